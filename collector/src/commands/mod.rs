@@ -1,0 +1,48 @@
+//! The command line. Each command has a file with its flags and its output; the work is done elsewhere.
+
+mod collect;
+mod events;
+mod profile;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+/// Browse, collect and analyse Linux CPU performance counters.
+#[derive(Parser)]
+#[command(name = "pmuscope", version, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Events(events::Command),
+    #[command(flatten)]
+    Collect(collect::Command),
+    #[command(flatten)]
+    Profile(profile::Command),
+}
+
+impl Cli {
+    /// Runs the command, and gives the status to exit with.
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self.command {
+            Command::Events(command) => command.run(),
+            Command::Collect(command) => command.run(),
+            Command::Profile(command) => command.run(),
+        }
+    }
+}
+
+/// The `--format` of a command that prints a table.
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum Format {
+    /// For people
+    #[default]
+    Table,
+    /// For programs
+    Json,
+}

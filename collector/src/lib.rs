@@ -1,0 +1,4 @@
+//! The native side of pmuscope: the command line, the kernel's counters, the server and its store.
+
+pub mod commands;
+pub mod terminal;

@@ -1,0 +1,1 @@
+//! Branch edges and ranges, summed from the branch stacks of a recording.

@@ -1,0 +1,1 @@
+//! The kernel's PMU events and metrics, in block-compressed tables.

@@ -1,0 +1,1 @@
+//! What the collector stores and sends.

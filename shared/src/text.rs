@@ -1,0 +1,115 @@
+//! How numbers and users' text are written, the same in the terminal and in the page.
+
+use std::borrow::Cow;
+
+/// Stands for a value that is not known.
+pub const UNKNOWN: &str = "–";
+
+/// `1234567` as `1,234,567`.
+pub fn thousands(number: u64) -> String {
+    group_digits(&number.to_string())
+}
+
+fn group_digits(digits: &str) -> String {
+    let mut out = String::with_capacity(digits.len() * 4 / 3);
+    for (at, digit) in digits.chars().enumerate() {
+        if at > 0 && (digits.len() - at).is_multiple_of(3) {
+            out.push(',');
+        }
+        out.push(digit);
+    }
+    out
+}
+
+/// A measured value with at least three significant digits, so that a small value never reads as 0.
+pub fn number(value: f64) -> String {
+    let size = value.abs();
+    if !value.is_finite() {
+        UNKNOWN.into()
+    } else if size >= 1e21 || (size < 1e-4 && size > 0.0) {
+        format!("{value:.2e}")
+    } else if size >= 1000.0 || size.fract() == 0.0 {
+        format!("{}{}", if value < 0.0 { "-" } else { "" }, group_digits(&format!("{size:.0}")))
+    } else {
+        let decimals = (2.0 - size.log10().floor()).max(1.0) as usize;
+        format!("{value:.decimals$}")
+    }
+}
+
+/// A share from 0 to 1 as `12.3%`. Only none reads `0.0%`, and only all reads `100.0%`.
+pub fn percent(share: f64) -> String {
+    match share {
+        share if !share.is_finite() => UNKNOWN.into(),
+        share if share > 0.0 && share < 0.0005 => "<0.1%".into(),
+        share if (0.9995..1.0).contains(&share) => ">99.9%".into(),
+        share => format!("{:.1}%", share * 100.0),
+    }
+}
+
+/// A size in binary units: `3.74 MiB`.
+pub fn bytes(size: u64) -> String {
+    let power = (size.max(1).ilog2() / 10).min(4);
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
+    format!("{} {unit}", number(size as f64 / (1u64 << (10 * power)) as f64))
+}
+
+/// `1 event`, `1,200 events`, for nouns whose plural adds an `s`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// Text from a file, with the control characters that a terminal would obey written as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    text.chars().map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) }).collect()
+}
+
+/// `word` as one word of a POSIX shell command, quoted only where it has to be.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-.,:/=@%+".contains(c);
+    if !word.is_empty() && word.chars().all(plain) {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''")).into()
+    }
+}
+
+/// A CSV file of `rows`. A cell that a spreadsheet would run as a formula gets a leading `'`.
+pub fn csv<R: IntoIterator<Item = String>>(rows: impl IntoIterator<Item = R>) -> Vec<u8> {
+    let inert = |cell: String| {
+        let runs = cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
+        if runs && !cell.parse::<f64>().is_ok_and(f64::is_finite) { format!("'{cell}") } else { cell }
+    };
+    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row.into_iter().map(inert)).expect("writing to memory cannot fail");
+    }
+    writer.into_inner().expect("writing to memory cannot fail")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_values_do_not_read_as_zero() {
+        let shown = [0.0, 0.000_012, 0.012_34, 1.5, 12.345, 123.45, -1234.5, 1e12].map(number);
+        assert_eq!(shown, ["0", "1.20e-5", "0.0123", "1.50", "12.3", "123.5", "-1,234", "1,000,000,000,000"]);
+        assert_eq!([0.0, 1e-9, 0.5, 0.9999, 1.0].map(percent), ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]);
+    }
+
+    #[test]
+    fn sizes_take_binary_units() {
+        assert_eq!([0, 1023, 1024, 3_919_676].map(bytes), ["0 B", "1,023 B", "1 KiB", "3.74 MiB"]);
+    }
+
+    #[test]
+    fn users_text_stays_text() {
+        assert_eq!(printable("a\x1b[2J\nb"), r"a\u{1b}[2J\nb");
+        assert_eq!(shell_word("cpu/event=0x3c,umask=1/u"), "cpu/event=0x3c,umask=1/u");
+        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+        assert_eq!(csv([["=1+1", "-2.5", "a,b"].map(String::from)]), b"'=1+1,-2.5,\"a,b\"\n");
+    }
+}

@@ -1,0 +1,1 @@
+//! pmuscope's pages. They only show: every value comes from `pmuscope_shared`.
