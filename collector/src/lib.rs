@@ -1,4 +1,5 @@
 //! The native side of pmuscope: the command line, the kernel's counters, the server and its store.
 
 pub mod commands;
+pub mod kernel;
 pub mod terminal;
