@@ -2,4 +2,5 @@
 
 pub mod commands;
 pub mod kernel;
+pub mod machine;
 pub mod terminal;

@@ -1,0 +1,1 @@
+//! What /sys and /proc tell of a machine.
