@@ -4,4 +4,5 @@ pub mod commands;
 pub mod counting;
 pub mod kernel;
 pub mod machine;
+pub mod recorder;
 pub mod terminal;
