@@ -5,4 +5,5 @@ pub mod counting;
 pub mod kernel;
 pub mod machine;
 pub mod recorder;
+pub mod server;
 pub mod terminal;
