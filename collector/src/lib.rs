@@ -6,4 +6,5 @@ pub mod kernel;
 pub mod machine;
 pub mod recorder;
 pub mod server;
+pub mod store;
 pub mod terminal;
