@@ -8,3 +8,4 @@ pub mod recorder;
 pub mod server;
 pub mod store;
 pub mod terminal;
+pub mod upload;
