@@ -7,5 +7,6 @@ pub mod machine;
 pub mod recorder;
 pub mod server;
 pub mod store;
+pub mod target;
 pub mod terminal;
 pub mod upload;
