@@ -1,1 +1,9 @@
-//! What the end-to-end tests share.
+//! What the end-to-end tests and the benchmarks share. They run the binary and the site that `make build` leaves.
+
+mod browser;
+mod process;
+mod static_host;
+
+pub use browser::Browser;
+pub use process::{Background, binary, fails, have, json, pmuscope, root, succeeds};
+pub use static_host::static_host;

@@ -1,1 +1,9 @@
 //! pmuscope's pages. They only show: every value comes from `pmuscope_shared`.
+
+pub mod app;
+pub mod catalog;
+pub mod home;
+pub mod recording;
+pub mod route;
+pub mod runs;
+pub mod widgets;

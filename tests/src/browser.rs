@@ -1,0 +1,138 @@
+//! Headless Chromium, through chromedriver.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use fantoccini::elements::Element;
+use fantoccini::{Client, ClientBuilder, Locator};
+use hyper_util::client::legacy::connect::HttpConnector;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{Background, have};
+
+/// How long a page may take to show something. It is generous because a test never measures time.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A browser with one tab. Each step waits until the page is ready for it, and panics with the page's text if it never is.
+pub struct Browser {
+    /// For steps that have no method here.
+    pub client: Client,
+    _driver: Background,
+    folder: TempDir,
+}
+
+impl Browser {
+    /// `None` if the test has to be skipped.
+    pub async fn start() -> Option<Self> {
+        if !have("chromedriver") {
+            return None;
+        }
+        let folder = TempDir::new().expect("a temporary folder");
+        let mut command = Command::new("chromedriver");
+        let (driver, port) = Background::start(command.arg("--port=0").env("TMPDIR", folder.path()), |line| {
+            line.split_once("successfully on port ")?.1.trim_end_matches('.').parse::<u16>().ok()
+        });
+        let mut args = vec!["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"];
+        args.extend(["--disable-background-networking", "--disable-component-update", "--window-size=1400,1000"]);
+        // SAFETY: `geteuid` has no arguments and cannot fail.
+        if unsafe { libc::geteuid() } == 0 {
+            args.push("--no-sandbox");
+        }
+        let options = json!({"args": args, "prefs": {"download.default_directory": folder.path()}});
+        let client = ClientBuilder::new(HttpConnector::new())
+            .capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect())
+            .connect(&format!("http://127.0.0.1:{port}"))
+            .await;
+        Some(Browser { client: client.expect("Chromium starts"), _driver: driver, folder })
+    }
+
+    /// Goes to `url`.
+    pub async fn open(&self, url: &str) {
+        self.client.goto(url).await.expect("the page loads");
+    }
+
+    /// The first element that matches `css`.
+    pub async fn find(&self, css: &str) -> Element {
+        self.find_text(css, "").await
+    }
+
+    /// The first element that matches `css` and holds `text`.
+    pub async fn find_text(&self, css: &str, text: &str) -> Element {
+        let script = "return [...document.querySelectorAll(arguments[0])]
+            .findIndex(element => (element.innerText ?? element.textContent).includes(arguments[1]))";
+        let attempt = async || {
+            let at = self.client.execute(script, vec![css.into(), text.into()]).await.ok()?.as_u64()?;
+            self.client.find_all(Locator::Css(css)).await.ok()?.into_iter().nth(at as usize)
+        };
+        self.until(&format!("`{css}` with \"{text}\""), attempt).await
+    }
+
+    /// The whole text of the first element that matches `css` and holds `text`.
+    pub async fn read(&self, css: &str, text: &str) -> String {
+        self.until(css, async || self.find_text(css, text).await.text().await.ok()).await
+    }
+
+    /// Clicks the first element that matches `css` and holds `text`.
+    pub async fn click(&self, css: &str, text: &str) {
+        self.until(&format!("a click on `{css}`"), async || self.find_text(css, text).await.click().await.ok()).await;
+    }
+
+    /// Types `text`, key by key.
+    pub async fn type_into(&self, css: &str, text: &str) {
+        self.find(css).await.send_keys(text).await.expect("the element takes keys");
+    }
+
+    /// Replaces a field's text at once, as pasting does.
+    pub async fn paste(&self, css: &str, text: &str) {
+        self.find(css).await;
+        let script = "const field = document.querySelector(arguments[0]);
+            field.focus(); field.select(); document.execCommand('insertText', false, arguments[1])";
+        self.run(script, vec![css.into(), text.into()]).await;
+    }
+
+    /// Chooses `value` in a drop-down list.
+    pub async fn choose(&self, css: &str, value: &str) {
+        self.until(value, async || self.find(css).await.select_by_value(value).await.ok()).await;
+    }
+
+    /// Drops files on the first element that matches `css`.
+    pub async fn drop_files(&self, css: &str, files: &[&Path]) {
+        self.find(css).await;
+        // Only a file input can turn a path into a `File`.
+        let carrier = "document.head.after(Object.assign(document.createElement('input'), {type: 'file', id: 'carrier', multiple: true}))";
+        self.run(carrier, vec![]).await;
+        let paths: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
+        self.type_into("#carrier", &paths.join("\n")).await;
+        let script = "const carrier = document.getElementById('carrier'), dataTransfer = new DataTransfer();
+            for (const file of carrier.files) dataTransfer.items.add(file);
+            carrier.remove();
+            document.querySelector(arguments[0]).dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true, cancelable: true}))";
+        self.run(script, vec![css.into()]).await;
+    }
+
+    /// The content of a file that the page has saved.
+    pub async fn downloaded(&self, name: &str) -> Vec<u8> {
+        let read = async || std::fs::read(self.folder.path().join(name)).ok().filter(|bytes| !bytes.is_empty());
+        self.until(&format!("the download of {name}"), read).await
+    }
+
+    /// Runs a script in the page, and gives what it returns.
+    pub async fn run(&self, script: &str, arguments: Vec<Value>) -> Value {
+        self.client.execute(script, arguments).await.expect("the script runs")
+    }
+
+    /// Repeats `attempt` until it gives something.
+    pub async fn until<T>(&self, what: &str, attempt: impl AsyncFn() -> Option<T>) -> T {
+        let deadline = Instant::now() + PATIENCE;
+        while Instant::now() < deadline {
+            if let Some(found) = attempt().await {
+                return found;
+            }
+            tokio::time::sleep(Duration::from_millis(30)).await;
+        }
+        let page = self.run("return document.body.innerText", vec![]).await;
+        panic!("gave up waiting for {what}. The page says:\n{}", page.as_str().unwrap_or_default());
+    }
+}

@@ -1,0 +1,62 @@
+//! The frame around every page.
+
+use yew::prelude::*;
+use yew_router::prelude::*;
+
+use crate::catalog::{CatalogPage, EventPage};
+use crate::home::HomePage;
+use crate::recording::RecordingPage;
+use crate::route::Route;
+use crate::runs::{LivePage, RunPage, RunsPage};
+use crate::widgets::ThemeButton;
+
+#[component]
+pub fn App() -> Html {
+    html! {
+        <HashRouter>
+            <Header />
+            <main><Switch<Route> render={page} /></main>
+        </HashRouter>
+    }
+}
+
+fn page(route: Route) -> Html {
+    match route {
+        Route::Home => html! { <HomePage /> },
+        Route::Catalog => html! { <CatalogPage /> },
+        Route::Event => html! { <EventPage /> },
+        Route::Recording => html! { <RecordingPage /> },
+        Route::StoredRecording { id } => html! { <RecordingPage stored={id} /> },
+        Route::Runs => html! { <RunsPage /> },
+        Route::Run { id } => html! { <RunPage {id} /> },
+        Route::Live => html! { <LivePage /> },
+        Route::NotFound => html! {
+            <>
+                <h1>{"No such page"}</h1>
+                <p><a href={Route::Home.href()}>{"Go to the start page"}</a></p>
+            </>
+        },
+    }
+}
+
+#[component]
+fn Header() -> Html {
+    let section = match use_route::<Route>() {
+        Some(Route::Event) => Some(Route::Catalog),
+        Some(Route::StoredRecording { .. }) => Some(Route::Recording),
+        Some(Route::Run { .. }) => Some(Route::Runs),
+        other => other,
+    };
+    let tab = |(route, title): (Route, &str)| {
+        let current = (section.as_ref() == Some(&route)).then_some("page");
+        html! { <a href={route.href()} aria-current={current}>{title}</a> }
+    };
+    let tabs = [(Route::Catalog, "Catalog"), (Route::Recording, "Branches"), (Route::Runs, "Runs"), (Route::Live, "Live")];
+    html! {
+        <header class="top">
+            <a class="brand" href={Route::Home.href()}>{"pmu"}<span>{"scope"}</span></a>
+            <nav class="tabs" aria-label="Sections">{for tabs.into_iter().map(tab)}</nav>
+            <ThemeButton />
+        </header>
+    }
+}

@@ -1,0 +1,45 @@
+//! The start page: the three questions that pmuscope answers.
+
+use yew::prelude::*;
+
+use crate::route::{Route, use_title};
+
+#[component]
+pub fn HomePage() -> Html {
+    use_title("");
+    let card = |question: &str, answer: &str, links: &[(Route, &str)]| {
+        let link = |(at, (route, title)): (usize, &(Route, &str))| {
+            html! { <a class={classes!("button", (at == 0).then_some("primary"))} href={route.href()}>{*title}</a> }
+        };
+        html! {
+            <section class="panel">
+                <h2>{question}</h2>
+                <p>{answer}</p>
+                <div class="toolbar">{for links.iter().enumerate().map(link)}</div>
+            </section>
+        }
+    };
+    html! {
+        <div class="home">
+            <h1>{"Linux CPU performance counters, in a browser"}</h1>
+            <p class="muted">{"What you paste or drop is read here, in this page, and is sent nowhere."}</p>
+            <div class="columns">
+                {card(
+                    "What can this CPU count?",
+                    "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC-V.",
+                    &[(Route::Catalog, "Open the catalog")],
+                )}
+                {card(
+                    "What holds my program back?",
+                    "Counters from the collector, over time.",
+                    &[(Route::Runs, "See collected runs")],
+                )}
+                {card(
+                    "Where, in the code?",
+                    "The branch edges of a perf.data, with their counts, mispredicts and cycles.",
+                    &[(Route::Recording, "Open a perf.data")],
+                )}
+            </div>
+        </div>
+    }
+}

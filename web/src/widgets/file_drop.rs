@@ -1,0 +1,73 @@
+//! A place to drop or pick files.
+
+use gloo_events::{EventListener, EventListenerOptions};
+use wasm_bindgen::JsCast;
+use web_sys::{EventTarget, File, FileList, HtmlInputElement};
+use yew::prelude::*;
+
+#[derive(PartialEq, Properties)]
+pub struct FileDropProps {
+    /// Gets at least one file.
+    pub on_files: Callback<Vec<File>>,
+    #[prop_or_default]
+    pub multiple: bool,
+    /// The size of a button.
+    #[prop_or_default]
+    pub compact: bool,
+    /// Takes a drop anywhere in the window. At most one on a page may.
+    #[prop_or_default]
+    pub whole_page: bool,
+    pub children: Html,
+}
+
+#[component]
+pub fn FileDrop(props: &FileDropProps) -> Html {
+    let label = use_node_ref();
+    let over = use_state_eq(|| false);
+    use_effect_with((props.on_files.clone(), props.whole_page), {
+        let (label, over) = (label.clone(), over.setter());
+        move |(on_files, whole_page)| {
+            let target: Option<EventTarget> =
+                if *whole_page { Some(gloo_utils::window().into()) } else { label.get().map(Into::into) };
+            let listeners = target.map(|target| {
+                ["dragover", "dragleave", "drop"].map(|kind| {
+                    let (on_files, over) = (on_files.clone(), over.clone());
+                    let options = EventListenerOptions::enable_prevent_default();
+                    EventListener::new_with_options(&target, kind, options, move |event| {
+                        let transfer = event.dyn_ref::<DragEvent>().and_then(DragEvent::data_transfer);
+                        let Some(transfer) = transfer.filter(|it| it.types().includes(&"Files".into(), 0)) else { return };
+                        event.prevent_default();
+                        event.stop_propagation();
+                        over.set(kind == "dragover");
+                        if kind == "drop" {
+                            emit(&on_files, transfer.files());
+                        }
+                    })
+                })
+            });
+            move || drop(listeners)
+        }
+    });
+    let onchange = {
+        let on_files = props.on_files.clone();
+        move |event: Event| {
+            let input: HtmlInputElement = event.target_unchecked_into();
+            emit(&on_files, input.files());
+            // Else picking the same file again is no change.
+            input.set_value("");
+        }
+    };
+    html! {
+        <label ref={label} class={classes!("drop", props.compact.then_some("compact"), over.then_some("over"))}>
+            <input type="file" class="unseen" multiple={props.multiple} {onchange} />
+            {props.children.clone()}
+        </label>
+    }
+}
+
+fn emit(on_files: &Callback<Vec<File>>, list: Option<FileList>) {
+    let files: Vec<File> = list.iter().flat_map(|list| (0..list.length()).filter_map(|at| list.get(at))).collect();
+    if !files.is_empty() {
+        on_files.emit(files);
+    }
+}

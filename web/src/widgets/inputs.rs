@@ -1,0 +1,43 @@
+//! Form controls that give their value as a `String`.
+
+use web_sys::{HtmlInputElement, HtmlSelectElement};
+use yew::prelude::*;
+
+/// An `oninput` or `onchange` handler, for an `<input>` or a `<textarea>`, that passes the text on.
+pub fn on_text<E: TargetCast + 'static>(callback: Callback<String>) -> Callback<E> {
+    callback.reform(|event: E| event.target_unchecked_into::<HtmlInputElement>().value())
+}
+
+#[derive(PartialEq, Properties)]
+pub struct SelectProps {
+    pub label: AttrValue,
+    /// Each a value and the text shown for it.
+    pub options: Vec<(String, String)>,
+    pub value: AttrValue,
+    pub on_change: Callback<String>,
+}
+
+/// A labelled drop-down list.
+#[component]
+pub fn Select(props: &SelectProps) -> Html {
+    let select = use_node_ref();
+    // Once the user has chosen, the `selected` attribute no longer moves the choice, as Back must.
+    use_effect({
+        let (select, value) = (select.clone(), props.value.clone());
+        move || {
+            if let Some(select) = select.cast::<HtmlSelectElement>() {
+                select.set_value(&value);
+            }
+        }
+    });
+    html! {
+        <label>
+            <span class="muted">{&props.label}</span>
+            <select ref={select} name={&props.label} onchange={on_text(props.on_change.clone())}>
+                for (value, text) in &props.options {
+                    <option value={value.clone()}>{text}</option>
+                }
+            </select>
+        </label>
+    }
+}

@@ -1,0 +1,19 @@
+//! The parts that several pages use.
+
+mod column;
+mod command;
+mod file_drop;
+mod inputs;
+mod notice;
+mod save;
+mod table;
+mod theme;
+
+pub use column::Column;
+pub use command::CommandLine;
+pub use file_drop::FileDrop;
+pub use inputs::{Select, on_text};
+pub use notice::{error, facts, info, warning};
+pub use save::save_file;
+pub use table::Table;
+pub use theme::ThemeButton;
