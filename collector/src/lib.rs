@@ -1,5 +1,6 @@
 //! The native side of pmuscope: the command line, the kernel's counters, the server and its store.
 
+pub mod assets;
 pub mod commands;
 pub mod counting;
 pub mod kernel;

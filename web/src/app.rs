@@ -51,7 +51,8 @@ fn Header() -> Html {
         let current = (section.as_ref() == Some(&route)).then_some("page");
         html! { <a href={route.href()} aria-current={current}>{title}</a> }
     };
-    let tabs = [(Route::Catalog, "Catalog"), (Route::Recording, "Branches"), (Route::Runs, "Runs"), (Route::Live, "Live")];
+    let tabs =
+        [(Route::Catalog, "Catalog"), (Route::Recording, "Branches"), (Route::Runs, "Runs"), (Route::Live, "Live")];
     html! {
         <header class="top">
             <a class="brand" href={Route::Home.href()}>{"pmu"}<span>{"scope"}</span></a>

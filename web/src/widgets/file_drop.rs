@@ -35,7 +35,9 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
                     let options = EventListenerOptions::enable_prevent_default();
                     EventListener::new_with_options(&target, kind, options, move |event| {
                         let transfer = event.dyn_ref::<DragEvent>().and_then(DragEvent::data_transfer);
-                        let Some(transfer) = transfer.filter(|it| it.types().includes(&"Files".into(), 0)) else { return };
+                        let Some(transfer) = transfer.filter(|it| it.types().includes(&"Files".into(), 0)) else {
+                            return;
+                        };
                         event.prevent_default();
                         event.stop_propagation();
                         over.set(kind == "dragover");

@@ -94,14 +94,23 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
     let row = |position: usize| {
         let at = order[position];
         let cells = columns.iter().map(|column| column.cell(&rows[at])).collect();
-        row_view(position, cells, props.on_select.as_ref().map(|select| select.reform(move |()| at)), props.selected == Some(at))
+        row_view(
+            position,
+            cells,
+            props.on_select.as_ref().map(|select| select.reform(move |()| at)),
+            props.selected == Some(at),
+        )
     };
     let save = {
         let (name, rows, columns, order) = (name.clone(), rows.clone(), columns.clone(), order.clone());
         move |_| {
             let titles = columns.iter().map(|column| column.title.to_string()).collect::<Vec<_>>();
             let lines = order.iter().map(|&at| columns.iter().map(|column| column.saved(&rows[at])).collect());
-            save_file(&format!("{}.csv", name.replace(' ', "-")), "text/csv", &text::csv([titles].into_iter().chain(lines)));
+            save_file(
+                &format!("{}.csv", name.replace(' ', "-")),
+                "text/csv",
+                &text::csv([titles].into_iter().chain(lines)),
+            );
         }
     };
     let onscroll = move |event: Event| scrolled.set(event.target_unchecked_into::<Element>().scroll_top());

@@ -1,0 +1,60 @@
+# `make run` and `make test` do all of their own set-up. docs/building.md explains each target.
+
+BINARY  := target/release/pmuscope
+CATALOG := target/pmuscope.catalog
+# A kernel tree, tarball or pmu-events folder to take the event data from. Empty means: download it.
+EVENTS  ?=
+# More flags for `pmuscope serve`.
+SERVE   ?=
+
+sources = $(shell find $(1) -type f) Cargo.toml Cargo.lock
+
+.PHONY: run build test lint bench clean always
+.DELETE_ON_ERROR:
+
+run: build
+	@$(BINARY) serve $(SERVE)
+
+build: dist/pmuscope.catalog
+	@echo "==> Building the binary"
+	@cargo build --release --locked
+
+test: build
+	@echo "==> Testing"
+	@cargo test --workspace --locked --no-fail-fast
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy -p pmuscope-web -p pmuscope-shared --target wasm32-unknown-unknown --locked -- -D warnings
+
+BENCHMARKS ?= $(patsubst bench_%,%,$(basename $(notdir $(wildcard tests/examples/bench_*))))
+bench: build
+	@set -e; for name in $(BENCHMARKS); do cargo run --quiet --release --locked -p pmuscope-tests --example bench_$$name; done
+
+clean:
+	rm -rf target dist
+
+dist/index.html: $(call sources,static web shared/src) Trunk.toml
+	@echo "==> Building the web app"
+	@trunk build --release
+
+dist/pmuscope.catalog: $(CATALOG) dist/index.html
+	@cp $< $@
+
+# The binary builds the catalog that it then embeds, so it is first built without one.
+$(CATALOG): target/events-source $(shell find shared/src/catalog -type f)
+	@echo "==> Building the event catalog"
+	@PMUSCOPE_SITE=$(abspath target/no-site) cargo build --release --locked
+	@$(BINARY) catalog update $(EVENTS) --output $@
+
+# Changes only when EVENTS does.
+target/events-source: always
+	@mkdir -p target && echo '$(EVENTS)' | cmp -s - $@ || echo '$(EVENTS)' >$@
+
+ifneq ($(MAKECMDGOALS),clean)
+include target/toolchain.mk
+endif
+target/toolchain.mk: scripts/toolchain.sh environment.yml Cargo.lock
+	@mkdir -p target
+	@tools=$$(scripts/toolchain.sh) && echo "export PATH := $$tools:\$$(PATH)" >$@

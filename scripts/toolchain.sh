@@ -1,0 +1,56 @@
+#!/bin/bash
+# Installs Rust with its WebAssembly target, trunk and wasm-bindgen outside the checkout, unless they are there already,
+# and prints the folders to put on the PATH. Progress goes to standard error.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+exec 3>&1 1>&2
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/pmuscope
+pinned() { sed -n "s/^  - $1=//p" environment.yml; }
+rust=$(pinned rust)
+trunk=$(pinned trunk)
+bindgen=$(grep -A1 '^name = "wasm-bindgen"$' Cargo.lock | sed -n 's/^version = "\(.*\)"/\1/p')
+conda=$cache/conda-$(cksum <environment.yml | cut -d' ' -f1)
+
+with_rustup() {
+    command -v rustup >/dev/null || return
+    echo "==> Getting Rust $rust with rustup"
+    rustup toolchain install "$rust" --no-self-update --profile minimal --component clippy,rustfmt \
+        --target wasm32-unknown-unknown,aarch64-unknown-linux-gnu || return
+    tools=$(dirname "$(rustup which --toolchain "$rust" cargo)")
+}
+
+with_conda() {
+    local client
+    client=$(command -v micromamba || command -v mamba || command -v conda) || return
+    echo "==> Getting Rust $rust and trunk from conda-forge"
+    rm -rf "$conda"
+    "$client" env create --yes --quiet --prefix "$conda" --file environment.yml || return
+    tools=$conda/bin
+}
+
+if ! command -v cc >/dev/null; then
+    echo "Rust needs a C compiler to link with. Install gcc or clang."
+    exit 1
+fi
+if [ -x "$conda/bin/trunk" ]; then
+    tools=$conda/bin
+elif ! with_rustup && ! with_conda; then
+    echo "Could not get Rust $rust. Install rustup (https://rustup.rs) or micromamba, and run make again."
+    exit 1
+fi
+
+# Puts PROGRAM of CRATE at VERSION on the list, building it first if need be.
+need() {
+    local program=$1 crate=$2 version=$3 folder=$cache/$1-$3
+    shift 3
+    if [ ! -x "$folder/bin/$program" ]; then
+        echo "==> Building $program $version (once; some minutes)"
+        PATH=$tools:$PATH cargo install "$crate" --version "$version" --bin "$program" --root "$folder" "$@"
+    fi
+    tools=$tools:$folder/bin
+}
+
+[ -x "$tools/trunk" ] || need trunk trunk "$trunk" --locked
+need wasm-bindgen wasm-bindgen-cli "$bindgen" --no-default-features
+echo "$tools" >&3
