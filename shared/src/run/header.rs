@@ -1,0 +1,91 @@
+//! What a run says of itself. Every field has a default and unknown fields are ignored, so releases can add some.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// All that is known of a run before its first count.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    /// The version of pmuscope that made the run.
+    pub collector: String,
+    /// When counting began, in milliseconds since 1970 UTC.
+    pub started_ms: u64,
+    /// The name that the user gave the run.
+    pub name: Option<String>,
+    /// What was measured: a command line, `process 12`, `all CPUs`.
+    pub target: String,
+    pub host: Host,
+    pub labels: BTreeMap<String, String>,
+    /// The values of formulas' `#constants`, by lower-case name without the `#`.
+    pub constants: BTreeMap<String, f64>,
+    /// The metrics that the user asked for.
+    pub metrics: Vec<String>,
+    /// The time between readings. `None` for a run that was read once, at its end.
+    pub interval_ms: Option<u64>,
+    pub columns: Vec<Column>,
+    pub scopes: Vec<Scope>,
+    /// What the user was warned of.
+    pub notes: Vec<String>,
+}
+
+/// The machine that was measured. What is not known is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Host {
+    pub hostname: String,
+    /// The CPU's name for people.
+    pub cpu: String,
+    /// The CPU id in the form of the kernel's map files.
+    pub cpu_id: String,
+    pub arch: String,
+    /// The kernel's release.
+    pub kernel: String,
+    /// The kernel version of the catalog that named the events.
+    pub catalog: String,
+}
+
+/// An event, as counted in one group.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Column {
+    pub name: String,
+    /// The unit of the raw count times `scale`.
+    pub unit: String,
+    pub scale: Option<f64>,
+    /// Columns of one group were on the counters at the same times.
+    pub group: Option<u32>,
+    /// How many PMU instances were summed.
+    pub sources: u32,
+    /// The value is a level at the time of reading, or the time itself: it is not summed over these.
+    pub level_over: Option<Axis>,
+    /// Why the event could not be counted.
+    pub refused: Option<String>,
+}
+
+/// A direction in which counts are summed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Axis {
+    Time,
+    Scopes,
+}
+
+/// A part of the target that has counts of its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scope {
+    /// `CPU3`, `S0-D0-C1`, `S0` or a cgroup. `None` for the whole target.
+    pub name: Option<String>,
+    /// How many CPUs were summed. `None` where threads were followed from CPU to CPU.
+    pub cpus: Option<u32>,
+}
+
+/// What is known only once a run is over.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ending {
+    /// The command's exit status, or 128 plus the signal that ended it.
+    pub exit_status: Option<u8>,
+}
