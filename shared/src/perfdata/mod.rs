@@ -1,1 +1,36 @@
-//! The perf.data format.
+//! The perf.data format: a streaming [`Reader`], a [`Writer`], and the address spaces that the records describe.
+//!
+//! Bytes pass through these stages. `reader` finds the sections of the file, `framing` cuts the data section into
+//! records, `zstd` unpacks the compressed ones, `order` sorts them by time, and `record` and `sample` parse them.
+
+mod address;
+mod bytes;
+mod encode;
+mod error;
+mod event;
+mod framing;
+mod header;
+mod info;
+pub mod layout;
+mod order;
+mod reader;
+mod record;
+mod sample;
+mod spaces;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod writer;
+mod zstd;
+
+pub use address::{BuildId, FileOffset, RuntimeAddress, VirtualAddress};
+pub use encode::{Encoder, Origin};
+pub use error::{Error, Warning};
+pub use event::Event;
+pub use info::{FileId, Info};
+pub use reader::{Access, Reader};
+pub use record::{Mmap, Record, Task};
+pub use sample::{Branch, BranchKind, BranchStack, Sample};
+pub use spaces::{AddressSpaces, Mapping};
+pub use stream::{Outcome, Sink, Tally};
+pub use writer::{EventDescription, Writer};

@@ -1,0 +1,145 @@
+//! The events of a recording, and which of them a record belongs to.
+
+use foldhash::HashMap;
+
+use super::Error;
+use super::bytes::{Cursor, Order};
+use super::layout::{branch, field};
+
+const MAX_EVENTS: usize = 1 << 16;
+const SOFTWARE: u32 = 1;
+
+/// What was sampled: the parts of a `perf_event_attr` that decide how its records are read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Event {
+    /// As the recording names it, or else made up from its type and config.
+    pub name: String,
+    /// The attribute's `type`.
+    pub pmu_type: u32,
+    pub config: u64,
+    /// The period of each sample, unless the event was sampled at a frequency.
+    pub period: Option<u64>,
+    pub sample_type: u64,
+    pub read_format: u64,
+    pub branch_sample_type: u64,
+    /// Whether records other than samples end with a time and an id.
+    pub sample_id_all: bool,
+}
+
+impl Event {
+    /// Reads a `perf_event_attr` of any age: what it is too short to hold is zero.
+    pub(super) fn parse(attr: &[u8], order: Order) -> Option<Event> {
+        let mut cursor = Cursor::new(attr, order);
+        let (pmu_type, _size, config, period) = (cursor.u32()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
+        let (sample_type, read_format, flags) = (cursor.u64()?, cursor.u64()?, cursor.u64()?);
+        Some(Event {
+            name: generic_name(pmu_type, config),
+            pmu_type,
+            config,
+            period: (order.bit_field(flags, 10, 1) == 0).then_some(period),
+            sample_type,
+            read_format,
+            branch_sample_type: cursor.words().nth(3).unwrap_or(0),
+            sample_id_all: order.bit_field(flags, 18, 1) == 1,
+        })
+    }
+
+    /// Whether the event's samples have any of these [`field`]s.
+    #[inline]
+    pub fn has(&self, fields: u64) -> bool {
+        self.sample_type & fields != 0
+    }
+
+    /// How many of these [`field`]s the event's samples have.
+    #[inline]
+    pub(super) fn count(&self, fields: u64) -> u64 {
+        (self.sample_type & fields).count_ones().into()
+    }
+
+    /// Whether a branch stack holds every taken branch, so that the code between two entries ran straight through.
+    pub fn records_every_branch(&self) -> bool {
+        use branch::*;
+        const KINDS: u64 = ANY_CALL | ANY_RETURN | IND_CALL | ABORT_TX | COND | IND_JUMP | CALL;
+        let wanted = self.branch_sample_type;
+        wanted & CALL_STACK == 0 && (wanted & ANY != 0 || wanted & KINDS == 0)
+    }
+
+    /// Whether the branch stacks came of `record --step`. The kernel gives none for a software event.
+    pub fn is_stepped(&self) -> bool {
+        self.pmu_type == SOFTWARE && self.has(field::BRANCH_STACK) && self.branch_sample_type & branch::NO_CYCLES != 0
+    }
+}
+
+fn generic_name(pmu_type: u32, config: u64) -> String {
+    let names: &[&str] = match pmu_type {
+        0 => &["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses"],
+        SOFTWARE => &["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations"],
+        4 => return format!("r{config:x}"),
+        _ => &[],
+    };
+    // The upper half of a generic event's config names the PMU of a hybrid CPU.
+    names.get(config as u32 as usize).map_or_else(|| format!("type{pmu_type}/{config:#x}/"), |name| name.to_string())
+}
+
+/// The events, and the ids that the kernel gave to each one's descriptors.
+#[derive(Default)]
+pub(super) struct Events {
+    pub list: Vec<Event>,
+    by_id: HashMap<u64, usize>,
+}
+
+impl Events {
+    pub fn add(&mut self, event: Event, ids: impl Iterator<Item = u64>) -> Result<(), Error> {
+        if self.list.len() == MAX_EVENTS {
+            return Err(Error::TooManyEvents(MAX_EVENTS));
+        }
+        self.by_id.extend(ids.map(|id| (id, self.list.len())));
+        self.list.push(event);
+        Ok(())
+    }
+
+    /// Names the event that has `id`.
+    pub fn rename(&mut self, id: u64, name: String) {
+        if let Some(&index) = self.by_id.get(&id) {
+            self.list[index].name = name;
+        }
+    }
+
+    /// The event of a sample, with the sample's time if it has one.
+    #[inline]
+    pub fn of_sample(&self, body: Cursor) -> Option<(usize, Option<u64>)> {
+        let word = |at: u64| body.words().nth(at as usize);
+        let index = self.identify(|first| match first.has(field::IDENTIFIER) {
+            true => word(0),
+            false => word(first.count(field::IP | field::TID | field::TIME | field::ADDR)),
+        })?;
+        let event = &self.list[index];
+        let timed = event.has(field::TIME) && event.sample_id_all;
+        Some((index, if timed { word(event.count(field::IDENTIFIER | field::IP | field::TID)) } else { None }))
+    }
+
+    /// The time at the end of a record other than a sample.
+    pub fn time_of(&self, body: Cursor) -> Option<u64> {
+        let from_end = |back: u64| {
+            let at = body.rest.len().checked_sub(8 * (back as usize + 1))?;
+            Cursor::new(&body.rest[at..], body.order).u64()
+        };
+        let index = self.identify(|first| match first.has(field::IDENTIFIER) {
+            true => from_end(0),
+            false => from_end(first.count(field::STREAM_ID | field::CPU)),
+        })?;
+        let event = Some(&self.list[index]).filter(|event| event.sample_id_all && event.has(field::TIME))?;
+        from_end(event.count(field::ID | field::STREAM_ID | field::CPU | field::IDENTIFIER))
+    }
+
+    /// All events put the id in the same place, so the first one tells where. Records that perf makes up have id 0.
+    #[inline]
+    fn identify(&self, find_id: impl FnOnce(&Event) -> Option<u64>) -> Option<usize> {
+        let first = self.list.first()?;
+        if self.list.len() == 1 || !first.has(field::IDENTIFIER | field::ID) {
+            return Some(0);
+        }
+        let id = find_id(first)?;
+        self.by_id.get(&id).copied().or((id == 0).then_some(0))
+    }
+}
