@@ -2,6 +2,7 @@
 //!
 //! A [`Pass`] reads a recording into a [`Profile`], which is all that the rest works from.
 
+mod explorer;
 mod filter;
 mod locate;
 mod merge;
@@ -9,12 +10,14 @@ mod modules;
 mod pass;
 mod paths;
 mod profile;
+pub mod report;
 mod summary;
 mod sums;
 #[cfg(test)]
 mod tests;
 
+pub use explorer::Explorer;
 pub use filter::{Filter, TimeRange};
 pub use pass::{Error, Pass};
-pub use profile::{Address, Anchor, Edge, Module, Profile, Range, Weight};
+pub use profile::{Address, Anchor, Edge, Module, ModuleError, Profile, Range, Weight};
 pub use summary::{Dropped, EventSummary, ProcessSummary, Summary};

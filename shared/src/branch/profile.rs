@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Summary;
+use super::report::Spot;
 use crate::perfdata::{BranchKind, BuildId, FileOffset};
+use crate::text::{printable, thousands};
 
 /// The sums of one or more recordings. A module is an index into `modules`, which has the hottest first.
 /// The other lists are sorted by module and offset, and hold each key once.
@@ -102,6 +104,16 @@ pub struct Edge {
     pub first_time: u64,
 }
 
+impl Edge {
+    pub fn source(&self) -> Spot {
+        Spot { module: self.from_module, offset: self.from }
+    }
+
+    pub fn target(&self) -> Spot {
+        Spot { module: self.to_module, offset: self.to }
+    }
+}
+
 /// Code that ran straight through, from a branch's target to the next taken branch, inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Range {
@@ -125,7 +137,43 @@ pub struct Address {
     pub first_time: u64,
 }
 
+/// Why a name picks no module. Each has the modules that the user may have meant.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ModuleError {
+    #[error("no module matches `{0}`. The hottest are:\n{1}")]
+    Unknown(String, String),
+    #[error("several modules match `{0}`; give a whole path or a build id:\n{1}")]
+    Ambiguous(String, String),
+}
+
 impl Profile {
+    /// The module that has this path, or else this file name, start of a build id, or part of a path.
+    pub fn find_module(&self, wanted: &str) -> Result<u32, ModuleError> {
+        let id = wanted.to_ascii_lowercase();
+        let tests: [&dyn Fn(&Module) -> bool; 4] = [
+            &|module| module.path == wanted,
+            &|module| module.name() == wanted,
+            &|module| id.len() >= 6 && module.build_id.as_ref().is_some_and(|own| own.to_string().starts_with(&id)),
+            &|module| module.path.contains(wanted),
+        ];
+        for test in tests {
+            let found: Vec<_> = (0..).zip(&self.modules).filter(|(_, module)| test(module)).collect();
+            match found[..] {
+                [] => {}
+                [(index, _)] => return Ok(index),
+                _ => return Err(ModuleError::Ambiguous(wanted.into(), list(found.iter().map(|(_, module)| *module)))),
+            }
+        }
+        Err(ModuleError::Unknown(wanted.into(), list(self.modules.iter())))
+    }
+
+    /// Keeps only what touches a module. The modules keep their numbers.
+    pub fn restrict(&mut self, module: u32) {
+        self.edges.retain(|edge| edge.from_module == module || edge.to_module == module);
+        self.ranges.retain(|range| range.module == module);
+        self.addresses.retain(|address| address.module == module);
+    }
+
     /// The edges that start in a module.
     pub fn edges_from(&self, module: u32) -> &[Edge] {
         of_module(&self.edges, module, |edge| edge.from_module)
@@ -138,6 +186,15 @@ impl Profile {
     pub fn addresses_of(&self, module: u32) -> &[Address] {
         of_module(&self.addresses, module, |address| address.module)
     }
+}
+
+/// The first few modules, one to a line, with how much of the profile each has.
+pub(super) fn list<'a>(modules: impl Iterator<Item = &'a Module>) -> String {
+    let line = |Module { path, build_id, branches, samples, .. }: &Module| {
+        let id = build_id.as_ref().map(|id| format!(", build id {id}")).unwrap_or_default();
+        format!("  {} ({} branches, {} samples{id})", printable(path), thousands(*branches), thousands(*samples))
+    };
+    modules.take(8).map(line).collect::<Vec<_>>().join("\n")
 }
 
 fn of_module<T>(list: &[T], module: u32, module_of: impl Fn(&T) -> u32) -> &[T] {

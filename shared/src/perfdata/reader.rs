@@ -117,6 +117,7 @@ impl<S: Sink> Reader<S> {
             Some((Part::Header, _)) => Err(Error::EndsEarly("header")),
             Some((Part::Data, range)) if range.end != OPEN_END => {
                 self.stream.router.warn(Warning::Truncated { at: range.start + self.done, expected: range.end });
+                self.stream.router.warnings.retain(|warning| *warning != Warning::BadFeatures);
                 self.plan.clear();
                 Ok(())
             }

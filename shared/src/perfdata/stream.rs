@@ -105,7 +105,7 @@ pub(super) struct Router<S> {
     pub parser: Parser<S>,
     sorter: Sorter,
     info: Info,
-    warnings: Vec<Warning>,
+    pub warnings: Vec<Warning>,
     follows_rounds: bool,
     late: u64,
     lost_samples: u64,

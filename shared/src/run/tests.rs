@@ -27,7 +27,8 @@ fn interval(second: u64, cells: &[(u64, u64, u64)]) -> Interval {
 
 #[test]
 fn version_1_stays_readable() {
-    let header = br#"{"interval_ms":500,"columns":[{"name":"a","scale":0.5},{"name":"b"},{"name":"c"}],"scopes":[{}],"new":1}"#;
+    let header =
+        br#"{"interval_ms":500,"columns":[{"name":"a","scale":0.5},{"name":"b"},{"name":"c"}],"scopes":[{}],"new":1}"#;
     let bytes = [
         &b"PMUSCRUN\x01\0\0\0H\x68\0\0\0"[..],
         header,

@@ -1,0 +1,35 @@
+//! A profile's tables in the terminal.
+
+use std::io::{self, Write};
+
+use pmuscope_shared::branch::Summary;
+use pmuscope_shared::branch::report::{Style, Table};
+use pmuscope_shared::text::thousands;
+
+use crate::terminal;
+
+pub fn summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    let mut facts = terminal::Table::new(&["", ""]);
+    summary.facts().iter().for_each(|(title, value)| facts.row([title, value.as_str()]));
+    facts.write(out)
+}
+
+/// Writes `table` under a heading.
+pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> {
+    let Table { columns, rows, total } = table.trimmed();
+    match rows.len() {
+        0 => return writeln!(out, "\n{title}: none"),
+        shown if shown < total => writeln!(out, "\n{title} (the first {shown} of {})", thousands(total as u64))?,
+        _ => writeln!(out, "\n{title}")?,
+    }
+    let mark = |(title, style): &(String, Style)| match style.number_format() {
+        Some(_) => format!(">{title}"),
+        None => title.clone(),
+    };
+    let titles: Vec<String> = columns.iter().map(mark).collect();
+    let mut lines = terminal::Table::new(&titles.iter().map(String::as_str).collect::<Vec<_>>());
+    for row in rows {
+        lines.row(row.cells.iter().zip(&columns).map(|(cell, (_, style))| cell.written(*style)));
+    }
+    lines.write(out)
+}

@@ -1,0 +1,115 @@
+//! Tables of the profile as it was summed.
+
+use super::Style::{Code, Count, Number, Share, Short, Text};
+use super::{Cell, Scope, Spot, Table, share};
+use crate::branch::Explorer;
+
+impl Explorer {
+    pub(super) fn modules_table(&self, scope: Scope) -> Table {
+        let modules = &self.profile().modules;
+        let branches: u64 = modules.iter().map(|module| module.branches).sum();
+        let samples: u64 = modules.iter().map(|module| module.samples).sum();
+        Table::ranked(
+            [("Branches", Count), ("Samples", Count), ("Share", Share), ("Path", Text), ("Build id", Text)],
+            (modules.iter().zip(0..), scope.limit),
+            |_| (),
+            |&(module, index)| {
+                let cells = [
+                    (branches > 0).then_some(module.branches).into(),
+                    (samples > 0).then_some(module.samples).into(),
+                    if branches > 0 { share(module.branches, branches) } else { share(module.samples, samples) },
+                    module.path.as_str().into(),
+                    module.build_id.as_ref().map(ToString::to_string).into(),
+                ];
+                (Some(Spot { module: index, offset: Default::default() }), cells)
+            },
+        )
+    }
+
+    pub(super) fn processes_table(&self, scope: Scope) -> Table {
+        let summary = &self.profile().summary;
+        Table::ranked(
+            [("Samples", Count), ("Share", Share), ("Pid", Short), ("Command", Text)],
+            (&summary.processes, scope.limit),
+            |process| process.samples,
+            |process| {
+                let (pid, name) = ((process.pid as i32).to_string(), process.name.clone());
+                (None, [process.samples.into(), share(process.samples, summary.samples), pid.into(), name.into()])
+            },
+        )
+    }
+
+    pub(super) fn dropped_table(&self, scope: Scope) -> Table {
+        Table::ranked(
+            [("Count", Count), ("What", Short), ("Why", Text)],
+            (self.profile().summary.dropped.reasons(), scope.limit),
+            |_| (),
+            |&(count, what, why)| (None, [count.into(), what.into(), why.into()]),
+        )
+    }
+
+    pub(super) fn edges_table(&self, scope: Scope) -> Table {
+        let profile = self.profile();
+        Table::ranked(
+            [
+                ("Count", Count),
+                ("Share", Share),
+                ("Mispredicted", Share),
+                ("Mean cycles", Number),
+                ("From", Code),
+                ("From in", Text),
+                ("To", Code),
+                ("To in", Text),
+            ],
+            (
+                profile.edges.iter().filter(|edge| scope.holds(edge.from_module) || scope.holds(edge.to_module)),
+                scope.limit,
+            ),
+            |edge| edge.weight.count,
+            |edge| {
+                let (from, to) = (edge.source(), edge.target());
+                let cells = [
+                    edge.weight.count.into(),
+                    share(edge.weight.count, profile.summary.branches),
+                    edge.weight.mispredict_rate().into(),
+                    edge.weight.mean_cycles().into(),
+                    edge.from.into(),
+                    self.label(from).into(),
+                    edge.to.into(),
+                    self.label(to).into(),
+                ];
+                (Some(from), cells)
+            },
+        )
+    }
+
+    pub(super) fn ranges_table(&self, scope: Scope) -> Table {
+        let ranges = &self.profile().ranges;
+        let total = ranges.iter().map(|range| range.count).sum();
+        Table::ranked(
+            [("Count", Count), ("Share", Share), ("Mean cycles", Number), ("Begin", Code), ("End", Code), ("In", Text)],
+            (ranges.iter().filter(|range| scope.holds(range.module)), scope.limit),
+            |range| range.count,
+            |range| {
+                let spot = Spot { module: range.module, offset: range.begin };
+                let cycles = range.cycles.map_or(Cell::Unknown, |cycles| share(cycles, range.timed));
+                let (count, begin, end) = (range.count.into(), range.begin.into(), range.end.into());
+                (Some(spot), [count, share(range.count, total), cycles, begin, end, self.label(spot).into()])
+            },
+        )
+    }
+
+    pub(super) fn addresses_table(&self, scope: Scope) -> Table {
+        let profile = self.profile();
+        Table::ranked(
+            [("Samples", Count), ("Share", Share), ("Address", Code), ("In", Text)],
+            (profile.addresses.iter().filter(|address| scope.holds(address.module)), scope.limit),
+            |address| address.count,
+            |address| {
+                let spot = Spot { module: address.module, offset: address.address };
+                let share = share(address.count, profile.summary.samples_used());
+                (Some(spot), [address.count.into(), share, address.address.into(), self.label(spot).into()])
+            },
+        )
+    }
+}
