@@ -9,6 +9,9 @@ use super::locate::Place;
 
 const FIRST_SLOTS: usize = 1 << 13;
 const EMPTY: u32 = u32::MAX;
+/// A table of more paths than this no longer fits in a core's cache, and is updated in batches.
+const CACHED_PATHS: usize = 1 << 13;
+const BATCH: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Key {
@@ -27,9 +30,19 @@ pub(super) struct Path {
     pub first_time: u64,
 }
 
+/// One run of a path.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub key: Key,
+    pub mispredicted: bool,
+    pub cycles: u16,
+    pub time: u64,
+}
+
 /// Open addressing over indices, kept at most a quarter full so that the first probe nearly always decides.
 pub(super) struct Paths {
-    pub list: Vec<Path>,
+    list: Vec<Path>,
+    batch: Vec<Run>,
     slots: Vec<u32>,
     shift: u32,
     /// Random, so that no file can be made to collide.
@@ -40,14 +53,50 @@ impl Default for Paths {
     fn default() -> Self {
         let state = foldhash::quality::RandomState::default();
         let multipliers = [1, 2, 3].map(|n: u64| state.hash_one(n) | 1);
-        Paths { list: Vec::new(), slots: vec![EMPTY; FIRST_SLOTS], shift: 64 - FIRST_SLOTS.ilog2(), multipliers }
+        let (slots, shift) = (vec![EMPTY; FIRST_SLOTS], 64 - FIRST_SLOTS.ilog2());
+        Paths { list: Vec::new(), batch: Vec::new(), slots, shift, multipliers }
     }
 }
 
 impl Paths {
-    /// Counts one more run of a path.
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
     #[inline(always)]
-    pub fn add(&mut self, key: Key, mispredicted: bool, cycles: u64, time: u64) {
+    pub fn add(&mut self, run: Run) {
+        if self.list.len() <= CACHED_PATHS {
+            return self.update(run);
+        }
+        self.batch.push(run);
+        if self.batch.len() == BATCH {
+            self.flush();
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<Path> {
+        self.flush();
+        self.list
+    }
+
+    /// Reads what the batch will need in loops that have no branch to mispredict, so that the cache misses overlap.
+    #[inline(never)]
+    fn flush(&mut self) {
+        let mut batch = std::mem::take(&mut self.batch);
+        let mut found = [0; BATCH];
+        for (index, run) in found.iter_mut().zip(&batch) {
+            *index = self.slots[self.home(run.key)] as usize;
+        }
+        if let Some(last) = self.list.len().checked_sub(1) {
+            let paths = found.iter().map(|&index| &self.list[index.min(last)]);
+            std::hint::black_box(paths.fold(0, |all, path| all ^ path.key.from.0 ^ path.cycles));
+        }
+        batch.drain(..).for_each(|run| self.update(run));
+        self.batch = batch;
+    }
+
+    #[inline(always)]
+    fn update(&mut self, Run { key, mispredicted, cycles, time }: Run) {
         let index = self.slots[self.home(key)];
         let path = match self.list.get_mut(index as usize) {
             Some(path) if path.key == key => path,
@@ -55,7 +104,7 @@ impl Paths {
         };
         path.count += 1;
         path.mispredicts += u64::from(mispredicted);
-        path.cycles += cycles;
+        path.cycles += u64::from(cycles);
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! The rules by which a branch stack becomes edges and ranges.
 
 use super::locate::{Locator, Place};
-use super::paths::{Key, Path, Paths};
+use super::paths::{Key, Path, Paths, Run};
 use super::{Address, Dropped, Edge, Profile, Range, Weight};
 use crate::perfdata::{AddressSpaces, Branch, BranchKind, FileOffset, RuntimeAddress, Sample};
 
@@ -30,7 +30,7 @@ pub(super) struct Sums {
 impl Sums {
     /// How many distinct things are being counted.
     pub fn held(&self) -> usize {
-        self.paths.list.len() + self.addresses.list.len()
+        self.paths.len() + self.addresses.len()
     }
 
     /// Counts the address at which a sample was taken.
@@ -38,7 +38,7 @@ impl Sums {
     pub fn add_address(&mut self, spaces: &AddressSpaces, pid: Option<u32>, address: RuntimeAddress, time: u64) {
         let mut span = self.locator.enter(pid);
         let place = self.locator.locate(spaces, &mut span, address);
-        self.addresses.add(Key { from: place, to: place, detail: 0 }, false, 0, time);
+        self.addresses.add(Run { key: Key { from: place, to: place, detail: 0 }, mispredicted: false, cycles: 0, time });
     }
 
     /// Counts a sample's stack. Ranges need a stack that holds `every_branch` that was taken.
@@ -75,7 +75,8 @@ impl Sums {
                 Some(begin) => why_no_range(spaces, sample.pid, RuntimeAddress(begin), entry.from),
             };
             let to = self.locator.locate(spaces, &mut span, entry.to);
-            self.paths.add(Key { from, to, detail: detail(entry, length) }, entry.mispredicted(), entry.cycles(), time);
+            let key = Key { from, to, detail: detail(entry, length) };
+            self.paths.add(Run { key, mispredicted: entry.mispredicted(), cycles: entry.cycles(), time });
             begin = every_branch.then_some(entry.to.0);
         }
     }
@@ -87,9 +88,9 @@ impl Sums {
 
     /// Takes the paths apart. The profile's lists are in no order, and hold a key many times.
     pub fn finish(self) -> Profile {
-        let Sums { locator, mut dropped, paths: Paths { list: paths, .. }, addresses } = self;
+        let Sums { locator, mut dropped, paths, addresses } = self;
         let mut profile = Profile::default();
-        for Path { key, count, mispredicts, cycles, first_time } in paths {
+        for Path { key, count, mispredicts, cycles, first_time } in paths.finish() {
             let count_if = |bit: u32| count * (key.detail >> bit & 1);
             let (predictions, timed) = (count_if(HAS_PREDICTION), count_if(IS_TIMED));
             let (mispredicts, cycles) = ((predictions > 0).then_some(mispredicts), (timed > 0).then_some(cycles));
@@ -114,7 +115,7 @@ impl Sums {
                 _ => dropped.unmapped_ranges += count,
             }
         }
-        for Path { key, count, first_time, .. } in addresses.list {
+        for Path { key, count, first_time, .. } in addresses.finish() {
             match locator.resolve(key.from) {
                 Some((module, address)) => profile.addresses.push(Address { module, address, count, first_time }),
                 None => dropped.unmapped_addresses += count,

@@ -186,8 +186,8 @@ impl Branch {
 
     /// The cycles since the branch before, or 0 where the hardware does not tell.
     #[inline]
-    pub fn cycles(self) -> u64 {
-        self.get(CYCLES)
+    pub fn cycles(self) -> u16 {
+        self.get(CYCLES) as u16
     }
 
     /// The number for [`BranchKind::from_number`].

@@ -1,8 +1,10 @@
 //! Reading recordings from files or standard input, on all cores.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,8 +13,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use pmuscope_shared::branch::{Filter, Pass, Profile};
 use pmuscope_shared::perfdata::Access;
 
-/// Small enough to stay in a core's own cache between the kernel's copy and ours.
-const CHUNK: usize = 128 << 10;
+const CHUNK: usize = 512 << 10;
+const CHUNKS_AHEAD: usize = 8;
 /// A bar that would only flash is not shown.
 const QUIET_TIME: Duration = Duration::from_millis(200);
 
@@ -55,24 +57,47 @@ fn name(path: &Path) -> String {
 }
 
 fn read_one(path: &Path, pass: impl Fn(Access) -> Pass, bar: &ProgressBar) -> Result<Profile> {
-    let mut file = if path == "-" { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
+    let file = if path == "-" { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
     let kind = file.metadata()?.file_type();
     ensure!(
         !kind.is_dir(),
         "this is a folder. If `perf record --threads` made it, join its parts with `perf inject -i FOLDER -o perf.data`"
     );
-    let mut pass = pass(if kind.is_file() { Access::Random } else { Access::Sequential });
-    let (mut chunk, mut at, mut unshown) = (vec![0; CHUNK], 0, 0);
-    while let Some(wanted) = pass.wanted() {
-        if kind.is_file() && wanted != at {
-            at = file.seek(SeekFrom::Start(wanted.min(file.metadata()?.len())))?;
-        }
-        let size = file.read(&mut chunk)?;
-        pass.feed(at, &chunk[..size])?;
-        (at, unshown) = (at + size as u64, unshown + size as u64);
-        if bar.elapsed() > QUIET_TIME {
-            bar.inc(std::mem::take(&mut unshown));
+    let access = if kind.is_file() { Access::Random } else { Access::Sequential };
+    let (mut pass, mut unshown) = (pass(access), 0);
+    while let Some(mut at) = pass.wanted() {
+        let (chunks, spent) = read_ahead(file.try_clone()?, access, at);
+        for chunk in chunks {
+            let (buffer, size) = chunk?;
+            pass.feed(at, &buffer[..size])?;
+            (at, unshown) = (at + size as u64, unshown + size as u64);
+            if pass.wanted().is_none_or(|wanted| access == Access::Random && (wanted != at || size == 0)) {
+                break;
+            }
+            spent.send(buffer)?;
+            if bar.elapsed() > QUIET_TIME {
+                bar.inc(std::mem::take(&mut unshown));
+            }
         }
     }
     Ok(pass.finish()?)
+}
+
+/// A buffer, and how much of it was filled.
+type Chunk = io::Result<(Vec<u8>, usize)>;
+
+/// Reads on from `at` in another thread, since the kernel's copy takes about as long as the analysis.
+/// The thread fills each buffer that is sent back to it, and ends when the channels are dropped.
+fn read_ahead(mut file: File, access: Access, mut at: u64) -> (Receiver<Chunk>, Sender<Vec<u8>>) {
+    let ((filled, chunks), (spent, empty)) = (channel(), channel());
+    std::thread::spawn(move || {
+        for mut buffer in std::iter::repeat_with(|| vec![0; CHUNK]).take(CHUNKS_AHEAD).chain(empty) {
+            let size = if access == Access::Random { file.read_at(&mut buffer, at) } else { file.read(&mut buffer) };
+            at += *size.as_ref().unwrap_or(&0) as u64;
+            if filled.send(size.map(|size| (buffer, size))).is_err() {
+                break;
+            }
+        }
+    });
+    (chunks, spent)
 }
