@@ -1,0 +1,1 @@
+//! Made-up recordings, for tests and benchmarks.
