@@ -43,7 +43,7 @@ dist/pmuscope.catalog: $(CATALOG) dist/index.html
 	@cp $< $@
 
 # The binary builds the catalog that it then embeds, so it is first built without one.
-$(CATALOG): target/events-source $(shell find shared/src/catalog -type f)
+$(CATALOG): target/events-source
 	@echo "==> Building the event catalog"
 	@PMUSCOPE_SITE=$(abspath target/no-site) cargo build --release --locked
 	@$(BINARY) catalog update $(EVENTS) --output $@

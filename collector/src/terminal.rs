@@ -1,5 +1,6 @@
 //! Output for a terminal or a pipe. Writes return their errors, so that a closed pipe is not a panic.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
@@ -40,6 +41,15 @@ pub fn note(message: impl Display) {
 pub struct Table {
     flush_right: Vec<bool>,
     rows: Vec<Vec<String>>,
+    overflow: Overflow,
+}
+
+/// What becomes of a last column that is wider than the terminal. In a pipe it always stays whole.
+#[derive(PartialEq)]
+enum Overflow {
+    Keep,
+    Cut,
+    Wrap,
 }
 
 impl Table {
@@ -48,7 +58,21 @@ impl Table {
     pub fn new(titles: &[&str]) -> Self {
         let heading: Vec<String> = titles.iter().map(|title| title.trim_start_matches('>').into()).collect();
         let rows = if heading.iter().all(String::is_empty) { vec![] } else { vec![heading] };
-        Table { flush_right: titles.iter().map(|title| title.starts_with('>')).collect(), rows }
+        Table {
+            flush_right: titles.iter().map(|title| title.starts_with('>')).collect(),
+            rows,
+            overflow: Overflow::Keep,
+        }
+    }
+
+    /// Cuts the last column off at the terminal's edge.
+    pub fn fit_terminal(self) -> Self {
+        Table { overflow: Overflow::Cut, ..self }
+    }
+
+    /// Wraps the last column at the terminal's edge.
+    pub fn wrap_terminal(self) -> Self {
+        Table { overflow: Overflow::Wrap, ..self }
     }
 
     /// Adds a row. Its cells may hold any text.
@@ -58,15 +82,26 @@ impl Table {
 
     /// Writes the table.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let width =
-            |column| self.rows.iter().filter_map(|row| row.get(column)).map(|c: &String| c.chars().count()).max();
-        let widths: Vec<usize> = (0..self.flush_right.len()).map(|column| width(column).unwrap_or(0)).collect();
+        let last = self.flush_right.len().saturating_sub(1);
+        let width = |column: usize| match column == last && !self.flush_right[column] {
+            true => 0,
+            false => self.rows.iter().filter_map(|row| row.get(column)).map(|it| it.chars().count()).max().unwrap_or(0),
+        };
+        let widths: Vec<usize> = (0..self.flush_right.len()).map(width).collect();
+        let indent = widths.iter().take(last).map(|width| width + 2).sum();
+        let screen = terminal_size::terminal_size_of(io::stdout()).filter(|_| self.overflow != Overflow::Keep);
+        let room = screen.map(|(width, _)| usize::from(width.0).saturating_sub(indent).max(24));
         let mut line = String::new();
         for row in &self.rows {
             line.clear();
-            for ((cell, width), &right) in row.iter().zip(&widths).zip(&self.flush_right) {
-                let padding = " ".repeat(width - cell.chars().count());
-                line.extend(if right { [&padding, cell, "  "] } else { [cell, &padding, "  "] });
+            for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+                let cell = match room.filter(|&room| column == last && cell.chars().count() > room) {
+                    None => Cow::from(cell),
+                    Some(room) if self.overflow == Overflow::Cut => cell.chars().take(room - 1).chain(['…']).collect(),
+                    Some(room) => textwrap::wrap(cell, room).join(&format!("\n{:indent$}", "")).into(),
+                };
+                let padding = " ".repeat(width.saturating_sub(cell.chars().count()));
+                line.extend(if self.flush_right[column] { [&padding, &*cell, "  "] } else { [&cell, &*padding, "  "] });
             }
             writeln!(out, "{}", line.trim_end())?;
         }

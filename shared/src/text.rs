@@ -1,6 +1,8 @@
 //! How numbers and users' text are written, the same in the terminal and in the page.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 /// Stands for a value that is not known.
 pub const UNKNOWN: &str = "–";
@@ -56,6 +58,21 @@ pub fn bytes(size: u64) -> String {
 /// `1 event`, `1,200 events`, for nouns whose plural adds an `s`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// The order of two names, ignoring ASCII case.
+pub fn order(a: &str, b: &str) -> Ordering {
+    a.bytes().map(|byte| byte.to_ascii_lowercase()).cmp(b.bytes().map(|byte| byte.to_ascii_lowercase()))
+}
+
+/// Up to three of `names` that `typed` could be a slip for, the likeliest first.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let typed = typed.to_ascii_lowercase();
+    let most = (typed.len() / 3).clamp(1, 6);
+    let plausible = names.into_iter().filter(|name| name.len().abs_diff(typed.len()) <= most);
+    let scored = plausible.map(|name| (strsim::osa_distance(&typed, &name.to_ascii_lowercase()), name));
+    let close: BTreeSet<_> = scored.filter(|(distance, _)| *distance <= most).collect();
+    close.into_iter().take(3).map(|(_, name)| name).collect()
 }
 
 /// Text from a file, with the control characters that a terminal would obey written as escapes.

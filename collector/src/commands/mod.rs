@@ -1,11 +1,13 @@
 //! The command line. Each command has a file with its flags and its output; the work is done elsewhere.
 
+mod catalog_args;
 mod collect;
 mod events;
 mod profile;
 
 use std::process::ExitCode;
 
+pub use catalog_args::{CatalogArgs, CpuArgs};
 use clap::{Parser, Subcommand, ValueEnum};
 
 /// Browse, collect and analyse Linux CPU performance counters.

@@ -1,1 +1,127 @@
-//! The kernel's PMU events and metrics, in block-compressed tables.
+//! The kernel's PMU events and metrics, in block-compressed tables. docs/catalog.md describes the file.
+
+mod compare;
+mod cpu;
+mod encoding;
+mod error;
+mod import;
+mod item;
+mod model;
+mod search;
+mod store;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+pub use compare::{Change, Difference, compare};
+pub use cpu::{arm_id_at_least, cpu_id_matches, cpu_ids};
+pub use encoding::{is_core_pmu, perf_event, raw_code, scale_and_unit, terms};
+pub use error::{CatalogError, CpuError, ImportError};
+pub use import::{Import, import};
+pub use item::{Event, EventDetails, Item, Metric, MetricDetails};
+pub use model::{Counters, Model, ModelKind};
+pub use search::{Filter, Hit, Index, Kind};
+pub use store::{Codec, FORMAT_VERSION, MOST_BYTES};
+
+use item::Items;
+use model::Header;
+use store::{Store, Table};
+
+/// The licence of the event data, to be shown wherever a catalog is.
+pub const NOTICE: &str = "Events and metrics come from tools/perf/pmu-events of the Linux kernel, \
+                          and are licensed under the GNU General Public License, version 2.";
+
+/// An open catalog. Its blocks are inflated on first use, and it can be shared between threads.
+pub struct Catalog {
+    store: Store,
+    header: Header,
+    group_descriptions: Table<BTreeMap<String, String>>,
+    model_sets: Table<Vec<u16>>,
+    texts: Table<Box<str>>,
+    events: Items<EventDetails>,
+    metrics: Items<MetricDetails>,
+}
+
+impl Catalog {
+    /// Checks the file and reads its list of models.
+    pub fn open(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self, CatalogError> {
+        let (store, mut tables) = Store::open(bytes.into())?;
+        let header = tables.next::<Header>()?.get(&store, 0)?.clone();
+        Ok(Catalog {
+            header,
+            group_descriptions: tables.next()?,
+            model_sets: tables.next()?,
+            texts: tables.next()?,
+            events: Items::open(&mut tables)?,
+            metrics: Items::open(&mut tables)?,
+            store,
+        })
+    }
+
+    /// The file, as it was opened.
+    pub fn bytes(&self) -> &[u8] {
+        self.store.bytes()
+    }
+
+    /// How the blocks are stored.
+    pub fn codec(&self) -> Codec {
+        self.store.codec()
+    }
+
+    /// How many blocks have been inflated so far.
+    pub fn blocks_read(&self) -> usize {
+        self.store.blocks_read()
+    }
+
+    /// The version of Linux that the data came from, if that was known.
+    pub fn kernel_version(&self) -> Option<&str> {
+        self.header.kernel_version.as_deref()
+    }
+
+    /// All models, in order of their ids.
+    pub fn models(&self) -> &[Model] {
+        &self.header.models
+    }
+
+    /// The model that `cpu` names: its id (`x86/skylake`), an unambiguous part of that, its title, or a CPU id.
+    pub fn model(&self, cpu: &str) -> Result<&Model, CpuError> {
+        cpu::resolve(self.models(), cpu)
+    }
+
+    /// The model for a CPU id, such as `GenuineIntel-6-55-7` or `0x00000000414fd0c1`.
+    pub fn model_for_id(&self, cpu_id: &str) -> Result<&Model, CpuError> {
+        cpu::by_id(self.models(), cpu_id)
+    }
+
+    /// The events of `model`, or all that differ between models, in order of name.
+    pub fn events(&self, model: Option<&Model>) -> Result<Vec<Event<'_>>, CatalogError> {
+        self.events.all(self, model)
+    }
+
+    /// The events of that name, ignoring case: one for each PMU of `model` that has it, or all that differ between models.
+    pub fn find_events(&self, model: Option<&Model>, name: &str) -> Result<Vec<Event<'_>>, CatalogError> {
+        self.events.find(self, model, name)
+    }
+
+    /// As [`Catalog::events`], for metrics.
+    pub fn metrics(&self, model: Option<&Model>) -> Result<Vec<Metric<'_>>, CatalogError> {
+        self.metrics.all(self, model)
+    }
+
+    /// As [`Catalog::find_events`], for metrics.
+    pub fn find_metrics(&self, model: Option<&Model>, name: &str) -> Result<Vec<Metric<'_>>, CatalogError> {
+        self.metrics.find(self, model, name)
+    }
+
+    /// What a metric group is for, if any model says.
+    pub fn group_description(&self, group: &str) -> Result<Option<&str>, CatalogError> {
+        Ok(self.group_descriptions.get(&self.store, 0)?.get(group).map(String::as_str))
+    }
+
+    fn text(&self, reference: Option<u32>) -> Result<&str, CatalogError> {
+        reference.map_or(Ok(""), |at| Ok(self.texts.get(&self.store, at)?))
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

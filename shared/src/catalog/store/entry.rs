@@ -1,0 +1,79 @@
+//! The record of one event name or metric name, over all models.
+
+use super::record::Record;
+
+/// A name, and each way in which some model defines it.
+#[derive(Debug, PartialEq)]
+pub struct Entry {
+    pub name: Box<str>,
+    pub variants: Vec<Variant>,
+}
+
+/// One definition, as record numbers in the other tables.
+#[derive(Debug, PartialEq)]
+pub struct Variant {
+    pub models: u32,
+    pub details: u32,
+    /// The encoding or the formula.
+    pub code: u32,
+    pub summary: Option<u32>,
+    pub description: Option<u32>,
+}
+
+/// The length of the start that the name shares with the one before, the rest of it, and the variants.
+type Packed<'a> = (u8, &'a str, Vec<(u32, u32, i64, Option<i64>, Option<i64>)>);
+
+/// Codes references by their distance from the first record not yet referred to. Strings are numbered in order of first
+/// use, so that is nearly always zero or small.
+#[derive(Default)]
+struct Frontier(i64);
+
+impl Frontier {
+    fn distance(&mut self, reference: u32) -> i64 {
+        let distance = i64::from(reference) - self.0;
+        self.0 = self.0.max(i64::from(reference) + 1);
+        distance
+    }
+
+    fn reference(&mut self, distance: i64) -> Option<u32> {
+        let reference = u32::try_from(self.0.checked_add(distance)?).ok()?;
+        self.distance(reference);
+        Some(reference)
+    }
+
+    fn optional_reference(&mut self, distance: Option<i64>) -> Option<Option<u32>> {
+        distance.map_or(Some(None), |distance| self.reference(distance).map(Some))
+    }
+}
+
+impl Record for Entry {
+    fn pack(records: &[Self]) -> Vec<u8> {
+        let (mut codes, mut texts, mut before) = (Frontier::default(), Frontier::default(), "");
+        let mut packed: Vec<Packed> = Vec::new();
+        for Entry { name, variants } in records {
+            let shared = name.bytes().zip(before.bytes()).take_while(|(a, b)| a == b && a.is_ascii()).take(255).count();
+            let variants = variants.iter().map(|variant| {
+                let [summary, description] = [variant.summary, variant.description].map(|it| Some(texts.distance(it?)));
+                (variant.models, variant.details, codes.distance(variant.code), summary, description)
+            });
+            packed.push((shared as u8, &name[shared..], variants.collect()));
+            before = name;
+        }
+        postcard::to_allocvec(&packed).expect("writing to memory cannot fail")
+    }
+
+    fn unpack(block: &[u8]) -> Option<Vec<Self>> {
+        let (mut codes, mut texts) = (Frontier::default(), Frontier::default());
+        let mut entries: Vec<Entry> = Vec::new();
+        for (shared, rest, variants) in postcard::from_bytes::<Vec<Packed>>(block).ok()? {
+            let start = entries.last().map_or("", |entry| &entry.name).get(..usize::from(shared))?;
+            let variants = variants.into_iter().map(|(models, details, code, summary, description)| {
+                let (summary, description) =
+                    (texts.optional_reference(summary)?, texts.optional_reference(description)?);
+                Some(Variant { models, details, code: codes.reference(code)?, summary, description })
+            });
+            entries.push(Entry { name: [start, rest].concat().into(), variants: variants.collect::<Option<_>>()? });
+        }
+        Some(entries)
+    }
+}
