@@ -3,6 +3,7 @@
 pub mod assets;
 pub mod commands;
 pub mod counting;
+pub mod doctor;
 pub mod event_data;
 pub mod kernel;
 pub mod machine;
