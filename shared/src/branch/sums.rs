@@ -38,7 +38,12 @@ impl Sums {
     pub fn add_address(&mut self, spaces: &AddressSpaces, pid: Option<u32>, address: RuntimeAddress, time: u64) {
         let mut span = self.locator.enter(pid);
         let place = self.locator.locate(spaces, &mut span, address);
-        self.addresses.add(Run { key: Key { from: place, to: place, detail: 0 }, mispredicted: false, cycles: 0, time });
+        self.addresses.add(Run {
+            key: Key { from: place, to: place, detail: 0 },
+            mispredicted: false,
+            cycles: 0,
+            time,
+        });
     }
 
     /// Counts a sample's stack. Ranges need a stack that holds `every_branch` that was taken.
