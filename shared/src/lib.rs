@@ -8,5 +8,6 @@ pub mod catalog;
 pub mod counters;
 pub mod metric;
 pub mod perfdata;
+pub mod perfstat;
 pub mod run;
 pub mod text;
