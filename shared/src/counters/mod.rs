@@ -1,5 +1,32 @@
 //! Events and their counts.
+//!
+//! An event's text is parsed by `syntax` and turned into attributes by `encode`, with the PMUs of `pmu` and the names
+//! of `generic` and `table`. `wants` gathers the events of lists and metrics, and `plan` packs them into groups by
+//! the rules of `constraint`.
 
+mod assumed;
+mod constraint;
 mod counts;
+mod encode;
+mod error;
+mod event;
+mod generic;
+mod plan;
+mod pmu;
+mod selection;
+pub mod syntax;
+mod table;
+#[cfg(test)]
+mod tests;
+mod wants;
 
+pub use constraint::{Capacity, Counter};
 pub use counts::{Count, CountedEvent, Counts, Row};
+pub use encode::Encoder;
+pub use error::Error;
+pub use event::{Attr, Class, Event, Modifiers, Rate, Tool};
+pub use plan::{Group, Member, Plan, Tie, Want};
+pub use pmu::{Pmu, Sysfs, cpu_list};
+pub use selection::Selection;
+pub use table::{CatalogTable, EventTable, Listed, Vendor};
+pub use wants::Wants;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Host;
+use crate::counters::Selection;
 
 /// What a stored file is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,13 +18,31 @@ pub enum Kind {
     Recording,
 }
 
-/// What an uploader says of a file. For a run of counts, what is left out comes from its header.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+/// What an uploader says of a file, over what the file says of itself.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Description {
     pub name: Option<String>,
-    pub host: Option<Host>,
+    /// The kernel version of the catalog, which a perf.data has no place for.
+    pub catalog: Option<String>,
     pub labels: BTreeMap<String, String>,
+}
+
+/// Why text is not a label.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("`{0}` is not a label: write KEY=VALUE, with no comma and at most {MAX_TEXT} characters")]
+pub struct BadLabel(String);
+
+/// The most characters in a name, a label or a fact that the server lists.
+pub const MAX_TEXT: usize = 200;
+
+/// Splits `KEY=VALUE`.
+pub fn label(text: &str) -> Result<(String, String), BadLabel> {
+    match text.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+        Some((key, value)) if !key.is_empty() && !text.contains(',') && text.chars().count() <= MAX_TEXT => {
+            Ok((key.into(), value.into()))
+        }
+        _ => Err(BadLabel(text.into())),
+    }
 }
 
 /// A stored run, as the server lists it.
@@ -125,4 +144,59 @@ pub struct Rename {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub error: String,
+}
+
+/// The body of `POST api/live`: what to count on the server's machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LiveRequest {
+    #[serde(flatten)]
+    pub selection: Selection,
+    /// A process, or else the whole machine.
+    pub pid: Option<i32>,
+    /// 1,000 if it is left out.
+    pub interval_ms: Option<u64>,
+    /// Keep the whole machine's CPUs apart.
+    pub per_cpu: bool,
+}
+
+/// The answer to `GET api/live`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Live {
+    pub host: Host,
+    /// Why the machine has no hardware counters, if it has none.
+    pub no_pmu: Option<String>,
+    /// The last collection that was started.
+    pub collection: Option<Collection>,
+}
+
+/// A live collection.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Collection {
+    /// Tells it from those before it.
+    pub serial: u64,
+    pub request: LiveRequest,
+    pub running: bool,
+    /// The size of its run so far.
+    pub bytes: usize,
+    /// Why it ended, if it was not asked to and its process has not.
+    pub error: Option<String>,
+}
+
+/// The body of `POST api/record`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RecordRequest {
+    pub seconds: f64,
+    /// A process, or else the whole machine.
+    pub pid: Option<i32>,
+    /// Record branch stacks, not only the sampled addresses.
+    pub branches: bool,
+}
+
+/// An item of the answer to `GET api/processes`, which has the busiest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: i32,
+    pub name: String,
 }

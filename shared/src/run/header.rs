@@ -14,8 +14,10 @@ pub struct Header {
     pub started_ms: u64,
     /// The name that the user gave the run.
     pub name: Option<String>,
-    /// What was measured: a command line, `process 12`, `all CPUs`.
+    /// What was measured: `the command`, `gzip (process 12)`, `all CPUs`.
     pub target: String,
+    /// The command that ran meanwhile, quoted for a shell.
+    pub command: Option<String>,
     pub host: Host,
     pub labels: BTreeMap<String, String>,
     /// The values of formulas' `#constants`, by lower-case name without the `#`.
@@ -28,6 +30,13 @@ pub struct Header {
     pub scopes: Vec<Scope>,
     /// What the user was warned of.
     pub notes: Vec<String>,
+}
+
+impl Header {
+    /// What to call the run.
+    pub fn title(&self) -> &str {
+        self.name.as_ref().or(self.command.as_ref()).unwrap_or(&self.target)
+    }
 }
 
 /// The machine that was measured. What is not known is empty.

@@ -1,0 +1,150 @@
+//! The flags that several of these commands share.
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use pmuscope_shared::catalog::Catalog;
+use pmuscope_shared::counters::{Selection, cpu_list};
+use pmuscope_shared::text::shell_word;
+
+use crate::commands::CatalogArgs;
+use crate::counting::Grouping;
+use crate::machine::{Machine, Topology};
+use crate::target::{Cgroup, Target, Watch};
+use crate::{assets, event_data};
+
+/// The catalog in force, or `None` if there is none at all. Generic and sysfs events need none.
+pub fn optional_catalog(args: &CatalogArgs) -> Result<Option<Catalog>> {
+    let exists = event_data::catalog_file(args.catalog.as_deref()).is_some()
+        || assets::site_file(assets::CATALOG_FILE).is_some();
+    exists.then(|| args.open()).transpose()
+}
+
+#[derive(clap::Args)]
+pub struct SelectionArgs {
+    /// Events to count, with commas between: names, pmu/terms/, raw codes (r1a8) and {groups}, with :modifiers
+    #[arg(short, long = "event", value_name = "EVENTS")]
+    events: Vec<String>,
+}
+
+impl SelectionArgs {
+    pub fn selection(&self) -> Result<Selection> {
+        Ok(Selection { events: self.events.clone() })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What to measure")]
+pub struct TargetArgs {
+    /// Processes that already run, with all their threads
+    #[arg(short, long = "pid", value_name = "PID", value_delimiter = ',', conflicts_with_all = ["all_cpus", "cpus", "cgroups"])]
+    pids: Vec<i32>,
+    /// The whole machine [default without a command]
+    #[arg(short, long)]
+    all_cpus: bool,
+    /// All that runs on these CPUs, such as 0,2-5
+    #[arg(short = 'C', long, value_name = "LIST")]
+    pub cpus: Option<String>,
+    /// The tasks of these cgroups, by their paths below the cgroup root
+    #[arg(short = 'G', long = "cgroup", alias = "for-each-cgroup", value_name = "NAME", value_delimiter = ',')]
+    cgroups: Vec<String>,
+    /// Stop after this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub duration: Option<Duration>,
+    /// The command to measure. With -p, -a, -C or -G it only sets how long to measure
+    #[arg(trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().trim_end_matches('s').parse().ok().filter(|&seconds| seconds > 0.0);
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number of seconds above 0, such as 2.5")
+}
+
+impl TargetArgs {
+    pub fn target(&self, machine: &Machine, topology: &Topology) -> Result<Target> {
+        if !self.pids.is_empty() {
+            return Target::processes(machine, &self.pids);
+        }
+        if !self.wants_cpus() {
+            return Ok(Target::Command);
+        }
+        let cpus = self.cpus.as_deref().map(cpu_list).transpose()?;
+        if cpus.as_ref().is_some_and(Vec::is_empty) {
+            bail!("-C needs at least one CPU");
+        }
+        let cgroups = self.cgroups.iter().map(|name| Cgroup::open(machine, name)).collect::<Result<_>>()?;
+        Target::cpus(topology, cpus, cgroups)
+    }
+
+    /// Whether whole CPUs are measured.
+    pub fn wants_cpus(&self) -> bool {
+        self.all_cpus
+            || self.cpus.is_some()
+            || !self.cgroups.is_empty()
+            || (self.command.is_empty() && self.pids.is_empty())
+    }
+
+    /// Whether the measurement goes on until the user ends it.
+    pub fn is_endless(&self) -> bool {
+        self.command.is_empty() && self.duration.is_none()
+    }
+
+    /// The command, quoted for a shell.
+    pub fn command_line(&self) -> Option<String> {
+        let words = self.command.iter().map(|word| shell_word(&word.to_string_lossy()).into_owned());
+        words.reduce(|line, word| format!("{line} {word}"))
+    }
+
+    /// Watches for the end. With `own_stdout`, the command's output goes to standard error.
+    pub fn watch(&self, own_stdout: bool) -> Result<Watch> {
+        let command = self.command.split_first().map(|(program, arguments)| {
+            let mut command = Command::new(program);
+            command.args(arguments);
+            if own_stdout {
+                command.stdout(std::io::stderr());
+            }
+            command
+        });
+        Ok(Watch::with_signals(command, self.duration)?)
+    }
+}
+
+/// The status to exit with: the command's, if it had one.
+pub fn exit_code(status: Option<u8>) -> ExitCode {
+    ExitCode::from(status.unwrap_or(0))
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+#[command(next_help_heading = "Counts of whole CPUs")]
+pub struct GroupingArgs {
+    /// Keep each CPU apart
+    #[arg(short = 'A', long, visible_alias = "per-cpu")]
+    no_aggr: bool,
+    /// Sum by core
+    #[arg(long)]
+    per_core: bool,
+    /// Sum by die
+    #[arg(long)]
+    per_die: bool,
+    /// Sum by socket
+    #[arg(long)]
+    per_socket: bool,
+}
+
+impl GroupingArgs {
+    pub fn grouping(&self) -> Grouping {
+        let flags = [
+            (self.no_aggr, Grouping::Cpu),
+            (self.per_core, Grouping::Core),
+            (self.per_die, Grouping::Die),
+            (self.per_socket, Grouping::Socket),
+        ];
+        flags.into_iter().find(|(given, _)| *given).map_or(Grouping::All, |(_, grouping)| grouping)
+    }
+}

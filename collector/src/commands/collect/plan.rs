@@ -1,0 +1,43 @@
+//! Prints a plan, for `stat --dry-run`.
+
+use std::io::{self, Write};
+
+use pmuscope_shared::counters::{Group, Plan};
+use pmuscope_shared::text::{self, counted};
+use serde_json::json;
+
+use crate::commands::Format;
+use crate::terminal::{self, Table};
+
+pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
+    if format == Format::Json {
+        let group = |group: &Group| {
+            let events = group
+                .members
+                .iter()
+                .map(|member| json!({"names": member.names, "counter": member.counter.to_string()}));
+            let events: Vec<_> = events.collect();
+            json!({"pmu": group.leader().pmu, "running": group.share, "pass": group.pass, "metrics": group.metrics, "events": events})
+        };
+        let groups: Vec<_> = plan.groups.iter().map(group).collect();
+        return terminal::print_json(&json!({"groups": groups, "split": plan.split, "passes": plan.passes()}));
+    }
+    let mut table = Table::new(&[">Group", "PMU", ">Running", "Counter", "Event"]);
+    for (number, group) in (1..).zip(&plan.groups) {
+        let mut heading = [format!("{number}"), group.leader().pmu.clone(), text::percent(group.share)];
+        for member in &group.members {
+            table.row(
+                std::mem::take(&mut heading).into_iter().chain([member.counter.to_string(), member.names.join(" = ")]),
+            );
+        }
+    }
+    let mut out = terminal::stdout();
+    table.write(&mut out)?;
+    let events = plan.groups.iter().map(|group| group.members.len()).sum();
+    write!(out, "\n{} in {}. ", counted(events, "event"), counted(plan.groups.len(), "group"))?;
+    match plan.passes() {
+        1 => writeln!(out, "All count at once.")?,
+        passes => writeln!(out, "They take turns; with --no-multiplex a command runs {passes} times instead.")?,
+    }
+    out.flush()
+}

@@ -1,0 +1,111 @@
+//! `record`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use pmuscope_shared::counters::Rate;
+use pmuscope_shared::perfdata::layout::branch;
+use pmuscope_shared::run::api::Description;
+use pmuscope_shared::text;
+use serde_json::json;
+
+use super::flags::{TargetArgs, exit_code, optional_catalog};
+use super::upload::{SendArgs, deliver};
+use crate::commands::{CatalogArgs, Format};
+use crate::machine::{Machine, Topology};
+use crate::recorder::{Options, Recorder, branch_filter};
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Events to sample, as `stat` takes them [default: cycles or a timer; with -b, taken branches]
+    #[arg(short, long = "event", value_name = "EVENTS")]
+    events: Vec<String>,
+    /// Take a sample every N events
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
+    count: Option<u64>,
+    /// Take this many samples a second [default: 4000]
+    #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "count", value_parser = clap::value_parser!(u64).range(1..))]
+    freq: Option<u64>,
+    /// Record call chains, by frame pointers
+    #[arg(short = 'g')]
+    call_chains: bool,
+    /// Record the last taken branches with each sample (LBR, BRBE or AMD branch sampling)
+    #[arg(short, long)]
+    branch_any: bool,
+    /// Record only some branches: any_call, any_ret, ind_call, cond, stack, u, k and more, as in perf
+    #[arg(short = 'j', long, value_name = "FILTER", conflicts_with = "branch_any", value_parser = branch_filter)]
+    branch_filter: Option<u64>,
+    /// Record data addresses, and the mappings that they fall in
+    #[arg(short, long)]
+    data: bool,
+    /// Pages in each CPU's ring buffer [default: 512 KiB]
+    #[arg(short, long, value_name = "PAGES", value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    mmap_pages: Option<u32>,
+    /// How to print the summary. With json, the command's own output goes to standard error
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    catalog: CatalogArgs,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    send: SendArgs,
+    /// Where to write the recording. A file that is there already gets .old added to its name
+    #[arg(short, long, value_name = "FILE", default_value = "perf.data")]
+    output: PathBuf,
+    /// Send the recording to the server with this URL
+    #[arg(long, value_name = "URL")]
+    upload: Option<String>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
+        let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
+        let topology = Topology::read(&machine.sys)?;
+        let target = self.target.target(&machine, &topology)?;
+        let recorder = Recorder::open(&machine, &target, catalog.as_ref(), &self.options())?;
+        recorder.notes.iter().for_each(terminal::warn);
+        if self.target.is_endless() {
+            terminal::note(format_args!("recording {} until Ctrl-C", target.describe(&machine, &topology)));
+        }
+        let events = recorder.event_names().join(", ");
+        let (summary, status) = recorder.record(&mut self.target.watch(self.format == Format::Json)?, &self.output, self.command_line())?;
+
+        summary.notes.iter().for_each(terminal::warn);
+        let (path, samples) = (self.output.display().to_string(), text::counted(summary.samples as usize, "sample"));
+        terminal::note(format_args!("wrote {samples} of {events} to {path} ({})", text::bytes(summary.bytes)));
+        if let Some(destination) = destination {
+            let catalog = catalog.as_ref().and_then(|catalog| catalog.kernel_version()).map(String::from);
+            let Description { name, labels, .. } = self.send.description();
+            let name = name.or(self.target.command_line().is_none().then(|| target.describe(&machine, &topology)));
+            deliver(&destination, &self.output, &Description { name, labels, catalog })?;
+        }
+        if self.format == Format::Json {
+            terminal::print_json(&json!({"file": path, "samples": summary.samples, "lost": summary.lost, "bytes": summary.bytes, "exit_status": status}))?;
+        }
+        Ok(exit_code(status))
+    }
+
+    fn options(&self) -> Options {
+        Options {
+            events: self.events.clone(),
+            rate: self.count.map(Rate::Period).or(self.freq.map(Rate::Frequency)),
+            branches: self.branch_filter.or(self.branch_any.then_some(branch::ANY)),
+            call_chains: self.call_chains,
+            data: self.data,
+            pages: self.mmap_pages.map(|pages| pages as usize),
+        }
+    }
+
+    /// This command line, for the recording's header. A URL's token must not travel with the file.
+    fn command_line(&self) -> Vec<String> {
+        let hide = |word: String| match &self.upload {
+            Some(url) => word.replace(url, url.split('?').next().unwrap_or_default()),
+            None => word,
+        };
+        std::env::args_os().map(|word| hide(word.to_string_lossy().into_owned())).collect()
+    }
+}

@@ -1,0 +1,65 @@
+//! Processes, their threads and their use of CPU time.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use super::{Machine, value_of};
+
+/// The kernel's `USER_HZ` is 100 on every architecture that has perf events but Alpha.
+const NANOSECONDS_A_TICK: u64 = 10_000_000;
+
+impl Machine {
+    /// The id of every process.
+    pub fn processes(&self) -> Vec<i32> {
+        numbered_entries(self.proc.clone())
+    }
+
+    /// The threads of a process: none if it is gone.
+    pub fn threads(&self, pid: i32) -> Vec<i32> {
+        numbered_entries(self.proc.join(format!("{pid}/task")))
+    }
+
+    /// The process that a thread belongs to.
+    pub fn process_of(&self, tid: i32) -> Option<i32> {
+        value_of(&self.read_proc(&format!("{tid}/status"))?, "Tgid")?.parse().ok()
+    }
+
+    /// Whether a process has a thread that still runs. One whose first thread has ended is a zombie until all have.
+    pub fn is_running(&self, pid: i32) -> bool {
+        self.thread_runs(pid) || self.threads(pid).len() > 1
+    }
+
+    pub fn thread_runs(&self, tid: i32) -> bool {
+        self.stat_fields(tid).is_some_and(|fields| fields.first().is_some_and(|state| state != "Z"))
+    }
+
+    /// The nanoseconds in user mode and in the kernel of a process and the children that it has waited for.
+    pub fn process_times(&self, pid: i32) -> Option<[u64; 2]> {
+        let fields = self.stat_fields(pid)?;
+        let ticks = |at: usize| fields.get(at)?.parse::<u64>().ok();
+        Some([ticks(11)? + ticks(13)?, ticks(12)? + ticks(14)?].map(|ticks| ticks * NANOSECONDS_A_TICK))
+    }
+
+    /// The nanoseconds in user mode and in the kernel of each CPU.
+    pub fn cpu_times(&self) -> BTreeMap<u32, [u64; 2]> {
+        let times = |line: &str| {
+            let (cpu, rest) = line.strip_prefix("cpu")?.split_once(' ')?;
+            let ticks: Vec<u64> = rest.split(' ').map_while(|ticks| ticks.parse().ok()).collect();
+            let [user, nice, system, ..] = ticks[..] else { return None };
+            Some((cpu.parse().ok()?, [user + nice, system].map(|ticks| ticks * NANOSECONDS_A_TICK)))
+        };
+        self.read_proc("stat").unwrap_or_default().lines().filter_map(times).collect()
+    }
+
+    /// The fields of /proc/PID/stat from the state on. The name before them may hold anything.
+    fn stat_fields(&self, pid: i32) -> Option<Vec<String>> {
+        let stat = self.read_proc(&format!("{pid}/stat"))?;
+        Some(stat.rsplit_once(") ")?.1.split(' ').map(String::from).collect())
+    }
+}
+
+fn numbered_entries(directory: PathBuf) -> Vec<i32> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}

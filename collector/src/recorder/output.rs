@@ -1,0 +1,202 @@
+//! The perf.data that is being written. It looks at each record on its way, to count samples and find build ids.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{BufWriter, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use pmuscope_shared::elf;
+use pmuscope_shared::perfdata::layout::{RECORD_HEADER_SIZE, kind, misc};
+use pmuscope_shared::perfdata::{BuildId, Encoder, EventDescription, FileId, Info, Writer};
+use pmuscope_shared::text::{counted, thousands};
+
+use super::describe::{Describer, KERNEL};
+use super::maps;
+use crate::machine::{Machine, Topology};
+
+/// In an MMAP2 record: where the file's device and inode, or its build id, are; and where its path starts.
+const IDENTITY: std::ops::Range<usize> = 40..64;
+const PATH: usize = 72;
+/// A linker puts the build id's note right after the program headers.
+const ELF_START: u64 = 16 << 10;
+
+/// What was recorded.
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub samples: u64,
+    /// Records that the kernel dropped because a ring buffer was full.
+    pub lost: u64,
+    pub bytes: u64,
+    /// What the user should be warned of.
+    pub notes: Vec<String>,
+}
+
+pub struct Output<'a> {
+    machine: &'a Machine,
+    writer: Writer<BufWriter<File>>,
+    encoder: Encoder,
+    describer: Describer,
+    /// The build id of each file that was mapped, by the identity and the path in its records.
+    files: HashMap<Vec<u8>, Option<BuildId>>,
+    build_ids: Vec<FileId>,
+    /// Processes whose mappings this user may not read.
+    unreadable: usize,
+    throttles: usize,
+    pub summary: Summary,
+}
+
+impl<'a> Output<'a> {
+    /// Starts a recording that only this user can read, since it shows addresses. A file that is there already gets
+    /// `.old` added to its name, as in perf. `encoder` is for the event that records from /proc are to belong to.
+    pub fn create(machine: &'a Machine, path: &Path, events: Vec<EventDescription>, encoder: Encoder, data: bool) -> Result<Self> {
+        ensure!(cfg!(target_endian = "little"), "recording needs a little-endian machine");
+        let create = || {
+            if path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
+                fs::rename(path, path.with_added_extension("old"))?;
+            }
+            let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+            Writer::new(BufWriter::with_capacity(1 << 18, file), events)
+        };
+        Ok(Output {
+            machine,
+            writer: create().with_context(|| format!("can't write {}", path.display()))?,
+            encoder,
+            describer: Describer::new(encoder, data),
+            files: HashMap::new(),
+            build_ids: Vec::new(),
+            unreadable: 0,
+            throttles: 0,
+            summary: Summary::default(),
+        })
+    }
+
+    /// Writes the threads and mappings of a process that already runs.
+    pub fn describe_process(&mut self, pid: i32) -> Result<()> {
+        let mut records = Vec::new();
+        match self.describer.process(self.machine, pid, &mut records) {
+            Err(maps::Error::Io(error)) if crate::kernel::is_denied(&error) => self.unreadable += 1,
+            described => drop(described.with_context(|| format!("can't read /proc/{pid}/maps"))?),
+        }
+        self.write(&mut records)
+    }
+
+    /// Writes the mappings of the kernel and its modules.
+    pub fn describe_kernel(&mut self) -> Result<()> {
+        let mut records = Vec::new();
+        if !self.describer.kernel(self.machine, &mut records) {
+            let note = "the kernel's addresses are hidden, so its samples will have no module: run as root, with kernel.kptr_restrict below 2";
+            self.summary.notes.push(note.into());
+        }
+        let build_id = fs::read(self.machine.sys.0.join("kernel/notes")).ok().and_then(|notes| elf::build_id_in_notes(&notes));
+        self.build_ids.extend(build_id.map(|build_id| FileId { path: KERNEL.into(), build_id, kernel: true }));
+        self.write(&mut records)
+    }
+
+    /// Writes whole records. Mapping records get their file's build id, since two containers may use the same path.
+    pub fn write(&mut self, records: &mut [u8]) -> Result<()> {
+        let mut rest = &mut *records;
+        while let [a, b, c, d, _, _, low, high, ..] = *rest {
+            let size = usize::from(u16::from_le_bytes([low, high]));
+            ensure!((RECORD_HEADER_SIZE..=rest.len()).contains(&size), "a record in the ring buffer claims {size} bytes");
+            let record;
+            (record, rest) = rest.split_at_mut(size);
+            match u32::from_le_bytes([a, b, c, d]) {
+                kind::SAMPLE => self.summary.samples += 1,
+                kind::LOST => self.summary.lost += word(record, 16),
+                kind::LOST_SAMPLES => self.summary.lost += word(record, 8),
+                kind::THROTTLE => self.throttles += 1,
+                kind::MMAP2 if size > PATH => self.identify(record),
+                _ => {}
+            }
+        }
+        self.writer.write_records(records).context("can't write the recording")
+    }
+
+    /// Marks that every ring buffer has been emptied.
+    pub fn end_round(&mut self) -> Result<()> {
+        self.writer.end_round().context("can't write the recording")
+    }
+
+    /// Writes how many samples an event lost in all. The kernel's own records leave out the last losses.
+    pub fn write_lost(&mut self, id: u64, lost: u64) -> Result<()> {
+        let mut record = Vec::new();
+        Encoder { id, ..self.encoder }.lost_samples(&mut record, lost);
+        self.writer.write_records(&record).context("can't write the recording")
+    }
+
+    /// Completes the file. `command` is the recorder's command line.
+    pub fn finish(mut self, command: Vec<String>) -> Result<Summary> {
+        let (host, known) = (self.machine.host(None), |text: String| Some(text).filter(|text| !text.is_empty()));
+        let info = Info {
+            host: known(host.hostname),
+            kernel: known(host.kernel),
+            recorder: Some(format!("pmuscope {}", env!("CARGO_PKG_VERSION"))),
+            arch: known(host.arch),
+            cpus: Some(Topology::read(&self.machine.sys)?.0.len() as u32),
+            cpu: known(host.cpu),
+            cpu_id: known(host.cpu_id),
+            command,
+            build_ids: self.build_ids,
+        };
+        let file = self.writer.finish(&info).context("can't write the recording")?;
+        self.summary.bytes = file.get_ref().metadata()?.len();
+        let Summary { samples, lost, .. } = self.summary;
+        let notes = [
+            (samples == 0, "no samples were taken: record for longer, or at a higher rate".into()),
+            (lost > 0, format!("{} samples were lost to full buffers: lower the rate, or raise -m", thousands(lost))),
+            (self.throttles > 0, format!("the kernel paused sampling {}, as it cost too much: lower the rate", counted(self.throttles, "time"))),
+            (self.unreadable > 0, format!("the mappings of {} of the processes may not be read, so their samples have no module", self.unreadable)),
+        ];
+        self.summary.notes.extend(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
+        Ok(self.summary)
+    }
+
+    fn identify(&mut self, record: &mut [u8]) {
+        let flags = u16::from_le_bytes([record[4], record[5]]);
+        let path = record[PATH..].split(|&byte| byte == 0).next().unwrap_or_default();
+        if flags & misc::MMAP_DATA != 0 || !path.starts_with(b"/") || path.starts_with(b"//") {
+            return;
+        }
+        let build_id = self.files.entry([&record[IDENTITY], path].concat()).or_insert_with(|| {
+            let build_id = match record[IDENTITY].split_at(4) {
+                ([size, ..], id) if flags & misc::MMAP_BUILD_ID != 0 => BuildId::new(id.get(..usize::from(*size))?),
+                _ => read_build_id(self.machine, word(record, 8) as u32, word(record, 16), word(record, 24), path),
+            }?;
+            let file = FileId { path: String::from_utf8_lossy(path).into(), build_id: build_id.clone(), kernel: false };
+            if !self.build_ids.contains(&file) {
+                self.build_ids.push(file);
+            }
+            Some(build_id)
+        });
+        if let Some(id) = build_id.as_ref().map(|id| &id.bytes()[..id.bytes().len().min(BuildId::RECORDED_SIZE)]) {
+            record[4..6].copy_from_slice(&(flags | misc::MMAP_BUILD_ID).to_le_bytes());
+            let identity = &mut record[IDENTITY];
+            identity.fill(0);
+            identity[0] = id.len() as u8;
+            identity[4..4 + id.len()].copy_from_slice(id);
+        }
+    }
+}
+
+fn word(record: &[u8], at: usize) -> u64 {
+    record.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |&bytes| u64::from_le_bytes(bytes))
+}
+
+/// Reads the build id of a mapped file as the process sees it, in its container. `map_files` reaches even a file that
+/// was deleted, but only for root.
+fn read_build_id(machine: &Machine, pid: u32, start: u64, size: u64, path: &[u8]) -> Option<BuildId> {
+    let process = machine.proc.join(pid.to_string());
+    let ways: [PathBuf; 2] = [
+        process.join(format!("map_files/{start:x}-{:x}", start.wrapping_add(size))),
+        process.join("root").join(OsStr::from_bytes(&path[1..])),
+    ];
+    // Opening a device can have effects, and opening a FIFO can block.
+    let open = |way: &PathBuf| File::options().read(true).custom_flags(libc::O_NONBLOCK).open(way).ok();
+    let mut bytes = Vec::new();
+    ways.iter().filter(|way| way.is_file()).find_map(open)?.take(ELF_START).read_to_end(&mut bytes).ok()?;
+    elf::build_id(&bytes)
+}

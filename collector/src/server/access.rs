@@ -1,0 +1,78 @@
+//! Who may do what.
+//!
+//! Tokens travel in a header that the page sets, never in a cookie: a browser sends a cookie to every port of a host,
+//! and so to another local user's server. The checks of `Host` and `Origin` are a second line, against other sites'
+//! pages and DNS rebinding.
+
+use std::net::IpAddr;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN};
+use axum::http::uri::{Authority, Uri};
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::Response;
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use super::{Failure, Shared};
+
+/// The server's tokens and names.
+pub struct Access {
+    /// Allows everything.
+    pub token: String,
+    /// Allows `POST /api/runs` only.
+    pub upload_token: String,
+    /// Allows `GET /metrics` only.
+    pub metrics_token: String,
+    /// The names that the server may be reached by, besides `localhost` and addresses.
+    pub hosts: Vec<String>,
+}
+
+impl Access {
+    fn is_listed(&self, host: &str) -> bool {
+        self.hosts.iter().any(|known| known.eq_ignore_ascii_case(host))
+    }
+}
+
+fn header(request: &Request, name: HeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+pub async fn require_token(State(server): Shared, request: Request, next: Next) -> Result<Response, Failure> {
+    let bearer = header(&request, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let given =
+        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
+    // Hashing first hides the token's length too.
+    let is = |token: &str| !token.is_empty() && bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
+    let access = &server.access;
+    let (full, uploads, metrics) = (is(&access.token), is(&access.upload_token), is(&access.metrics_token));
+    let route = (request.method(), request.uri().path());
+    if full || (uploads && route == (&Method::POST, "/api/runs")) || (metrics && route == (&Method::GET, "/metrics")) {
+        Ok(next.run(request).await)
+    } else if uploads || metrics {
+        let allowed = if uploads { "uploads" } else { "reading /metrics" };
+        Err(Failure::new(StatusCode::FORBIDDEN, format!("this token allows only {allowed}")))
+    } else {
+        Err(Failure::new(
+            StatusCode::UNAUTHORIZED,
+            "the token is missing or wrong: use the URL that `pmuscope serve` prints",
+        ))
+    }
+}
+
+pub async fn require_own_origin(State(server): Shared, request: Request, next: Next) -> Result<Response, Failure> {
+    let authority = header(&request, HOST).and_then(|host| host.parse::<Authority>().ok());
+    let host = authority.as_ref().map_or("", Authority::host);
+    let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+    if !(is_address || host.eq_ignore_ascii_case("localhost") || server.access.is_listed(host)) {
+        let message = format!("this server does not answer to the name `{host}`: start it with --allow-host {host}");
+        return Err(Failure::new(StatusCode::FORBIDDEN, message));
+    }
+    let is_own = |origin: &str| origin.parse::<Uri>().is_ok_and(|origin| origin.authority() == authority.as_ref());
+    if !header(&request, ORIGIN).is_none_or(is_own) {
+        let message = "the request comes from another site's page. A proxy must pass the Host header on unchanged";
+        return Err(Failure::new(StatusCode::FORBIDDEN, message));
+    }
+    Ok(next.run(request).await)
+}

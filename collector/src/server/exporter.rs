@@ -1,0 +1,153 @@
+//! Continuous counting of the whole machine, for Prometheus to scrape at `/metrics`.
+
+use std::fmt::Write;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+
+use anyhow::Context;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use pmuscope_shared::counters::Selection;
+use pmuscope_shared::run::{Axis, Header, Interval, Scopes};
+
+use super::{Failure, Server, Shared};
+use crate::counting::{Counting, Grouping, Sink};
+use crate::machine::Topology;
+use crate::target::{Target, Watch};
+use crate::terminal;
+
+/// The page for the last interval, or why there is none.
+pub struct Exporter(Mutex<Result<String, (StatusCode, String)>>);
+
+impl Default for Exporter {
+    fn default() -> Self {
+        Exporter(Mutex::new(Err((
+            StatusCode::NOT_FOUND,
+            "nothing is exported: start `serve` with -e, -M or --topdown".into(),
+        ))))
+    }
+}
+
+impl Exporter {
+    /// Starts counting on a thread of its own, and returns once the events are open.
+    pub fn start(
+        server: Arc<Server>,
+        selection: Selection,
+        grouping: Grouping,
+        interval_ms: u64,
+    ) -> anyhow::Result<()> {
+        let (opened, outcome) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut sink = Pages { server: &server, opened: opened.clone(), totals: Vec::new(), start: 0 };
+            let mut count = || {
+                let topology = Topology::read(&server.machine.sys)?;
+                let target = Target::cpus(&topology, None, Vec::new())?;
+                let mut counting = Counting::select(
+                    &server.machine,
+                    &topology,
+                    (&target, grouping),
+                    server.catalog.as_ref(),
+                    &selection,
+                )?;
+                counting.header.interval_ms = Some(interval_ms);
+                let (mut watch, _stopper) = Watch::new(None)?;
+                counting.run(&mut watch, &mut sink)
+            };
+            // Old values must not pass for new ones.
+            if let Err(error) = count() {
+                server.exporter.set(Err((StatusCode::SERVICE_UNAVAILABLE, format!("counting has stopped: {error:#}"))));
+                let _ = opened.send(Err(error));
+            }
+        });
+        outcome.recv().context("counting ended at once")?
+    }
+
+    fn set(&self, page: Result<String, (StatusCode, String)>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = page;
+    }
+}
+
+pub async fn scrape(State(server): Shared) -> Result<impl IntoResponse, Failure> {
+    let page = server.exporter.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let page = page.map_err(|(status, message)| Failure::new(status, message))?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page))
+}
+
+struct Pages<'a> {
+    server: &'a Server,
+    opened: mpsc::Sender<anyhow::Result<()>>,
+    /// Of each cell, the sum of the intervals in which it was counted. It never falls, as Prometheus requires.
+    totals: Vec<Option<f64>>,
+    start: u64,
+}
+
+impl Sink for Pages<'_> {
+    fn begin(&mut self, header: &Header) -> anyhow::Result<()> {
+        header.notes.iter().for_each(terminal::warn);
+        self.totals = vec![None; header.scopes.len() * header.columns.len()];
+        self.server.exporter.set(Ok(String::new()));
+        let _ = self.opened.send(Ok(()));
+        Ok(())
+    }
+
+    fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()> {
+        let rows = header.rows(std::mem::replace(&mut self.start, interval.end), interval, Scopes::Each);
+        let mut totals =
+            Family::new("pmuscope_event_total", "counter", "Events since the server started, scaled for multiplexing.");
+        let mut levels =
+            Family::new("pmuscope_event_level", "gauge", "The last reading of an event that gives a level.");
+        let mut shares = Family::new(
+            "pmuscope_event_running_ratio",
+            "gauge",
+            "The share of the last interval for which the event had a counter.",
+        );
+        // An event that stands in several groups is exported from the first.
+        let is_first = |at: usize| !header.columns[..at].iter().any(|earlier| earlier.name == header.columns[at].name);
+        let exported: Vec<usize> = (0..header.columns.len()).filter(|&at| is_first(at)).collect();
+        for (row, sums) in rows.iter().zip(self.totals.chunks_mut(header.columns.len())) {
+            for &at in &exported {
+                let (column, count) = (&header.columns[at], row.counts[at]);
+                let labels = [
+                    ("event", &*column.name),
+                    ("unit", &column.unit),
+                    ("scope", row.scope.as_deref().unwrap_or_default()),
+                ];
+                sums[at] = count.value().map(|value| value + sums[at].unwrap_or(0.0)).or(sums[at]);
+                match column.level_over {
+                    Some(Axis::Time) => levels.add(&labels, count.value()),
+                    _ => totals.add(&labels, sums[at]),
+                }
+                shares.add(&labels, count.running());
+            }
+        }
+        self.server.exporter.set(Ok([totals, levels, shares].map(Family::text).concat()));
+        Ok(())
+    }
+}
+
+/// The samples of one name, in Prometheus's text format.
+struct Family {
+    name: &'static str,
+    heading: String,
+    samples: String,
+}
+
+impl Family {
+    fn new(name: &'static str, kind: &str, help: &str) -> Self {
+        Family { name, heading: format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"), samples: String::new() }
+    }
+
+    /// An unknown value has no sample, and an empty label is left out.
+    fn add(&mut self, labels: &[(&str, &str)], value: Option<f64>) {
+        let Some(value) = value else { return };
+        let quoted = |(name, text): &(&str, &str)| {
+            format!("{name}=\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+        };
+        let labels: Vec<_> = labels.iter().filter(|(_, text)| !text.is_empty()).map(quoted).collect();
+        let _ = writeln!(self.samples, "{}{{{}}} {value}", self.name, labels.join(","));
+    }
+
+    fn text(self) -> String {
+        if self.samples.is_empty() { self.samples } else { self.heading + &self.samples }
+    }
+}

@@ -1,0 +1,184 @@
+//! Counting on the server's own machine for the live page. Nothing here starts a program.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::thread::JoinHandle;
+
+use anyhow::{Context, ensure};
+use axum::Json;
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use pmuscope_shared::run::api::{Collection, Description, Live, LiveRequest, Process, Receipt, Rename};
+use pmuscope_shared::run::{Header, Interval, Writer};
+use pmuscope_shared::text;
+use serde::Deserialize;
+
+use super::{Failure, Server, Shared, blocking, runs};
+use crate::counting::{Counting, Grouping, Sink, now_ms};
+use crate::machine::{Machine, Topology};
+use crate::target::{Stopper, Target, Watch};
+
+/// A collection that nobody stops ends at this size.
+const MAX_BYTES: usize = 64 << 20;
+const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
+
+/// The server's one live collection.
+#[derive(Default)]
+pub struct Slot {
+    /// Held while a collection starts or stops.
+    thread: Mutex<Option<(Stopper, JoinHandle<()>)>>,
+    current: Mutex<Option<(Collection, Writer<Vec<u8>>)>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Puts a collection in the slot once its events are open, and appends to it.
+struct Collector<'a> {
+    slot: &'a Slot,
+    request: &'a LiveRequest,
+    /// Gets the outcome of opening the events.
+    opened: Option<mpsc::Sender<anyhow::Result<()>>>,
+}
+
+impl Sink for Collector<'_> {
+    fn begin(&mut self, header: &Header) -> anyhow::Result<()> {
+        let collection =
+            Collection { serial: now_ms(), request: self.request.clone(), running: true, ..Collection::default() };
+        *lock(&self.slot.current) = Some((collection, Writer::new(Vec::new(), header)?));
+        self.opened.take().map(|opened| opened.send(Ok(())));
+        Ok(())
+    }
+
+    fn interval(&mut self, _: &Header, interval: &Interval) -> anyhow::Result<()> {
+        let mut current = lock(&self.slot.current);
+        let (_, writer) = current.as_mut().context("the collection is gone")?;
+        writer.interval(interval)?;
+        ensure!(writer.output().len() < MAX_BYTES, "a live collection ends at {}", text::bytes(MAX_BYTES as u64));
+        Ok(())
+    }
+}
+
+/// A process, or else the whole machine.
+pub fn target_of(machine: &Machine, topology: &Topology, pid: Option<i32>) -> anyhow::Result<Target> {
+    pid.map_or_else(|| Target::cpus(topology, None, Vec::new()), |pid| Target::processes(machine, &[pid]))
+}
+
+fn collect(server: &Server, request: &LiveRequest, mut watch: Watch, opened: mpsc::Sender<anyhow::Result<()>>) {
+    let mut sink = Collector { slot: &server.live, request, opened: Some(opened) };
+    let mut count = || {
+        let (machine, interval) = (&server.machine, request.interval_ms.unwrap_or(1000));
+        ensure!(INTERVALS_MS.contains(&interval), "the interval must be from 50 ms to an hour");
+        let topology = Topology::read(&machine.sys)?;
+        let target = target_of(machine, &topology, request.pid)?;
+        let grouping = if request.per_cpu { Grouping::Cpu } else { Grouping::All };
+        let mut counting =
+            Counting::select(machine, &topology, (&target, grouping), server.catalog.as_ref(), &request.selection)?;
+        counting.header.interval_ms = Some(interval);
+        counting.run(&mut watch, &mut sink)
+    };
+    let outcome = count();
+    if let Some(opened) = sink.opened {
+        let _ = opened.send(outcome.map(drop));
+    } else if let Some((collection, writer)) = lock(&server.live.current).as_mut() {
+        collection.running = false;
+        collection.error =
+            outcome.and_then(|ending| Ok(writer.finish(&ending)?)).err().map(|error| format!("{error:#}"));
+    }
+}
+
+fn describe(server: &Server) -> Live {
+    let machine = &server.machine;
+    let sized = |(collection, writer): &(Collection, Writer<Vec<u8>>)| Collection {
+        bytes: writer.output().len(),
+        ..collection.clone()
+    };
+    let collection = lock(&server.live.current).as_ref().map(sized);
+    Live {
+        host: machine.host(server.catalog.as_ref()),
+        no_pmu: (!machine.has_core_pmu()).then(|| machine.why_no_core_pmu().into()),
+        collection,
+    }
+}
+
+pub async fn state(State(server): Shared) -> Json<Live> {
+    Json(describe(&server))
+}
+
+pub async fn start(
+    State(server): Shared,
+    body: Result<Json<LiveRequest>, JsonRejection>,
+) -> Result<Json<Live>, Failure> {
+    let request = body?.0;
+    blocking(move || {
+        let mut thread = lock(&server.live.thread);
+        if thread.as_ref().is_some_and(|(_, thread)| !thread.is_finished()) {
+            return Err(Failure::new(StatusCode::CONFLICT, "a live collection is running: stop it first"));
+        }
+        let ((watch, stopper), (opened, outcome), own) = (Watch::new(None)?, mpsc::channel(), Arc::clone(&server));
+        let counting = std::thread::spawn(move || collect(&own, &request, watch, opened));
+        outcome.recv().context("the collection ended at once")??;
+        *thread = Some((stopper, counting));
+        Ok(Json(describe(&server)))
+    })
+    .await
+}
+
+pub async fn stop(State(server): Shared) -> Result<Json<Live>, Failure> {
+    blocking(move || {
+        let mut thread = lock(&server.live.thread);
+        if let Some((stopper, thread)) = thread.take() {
+            stopper.stop();
+            thread.join().ok().context("the collection failed")?;
+        }
+        anyhow::Ok(Json(describe(&server)))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub struct Part {
+    serial: u64,
+    #[serde(default)]
+    from: usize,
+}
+
+pub async fn data(State(server): Shared, part: Result<Query<Part>, QueryRejection>) -> Result<Vec<u8>, Failure> {
+    let (Part { serial, from }, current) = (part?.0, lock(&server.live.current));
+    let rest =
+        current.as_ref().filter(|(it, _)| it.serial == serial).and_then(|(_, writer)| writer.output().get(from..));
+    rest.map(<[u8]>::to_vec).ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "that collection has been replaced"))
+}
+
+pub async fn keep(
+    State(server): Shared,
+    body: Result<Json<Rename>, JsonRejection>,
+) -> Result<(StatusCode, Json<Receipt>), Failure> {
+    let name = Some(body?.0.name).filter(|name| !name.trim().is_empty());
+    let bytes =
+        lock(&server.live.current).as_ref().filter(|(it, _)| !it.running).map(|(_, writer)| writer.output().clone());
+    let bytes =
+        bytes.ok_or_else(|| Failure::new(StatusCode::CONFLICT, "only a collection that has stopped can be kept"))?;
+    let store = move || {
+        let staged = server.store.stage()?;
+        std::fs::write(staged.path(), bytes)?;
+        server.store.commit(staged, Description { name, ..Description::default() })
+    };
+    blocking(store).await.map(runs::stored)
+}
+
+pub async fn processes(State(server): Shared) -> Result<Json<Vec<Process>>, Failure> {
+    blocking(move || {
+        let machine = &server.machine;
+        // Kernel threads have no command line.
+        let is_program = |pid: &i32| machine.read_proc(&format!("{pid}/cmdline")).is_some_and(|line| !line.is_empty());
+        let mut pids: Vec<_> = machine.processes().into_iter().filter(is_program).collect();
+        pids.sort_by_cached_key(|&pid| {
+            std::cmp::Reverse(machine.process_times(pid).map(|[user, system]| user + system))
+        });
+        let named = |pid| Some(Process { pid, name: machine.read_proc(&format!("{pid}/comm"))? });
+        anyhow::Ok(Json(pids.into_iter().filter_map(named).collect()))
+    })
+    .await
+}

@@ -1,0 +1,38 @@
+//! What sysfs would say of the core PMU of a CPU that is not at hand.
+
+use super::constraint::SLOTS;
+use super::{EventTable, Vendor};
+
+/// The kernel's names for the fields of Intel's PERF_METRICS register. Their `umask` is 0x80 plus their place.
+const TOPDOWN_FIELDS: [&str; 8] =
+    ["retiring", "bad-spec", "fe-bound", "be-bound", "heavy-ops", "br-mispredict", "fetch-lat", "mem-bound"];
+
+/// The format of a term, as the vendor's event select register lays it out.
+pub fn format(vendor: Vendor, term: &str) -> Option<&'static str> {
+    Some(match (vendor, term) {
+        (Vendor::Arm, "event") => "config:0-15",
+        (Vendor::Arm | Vendor::Other, _) => return None,
+        (Vendor::Amd, "event") => "config:0-7,32-35",
+        (Vendor::Amd, "umask") => "config:8-15",
+        (_, "event") => "config:0-7",
+        (_, "umask") => "config:8-15,40-47",
+        (_, "edge") => "config:18",
+        (_, "any") => "config:21",
+        (_, "inv") => "config:23",
+        (_, "cmask") => "config:24-31",
+        (Vendor::Intel, "offcore_rsp" | "ldlat" | "frontend") => "config1:0-63",
+        _ => return None,
+    })
+}
+
+/// The terms of `slots` and `topdown-*`.
+pub fn alias(table: &dyn EventTable, pmu: &str, name: &str) -> Option<String> {
+    let has_slots = || table.find("TOPDOWN.SLOTS").iter().any(|event| event.pmu == pmu);
+    let name = name.to_lowercase();
+    if name == "slots" {
+        return has_slots().then(|| format!("umask={SLOTS}"));
+    }
+    let place = TOPDOWN_FIELDS.iter().position(|&known| name.strip_prefix("topdown-") == Some(known))?;
+    // Without `slots` these are ordinary events, whose codes only the driver knows.
+    Some(if has_slots() { format!("umask={}", 0x80 + place) } else { name })
+}

@@ -1,0 +1,81 @@
+//! The events that the kernel names the same on every CPU. The numbers are those of `linux/perf_event.h`.
+
+use super::Tool;
+
+pub(super) const TYPE_HARDWARE: u32 = 0;
+pub(super) const TYPE_SOFTWARE: u32 = 1;
+pub(super) const TYPE_TRACEPOINT: u32 = 2;
+const TYPE_CACHE: u32 = 3;
+pub(super) const TYPE_RAW: u32 = 4;
+
+pub(super) const CYCLES: u64 = 0;
+pub(super) const INSTRUCTIONS: u64 = 1;
+pub(super) const REF_CYCLES: u64 = 9;
+
+/// An event's number is its place in the list. Spaces part its names.
+const HARDWARE: [&str; 10] = [
+    "cycles cpu-cycles",
+    "instructions",
+    "cache-references",
+    "cache-misses",
+    "branches branch-instructions",
+    "branch-misses",
+    "bus-cycles",
+    "stalled-cycles-frontend idle-cycles-frontend",
+    "stalled-cycles-backend idle-cycles-backend",
+    "ref-cycles",
+];
+const SOFTWARE: [&str; 12] = [
+    "cpu-clock",
+    "task-clock",
+    "page-faults faults",
+    "context-switches cs",
+    "cpu-migrations migrations",
+    "minor-faults",
+    "major-faults",
+    "alignment-faults",
+    "emulation-faults",
+    "dummy",
+    "bpf-output",
+    "cgroup-switches",
+];
+const TOOLS: [(&str, Tool); 3] =
+    [("duration_time", Tool::Duration), ("user_time", Tool::User), ("system_time", Tool::System)];
+const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"];
+/// Accesses and misses, for each operation.
+const CACHE_RESULTS: [[&str; 2]; 3] =
+    [["loads", "load-misses"], ["stores", "store-misses"], ["prefetches", "prefetch-misses"]];
+
+fn place(list: &[&str], name: &str) -> Option<u64> {
+    (0..).zip(list).find(|(_, names)| names.split(' ').any(|known| known.eq_ignore_ascii_case(name))).map(|(at, _)| at)
+}
+
+fn cache_events() -> impl Iterator<Item = (String, u64)> {
+    (0u64..).zip(CACHES).flat_map(|(cache, prefix)| {
+        (0u64..).zip(CACHE_RESULTS).flat_map(move |(operation, results)| {
+            let event = move |(result, suffix)| (format!("{prefix}-{suffix}"), cache | operation << 8 | result << 16);
+            (0u64..).zip(results).map(event)
+        })
+    })
+}
+
+/// The type and config of a generic event of the core PMU.
+pub(super) fn hardware(name: &str) -> Option<(u32, u64)> {
+    let cache = || cache_events().find(|(known, _)| known.eq_ignore_ascii_case(name));
+    place(&HARDWARE, name).map(|config| (TYPE_HARDWARE, config)).or_else(|| Some((TYPE_CACHE, cache()?.1)))
+}
+
+/// The config of a software event.
+pub(super) fn software(name: &str) -> Option<u64> {
+    place(&SOFTWARE, name)
+}
+
+pub(super) fn tool(name: &str) -> Option<Tool> {
+    TOOLS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, tool)| tool)
+}
+
+/// Every name of a generic event.
+pub(super) fn names() -> impl Iterator<Item = String> {
+    let plain = HARDWARE.iter().chain(&SOFTWARE).flat_map(|names| names.split(' '));
+    plain.chain(TOOLS.map(|(name, _)| name)).map(String::from).chain(cache_events().map(|(name, _)| name))
+}

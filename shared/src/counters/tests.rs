@@ -1,0 +1,197 @@
+//! Encoding and planning for a made-up machine with two core types and two memory controllers.
+
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+
+use super::*;
+
+fn sysfs() -> BTreeMap<String, String> {
+    let core = "format/event=config:0-7 format/umask=config:8-15 format/inv=config:23 format/cmask=config:24-31 \
+                format/offcore_rsp=config1:0-63";
+    let topdown = "events/slots=umask=4 events/topdown-retiring=umask=0x80 events/topdown-fe-bound=umask=0x82";
+    let memory = "cpumask=0,4 format/event=config:0-7 format/umask=config:8-11,32-35 events/reads=event=5,umask=0xcf \
+                  events/reads.scale=6.25e-5 events/reads.unit=MiB";
+    let pmus = [
+        ("cpu_core", format!("type=4 cpus=0-3 {core} {topdown}")),
+        ("cpu_atom", format!("type=10 cpus=4-7 {core}")),
+        ("uncore_imc_1", format!("type=21 {memory}")),
+        ("uncore_imc_10", format!("type=30 {memory}")),
+        ("uncore_imc_free_running_0", "type=40 cpumask=0".into()),
+    ];
+    let files = pmus.iter().flat_map(|(pmu, files)| {
+        let files = files.split_whitespace().map(|file| file.split_once('=').unwrap());
+        files.map(move |(file, text)| (format!("bus/event_source/devices/{pmu}/{file}"), text.to_string()))
+    });
+    files.chain([("kernel/tracing/events/kmem/kfree/id".into(), "77".into())]).collect()
+}
+
+struct Table;
+
+const EVENTS: [(&str, &str, &str, &str); 9] = [
+    ("cpu_core", "BOTH.TYPES", "event=0x10,period=2003", "0,1,2,3"),
+    ("cpu_atom", "BOTH.TYPES", "event=0x20", "0,1,2,3"),
+    ("cpu_core", "ONLY.ZERO", "event=0x11", "0"),
+    ("cpu_core", "ALSO.ZERO", "event=0x12", "0"),
+    ("cpu_core", "LOW.PAIR", "event=0x13", "0,1"),
+    ("cpu_core", "TOPDOWN.SLOTS", "event=0,umask=4", "Fixed counter 3"),
+    ("cpu_core", "INST_RETIRED.ANY", "event=0xc0", "Fixed counter 0"),
+    ("uncore_imc", "UNC_M.CLOCKS", "event=1", "0,1,2,3"),
+    ("uncore_upi", "UNC_UPI.CLOCKS", "event=1", "0,1,2,3"),
+];
+
+impl EventTable for Table {
+    fn find(&self, name: &str) -> Vec<Listed> {
+        let named = EVENTS.iter().filter(|event| event.1.eq_ignore_ascii_case(name));
+        named
+            .map(|it| Listed { pmu: it.0.into(), encoding: it.2.into(), counter: it.3.into(), ..Listed::default() })
+            .collect()
+    }
+
+    fn names(&self) -> Vec<String> {
+        EVENTS.map(|event| event.1.into()).into()
+    }
+
+    fn core_pmus(&self) -> Vec<String> {
+        vec!["cpu_atom".into(), "cpu_core".into()]
+    }
+
+    fn counters(&self, _pmu: &str) -> Option<u32> {
+        None
+    }
+
+    fn vendor(&self) -> Vendor {
+        Vendor::Intel
+    }
+}
+
+/// Each attribute as `name pmu type config`.
+fn encode(text: &str) -> Result<Vec<String>, String> {
+    let events = Encoder::new(&sysfs(), &Table).encode(&syntax::parse(text).unwrap()[0].events[0]);
+    let line = |event: &Event, attr: &Attr| format!("{} {} {} {:#x}", event.name, attr.pmu, attr.kind, attr.config[0]);
+    let events = events.map_err(|error| error.to_string())?;
+    Ok(events.iter().flat_map(|event| event.attrs.iter().map(|attr| line(event, attr))).collect())
+}
+
+#[test]
+fn every_form_of_name_is_encoded() {
+    let cases: [(&str, &[&str]); 9] = [
+        ("both.types:u", &["cpu_atom/both.types/u cpu_atom 10 0x20", "cpu_core/both.types/u cpu_core 4 0x10"]),
+        ("cycles", &["cpu_atom/cycles/ cpu_atom 0 0xa00000000", "cpu_core/cycles/ cpu_core 0 0x400000000"]),
+        ("cpu_core/BOTH.TYPES,cmask=2,inv/", &["cpu_core/BOTH.TYPES,cmask=2,inv/ cpu_core 4 0x2800010"]),
+        ("cpu_atom/r1a8,name='my/own'/", &["my/own cpu_atom 10 0x1a8"]),
+        ("cpu_core/LLC-load-misses/", &["cpu_core/LLC-load-misses/ cpu_core 3 0x400010002"]),
+        ("imc/reads/", &["imc/reads/ uncore_imc_1 21 0xc00000f05", "imc/reads/ uncore_imc_10 30 0xc00000f05"]),
+        ("imc_1/UNC_M.CLOCKS,umask=0x10/", &["imc_1/UNC_M.CLOCKS,umask=0x10/ uncore_imc_1 21 0x100000001"]),
+        ("Page-Faults", &["Page-Faults software 1 0x2"]),
+        ("kmem:kfree", &["kmem:kfree tracepoint 2 0x4d"]),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(encode(text).unwrap(), expected);
+    }
+}
+
+#[test]
+fn an_alias_brings_its_unit_and_cpus() {
+    let events = Encoder::new(&sysfs(), &Table).encode_for_metric("cpu", "reads").unwrap();
+    assert_eq!((events[0].unit.as_str(), events[0].scale, events[0].class), ("MiB", Some(6.25e-5), Class::Uncore));
+    assert_eq!(events[0].attrs[1].cpus, Some(vec![0, 4]));
+}
+
+#[test]
+fn faults_name_their_cure() {
+    let cases = [
+        ("imc/umask=0x100/", "`umask=0x100` does not fit: the PMU `uncore_imc_1` has 8 bits for it, so at most 0xff"),
+        ("imc/event=1,edge=1/", "the PMU `uncore_imc_1` has no term `edge`; it has: event, umask"),
+        ("imc/event=99999999999999999999/", "`event=99999999999999999999` needs a number that fits in 64 bits"),
+        ("cylces", "there is no event `cylces`: did you mean cycles?"),
+        ("only.zeor", "there is no event `only.zeor`: did you mean ONLY.ZERO?"),
+        ("cpu_cor/event=1/", "there is no PMU `cpu_cor`: did you mean cpu_core?"),
+        ("UNC_UPI.CLOCKS", "`UNC_UPI.CLOCKS` needs the PMU `uncore_upi`, which this machine does not have"),
+        ("cycles:x", "`x` is not a set of modifiers"),
+    ];
+    for (text, expected) in cases {
+        let message = encode(text).unwrap_err();
+        assert!(message.starts_with(expected), "{message}");
+    }
+}
+
+/// Plans metrics of the big core, each a list of events.
+fn plan(metrics: &[&str], tie: Tie, watchdog: bool) -> Plan {
+    let (sysfs, mut wants) = (sysfs(), Wants { watchdog, ..Wants::default() });
+    let encoder = Encoder::new(&sysfs, &Table);
+    for metric in metrics {
+        match tie {
+            Tie::Typed => wants.add_list(&encoder, metric).unwrap(),
+            _ => wants.add_metric(&encoder, ("cpu_core", metric), metric.split(' '), tie),
+        }
+    }
+    assert_eq!(wants.missing, []);
+    wants.plan()
+}
+
+fn groups(plan: &Plan) -> Vec<String> {
+    let names = |group: &Group| group.members.iter().map(|it| it.names.join("=")).collect::<Vec<_>>().join(" ");
+    plan.groups.iter().map(|group| names(group).replace("cpu_core/", "").replace('/', "")).collect()
+}
+
+#[test]
+fn metrics_share_groups_and_stay_whole() {
+    let plan = plan(&["r1 r2", "r3 r4 r5 instructions", "r3 r6", "r1 task-clock"], Tie::Together, false);
+    assert_eq!(groups(&plan), ["r3 r4 r5 instructions r6", "r1 r2", "task-clock"]);
+    assert_eq!(plan.groups.iter().map(|group| group.share).collect::<Vec<_>>(), [0.5, 0.5, 1.0]);
+    assert_eq!((plan.split.len(), plan.passes()), (0, 2));
+}
+
+#[test]
+fn the_counter_field_is_honoured() {
+    let seated = plan(&["LOW.PAIR ONLY.ZERO INST_RETIRED.ANY"], Tie::Together, false);
+    let counters: Vec<_> = seated.groups[0].members.iter().map(|member| member.counter).collect();
+    assert_eq!(counters, [Counter::General(1), Counter::General(0), Counter::Fixed(0)]);
+    let split = plan(&["ONLY.ZERO ALSO.ZERO"], Tie::Together, false);
+    assert_eq!(
+        (groups(&split), split.split),
+        (vec!["ONLY.ZERO".into(), "ALSO.ZERO".into()], vec!["ONLY.ZERO ALSO.ZERO".into()])
+    );
+}
+
+#[test]
+fn the_watchdog_and_extra_registers_limit_a_group() {
+    let sizes = |metric, watchdog| {
+        plan(&[metric], Tie::Together, watchdog).groups.iter().map(|it| it.members.len()).collect::<Vec<_>>()
+    };
+    assert_eq!(sizes("cycles r1 r2 r3 r4", false), [5]);
+    assert_eq!(sizes("cycles r1 r2 r3 r4", true), [4, 1]);
+    assert_eq!(sizes("cpu_core/offcore_rsp=1/ cpu_core/offcore_rsp=2/ cpu_core/offcore_rsp=3/", false), [2, 1]);
+}
+
+#[test]
+fn slots_leads_the_topdown_events() {
+    let metrics = ["r1 topdown-retiring", "topdown-fe-bound TOPDOWN.SLOTS"];
+    assert_eq!(
+        groups(&plan(&metrics, Tie::Together, false)),
+        ["slots=TOPDOWN.SLOTS r1 topdown-retiring topdown-fe-bound"]
+    );
+    assert_eq!(groups(&plan(&["r1 topdown-retiring r2"], Tie::Apart, false)), ["slots topdown-retiring", "r1", "r2"]);
+    assert_eq!(groups(&plan(&["topdown-retiring"], Tie::Typed, false)), ["slots topdown-retiring"]);
+}
+
+#[test]
+fn typed_events_keep_their_order_and_copies() {
+    let plan = plan(&["cpu_core/r1/,{cs,faults},{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"], Tie::Typed, false);
+    assert_eq!(groups(&plan), ["r1", "cs faults", "r1 ONLY.ZERO r1", "ALSO.ZERO"]);
+    assert_eq!(plan.split, ["{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn any_text_is_planned_or_refused(text in "(cpu_core|imc|cycles|event|umask|slots|0x|[0-9ukr,/{}:=' é*]){0,12}") {
+        let mut wants = Wants::default();
+        match wants.add_list(&Encoder::new(&sysfs(), &Table), &text) {
+            Ok(()) => prop_assert!(!wants.plan().groups.is_empty()),
+            Err(error) => prop_assert!(error.to_string().contains('`')),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! From what the user asks for to the events that a plan must hold.
+
+use std::collections::BTreeMap;
+
+use super::syntax::{self, Spec};
+use super::{Capacity, Class, Encoder, Error, Event, Plan, Tie, Want};
+
+/// The events to count, gathered from lists of events and from metrics.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wants {
+    pub wants: Vec<Want>,
+    /// Events that exist, but not on this machine, each with the reason. The rest are counted without them.
+    pub missing: Vec<(String, String)>,
+    pub capacities: BTreeMap<String, Capacity>,
+    /// The NMI watchdog holds a counter.
+    pub watchdog: bool,
+}
+
+impl Wants {
+    /// Adds a list of events, as `-e` takes it.
+    pub fn add_list(&mut self, encoder: &Encoder, list: &str) -> Result<(), Error> {
+        for item in syntax::parse(list)? {
+            let mut events = Vec::new();
+            for spec in &item.events {
+                match encoder.encode(spec) {
+                    Err(error @ Error::MissingPmu { .. }) => self.miss(spec.name(), &error),
+                    encoded => events.extend(encoded?),
+                }
+            }
+            let names = item.events.iter().map(Spec::name).collect::<Vec<_>>().join(",");
+            let name = if item.braced { format!("{{{names}}}") } else { names };
+            self.add(encoder, Want { name, events, tie: Tie::Typed });
+        }
+        Ok(())
+    }
+
+    /// Adds the events of a metric of `pmu`, as its formula names them.
+    pub fn add_metric<'a>(
+        &mut self,
+        encoder: &Encoder,
+        (pmu, name): (&str, &str),
+        names: impl IntoIterator<Item = &'a str>,
+        tie: Tie,
+    ) {
+        let mut events = Vec::new();
+        for name in names {
+            match encoder.encode_for_metric(pmu, name) {
+                Ok(encoded) => events.extend(encoded),
+                Err(error) => self.miss(name.into(), &error),
+            }
+        }
+        self.add(encoder, Want { name: name.into(), events, tie });
+    }
+
+    /// Packs the events into groups.
+    pub fn plan(&self) -> Plan {
+        Plan::new(&self.wants, &self.capacities)
+    }
+
+    fn miss(&mut self, name: String, error: &Error) {
+        if !self.missing.iter().any(|(known, _)| *known == name) {
+            self.missing.push((name, error.to_string()));
+        }
+    }
+
+    fn add(&mut self, encoder: &Encoder, mut want: Want) {
+        for event in want.events.clone() {
+            let capacity = || Capacity::of(&event, encoder.table, self.watchdog);
+            let capacity = *self.capacities.entry(event.pmu.clone()).or_insert_with(capacity);
+            let leads = |other: &Event| other.pmu == event.pmu && capacity.is_slots(other);
+            if capacity.needs_slots(&event) && !want.events.iter().any(leads) {
+                let slots = encoder.encode_for_metric(&event.pmu, "slots").into_iter().flatten();
+                want.events.extend(slots.map(|slots| Event { modifiers: event.modifiers, ..slots }));
+            }
+        }
+        self.wants.push(want);
+    }
+}
+
+impl Encoder<'_> {
+    /// The events behind a name in a formula of `pmu`. On a hybrid CPU, a bare name means that core type's event.
+    pub fn encode_for_metric(&self, pmu: &str, name: &str) -> Result<Vec<Event>, Error> {
+        let mut events = Vec::new();
+        // `:R` is a retire latency, which only sampling gives. The catalog's mean stands in for it.
+        for spec in
+            syntax::parse(name)?.iter().flat_map(|item| &item.events).filter(|spec| !spec.modifiers.contains('R'))
+        {
+            let mut encoded = self.encode(spec)?;
+            if encoded.iter().any(|event| event.pmu == pmu) {
+                encoded.retain(|event| event.pmu == pmu || event.class != Class::Core);
+            }
+            // The formula finds its count by this spelling, whatever a `name=` term says.
+            if let [event] = &mut encoded[..]
+                && spec.terms.is_some()
+            {
+                event.name = name.into();
+            }
+            events.extend(encoded);
+        }
+        Ok(events)
+    }
+}
