@@ -1,1 +1,180 @@
-//! Counting events.
+//! Counting events: the plan is settled with the kernel, opened at every place of the target, and read.
+
+mod known_loop;
+mod negotiate;
+mod residency;
+mod scopes;
+mod session;
+#[cfg(test)]
+mod tests;
+mod times;
+
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::bail;
+pub use known_loop::{LOOP_INSTRUCTIONS, count_known_loop};
+use pmuscope_shared::catalog::Catalog;
+use pmuscope_shared::counters::{CatalogTable, Class, Encoder, Event, Plan, Selection, Tool};
+use pmuscope_shared::run::{Axis, Column, Ending, Header, Interval};
+pub use scopes::Grouping;
+use scopes::Scopes;
+use session::Session;
+
+use crate::machine::{Machine, Topology};
+use crate::target::{Target, Watch};
+
+/// Takes a run as it is counted.
+pub trait Sink {
+    /// Called once the events are open, before anything is counted.
+    fn begin(&mut self, header: &Header) -> anyhow::Result<()>;
+    fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()>;
+}
+
+/// A plan that the kernel accepts, and the header of the run that it will give.
+pub struct Counting<'a> {
+    machine: &'a Machine,
+    target: &'a Target,
+    scopes: Scopes,
+    pub plan: Plan,
+    /// The caller adds what only it knows: the name, the command, the labels and the interval.
+    pub header: Header,
+}
+
+impl<'a> Counting<'a> {
+    /// Works out the events of `selection`, and tries each event and group. What is refused or split is told in the
+    /// header's notes.
+    pub fn select(
+        machine: &'a Machine,
+        topology: &Topology,
+        (target, grouping): (&'a Target, Grouping),
+        catalog: Option<&Catalog>,
+        selection: &Selection,
+    ) -> anyhow::Result<Self> {
+        let (host, constants) = (machine.host(catalog), machine.constants(topology, target.whole_cpus()));
+        let table = CatalogTable::for_id(catalog, &host.cpu_id);
+        let encoder = Encoder::new(&machine.sys, &table);
+        let mut wants = selection.wants(&encoder, target.whole_cpus().is_some(), machine.watchdog())?;
+        let (plan, mut notes) = negotiate::settle(machine, target, &mut wants);
+        let mut refusals: Vec<(&str, Vec<&str>)> = Vec::new();
+        for (name, reason) in &wants.missing {
+            match refusals.iter_mut().find(|(known, _)| known == reason) {
+                Some((_, names)) => names.push(name),
+                None => refusals.push((reason, vec![name])),
+            }
+        }
+        let refusals = refusals.into_iter().map(|(reason, names)| format!("can't count {}: {reason}", some_of(&names)));
+        notes.splice(0..0, refusals);
+        let measures = |event: &Event| !matches!(event.class, Class::Tool(_));
+        if plan.groups.is_empty() || !(wants.missing.is_empty() || plan.groups.iter().any(|it| measures(it.leader()))) {
+            bail!("nothing can be counted\n{}", notes.join("\n"));
+        }
+        let refused = |(name, reason): (String, String)| Column { name, refused: Some(reason), ..Column::default() };
+        let scopes = Scopes::new(topology, target, grouping);
+        let header = Header {
+            collector: env!("CARGO_PKG_VERSION").into(),
+            target: target.describe(machine, topology),
+            host,
+            constants,
+            columns: columns(&plan).chain(wants.missing.into_iter().map(refused)).collect(),
+            scopes: scopes.list.clone(),
+            notes,
+            ..Header::default()
+        };
+        Ok(Counting { machine, target, scopes, plan, header })
+    }
+
+    /// Counts until `watch` ends, and reads at each of the header's intervals and at the end.
+    pub fn run(&mut self, watch: &mut Watch, sink: &mut dyn Sink) -> anyhow::Result<Ending> {
+        let mut session = self.open(None)?;
+        sink.begin(&self.header)?;
+        let started = session.start(watch)?;
+        let period = self.header.interval_ms.map(Duration::from_millis);
+        let mut tick = period.map(|period| started + period);
+        loop {
+            let over = watch.wait(self.machine, self.target, tick, &[])?;
+            sink.interval(&self.header, &session.read()?)?;
+            if over {
+                return Ok(Ending { exit_status: watch.finish()? });
+            }
+            // Ticks keep to their grid. Those that were missed are not made up for.
+            while let (Some(due), Some(period)) = (tick.filter(|&due| due <= Instant::now()), period) {
+                tick = Some(due + period);
+            }
+        }
+    }
+
+    /// Runs the command once for each pass of the plan, so that no group waits for a counter. If the user stops it or
+    /// the command fails, the later passes' events are left without counts.
+    pub fn run_in_passes(&mut self, watch: &mut Watch, sink: &mut dyn Sink) -> anyhow::Result<Ending> {
+        let (mut passes, mut ending) = (Vec::<Interval>::new(), Ending::default());
+        while passes.len() < self.plan.passes() && ending.exit_status.unwrap_or(0) == 0 && !watch.was_stopped() {
+            let mut session = self.open(Some(passes.len()))?;
+            session.start(watch)?;
+            watch.wait(self.machine, self.target, None, &[])?;
+            passes.push(session.read()?);
+            ending.exit_status = watch.finish()?;
+        }
+        let seconds = || passes.iter().map(|pass| pass.end as f64 / 1e9);
+        if self.plan.passes() > 1 {
+            self.header.notes.push(format!(
+                "the counts are from {} of {} runs of the command, which took {:.3} to {:.3} s; times are the first run's",
+                passes.len(),
+                self.plan.passes(),
+                seconds().fold(f64::INFINITY, f64::min),
+                seconds().fold(0.0, f64::max),
+            ));
+        }
+        let merge = |mut all: Interval, pass: Interval| {
+            all.cells.iter_mut().zip(pass.cells).for_each(|(cell, other)| *cell = cell.or(other));
+            all
+        };
+        let Some(all) = passes.into_iter().reduce(merge) else { bail!("stopped before anything was counted") };
+        sink.begin(&self.header)?;
+        sink.interval(&self.header, &all)?;
+        Ok(ending)
+    }
+
+    fn open(&mut self, pass: Option<usize>) -> anyhow::Result<Session<'a>> {
+        let layout =
+            session::Layout { plan: &self.plan, scopes: &self.scopes, columns: self.header.columns.len(), pass };
+        let (session, missed) =
+            self.target.open_all(self.machine, |places| Session::open(self.machine, self.target, places, &layout))?;
+        self.header.notes.extend(missed);
+        if pass.unwrap_or(0) == 0 {
+            self.header.started_ms = now_ms();
+        }
+        Ok(session)
+    }
+}
+
+/// The time in milliseconds since 1970 UTC.
+pub fn now_ms() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+/// A column for each name of each member, in the plan's order.
+fn columns(plan: &Plan) -> impl Iterator<Item = Column> {
+    (0..).zip(&plan.groups).flat_map(|(number, group)| {
+        group.members.iter().flat_map(move |member| {
+            let event = &member.event;
+            let snapshot = event.snapshot.then_some(Axis::Time);
+            member.names.iter().map(move |name| Column {
+                name: name.clone(),
+                unit: event.unit.clone(),
+                scale: event.scale,
+                group: group.takes_counters().then_some(number),
+                sources: event.attrs.len() as u32,
+                level_over: if event.class == Class::Tool(Tool::Duration) { Some(Axis::Scopes) } else { snapshot },
+                refused: None,
+            })
+        })
+    })
+}
+
+/// The first few of `names`, and how many more there are.
+fn some_of(names: &[&str]) -> String {
+    match names.split_at_checked(5) {
+        Some((first, rest)) if rest.len() > 1 => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}

@@ -28,8 +28,15 @@ impl Sink for Collected {
 impl Collected {
     /// Each cell that is not absent, as `scope event millions share`.
     fn cells(&self) -> Vec<String> {
-        let cells = self.counts.rows.iter().flat_map(|row| self.counts.events.iter().zip(&row.counts).map(move |cell| (row, cell)));
-        let text = |(row, (event, count)): (&pmuscope_shared::counters::Row, (&pmuscope_shared::counters::CountedEvent, &Count))| {
+        let cells = self
+            .counts
+            .rows
+            .iter()
+            .flat_map(|row| self.counts.events.iter().zip(&row.counts).map(move |cell| (row, cell)));
+        let text = |(row, (event, count)): (
+            &pmuscope_shared::counters::Row,
+            (&pmuscope_shared::counters::CountedEvent, &Count),
+        )| {
             let count = match *count {
                 Count::Absent => return None,
                 Count::Counted { value, running } => format!("{} {running}", value / 1e6),
@@ -49,8 +56,9 @@ impl Collected {
 fn count(stage: &Stage, events: &str, cpus: Option<Grouping>, passes: bool) -> anyhow::Result<Collected> {
     let topology = Topology::read(&stage.machine.sys)?;
     let target = if cpus.is_some() { Target::cpus(&topology, None, Vec::new())? } else { Target::Command };
-    let selection = Selection { events: vec![events.into()], ..Selection::default() };
-    let mut counting = Counting::select(&stage.machine, &topology, (&target, cpus.unwrap_or_default()), None, &selection)?;
+    let selection = Selection { events: vec![events.into()] };
+    let mut counting =
+        Counting::select(&stage.machine, &topology, (&target, cpus.unwrap_or_default()), None, &selection)?;
     let ((mut watch, _stopper), mut collected) = (Watch::new(Some(Duration::ZERO))?, Collected::default());
     if passes { counting.run_in_passes(&mut watch, &mut collected) } else { counting.run(&mut watch, &mut collected) }?;
     Ok(collected)
@@ -67,19 +75,25 @@ fn refusing(refuse: impl Fn(&Opened) -> Option<i32> + Send + Sync + 'static) -> 
 #[test]
 fn each_group_is_scaled_by_its_own_times() {
     let share = |it: &Opened| [1.0, 0.25, 0.0][it.attr.config as usize % 3];
-    let counted = count(&with_core(Rules { share: Box::new(share), ..Rules::default() }), "r3,r4,r5", None, false).unwrap();
+    let counted =
+        count(&with_core(Rules { share: Box::new(share), ..Rules::default() }), "r3,r4,r5", None, false).unwrap();
     assert_eq!(counted.cells(), ["r3 4 1", "r4 5 0.25", "r5 NotCounted"]);
 }
 
 #[test]
 fn a_group_that_is_refused_or_never_scheduled_is_split() {
     let refused = refusing(|it| (it.before.len() == 3).then_some(libc::EINVAL));
-    let starved = with_core(Rules { share: Box::new(|it| if it.before.len() < 2 { 1.0 } else { 0.0 }), ..Rules::default() });
+    let starved =
+        with_core(Rules { share: Box::new(|it| if it.before.len() < 2 { 1.0 } else { 0.0 }), ..Rules::default() });
     for (stage, groups, usable) in [(refused, [0, 0, 0, 1], "3 of its 4"), (starved, [0, 0, 1, 1], "2 of its 4")] {
         let counted = count(&stage, "{r1,r2,r3,r4}", None, false).unwrap();
         assert_eq!(counted.groups(), groups.map(Some));
         assert_eq!(counted.cells(), ["r1 2 1", "r2 3 1", "r3 4 1", "r4 5 1"]);
-        assert!(counted.notes[0].contains(usable) && counted.notes[1].contains("{r1,r2,r3,r4} are split"), "{:?}", counted.notes);
+        assert!(
+            counted.notes[0].contains(usable) && counted.notes[1].contains("{r1,r2,r3,r4} are split"),
+            "{:?}",
+            counted.notes
+        );
     }
 }
 
@@ -99,11 +113,17 @@ fn time_on_the_other_core_type_is_not_multiplexing() {
 
 #[test]
 fn events_open_only_on_their_own_cpus_and_boxes() {
-    let stage = Stage::new(Rules::default()).with_pmu("cpu_core", "type=4 cpus=0-1").with_pmu("cpu_atom", "type=10 cpus=2-7");
+    let stage =
+        Stage::new(Rules::default()).with_pmu("cpu_core", "type=4 cpus=0-1").with_pmu("cpu_atom", "type=10 cpus=2-7");
     let memory = "cpumask=0,4 events/reads=event=9 events/reads.scale=2";
-    let stage = stage.with_pmu("uncore_imc_0", &format!("type=20 {memory}")).with_pmu("uncore_imc_1", &format!("type=21 {memory}"));
+    let stage = stage
+        .with_pmu("uncore_imc_0", &format!("type=20 {memory}"))
+        .with_pmu("uncore_imc_1", &format!("type=21 {memory}"));
     let counted = count(&stage, "r0,reads", Some(Grouping::Socket), false).unwrap();
-    assert_eq!(counted.cells(), ["S0 cpu_atom/r0/ 2 1", "S0 cpu_core/r0/ 2 1", "S0 reads 40 1", "S1 cpu_atom/r0/ 4 1", "S1 reads 40 1"]);
+    assert_eq!(
+        counted.cells(),
+        ["S0 cpu_atom/r0/ 2 1", "S0 cpu_core/r0/ 2 1", "S0 reads 40 1", "S1 cpu_atom/r0/ 4 1", "S1 reads 40 1"]
+    );
     assert_eq!((counted.counts.events[2].sources, counted.counts.rows[0].cpus), (Some(2), Some(4)));
     let constants = ["num_packages", "num_cores", "smt_on", "core_wide"].map(|name| counted.counts.constants[name]);
     assert_eq!(constants, [2.0, 4.0, 1.0, 1.0]);
@@ -113,10 +133,14 @@ fn events_open_only_on_their_own_cpus_and_boxes() {
 
 #[test]
 fn without_permission_for_the_kernel_user_space_is_counted() {
-    let stage = refusing(|it| (it.attr.exclude_kernel() == 0 || matches!(it.place, Place::Cpu(_))).then_some(libc::EACCES));
+    let stage =
+        refusing(|it| (it.attr.exclude_kernel() == 0 || matches!(it.place, Place::Cpu(_))).then_some(libc::EACCES));
     let counted = count(&stage, "r1,cs,r2:k", None, false).unwrap();
     assert_eq!(counted.cells(), ["r1:u 2 1", "cs NotSupported", "r2:k NotSupported"]);
-    assert!(counted.notes[0].starts_with("can't count cs, r2:k: perf_event_paranoid is 2, and counting in the kernel needs 1"));
+    assert!(
+        counted.notes[0]
+            .starts_with("can't count cs, r2:k: perf_event_paranoid is 2, and counting in the kernel needs 1")
+    );
     let whole = count(&stage, "r1", Some(Grouping::All), false).err().unwrap().to_string();
     assert!(whole.contains("measuring whole CPUs needs 0"), "{whole}");
 }
@@ -157,5 +181,8 @@ fn doctor_distrusts_a_pmu_that_miscounts_its_loop() {
     use crate::doctor::{Status, examine};
     let checks = examine(&with_core(Rules::default()).machine, None).unwrap();
     let counters = checks.iter().find(|check| check.name == "Hardware counters").unwrap();
-    assert_eq!((counters.status, counters.found.as_str()), (Status::Missing, "cpu counted 2,000,000 for a loop of 20,000,000 instructions"));
+    assert_eq!(
+        (counters.status, counters.found.as_str()),
+        (Status::Missing, "cpu counted 2,000,000 for a loop of 20,000,000 instructions")
+    );
 }

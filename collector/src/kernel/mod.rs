@@ -1,1 +1,113 @@
-//! The kernel's counters.
+//! The kernel's counters, behind traits so that tests can play a PMU that this machine lacks.
+
+mod linux;
+#[cfg(test)]
+pub mod played;
+mod refusal;
+
+use std::io;
+use std::ops::Range;
+use std::os::fd::RawFd;
+
+pub use linux::{Linux, page_size};
+use perf_event_open_sys::bindings::perf_event_attr;
+use pmuscope_shared::counters::{Attr, Modifiers};
+pub use refusal::{Refusal, is_denied};
+
+use crate::machine::Machine;
+
+/// What an event is opened on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// A thread, 0 being the caller, on one CPU or on any.
+    Thread { tid: i32, cpu: Option<u32> },
+    /// All that runs on a CPU.
+    Cpu(u32),
+    /// The tasks of the cgroup with this open directory, on a CPU.
+    Cgroup { directory: RawFd, cpu: u32 },
+}
+
+impl Place {
+    /// Whether it is anything but a thread that has ended.
+    pub fn is_alive(self, machine: &Machine) -> bool {
+        !matches!(self, Place::Thread { tid: tid @ 1.., .. } if !machine.thread_runs(tid))
+    }
+
+    pub fn cpu(self) -> Option<u32> {
+        match self {
+            Place::Thread { cpu, .. } => cpu,
+            Place::Cpu(cpu) | Place::Cgroup { cpu, .. } => Some(cpu),
+        }
+    }
+}
+
+/// `perf_event_open`.
+pub trait Kernel: Send + Sync {
+    /// Opens an event, alone or in the group of the descriptor `leader`.
+    fn open(&self, attr: &perf_event_attr, place: Place, leader: Option<RawFd>) -> io::Result<Box<dyn Descriptor>>;
+    /// Whether a filter such as seccomp stops the call before the kernel's own checks.
+    fn is_filtered(&self) -> bool;
+    /// Does `work` on a thread that is bound to `cpu`. Does nothing if this process may not run there.
+    fn run_on(&self, cpu: u32, work: &mut (dyn FnMut() + Send));
+}
+
+/// An open event. Dropping it closes it.
+pub trait Descriptor: Send {
+    fn fd(&self) -> RawFd;
+    fn set_enabled(&self, enabled: bool) -> io::Result<()>;
+    /// Fills `words` in the event's `read_format`.
+    fn read(&self, words: &mut [u64]) -> io::Result<()>;
+    /// The id that the event's records carry.
+    fn id(&self) -> io::Result<u64>;
+    /// Gives the event a ring buffer of `pages` pages, a power of two.
+    fn map(&self, pages: usize) -> io::Result<Box<dyn Ring>>;
+    /// Sends the event's records to the ring buffer of the descriptor `owner`.
+    fn redirect(&self, owner: RawFd) -> io::Result<()>;
+}
+
+/// A ring buffer. Positions count the bytes ever written; a byte's place is its position modulo the size.
+pub trait Ring: Send {
+    fn size(&self) -> usize;
+    /// The position up to which the kernel has written whole records.
+    fn head(&self) -> u64;
+    /// The bytes at these places, which must be written and not yet released.
+    fn bytes(&self, places: Range<usize>) -> &[u8];
+    /// Lets the kernel write over all that is before `tail`.
+    fn release(&mut self, tail: u64);
+}
+
+/// The attribute that selects an event. How it is counted or sampled is for the caller to add.
+pub fn attribute(event: &Attr, modifiers: Modifiers) -> perf_event_attr {
+    let mut attr =
+        perf_event_attr { type_: event.kind, size: size_of::<perf_event_attr>() as u32, ..Default::default() };
+    [attr.config, attr.config1, attr.config2, attr.config3, attr.config4] = event.config;
+    if modifiers.chooses_levels() {
+        attr.set_exclude_user((!modifiers.user).into());
+        attr.set_exclude_kernel((!modifiers.kernel).into());
+        attr.set_exclude_hv((!modifiers.hypervisor).into());
+    }
+    attr.set_exclude_host((modifiers.guest && !modifiers.host).into());
+    // AMD's precise events and Intel's PEBS can't follow a guest.
+    attr.set_exclude_guest(((modifiers.host || modifiers.precise > 0) && !modifiers.guest).into());
+    attr.set_exclude_idle(modifiers.non_idle.into());
+    attr
+}
+
+/// The attribute of the software event that counts nothing, which any user who may measure anything may open.
+pub fn dummy() -> perf_event_attr {
+    use perf_event_open_sys::bindings::{PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE};
+    let event = Attr { kind: PERF_TYPE_SOFTWARE, config: [PERF_COUNT_SW_DUMMY.into(), 0, 0, 0, 0], ..Attr::default() };
+    attribute(&event, Modifiers { user: true, ..Modifiers::default() })
+}
+
+/// An attribute as a perf.data stores it. perf refuses one that is larger than it knows, so this leaves out the fields
+/// of Linux 6.3 and later unless they are used.
+pub fn attribute_bytes(attr: &perf_event_attr) -> Vec<u8> {
+    let mut attr = *attr;
+    if (attr.config3, attr.config4) == (0, 0) {
+        attr.size = perf_event_open_sys::bindings::PERF_ATTR_SIZE_VER7;
+    }
+    // SAFETY: the struct is plain integers with no padding.
+    let bytes = unsafe { std::slice::from_raw_parts(std::ptr::from_ref(&attr).cast(), size_of_val(&attr)) };
+    bytes[..attr.size as usize].to_vec()
+}

@@ -69,7 +69,10 @@ impl Stage {
         }
         stage.write("sys/devices/system/cpu/online", "0-7");
         stage.write("proc/sys/kernel/perf_event_paranoid", "2");
-        stage.write("proc/cpuinfo", "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 255\nmodel name : Played @ 2.50GHz");
+        stage.write(
+            "proc/cpuinfo",
+            "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 255\nmodel name : Played @ 2.50GHz",
+        );
         stage
     }
 
@@ -102,7 +105,8 @@ fn fd(index: usize) -> RawFd {
 impl Kernel for Played {
     fn open(&self, attr: &perf_event_attr, place: Place, leader: Option<RawFd>) -> io::Result<Box<dyn Descriptor>> {
         let mut all = self.0.1.lock().unwrap();
-        let members = all.iter().enumerate().filter(|&(at, it)| leader.is_some() && [Some(fd(at)), it.leader].contains(&leader));
+        let members =
+            all.iter().enumerate().filter(|&(at, it)| leader.is_some() && [Some(fd(at)), it.leader].contains(&leader));
         let opened = Opened { attr: *attr, place, before: members.map(|(_, it)| it.attr).collect(), leader };
         if let Some(errno) = (self.0.0.refuse)(&opened) {
             return Err(io::Error::from_raw_os_error(errno));
@@ -144,7 +148,9 @@ impl Descriptor for Event {
         match words {
             // A sampling event's count and lost samples.
             [_, _] => words.fill(0),
-            _ => words.copy_from_slice(&[last.before.len() as u64 + 1, enabled, running].into_iter().chain(counts).collect::<Vec<_>>()),
+            _ => words.copy_from_slice(
+                &[last.before.len() as u64 + 1, enabled, running].into_iter().chain(counts).collect::<Vec<_>>(),
+            ),
         }
         Ok(())
     }

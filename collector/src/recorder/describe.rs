@@ -36,7 +36,9 @@ impl Describer {
         let (encoder, mut records) = (self.encoder, 0);
         for tid in if alone { vec![pid] } else { machine.threads(pid) } {
             let (pid, tid) = (pid as u32, tid as u32);
-            let Ok(size) = open_in(&directory, tid, "comm").and_then(|mut file| file.read(&mut self.buffer)) else { continue };
+            let Ok(size) = open_in(&directory, tid, "comm").and_then(|mut file| file.read(&mut self.buffer)) else {
+                continue;
+            };
             if tid != pid {
                 encoder.fork(out, 0, Task { pid, tid, parent_pid: pid, parent_tid: pid }, false);
             }
@@ -68,12 +70,17 @@ impl Describer {
         let Some((symbol, start, end)) = kernel_text(machine) else { return false };
         let mut map = |path: String, start, size, offset| {
             let (start, offset) = (RuntimeAddress(start), FileOffset(offset));
-            self.encoder.mmap(out, Origin::default(), &Mmap { pid: None, start, size, offset, path: path.as_bytes(), build_id: None });
+            self.encoder.mmap(
+                out,
+                Origin::default(),
+                &Mmap { pid: None, start, size, offset, path: path.as_bytes(), build_id: None },
+            );
         };
         map(format!("{KERNEL}{symbol}"), start, end - start, start);
         for line in machine.read_proc("modules").unwrap_or_default().lines() {
             if let [name, size, _, _, _, address, ..] = line.split(' ').collect::<Vec<_>>()[..]
-                && let (Ok(size), Ok(start @ 1..)) = (size.parse(), u64::from_str_radix(address.trim_start_matches("0x"), 16))
+                && let (Ok(size), Ok(start @ 1..)) =
+                    (size.parse(), u64::from_str_radix(address.trim_start_matches("0x"), 16))
             {
                 map(format!("[{name}]"), start, size, 0);
             }
@@ -102,7 +109,8 @@ fn mapping_record(encoder: Encoder, pid: u32, mapping: Mapping, out: &mut Vec<u8
     let path = if path.is_empty() { b"//anon" } else { path };
     encoder.side_band(out, kind::MMAP2, flags, Origin { pid, tid: pid, ..Origin::default() }, |out| {
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
-        let words = [pair(pid, pid), start, end - start, offset, pair(major, minor), inode, 0, pair(protection, sharing)];
+        let words =
+            [pair(pid, pid), start, end - start, offset, pair(major, minor), inode, 0, pair(protection, sharing)];
         out.extend(words.map(u64::to_le_bytes).as_flattened());
         out.extend(path);
         out.resize(out.len() + 8 - path.len() % 8, 0);
@@ -116,7 +124,9 @@ fn kernel_text(machine: &Machine) -> Option<(String, u64, u64)> {
         let Some(name @ ("_text" | "_stext" | "_etext")) = line.rsplit(' ').next() else { continue };
         let address = u64::from_str_radix(line.split(' ').next()?, 16).ok().filter(|&address| address != 0)?;
         match (name, start) {
-            ("_etext", first) => return first.filter(|(_, start)| *start < address).map(|(name, start)| (name, start, address)),
+            ("_etext", first) => {
+                return first.filter(|(_, start)| *start < address).map(|(name, start)| (name, start, address));
+            }
             ("_stext", Some(first)) => start = Some(first),
             _ => start = Some((name.to_string(), address)),
         }

@@ -19,15 +19,36 @@ const BRANCH_EVENTS: [&str; 4] = ["branch-brs", "BR_INST_RETIRED.NEAR_TAKEN:P", 
 const BRANCH_PERIOD: u64 = 1_000_003;
 /// perf's names for the bits of `branch_sample_type`, in their order.
 const BRANCH_FILTERS: [&str; 20] = [
-    "u", "k", "hv", "any", "any_call", "any_ret", "ind_call", "abort_tx", "in_tx", "no_tx", "cond", "stack", "ind_jmp",
-    "call", "no_flags", "no_cycles", "save_type", "hw_index", "priv", "counter",
+    "u",
+    "k",
+    "hv",
+    "any",
+    "any_call",
+    "any_ret",
+    "ind_call",
+    "abort_tx",
+    "in_tx",
+    "no_tx",
+    "cond",
+    "stack",
+    "ind_jmp",
+    "call",
+    "no_flags",
+    "no_cycles",
+    "save_type",
+    "hw_index",
+    "priv",
+    "counter",
 ];
 
 /// Parses `any_call,u` into a `branch_sample_type`.
 pub fn branch_filter(text: &str) -> Result<u64, String> {
     let bit = |name: &str| BRANCH_FILTERS.iter().position(|known| known.eq_ignore_ascii_case(name.trim()));
     let bits: Option<Vec<_>> = text.split(',').map(bit).collect();
-    let filter = bits.ok_or_else(|| format!("the filters are {}", BRANCH_FILTERS.join(", ")))?.iter().fold(0, |all, bit| all | 1 << bit);
+    let filter = bits
+        .ok_or_else(|| format!("the filters are {}", BRANCH_FILTERS.join(", ")))?
+        .iter()
+        .fold(0, |all, bit| all | 1 << bit);
     let kinds = (branch::CALL << 1) - branch::ANY;
     Ok(if filter & kinds == 0 { filter | branch::ANY } else { filter })
 }
@@ -74,14 +95,15 @@ impl Trial<'_> {
         }
         if self.options.branches.is_some() {
             let cores = encoder.core_pmus().count();
-            let on_every_core = |name: &&&str| encoder.encode_for_metric("", name).is_ok_and(|events| events.len() == cores);
+            let on_every_core =
+                |name: &&&str| encoder.encode_for_metric("", name).is_ok_and(|events| events.len() == cores);
             let mut defaults = BRANCH_EVENTS.iter().filter(on_every_core);
             let chosen = defaults.find_map(|name| self.list(encoder, name, Some(Rate::Period(BRANCH_PERIOD))).ok());
             return chosen.map_or_else(|| self.list(encoder, "cycles:P", None), Ok);
         }
         self.list(encoder, "cycles:P", None).or_else(|error| {
             let timer = self.list(encoder, "cpu-clock", None)?;
-            self.notes.push(format!("sampling cpu-clock, a timer, since it {error}"));
+            self.notes.push(format!("{error}. Sampling cpu-clock, a timer, instead"));
             Ok(timer)
         })
     }
@@ -89,7 +111,13 @@ impl Trial<'_> {
     /// The event that reports processes and their mappings. It counts nothing, and owns the ring buffers.
     pub fn tracker(&self) -> Sampled {
         let mut attr = self.sampling(dummy(), Rate::Period(1));
-        for set in [perf_event_attr::set_mmap, perf_event_attr::set_mmap2, perf_event_attr::set_comm, perf_event_attr::set_comm_exec, perf_event_attr::set_task] {
+        for set in [
+            perf_event_attr::set_mmap,
+            perf_event_attr::set_mmap2,
+            perf_event_attr::set_comm,
+            perf_event_attr::set_comm_exec,
+            perf_event_attr::set_task,
+        ] {
             set(&mut attr, 1);
         }
         attr.set_mmap_data(self.options.data.into());
@@ -137,10 +165,14 @@ impl Trial<'_> {
     }
 
     fn rate(&mut self, wanted: Option<Rate>) -> Rate {
-        let limit = self.machine.sysctl("perf_event_max_sample_rate").and_then(|limit| limit.parse().ok()).unwrap_or(u64::MAX);
+        let limit =
+            self.machine.sysctl("perf_event_max_sample_rate").and_then(|limit| limit.parse().ok()).unwrap_or(u64::MAX);
         match wanted {
             Some(Rate::Frequency(hertz)) if hertz > limit => {
-                self.notes.push(format!("sampling at {} Hz, the limit of kernel.perf_event_max_sample_rate", thousands(limit)));
+                self.notes.push(format!(
+                    "sampling at {} Hz, the limit of kernel.perf_event_max_sample_rate",
+                    thousands(limit)
+                ));
                 Rate::Frequency(limit)
             }
             _ => wanted.unwrap_or(Rate::Frequency(DEFAULT_FREQUENCY.min(limit))),
@@ -148,9 +180,17 @@ impl Trial<'_> {
     }
 
     /// Gives up what the kernel refuses, in order of least loss. `None` if the event's PMU has none of the CPUs.
-    fn event(&mut self, mut event: Event, leader: Option<(usize, &dyn Descriptor)>, default_rate: Option<Rate>) -> Result<Option<(Sampled, Box<dyn Descriptor>)>> {
+    fn event(
+        &mut self,
+        mut event: Event,
+        leader: Option<(usize, &dyn Descriptor)>,
+        default_rate: Option<Rate>,
+    ) -> Result<Option<(Sampled, Box<dyn Descriptor>)>> {
         if matches!(event.class, Class::Uncore | Class::Tool(_)) || event.pmu == "tracepoint" {
-            bail!("can't sample {}: uncore events, times and tracepoints can only be counted, with `pmuscope stat`", event.name);
+            bail!(
+                "can't sample {}: uncore events, times and tracepoints can only be counted, with `pmuscope stat`",
+                event.name
+            );
         }
         let cpus = event.attrs[0].cpus.clone();
         let fits = |place: &&Place| cpus.as_ref().zip(place.cpu()).is_none_or(|(cpus, cpu)| cpus.contains(&cpu));
@@ -158,12 +198,18 @@ impl Trial<'_> {
         let rate = self.rate(event.rate.or(self.options.rate).or(default_rate));
         let open = |event: &Event, branches: Option<u64>| {
             let mut attr = self.sampling(attribute(&event.attrs[0], event.modifiers), rate);
-            let extras = [(self.options.call_chains, field::CALLCHAIN), (self.options.data, field::ADDR), (branches.is_some(), field::BRANCH_STACK)];
+            let extras = [
+                (self.options.call_chains, field::CALLCHAIN),
+                (self.options.data, field::ADDR),
+                (branches.is_some(), field::BRANCH_STACK),
+            ];
             attr.sample_type |= extras.iter().filter(|(wanted, _)| *wanted).map(|(_, field)| field).sum::<u64>();
             attr.branch_sample_type = branches.unwrap_or(0);
             let mut last = io::Error::other("no attempt");
             // Linux 6.0 and later count the samples that an event lost.
-            for (precise, format) in (0..=event.modifiers.precise).rev().flat_map(|level| [(level, PERF_FORMAT_LOST), (level, 0)]) {
+            for (precise, format) in
+                (0..=event.modifiers.precise).rev().flat_map(|level| [(level, PERF_FORMAT_LOST), (level, 0)])
+            {
                 attr.set_precise_ip(precise.into());
                 attr.read_format = format.into();
                 match self.machine.kernel.open(&attr, place, leader.map(|(_, open)| open.fd())) {
@@ -180,7 +226,8 @@ impl Trial<'_> {
             opened = open(&event, self.options.branches);
         }
         let (attr, open) = opened.map_err(|error| {
-            let cause = Refusal { error: &error, class: event.class, place, in_kernel: event.modifiers.kernel }.explain(self.machine);
+            let cause = Refusal { error: &error, class: event.class, place, in_kernel: event.modifiers.kernel }
+                .explain(self.machine);
             let plain_works = || open(&event, None).is_ok() || !self.machine.has_core_pmu();
             match self.options.branches {
                 Some(_) if is_denied(&error) || !plain_works() => anyhow!("can't sample {}: {cause}", event.name),
@@ -192,10 +239,17 @@ impl Trial<'_> {
             }
         })?;
         if restricted {
-            self.notes.push("only user space is sampled: the kernel too needs root, or kernel.perf_event_paranoid of 1 or less".into());
+            self.notes.push(
+                "only user space is sampled: the kernel too needs root, or kernel.perf_event_paranoid of 1 or less"
+                    .into(),
+            );
         }
         if attr.precise_ip() < event.modifiers.precise.into() && !event.name.contains('P') {
-            self.notes.push(format!("{} is sampled at precise level {}, the highest that the kernel accepts", event.name, attr.precise_ip()));
+            self.notes.push(format!(
+                "{} is sampled at precise level {}, the highest that the kernel accepts",
+                event.name,
+                attr.precise_ip()
+            ));
         }
         Ok(Some((Sampled { name: event.name, attr, class: event.class, cpus, leader: leader.map(|(at, _)| at) }, open)))
     }

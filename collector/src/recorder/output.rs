@@ -1,28 +1,25 @@
 //! The perf.data that is being written. It looks at each record on its way, to count samples and find build ids.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
+
 use std::fs::{self, File};
-use std::io::{BufWriter, Read};
-use std::os::unix::ffi::OsStrExt;
+use std::io::BufWriter;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use pmuscope_shared::elf;
+
 use pmuscope_shared::perfdata::layout::{RECORD_HEADER_SIZE, kind, misc};
 use pmuscope_shared::perfdata::{BuildId, Encoder, EventDescription, FileId, Info, Writer};
 use pmuscope_shared::text::{counted, thousands};
 
 use super::describe::{Describer, KERNEL};
-use super::maps;
+use super::{build_id, maps};
 use crate::machine::{Machine, Topology};
 
 /// In an MMAP2 record: where the file's device and inode, or its build id, are; and where its path starts.
 const IDENTITY: std::ops::Range<usize> = 40..64;
 const PATH: usize = 72;
-/// A linker puts the build id's note right after the program headers.
-const ELF_START: u64 = 16 << 10;
 
 /// What was recorded.
 #[derive(Debug, Default)]
@@ -52,7 +49,13 @@ pub struct Output<'a> {
 impl<'a> Output<'a> {
     /// Starts a recording that only this user can read, since it shows addresses. A file that is there already gets
     /// `.old` added to its name, as in perf. `encoder` is for the event that records from /proc are to belong to.
-    pub fn create(machine: &'a Machine, path: &Path, events: Vec<EventDescription>, encoder: Encoder, data: bool) -> Result<Self> {
+    pub fn create(
+        machine: &'a Machine,
+        path: &Path,
+        events: Vec<EventDescription>,
+        encoder: Encoder,
+        data: bool,
+    ) -> Result<Self> {
         ensure!(cfg!(target_endian = "little"), "recording needs a little-endian machine");
         let create = || {
             if path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
@@ -91,8 +94,11 @@ impl<'a> Output<'a> {
             let note = "the kernel's addresses are hidden, so its samples will have no module: run as root, with kernel.kptr_restrict below 2";
             self.summary.notes.push(note.into());
         }
-        let build_id = fs::read(self.machine.sys.0.join("kernel/notes")).ok().and_then(|notes| elf::build_id_in_notes(&notes));
-        self.build_ids.extend(build_id.map(|build_id| FileId { path: KERNEL.into(), build_id, kernel: true }));
+        self.build_ids.extend(build_id::of_kernel(self.machine).map(|build_id| FileId {
+            path: KERNEL.into(),
+            build_id,
+            kernel: true,
+        }));
         self.write(&mut records)
     }
 
@@ -101,7 +107,10 @@ impl<'a> Output<'a> {
         let mut rest = &mut *records;
         while let [a, b, c, d, _, _, low, high, ..] = *rest {
             let size = usize::from(u16::from_le_bytes([low, high]));
-            ensure!((RECORD_HEADER_SIZE..=rest.len()).contains(&size), "a record in the ring buffer claims {size} bytes");
+            ensure!(
+                (RECORD_HEADER_SIZE..=rest.len()).contains(&size),
+                "a record in the ring buffer claims {size} bytes"
+            );
             let record;
             (record, rest) = rest.split_at_mut(size);
             match u32::from_le_bytes([a, b, c, d]) {
@@ -148,8 +157,20 @@ impl<'a> Output<'a> {
         let notes = [
             (samples == 0, "no samples were taken: record for longer, or at a higher rate".into()),
             (lost > 0, format!("{} samples were lost to full buffers: lower the rate, or raise -m", thousands(lost))),
-            (self.throttles > 0, format!("the kernel paused sampling {}, as it cost too much: lower the rate", counted(self.throttles, "time"))),
-            (self.unreadable > 0, format!("the mappings of {} of the processes may not be read, so their samples have no module", self.unreadable)),
+            (
+                self.throttles > 0,
+                format!(
+                    "the kernel paused sampling {}, as it cost too much: lower the rate",
+                    counted(self.throttles, "time")
+                ),
+            ),
+            (
+                self.unreadable > 0,
+                format!(
+                    "the mappings of {} of the processes may not be read, so their samples have no module",
+                    self.unreadable
+                ),
+            ),
         ];
         self.summary.notes.extend(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
         Ok(self.summary)
@@ -164,7 +185,9 @@ impl<'a> Output<'a> {
         let build_id = self.files.entry([&record[IDENTITY], path].concat()).or_insert_with(|| {
             let build_id = match record[IDENTITY].split_at(4) {
                 ([size, ..], id) if flags & misc::MMAP_BUILD_ID != 0 => BuildId::new(id.get(..usize::from(*size))?),
-                _ => read_build_id(self.machine, word(record, 8) as u32, word(record, 16), word(record, 24), path),
+                _ => {
+                    build_id::of_mapping(self.machine, word(record, 8) as u32, word(record, 16), word(record, 24), path)
+                }
             }?;
             let file = FileId { path: String::from_utf8_lossy(path).into(), build_id: build_id.clone(), kernel: false };
             if !self.build_ids.contains(&file) {
@@ -184,19 +207,4 @@ impl<'a> Output<'a> {
 
 fn word(record: &[u8], at: usize) -> u64 {
     record.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |&bytes| u64::from_le_bytes(bytes))
-}
-
-/// Reads the build id of a mapped file as the process sees it, in its container. `map_files` reaches even a file that
-/// was deleted, but only for root.
-fn read_build_id(machine: &Machine, pid: u32, start: u64, size: u64, path: &[u8]) -> Option<BuildId> {
-    let process = machine.proc.join(pid.to_string());
-    let ways: [PathBuf; 2] = [
-        process.join(format!("map_files/{start:x}-{:x}", start.wrapping_add(size))),
-        process.join("root").join(OsStr::from_bytes(&path[1..])),
-    ];
-    // Opening a device can have effects, and opening a FIFO can block.
-    let open = |way: &PathBuf| File::options().read(true).custom_flags(libc::O_NONBLOCK).open(way).ok();
-    let mut bytes = Vec::new();
-    ways.iter().filter(|way| way.is_file()).find_map(open)?.take(ELF_START).read_to_end(&mut bytes).ok()?;
-    elf::build_id(&bytes)
 }

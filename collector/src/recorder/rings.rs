@@ -41,27 +41,44 @@ pub struct Rings {
 
 impl Rings {
     /// Opens the last of `events` at the `tracked` places, and the others at the `sampled` ones.
-    pub fn open(machine: &Machine, target: &Target, events: &[Sampled], (sampled, tracked): (&[Place], &[Place]), pages: Option<usize>) -> Result<Self> {
+    pub fn open(
+        machine: &Machine,
+        target: &Target,
+        events: &[Sampled],
+        (sampled, tracked): (&[Place], &[Place]),
+        pages: Option<usize>,
+    ) -> Result<Self> {
         let starts_on_exec = matches!(target, Target::Command);
         let mut rings = Rings { events: Vec::new(), buffers: BTreeMap::new(), starts_on_exec, records: Vec::new() };
         for (at, event) in events.iter().enumerate() {
             let (leads, places) = (event.leader.is_none(), if at + 1 == events.len() { tracked } else { sampled });
-            let mut open = Open { name: event.name.clone(), attr: event.attr, leads, descriptors: Vec::new(), ids: Vec::new() };
+            let mut open =
+                Open { name: event.name.clone(), attr: event.attr, leads, descriptors: Vec::new(), ids: Vec::new() };
             for &place in places {
-                let Some(cpu) = place.cpu().filter(|cpu| event.cpus.as_ref().is_none_or(|cpus| cpus.contains(cpu))) else { continue };
-                let leader = event.leader.map(|leader| rings.events[leader].descriptors.iter().find(|(it, _)| *it == place));
+                let Some(cpu) = place.cpu().filter(|cpu| event.cpus.as_ref().is_none_or(|cpus| cpus.contains(cpu)))
+                else {
+                    continue;
+                };
+                let leader =
+                    event.leader.map(|leader| rings.events[leader].descriptors.iter().find(|(it, _)| *it == place));
                 if leader.is_some_and(|found| found.is_none()) {
                     continue;
                 }
                 target.follow(&mut open.attr, place, leads);
-                let descriptor = match machine.kernel.open(&open.attr, place, leader.flatten().map(|(_, leader)| leader.fd())) {
-                    // The thread ended after it was listed.
-                    Err(error) if error.raw_os_error() == Some(libc::ESRCH) => continue,
-                    opened => opened.map_err(|error| {
-                        let refusal = Refusal { error: &error, class: event.class, place, in_kernel: open.attr.exclude_kernel() == 0 };
-                        anyhow!("can't sample {}: {}", event.name, refusal.explain(machine))
-                    })?,
-                };
+                let descriptor =
+                    match machine.kernel.open(&open.attr, place, leader.flatten().map(|(_, leader)| leader.fd())) {
+                        // The thread ended after it was listed.
+                        Err(error) if error.raw_os_error() == Some(libc::ESRCH) => continue,
+                        opened => opened.map_err(|error| {
+                            let refusal = Refusal {
+                                error: &error,
+                                class: event.class,
+                                place,
+                                in_kernel: open.attr.exclude_kernel() == 0,
+                            };
+                            anyhow!("can't sample {}: {}", event.name, refusal.explain(machine))
+                        })?,
+                    };
                 rings.attach(cpu, &*descriptor, pages)?;
                 open.ids.push(descriptor.id()?);
                 open.descriptors.push((place, descriptor));
@@ -97,7 +114,11 @@ impl Rings {
     }
 
     pub fn descriptions(&self) -> Vec<EventDescription> {
-        let describe = |event: &Open| EventDescription { name: event.name.clone(), attr: attribute_bytes(&event.attr).into(), ids: event.ids.clone() };
+        let describe = |event: &Open| EventDescription {
+            name: event.name.clone(),
+            attr: attribute_bytes(&event.attr),
+            ids: event.ids.clone(),
+        };
         self.events.iter().map(describe).collect()
     }
 
@@ -123,7 +144,11 @@ impl Rings {
         if !event.leads || (on && self.starts_on_exec) {
             return Ok(());
         }
-        event.descriptors.iter().try_for_each(|(_, descriptor)| descriptor.set_enabled(on)).context("can't switch an event")
+        event
+            .descriptors
+            .iter()
+            .try_for_each(|(_, descriptor)| descriptor.set_enabled(on))
+            .context("can't switch an event")
     }
 
     /// Moves every buffer's records to `output`.
@@ -151,7 +176,7 @@ impl Rings {
             for ((_, descriptor), &id) in event.descriptors.iter().zip(&event.ids) {
                 let mut count_and_lost = [0; 2];
                 descriptor.read(&mut count_and_lost).context("can't read an event")?;
-                if let [_, lost @ 1..] = count_and_lost {
+                if let [_, lost @ (1..)] = count_and_lost {
                     output.write_lost(id, lost)?;
                     total += lost;
                 }

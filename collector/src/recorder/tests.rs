@@ -18,7 +18,8 @@ fn stage(rules: Rules) -> Stage {
 /// A sample as the kernel lays it out, with branches as `(from, to, mispredicted)`, the newest first.
 fn sample(time: u64, branches: &[(u64, u64, bool)]) -> Vec<u8> {
     let entries = branches.iter().flat_map(|&(from, to, missed)| [from, to, if missed { 1 } else { 2 } | 5 << 4]);
-    let fields: Vec<u64> = [1, 0x40_1000, 7 << 32 | 7, time, 0, branches.len() as u64].into_iter().chain(entries).collect();
+    let fields: Vec<u64> =
+        [1, 0x40_1000, 7 << 32 | 7, time, 0, branches.len() as u64].into_iter().chain(entries).collect();
     let header = u64::from(kind::SAMPLE) | u64::from(misc::USER) << 32 | (8 + 8 * fields.len() as u64) << 48;
     [header].iter().chain(&fields).flat_map(|word| word.to_le_bytes()).collect()
 }
@@ -27,7 +28,14 @@ fn sample(time: u64, branches: &[(u64, u64, bool)]) -> Vec<u8> {
 fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
     let encoder = perfdata::Encoder { sample_type: field::IDENTIFIER | field::TID | field::TIME | field::CPU, id: 1 };
     let mut records = vec![Vec::new()];
-    let program = Mmap { pid: Some(7), start: RuntimeAddress(0x40_0000), size: 0x9000, offset: FileOffset(0), path: b"/played", build_id: None };
+    let program = Mmap {
+        pid: Some(7),
+        start: RuntimeAddress(0x40_0000),
+        size: 0x9000,
+        offset: FileOffset(0),
+        path: b"/played",
+        build_id: None,
+    };
     encoder.mmap(&mut records[0], Origin { pid: 7, tid: 7, ..Origin::default() }, &program);
     // Samples of 104 and 80 bytes, which between them cross the ring's end in every field.
     for time in 1..=100 {
@@ -38,15 +46,28 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
     let mut recorder = Recorder::open(&stage.machine, &Target::Command, None, &with_branches()).unwrap();
     assert_eq!(recorder.event_names(), ["br_retired"]);
     let file = tempfile::NamedTempFile::new().unwrap();
-    let mut output = Output::create(&stage.machine, file.path(), recorder.rings.descriptions(), recorder.rings.encoder(), false).unwrap();
+    let mut output =
+        Output::create(&stage.machine, file.path(), recorder.rings.descriptions(), recorder.rings.encoder(), false)
+            .unwrap();
     (0..100).for_each(|_| recorder.rings.drain(&mut output).unwrap());
     assert_eq!(output.finish(Vec::new()).unwrap().samples, 125);
 
     let profile = Pass::read_all(&std::fs::read(file.path()).unwrap(), Filter::default()).unwrap();
-    let edges: Vec<_> = profile.edges.iter().map(|it| (it.from.0, it.to.0, it.weight.count, it.weight.mispredicts, it.weight.cycles)).collect();
-    let expected = [(0x1080, 0x1000, 100, Some(10), Some(500)), (0x2000, 0x1040, 100, Some(0), Some(500)), (0x3000, 0x3010, 25, Some(0), Some(125))];
+    let edges: Vec<_> = profile
+        .edges
+        .iter()
+        .map(|it| (it.from.0, it.to.0, it.weight.count, it.weight.mispredicts, it.weight.cycles))
+        .collect();
+    let expected = [
+        (0x1080, 0x1000, 100, Some(10), Some(500)),
+        (0x2000, 0x1040, 100, Some(0), Some(500)),
+        (0x3000, 0x3010, 25, Some(0), Some(125)),
+    ];
     assert_eq!((profile.modules[0].path.as_str(), &edges[..]), ("/played", &expected[..]));
-    assert_eq!(profile.ranges.iter().map(|it| (it.begin.0, it.end.0, it.count)).collect::<Vec<_>>(), [(0x1040, 0x1080, 100)]);
+    assert_eq!(
+        profile.ranges.iter().map(|it| (it.begin.0, it.end.0, it.count)).collect::<Vec<_>>(),
+        [(0x1040, 0x1080, 100)]
+    );
 }
 
 fn refusing(errno: i32, refuses: impl Fn(&Opened) -> bool + Send + Sync + 'static) -> Stage {
@@ -55,7 +76,8 @@ fn refusing(errno: i32, refuses: impl Fn(&Opened) -> bool + Send + Sync + 'stati
 
 #[test]
 fn the_precise_level_steps_down_on_an_old_kernel() {
-    let stage = refusing(libc::EINVAL, |it| it.attr.precise_ip() > 1 || it.attr.read_format != 0 || it.attr.build_id() == 1);
+    let stage =
+        refusing(libc::EINVAL, |it| it.attr.precise_ip() > 1 || it.attr.read_format != 0 || it.attr.build_id() == 1);
     let options = Options { events: vec!["cycles:ppp".into()], ..Options::default() };
     let recorder = Recorder::open(&stage.machine, &Target::Command, None, &options).unwrap();
     assert_eq!(recorder.notes, ["cycles:ppp is sampled at precise level 1, the highest that the kernel accepts"]);
@@ -70,6 +92,9 @@ fn missing_branch_hardware_is_an_error_that_names_the_way_out() {
         Recorder::open(&stage.machine, &Target::Command, None, &options).err().unwrap().to_string()
     };
     assert!(message(refusing(libc::EOPNOTSUPP, |it| it.attr.branch_sample_type != 0), "u").contains("record --step"));
-    assert!(message(refusing(libc::EOPNOTSUPP, |it| it.attr.branch_sample_type > 15), "any_call").contains("not with that filter"));
+    assert!(
+        message(refusing(libc::EOPNOTSUPP, |it| it.attr.branch_sample_type > 15), "any_call")
+            .contains("not with that filter")
+    );
     assert_eq!([branch_filter("u"), branch_filter("Cond, k")], [Ok(0b1001), Ok(1 << 10 | 2)]);
 }

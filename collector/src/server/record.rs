@@ -20,7 +20,10 @@ const SECONDS: std::ops::RangeInclusive<f64> = 0.1..=60.0;
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 /// Answers when the recording is stored.
-pub async fn record(State(server): Shared, body: Result<Json<RecordRequest>, JsonRejection>) -> Result<(StatusCode, Json<Receipt>), Failure> {
+pub async fn record(
+    State(server): Shared,
+    body: Result<Json<RecordRequest>, JsonRejection>,
+) -> Result<(StatusCode, Json<Receipt>), Failure> {
     let RecordRequest { seconds, pid, branches } = body?.0;
     if !SECONDS.contains(&seconds) {
         return Err(Failure::bad_request("a recording takes from 0.1 to 60 seconds"));
@@ -34,8 +37,14 @@ pub async fn record(State(server): Shared, body: Result<Json<RecordRequest>, Jso
         let topology = Topology::read(&machine.sys)?;
         let target = live::target_of(machine, &topology, pid)?;
         let name = format!("{} for {seconds} s", target.describe(machine, &topology));
-        let recorder = Recorder::open(machine, &target, catalog, &Options { branches: branches.then_some(branch::ANY), ..Options::default() })?;
-        let (staged, (mut watch, _stopper)) = (server.store.stage()?, Watch::new(Some(Duration::from_secs_f64(seconds)))?);
+        let recorder = Recorder::open(
+            machine,
+            &target,
+            catalog,
+            &Options { branches: branches.then_some(branch::ANY), ..Options::default() },
+        )?;
+        let (staged, (mut watch, _stopper)) =
+            (server.store.stage()?, Watch::new(Some(Duration::from_secs_f64(seconds)))?);
         recorder.record(&mut watch, &staged.path(), Vec::new())?;
         let catalog = catalog.and_then(|catalog| catalog.kernel_version()).map(String::from);
         Ok(server.store.commit(staged, Description { name: Some(name), catalog, ..Description::default() })?)

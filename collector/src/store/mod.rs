@@ -1,1 +1,194 @@
-//! The run store.
+//! The server's runs on disk.
+//!
+//! A run is a directory, `runs/ID`, with the uploaded file and an entry that describes it. It is put together under
+//! `incoming`, synced, and then renamed into place, so a crash leaves it whole or not at all.
+
+mod inspect;
+
+use std::collections::HashMap;
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, bail};
+use pmuscope_shared::run::api::{Description, Entry, Filter, Receipt};
+use serde::{Deserialize, Serialize};
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::terminal;
+
+const VERSION: u32 = 1;
+const DATA: &str = "data";
+const ENTRY: &str = "entry.json";
+
+/// Why the store can't do what was asked.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no run `{0}`: it may have been deleted")]
+    NoSuchRun(String),
+    #[error("{0}")]
+    Refused(String),
+    #[error("the server can't use its data directory: {0}")]
+    Io(#[from] io::Error),
+}
+
+/// The contents of `entry.json`.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    #[serde(flatten)]
+    entry: Entry,
+}
+
+/// A file on its way into the store. Dropping it removes it.
+pub struct Staged(TempDir);
+
+impl Staged {
+    /// Where to write the file.
+    pub fn path(&self) -> PathBuf {
+        self.0.path().join(DATA)
+    }
+}
+
+/// A data directory, which one server at a time may have open.
+pub struct Store {
+    root: PathBuf,
+    entries: Mutex<HashMap<String, Entry>>,
+    _lock: File,
+}
+
+impl Store {
+    /// Opens the store at `root`, or makes one that only this user can read.
+    pub fn open(root: &Path) -> anyhow::Result<Self> {
+        let (runs, incoming) = (root.join("runs"), root.join("incoming"));
+        for directory in [&runs, &incoming] {
+            let made = DirBuilder::new().recursive(true).mode(0o700).create(directory);
+            made.with_context(|| format!("can't make {}", directory.display()))?;
+        }
+        let lock = File::open(&runs)?;
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            bail!("another server is using {}: stop it, or name another directory with --data", root.display());
+        }
+        for left in fs::read_dir(&incoming)? {
+            let left = left?;
+            if left.file_name().as_encoded_bytes().starts_with(b".tmp") {
+                fs::remove_dir_all(left.path())?;
+            }
+        }
+        let mut entries = HashMap::new();
+        for directory in fs::read_dir(&runs)? {
+            let directory = directory?;
+            let id = directory.file_name().to_string_lossy().into_owned();
+            match read_entry(&directory.path()) {
+                Ok(entry) => drop(entries.insert(id.clone(), Entry { id, ..entry })),
+                Err(error) => terminal::warn(format_args!("{} is not listed: {error}", directory.path().display())),
+            }
+        }
+        Ok(Store { root: root.into(), entries: Mutex::new(entries), _lock: lock })
+    }
+
+    /// The runs that match, newest first.
+    pub fn list(&self, filter: &Filter) -> Vec<Entry> {
+        let mut found: Vec<_> = self.entries().values().filter(|entry| filter.matches(entry)).cloned().collect();
+        found.sort_by(|a, b| (b.received_ms, &b.id).cmp(&(a.received_ms, &a.id)));
+        found
+    }
+
+    /// A run's entry and the path of its file.
+    pub fn get(&self, id: &str) -> Result<(Entry, PathBuf), Error> {
+        let entry = self.entries().get(id).cloned().ok_or_else(|| Error::NoSuchRun(id.into()))?;
+        Ok((entry, self.directory(id).join(DATA)))
+    }
+
+    pub fn stage(&self) -> io::Result<Staged> {
+        TempDir::new_in(self.root.join("incoming")).map(Staged)
+    }
+
+    /// Checks and stores a staged file. Once this returns, the run survives a crash or a power cut.
+    pub fn commit(&self, staged: Staged, description: Description) -> Result<Receipt, Error> {
+        let entry = inspect::describe(&staged.path(), description)?;
+        File::open(staged.path())?.sync_all()?;
+        write_entry(staged.0.path(), &entry)?;
+        let id = entry.id.clone();
+        let duplicate = {
+            let mut entries = self.entries();
+            let duplicate = entries.contains_key(&id);
+            if !duplicate {
+                fs::rename(staged.0.path(), self.directory(&id))?;
+                entries.insert(id.clone(), entry);
+            }
+            duplicate
+        };
+        sync_directory(&self.root.join("runs"))?;
+        Ok(Receipt { id, duplicate })
+    }
+
+    pub fn rename(&self, id: &str, name: &str) -> Result<Entry, Error> {
+        let name = inspect::checked_name(name)?;
+        let mut entries = self.entries();
+        let entry = entries.get_mut(id).ok_or_else(|| Error::NoSuchRun(id.into()))?;
+        let renamed = Entry { name, ..entry.clone() };
+        write_entry(&self.directory(id), &renamed)?;
+        entry.clone_from(&renamed);
+        Ok(renamed)
+    }
+
+    pub fn delete(&self, id: &str) -> Result<(), Error> {
+        let leaving = self.root.join(format!("incoming/.tmp-deleted-{id}"));
+        let mut entries = self.entries();
+        if !entries.contains_key(id) {
+            return Err(Error::NoSuchRun(id.into()));
+        }
+        // Renaming needs no free space, so this works on a full disk.
+        fs::rename(self.directory(id), &leaving)?;
+        entries.remove(id);
+        sync_directory(&self.root.join("runs"))?;
+        Ok(fs::remove_dir_all(leaving)?)
+    }
+
+    /// The secret in the file `name`, which is made on first use.
+    pub fn secret(&self, name: &str) -> anyhow::Result<String> {
+        let path = self.root.join(name);
+        if !path.exists() {
+            let mut bytes = [0; 24];
+            getrandom::fill(&mut bytes).map_err(io::Error::other)?;
+            replace(&self.root, name, format!("{}\n", hex::encode(bytes)).as_bytes())?;
+        }
+        Ok(fs::read_to_string(&path).with_context(|| format!("can't read {}", path.display()))?.trim().into())
+    }
+
+    /// Only for ids that are listed or were just computed: a client's text never becomes a path.
+    fn directory(&self, id: &str) -> PathBuf {
+        self.root.join("runs").join(id)
+    }
+
+    fn entries(&self) -> MutexGuard<'_, HashMap<String, Entry>> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn read_entry(directory: &Path) -> anyhow::Result<Entry> {
+    match serde_json::from_slice(&fs::read(directory.join(ENTRY))?)? {
+        Stored { version: VERSION, entry } => Ok(entry),
+        Stored { version, .. } => bail!("it has version {version}, and this pmuscope reads version {VERSION}"),
+    }
+}
+
+fn write_entry(directory: &Path, entry: &Entry) -> io::Result<()> {
+    replace(directory, ENTRY, &serde_json::to_vec_pretty(&Stored { version: VERSION, entry: entry.clone() })?)
+}
+
+/// Writes a file that only this user can read, so that a crash leaves the old one or the new one.
+fn replace(directory: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
+    let mut file = NamedTempFile::new_in(directory)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(directory.join(name))?;
+    sync_directory(directory)
+}
+
+fn sync_directory(directory: &Path) -> io::Result<()> {
+    File::open(directory)?.sync_all()
+}

@@ -1,12 +1,42 @@
 //! Commands that measure this machine, and that serve or send the results.
 
+mod counts;
+mod doctor;
+mod encode;
+mod flags;
+mod plan;
+mod record;
+mod serve;
+mod stat;
+mod upload;
+
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Count events and metrics for a command, a process or the machine
+    Stat(stat::Args),
+    /// Sample a command, a process or the machine into a perf.data
+    Record(record::Args),
+    /// Show the attributes that the kernel is given for events
+    Encode(encode::Args),
+    /// Report what this machine can measure, and what would unlock the rest
+    Doctor(doctor::Args),
+    /// Serve the web app, the stored runs and this machine's live counters
+    Serve(serve::Args),
+    /// Send a run or a perf.data to a server
+    Upload(upload::Args),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Command::Stat(args) => args.run(),
+            Command::Record(args) => args.run(),
+            Command::Encode(args) => args.run(),
+            Command::Doctor(args) => args.run(),
+            Command::Serve(args) => args.run(),
+            Command::Upload(args) => args.run(),
+        }
     }
 }

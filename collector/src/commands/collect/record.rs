@@ -72,7 +72,8 @@ impl Args {
             terminal::note(format_args!("recording {} until Ctrl-C", target.describe(&machine, &topology)));
         }
         let events = recorder.event_names().join(", ");
-        let (summary, status) = recorder.record(&mut self.target.watch(self.format == Format::Json)?, &self.output, self.command_line())?;
+        let (summary, status) =
+            recorder.record(&mut self.target.watch(self.format == Format::Json)?, &self.output, self.command_line())?;
 
         summary.notes.iter().for_each(terminal::warn);
         let (path, samples) = (self.output.display().to_string(), text::counted(summary.samples as usize, "sample"));
@@ -84,7 +85,9 @@ impl Args {
             deliver(&destination, &self.output, &Description { name, labels, catalog })?;
         }
         if self.format == Format::Json {
-            terminal::print_json(&json!({"file": path, "samples": summary.samples, "lost": summary.lost, "bytes": summary.bytes, "exit_status": status}))?;
+            terminal::print_json(
+                &json!({"file": path, "samples": summary.samples, "lost": summary.lost, "bytes": summary.bytes, "exit_status": status}),
+            )?;
         }
         Ok(exit_code(status))
     }
