@@ -6,6 +6,7 @@
 pub mod branch;
 pub mod catalog;
 pub mod counters;
+pub mod elf;
 pub mod metric;
 pub mod perfdata;
 pub mod perfstat;

@@ -1,0 +1,1 @@
+//! Programs and libraries: their symbols, source lines and instructions.
