@@ -7,6 +7,7 @@ pub mod branch;
 pub mod catalog;
 pub mod counters;
 pub mod elf;
+pub mod layout;
 pub mod metric;
 pub mod perfdata;
 pub mod perfstat;
