@@ -9,6 +9,7 @@ pub mod kernel;
 pub mod machine;
 pub mod recorder;
 pub mod server;
+pub mod step;
 pub mod store;
 pub mod target;
 pub mod terminal;

@@ -1,0 +1,1 @@
+//! Branch stacks without the hardware.
