@@ -1,6 +1,7 @@
 //! The native side of pmuscope: the command line, the kernel's counters, the server and its store.
 
 pub mod assets;
+pub mod binaries;
 pub mod commands;
 pub mod counting;
 pub mod doctor;
