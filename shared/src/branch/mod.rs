@@ -19,5 +19,7 @@ mod tests;
 pub use explorer::Explorer;
 pub use filter::{Filter, TimeRange};
 pub use pass::{Error, Pass};
-pub use profile::{Address, Anchor, Edge, Module, ModuleError, Profile, Range, Weight};
+pub use profile::{
+    Address, Anchor, Edge, MISPREDICT_STEPS, Module, ModuleError, Profile, Range, Weight, mispredict_step,
+};
 pub use summary::{Dropped, EventSummary, ProcessSummary, Summary};

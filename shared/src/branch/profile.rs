@@ -200,3 +200,11 @@ pub(super) fn list<'a>(modules: impl Iterator<Item = &'a Module>) -> String {
 fn of_module<T>(list: &[T], module: u32, module_of: impl Fn(&T) -> u32) -> &[T] {
     &list[list.partition_point(|item| module_of(item) < module)..list.partition_point(|item| module_of(item) <= module)]
 }
+
+/// The classes of mispredict rate that pictures tell apart: the least rate of each, and its name.
+pub const MISPREDICT_STEPS: [(f64, &str); 4] = [(0.0, "under 1%"), (0.01, "1–5%"), (0.05, "5–20%"), (0.2, "over 20%")];
+
+/// The index of a rate's class in [`MISPREDICT_STEPS`].
+pub fn mispredict_step(rate: f64) -> usize {
+    MISPREDICT_STEPS.iter().rposition(|&(least, _)| rate >= least).unwrap_or(0)
+}

@@ -1,1 +1,3 @@
-fn main() {}
+fn main() {
+    pmuscope_web::recording::worker::start();
+}

@@ -1,8 +1,10 @@
 //! The questions that can be asked of a profile, each answered by a [`Table`].
 
+mod arcs;
 mod raw;
 mod table;
 
+pub use arcs::Arc;
 use serde::{Deserialize, Serialize};
 pub use table::{Cell, Row, Spot, Style, Table};
 

@@ -155,6 +155,14 @@ impl Table {
         self
     }
 
+    /// The table as a CSV file, with its numbers unrounded.
+    pub fn to_csv(&self) -> String {
+        let titles = self.columns.iter().map(|(title, _)| title.clone()).collect::<Vec<_>>();
+        let saved = |cell: &Cell| cell.number().map_or_else(|| cell.written(Style::Text), |number| number.to_string());
+        let rows = self.rows.iter().map(|row| row.cells.iter().map(saved).collect());
+        String::from_utf8_lossy(&text::csv([titles].into_iter().chain(rows))).into_owned()
+    }
+
     /// An object for each row, whose keys are the titles in lower case with underscores.
     pub fn to_json(&self) -> Vec<Map<String, Value>> {
         let keys: Vec<_> = self.columns.iter().map(|(title, _)| title.to_lowercase().replace(' ', "_")).collect();

@@ -1,1 +1,0 @@
-//! Made-up recordings, for tests and benchmarks.

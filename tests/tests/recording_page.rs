@@ -1,0 +1,78 @@
+//! The branch view in Chromium, from a plain static host under a sub-path.
+
+mod recordings;
+
+use pmuscope_shared::text::thousands;
+use pmuscope_tests::{Browser, json, pmuscope, static_host};
+use tempfile::TempDir;
+
+const EDGES: &str = "[data-name=edges] tbody tr";
+
+async fn open() -> Option<(Browser, TempDir)> {
+    let browser = Browser::start().await?;
+    browser.open(&format!("{}#/recording", static_host().await)).await;
+    Some((browser, TempDir::new().unwrap()))
+}
+
+fn words(text: String) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[tokio::test]
+async fn a_dropped_recording_shows_its_edges() {
+    let Some((browser, folder)) = open().await else { return };
+    let path = folder.path().join("perf.data");
+    recordings::two_programs(&path);
+    browser.drop_files(".drop", &[&path]).await;
+    assert_eq!(words(browser.read(EDGES, "0x1234").await), "3,000 73.2% 33.3% 12 0x1234 app 0x1200 app");
+    browser.find_text("[data-name=dropped]", "both addresses are zero").await;
+
+    browser.find_text(".arcs path.miss-3", "taken 3,000 times").await;
+    browser.find_text(".arcs .extent", "212 B").await;
+    browser.click(".arcs button", "+").await;
+    browser.find_text(".arcs .extent", "53 B").await;
+
+    // The name stays text, in the page and in a spreadsheet.
+    browser.click("[data-name=modules] tbody tr", "<b>").await;
+    browser.find_text("h2", "Hot edges of =<b>\"tool\"").await;
+    browser.find_text("[data-name=edges] .foot", "1 row").await;
+    browser.click("[data-name=edges] button", "Save CSV").await;
+    assert!(String::from_utf8(browser.downloaded("edges.csv").await).unwrap().contains(",\"'=<b>\"\"tool\"\"\","));
+
+    browser.client.back().await.unwrap();
+    browser.find_text("h2", "Hot edges of app").await;
+    browser.choose("select[name=Process]", "20").await;
+    assert!(browser.read("[data-name=dropped] tbody tr", "outside the filter").await.contains("1,000"));
+}
+
+#[tokio::test]
+async fn another_kind_of_file_leaves_the_page_usable() {
+    let Some((browser, folder)) = open().await else { return };
+    let [notes, first, second] = ["notes.txt", "a.data", "b.data"].map(|name| folder.path().join(name));
+    std::fs::write(&notes, "not a recording").unwrap();
+    browser.drop_files(".drop", &[&notes]).await;
+    browser.find_text(".notice.error", "notes.txt: this is not a perf.data file").await;
+
+    [&first, &second].iter().for_each(|path| recordings::two_programs(path));
+    browser.drop_files(".drop", &[&first, &second]).await;
+    assert!(browser.read(EDGES, "0x1234").await.starts_with("6,000"));
+}
+
+#[tokio::test]
+async fn reading_can_be_cancelled_and_begun_again() {
+    let Some((browser, folder)) = open().await else { return };
+    let path = folder.path().join("perf.data");
+    recordings::random_walks(&path, 100, 5 << 20);
+    // Clicks as soon as the button is there, which is before the worker can have started.
+    let cancel = "const watcher = new MutationObserver(() => {
+            const button = document.querySelector('.reading button');
+            if (button) { watcher.disconnect(); button.click(); }
+        });
+        watcher.observe(document.body, {childList: true, subtree: true})";
+    browser.find(".drop").await;
+    browser.run(cancel, vec![]).await;
+    browser.drop_files(".drop", &[&path]).await;
+    browser.click(".notice button", "Read again").await;
+    let native = json(pmuscope().arg("branches").arg(&path).args(["--format", "json"]));
+    browser.find_text(".facts", &thousands(native["branches"].as_u64().unwrap())).await;
+}

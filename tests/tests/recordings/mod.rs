@@ -1,0 +1,113 @@
+//! Made-up recordings, for tests and benchmarks.
+
+#![allow(dead_code, reason = "each test program uses a part")]
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::Path;
+
+use pmuscope_shared::perfdata::layout::{branch, field};
+use pmuscope_shared::perfdata::{
+    Branch, Encoder, EventDescription, FileOffset, Info, Mmap, Origin, RuntimeAddress, Writer,
+};
+
+/// Where each process has the first byte of its program.
+pub const BASE: u64 = 0x5500_0000_0000;
+const ENCODER: Encoder =
+    Encoder { sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK, id: 1 };
+const SAMPLES_IN_A_ROUND: u64 = 512;
+
+/// A perf.data that is being written, with a sample each millisecond.
+pub struct Recording {
+    writer: Writer<BufWriter<File>>,
+    samples: u64,
+}
+
+impl Recording {
+    pub fn create(path: &Path) -> Self {
+        let attr = ENCODER.attr(0, 100_003, branch::USER | branch::ANY);
+        let event = EventDescription { name: "cycles:u".into(), attr, ids: vec![ENCODER.id] };
+        let file = BufWriter::new(File::create(path).expect("the folder is writable"));
+        Recording { writer: Writer::new(file, vec![event]).expect("the disk has room"), samples: 0 }
+    }
+
+    /// Starts a process that has `program` mapped at [`BASE`].
+    pub fn run(&mut self, pid: u32, program: &str) {
+        let name = program.rsplit('/').next().unwrap_or(program);
+        let (start, offset, path) = (RuntimeAddress(BASE), FileOffset(0), program.as_bytes());
+        self.write(pid, |out, origin| {
+            ENCODER.comm(out, origin, name.as_bytes(), true);
+            ENCODER.mmap(out, origin, &Mmap { pid: Some(pid), start, size: 1 << 28, offset, path, build_id: None });
+        });
+    }
+
+    /// Adds a sample whose `stack` is newest first.
+    pub fn sample(&mut self, pid: u32, stack: &[Branch]) {
+        self.samples += 1;
+        self.write(pid, |out, origin| ENCODER.sample(out, origin, stack[0].to, 100_003, stack));
+        if self.samples.is_multiple_of(SAMPLES_IN_A_ROUND) {
+            self.writer.end_round().expect("the disk has room");
+        }
+    }
+
+    pub fn finish(self) {
+        let info = Info { arch: Some("x86_64".into()), host: Some("made-up".into()), cpus: Some(8), ..Info::default() };
+        self.writer.finish(&info).expect("the disk has room");
+    }
+
+    fn write(&mut self, pid: u32, encode: impl FnOnce(&mut Vec<u8>, Origin)) {
+        let mut records = Vec::new();
+        encode(&mut records, Origin { pid, tid: pid, time: 1 + self.samples * 1_000_000, cpu: 0 });
+        self.writer.write_records(&records).expect("the disk has room");
+    }
+}
+
+/// A branch between two offsets of a process's program.
+pub fn jump(from: u64, to: u64) -> Branch {
+    Branch::new(BASE + from, BASE + to)
+}
+
+/// Two processes. In `/opt/app`, the edge 0x1234 → 0x1200 is taken 3,000 times, a third of them mispredicted, in 12
+/// cycles each; 0x1180 → 0x1200 is taken 1,000 times. The other program has markup for a name and one edge, taken
+/// 100 times, beside 100 empty entries.
+pub fn two_programs(path: &Path) {
+    let mut recording = Recording::create(path);
+    recording.run(10, "/opt/app");
+    recording.run(20, "/opt/=<b>\"tool\"");
+    let back = |missed| jump(0x1234, 0x1200).with_prediction(missed).with_cycles(12);
+    for _ in 0..1000 {
+        recording.sample(10, &[back(true), back(false), back(false), jump(0x1180, 0x1200).with_prediction(false)]);
+    }
+    for _ in 0..100 {
+        recording.sample(20, &[jump(0x50, 0x40), Branch::new(0, 0)]);
+    }
+    recording.finish();
+}
+
+/// At least `size` bytes of stacks from random walks, in eight processes, over a program of `blocks` blocks.
+/// As in real programs, a few blocks have most of the samples.
+pub fn random_walks(path: &Path, blocks: u64, size: u64) {
+    const DEPTH: usize = 32;
+    const BLOCK_SIZE: u64 = 36;
+    let mix = |n: u64| (n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32 ^ n).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32;
+    let mut draws = (blocks..).map(mix);
+    let mut random = || draws.next().unwrap_or(0);
+    let mut recording = Recording::create(path);
+    (100..108).for_each(|pid| recording.run(pid, "/opt/service"));
+    while recording.writer.data_size() < size {
+        let rank = (blocks as f64).powf(random() as f64 / f64::from(u32::MAX)) as u64;
+        let (mut block, mut stack) = (mix(rank) % blocks, Vec::new());
+        while stack.len() < DEPTH {
+            if random() % 5 < 2 {
+                block += 1;
+                continue;
+            }
+            let target = (block + mix(block) % 25).saturating_sub(12).min(blocks - 1);
+            let taken = jump((block + 1) * BLOCK_SIZE - 2, target * BLOCK_SIZE);
+            stack.insert(0, taken.with_prediction(random() % 33 == 0).with_cycles(1 + (random() % 39) as u16));
+            block = target;
+        }
+        recording.sample(100 + (random() % 8) as u32, &stack);
+    }
+    recording.finish();
+}

@@ -1,0 +1,136 @@
+//! The page's end of the worker.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+
+use gloo_events::EventListener;
+use js_sys::Array;
+use serde::de::DeserializeOwned;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{File, MessageEvent, Worker};
+use yew::prelude::*;
+
+use super::protocol::{Reply, Request};
+
+/// A worker, which ends when the last handle to it is dropped. That is also how its work is cancelled.
+#[derive(Clone)]
+pub struct Engine(Rc<Inner>);
+
+impl PartialEq for Engine {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+type Waiter = Box<dyn FnOnce(Result<&str, String>)>;
+
+struct Inner {
+    worker: Worker,
+    _listeners: [EventListener; 2],
+    /// What was asked before the worker could hear it. `None` once it can.
+    backlog: RefCell<Option<Vec<Array>>>,
+    waiting: RefCell<BTreeMap<u32, Waiter>>,
+    asked: Cell<u32>,
+    failure: RefCell<Option<String>>,
+    on_progress: Callback<f64>,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.worker.terminate();
+    }
+}
+
+impl Engine {
+    pub fn start(on_progress: Callback<f64>) -> Result<Self, String> {
+        let worker = Worker::new("./worker_loader.js").or(Err("This browser can't start the page's worker."))?;
+        Ok(Engine(Rc::new_cyclic(|this: &Weak<Inner>| {
+            let listen = |kind, act: fn(&Inner, &Event)| {
+                let this = this.clone();
+                EventListener::new(&worker, kind, move |event| this.upgrade().iter().for_each(|this| act(this, event)))
+            };
+            let stopped =
+                |this: &Inner, _: &Event| this.fail("The worker could not be loaded, or ran out of memory.".into());
+            let _listeners = [listen("message", Inner::receive), listen("error", stopped)];
+            let (waiting, asked, failure) = Default::default();
+            Inner { worker, _listeners, backlog: Some(Vec::new()).into(), waiting, asked, failure, on_progress }
+        })))
+    }
+
+    /// Sends `request`, and later calls `then` with its answer, unless the engine is dropped first.
+    pub fn ask<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        files: &[File],
+        then: impl FnOnce(Result<T, String>) + 'static,
+    ) {
+        let inner = &self.0;
+        if let Some(failure) = inner.failure.borrow().clone() {
+            return then(Err(failure));
+        }
+        let id = inner.asked.replace(inner.asked.get() + 1);
+        let parse = |json: &str| serde_json::from_str(json).map_err(|error| error.to_string());
+        inner.waiting.borrow_mut().insert(id, Box::new(move |json| then(json.and_then(parse))));
+        let request = JsValue::from(serde_json::to_string(&(id, request)).expect("a request is plain data"));
+        let message: Array = [&request].into_iter().chain(files.iter().map(AsRef::as_ref)).collect();
+        match inner.backlog.borrow_mut().as_mut() {
+            Some(backlog) => backlog.push(message),
+            None => inner.post(&message),
+        }
+    }
+}
+
+impl Inner {
+    fn post(&self, message: &Array) {
+        self.worker.post_message(message).expect("strings and files can be sent");
+    }
+
+    fn receive(&self, event: &Event) {
+        let message: Array = event.unchecked_ref::<MessageEvent>().data().unchecked_into();
+        let [reply, answer] = [0, 1].map(|at| message.get(at).as_string().unwrap_or_default());
+        match serde_json::from_str(&reply).expect("the worker sends replies") {
+            Reply::Ready => self.backlog.take().iter().flatten().for_each(|message| self.post(message)),
+            Reply::Progress(share) => self.on_progress.emit(share),
+            Reply::Panicked(message) => {
+                self.fail(format!("pmuscope failed on this file, by a fault of its own: {message}"))
+            }
+            Reply::Answer(id, outcome) => {
+                let waiter = self.waiting.borrow_mut().remove(&id);
+                if let Some(waiter) = waiter {
+                    waiter(outcome.map(|()| answer.as_str()));
+                }
+            }
+        }
+    }
+
+    fn fail(&self, message: String) {
+        let message = self.failure.borrow_mut().get_or_insert(message).clone();
+        self.waiting.take().into_values().for_each(|waiter| waiter(Err(message.clone())));
+    }
+}
+
+/// The answer to `request`, or `None` while the worker is at it.
+#[hook]
+pub fn use_answer<T: DeserializeOwned + 'static>(engine: &Engine, request: Request) -> Option<Result<Rc<T>, String>> {
+    let redraw = use_force_update();
+    let slot = use_memo((engine.clone(), request), |(engine, request)| {
+        let slot = Rc::new(RefCell::new(None));
+        let filled = slot.clone();
+        engine.ask(request, &[], move |answer| {
+            filled.replace(Some(answer.map(Rc::new)));
+            redraw.force_update();
+        });
+        slot
+    });
+    slot.borrow().clone()
+}
+
+/// What `view` makes of an answer, or a sign that it is awaited, or why there is none.
+pub fn when_answered<T>(answer: Option<Result<Rc<T>, String>>, view: impl FnOnce(Rc<T>) -> Html) -> Html {
+    match answer {
+        None => html! { <p class="muted waiting" role="status">{"Working…"}</p> },
+        Some(Err(message)) => crate::widgets::error(message),
+        Some(Ok(answer)) => view(answer),
+    }
+}

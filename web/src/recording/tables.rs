@@ -1,0 +1,99 @@
+//! Any of the worker's tables.
+
+use std::rc::Rc;
+
+use pmuscope_shared::branch::report::{self, Row, Scope, Spot, Style, View};
+use pmuscope_shared::text::thousands;
+use yew::prelude::*;
+
+use super::engine::{Engine, use_answer, when_answered};
+use super::protocol::Request;
+use crate::widgets::{Column, Table, error, save_file};
+
+/// The page parses and sorts this many rows without a pause that anyone notices.
+const MOST_ROWS: usize = 10_000;
+
+#[derive(PartialEq, Properties)]
+pub struct AnswersProps {
+    pub engine: Engine,
+    pub view: View,
+    pub module: Option<u32>,
+    pub height: AttrValue,
+    /// Gets the code that a row tells of, when the row is chosen.
+    pub on_spot: Option<Callback<Spot>>,
+}
+
+/// Asks for a table and shows it.
+#[component]
+pub fn Answers(AnswersProps { engine, view, module, height, on_spot }: &AnswersProps) -> Html {
+    let scope = Scope { module: module.filter(|_| *view != View::Modules), limit: MOST_ROWS };
+    let answer = use_answer::<report::Table>(engine, Request::Table(*view, scope));
+    let failure = use_state(|| None);
+    let save_all = {
+        let (engine, view, failure) = (engine.clone(), *view, failure.setter());
+        move |_| {
+            let failure = failure.clone();
+            engine.ask(&Request::Csv(view, scope.module), &[], move |csv: Result<String, String>| {
+                failure
+                    .set(csv.map(|csv| save_file(&format!("{}.csv", view.name()), "text/csv", csv.as_bytes())).err());
+            });
+        }
+    };
+    when_answered(answer, |table| {
+        let selected = module.filter(|_| *view == View::Modules).map(|module| module as usize);
+        html! {
+            <>
+                <Rows name={view.name()} table={table.clone()} {height} on_spot={on_spot.clone()} {selected} />
+                if table.rows.len() < table.total {
+                    <p class="muted">
+                        {format!("These are the first {} of {}. ", thousands(MOST_ROWS as u64), thousands(table.total as u64))}
+                        <button class="link" onclick={save_all}>{"Save all as CSV"}</button>
+                    </p>
+                }
+                {failure.as_ref().map(|message: &String| error(message.clone()))}
+            </>
+        }
+    })
+}
+
+#[derive(PartialEq, Properties)]
+pub struct RowsProps {
+    pub name: AttrValue,
+    pub table: Rc<report::Table>,
+    pub height: AttrValue,
+    pub on_spot: Option<Callback<Spot>>,
+    #[prop_or_default]
+    pub selected: Option<usize>,
+}
+
+/// Shows a table that is at hand.
+#[component]
+pub fn Rows(RowsProps { name, table, height, on_spot, selected }: &RowsProps) -> Html {
+    let rows = use_memo(table.clone(), |table| table.rows.clone());
+    let columns = use_memo(table.columns.clone(), |columns| columns.iter().enumerate().map(column).collect::<Vec<_>>());
+    let on_select = on_spot.clone().map(|on_spot| {
+        let rows = rows.clone();
+        Callback::from(move |row: usize| rows[row].spot.into_iter().for_each(|spot| on_spot.emit(spot)))
+    });
+    html! {
+        if rows.is_empty() {
+            <p class="muted">{"There are none."}</p>
+        } else {
+            <Table<Row> {name} {rows} {columns} {height} {on_select} selected={*selected} />
+        }
+    }
+}
+
+fn column((at, (title, style)): (usize, &(String, Style))) -> Column<Row> {
+    let (title, style) = (title.clone(), *style);
+    if let Some(format) = style.number_format() {
+        let width = (title.len() as u32 * 8 + 30).max(92);
+        return Column::number(title, format, move |row: &Row| row.cells[at].number()).width(width);
+    }
+    let column = Column::text(title, move |row: &Row| row.cells[at].written(style));
+    match style {
+        Style::Code => column.mono().width(150),
+        Style::Short => column.width(105),
+        _ => column,
+    }
+}

@@ -1,0 +1,102 @@
+//! Reading files in slices.
+
+use js_sys::{Date, Uint8Array};
+use pmuscope_shared::branch::{Filter, Pass, Profile};
+use pmuscope_shared::perfdata::Access;
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, File, ReadableStreamByobReader, ReadableStreamReadResult};
+
+const SLICE: u32 = 4 << 20;
+/// The bytes that are copied into the module's memory at once: few enough to still be in the cache when they are read.
+const PIECE: u32 = 128 << 10;
+const MILLISECONDS_BETWEEN_REPORTS: f64 = 50.0;
+
+/// The sum of the recordings. `progress` gets the share that has been read.
+pub async fn recordings(files: &[File], filter: &Filter, progress: impl Fn(f64)) -> Result<Profile, String> {
+    let total: f64 = files.iter().map(|file| file.size()).sum();
+    let (mut sum, mut done, mut reported) = (Profile::default(), 0.0, Date::now());
+    for file in files {
+        let report = |bytes: u32| {
+            done += f64::from(bytes);
+            if Date::now() - reported > MILLISECONDS_BETWEEN_REPORTS {
+                reported = Date::now();
+                progress((done / total).min(1.0));
+            }
+        };
+        let named = |message: &str| format!("{}: {message}", file.name());
+        let mut profile = recording(file, filter, report).await.map_err(|error| named(&error.to_string()))?;
+        if files.len() > 1 {
+            profile.summary.warnings.iter_mut().for_each(|warning| *warning = named(warning));
+        }
+        sum.merge(profile);
+    }
+    Ok(sum)
+}
+
+async fn recording(
+    file: &Blob,
+    filter: &Filter,
+    mut report: impl FnMut(u32),
+) -> Result<Profile, Box<dyn std::error::Error>> {
+    let mut pass = Pass::new(Access::Random, filter.clone(), true);
+    let mut piece = vec![0; PIECE as usize];
+    while let Some(mut at) = pass.wanted() {
+        let mut slices = Slices::new(file, at).or(Err(UNREADABLE))?;
+        while pass.wanted() == Some(at) {
+            let Some(slice) = slices.next().await.or(Err(UNREADABLE))? else {
+                pass.feed(at, &[])?;
+                break;
+            };
+            for start in (0..slice.length()).step_by(PIECE as usize) {
+                let part = slice.subarray(start, start + PIECE);
+                let piece = &mut piece[..part.length() as usize];
+                part.copy_to(piece);
+                pass.feed(at, piece)?;
+                at += piece.len() as u64;
+            }
+            report(slice.length());
+        }
+    }
+    Ok(pass.finish()?)
+}
+
+const UNREADABLE: &str =
+    "the browser could not read it. Is it a folder, or was it changed or removed since it was opened?";
+
+/// A file from some offset on. Reading into one buffer over and over is three times as fast as asking for slices,
+/// each of which gets fresh pages from the system.
+struct Slices {
+    reader: ReadableStreamByobReader,
+    buffer: Uint8Array,
+    /// The bytes that are still to come.
+    left: f64,
+}
+
+impl Slices {
+    fn new(file: &Blob, offset: u64) -> Result<Self, JsValue> {
+        let rest = file.slice_with_f64(offset as f64)?;
+        let reader = ReadableStreamByobReader::new(&rest.stream());
+        // A browser that can't read into a given buffer has a reader that ignores it.
+        let reader = reader.unwrap_or_else(|_| rest.stream().get_reader().unchecked_into());
+        Ok(Slices { reader, buffer: Uint8Array::new_with_length(SLICE), left: rest.size() })
+    }
+
+    /// The next bytes, which are valid until the next call.
+    async fn next(&mut self) -> Result<Option<Uint8Array>, JsValue> {
+        if self.left <= 0.0 {
+            return Ok(None);
+        }
+        let read = JsFuture::from(self.reader.read_with_array_buffer_view(&self.buffer)).await?;
+        let slice: Uint8Array = read.unchecked_into::<ReadableStreamReadResult>().get_value().dyn_into()?;
+        self.buffer = Uint8Array::new(&slice.buffer());
+        self.left -= f64::from(slice.length());
+        Ok(Some(slice))
+    }
+}
+
+impl Drop for Slices {
+    fn drop(&mut self) {
+        drop(self.reader.cancel());
+    }
+}
