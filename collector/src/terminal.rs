@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Read, StdoutLock, Write};
+use std::path::Path;
 
+use anyhow::Context;
 use pmuscope_shared::text::printable;
 use serde::Serialize;
 
@@ -18,6 +21,31 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut out, value)?;
     writeln!(out)?;
     out.flush()
+}
+
+/// The content of a file, or of standard input for `-`. Past `most` bytes it stops, one byte over.
+pub fn read_input(path: &Path, most: usize) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut read = |input: &mut dyn Read| input.take(most as u64 + 1).read_to_end(&mut bytes);
+    let result =
+        if path == "-" { read(&mut io::stdin()) } else { File::open(path).and_then(|mut file| read(&mut file)) };
+    result.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+/// Writes any text after `lead`, wrapped at the terminal's edge. The spaces in `lead` indent each line.
+pub fn paragraph(out: &mut impl Write, lead: &str, text: &str) -> io::Result<()> {
+    let indent = lead.trim_start_matches('\n');
+    let width =
+        terminal_size::terminal_size_of(io::stdout()).map_or(usize::MAX, |(width, _)| usize::from(width.0).min(120));
+    let options = textwrap::Options::new(width).initial_indent(indent).subsequent_indent(indent).break_words(false);
+    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+    writeln!(
+        out,
+        "{}{}",
+        &lead[..lead.len() - indent.len()],
+        textwrap::fill(&printable(&text.replace('\n', " ")), options)
+    )
 }
 
 /// Writes `kind: message` to standard error.

@@ -38,6 +38,37 @@ pub fn number(value: f64) -> String {
     }
 }
 
+/// A result that may be unknown. An estimate gets a `~`.
+pub fn measured(value: Option<f64>, estimate: bool) -> String {
+    value.map_or(UNKNOWN.into(), |value| format!("{}{}", if estimate { "~" } else { "" }, number(value)))
+}
+
+/// A difference, with its sign.
+pub fn signed(value: f64) -> String {
+    format!("{}{}", if value > 0.0 { "+" } else { "" }, number(value))
+}
+
+/// A relative change as `+12.3%`.
+pub fn signed_percent(change: f64) -> String {
+    signed(change * 100.0) + "%"
+}
+
+/// A number that a user typed, with a decimal point or comma. `1,000` could be either, and is `None`.
+pub fn typed_number(typed: &str) -> Option<f64> {
+    let typed = typed.trim();
+    let may_be_grouped = typed.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0");
+    typed.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite() && !may_be_grouped)
+}
+
+/// A number inside a calculation, with digits enough to check the result: whole ones in full, others to six.
+pub fn precise(value: f64) -> String {
+    if value.fract() == 0.0 || !(1e-4..1e5).contains(&value.abs()) {
+        return number(value);
+    }
+    let decimals = (5.0 - value.abs().log10().floor()) as usize;
+    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').into()
+}
+
 /// A share from 0 to 1 as `12.3%`. Only none reads `0.0%`, and only all reads `100.0%`.
 pub fn percent(share: f64) -> String {
     match share {
@@ -58,6 +89,11 @@ pub fn bytes(size: u64) -> String {
 /// `1 event`, `1,200 events`, for nouns whose plural adds an `s`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
+}
+
+/// The text of a file: UTF-8, or what its byte order mark says.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// The order of two names, ignoring ASCII case.

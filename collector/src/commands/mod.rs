@@ -3,12 +3,16 @@
 mod catalog_args;
 mod collect;
 mod events;
+mod metric_report;
+mod metric_source;
 mod profile;
 
 use std::process::ExitCode;
 
 pub use catalog_args::{CatalogArgs, CpuArgs};
 use clap::{Parser, Subcommand, ValueEnum};
+pub use metric_report::MetricReport;
+pub use metric_source::SheetArgs;
 
 /// Browse, collect and analyse Linux CPU performance counters.
 #[derive(Parser)]

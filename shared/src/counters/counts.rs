@@ -15,6 +15,49 @@ pub struct Counts {
     pub rows: Vec<Row>,
 }
 
+impl Counts {
+    /// One row: the sum over all intervals and scopes.
+    pub fn total(&self) -> Counts {
+        self.summed(|_| Some(()), |_| (None, None))
+    }
+
+    /// A row for each interval: that of `scope`, or the sum of all scopes.
+    pub fn over_time(&self, scope: Option<&str>) -> Counts {
+        let wanted = |row: &Row| scope.is_none() || row.scope.as_deref() == scope;
+        self.summed(|row| wanted(row).then(|| row.time.map(f64::to_bits)), |row| (row.time, scope.map(String::from)))
+    }
+
+    /// Sums the runs of neighbouring rows that have the same `key`. `label` gives the sum's time and scope.
+    fn summed<K: PartialEq>(
+        &self,
+        key: impl Fn(&Row) -> Option<K>,
+        label: impl Fn(&Row) -> (Option<f64>, Option<String>),
+    ) -> Counts {
+        let rows: Vec<&Row> = self.rows.iter().filter(|row| key(row).is_some()).collect();
+        let sum = |rows: &[&Row]| {
+            let intervals = || rows.chunk_by(|a, b| a.time == b.time);
+            let (time, scope) = label(rows[0]);
+            Row {
+                scope: if rows.iter().all(|row| row.scope == rows[0].scope) { rows[0].scope.clone() } else { scope },
+                time,
+                duration: intervals().map(|rows| rows[0].duration).sum(),
+                cpus: intervals()
+                    .next()
+                    .and_then(|rows| rows.iter().try_fold(0u32, |sum, row| sum.checked_add(row.cpus?))),
+                counts: (self.events.iter().enumerate())
+                    .map(|(column, event)| match event.name.starts_with("duration_time") {
+                        // Each scope's clock is the same clock.
+                        true => Count::sum(intervals().map(|rows| rows[0].counts[column])),
+                        false => Count::sum(rows.iter().map(|row| row.counts[column])),
+                    })
+                    .collect(),
+            }
+        };
+        let rows = rows.chunk_by(|a, b| key(a) == key(b)).map(sum).collect();
+        Counts { cpu_id: self.cpu_id.clone(), constants: self.constants.clone(), events: self.events.clone(), rows }
+    }
+}
+
 /// A column of [`Counts`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CountedEvent {
@@ -65,6 +108,23 @@ pub enum Count {
 }
 
 impl Count {
+    /// perf prints `<not counted>` both for a task that slept and for a counter that got no turn, so such a cell adds
+    /// nothing to the sum but lowers its running share, which marks it as an estimate.
+    fn sum(cells: impl Iterator<Item = Count>) -> Count {
+        let (mut sum, mut shares, mut opened) = (Count::Absent, 0.0, 0.0);
+        for cell in cells {
+            (shares, opened) = cell.running().map_or((shares, opened), |share| (shares + share, opened + 1.0));
+            sum = match (sum.value(), cell) {
+                (before, Count::Counted { value, .. }) => {
+                    Count::Counted { value: before.unwrap_or(0.0) + value, running: 0.0 }
+                }
+                (None, Count::NotCounted | Count::NotSupported) => cell,
+                _ => sum,
+            };
+        }
+        sum.value().map_or(sum, |value| Count::Counted { value, running: shares / opened })
+    }
+
     /// The value, if there is one.
     pub fn value(self) -> Option<f64> {
         match self {

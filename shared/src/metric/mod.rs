@@ -1,1 +1,35 @@
-//! Metrics.
+//! Metrics: formulas over counts. docs/metrics.md gives the rules.
+//!
+//! A [`Graph`] holds the formulas of one CPU, from the catalog or from one of Intel's TMA [`Sheet`]s. An [`Analysis`] binds
+//! it to the columns of some counts, and gives the [`Values`] of each row.
+
+mod advice;
+mod analysis;
+mod definition;
+mod dot;
+mod event_name;
+mod formula;
+mod graph;
+mod kernel_events;
+mod models;
+mod sheet;
+mod side_by_side;
+mod top_down;
+mod verdict;
+
+pub use advice::{Commands, counting_commands, sampling_command};
+pub use analysis::{Analysis, Explanation, Flag, Missing, Report, Source, Step, Value, Values};
+pub use definition::{Definition, GENERIC_GROUP, Place};
+pub use dot::dot;
+pub use formula::{MOST_LENGTH, MOST_NESTING};
+pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, SelectError, Target};
+pub use models::fitting_models;
+pub use sheet::{
+    Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem, column_name, column_number,
+};
+pub use side_by_side::{Pair, Side, side_by_side};
+pub use top_down::{Tree, TreeNode};
+pub use verdict::Verdict;
+
+#[cfg(test)]
+mod tests;

@@ -41,6 +41,8 @@ pub enum Command {
         #[command(flatten)]
         build: BuildArgs,
     },
+    /// Parse and resolve every metric and threshold, and list what does not resolve
+    Check(super::check::Args),
     /// Say which catalog is in force and what it holds
     Info {
         /// List its CPUs too
@@ -79,6 +81,7 @@ impl Command {
                     &output,
                 )
             }
+            Command::Check(args) => super::check::run(args),
             Command::Info { cpus, catalog, format } => describe(
                 &catalog.open()?,
                 event_data::catalog_file(catalog.catalog.as_deref()).as_deref(),

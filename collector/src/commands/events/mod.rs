@@ -1,7 +1,12 @@
 //! Commands on the catalog and its metrics.
 
 mod catalog;
+mod check;
+mod compare;
+mod eval;
+mod explain;
 mod list;
+mod sheet;
 
 use std::process::ExitCode;
 
@@ -9,6 +14,10 @@ use std::process::ExitCode;
 pub enum Command {
     /// List or search the events and metrics of a CPU
     List(list::Args),
+    /// Compute metrics and the top-down tree from `perf stat` output or a saved run
+    Eval(eval::Args),
+    /// Read one of Intel's TMA_Metrics sheets
+    Sheet(sheet::Args),
     /// Build, update or inspect the catalog of events and metrics
     #[command(subcommand)]
     Catalog(catalog::Command),
@@ -18,6 +27,8 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Command::List(args) => list::run(args)?,
+            Command::Eval(args) => eval::run(args)?,
+            Command::Sheet(args) => sheet::run(args)?,
             Command::Catalog(command) => command.run()?,
         }
         Ok(ExitCode::SUCCESS)

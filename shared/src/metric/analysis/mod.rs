@@ -1,0 +1,130 @@
+//! A graph bound to the columns of some counts.
+
+mod bind;
+mod columns;
+mod explain;
+mod flag;
+mod program;
+
+use std::sync::Arc;
+
+use bind::Bound;
+pub use explain::{Explanation, Source, Step};
+pub use flag::{Flag, Missing};
+use program::Program;
+pub use program::Values;
+use serde::Serialize;
+
+use super::{Graph, MetricId, Parameter};
+use crate::counters::{CountedEvent, Counts, Row};
+
+/// Computes the metrics of any row that has the columns of the counts that it was made for.
+pub struct Analysis {
+    graph: Arc<Graph>,
+    events: Vec<CountedEvent>,
+    program: Program,
+    /// One for each metric.
+    bound: Vec<Bound>,
+    user_only: bool,
+}
+
+/// A metric's result in one row.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Value {
+    /// After scaling. `None` if it cannot be known.
+    pub value: Option<f64>,
+    /// `None` if there is no threshold, or it cannot be known.
+    pub over_threshold: Option<bool>,
+    /// The least share of the time that any of its counts ran. Below 1, the value is an estimate.
+    pub running: Option<f64>,
+    /// It is not exact: counts were multiplexed, or a vendor's mean stands in for a latency.
+    pub estimate: bool,
+}
+
+/// A metric's result with all that qualifies it, as the JSON output has it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report<'a> {
+    pub pmu: &'a str,
+    pub name: &'a str,
+    pub value: Option<f64>,
+    pub unit: &'a str,
+    pub over_threshold: Option<bool>,
+    pub running: Option<f64>,
+    pub estimate: bool,
+    /// Reasons to distrust the value.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
+    /// Why the value is unknown.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<Missing>,
+}
+
+impl Analysis {
+    /// Chooses a column for each event of each metric. `counts` needs no rows yet.
+    pub fn new(graph: Arc<Graph>, counts: &Counts) -> Self {
+        let columns = columns::Columns::new(&graph, counts);
+        let (program, bound) = bind::bind(&graph, counts, &columns);
+        Analysis { events: counts.events.clone(), program, bound, user_only: columns.user_only, graph }
+    }
+
+    pub fn graph(&self) -> &Arc<Graph> {
+        &self.graph
+    }
+
+    /// Whether the counts have the events of a metric. It may still lack a parameter, or a row may lack a count.
+    pub fn covers(&self, id: MetricId) -> bool {
+        self.bound[id.0].covered
+    }
+
+    /// The metrics that the counts allow, in order of name.
+    pub fn covered(&self) -> Vec<MetricId> {
+        self.graph.metrics().filter(|&id| self.covers(id)).collect()
+    }
+
+    /// What has to be supplied for `metrics` and their thresholds.
+    pub fn open_parameters(&self, metrics: &[MetricId]) -> Vec<Parameter> {
+        let mut open: Vec<Parameter> = metrics.iter().flat_map(|id| self.bound[id.0].open.iter().cloned()).collect();
+        open.sort();
+        open.dedup();
+        open
+    }
+
+    /// Whether perf counted user mode only, so that all metrics leave out the kernel.
+    pub fn is_user_only(&self) -> bool {
+        self.user_only
+    }
+
+    /// Computes every metric of `row`.
+    pub fn evaluate(&self, row: &Row) -> Values {
+        self.program.run(row)
+    }
+
+    pub fn value(&self, id: MetricId, values: &Values) -> Value {
+        let bound = &self.bound[id.0];
+        let value = values.get(bound.value).map(|value| value * bound.scale).filter(|value| value.is_finite());
+        let running = value.map(|_| values.running(bound.value));
+        Value {
+            value,
+            over_threshold: value.and(bound.threshold).and_then(|slot| values.get(slot)).map(|over| over != 0.0),
+            running,
+            estimate: running.is_some_and(|running| running < 1.0 || !bound.mean_latencies.is_empty()),
+        }
+    }
+
+    /// A metric's result in `row`, whose values are `values`.
+    pub fn report(&self, id: MetricId, row: &Row, values: &Values) -> Report<'_> {
+        let (metric, Value { value, over_threshold, running, estimate }) = (&self.graph[id], self.value(id, values));
+        let (flags, missing) = (self.flags(id, values), self.missing(id, row, values));
+        Report {
+            pmu: &metric.pmu,
+            name: &metric.name,
+            value,
+            unit: metric.unit(),
+            over_threshold,
+            running,
+            estimate,
+            flags,
+            missing,
+        }
+    }
+}

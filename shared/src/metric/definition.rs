@@ -1,0 +1,158 @@
+//! A metric as its source gives it, before its formula is parsed.
+
+use crate::catalog::{CatalogError, Metric, scale_and_unit};
+
+/// The group of the metrics over generic events that every graph has.
+pub const GENERIC_GROUP: &str = "Generic";
+
+/// One metric. Text that the source lacks is empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Definition {
+    pub name: String,
+    /// The kernel's name for its PMU. Names in its formula refer to metrics of the same one.
+    pub pmu: String,
+    pub formula: String,
+    /// A formula that is true when the value deserves attention.
+    pub threshold: String,
+    /// A factor and a unit, as in `100%`.
+    pub scale_unit: String,
+    pub groups: Vec<String>,
+    pub description: String,
+    /// When its events may not share a group, as in `NO_GROUP_EVENTS_SMT`.
+    pub constraint: String,
+    /// The events whose samples show where in the code it arises.
+    pub sample_with: Vec<String>,
+    /// Its place in the top-down tree, if the source states that. Else the place follows from its groups.
+    pub place: Option<Place>,
+    /// It is only a step in other formulas.
+    pub auxiliary: bool,
+    /// A reason to distrust the formula itself.
+    pub caveat: Option<&'static str>,
+}
+
+/// A place in the top-down tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    /// 1 for the roots.
+    pub level: u8,
+    pub parent: Option<String>,
+}
+
+impl Definition {
+    /// What the formula's value is multiplied by.
+    pub fn scale(&self) -> f64 {
+        scale_and_unit(&self.scale_unit).0
+    }
+
+    /// The unit after scaling.
+    pub fn unit(&self) -> &str {
+        scale_and_unit(&self.scale_unit).1
+    }
+
+    /// Whether the scaled value is a percentage.
+    pub fn is_percent(&self) -> bool {
+        self.unit().starts_with('%') || self.unit().starts_with("percent")
+    }
+
+    /// Its name as `-M` takes it: with its PMU on a hybrid CPU.
+    pub fn qualified_name(&self) -> String {
+        if self.pmu.starts_with("cpu_") { format!("{}:{}", self.pmu, self.name) } else { self.name.clone() }
+    }
+
+    /// The one group to list it under. Some groups only link metrics to each other, and mean nothing to a reader.
+    pub fn main_group(&self) -> &str {
+        let is_link = |group: &str| ["tma_", "Tma", "Bv", "Default"].iter().any(|start| group.starts_with(start));
+        let by_name = self.name.starts_with("tma_bottleneck_").then_some("Bottlenecks");
+        by_name.or(self.groups.iter().map(String::as_str).find(|group| !is_link(group))).unwrap_or("Other")
+    }
+
+    /// The description's first sentence.
+    pub fn summary(&self) -> &str {
+        let ends = self.description.match_indices(". ").map(|(at, _)| &self.description[..at]);
+        let whole =
+            |sentence: &&str| ![" i.e", " e.g", "(e.g", "(i.e", " vs"].iter().any(|end| sentence.ends_with(end));
+        ends.into_iter().find(whole).unwrap_or(self.description.trim_end_matches('.'))
+    }
+
+    pub(super) fn from_catalog(metric: &Metric) -> Result<Self, CatalogError> {
+        let (summary, long) = (metric.summary()?, metric.description()?);
+        let text = match long.get(..summary.len().min(20)) {
+            _ if long.is_empty() => summary.into(),
+            Some(start) if summary.starts_with(start) => long.into_owned(),
+            _ => format!("{}. {long}", summary.trim_end_matches('.')),
+        };
+        let (description, events) = text.split_once(" Sample with: ").unwrap_or((&text, ""));
+        let (events, related) = events.split_once(". ").unwrap_or((events, ""));
+        // `_PS` marks the precise form of an event, and is no part of its name.
+        let events = events.split([',', ';']).map(|event| event.trim().trim_end_matches('.').trim_end_matches("_PS"));
+        let energy = "the formula takes the energy counts to be in the CPU's own unit, but the kernel rescales them";
+        Ok(Definition {
+            name: metric.name.into(),
+            pmu: metric.pmu.clone(),
+            formula: metric.formula().into(),
+            threshold: metric.threshold.clone(),
+            scale_unit: metric.scale_unit.clone(),
+            groups: metric.groups().map(String::from).collect(),
+            description: [description, related].join(" ").trim().into(),
+            constraint: metric.constraint.clone(),
+            sample_with: events.filter(|event| !event.is_empty()).map(String::from).collect(),
+            place: None,
+            auxiliary: false,
+            caveat: (metric.name == "tma_info_system_power").then_some(energy),
+        })
+    }
+
+    /// Metrics over the events that plain `perf stat` counts, for the core PMU `pmu`.
+    pub(super) fn generic(pmu: &str, with_software: bool) -> impl Iterator<Item = Definition> {
+        let hardware = [
+            ("insn_per_cycle", "instructions / cycles", "1", "Instructions retired in a cycle"),
+            ("branch_miss_rate", r"branch\-misses / branches", "100%", "The share of branches that were mispredicted"),
+            (
+                "cache_miss_rate",
+                r"cache\-misses / cache\-references",
+                "100%",
+                "The share of cache references that missed",
+            ),
+            (
+                "frontend_cycles_idle",
+                r"stalled\-cycles\-frontend / cycles",
+                "100%",
+                "The share of cycles that the front end stalled",
+            ),
+            (
+                "backend_cycles_idle",
+                r"stalled\-cycles\-backend / cycles",
+                "100%",
+                "The share of cycles that the back end stalled",
+            ),
+        ];
+        const CPU_TIME: &str = r"(cpu\-clock if has_event(cpu\-clock) else task\-clock)";
+        let software = [
+            ("CPUs_utilized", format!("{CPU_TIME} / 1e9 / duration_time"), "1CPUs", "CPU time over elapsed time"),
+            (
+                "cs_per_second",
+                format!(r"context\-switches * 1e9 / {CPU_TIME}"),
+                "1/s",
+                "Context switches in a second of CPU time",
+            ),
+            (
+                "page_faults_per_second",
+                format!(r"page\-faults * 1e9 / {CPU_TIME}"),
+                "1/s",
+                "Page faults in a second of CPU time",
+            ),
+        ];
+        let hardware = hardware.map(|(name, formula, unit, description)| (name, formula.to_owned(), unit, description));
+        let rows = hardware.into_iter().map(move |row| (pmu, row));
+        let rows = rows.chain(software.into_iter().filter(move |_| with_software).map(|row| ("cpu", row)));
+        rows.map(|(pmu, (name, formula, scale_unit, description))| Definition {
+            name: name.into(),
+            pmu: pmu.into(),
+            formula,
+            scale_unit: scale_unit.into(),
+            groups: vec![GENERIC_GROUP.into()],
+            description: description.into(),
+            ..Definition::default()
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! Intel's TMA_Metrics spreadsheets, saved as CSV. docs/sheets.md says how they are read.
+
+mod cpus;
+mod events;
+mod layout;
+mod metrics;
+mod translate;
+
+use std::collections::HashMap;
+use std::fmt;
+
+pub use cpus::SheetCpu;
+pub use layout::{Layout, Overrides, column_name, column_number};
+pub use metrics::{SheetMetric, SheetMetrics};
+use serde::Serialize;
+
+/// The most rows with a metric. Version 5.2 has under 400.
+const MOST_ROWS: usize = 5000;
+
+/// A sheet's rows, with a formula cell for each CPU.
+#[derive(Debug, PartialEq)]
+pub struct Sheet {
+    /// As the sheet gives it: `5.2-full`.
+    pub version: Option<String>,
+    pub layout: Layout,
+    /// From left to right.
+    pub cpus: Vec<SheetCpu>,
+    /// What is wrong whatever the CPU.
+    pub problems: Vec<SheetProblem>,
+    rows: Vec<Row>,
+    /// By lower-case name.
+    by_name: HashMap<String, usize>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Row {
+    /// Counted from 1.
+    number: usize,
+    key: String,
+    name: String,
+    /// `None` outside the tree.
+    level: Option<u8>,
+    parent: Option<usize>,
+    cells: Vec<String>,
+}
+
+/// A cell at fault.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct SheetProblem {
+    /// Counted from 1.
+    pub row: usize,
+    /// In a spreadsheet's letters.
+    pub column: String,
+    pub message: String,
+}
+
+impl fmt::Display for SheetProblem {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "row {}, column {}: {}", self.row, self.column, self.message)
+    }
+}
+
+/// A file that cannot be read as a sheet, or a CPU that it lacks.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum SheetError {
+    #[error("no row has a `Level1` cell, so this is not a TMA sheet saved as CSV")]
+    NoHeader,
+    #[error("this is a workbook. Save the sheet as CSV")]
+    Workbook,
+    #[error("row {0} has no `Level1` cell, so it is not the header")]
+    NotHeader(usize),
+    #[error("the sheet has no row {0}")]
+    NoSuchRow(usize),
+    #[error("the header in row {0} names no CPU between its levels and `Locate-with`")]
+    NoCpus(usize),
+    #[error("the sheet has no metrics below its header in row {0}")]
+    NoMetrics(usize),
+    #[error("the sheet is past the limit of {} MiB or {MOST_ROWS} metrics", Sheet::MOST_BYTES >> 20)]
+    TooLarge,
+    #[error("the sheet has no CPU `{name}`; it has {}", .known.join(", "))]
+    NoSuchCpu { name: String, known: Vec<String> },
+}
+
+impl Sheet {
+    /// The largest sheet. Version 5.2 has 171 KB.
+    pub const MOST_BYTES: usize = 8 << 20;
+
+    pub fn parse(bytes: &[u8], overrides: &Overrides) -> Result<Self, SheetError> {
+        if bytes.len() > Sheet::MOST_BYTES {
+            return Err(SheetError::TooLarge);
+        }
+        if bytes.starts_with(b"PK\x03\x04") {
+            return Err(SheetError::Workbook);
+        }
+        let (grid, mut layout) = layout::read(&crate::text::decode(bytes), overrides)?;
+        let (version, cpus) = (layout::version(&grid, &layout), cpus::read(&grid, &layout));
+        if cpus.is_empty() {
+            return Err(SheetError::NoCpus(layout.header_row));
+        }
+        let (mut rows, mut by_name, mut problems) = (Vec::<Row>::new(), HashMap::<String, usize>::new(), Vec::new());
+        let mut path: Vec<usize> = Vec::new();
+        for (number, cells) in grid.into_iter().filter(|(number, _)| *number > layout.header_row) {
+            let named = layout.levels.iter().enumerate().find(|(_, column)| !cell(&cells, **column).is_empty());
+            let key = layout.key.map_or("", |column| cell(&cells, column));
+            // A row whose key is a dot separates sections, and may have a title.
+            let Some((depth, &column)) = named.filter(|_| key != ".") else { continue };
+            let name = cell(&cells, column).to_owned();
+            if let Some(&first) = by_name.get(&name.to_ascii_lowercase()) {
+                let message = format!("`{name}` is already defined in row {}, which counts", rows[first].number);
+                problems.push(SheetProblem { row: number, column: column_name(column), message });
+                continue;
+            }
+            let (mut level, mut parent) = (None, None);
+            if is_tree_key(key) {
+                path.retain(|&above| rows[above].level.is_some_and(|level| usize::from(level) <= depth));
+                (level, parent) = (Some(depth as u8 + 1), path.last().copied());
+                path.push(rows.len());
+                layout.tree_rows = Some((layout.tree_rows.map_or(number, |(first, _)| first), number));
+            }
+            by_name.insert(name.to_ascii_lowercase(), rows.len());
+            rows.push(Row { number, key: key.into(), name, level, parent, cells });
+            if rows.len() > MOST_ROWS {
+                return Err(SheetError::TooLarge);
+            }
+        }
+        if rows.is_empty() {
+            return Err(SheetError::NoMetrics(layout.header_row));
+        }
+        Ok(Sheet { version, layout, cpus, problems, rows, by_name })
+    }
+
+    /// The row of that name, ignoring case.
+    fn row(&self, name: &str) -> Option<&Row> {
+        self.by_name.get(&name.to_ascii_lowercase()).map(|&at| &self.rows[at])
+    }
+
+    /// A row's formula for a CPU, and the column that it stands in. An empty cell inherits from the right: a client's from
+    /// the nearest client, a server's from the nearest column of either kind.
+    fn formula<'a>(&self, row: &'a Row, cpu: &SheetCpu) -> Option<(&'a str, usize)> {
+        let sources = self.cpus.iter().filter(|other| other.column >= cpu.column && (cpu.server || !other.server));
+        let found =
+            sources.map(|other| (cell(&row.cells, other.column), other.column)).find(|(text, _)| !text.is_empty());
+        found.filter(|(text, _)| !is_not_available(text))
+    }
+}
+
+impl Row {
+    fn field(&self, column: Option<usize>) -> &str {
+        column.map_or("", |column| cell(&self.cells, column))
+    }
+}
+
+fn cell(cells: &[String], column: usize) -> &str {
+    cells.get(column).map_or("", String::as_str)
+}
+
+fn is_not_available(cell: &str) -> bool {
+    ["#NA", "N/A", "#N/A", "NA"].iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+}
+
+/// `FE`, `BAD`, `BE/Mem`, `BE_aux`, `RET`.
+fn is_tree_key(key: &str) -> bool {
+    let category = key.split(['/', '_']).next().unwrap_or_default();
+    ["FE", "BAD", "BE", "RET"].iter().any(|known| known.eq_ignore_ascii_case(category))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,68 @@
+//! The metrics of two rows of counts, paired by name.
+
+use std::collections::HashMap;
+
+use super::{Analysis, MetricId, Value};
+use crate::counters::Row;
+
+/// One of the two rows, and the metrics of it that are wanted.
+pub struct Side<'a> {
+    pub analysis: &'a Analysis,
+    pub metrics: &'a [MetricId],
+    pub row: &'a Row,
+}
+
+/// A metric on both sides. On a side that lacks it, it is unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pair {
+    pub pmu: String,
+    pub name: String,
+    /// The name with its PMU, where that tells something.
+    pub label: String,
+    pub unit: String,
+    pub group: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl Pair {
+    /// After less before, in the metric's unit.
+    pub fn difference(&self) -> Option<f64> {
+        Some(self.after.value? - self.before.value?)
+    }
+
+    /// The difference as a share of the value before.
+    pub fn change(&self) -> Option<f64> {
+        Some(self.difference()? / self.before.value?.abs()).filter(|change| change.is_finite())
+    }
+
+    pub fn is_estimate(&self) -> bool {
+        self.before.estimate || self.after.estimate
+    }
+}
+
+/// The metrics of both sides: the top-down trees first, then by group. The two may be of different CPUs.
+pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
+    let (mut pairs, mut places) = (Vec::<Pair>::new(), HashMap::new());
+    for (side, is_after) in [(before, false), (after, true)] {
+        let (graph, values) = (side.analysis.graph(), side.analysis.evaluate(side.row));
+        let tree = graph.top_down(u8::MAX);
+        let mut metrics = side.metrics.to_vec();
+        metrics
+            .sort_by_key(|id| (tree.iter().position(|node| node == id).unwrap_or(tree.len()), graph[*id].main_group()));
+        for id in metrics {
+            let metric = &graph[id];
+            // Values in different units are not compared.
+            let at =
+                *places.entry((&metric.pmu, metric.name.to_ascii_lowercase(), metric.unit())).or_insert_with(|| {
+                    let group = if tree.contains(&id) { "Top-down" } else { metric.main_group() }.into();
+                    let (pmu, name, label, unit) =
+                        (metric.pmu.clone(), metric.name.clone(), metric.qualified_name(), metric.unit().into());
+                    pairs.push(Pair { pmu, name, label, unit, group, ..Pair::default() });
+                    pairs.len() - 1
+                });
+            *if is_after { &mut pairs[at].after } else { &mut pairs[at].before } = side.analysis.value(id, &values);
+        }
+    }
+    pairs
+}

@@ -1,0 +1,93 @@
+//! What one row of counts says about a top-down tree.
+
+use super::{Analysis, Flag, MetricId, Tree, Values};
+
+/// By how much a level may miss its whole, as a share of all slots, before it is flagged. Multiplexing alone costs a little.
+const SUM_TOLERANCE: f64 = 0.03;
+
+/// A tree with the values of one row. The vectors have one item for each of [`Tree::nodes`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Verdict {
+    /// Each node's value as a share from 0 to 1, if it is sound. Stand-ins that are no percentages have none.
+    pub shares: Vec<Option<f64>>,
+    /// Each node's own flags, and that of a level that does not sum.
+    pub flags: Vec<Vec<Flag>>,
+    /// The nodes from a root down to the main bottleneck. Empty if nothing stands out.
+    pub path: Vec<usize>,
+    /// Some node beside the path is unknown, and could be the greater bottleneck.
+    pub partial: bool,
+}
+
+impl Analysis {
+    /// Reads `tree` in the light of `values`.
+    pub fn verdict(&self, tree: &Tree, values: &Values) -> Verdict {
+        let share = |metric| {
+            let (definition, value) = (&self.graph()[metric], self.value(metric, values).value?);
+            if definition.is_percent() { Some(value / 100.0) } else { tree.stand_in.is_none().then_some(value) }
+        };
+        let mut verdict = Verdict {
+            shares: tree.nodes.iter().map(|node| share(node.metric)).collect(),
+            flags: tree.nodes.iter().map(|node| self.flags(node.metric, values)).collect(),
+            ..Verdict::default()
+        };
+        if tree.stand_in.is_none() {
+            self.check_sums(tree, &mut verdict);
+            self.follow_bottleneck(tree, values, &mut verdict);
+        }
+        verdict
+    }
+
+    /// The nodes whose counts would say the most next, and what to call them: the first level on the way to the
+    /// bottleneck, or just below it, that the counts do not cover.
+    pub fn next_to_count(&self, tree: &Tree, verdict: &Verdict) -> Option<(String, Vec<MetricId>)> {
+        std::iter::once(None).chain(verdict.path.iter().copied().map(Some)).find_map(|parent| {
+            let level: Vec<MetricId> = tree.children(parent).map(|at| tree.nodes[at].metric).collect();
+            let what = parent.map_or("the first level".into(), |at| {
+                format!("the level below {}", self.graph()[tree.nodes[at].metric].name)
+            });
+            level.iter().any(|&id| !self.covers(id)).then_some((what, level))
+        })
+    }
+
+    /// Only the first two levels divide a whole. Deeper nodes overlap, and many count cycles where their parents count slots.
+    fn check_sums(&self, tree: &Tree, verdict: &mut Verdict) {
+        for parent in std::iter::once(None).chain(tree.children(None).map(Some)) {
+            let divides = |&at: &usize| {
+                let metric = &self.graph()[tree.nodes[at].metric];
+                // Tremont has a second breakdown of the back end beside the first.
+                let is_second = metric.name.to_ascii_lowercase().ends_with("_aux");
+                let has_stated_parent =
+                    metric.place.is_some() || metric.groups.iter().any(|group| group.ends_with("_group"));
+                !is_second && (parent.is_none() || has_stated_parent)
+            };
+            let parts: Vec<usize> = tree.children(parent).filter(divides).collect();
+            let sum: Option<f64> = parts.iter().map(|&at| verdict.shares[at]).sum();
+            let whole = parent.map_or(Some(1.0), |at| verdict.shares[at]);
+            if let Some((sum, whole)) =
+                sum.zip(whole).filter(|(sum, whole)| parts.len() > 1 && (sum - whole).abs() > SUM_TOLERANCE)
+            {
+                parts.iter().for_each(|&at| verdict.flags[at].push(Flag::LevelSum { sum, whole }));
+            }
+        }
+    }
+
+    /// At each level, takes the largest node that is not known to be under its threshold.
+    fn follow_bottleneck(&self, tree: &Tree, values: &Values, verdict: &mut Verdict) {
+        loop {
+            let level: Vec<usize> = tree.children(verdict.path.last().copied()).collect();
+            let rank = |&at: &usize| {
+                let metric = tree.nodes[at].metric;
+                let over = self.value(metric, values).over_threshold;
+                // Retiring is useful work. It is a bottleneck only when its threshold says so and nothing else is one.
+                let is_loss =
+                    !(verdict.path.is_empty() && self.graph()[metric].name.to_ascii_lowercase().contains("retir"));
+                let share = verdict.shares[at].filter(|&share| share > 0.0 && over.unwrap_or(is_loss))?;
+                Some((is_loss, share, at))
+            };
+            let best = level.iter().filter_map(rank).max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            let Some((.., best)) = best else { return };
+            verdict.partial |= level.iter().any(|&at| verdict.shares[at].is_none());
+            verdict.path.push(best);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What one line of `perf stat` says, in any of its forms. Numbers stay text until the decimal mark is known.
+
+use std::borrow::Cow;
+
+pub enum Line {
+    /// A new run begins: perf's heading with its subject, or a prompt.
+    Start(Option<String>),
+    Reading(Reading),
+    /// The seconds that the run took.
+    Elapsed(String),
+    /// The event that stands for user or system time, and its seconds.
+    CpuTime(&'static str, String),
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    #[default]
+    Text,
+    Separated,
+    Json,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub form: Form,
+    pub time: Option<f64>,
+    pub scope: Option<String>,
+    pub cpus: Option<u32>,
+    /// A number, `<not counted>` or `<not supported>`.
+    pub value: String,
+    pub unit: String,
+    pub event: String,
+    /// The percentage of the time that it ran.
+    pub running: Option<String>,
+    /// It has marks that only perf would print.
+    pub sure: bool,
+}
+
+impl Line {
+    pub fn is_sure(&self) -> bool {
+        matches!(self, Line::Reading(Reading { sure: true, .. }) | Line::Elapsed(_))
+    }
+}
+
+impl Reading {
+    /// Puts it in the scope of a cgroup.
+    pub fn in_cgroup(&mut self, cgroup: &str) {
+        self.scope = Some(self.scope.take().map_or(cgroup.into(), |scope| format!("{scope} {cgroup}")));
+    }
+}
+
+/// Whether a field stands where a number would.
+pub fn is_no_count(field: &str) -> bool {
+    ["<not counted>", "<not supported>"].iter().any(|mark| mark.eq_ignore_ascii_case(field))
+}
+
+/// The seconds in an interval's stamp. perf writes these with a point in every locale, and a spreadsheet may not.
+pub fn time(field: &str) -> Option<f64> {
+    let (whole, fraction) = field.trim().split_once(['.', ','])?;
+    let digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    (digits(whole) && digits(fraction)).then(|| format!("{whole}.{fraction}").parse().ok())?
+}
+
+/// Whether a field names several CPUs (`S0`, `S0-D0-C1`, `N1`), so that their number follows it.
+pub fn is_aggregate(field: &str) -> bool {
+    let part = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphabetic()) && part.ends_with(|c: char| c.is_ascii_digit())
+    };
+    let mut letters = field.chars();
+    matches!(letters.next(), Some('S' | 'N' | 's' | 'n'))
+        && letters.next().is_some_and(|c| c.is_ascii_digit())
+        && field.split('-').all(part)
+}
+
+/// Whether a field names one CPU.
+pub fn is_cpu(field: &str) -> bool {
+    field.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("CPU")) && field[3..].parse::<u32>().is_ok()
+}
+
+/// Whether a field could be a thread, which perf writes as its name, a dash and its id.
+pub fn is_thread(field: &str) -> bool {
+    field.rsplit_once('-').is_some_and(|(name, id)| !name.is_empty() && id.parse::<u32>().is_ok())
+}
+
+/// Whether a field could be an event's name.
+pub fn is_event(field: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "_-.,:/=?@ []{}".contains(c);
+    field.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && field.chars().all(allowed)
+        && !field.ends_with([':', '.', ','])
+}
+
+/// A line without the escape sequences that colour it on a terminal.
+pub fn without_colours(line: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = line.split_once("\x1b[") else { return line.into() };
+    let after = |part| str::split_once(part, |c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest);
+    std::iter::once(first).chain(rest.split("\x1b[").map(after)).collect()
+}

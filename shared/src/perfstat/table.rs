@@ -1,0 +1,136 @@
+//! Puts one run's lines into rows and columns.
+
+use foldhash::HashMap;
+
+use super::line::{Form, Line, Reading};
+use super::numbers::Kind;
+use super::{StatError, StatRun};
+use crate::counters::{Count, CountedEvent, Counts, Row};
+
+pub struct Table {
+    subject: Option<String>,
+    counts: Counts,
+    /// The columns of each name: one for each group that has the event.
+    columns: HashMap<String, Vec<usize>>,
+    /// The rows of the current interval, by scope.
+    rows: HashMap<Option<String>, usize>,
+    /// The form and the time of the last reading.
+    last: Option<(Form, Option<f64>)>,
+    elapsed: Option<f64>,
+}
+
+/// What perf multiplied a raw count by, where its unit alone tells.
+fn scale(unit: &str) -> Option<f64> {
+    match unit {
+        "" | "ns" => Some(1.0),
+        "msec" => Some(1e-6),
+        // The kernel gives all RAPL counts in 2^-32 J.
+        "Joules" => Some(2f64.powi(-32)),
+        _ => None,
+    }
+}
+
+impl Table {
+    pub fn new(subject: Option<String>) -> Self {
+        let (counts, columns, rows) = Default::default();
+        Table { subject, counts, columns, rows, last: None, elapsed: None }
+    }
+
+    pub fn cells(&self) -> usize {
+        self.counts.rows.len() * self.counts.events.len()
+    }
+
+    /// Whether `line` belongs to another run: time has gone back, or the form has changed.
+    pub fn has_ended_before(&self, line: &Line) -> bool {
+        let (Line::Reading(reading), Some((form, time))) = (line, self.last) else { return false };
+        self.elapsed.is_some()
+            || reading.form != form
+            || reading.time < time
+            || reading.time.is_some() != time.is_some()
+    }
+
+    pub fn add(&mut self, line: Line, number: impl Fn(&str, Kind) -> Result<f64, StatError>) -> Result<(), StatError> {
+        match line {
+            Line::Start(_) => {}
+            Line::Elapsed(seconds) => self.elapsed = Some(number(&seconds, Kind::Ungrouped)?),
+            Line::CpuTime(event, seconds) => {
+                if self.rows.contains_key(&None) && !self.columns.contains_key(event) {
+                    let count =
+                        Count::Counted { value: (number(&seconds, Kind::Ungrouped)? * 1e9).round(), running: 1.0 };
+                    self.put(Reading { event: event.into(), unit: "ns".into(), ..Reading::default() }, count);
+                }
+            }
+            Line::Reading(reading) => {
+                let kind = match reading.form {
+                    Form::Text if ["", "ns"].contains(&reading.unit.as_str()) => Kind::Whole,
+                    Form::Text => Kind::Grouped,
+                    Form::Separated | Form::Json => Kind::Ungrouped,
+                };
+                let percent = reading.running.as_ref().map(|running| number(running, Kind::Ungrouped)).transpose()?;
+                let count = match reading.value.to_ascii_lowercase().as_str() {
+                    "<not counted>" => Count::NotCounted,
+                    "<not supported>" => Count::NotSupported,
+                    value => Count::Counted {
+                        value: number(value, kind)?,
+                        running: percent.map_or(1.0, |it| it.min(100.0) / 100.0),
+                    },
+                };
+                if self.last.replace((reading.form, reading.time)).is_some_and(|(_, time)| time != reading.time) {
+                    self.rows.clear();
+                }
+                self.put(reading, count);
+            }
+        }
+        Ok(())
+    }
+
+    fn put(&mut self, reading: Reading, count: Count) {
+        let Counts { rows, events, .. } = &mut self.counts;
+        let at = *self.rows.entry(reading.scope).or_insert_with_key(|scope| {
+            rows.push(Row { time: reading.time, scope: scope.clone(), ..Row::default() });
+            rows.len() - 1
+        });
+        let row = &mut rows[at];
+        // An uncore event or a clock is read on one of a scope's CPUs, and perf prints that number.
+        row.cpus = row.cpus.max(reading.cpus);
+        let copies = self.columns.entry(reading.event.clone()).or_default();
+        // A row's copies are filled in order.
+        let filled =
+            copies.partition_point(|&column| row.counts.get(column).is_some_and(|cell| *cell != Count::Absent));
+        if filled == copies.len() {
+            copies.push(events.len());
+            events.push(CountedEvent { name: reading.event, scale: Some(1.0), ..CountedEvent::default() });
+        }
+        let column = copies[filled];
+        if !reading.unit.is_empty() && events[column].unit.is_empty() {
+            (events[column].scale, events[column].unit) = (scale(&reading.unit), reading.unit);
+        }
+        row.counts.resize(row.counts.len().max(column + 1), Count::Absent);
+        row.counts[column] = count;
+    }
+
+    /// `None` if there were no counts.
+    pub fn finish(mut self) -> Option<StatRun> {
+        let Counts { rows, events, .. } = &mut self.counts;
+        rows.iter_mut().for_each(|row| row.counts.resize(events.len(), Count::Absent));
+        let clock = events.iter().position(|event| event.name.split(':').next() == Some("duration_time"));
+        let mut intervals: Vec<&mut [Row]> = rows.chunk_by_mut(|a, b| a.time == b.time).collect();
+        let ends: Vec<f64> = intervals.iter().filter_map(|rows| rows[0].time).collect();
+        for (at, rows) in intervals.iter_mut().enumerate() {
+            let counted =
+                rows.iter().find_map(|row| row.counts[clock?].value().filter(|&it| it > 0.0)).map(|it| it / 1e9);
+            let duration = counted.or(self.elapsed).or(interval_length(&ends, at));
+            rows.iter_mut().for_each(|row| row.duration = duration);
+        }
+        (!rows.is_empty()).then_some(StatRun { subject: self.subject, counts: self.counts })
+    }
+}
+
+/// The seconds of the interval that ends at `ends[at]`. A paste may begin anywhere in a run, so the first interval is
+/// taken to start at 0 only if the next one shows that it is about that long.
+fn interval_length(ends: &[f64], at: usize) -> Option<f64> {
+    match at {
+        0 => Some(*ends.first()?).filter(|first| ends.get(1).is_some_and(|second| *first < 1.5 * (second - first))),
+        _ => Some(ends[at] - ends[at - 1]),
+    }
+}
