@@ -140,7 +140,7 @@ impl Target {
         let process =
             |pid: &i32| format!("{} (process {pid})", machine.read_proc(&format!("{pid}/comm")).unwrap_or_default());
         match self {
-            Target::Command => "the command".into(),
+            Target::Command => "the command and its children".into(),
             Target::Processes(pids) => pids.iter().map(process).collect::<Vec<_>>().join(", "),
             Target::Cpus { cgroups, .. } if !cgroups.is_empty() => {
                 format!("cgroup {}", cgroups.iter().map(|cgroup| cgroup.name.as_str()).collect::<Vec<_>>().join(", "))

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Capacity, Class, Counter, Event};
+use crate::text::counted;
 
 /// Events that belong together: one item of `-e`, or those of one metric.
 #[derive(Clone, Debug, PartialEq)]
@@ -149,6 +150,16 @@ impl Plan {
     /// How many times a command must run for every group to count all of the time.
     pub fn passes(&self) -> usize {
         self.groups.iter().map(|group| group.pass + 1).max().unwrap_or(1)
+    }
+
+    /// The plan in two sentences.
+    pub fn summary(&self) -> String {
+        let events = counted(self.groups.iter().map(|group| group.members.len()).sum(), "event");
+        let turns = match self.passes() {
+            1 => "All count at once.".into(),
+            passes => format!("They take turns; with --no-multiplex, a command runs {passes} times instead."),
+        };
+        format!("{events} in {}. {turns}", counted(self.groups.len(), "group"))
     }
 
     /// Places events of one PMU: as a whole if that can be, else piece by piece.

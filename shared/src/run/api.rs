@@ -64,11 +64,12 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// The name to save the file under: nothing in it is special to a shell, a header or a file system.
+    /// The name to save the file under: nothing in it is special to a shell, a header or a file system. Browsers take
+    /// `.run` for a program.
     pub fn file_name(&self) -> String {
         let words = self.name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem = words.take(8).chain(self.id.get(..8)).collect::<Vec<_>>().join("-");
-        format!("{stem}.{}", if self.kind == Kind::Counts { "run" } else { "data" })
+        format!("{stem}.{}", if self.kind == Kind::Counts { "pmurun" } else { "data" })
     }
 }
 

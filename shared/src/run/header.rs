@@ -14,7 +14,7 @@ pub struct Header {
     pub started_ms: u64,
     /// The name that the user gave the run.
     pub name: Option<String>,
-    /// What was measured: `the command`, `gzip (process 12)`, `all CPUs`.
+    /// What was measured: `the command and its children`, `gzip (process 12)`, `all CPUs`.
     pub target: String,
     /// The command that ran meanwhile, quoted for a shell.
     pub command: Option<String>,

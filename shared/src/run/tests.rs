@@ -96,7 +96,7 @@ fn filters_match_facts_labels_and_words() {
     let matches = |query: &str| serde_json::from_str::<Filter>(query).unwrap().matches(&entry);
     assert!(["{}", r#"{"host":"db1","label":"env=prod,env"}"#, r#"{"q":"BUILD db"}"#].into_iter().all(matches));
     assert!(![r#"{"host":"db"}"#, r#"{"label":"env=dev"}"#, r#"{"kind":"recording"}"#].into_iter().any(matches));
-    assert_eq!(entry.file_name(), "Build-x-y-01234567.run");
+    assert_eq!(entry.file_name(), "Build-x-y-01234567.pmurun");
 }
 
 proptest! {

@@ -1,23 +1,25 @@
-//! The dashboard of collected runs.
+//! The dashboard: stored runs, a dropped run, and this machine live.
 
-use yew::prelude::*;
+pub mod api;
+mod chart;
+mod counters;
+mod list;
+mod live;
+mod live_form;
+mod live_record;
+mod plan;
+mod request;
+mod stored;
+mod view;
 
-#[component]
-pub fn RunsPage() -> Html {
-    html! { <p>{"This view is not built yet."}</p> }
-}
+pub use list::RunsPage;
+pub use live::LivePage;
+pub use plan::PlanView;
+pub use stored::RunPage;
 
-#[derive(PartialEq, Properties)]
-pub struct RunProps {
-    pub id: AttrValue,
-}
-
-#[component]
-pub fn RunPage(_props: &RunProps) -> Html {
-    html! { <RunsPage /> }
-}
-
-#[component]
-pub fn LivePage() -> Html {
-    html! { <RunsPage /> }
+/// A time in milliseconds since 1970, on the reader's clock: `2026-03-14 09:26:53`.
+fn local_time(milliseconds: f64) -> String {
+    let date = js_sys::Date::new(&milliseconds.into());
+    let (year, month, day) = (date.get_full_year(), date.get_month() + 1, date.get_date());
+    format!("{year}-{month:02}-{day:02} {:02}:{:02}:{:02}", date.get_hours(), date.get_minutes(), date.get_seconds())
 }

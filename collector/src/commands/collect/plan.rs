@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use pmuscope_shared::counters::{Group, Plan};
-use pmuscope_shared::text::{self, counted};
+use pmuscope_shared::text;
 use serde_json::json;
 
 use crate::commands::Format;
@@ -33,11 +33,6 @@ pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
     }
     let mut out = terminal::stdout();
     table.write(&mut out)?;
-    let events = plan.groups.iter().map(|group| group.members.len()).sum();
-    write!(out, "\n{} in {}. ", counted(events, "event"), counted(plan.groups.len(), "group"))?;
-    match plan.passes() {
-        1 => writeln!(out, "All count at once.")?,
-        passes => writeln!(out, "They take turns; with --no-multiplex a command runs {passes} times instead.")?,
-    }
+    writeln!(out, "\n{}", plan.summary())?;
     out.flush()
 }

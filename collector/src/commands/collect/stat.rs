@@ -131,7 +131,7 @@ fn unsent_path() -> Result<PathBuf> {
         dirs::data_dir().context("there is no home folder to keep the run in: add -o FILE")?.join("pmuscope/unsent");
     fs::create_dir_all(&folder)
         .with_context(|| format!("can't make {} (-o FILE keeps the run elsewhere)", folder.display()))?;
-    Ok(folder.join(format!("{}-{}.run", now_ms(), std::process::id())))
+    Ok(folder.join(format!("{}-{}.pmurun", now_ms(), std::process::id())))
 }
 
 /// Saves and prints each interval as it comes.

@@ -1,0 +1,194 @@
+//! One quantity over time, drawn with plotters.
+//!
+//! Only numbers go into the SVG, so no text of a user's can become markup. It is drawn in marker colours, which
+//! runs.css replaces with the theme's.
+
+use gloo_events::EventListener;
+use plotters::prelude::*;
+use pmuscope_shared::text;
+use web_sys::Element;
+use yew::prelude::*;
+
+use super::request::Same;
+
+const HEIGHT: u32 = 130;
+/// The pixels left and right of the plot, which the cursor has to know.
+const LEFT: u32 = 48;
+const RIGHT: u32 = 12;
+const GRID: RGBColor = RGBColor(1, 1, 1);
+const LINE: RGBColor = RGBColor(2, 2, 2);
+const AREA: RGBColor = RGBColor(3, 3, 3);
+
+/// A value that holds for an interval, whose ends are in seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub start: f64,
+    pub end: f64,
+    /// `None` leaves a gap.
+    pub value: Option<f64>,
+    /// The share of the interval that it was counted for.
+    pub running: f64,
+}
+
+#[derive(PartialEq, Properties)]
+pub struct ChartProps {
+    pub name: AttrValue,
+    pub title: Html,
+    pub unit: AttrValue,
+    /// Chooses the colour.
+    pub series: usize,
+    pub steps: Same<Vec<Step>>,
+    /// The time that the pointer is on, in any chart.
+    pub cursor: Option<f64>,
+    pub on_cursor: Callback<Option<f64>>,
+}
+
+#[component]
+pub fn Chart(props: &ChartProps) -> Html {
+    let (plot, width) = (use_node_ref(), use_state_eq(|| 0));
+    // After every render, since another chart's coming or going changes the grid.
+    use_effect({
+        let (plot, width) = (plot.clone(), width.setter());
+        move || {
+            let measure = move || width.set(plot.cast::<Element>().map_or(0, |plot| plot.client_width() as u32));
+            measure();
+            let listener = EventListener::new(&gloo_utils::window(), "resize", move |_| measure());
+            move || drop(listener)
+        }
+    });
+    let steps = &props.steps;
+    let svg = use_memo((steps.clone(), *width), |(steps, width)| {
+        Html::from_html_unchecked(draw(steps, *width).unwrap_or_default().into())
+    });
+    let (span, inner) =
+        (steps.last().map_or(0.0, |last| last.end), f64::from(width.saturating_sub(LEFT + RIGHT).max(1)));
+    let at = props.cursor.map(|time| steps.partition_point(|step| step.end < time).min(steps.len().saturating_sub(1)));
+    let readout = match at.and_then(|at| steps.get(at)) {
+        Some(step) => format!("{} {} at {} s", estimate(step.value, step.running), props.unit, text::number(step.end)),
+        None => format!("mean {} {}", mean(steps), props.unit),
+    };
+    let onpointermove = props.on_cursor.reform({
+        let plot = plot.clone();
+        move |event: PointerEvent| {
+            let x = f64::from(event.client_x()) - plot.cast::<Element>()?.get_bounding_client_rect().left();
+            Some(((x - f64::from(LEFT)) / inner).clamp(0.0, 1.0) * span)
+        }
+    });
+    let onkeydown = {
+        let (steps, on_cursor) = (steps.clone(), props.on_cursor.clone());
+        move |event: KeyboardEvent| {
+            let next = match event.key().as_str() {
+                "ArrowRight" => at.map_or(0, |at| at + 1),
+                "ArrowLeft" => at.unwrap_or(steps.len()).saturating_sub(1),
+                _ => return,
+            };
+            steps.get(next).iter().for_each(|step| on_cursor.emit(Some((step.start + step.end) / 2.0)));
+        }
+    };
+    html! {
+        <figure class="chart" style={format!("--series:var(--series-{})", props.series % 8)} data-name={&props.name}>
+            <figcaption><span class="mono">{props.title.clone()}</span><span class="muted">{&readout}</span></figcaption>
+            <div class="plot" ref={plot} role="img" tabindex="0" aria-label={format!("{} over time: {readout}", props.name)} {onpointermove} {onkeydown}
+                 onpointerleave={props.on_cursor.reform(|_| None)} onblur={props.on_cursor.reform(|_| None)}>
+                <div>{(*svg).clone()}</div>
+                if let Some(time) = props.cursor {
+                    <div class="cursor" style={format!("left:{:.1}px", f64::from(LEFT) + time / span * inner)} />
+                }
+            </div>
+        </figure>
+    }
+}
+
+fn estimate(value: Option<f64>, running: f64) -> String {
+    match value {
+        None => text::UNKNOWN.into(),
+        Some(value) => format!("{}{}", if running < 1.0 { "~" } else { "" }, text::number(value)),
+    }
+}
+
+/// The mean over the time for which there are values.
+fn mean(steps: &[Step]) -> String {
+    let known = || steps.iter().filter_map(|step| Some((step.value?, step.end - step.start)));
+    let (sum, seconds) =
+        known().fold((0.0, 0.0), |(sum, all), (value, seconds)| (sum + value * seconds, all + seconds));
+    estimate((seconds > 0.0).then(|| sum / seconds), steps.iter().map(|step| step.running).fold(1.0, f64::min))
+}
+
+/// `2.5G` for an axis.
+fn short(value: f64) -> String {
+    let power = (value.abs().max(1.0).log10() / 3.0).floor().min(5.0);
+    let digits = text::number(value / 1000f64.powf(power));
+    let digits = if digits.contains('.') && !digits.contains('e') {
+        digits.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        &digits
+    };
+    format!("{digits}{}", ["", "k", "M", "G", "T", "P"][power as usize])
+}
+
+/// The corners of each stretch without a gap. Of many steps within a pixel, the lowest and the highest are kept.
+fn outlines(steps: &[Step], pixel: f64) -> Vec<Vec<(f64, f64)>> {
+    let outline = |stretch: &[Step]| {
+        let corners = |steps: &[Step]| {
+            let values = || steps.iter().filter_map(|step| step.value);
+            [
+                (steps[0].start, values().fold(f64::MAX, f64::min)),
+                (steps[steps.len() - 1].end, values().fold(f64::MIN, f64::max)),
+            ]
+        };
+        stretch.chunk_by(|a, b| (a.start / pixel) as u64 == (b.start / pixel) as u64).flat_map(corners).collect()
+    };
+    steps.split(|step| step.value.is_none()).filter(|stretch| !stretch.is_empty()).map(outline).collect()
+}
+
+fn draw(steps: &[Step], width: u32) -> Option<String> {
+    let (span, inner) = (steps.last()?.end, width.checked_sub(LEFT + RIGHT + 1)?);
+    let top = steps
+        .iter()
+        .filter_map(|step| step.value)
+        .reduce(f64::max)
+        .filter(|&top| top > 0.0)
+        .map_or(1.0, |top| top * 1.08);
+    let mut svg = String::new();
+    {
+        let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
+        let mut builder = ChartBuilder::on(&area);
+        builder.margin_top(6).margin_right(RIGHT).x_label_area_size(20).y_label_area_size(LEFT);
+        let mut chart = builder.build_cartesian_2d(0.0..span, 0.0..top).ok()?;
+        (chart.configure_mesh().disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(GRID))
+            .x_labels(inner as usize / 70 + 2)
+            .y_labels(5)
+            .x_label_formatter(&|&seconds| format!("{}s", short(seconds)))
+            .y_label_formatter(&|&value| short(value))
+            .draw()
+            .ok()?;
+        for outline in outlines(steps, span / f64::from(inner)) {
+            chart.draw_series(AreaSeries::new(outline, 0.0, AREA).border_style(LINE)).ok()?;
+        }
+    }
+    Some(svg)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps(values: &[Option<f64>]) -> Vec<Step> {
+        (0..)
+            .zip(values)
+            .map(|(at, &value)| Step { start: f64::from(at), end: f64::from(at + 1), value, running: 1.0 })
+            .collect()
+    }
+
+    #[test]
+    fn an_unknown_is_a_gap_and_a_spike_survives_thinning() {
+        let steps = steps(&[Some(1.0), Some(9.0), Some(2.0), None, Some(4.0)]);
+        assert_eq!(outlines(&steps, 100.0), [[(0.0, 1.0), (3.0, 9.0)], [(4.0, 4.0), (5.0, 4.0)]]);
+        assert_eq!(mean(&steps), "4");
+    }
+
+    #[test]
+    fn axes_are_brief() {
+        assert_eq!([0.0, 0.05, 100.0, 1500.0, 2e9].map(short), ["0", "0.05", "100", "1.5k", "2G"]);
+    }
+}

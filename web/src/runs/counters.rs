@@ -1,0 +1,148 @@
+//! A run's counts as charts and tables.
+
+use std::rc::Rc;
+
+use pmuscope_shared::counters::{Count, CountedEvent, Counts, Row};
+use pmuscope_shared::text;
+use yew::prelude::*;
+
+use super::chart::{Chart, Step};
+use super::request::Same;
+use crate::route::Route;
+use crate::widgets::{Column, Table, on_text};
+
+/// More charts than this are found by name.
+const MOST_CHARTS: usize = 12;
+
+#[derive(PartialEq, Properties)]
+pub struct CountsProps {
+    pub counts: Same<Counts>,
+}
+
+/// The name of an event, as a link to the catalog.
+pub fn event_link(cpu: &str, name: &str) -> Html {
+    let inner = name.split('/').nth(1).unwrap_or(name);
+    let bare = inner.split([',', ':']).next().unwrap_or(inner);
+    html! { <a href={Route::Catalog.href_with(&[("cpu", cpu), ("q", bare)])}>{name}</a> }
+}
+
+/// A count with a `~` if it is an estimate, or why there is none.
+fn shown(count: Count) -> Html {
+    match count {
+        Count::Counted { value, running } if running < 1.0 => {
+            html! { <span title={format!("An estimate: it was counted {} of the time", text::percent(running))}>{"~"}{text::number(value)}</span> }
+        }
+        Count::Counted { value, .. } => text::number(value).into(),
+        Count::NotCounted => html! { <span class="muted">{"not counted"}</span> },
+        Count::NotSupported => html! { <span class="muted">{"not supported"}</span> },
+        Count::Absent => text::UNKNOWN.into(),
+    }
+}
+
+/// A chart for each event, of its rate in each interval.
+#[component]
+pub fn Charts(CountsProps { counts }: &CountsProps) -> Html {
+    let (search, cursor) = (use_state(String::new), use_state_eq(|| None::<f64>));
+    let on_cursor = use_callback(cursor.setter(), |time, cursor| cursor.set(time));
+    let drawn = use_memo((counts.clone(), search.to_lowercase()), |(counts, search)| {
+        let wanted = |&at: &usize| {
+            let name = &counts.events[at].name;
+            name != "duration_time"
+                && name.to_lowercase().contains(search.trim())
+                && counts.rows.iter().any(|row| row.counts[at].running().is_some())
+        };
+        let columns: Vec<usize> = (0..counts.events.len()).filter(wanted).collect();
+        let charts = columns
+            .iter()
+            .take(MOST_CHARTS)
+            .map(|&at| (at, rates(counts, at)))
+            .map(|(at, (steps, unit))| (at, Same(Rc::new(steps)), unit));
+        (charts.collect::<Vec<_>>(), columns.len())
+    });
+    let (charts, matching) = &*drawn;
+    let (cpu, typed) = (counts.cpu_id.as_deref().unwrap_or_default(), search.setter());
+    html! {
+        <>
+            if counts.events.len() > MOST_CHARTS {
+                <div class="toolbar">
+                    <input type="search" aria-label="Events to draw" placeholder="Events to draw" value={(*search).clone()} oninput={on_text((move |text| typed.set(text)).into())} />
+                    <span class="muted">{format!("{} of {} drawn", charts.len(), text::counted(*matching, "matching event"))}</span>
+                </div>
+            }
+            <div class="charts">
+                for (at, steps, unit) in charts {
+                    <Chart key={*at} name={counts.events[*at].name.clone()} title={event_link(cpu, &counts.events[*at].name)} unit={unit.clone()}
+                           series={*at} steps={steps.clone()} cursor={*cursor} on_cursor={&on_cursor} />
+                }
+            </div>
+        </>
+    }
+}
+
+/// A column's rate in each interval, and the rate's unit. Time a second is a number of busy CPUs.
+fn rates(counts: &Counts, at: usize) -> (Vec<Step>, String) {
+    let (factor, unit) = match counts.events[at].unit.as_str() {
+        "msec" => (1e-3, "CPUs".into()),
+        "ns" => (1e-9, "CPUs".into()),
+        unit => (1.0, format!("{unit}/s")),
+    };
+    let step = |row: &Row| {
+        let (end, seconds, count) = (row.time?, row.duration.filter(|&seconds| seconds > 0.0)?, row.counts[at]);
+        let value = count.value().map(|value| value * factor / seconds).filter(|value| value.is_finite());
+        Some(Step { start: end - seconds, end, value, running: count.running().unwrap_or(1.0) })
+    };
+    (counts.rows.iter().filter_map(step).collect(), unit)
+}
+
+/// The one row of `counts`, an event a line.
+#[component]
+pub fn Totals(CountsProps { counts }: &CountsProps) -> Html {
+    type Line = (CountedEvent, Count, Option<f64>);
+    let rows = use_memo(counts.clone(), |counts| {
+        let lines = counts.rows.iter().flat_map(|row| {
+            counts.events.iter().zip(&row.counts).map(|(event, &count)| (event.clone(), count, row.duration))
+        });
+        lines.filter(|(_, count, _)| *count != Count::Absent).collect::<Vec<Line>>()
+    });
+    let columns = use_memo(counts.cpu_id.clone().unwrap_or_default(), |cpu| {
+        let cpu = cpu.clone();
+        vec![
+            Column::text("Event", |it: &Line| it.0.name.clone()).mono().view(move |it| event_link(&cpu, &it.0.name)),
+            Column::number("Count", text::number, |it: &Line| it.1.value()).view(|it| shown(it.1)).width(160),
+            Column::text("Unit", |it: &Line| it.0.unit.clone()).width(70),
+            Column::number("Per second", text::number, |it: &Line| Some(it.1.value()? / it.2?)).width(140),
+            Column::number("Running", text::percent, |it: &Line| it.1.running()).width(90),
+            Column::number("Group", text::number, |it: &Line| it.0.group.map(|group| f64::from(group) + 1.0)).width(76),
+        ]
+    });
+    html! { <div class="totals"><Table<Line> name="totals" {rows} {columns} keep_scroll=true /></div> }
+}
+
+#[derive(PartialEq, Properties)]
+pub struct RowsProps {
+    pub name: AttrValue,
+    pub counts: Same<Counts>,
+}
+
+/// Every row of `counts`, an event a column.
+#[component]
+pub fn Rows(RowsProps { name, counts }: &RowsProps) -> Html {
+    let rows = use_memo(counts.clone(), |counts| counts.rows.clone());
+    let columns = use_memo(counts.clone(), |counts| {
+        let first = match counts.rows.first().and_then(|row| row.time) {
+            Some(_) => Column::number("Time (s)", |time| format!("{time:.3}"), |row: &Row| row.time).width(100),
+            None => Column::text("Scope", |row: &Row| row.scope.clone().unwrap_or_default()).width(170),
+        };
+        let event = |(at, event): (usize, &CountedEvent)| {
+            let title =
+                if event.unit.is_empty() { event.name.clone() } else { format!("{} ({})", event.name, event.unit) };
+            let width = (8 * title.len() as u32 + 30).clamp(130, 320);
+            Column::number(title, text::number, move |row: &Row| row.counts[at].value())
+                .view(move |row| shown(row.counts[at]))
+                .width(width)
+        };
+        let opened = |(at, _): &(usize, _)| counts.rows.iter().any(|row| row.counts[*at].running().is_some());
+        [first].into_iter().chain(counts.events.iter().enumerate().filter(opened).map(event)).collect::<Vec<_>>()
+    });
+    html! { <Table<Row> {name} {rows} {columns} keep_scroll=true /> }
+}

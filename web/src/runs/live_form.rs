@@ -1,0 +1,79 @@
+//! The choice of what to count live.
+
+use pmuscope_shared::run::api::{LiveRequest, Process};
+use yew::prelude::*;
+
+use super::api;
+use super::request::{on_submit, use_load};
+use crate::widgets::{Select, on_text};
+
+const INTERVALS_MS: [u64; 5] = [100, 250, 1000, 5000, 30_000];
+const EACH_CPU: &str = "cpus";
+
+#[derive(PartialEq, Properties)]
+pub struct LiveFormProps {
+    pub request: LiveRequest,
+    /// The machine's CPU id.
+    pub cpu: AttrValue,
+    pub running: bool,
+    pub busy: bool,
+    pub on_change: Callback<LiveRequest>,
+    /// Starts or stops.
+    pub on_toggle: Callback<()>,
+}
+
+#[component]
+pub fn LiveForm(props: &LiveFormProps) -> Html {
+    let request = &props.request;
+    let (processes, _) = use_load((), Some(5000), async |(), last: Option<&Vec<Process>>| {
+        // The order is kept, so that an open list does not move under the pointer.
+        let now: Vec<Process> = api::get("processes").await?;
+        let mut list: Vec<_> = last.into_iter().flatten().filter(|it| now.contains(it)).cloned().collect();
+        list.extend(now.iter().filter(|it| last.is_none_or(|last| !last.contains(it))).cloned());
+        Ok(Some(list).filter(|list| last != Some(list)))
+    });
+    let edit = |change: fn(&mut LiveRequest, String)| {
+        let request = request.clone();
+        props.on_change.reform(move |text| {
+            let mut request = request.clone();
+            change(&mut request, text);
+            request
+        })
+    };
+    let processes = processes.and_then(Result::ok);
+    let processes = processes.as_deref().map_or(&[][..], Vec::as_slice);
+    let mut targets = vec![(String::new(), "the whole machine".into()), (EACH_CPU.into(), "each CPU".into())];
+    targets.extend(processes.iter().map(|it| (it.pid.to_string(), format!("{} ({})", it.name, it.pid))));
+    targets.extend(
+        request
+            .pid
+            .filter(|&pid| processes.iter().all(|it| it.pid != pid))
+            .map(|pid| (pid.to_string(), format!("process {pid}"))),
+    );
+    let target = request.pid.map_or(if request.per_cpu { EACH_CPU } else { "" }.into(), |pid| pid.to_string());
+    let intervals: Vec<_> =
+        INTERVALS_MS.iter().map(|each| (each.to_string(), format!("{} s", *each as f64 / 1000.0))).collect();
+    html! {
+        <form onsubmit={on_submit(props.on_toggle.clone())}>
+            <fieldset class="toolbar" disabled={props.running}>
+                <label class="grow">
+                    <span class="muted">{"Events"}</span>
+                    <input class="grow mono" name="events" placeholder="cycles,{branches,branch-misses}" spellcheck="false" value={request.selection.events.join(",")}
+                           oninput={on_text(edit(|it, text| it.selection.events = list(text)))} />
+                </label>
+            </fieldset>
+            <div class="toolbar">
+                <fieldset class="toolbar" disabled={props.running}>
+                    <Select label="Measure" options={targets} value={target} on_change={edit(|it, text| (it.pid, it.per_cpu) = (text.parse().ok(), text == EACH_CPU))} />
+                    <Select label="Every" options={intervals} value={request.interval_ms.unwrap_or(1000).to_string()} on_change={edit(|it, text| it.interval_ms = text.parse().ok())} />
+                </fieldset>
+                <button class="primary" disabled={props.busy}>{if props.running { "Stop" } else { "Start" }}</button>
+            </div>
+        </form>
+    }
+}
+
+/// A field's text as the one list that it is, or as none.
+fn list(text: String) -> Vec<String> {
+    Vec::from_iter(Some(text).filter(|text| !text.trim().is_empty()))
+}

@@ -1,0 +1,46 @@
+//! A recording of some seconds, taken from the live page.
+
+use pmuscope_shared::run::api::{Receipt, RecordRequest};
+use yew::prelude::*;
+use yew_router::prelude::*;
+
+use super::api;
+use super::request::{on_submit, use_action};
+use crate::route::Route;
+use crate::widgets::Select;
+
+#[derive(PartialEq, Properties)]
+pub struct RecordFormProps {
+    /// A process, or else the whole machine.
+    pub pid: Option<i32>,
+    /// The machine has hardware counters, and so may have branch records.
+    pub hardware: bool,
+}
+
+#[component]
+pub fn RecordForm(&RecordFormProps { pid, hardware }: &RecordFormProps) -> Html {
+    let request = use_state(|| RecordRequest { seconds: 5.0, pid: None, branches: hardware });
+    let (action, navigator) = (use_action(), use_navigator().expect("pages are inside the router"));
+    let wanted = RecordRequest { pid, ..*request };
+    let record = action.callback(async move |()| {
+        let Receipt { id, .. } = api::post("record", &wanted).await?;
+        navigator.push(&Route::Run { id });
+        Ok(())
+    });
+    let edit = |change: fn(&RecordRequest, String) -> RecordRequest| {
+        let request = request.clone();
+        Callback::from(move |text| request.set(change(&request, text)))
+    };
+    let kinds = vec![("true".into(), "branch stacks".into()), ("false".into(), "sampled addresses".into())];
+    let lengths: Vec<_> = [1, 5, 15, 60].iter().map(|seconds| (seconds.to_string(), format!("{seconds} s"))).collect();
+    html! {
+        <>
+            <form class="toolbar record" onsubmit={on_submit(record)}>
+                <Select label="Or record" options={kinds} value={request.branches.to_string()} on_change={edit(|it, text| RecordRequest { branches: text == "true", ..*it })} />
+                <Select label="for" options={lengths} value={request.seconds.to_string()} on_change={edit(|it, text| RecordRequest { seconds: text.parse().unwrap_or(it.seconds), ..*it })} />
+                <button disabled={action.is_busy()}>{if action.is_busy() { "Recording…" } else { "Record" }}</button>
+            </form>
+            {action.notice()}
+        </>
+    }
+}

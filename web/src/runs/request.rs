@@ -1,0 +1,146 @@
+//! Hooks for calls to the server, and what to show when one fails.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use wasm_bindgen_futures::spawn_local;
+use web_sys::HtmlInputElement;
+use yew::prelude::*;
+
+use super::api::{self, Error};
+use crate::widgets::{self, CommandLine};
+
+/// Compares by identity, for properties and dependencies that are too large to compare.
+pub struct Same<T>(pub Rc<T>);
+
+impl<T> Clone for Same<T> {
+    fn clone(&self) -> Self {
+        Same(self.0.clone())
+    }
+}
+
+impl<T> PartialEq for Same<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<T> std::ops::Deref for Same<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// The outcome of a load: `None` until there is one.
+pub type Loaded<T> = Option<Result<Same<T>, Error>>;
+
+/// Calls `load` when `key` changes and, given a `period` in milliseconds, again and again. `load` gets its last value,
+/// and gives `None` to keep that. Also gives a callback that loads again at once.
+#[hook]
+pub fn use_load<K, T, F>(key: K, period: Option<u32>, load: F) -> (Loaded<T>, Callback<()>)
+where
+    K: Clone + PartialEq + 'static,
+    T: 'static,
+    F: AsyncFn(K, Option<&T>) -> Result<Option<T>, Error> + 'static,
+{
+    let state = use_state(|| None::<(K, Result<Same<T>, Error>)>);
+    let round = use_state(|| 0u32);
+    let loaded = state.as_ref().filter(|(of, _)| *of == key).map(|(_, outcome)| outcome.clone());
+    use_effect_with((key, *round, period), {
+        let (state, mut last) = (state.setter(), loaded.clone().and_then(Result::ok));
+        move |(key, ..)| {
+            let (key, wanted) = (key.clone(), Rc::new(Cell::new(true)));
+            let still_wanted = wanted.clone();
+            spawn_local(async move {
+                while still_wanted.get() {
+                    let outcome = load(key.clone(), last.as_deref()).await.transpose();
+                    let again = !matches!(outcome, Some(Err(Error::NoServer | Error::Token(_))));
+                    if let Some(outcome) = outcome.filter(|_| still_wanted.get()) {
+                        let outcome = outcome.map(|value| Same(Rc::new(value)));
+                        last = outcome.clone().ok();
+                        state.set(Some((key.clone(), outcome)));
+                    }
+                    let Some(period) = period.filter(|_| again) else { break };
+                    gloo_timers::future::TimeoutFuture::new(period).await;
+                }
+            });
+            move || wanted.set(false)
+        }
+    });
+    (loaded, Callback::from(move |()| round.set(round.wrapping_add(1))))
+}
+
+/// Something that a button starts, and how it went.
+#[derive(Clone, PartialEq)]
+pub struct Action(UseStateHandle<(bool, Option<Error>)>);
+
+#[hook]
+pub fn use_action() -> Action {
+    Action(use_state(|| (false, None)))
+}
+
+impl Action {
+    pub fn is_busy(&self) -> bool {
+        self.0.0
+    }
+
+    /// The last failure, if there was one.
+    pub fn notice(&self) -> Html {
+        let lines = |error: &Error| html! { <span class="lines">{error.to_string()}</span> };
+        self.0.1.as_ref().map(|error| widgets::error(lines(error))).unwrap_or_default()
+    }
+
+    /// A callback that does `work`.
+    pub fn callback<E: 'static>(&self, work: impl AsyncFn(E) -> Result<(), Error> + 'static) -> Callback<E> {
+        let (state, work) = (self.0.setter(), Rc::new(work));
+        Callback::from(move |event| {
+            let (state, work) = (state.clone(), work.clone());
+            state.set((true, None));
+            spawn_local(async move { state.set((false, work(event).await.err())) });
+        })
+    }
+}
+
+/// A form's `onsubmit`, which keeps the browser from sending the form itself.
+pub fn on_submit(callback: Callback<()>) -> Callback<SubmitEvent> {
+    callback.reform(|event: SubmitEvent| event.prevent_default())
+}
+
+#[derive(PartialEq, Properties)]
+pub struct TroubleProps {
+    pub error: Error,
+    pub retry: Callback<()>,
+}
+
+/// Says why the server gave nothing, and asks for the token if that is why.
+#[component]
+pub fn Trouble(TroubleProps { error, retry }: &TroubleProps) -> Html {
+    let field = use_node_ref();
+    let submit = {
+        let field = field.clone();
+        retry.reform(move |()| field.cast::<HtmlInputElement>().iter().for_each(|field| api::set_token(&field.value())))
+    };
+    match error {
+        Error::NoServer => html! {
+            <>
+                {widgets::info("This page comes from a static host, so there is no server to store runs or to count. To have one, run this and open the URL that it prints:")}
+                <CommandLine text="pmuscope serve" />
+            </>
+        },
+        Error::Token(message) => html! {
+            <form class="panel token" onsubmit={on_submit(submit)}>
+                <h2>{"This server needs its token"}</h2>
+                <p class="muted">{"The server says: "}{message}{". The token is also in the file "}<code>{"token"}</code>{" of its data directory."}</p>
+                <div class="toolbar">
+                    <input ref={field} class="grow" type="password" name="token" aria-label="Token" placeholder="Token or URL" required=true />
+                    <button class="primary">{"Connect"}</button>
+                </div>
+            </form>
+        },
+        Error::Other(message) => widgets::error(
+            html! { <>{message}{" "}<button class="small" onclick={retry.reform(|_| ())}>{"Try again"}</button></> },
+        ),
+    }
+}
