@@ -9,12 +9,14 @@ mod session;
 mod tests;
 mod times;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::bail;
 pub use known_loop::{LOOP_INSTRUCTIONS, count_known_loop};
 use pmuscope_shared::catalog::Catalog;
-use pmuscope_shared::counters::{CatalogTable, Class, Encoder, Event, Plan, Selection, Tool};
+use pmuscope_shared::counters::{CatalogTable, Class, Encoder, Event, Plan, Selection, Situation, Tool};
+use pmuscope_shared::metric::{Analysis, Graph, MetricId};
 use pmuscope_shared::run::{Axis, Column, Ending, Header, Interval};
 pub use scopes::Grouping;
 use scopes::Scopes;
@@ -38,22 +40,32 @@ pub struct Counting<'a> {
     pub plan: Plan,
     /// The caller adds what only it knows: the name, the command, the labels and the interval.
     pub header: Header,
+    /// The formulas, bound to the run's columns.
+    pub analysis: Arc<Analysis>,
+    /// The metrics that were asked for, or else all that the events allow.
+    pub metrics: Vec<MetricId>,
 }
 
 impl<'a> Counting<'a> {
     /// Works out the events of `selection`, and tries each event and group. What is refused or split is told in the
-    /// header's notes.
+    /// header's notes. The formulas are those of `sheet`, or else the catalog's.
     pub fn select(
         machine: &'a Machine,
         topology: &Topology,
         (target, grouping): (&'a Target, Grouping),
-        catalog: Option<&Catalog>,
+        (catalog, sheet): (Option<&Catalog>, Option<Arc<Graph>>),
         selection: &Selection,
     ) -> anyhow::Result<Self> {
         let (host, constants) = (machine.host(catalog), machine.constants(topology, target.whole_cpus()));
         let table = CatalogTable::for_id(catalog, &host.cpu_id);
         let encoder = Encoder::new(&machine.sys, &table);
-        let mut wants = selection.wants(&encoder, target.whole_cpus().is_some(), machine.watchdog())?;
+        let graph = match (sheet, catalog) {
+            (Some(sheet), _) => sheet,
+            (None, Some(catalog)) => Graph::of_model(catalog, table.model)?.into(),
+            (None, None) => Graph::generic().into(),
+        };
+        let situation = Situation { constants: &constants, cpu_id: Some(&host.cpu_id), watchdog: machine.watchdog() };
+        let mut wants = selection.wants(&encoder, &graph, &situation)?;
         let (plan, mut notes) = negotiate::settle(machine, target, &mut wants);
         let mut refusals: Vec<(&str, Vec<&str>)> = Vec::new();
         for (name, reason) in &wants.missing {
@@ -78,9 +90,20 @@ impl<'a> Counting<'a> {
             columns: columns(&plan).chain(wants.missing.into_iter().map(refused)).collect(),
             scopes: scopes.list.clone(),
             notes,
+            metrics: selection.metrics.clone(),
+            topdown: selection.topdown,
             ..Header::default()
         };
-        Ok(Counting { machine, target, scopes, plan, header })
+        let (mut metrics, mut counts) = (selection.chosen(&graph)?, header.expected_counts());
+        if metrics.is_empty() {
+            // The refused events come last. Metrics that nobody asked for need not say that they lack them.
+            counts.events.truncate(header.columns.iter().filter(|column| column.refused.is_none()).count());
+        }
+        let analysis = Arc::new(Analysis::new(graph, &counts));
+        if metrics.is_empty() {
+            metrics = analysis.covered();
+        }
+        Ok(Counting { machine, target, scopes, plan, header, analysis, metrics })
     }
 
     /// Counts until `watch` ends, and reads at each of the header's intervals and at the end.

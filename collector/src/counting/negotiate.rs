@@ -3,7 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use pmuscope_shared::counters::{Class, Event, Group, Plan, Tool, Wants};
+use pmuscope_shared::counters::{Class, Error, Event, Group, Plan, Tool, Wants};
 
 use super::session::{open_group, read_group};
 use super::some_of;
@@ -20,6 +20,10 @@ const KERNEL_EVENTS: [u64; 3] = [3, 4, 11];
 pub fn settle(machine: &Machine, target: &Target, wants: &mut Wants) -> (Plan, Vec<String>) {
     let places: Vec<Place> = target.places(machine).into_iter().map(|(place, _)| place).collect();
     let mut notes = Vec::new();
+    let no_core = Error::MissingPmu("cpu".into()).to_string();
+    for (_, reason) in wants.missing.iter_mut().filter(|(_, reason)| *reason == no_core) {
+        *reason = machine.why_no_core_pmu().into();
+    }
     if try_events(machine, target, &places, wants) {
         let level = machine.paranoid().unwrap_or(2);
         notes.push(format!(

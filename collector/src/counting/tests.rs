@@ -56,9 +56,9 @@ impl Collected {
 fn count(stage: &Stage, events: &str, cpus: Option<Grouping>, passes: bool) -> anyhow::Result<Collected> {
     let topology = Topology::read(&stage.machine.sys)?;
     let target = if cpus.is_some() { Target::cpus(&topology, None, Vec::new())? } else { Target::Command };
-    let selection = Selection { events: vec![events.into()] };
+    let selection = Selection { events: vec![events.into()], ..Selection::default() };
     let mut counting =
-        Counting::select(&stage.machine, &topology, (&target, cpus.unwrap_or_default()), None, &selection)?;
+        Counting::select(&stage.machine, &topology, (&target, cpus.unwrap_or_default()), (None, None), &selection)?;
     let ((mut watch, _stopper), mut collected) = (Watch::new(Some(Duration::ZERO))?, Collected::default());
     if passes { counting.run_in_passes(&mut watch, &mut collected) } else { counting.run(&mut watch, &mut collected) }?;
     Ok(collected)

@@ -7,7 +7,8 @@ use anyhow::Context;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use pmuscope_shared::counters::Selection;
+use pmuscope_shared::counters::{Row, Selection};
+use pmuscope_shared::metric::{Analysis, MetricId};
 use pmuscope_shared::run::{Axis, Header, Interval, Scopes};
 
 use super::{Failure, Server, Shared};
@@ -38,18 +39,15 @@ impl Exporter {
     ) -> anyhow::Result<()> {
         let (opened, outcome) = mpsc::channel();
         std::thread::spawn(move || {
-            let mut sink = Pages { server: &server, opened: opened.clone(), totals: Vec::new(), start: 0 };
-            let mut count = || {
-                let topology = Topology::read(&server.machine.sys)?;
+            let count = || {
+                let (machine, formulas) = (&server.machine, (server.catalog.as_ref(), None));
+                let topology = Topology::read(&machine.sys)?;
                 let target = Target::cpus(&topology, None, Vec::new())?;
-                let mut counting = Counting::select(
-                    &server.machine,
-                    &topology,
-                    (&target, grouping),
-                    server.catalog.as_ref(),
-                    &selection,
-                )?;
+                let mut counting = Counting::select(machine, &topology, (&target, grouping), formulas, &selection)?;
                 counting.header.interval_ms = Some(interval_ms);
+                let (analysis, metrics) = (counting.analysis.clone(), counting.metrics.clone());
+                let mut sink =
+                    Pages { server: &server, opened: opened.clone(), analysis, metrics, totals: Vec::new(), start: 0 };
                 let (mut watch, _stopper) = Watch::new(None)?;
                 counting.run(&mut watch, &mut sink)
             };
@@ -76,6 +74,8 @@ pub async fn scrape(State(server): Shared) -> Result<impl IntoResponse, Failure>
 struct Pages<'a> {
     server: &'a Server,
     opened: mpsc::Sender<anyhow::Result<()>>,
+    analysis: Arc<Analysis>,
+    metrics: Vec<MetricId>,
     /// Of each cell, the sum of the intervals in which it was counted. It never falls, as Prometheus requires.
     totals: Vec<Option<f64>>,
     start: u64,
@@ -120,8 +120,23 @@ impl Sink for Pages<'_> {
                 shares.add(&labels, count.running());
             }
         }
-        self.server.exporter.set(Ok([totals, levels, shares].map(Family::text).concat()));
+        self.server.exporter.set(Ok([totals, levels, shares, self.metrics(&rows)].map(Family::text).concat()));
         Ok(())
+    }
+}
+
+impl Pages<'_> {
+    fn metrics(&self, rows: &[Row]) -> Family {
+        let mut family = Family::new("pmuscope_metric", "gauge", "A metric over the last interval.");
+        for row in rows {
+            let (values, scope) = (self.analysis.evaluate(row), row.scope.as_deref().unwrap_or_default());
+            for &id in &self.metrics {
+                let metric = &self.analysis.graph()[id];
+                let labels = [("name", &*metric.name), ("pmu", &metric.pmu), ("unit", metric.unit()), ("scope", scope)];
+                family.add(&labels, self.analysis.value(id, &values).value);
+            }
+        }
+        family
     }
 }
 

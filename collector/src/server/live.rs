@@ -73,8 +73,13 @@ fn collect(server: &Server, request: &LiveRequest, mut watch: Watch, opened: mps
         let topology = Topology::read(&machine.sys)?;
         let target = target_of(machine, &topology, request.pid)?;
         let grouping = if request.per_cpu { Grouping::Cpu } else { Grouping::All };
-        let mut counting =
-            Counting::select(machine, &topology, (&target, grouping), server.catalog.as_ref(), &request.selection)?;
+        let mut counting = Counting::select(
+            machine,
+            &topology,
+            (&target, grouping),
+            (server.catalog.as_ref(), None),
+            &request.selection,
+        )?;
         counting.header.interval_ms = Some(interval);
         counting.run(&mut watch, &mut sink)
     };

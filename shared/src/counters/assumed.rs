@@ -7,6 +7,10 @@ use super::{EventTable, Vendor};
 const TOPDOWN_FIELDS: [&str; 8] =
     ["retiring", "bad-spec", "fe-bound", "be-bound", "heavy-ops", "br-mispredict", "fetch-lat", "mem-bound"];
 
+/// The architected events that metrics use without their CPU's table listing them, since the driver names them.
+const ARM_EVENTS: [(&str, u64); 4] =
+    [("inst_retired", 0x08), ("br_mis_pred", 0x10), ("cpu_cycles", 0x11), ("inst_spec", 0x1b)];
+
 /// The format of a term, as the vendor's event select register lays it out.
 pub fn format(vendor: Vendor, term: &str) -> Option<&'static str> {
     Some(match (vendor, term) {
@@ -25,10 +29,13 @@ pub fn format(vendor: Vendor, term: &str) -> Option<&'static str> {
     })
 }
 
-/// The terms of `slots` and `topdown-*`.
+/// The terms of an event that the driver names.
 pub fn alias(table: &dyn EventTable, pmu: &str, name: &str) -> Option<String> {
     let has_slots = || table.find("TOPDOWN.SLOTS").iter().any(|event| event.pmu == pmu);
     let name = name.to_lowercase();
+    if table.vendor() == Vendor::Arm {
+        return ARM_EVENTS.iter().find(|(known, _)| *known == name).map(|(_, code)| format!("event={code}"));
+    }
     if name == "slots" {
         return has_slots().then(|| format!("umask={SLOTS}"));
     }

@@ -8,7 +8,7 @@ use super::error::closest;
 use super::pmu::{Pmu, Sysfs, register};
 use super::syntax::{self, Spec, number};
 use super::{Attr, Class, Error, Event, EventTable, Listed, Modifiers, Rate, assumed, cpu_list, generic};
-use crate::catalog::scale_and_unit;
+use crate::catalog::{is_core_pmu, scale_and_unit};
 
 /// Encodes events for one machine.
 pub struct Encoder<'a> {
@@ -136,7 +136,7 @@ impl<'a> Encoder<'a> {
                 pmus.push(Pmu::assumed(self.sysfs, "cpu", Class::Core));
             }
         } else if !listed.is_empty() {
-            let uncore = listed.iter().filter(|event| self.assumed && !event.pmu.starts_with("cpu"));
+            let uncore = listed.iter().filter(|event| self.assumed && !is_core_pmu(&event.pmu));
             pmus.extend(uncore.map(|event| self.assume(&event.pmu)));
             pmus.retain(|pmu| listed.iter().any(|event| self.lists(event, pmu)));
         }
@@ -144,7 +144,7 @@ impl<'a> Encoder<'a> {
         let found: Vec<_> = pmus.into_iter().filter_map(base).collect();
         match listed.first() {
             _ if !found.is_empty() => Ok(found),
-            Some(event) => Err(Error::MissingPmu { event: name.into(), pmu: event.pmu.clone() }),
+            Some(event) => Err(Error::MissingPmu(event.pmu.clone())),
             None if spec.terms.is_some() => {
                 let families = self.pmus.iter().map(|pmu| pmu.family().to_string());
                 Err(Error::UnknownPmu { name: name.into(), close: closest(name, families) })

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::metric::SelectError;
 use crate::text;
 
 /// A fault in the text of an event, or a mismatch between it and the machine.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     #[error("in `{text}`, at character {at}: expected {expected}")]
     Syntax { text: String, at: usize, expected: &'static str },
@@ -15,8 +16,8 @@ pub enum Error {
     UnknownEvent { name: String, close: Vec<String> },
     #[error("there is no PMU `{name}`{}", hint(.close, "`pmuscope doctor` shows the PMUs of this machine"))]
     UnknownPmu { name: String, close: Vec<String> },
-    #[error("`{event}` needs the PMU `{pmu}`, which this machine does not have: see `pmuscope doctor`")]
-    MissingPmu { event: String, pmu: String },
+    #[error("this machine does not have the PMU `{0}`: `pmuscope doctor` shows those that it has")]
+    MissingPmu(String),
     #[error("the PMU `{pmu}` has no term `{term}`; it has: {}", .terms.join(", "))]
     UnknownTerm { pmu: String, term: String, terms: Vec<String> },
     #[error("`{term}={value}` needs a number that fits in 64 bits")]
@@ -29,6 +30,8 @@ pub enum Error {
     CpuList(String),
     #[error("the tracepoint `{0}` is not in /sys/kernel/tracing/events: check its name, mount tracefs, or run as root")]
     Tracepoint(String),
+    #[error(transparent)]
+    Metric(#[from] SelectError),
 }
 
 fn hint(close: &[String], otherwise: &str) -> String {

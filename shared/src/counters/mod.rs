@@ -27,6 +27,6 @@ pub use error::Error;
 pub use event::{Attr, Class, Event, Modifiers, Rate, Tool};
 pub use plan::{Group, Member, Plan, Tie, Want};
 pub use pmu::{Pmu, Sysfs, cpu_list};
-pub use selection::Selection;
+pub use selection::{Selection, Situation};
 pub use table::{CatalogTable, EventTable, Listed, Vendor};
 pub use wants::Wants;

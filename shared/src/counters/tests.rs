@@ -107,7 +107,7 @@ fn faults_name_their_cure() {
         ("cylces", "there is no event `cylces`: did you mean cycles?"),
         ("only.zeor", "there is no event `only.zeor`: did you mean ONLY.ZERO?"),
         ("cpu_cor/event=1/", "there is no PMU `cpu_cor`: did you mean cpu_core?"),
-        ("UNC_UPI.CLOCKS", "`UNC_UPI.CLOCKS` needs the PMU `uncore_upi`, which this machine does not have"),
+        ("UNC_UPI.CLOCKS", "this machine does not have the PMU `uncore_upi`"),
         ("cycles:x", "`x` is not a set of modifiers"),
     ];
     for (text, expected) in cases {

@@ -23,7 +23,7 @@ impl Wants {
             let mut events = Vec::new();
             for spec in &item.events {
                 match encoder.encode(spec) {
-                    Err(error @ Error::MissingPmu { .. }) => self.miss(spec.name(), &error),
+                    Err(error @ Error::MissingPmu(_)) => self.miss(spec.name(), &error),
                     encoded => events.extend(encoded?),
                 }
             }

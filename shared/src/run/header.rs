@@ -24,6 +24,8 @@ pub struct Header {
     pub constants: BTreeMap<String, f64>,
     /// The metrics that the user asked for.
     pub metrics: Vec<String>,
+    /// The level of the top-down tree that the user asked for.
+    pub topdown: Option<u8>,
     /// The time between readings. `None` for a run that was read once, at its end.
     pub interval_ms: Option<u64>,
     pub columns: Vec<Column>,

@@ -1,6 +1,6 @@
 //! From a run's raw readings to a table of counts, summed over time or scopes.
 
-use super::{Axis, Ending, Error, Header, Interval, Reader, Reading, Scope, Sum};
+use super::{Axis, Column, Ending, Error, Header, Interval, Reader, Reading, Scope, Sum};
 use crate::counters::{Count, CountedEvent, Counts, Row};
 
 /// Which rows to make of a run.
@@ -96,6 +96,17 @@ impl Header {
             constants: self.constants.clone(),
             events: events.collect(),
             ..Counts::default()
+        }
+    }
+
+    /// A table with one row that has a count for each event that was not refused, to bind formulas to before any is taken.
+    pub fn expected_counts(&self) -> Counts {
+        let count = |column: &Column| {
+            if column.refused.is_some() { Count::NotSupported } else { Reading::default().count(None) }
+        };
+        Counts {
+            rows: vec![Row { counts: self.columns.iter().map(count).collect(), ..Row::default() }],
+            ..self.counts()
         }
     }
 

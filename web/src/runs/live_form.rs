@@ -53,9 +53,18 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
     let target = request.pid.map_or(if request.per_cpu { EACH_CPU } else { "" }.into(), |pid| pid.to_string());
     let intervals: Vec<_> =
         INTERVALS_MS.iter().map(|each| (each.to_string(), format!("{} s", *each as f64 / 1000.0))).collect();
+    let level = |level: u8| (level.to_string(), if level == 0 { "off".into() } else { format!("to level {level}") });
+    let levels: Vec<_> = (0..=6).map(level).collect();
     html! {
         <form onsubmit={on_submit(props.on_toggle.clone())}>
             <fieldset class="toolbar" disabled={props.running}>
+                <Select label="Top-down" options={levels} value={request.selection.topdown.unwrap_or(0).to_string()}
+                        on_change={edit(|it, text| it.selection.topdown = text.parse().ok().filter(|&level| level > 0))} />
+                <label class="grow">
+                    <span class="muted">{"Metrics"}</span>
+                    <input class="grow mono" name="metrics" placeholder="insn_per_cycle" spellcheck="false" value={request.selection.metrics.join(",")}
+                           oninput={on_text(edit(|it, text| it.selection.metrics = list(text)))} />
+                </label>
                 <label class="grow">
                     <span class="muted">{"Events"}</span>
                     <input class="grow mono" name="events" placeholder="cycles,{branches,branch-misses}" spellcheck="false" value={request.selection.events.join(",")}

@@ -1,16 +1,45 @@
-//! Prints the counts of `stat`.
+//! Prints the counts and metrics of `stat`.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use pmuscope_shared::counters::{Count, Counts, Row};
+use pmuscope_shared::metric::{Analysis, Facts, MetricId, Report};
+use pmuscope_shared::run::Ending;
 use pmuscope_shared::text;
 use serde::Serialize;
 
-use crate::terminal::Table;
+use crate::commands::{Format, MetricReport};
+use crate::counting::Counting;
+use crate::terminal::{self, Table};
 
-/// A cell of `counts` in the JSON.
+pub struct Style {
+    pub format: Format,
+    /// Whether a table shows the counts too.
+    pub counts: bool,
+    /// The sheet that the formulas came from.
+    pub sheet: Option<String>,
+}
+
+pub struct Printer {
+    style: Style,
+    analysis: Arc<Analysis>,
+    metrics: Vec<MetricId>,
+    /// With the rows of the last interval.
+    counts: Counts,
+}
+
 #[derive(Serialize)]
-pub struct Cell<'a> {
+struct JsonRow<'a> {
+    time: Option<f64>,
+    scope: Option<&'a str>,
+    duration: Option<f64>,
+    counts: Vec<JsonCount<'a>>,
+    metrics: Vec<Report<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonCount<'a> {
     event: &'a str,
     value: Option<f64>,
     running: Option<f64>,
@@ -18,11 +47,69 @@ pub struct Cell<'a> {
     group: Option<u32>,
 }
 
+impl Printer {
+    pub fn new(counting: &Counting, style: Style) -> Self {
+        Printer {
+            style,
+            analysis: counting.analysis.clone(),
+            metrics: counting.metrics.clone(),
+            counts: counting.header.counts(),
+        }
+    }
+
+    /// Prints the rows of one interval, or of the whole run.
+    pub fn print(&mut self, rows: Vec<Row>) -> io::Result<()> {
+        let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
+        let (counts, mut out) = (&self.counts, terminal::stdout());
+        let report = MetricReport {
+            analysis: &self.analysis,
+            metrics: &self.metrics,
+            facts: Facts::of(counts),
+            sheet: self.style.sheet.as_deref(),
+        };
+        if self.style.format == Format::Json {
+            for (at, row) in counts.rows.iter().enumerate() {
+                out.write_all(if first && at == 0 { b"{\"rows\":[\n" } else { b",\n" })?;
+                let Row { time, duration, .. } = *row;
+                let (scope, metrics) = (row.scope.as_deref(), report.json(row));
+                serde_json::to_writer(
+                    &mut out,
+                    &JsonRow { time, scope, duration, counts: json_counts(counts, row), metrics },
+                )?;
+            }
+            return out.flush();
+        }
+        if self.style.counts {
+            writeln!(out)?;
+            write_table(&mut out, counts)?;
+        }
+        for row in counts.rows.iter().filter(|_| !self.metrics.is_empty()) {
+            let time =
+                row.time.filter(|_| !self.style.counts || row.scope.is_some()).map(|time| format!("at {time:.3} s"));
+            if let Some(heading) =
+                row.scope.clone().into_iter().chain(time).reduce(|scope, time| format!("{scope} {time}"))
+            {
+                write!(out, "\n{}", text::printable(&heading))?;
+            }
+            report.write(&mut out, row, row.time.is_none() && counts.rows.len() == 1)?;
+        }
+        out.flush()
+    }
+
+    pub fn finish(self, seconds: f64, ending: &Ending) -> io::Result<()> {
+        let status = serde_json::json!(ending.exit_status);
+        match self.style.format {
+            Format::Json => writeln!(io::stdout(), "\n],\"seconds\":{seconds},\"exit_status\":{status}}}"),
+            Format::Table => writeln!(io::stdout(), "\n{} seconds elapsed", text::number(seconds)),
+        }
+    }
+}
+
 /// The counts of `row`, less those of events that don't apply to it.
-pub fn cells<'a>(counts: &'a Counts, row: &'a Row) -> Vec<Cell<'a>> {
+fn json_counts<'a>(counts: &'a Counts, row: &Row) -> Vec<JsonCount<'a>> {
     let present = counts.events.iter().zip(&row.counts).filter(|(_, count)| **count != Count::Absent);
     present
-        .map(|(event, count)| Cell {
+        .map(|(event, count)| JsonCount {
             event: &event.name,
             value: count.value(),
             running: count.running(),
@@ -32,12 +119,11 @@ pub fn cells<'a>(counts: &'a Counts, row: &'a Row) -> Vec<Cell<'a>> {
         .collect()
 }
 
-/// Writes the rows of one interval, or of the whole run.
-pub fn write_table(out: &mut impl Write, counts: &Counts) -> io::Result<()> {
+fn write_table(out: &mut impl Write, counts: &Counts) -> io::Result<()> {
     let has = |part: fn(&Row) -> bool| counts.rows.iter().any(part);
     let (timed, scoped) = (has(|row| row.time.is_some()), has(|row| row.scope.is_some()));
     let shown = [timed, scoped, true, true, true, true, true];
-    let titles = [">Time", "Scope", ">Count", "Unit", "Event", ">Per second", ">Running"];
+    let titles = [">TIME", "SCOPE", ">COUNT", "", "EVENT", ">PER SECOND", ">RAN"];
     let titles: Vec<_> = titles.into_iter().zip(shown).filter_map(|(title, shown)| shown.then_some(title)).collect();
     let mut table = Table::new(&titles);
     for row in &counts.rows {
@@ -46,9 +132,7 @@ pub fn write_table(out: &mut impl Write, counts: &Counts) -> io::Result<()> {
                 Count::Absent => continue,
                 Count::NotSupported => "<not supported>".into(),
                 Count::NotCounted => "<not counted>".into(),
-                Count::Counted { value, running } => {
-                    format!("{}{}", if running < 1.0 { "~" } else { "" }, text::number(value))
-                }
+                Count::Counted { value, running } => text::measured(Some(value), running < 1.0),
             };
             let rate = count.value().zip(row.duration).map(|(value, seconds)| match event.unit.as_str() {
                 "msec" => format!("{} CPUs", text::number(value / 1e3 / seconds)),

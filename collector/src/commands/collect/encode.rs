@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use pmuscope_shared::counters::{CatalogTable, Encoder, Event, syntax};
 use serde_json::{Value, json};
 
@@ -46,7 +46,7 @@ impl Args {
         for text in &self.events {
             let mut events = Vec::new();
             for spec in syntax::parse(text)?.iter().flat_map(|item| &item.events) {
-                events.extend(encoder.encode(spec)?);
+                events.extend(encoder.encode(spec).with_context(|| spec.name())?);
             }
             encoded.push((text, events));
         }
@@ -61,7 +61,7 @@ impl Args {
             terminal::print_json(&encoded.iter().map(entry).collect::<Vec<_>>())?;
             return Ok(ExitCode::SUCCESS);
         }
-        let mut table = Table::new(&["Event", "PMU", ">Type", ">config", ">config1", ">config2", "CPUs", "Fields"]);
+        let mut table = Table::new(&["EVENT", "PMU", ">TYPE", ">CONFIG", ">CONFIG1", ">CONFIG2", "CPUS", "FIELDS"]);
         for attr in encoded.iter().flat_map(|(_, events)| events).flat_map(attrs) {
             table.row(["name", "pmu", "type", "config", "config1", "config2", "cpus", "fields"].map(|key| match &attr
                 [key]

@@ -27,11 +27,21 @@ pub struct SelectionArgs {
     /// Events to count, with commas between: names, pmu/terms/, raw codes (r1a8) and {groups}, with :modifiers
     #[arg(short, long = "event", value_name = "EVENTS")]
     events: Vec<String>,
+    /// Metrics or groups of them to count, with commas between, as in tma_retiring or cpu_core:TopdownL2
+    #[arg(short = 'M', long, value_name = "NAMES")]
+    metrics: Vec<String>,
+    /// Count the top-down tree, down to this level
+    #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = clap::value_parser!(u8).range(1..))]
+    topdown: Option<u8>,
+    /// Leave out the events that only the metrics' thresholds need
+    #[arg(long)]
+    metric_no_threshold: bool,
 }
 
 impl SelectionArgs {
-    pub fn selection(&self) -> Result<Selection> {
-        Ok(Selection { events: self.events.clone() })
+    pub fn selection(&self) -> Selection {
+        let (events, metrics) = (self.events.clone(), self.metrics.clone());
+        Selection { events, metrics, topdown: self.topdown, no_thresholds: self.metric_no_threshold }
     }
 }
 

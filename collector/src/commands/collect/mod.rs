@@ -6,6 +6,7 @@ mod encode;
 mod flags;
 mod plan;
 mod record;
+mod report;
 mod serve;
 mod stat;
 mod upload;

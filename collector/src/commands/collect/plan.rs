@@ -22,7 +22,7 @@ pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
         let groups: Vec<_> = plan.groups.iter().map(group).collect();
         return terminal::print_json(&json!({"groups": groups, "split": plan.split, "passes": plan.passes()}));
     }
-    let mut table = Table::new(&[">Group", "PMU", ">Running", "Counter", "Event"]);
+    let mut table = Table::new(&[">GROUP", "PMU", ">RUNS", "COUNTER", "EVENT"]);
     for (number, group) in (1..).zip(&plan.groups) {
         let mut heading = [format!("{number}"), group.leader().pmu.clone(), text::percent(group.share)];
         for member in &group.members {
@@ -34,5 +34,8 @@ pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
     let mut out = terminal::stdout();
     table.write(&mut out)?;
     writeln!(out, "\n{}", plan.summary())?;
+    if !plan.split.is_empty() {
+        terminal::paragraph(&mut out, "", &format!("Split over several groups: {}", plan.split.join(", ")))?;
+    }
     out.flush()
 }

@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use pmuscope_shared::counters::Selection;
 
 use super::flags::{GroupingArgs, SelectionArgs, optional_catalog};
 use super::upload::TokenArgs;
@@ -92,8 +91,8 @@ impl Args {
             exporter: Exporter::default(),
             live: Default::default(),
         });
-        let selection = self.selection.selection()?;
-        if selection != Selection::default() {
+        let selection = self.selection.selection();
+        if !selection.is_empty() {
             Exporter::start(server.clone(), selection, self.grouping.grouping(), self.interval)?;
         }
         if !address.ip().is_loopback() {

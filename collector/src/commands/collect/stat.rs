@@ -1,21 +1,22 @@
 //! `stat`.
 
 use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use pmuscope_shared::counters::{CatalogTable, Counts, Encoder, cpu_list};
-use pmuscope_shared::run::{Ending, Header, Interval, Scopes, Writer};
-use pmuscope_shared::text;
-use serde_json::json;
+use pmuscope_shared::catalog::Catalog;
+use pmuscope_shared::counters::{CatalogTable, cpu_list};
+use pmuscope_shared::metric::Graph;
 
+use super::counts::{Printer, Style};
 use super::flags::{GroupingArgs, SelectionArgs, TargetArgs, exit_code, optional_catalog};
+use super::plan;
+use super::report::Report;
 use super::upload::{SendArgs, deliver};
-use super::{counts, plan};
-use crate::commands::{CatalogArgs, Format};
-use crate::counting::{Counting, Grouping, Sink, now_ms};
+use crate::commands::{CatalogArgs, Format, SheetArgs};
+use crate::counting::{Counting, Grouping, now_ms};
 use crate::machine::{Machine, Topology};
 use crate::terminal;
 
@@ -38,11 +39,16 @@ pub struct Args {
     /// How to print the counts. With json, the command's own output goes to standard error
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Print no counts
+    /// Print the metrics without the counts [default with --topdown and no -e]
+    #[arg(long)]
+    metric_only: bool,
+    /// Print no results
     #[arg(short, long)]
     quiet: bool,
     #[command(flatten)]
     catalog: CatalogArgs,
+    #[command(flatten)]
+    sheet: SheetArgs,
     #[command(flatten)]
     target: TargetArgs,
     #[command(flatten)]
@@ -74,8 +80,9 @@ impl Args {
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;
         let target = self.target.target(&machine, &topology)?;
-        let mut counting =
-            Counting::select(&machine, &topology, (&target, grouping), catalog.as_ref(), &self.selection.selection()?)?;
+        let selection = self.selection.selection();
+        let formulas = (catalog.as_ref(), self.sheet_graph(&machine, catalog.as_ref())?);
+        let mut counting = Counting::select(&machine, &topology, (&target, grouping), formulas, &selection)?;
         if self.dry_run {
             counting.header.notes.iter().for_each(terminal::warn);
             plan::print(&counting.plan, self.format)?;
@@ -95,14 +102,21 @@ impl Args {
                 .open(path)
                 .with_context(|| format!("can't write {}", path.display()))?;
         }
-        let mut report = Report { args: &self, path, file: None, counts: Counts::default(), end: 0, unprinted: None };
+        let style = Style {
+            format: self.format,
+            counts: !(self.metric_only || (selection.topdown.is_some() && selection.events.is_empty())),
+            sheet: self.sheet.sheet.as_ref().map(|path| path.to_string_lossy().into_owned()),
+        };
+        let printer = (!self.quiet).then(|| Printer::new(&counting, style));
+        let mut report = Report::new(path, printer, self.target.is_endless());
         let mut watch = self.target.watch(self.format == Format::Json)?;
         let ending = match self.no_multiplex {
             true => counting.run_in_passes(&mut watch, &mut report),
             false => counting.run(&mut watch, &mut report),
         };
         drop(watch);
-        let ending = ending.inspect_err(|_| drop(unsent.as_ref().filter(|_| report.end == 0).map(fs::remove_file)))?;
+        let ending =
+            ending.inspect_err(|_| drop(unsent.as_ref().filter(|_| report.is_empty()).map(fs::remove_file)))?;
         let printed = report.finish(&ending)?;
         if let Some((destination, path)) = destination.as_ref().zip(path) {
             deliver(destination, path, &Default::default())?;
@@ -112,12 +126,23 @@ impl Args {
         Ok(exit_code(ending.exit_status))
     }
 
+    /// The formulas of `--sheet`, if it is given.
+    fn sheet_graph(&self, machine: &Machine, catalog: Option<&Catalog>) -> Result<Option<Arc<Graph>>> {
+        if self.sheet.sheet.is_none() {
+            return Ok(None);
+        }
+        let catalog =
+            catalog.context("a sheet's events are looked up in the catalog: `pmuscope catalog update` gets one")?;
+        self.sheet.graph(catalog, catalog.model_for_id(&machine.host(None).cpu_id).ok()).map(Some)
+    }
+
     /// Plans for a CPU that is not at hand.
     fn plan_for(&self, cpu: &str) -> Result<ExitCode> {
         ensure!(self.dry_run, "only this machine's CPU can count: add --dry-run to see the plan for {cpu}");
         let catalog = self.catalog.open()?;
-        let table = CatalogTable::new(Some(&catalog), Some(catalog.model(cpu)?));
-        let wants = self.selection.selection()?.wants(&Encoder::assumed(&table), false, true)?;
+        let model = Some(catalog.model(cpu)?);
+        let (table, graph) = (CatalogTable::new(Some(&catalog), model), self.sheet.graph(&catalog, model)?);
+        let wants = self.selection.selection().assumed_wants(&table, &graph)?;
         wants.missing.iter().for_each(|(name, reason)| terminal::warn(format_args!("can't count {name}: {reason}")));
         terminal::note("the plan assumes that the NMI watchdog holds a counter, and that SMT is on");
         plan::print(&wants.plan(), self.format)?;
@@ -132,73 +157,4 @@ fn unsent_path() -> Result<PathBuf> {
     fs::create_dir_all(&folder)
         .with_context(|| format!("can't make {} (-o FILE keeps the run elsewhere)", folder.display()))?;
     Ok(folder.join(format!("{}-{}.pmurun", now_ms(), std::process::id())))
-}
-
-/// Saves and prints each interval as it comes.
-struct Report<'a> {
-    args: &'a Args,
-    path: Option<&'a Path>,
-    file: Option<Writer<File>>,
-    /// The last interval.
-    counts: Counts,
-    end: u64,
-    /// Why printing stopped. A run that is being saved goes on without it.
-    unprinted: Option<std::io::Error>,
-}
-
-impl Sink for Report<'_> {
-    fn begin(&mut self, header: &Header) -> Result<()> {
-        header.notes.iter().for_each(terminal::warn);
-        if self.args.target.is_endless() {
-            terminal::note(format_args!("counting {} until Ctrl-C", header.target));
-        }
-        self.counts = header.counts();
-        let create = |path| Writer::new(File::create(path)?, header);
-        self.file = self.path.map(create).transpose().context("can't save the run")?;
-        Ok(())
-    }
-
-    fn interval(&mut self, header: &Header, interval: &Interval) -> Result<()> {
-        self.file.as_mut().map(|file| file.interval(interval)).transpose().context("can't save the run")?;
-        let start = std::mem::replace(&mut self.end, interval.end);
-        if !self.args.quiet && self.unprinted.is_none() {
-            self.counts.rows = header.rows(start, interval, Scopes::Each);
-            self.unprinted = self.print(start == 0).err();
-        }
-        self.unprinted.take_if(|_| self.file.is_none()).map_or(Ok(()), |error| Err(error.into()))
-    }
-}
-
-impl Report<'_> {
-    fn print(&self, first: bool) -> std::io::Result<()> {
-        let mut out = terminal::stdout();
-        if self.args.format == Format::Json {
-            for (at, row) in self.counts.rows.iter().enumerate() {
-                out.write_all(if first && at == 0 { b"{\"rows\":[\n" } else { b",\n" })?;
-                let counts = counts::cells(&self.counts, row);
-                serde_json::to_writer(
-                    &mut out,
-                    &json!({"time": row.time, "scope": row.scope, "duration": row.duration, "counts": counts, "metrics": []}),
-                )?;
-            }
-        } else {
-            writeln!(out)?;
-            counts::write_table(&mut out, &self.counts)?;
-        }
-        out.flush()
-    }
-
-    /// Completes the file, and then the output. The inner error is the output's.
-    fn finish(mut self, ending: &Ending) -> Result<std::io::Result<()>> {
-        self.file.as_mut().map(|file| file.finish(ending)).transpose().context("can't save the run")?;
-        let seconds = self.end as f64 / 1e9;
-        Ok(match (self.unprinted, self.args.format) {
-            (Some(error), _) => Err(error),
-            _ if self.args.quiet => Ok(()),
-            (None, Format::Json) => {
-                writeln!(std::io::stdout(), "\n],\"seconds\":{seconds},\"exit_status\":{}}}", json!(ending.exit_status))
-            }
-            (None, Format::Table) => writeln!(std::io::stdout(), "\n{} seconds elapsed", text::number(seconds)),
-        })
-    }
 }
