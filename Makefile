@@ -29,6 +29,9 @@ lint:
 	cargo clippy -p pmuscope-web -p pmuscope-shared --target wasm32-unknown-unknown --locked -- -D warnings
 
 BENCHMARKS ?= $(patsubst bench_%,%,$(basename $(notdir $(wildcard tests/examples/bench_*))))
+# The large recordings of the reference material, where that is at hand.
+export BIG_RECORDING ?= $(abspath $(wildcard ../shared/tools/big-recording))
+export REPEAT_RECORDING ?= $(abspath $(wildcard ../shared/data/recordings/westmere-gzip.data))
 bench: build
 	@set -e; for name in $(BENCHMARKS); do cargo run --quiet --release --locked -p pmuscope-tests --example bench_$$name; done
 

@@ -11,18 +11,20 @@ rust=$(pinned rust)
 trunk=$(pinned trunk)
 bindgen=$(grep -A1 '^name = "wasm-bindgen"$' Cargo.lock | sed -n 's/^version = "\(.*\)"/\1/p')
 conda=$cache/conda-$(cksum <environment.yml | cut -d' ' -f1)
+client=$(command -v micromamba || command -v mamba || command -v conda || true)
 
 with_rustup() {
     command -v rustup >/dev/null || return
-    echo "==> Getting Rust $rust with rustup"
-    rustup toolchain install "$rust" --no-self-update --profile minimal --component clippy,rustfmt \
-        --target wasm32-unknown-unknown,aarch64-unknown-linux-gnu || return
+    if ! rustup target list --installed --toolchain "$rust" 2>/dev/null | grep -q wasm32-unknown-unknown; then
+        echo "==> Getting Rust $rust with rustup"
+        rustup toolchain install "$rust" --no-self-update --profile minimal --component clippy,rustfmt \
+            --target wasm32-unknown-unknown,aarch64-unknown-linux-gnu || return
+    fi
     tools=$(dirname "$(rustup which --toolchain "$rust" cargo)")
 }
 
 with_conda() {
-    local client
-    client=$(command -v micromamba || command -v mamba || command -v conda) || return
+    [ -n "$client" ] || return
     echo "==> Getting Rust $rust and trunk from conda-forge"
     rm -rf "$conda"
     "$client" env create --yes --quiet --prefix "$conda" --file environment.yml || return
@@ -51,6 +53,12 @@ need() {
     tools=$tools:$folder/bin
 }
 
-[ -x "$tools/trunk" ] || need trunk trunk "$trunk" --locked
+if [ ! -x "$tools/trunk" ]; then
+    if [ -n "$client" ] && [ ! -x "$cache/trunk-$trunk/bin/trunk" ]; then
+        echo "==> Getting trunk $trunk from conda-forge"
+        "$client" create --yes --quiet --prefix "$cache/trunk-$trunk" --channel conda-forge "trunk=$trunk" || true
+    fi
+    need trunk trunk "$trunk" --locked
+fi
 need wasm-bindgen wasm-bindgen-cli "$bindgen" --no-default-features
 echo "$tools" >&3

@@ -38,6 +38,12 @@ pub fn number(value: f64) -> String {
     }
 }
 
+/// `2.5G`, for an axis.
+pub fn brief(value: f64) -> String {
+    let power = (value.abs().max(1.0).log10() / 3.0).floor().min(5.0);
+    precise(value / 1000f64.powf(power)) + ["", "k", "M", "G", "T", "P"][power as usize]
+}
+
 /// A result that may be unknown. An estimate gets a `~`.
 pub fn measured(value: Option<f64>, estimate: bool) -> String {
     value.map_or(UNKNOWN.into(), |value| format!("{}{}", if estimate { "~" } else { "" }, number(value)))

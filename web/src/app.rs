@@ -3,8 +3,9 @@
 use yew::prelude::*;
 use yew_router::prelude::*;
 
-use crate::catalog::{CatalogPage, EventPage};
+use crate::catalog::{CatalogPage, ComparePage, EventPage, MetricPage, TopDownPage, WithCatalog};
 use crate::home::HomePage;
+use crate::metrics::{CountsPage, SheetPage};
 use crate::recording::RecordingPage;
 use crate::route::Route;
 use crate::runs::{LivePage, RunPage, RunsPage};
@@ -23,10 +24,15 @@ pub fn App() -> Html {
 fn page(route: Route) -> Html {
     match route {
         Route::Home => html! { <HomePage /> },
-        Route::Catalog => html! { <CatalogPage /> },
-        Route::Event => html! { <EventPage /> },
+        Route::Catalog => html! { <WithCatalog><CatalogPage /></WithCatalog> },
+        Route::Event => html! { <WithCatalog><EventPage /></WithCatalog> },
+        Route::Metric => html! { <WithCatalog><MetricPage /></WithCatalog> },
+        Route::TopDown => html! { <WithCatalog><TopDownPage /></WithCatalog> },
+        Route::Compare => html! { <WithCatalog><ComparePage /></WithCatalog> },
+        Route::Sheet => html! { <WithCatalog><SheetPage /></WithCatalog> },
+        Route::Counts => html! { <WithCatalog><CountsPage /></WithCatalog> },
         Route::Recording => html! { <RecordingPage /> },
-        Route::StoredRecording { id } => html! { <RecordingPage stored={id} /> },
+
         Route::Runs => html! { <RunsPage /> },
         Route::Run { id } => html! { <RunPage {id} /> },
         Route::Live => html! { <LivePage /> },
@@ -42,8 +48,8 @@ fn page(route: Route) -> Html {
 #[component]
 fn Header() -> Html {
     let section = match use_route::<Route>() {
-        Some(Route::Event) => Some(Route::Catalog),
-        Some(Route::StoredRecording { .. }) => Some(Route::Recording),
+        Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => Some(Route::Catalog),
+
         Some(Route::Run { .. }) => Some(Route::Runs),
         other => other,
     };
@@ -51,8 +57,13 @@ fn Header() -> Html {
         let current = (section.as_ref() == Some(&route)).then_some("page");
         html! { <a href={route.href()} aria-current={current}>{title}</a> }
     };
-    let tabs =
-        [(Route::Catalog, "Catalog"), (Route::Recording, "Branches"), (Route::Runs, "Runs"), (Route::Live, "Live")];
+    let tabs = [
+        (Route::Catalog, "Catalog"),
+        (Route::Counts, "Metrics"),
+        (Route::Recording, "Branches"),
+        (Route::Runs, "Runs"),
+        (Route::Live, "Live"),
+    ];
     html! {
         <header class="top">
             <a class="brand" href={Route::Home.href()}>{"pmu"}<span>{"scope"}</span></a>

@@ -20,26 +20,26 @@ pub fn HomePage() -> Html {
         }
     };
     html! {
-        <div class="home">
-            <h1>{"Linux CPU performance counters, in a browser"}</h1>
-            <p class="muted">{"What you paste or drop is read here, in this page, and is sent nowhere."}</p>
-            <div class="columns">
-                {card(
-                    "What can this CPU count?",
-                    "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC-V.",
-                    &[(Route::Catalog, "Open the catalog")],
-                )}
-                {card(
-                    "What holds my program back?",
-                    "Counters from the collector, over time.",
-                    &[(Route::Runs, "See collected runs")],
-                )}
-                {card(
-                    "Where, in the code?",
-                    "The branch edges of a perf.data, with their counts, mispredicts and cycles.",
-                    &[(Route::Recording, "Open a perf.data")],
-                )}
+            <div class="home">
+                <h1>{"Linux CPU performance counters, in a browser"}</h1>
+                <p class="muted">{"What you paste or drop is read here, in this page, and is sent nowhere."}</p>
+                <div class="columns">
+                    {card(
+                        "What can this CPU count?",
+                        "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC-V.",
+                        &[(Route::Catalog, "Open the catalog")],
+                    )}
+                    {card(
+                        "What holds my program back?",
+                        "Metrics and a top-down tree from perf stat or from the collector, each number traceable to its counts.",
+    &[(Route::Counts, "Paste perf stat output"), (Route::Runs, "Runs")],
+                    )}
+                    {card(
+                        "Where, in the code?",
+                        "The branch edges of a perf.data, with their counts, mispredicts and cycles.",
+                        &[(Route::Recording, "Open a perf.data")],
+                    )}
+                </div>
             </div>
-        </div>
-    }
+        }
 }

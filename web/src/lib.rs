@@ -3,6 +3,7 @@
 pub mod app;
 pub mod catalog;
 pub mod home;
+pub mod metrics;
 pub mod recording;
 pub mod route;
 pub mod runs;

@@ -14,10 +14,19 @@ pub enum Route {
     Catalog,
     #[at("/catalog/event")]
     Event,
+    #[at("/catalog/metric")]
+    Metric,
+    #[at("/catalog/top-down")]
+    TopDown,
+    #[at("/catalog/compare")]
+    Compare,
+    #[at("/sheet")]
+    Sheet,
+    #[at("/counts")]
+    Counts,
     #[at("/recording")]
     Recording,
-    #[at("/recording/:id")]
-    StoredRecording { id: String },
+
     #[at("/runs")]
     Runs,
     #[at("/runs/:id")]
@@ -44,10 +53,12 @@ impl Route {
     }
 }
 
-/// The state that a page keeps in its address.
+/// The state that a view keeps in the address. Several views on a page may each have their own keys.
 #[derive(Clone, PartialEq)]
 pub struct Query<Q> {
     value: Q,
+    /// The keys of other views.
+    others: Pairs,
     route: Route,
     navigator: Navigator,
 }
@@ -84,19 +95,38 @@ impl<Q: Clone + Serialize + 'static> Query<Q> {
         })
     }
 
-    fn changed(&self, change: impl FnOnce(&mut Q)) -> Q {
+    fn changed(&self, change: impl FnOnce(&mut Q)) -> Pairs {
         let mut value = self.value.clone();
         change(&mut value);
-        value
+        let own = pairs(&value);
+        without(self.others.clone(), &own)
+            .into_iter()
+            .chain(own.into_iter().filter(|(_, value)| !value.is_empty()))
+            .collect()
     }
+}
+
+type Pairs = Vec<(String, String)>;
+
+fn pairs(query: &impl Serialize) -> Pairs {
+    let text = serde_urlencoded::to_string(query).expect("a query is a flat struct");
+    serde_urlencoded::from_str(&text).expect("it was just written")
+}
+
+fn without(mut all: Pairs, own: &Pairs) -> Pairs {
+    all.retain(|(key, _)| own.iter().all(|(own, _)| own != key));
+    all
 }
 
 /// Reads the query of the current address. Give `Q` `#[serde(default)]`.
 #[hook]
-pub fn use_query<Q: Default + DeserializeOwned + 'static>() -> Query<Q> {
-    let value = use_location().and_then(|location| location.query::<Q>().ok()).unwrap_or_default();
+pub fn use_query<Q: Default + DeserializeOwned + Serialize + 'static>() -> Query<Q> {
+    let location = use_location();
+    let value = location.as_ref().and_then(|location| location.query::<Q>().ok()).unwrap_or_default();
+    let others =
+        without(location.and_then(|location| location.query::<Pairs>().ok()).unwrap_or_default(), &pairs(&value));
     let route = use_route().unwrap_or(Route::Home);
-    Query { value, route, navigator: use_navigator().expect("pages are inside the router") }
+    Query { value, others, route, navigator: use_navigator().expect("pages are inside the router") }
 }
 
 /// Names the browser's tab and history entry.

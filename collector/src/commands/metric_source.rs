@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use pmuscope_shared::catalog::{Catalog, Model};
-use pmuscope_shared::metric::{Graph, Overrides, Sheet, column_number};
+use pmuscope_shared::metric::{Graph, Overrides, Sheet, column_range};
 use pmuscope_shared::text;
 
 use crate::terminal;
@@ -33,14 +33,8 @@ pub struct LayoutArgs {
     #[arg(long, value_name = "N")]
     server_row: Option<usize>,
     /// The columns of the CPUs, such as H-AF [default: those between the levels and Locate-with]
-    #[arg(long, value_name = "FIRST-LAST", value_parser = columns)]
+    #[arg(long, value_name = "FIRST-LAST", value_parser = column_range)]
     cpu_columns: Option<RangeInclusive<usize>>,
-}
-
-fn columns(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
-    let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
-    let ends = column_number(first.trim()).zip(column_number(last.trim())).filter(|(first, last)| first <= last);
-    ends.map(|(first, last)| first..=last).ok_or("expected a spreadsheet's column letters, such as H-AF")
 }
 
 impl LayoutArgs {

@@ -14,6 +14,7 @@ pub struct Difference {
 }
 
 /// An event or a metric that two CPUs do not share as it is.
+#[derive(Clone)]
 pub struct Change<'a> {
     /// `None` if it was added.
     pub before: Option<Hit<'a>>,
@@ -21,6 +22,13 @@ pub struct Change<'a> {
     pub after: Option<Hit<'a>>,
     /// Empty unless both have it.
     pub differences: Vec<Difference>,
+}
+
+impl<'a> Change<'a> {
+    /// The later of the two definitions.
+    pub fn hit(&self) -> Hit<'a> {
+        self.after.or(self.before).expect("one of the two CPUs has it")
+    }
 }
 
 impl Hit<'_> {
@@ -31,7 +39,8 @@ impl Hit<'_> {
         Ok(differing.map(|((field, before), (_, after))| Difference { field, before, after }).collect())
     }
 
-    fn fields(&self) -> Result<Vec<(&'static str, String)>, CatalogError> {
+    /// The fields that definitions are compared by, each with its text.
+    pub fn fields(&self) -> Result<Vec<(&'static str, String)>, CatalogError> {
         let yes_no = |flag| if flag { "yes" } else { "no" }.to_owned();
         Ok(match self {
             Hit::Event(event) => vec![

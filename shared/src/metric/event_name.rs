@@ -77,6 +77,13 @@ impl EventName {
     }
 }
 
+/// The hybrid PMU, if one is named, and the lower-case event that a spelling is built on. `None` for raw terms.
+pub fn event_base_name(spelling: &str) -> Option<(String, String)> {
+    let event = EventName::new(spelling);
+    let pmu = if event.is_hybrid() { event.pmu } else { String::new() };
+    (!event.name.is_empty()).then_some((pmu, event.name))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -21,11 +21,12 @@ pub use advice::{Commands, counting_commands, sampling_command};
 pub use analysis::{Analysis, Explanation, Flag, Missing, Report, Source, Step, Value, Values};
 pub use definition::{Definition, GENERIC_GROUP, Place};
 pub use dot::dot;
+pub use event_name::event_base_name;
 pub use formula::{MOST_LENGTH, MOST_NESTING};
 pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, SelectError, Target};
 pub use models::fitting_models;
 pub use sheet::{
-    Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem, column_name, column_number,
+    Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem, column_range,
 };
 pub use side_by_side::{Pair, Side, side_by_side};
 pub use top_down::{Tree, TreeNode};

@@ -49,6 +49,17 @@ impl Analysis {
         })
     }
 
+    /// The nodes to stack over time: those below `selected` or beside it if the counts cover them all, else the first level.
+    pub fn layers(&self, tree: &Tree, selected: Option<MetricId>) -> Vec<MetricId> {
+        let at = tree.nodes.iter().position(|node| Some(node.metric) == selected);
+        let level = |parent| -> Vec<MetricId> { tree.children(parent).map(|at| tree.nodes[at].metric).collect() };
+        let mut levels = [at, at.and_then(|at| tree.nodes[at].parent), None].into_iter().map(level);
+        let is_whole = |level: &Vec<MetricId>| {
+            tree.stand_in.is_none() && !level.is_empty() && level.iter().all(|&id| self.covers(id))
+        };
+        levels.find(is_whole).unwrap_or_default()
+    }
+
     /// Only the first two levels divide a whole. Deeper nodes overlap, and many count cycles where their parents count slots.
     fn check_sums(&self, tree: &Tree, verdict: &mut Verdict) {
         for parent in std::iter::once(None).chain(tree.children(None).map(Some)) {

@@ -7,6 +7,11 @@ pub fn error(message: impl Into<Html>) -> Html {
     html! { <div class="notice error" role="alert">{message.into()}</div> }
 }
 
+/// A view, or why there is none.
+pub fn or_error(view: Result<Html, impl std::fmt::Display>) -> Html {
+    view.unwrap_or_else(|problem| error(problem.to_string()))
+}
+
 /// Something that makes a result less than it seems.
 pub fn warning(message: impl Into<Html>) -> Html {
     html! { <div class="notice warning" role="status">{message.into()}</div> }

@@ -7,7 +7,7 @@ use pmuscope_shared::text;
 use web_sys::Element;
 use yew::prelude::*;
 
-use super::{Column, save_file};
+use super::{Column, Same, save_file};
 
 /// In pixels, as in base.css.
 const ROW_HEIGHT: f64 = 26.0;
@@ -47,15 +47,6 @@ impl<T> PartialEq for TableProps<T> {
             && Rc::ptr_eq(&self.columns, &other.columns)
             && (&self.name, &self.height, &self.on_select, self.selected)
                 == (&other.name, &other.height, &other.on_select, other.selected)
-    }
-}
-
-/// Compares by identity, and keeps the rows alive so that their address is not used again.
-struct Same<T>(Rc<T>);
-
-impl<T> PartialEq for Same<T> {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
     }
 }
 

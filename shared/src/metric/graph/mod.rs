@@ -164,6 +164,11 @@ impl Graph {
         self.metrics.binary_search_by(order).ok().map(MetricId)
     }
 
+    /// The metric with this [`qualified_name`](Definition::qualified_name).
+    pub fn named(&self, qualified_name: &str) -> Option<MetricId> {
+        (0..self.metrics.len()).map(MetricId).find(|&id| self[id].qualified_name() == qualified_name)
+    }
+
     /// What does not parse or resolve.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
@@ -193,6 +198,37 @@ impl Graph {
     /// The metrics that a metric's threshold names, each once.
     pub fn threshold_refers_to(&self, id: MetricId) -> Vec<MetricId> {
         self.metrics[id.0].threshold.as_ref().map(|threshold| self.named_metrics(threshold)).unwrap_or_default()
+    }
+
+    /// The events that a metric's own formula names, each once.
+    pub fn names_events(&self, id: MetricId) -> Vec<Piece> {
+        let mut events: Vec<Piece> = Vec::new();
+        for piece in self.formula(id).into_iter().filter(|piece| matches!(piece.target, Some(Target::Event(_)))) {
+            events.extend(Some(piece).filter(|piece| !events.contains(piece)));
+        }
+        events
+    }
+
+    /// Whether a metric's own formula names the catalog's event `name` of `pmu`.
+    pub fn names_listed_event(&self, id: MetricId, pmu: &str, name: &str) -> bool {
+        self.formula(id)
+            .iter()
+            .any(|piece| matches!(&piece.target, Some(Target::Event(Some(it))) if it.0 == pmu && it.1 == name))
+    }
+
+    /// A metric and all that it refers to, directly or not, each before those that it refers to.
+    pub fn dependencies(&self, id: MetricId) -> Vec<MetricId> {
+        let mut found = vec![id];
+        let mut next = 0;
+        while let Some(&metric) = found.get(next) {
+            let new: Vec<MetricId> =
+                self.refers_to(metric).into_iter().filter(|other| !found.contains(other)).collect();
+            found.extend(new);
+            next += 1;
+        }
+        // A formula's root comes after the roots that it refers to.
+        found.sort_by_key(|metric| std::cmp::Reverse(self.metrics[metric.0].value.root));
+        found
     }
 
     /// The metrics that need the catalog's event `name` of `pmu`, directly or through other metrics.

@@ -68,8 +68,15 @@ pub fn column_name(column: usize) -> String {
     if column < 26 { last.into() } else { format!("{}{last}", column_name(column / 26 - 1)) }
 }
 
+/// The columns in `H-AF`.
+pub fn column_range(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (first, last) = text.split_once(['-', ':']).unwrap_or((text, text));
+    let ends = column_number(first.trim()).zip(column_number(last.trim())).filter(|(first, last)| first <= last);
+    ends.map(|(first, last)| first..=last).ok_or("expected a spreadsheet's column letters, such as H-AF")
+}
+
 /// The inverse of [`column_name`], ignoring case.
-pub fn column_number(name: &str) -> Option<usize> {
+fn column_number(name: &str) -> Option<usize> {
     let letter = |byte: u8| byte.is_ascii_alphabetic().then(|| usize::from(byte.to_ascii_uppercase() - b'A') + 1);
     name.bytes().try_fold(0usize, |sum, byte| sum.checked_mul(26)?.checked_add(letter(byte)?))?.checked_sub(1)
 }

@@ -10,7 +10,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 pub use cpus::SheetCpu;
-pub use layout::{Layout, Overrides, column_name, column_number};
+use layout::column_name;
+pub use layout::{Layout, Overrides, column_range};
 pub use metrics::{SheetMetric, SheetMetrics};
 use serde::Serialize;
 

@@ -1,0 +1,78 @@
+//! Fetches the catalog, once, when a view first needs it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::error::Error;
+use std::sync::Arc;
+
+use gloo_net::http::Request;
+use pmuscope_shared::catalog::{Catalog, CatalogError, Model};
+use pmuscope_shared::metric::Graph;
+use yew::prelude::*;
+
+use crate::widgets;
+
+/// Beside index.html.
+const FILE: &str = "pmuscope.catalog";
+
+thread_local! {
+    static CATALOG: Cell<Option<&'static Catalog>> = const { Cell::new(None) };
+    static GRAPHS: RefCell<HashMap<Option<u16>, Arc<Graph>>> = RefCell::default();
+}
+
+/// The catalog. Only views inside [`WithCatalog`] may call this.
+pub fn catalog() -> &'static Catalog {
+    CATALOG.get().expect("the view is inside WithCatalog")
+}
+
+/// The metrics of a model, parsed once.
+pub fn graph(model: Option<&Model>) -> Result<Arc<Graph>, CatalogError> {
+    let key = model.map(|model| model.index);
+    if let Some(graph) = GRAPHS.with_borrow(|graphs| graphs.get(&key).cloned()) {
+        return Ok(graph);
+    }
+    let graph = Arc::new(Graph::of_model(catalog(), model)?);
+    GRAPHS.with_borrow_mut(|graphs| graphs.insert(key, graph.clone()));
+    Ok(graph)
+}
+
+async fn fetch() -> Result<(), Box<dyn Error>> {
+    let response = Request::get(FILE).send().await?;
+    if !response.ok() {
+        return Err(format!("the server answered {} for {FILE}", response.status()).into());
+    }
+    let catalog = Catalog::open(response.binary().await?)?;
+    if CATALOG.get().is_none() {
+        CATALOG.set(Some(Box::leak(Box::new(catalog))));
+    }
+    Ok(())
+}
+
+#[derive(PartialEq, Properties)]
+pub struct WithCatalogProps {
+    pub children: Html,
+}
+
+/// Shows its children once the catalog is there.
+#[component]
+pub fn WithCatalog(props: &WithCatalogProps) -> Html {
+    let outcome = use_state(|| None);
+    use_effect_with(outcome.is_none(), {
+        let outcome = outcome.setter();
+        move |&waiting| {
+            if waiting && CATALOG.get().is_none() {
+                wasm_bindgen_futures::spawn_local(async move { outcome.set(Some(fetch().await)) });
+            }
+        }
+    });
+    match (CATALOG.get(), &*outcome) {
+        (Some(_), _) => props.children.clone(),
+        (None, Some(Err(error))) => {
+            let (message, outcome) = (format!("The catalog could not be loaded: {error}. "), outcome.setter());
+            widgets::error(
+                html! { <>{message}<button class="small" onclick={move |_| outcome.set(None)}>{"Try again"}</button></> },
+            )
+        }
+        (None, _) => html! { <p class="muted" role="status">{"Loading the catalog…"}</p> },
+    }
+}

@@ -1,0 +1,108 @@
+//! A metric's page.
+
+use pmuscope_shared::catalog::{CatalogError, Kind, Model};
+use pmuscope_shared::metric::{Facts, Graph, MetricId, counting_commands, sampling_command};
+use yew::prelude::*;
+
+use super::links::{Item, event_link, item_href};
+use super::{elsewhere, frame, graph};
+use crate::metrics::{dependency_graph, formula};
+use crate::route::{Route, use_query, use_title};
+use crate::widgets::{self, CommandLine};
+
+#[component]
+pub fn MetricPage() -> Html {
+    let item = use_query::<Item>();
+    use_title(&item.name);
+    widgets::or_error(page(&item))
+}
+
+fn page(item: &Item) -> Result<Html, CatalogError> {
+    let uses = elsewhere::uses(Kind::Metric, &item.name)?;
+    let Some((shown @ (model, hit), word)) = elsewhere::chosen(&uses, item) else {
+        return Ok(elsewhere::not_found(&item.name));
+    };
+    let graph = graph(Some(model))?;
+    let Some(id) = graph.find(hit.pmu(), hit.name()) else { return Ok(elsewhere::not_found(&item.name)) };
+    let href = |other: MetricId| item_href(Kind::Metric, &model.id, &graph[other].pmu, &graph[other].name);
+    let (metric, commands) = (&graph[id], counting_commands(&graph, &[id], &Facts::NONE, None));
+    let problems = graph.problems().iter().filter(|problem| problem.metric == metric.name && problem.pmu == metric.pmu);
+    Ok(html! {
+        <>
+            {frame::crumbs(&model.id, &model.title())}
+            <h1 class="item">{&metric.name}</h1>
+            {word}
+            <p>{&metric.description}</p>
+            {for metric.caveat.map(|caveat| widgets::warning(format!("Distrust its value: {caveat}.")))}
+            {for problems.map(|problem| widgets::warning(problem.to_string()))}
+            <h2>{"Formula"}</h2>
+            <div class="panel">{formula(&graph.formula(id), &model.id, &href)}</div>
+            if !metric.threshold.is_empty() {
+                <h2>{"Threshold"}</h2>
+                <div class="panel">{formula(&graph.threshold(id), &model.id, &href)}</div>
+            }
+            <div class="columns">
+                <section><h2>{"Definition"}</h2>{definition(&graph, id, model, &href)}</section>
+                <section>
+                    <h2>{"Commands"}</h2>
+                    {for [commands.pmuscope, commands.perf].into_iter().chain(sampling_command(&graph, id)).map(|text| html! { <CommandLine {text} /> })}
+                </section>
+            </div>
+            <h2>{"Dependencies"}</h2>
+            {dependency_graph(&graph, id, &model.id, &href)}
+            {elsewhere::table(&uses, shown)?}
+            {frame::notice()}
+        </>
+    })
+}
+
+fn definition(graph: &Graph, id: MetricId, model: &Model, href: &dyn Fn(MetricId) -> String) -> Html {
+    let (metric, needs) = (&graph[id], graph.needs(&[id], &Facts::NONE).remove(0));
+    let list = |items: Vec<Html>| (!items.is_empty()).then(|| html! { <span class="list">{for items}</span> });
+    let link = |other: MetricId| html! { <a class="mono" href={href(other)}>{&graph[other].name}</a> };
+    let group = |group: &String| {
+        let href = Route::Catalog.href_with(&[("cpu", model.id.as_str()), ("kind", "metric"), ("topic", group)]);
+        html! { <a {href} title={super::catalog().group_description(group).ok().flatten()}>{group}</a> }
+    };
+    let place =
+        graph.trees().iter().find_map(|tree| Some((tree, tree.nodes.iter().position(|node| node.metric == id)?)));
+    let above = place.and_then(|(tree, at)| Some(link(tree.nodes[tree.nodes[at].parent?].metric)));
+    let below = place
+        .and_then(|(tree, at)| list(tree.children(Some(at)).map(|child| link(tree.nodes[child].metric)).collect()));
+    let unit =
+        format!("{} (the formula × {})", if metric.unit().is_empty() { "none" } else { metric.unit() }, metric.scale());
+    let facts = [
+        ("PMU", Some(html! { <code>{&metric.pmu}</code> })),
+        (
+            "Unit",
+            if metric.scale() == 1.0 {
+                (!metric.unit().is_empty()).then(|| metric.unit().into())
+            } else {
+                Some(unit.into())
+            },
+        ),
+        ("Groups", list(metric.groups.iter().map(group).collect())),
+        ("Above it", above),
+        ("Below it", below),
+        (
+            "Events needed",
+            list(needs.events.iter().map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event))).collect()),
+        ),
+        (
+            "Depends on",
+            list(needs.parameters.iter().map(|it| html! { <code title={it.help()}>{it.to_string()}</code> }).collect()),
+        ),
+        (
+            "Sample with",
+            list(metric.sample_with.iter().map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event))).collect()),
+        ),
+        ("Grouping", (!metric.constraint.is_empty()).then(|| html! { <code>{&metric.constraint}</code> })),
+    ];
+    widgets::facts(facts.into_iter().filter_map(|(name, value)| Some((name, value?))))
+}
+
+/// A hybrid CPU has core events of one name on two PMUs.
+fn on_pmu(pmu: &str, event: &str) -> String {
+    let is_bare_core_event = event.contains('.') && !event.contains(['/', ':']) && !event.starts_with("UNC_");
+    if pmu.starts_with("cpu_") && is_bare_core_event { format!("{pmu}/{event}/") } else { event.into() }
+}

@@ -1,0 +1,218 @@
+//! The page that takes pasted or dropped counts.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use gloo_net::http::Request;
+use pmuscope_shared::counters::{Count, CountedEvent, Counts};
+use pmuscope_shared::perfstat::{self, StatRun};
+use pmuscope_shared::{run, text};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen_futures::spawn_local;
+use web_sys::File;
+use yew::prelude::*;
+
+use super::MetricsView;
+use super::sheet_file::read;
+use super::view::Choices as MetricChoices;
+use crate::catalog::event_link;
+use crate::route::{Route, use_query, use_title};
+use crate::widgets::{self, Column, CommandLine, FileDrop, Same, Select, Table, on_text};
+
+const SAMPLE: &str = "sample-counts.txt";
+/// Larger files belong to `pmuscope eval`: the page would stand still while it read them.
+const MOST_BYTES: usize = 64 << 20;
+
+/// What the user gave, and the runs in it.
+#[derive(Default)]
+struct Input {
+    /// Empty if files were dropped.
+    text: String,
+    runs: Vec<StatRun>,
+    problems: Vec<String>,
+}
+
+thread_local! {
+    /// Following a link and coming back must not lose a paste.
+    static KEPT: RefCell<Rc<Input>> = RefCell::default();
+}
+
+impl Input {
+    fn pasted(text: String) -> Self {
+        let mut input = Input::default();
+        if !text.trim().is_empty() {
+            input.add("The text", None, Ok(text.as_bytes().into()));
+        }
+        Input { text, ..input }
+    }
+
+    fn add(&mut self, what: &str, file: Option<&str>, bytes: Result<Vec<u8>, String>) {
+        let runs = bytes.and_then(|bytes| match () {
+            () if bytes.len() > MOST_BYTES => {
+                Err(format!("it is past the page's limit of {} MiB. `pmuscope eval` reads it", MOST_BYTES >> 20))
+            }
+            () if run::is_run(&bytes) => {
+                let run = run::Run::parse(bytes).map_err(|error| error.to_string())?;
+                Ok(vec![StatRun { subject: Some(run.header.title().into()), counts: run.counts(run::View::STORED) }])
+            }
+            () => perfstat::parse(&bytes).map_err(|error| error.to_string()),
+        });
+        match runs {
+            Ok(runs) => self
+                .runs
+                .extend(runs.into_iter().map(|run| StatRun { subject: file.map(String::from).or(run.subject), ..run })),
+            Err(problem) => self.problems.push(format!("{what} cannot be read: {problem}.")),
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+struct Choices {
+    /// Counted from 1, as `against` is.
+    run: Option<usize>,
+    against: Option<usize>,
+    scope: String,
+}
+
+#[component]
+pub fn CountsPage() -> Html {
+    use_title("Metrics");
+    let input = use_state(|| KEPT.with_borrow(Clone::clone));
+    let set = use_callback(input.setter(), |given: Input, input| {
+        KEPT.set(Rc::new(given));
+        input.set(KEPT.with_borrow(Clone::clone));
+    });
+    let on_files = use_callback(set.clone(), |files: Vec<File>, set| {
+        let set = set.clone();
+        spawn_local(async move {
+            let mut input = Input::default();
+            for file in files {
+                input.add(&file.name(), Some(&file.name()), read(file, MOST_BYTES).await);
+            }
+            set.emit(input);
+        });
+    });
+    let sample = {
+        let set = set.clone();
+        move |_| {
+            let set = set.clone();
+            spawn_local(async move {
+                let text = async { Request::get(SAMPLE).send().await?.text().await };
+                set.emit(text.await.map_or_else(
+                    |error| Input {
+                        problems: vec![format!("The sample could not be loaded: {error}")],
+                        ..Input::default()
+                    },
+                    Input::pasted,
+                ));
+            });
+        }
+    };
+    let is_empty = input.runs.is_empty();
+    let sample_href = Route::Counts.href_with(&[("cpu", "x86/sapphirerapids")]);
+    html! {
+        <>
+            <h1 class={(!is_empty).then_some("unseen")}>{"What holds my program back?"}</h1>
+            <textarea class="paste" name="counts" aria-label="The output of perf stat" rows={if is_empty { "12" } else { "3" }} wrap="off" spellcheck="false"
+                      placeholder="Paste the output of perf stat here: as text, -x or -j, with whatever was printed around it."
+                      value={input.text.clone()} oninput={on_text(set.reform(Input::pasted))} />
+            <div class="toolbar">
+                <FileDrop compact=true multiple=true whole_page=true {on_files}>{"Drop or pick files…"}</FileDrop>
+                if is_empty {
+                    <a class="button" href={sample_href} onclick={sample}>{"Try a made-up sample"}</a>
+                } else {
+                    <a class="button" href={Route::Counts.href()} onclick={set.reform(|_| Input::default())}>{"Clear"}</a>
+                }
+                <span class="muted">{"Give two runs to compare them. Nothing leaves the browser."}</span>
+            </div>
+            {for input.problems.iter().map(|problem| widgets::error(problem.as_str()))}
+            if is_empty {
+                <p>{"This takes the first level of a top-down analysis on most Intel and Arm CPUs. On AMD the group is "}<code>{"PipelineL1"}</code>{"."}</p>
+                <CommandLine text="perf stat -M TopdownL1 -- COMMAND" />
+            } else {
+                <Runs input={Same((*input).clone())} />
+            }
+        </>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct RunsProps {
+    input: Same<Input>,
+}
+
+#[component]
+fn Runs(RunsProps { input }: &RunsProps) -> Html {
+    let (choices, cpu) = (use_query::<Choices>(), use_query::<MetricChoices>().cpu.clone());
+    let index = |number: Option<usize>| number?.checked_sub(1).filter(|&at| at < input.runs.len());
+    let at = index(choices.run).unwrap_or(input.runs.len() - 1);
+    let scopes = use_memo((input.clone(), at), |_| {
+        let mut seen = HashSet::new();
+        input.runs[at]
+            .counts
+            .rows
+            .iter()
+            .filter_map(|row| row.scope.clone())
+            .filter(|scope| seen.insert(scope.clone()))
+            .collect::<Vec<_>>()
+    });
+    let scope = scopes.contains(&choices.scope).then(|| choices.scope.clone());
+    let over_time =
+        Same(use_memo((input.clone(), at, scope), |(_, _, scope)| input.runs[at].counts.over_time(scope.as_deref())));
+    let total = Same(use_memo(over_time.clone(), |over_time| over_time.total()));
+    // Two runs were given to be compared, so they are until the user chooses 0, which is none.
+    let other = index(choices.against.or((input.runs.len() == 2).then_some(2 - at))).filter(|&other| other != at);
+    let against =
+        use_memo((input.clone(), other), |_| other.map(|other| Same(Rc::new(input.runs[other].counts.total()))));
+
+    let title = |(at, run): (usize, &StatRun)| {
+        ((at + 1).to_string(), format!("{}. {}", at + 1, run.subject.as_deref().unwrap_or("counts")))
+    };
+    let runs: Vec<_> = input.runs.iter().enumerate().map(title).collect();
+    let others: Vec<_> =
+        [("0".into(), "none".into())].into_iter().chain(runs.iter().filter(|run| **run != runs[at]).cloned()).collect();
+    let all_scopes: Vec<_> = [(String::new(), "all, summed".into())]
+        .into_iter()
+        .chain(scopes.iter().map(|it| (it.clone(), it.clone())))
+        .collect();
+    html! {
+        <>
+            if runs.len() > 1 || scopes.len() > 1 {
+                <div class="toolbar runs">
+                    if runs.len() > 1 {
+                        <Select label="Run" options={runs} value={(at + 1).to_string()} on_change={choices.push(|it, run: String| it.run = run.parse().ok())} />
+                        <Select label="Compare with" options={others} value={other.map_or(0, |at| at + 1).to_string()}
+                                on_change={choices.push(|it, run: String| it.against = run.parse().ok())} />
+                    }
+                    if scopes.len() > 1 {
+                        <Select label="Scope" options={all_scopes} value={choices.scope.clone()} on_change={choices.push(|it, scope| it.scope = scope)} />
+                    }
+                </div>
+            }
+            <MetricsView total={total.clone()} {over_time} against={(*against).clone()} />
+            <h2>{"The counts that were read"}</h2>
+            {counts_table(&total, cpu)}
+        </>
+    }
+}
+
+fn counts_table(total: &Counts, cpu: String) -> Html {
+    type Row = (CountedEvent, Count);
+    let rows: Vec<Row> =
+        total.rows.iter().flat_map(|row| total.events.iter().cloned().zip(row.counts.iter().copied())).collect();
+    let value = |(_, count): &Row| match count {
+        Count::NotSupported => "not supported".into(),
+        Count::NotCounted => "not counted".into(),
+        _ => text::measured(count.value(), count.running().is_some_and(|share| share < 1.0)).into(),
+    };
+    let columns = vec![
+        Column::text("Event", |(event, _): &Row| event.name.clone())
+            .view(move |(event, _)| event_link(&cpu, &event.name)),
+        Column::number("Count", text::number, |(_, count): &Row| count.value()).view(value).width(170),
+        Column::text("Unit", |(event, _): &Row| event.unit.clone()).width(70),
+        Column::number("Ran", text::percent, |(_, count): &Row| count.running()).width(70),
+    ];
+    html! { <div class="read"><Table<Row> name="counts" rows={Rc::new(rows)} columns={Rc::new(columns)} height="40vh" keep_scroll=true /></div> }
+}

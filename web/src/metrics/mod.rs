@@ -1,0 +1,23 @@
+//! Metrics over pasted or collected counts, and the parts that show a formula.
+
+mod comparison;
+mod counts_page;
+mod dependencies;
+mod explanation;
+mod formula;
+mod listing;
+mod outline;
+mod over_time;
+mod parameters;
+mod row;
+mod sheet_file;
+mod sheet_page;
+mod source;
+mod top_down;
+mod view;
+
+pub use counts_page::CountsPage;
+pub use dependencies::dependency_graph;
+pub use formula::formula;
+pub use sheet_page::SheetPage;
+pub use view::MetricsView;
