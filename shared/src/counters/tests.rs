@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 
 use super::*;
+use crate::metric::{Definition, Graph};
 
 fn sysfs() -> BTreeMap<String, String> {
     let core = "format/event=config:0-7 format/umask=config:8-15 format/inv=config:23 format/cmask=config:24-31 \
@@ -181,6 +182,26 @@ fn typed_events_keep_their_order_and_copies() {
     let plan = plan(&["cpu_core/r1/,{cs,faults},{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"], Tie::Typed, false);
     assert_eq!(groups(&plan), ["r1", "cs faults", "r1 ONLY.ZERO r1", "ALSO.ZERO"]);
     assert_eq!(plan.split, ["{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"]);
+}
+
+#[test]
+fn constraints_thresholds_and_constants_decide_what_is_counted() {
+    let metric = |name: &str, formula: &str, threshold: &str, constraint: &str| {
+        let [name, formula, threshold, constraint] = [name, formula, threshold, constraint].map(String::from);
+        Definition { name, pmu: "cpu_core".into(), formula, threshold, constraint, ..Definition::default() }
+    };
+    let definitions = vec![
+        metric("a", "r1 / (r2 if #SMT_on else r3)", "b > 1", "NO_GROUP_EVENTS_SMT"),
+        metric("b", "r4 * (r5 if has_event(NO.SUCH) else 1)", "", ""),
+    ];
+    let (sysfs, graph) = (sysfs(), Graph::new(definitions, None));
+    let planned = |smt: f64, no_thresholds| {
+        let situation = Situation { constants: &[("smt_on".into(), smt)].into(), cpu_id: None, watchdog: false };
+        let selection = Selection { metrics: vec!["A".into()], no_thresholds, ..Selection::default() };
+        groups(&selection.wants(&Encoder::new(&sysfs, &Table), &graph, &situation).unwrap().plan())
+    };
+    assert_eq!(planned(0.0, false), ["r1 r3 r4"]);
+    assert_eq!(planned(1.0, true), ["r1", "r2"]);
 }
 
 proptest! {

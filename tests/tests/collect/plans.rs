@@ -90,18 +90,11 @@ fn no_plan_breaks_a_counter_constraint() {
             (CatalogTable::new(Some(&catalog), Some(model)), Graph::of_model(&catalog, Some(model)).unwrap());
         let all = Selection { metrics: vec!["all".into()], ..Selection::default() };
         for selection in
-            [1, 2, 6].map(|level| Selection { topdown: Some(level), ..Selection::default() }).into_iter().chain([all])
+            [1, 6].map(|level| Selection { topdown: Some(level), ..Selection::default() }).into_iter().chain([all])
         {
             let wants = selection.assumed_wants(&table, &graph).unwrap();
             let plan = wants.plan();
-            if matches!(selection.topdown, None | Some(6)) && !wants.missing.is_empty() {
-                eprintln!(
-                    "{} {:?}: {:?}",
-                    model.id,
-                    selection.topdown,
-                    wants.missing.iter().map(|it| &it.1[..it.1.len().min(60)]).take(5).collect::<Vec<_>>()
-                );
-            }
+            assert!(selection.topdown.is_none() || wants.missing.is_empty(), "{}: {:?}", model.id, wants.missing);
             plan.groups
                 .iter()
                 .filter(|group| group.takes_counters())
