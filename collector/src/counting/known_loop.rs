@@ -12,8 +12,8 @@ use crate::machine::Machine;
 /// What the loop executes. The calls around it add a few dozen.
 pub const LOOP_INSTRUCTIONS: u64 = 20_000_000;
 
-/// Counts `instructions` over the loop, on a CPU of its PMU. `None` where there is no loop for this architecture, or
-/// this process may not run on that CPU.
+/// Counts `instructions` over the loop, on the CPUs of its PMU. `None` where there is no loop for this architecture, or
+/// this process may run on none of them.
 pub fn count_known_loop(machine: &Machine, instructions: &Event) -> Option<io::Result<Reading>> {
     let count = || {
         let descriptors = open_group(machine, &[instructions], 0, Place::Thread { tid: 0, cpu: None }, None)?;
@@ -25,8 +25,8 @@ pub fn count_known_loop(machine: &Machine, instructions: &Event) -> Option<io::R
     };
     let mut outcome = None;
     match instructions.attrs[0].cpus.as_deref() {
-        Some([cpu, ..]) => machine.kernel.run_on(*cpu, &mut || outcome = count().transpose()),
-        _ => outcome = count().transpose(),
+        Some(cpus) => machine.kernel.run_on(cpus, &mut || outcome = count().transpose()),
+        None => outcome = count().transpose(),
     }
     outcome
 }

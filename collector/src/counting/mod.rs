@@ -1,5 +1,6 @@
 //! Counting events: the plan is settled with the kernel, opened at every place of the target, and read.
 
+mod formulas;
 mod known_loop;
 mod negotiate;
 mod residency;
@@ -13,10 +14,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::bail;
+pub use formulas::Formulas;
+use formulas::graph_if;
 pub use known_loop::{LOOP_INSTRUCTIONS, count_known_loop};
 use pmuscope_shared::catalog::Catalog;
-use pmuscope_shared::counters::{CatalogTable, Class, Encoder, Event, Plan, Selection, Situation, Tool};
-use pmuscope_shared::metric::{Analysis, Graph, MetricId};
+use pmuscope_shared::counters::{CatalogTable, Class, Encoder, Group, Plan, Selection, Situation, Tool};
+use pmuscope_shared::metric::Graph;
 use pmuscope_shared::run::{Axis, Column, Ending, Header, Interval};
 pub use scopes::Grouping;
 use scopes::Scopes;
@@ -40,10 +43,7 @@ pub struct Counting<'a> {
     pub plan: Plan,
     /// The caller adds what only it knows: the name, the command, the labels and the interval.
     pub header: Header,
-    /// The formulas, bound to the run's columns.
-    pub analysis: Arc<Analysis>,
-    /// The metrics that were asked for, or else all that the events allow.
-    pub metrics: Vec<MetricId>,
+    pub formulas: Formulas,
 }
 
 impl<'a> Counting<'a> {
@@ -59,27 +59,11 @@ impl<'a> Counting<'a> {
         let (host, constants) = (machine.host(catalog), machine.constants(topology, target.whole_cpus()));
         let table = CatalogTable::for_id(catalog, &host.cpu_id);
         let encoder = Encoder::new(&machine.sys, &table);
-        let graph = match (sheet, catalog) {
-            (Some(sheet), _) => sheet,
-            (None, Some(catalog)) => Graph::of_model(catalog, table.model)?.into(),
-            (None, None) => Graph::generic().into(),
-        };
+        let graph = graph_if(!selection.metrics.is_empty() || selection.topdown.is_some(), sheet, &table)?;
         let situation = Situation { constants: &constants, cpu_id: Some(&host.cpu_id), watchdog: machine.watchdog() };
-        let mut wants = selection.wants(&encoder, &graph, &situation)?;
-        let (plan, mut notes) = negotiate::settle(machine, target, &mut wants);
-        let mut refusals: Vec<(&str, Vec<&str>)> = Vec::new();
-        for (name, reason) in &wants.missing {
-            match refusals.iter_mut().find(|(known, _)| known == reason) {
-                Some((_, names)) => names.push(name),
-                None => refusals.push((reason, vec![name])),
-            }
-        }
-        let refusals = refusals.into_iter().map(|(reason, names)| format!("can't count {}: {reason}", some_of(&names)));
-        notes.splice(0..0, refusals);
-        let measures = |event: &Event| !matches!(event.class, Class::Tool(_));
-        if plan.groups.is_empty() || !(wants.missing.is_empty() || plan.groups.iter().any(|it| measures(it.leader()))) {
-            bail!("nothing can be counted\n{}", notes.join("\n"));
-        }
+        let mut wants =
+            selection.wants(&encoder, &graph.clone().unwrap_or_else(|| Graph::generic().into()), &situation)?;
+        let (plan, notes) = negotiate::settle(machine, topology, target, &mut wants)?;
         let refused = |(name, reason): (String, String)| Column { name, refused: Some(reason), ..Column::default() };
         let scopes = Scopes::new(topology, target, grouping);
         let header = Header {
@@ -94,16 +78,10 @@ impl<'a> Counting<'a> {
             topdown: selection.topdown,
             ..Header::default()
         };
-        let (mut metrics, mut counts) = (selection.chosen(&graph)?, header.expected_counts());
-        if metrics.is_empty() {
-            // The refused events come last. Metrics that nobody asked for need not say that they lack them.
-            counts.events.truncate(header.columns.iter().filter(|column| column.refused.is_none()).count());
-        }
-        let analysis = Arc::new(Analysis::new(graph, &counts));
-        if metrics.is_empty() {
-            metrics = analysis.covered();
-        }
-        Ok(Counting { machine, target, scopes, plan, header, analysis, metrics })
+        // The default events of one core type, and software events, allow only the generic metrics.
+        let beyond_default = !selection.is_empty() || encoder.core_pmus().count() > 1;
+        let graph = graph_if(beyond_default && plan.groups.iter().any(Group::takes_counters), graph, &table)?;
+        Ok(Counting { machine, target, scopes, plan, formulas: Formulas::new(graph, selection, &header)?, header })
     }
 
     /// Counts until `watch` ends, and reads at each of the header's intervals and at the end.
@@ -192,12 +170,4 @@ fn columns(plan: &Plan) -> impl Iterator<Item = Column> {
             })
         })
     })
-}
-
-/// The first few of `names`, and how many more there are.
-fn some_of(names: &[&str]) -> String {
-    match names.split_at_checked(5) {
-        Some((first, rest)) if rest.len() > 1 => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
 }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use pmuscope_shared::counters::{Class, Error, Event, Group, Plan, Tool, Wants};
 
 use super::session::{open_group, read_group};
-use super::some_of;
+
 use crate::kernel::{Place, Refusal, is_denied};
-use crate::machine::Machine;
+use crate::machine::{Machine, Topology};
 use crate::target::Target;
 
 /// Long enough for a group to get its turn beside another profiler's, at a 100 Hz tick.
@@ -17,14 +17,24 @@ const TURN: Duration = Duration::from_millis(30);
 const KERNEL_EVENTS: [u64; 3] = [3, 4, 11];
 
 /// Moves the events that can't be counted to `wants.missing`, and plans the rest. Gives notes for the user too.
-pub fn settle(machine: &Machine, target: &Target, wants: &mut Wants) -> (Plan, Vec<String>) {
+pub fn settle(
+    machine: &Machine,
+    topology: &Topology,
+    target: &Target,
+    wants: &mut Wants,
+) -> anyhow::Result<(Plan, Vec<String>)> {
     let places: Vec<Place> = target.places(machine).into_iter().map(|(place, _)| place).collect();
-    let mut notes = Vec::new();
-    let no_core = Error::MissingPmu("cpu".into()).to_string();
-    for (_, reason) in wants.missing.iter_mut().filter(|(_, reason)| *reason == no_core) {
-        *reason = machine.why_no_core_pmu().into();
+    let restricted = try_events(machine, target, &places, wants);
+    let mut notes = refusals(machine, &mut wants.missing);
+    let events = || wants.wants.iter().flat_map(|want| &want.events);
+    // The collector's own times are all that is left, and they are not what was asked for.
+    let measures = |event: &Event| wants.missing.is_empty() || !matches!(event.class, Class::Tool(_));
+    anyhow::ensure!(events().any(measures), "nothing can be counted\n{}", notes.join("\n"));
+    let partial = target.whole_cpus().is_none_or(|cpus| cpus.len() < topology.0.len());
+    if partial && events().any(|event| event.class == Class::Uncore) {
+        notes.push("uncore events count for all that shares their unit, not only for what is measured".into());
     }
-    if try_events(machine, target, &places, wants) {
+    if restricted {
         let level = machine.paranoid().unwrap_or(2);
         notes.push(format!(
             "only user space is counted, since perf_event_paranoid is {level}: to count the kernel too, run as root or run \
@@ -54,10 +64,23 @@ pub fn settle(machine: &Machine, target: &Target, wants: &mut Wants) -> (Plan, V
             some_of(&names)
         ));
     }
-    let partial =
-        target.whole_cpus().is_none() && plan.groups.iter().any(|group| group.leader().class == Class::Uncore);
-    notes.extend(partial.then(|| "uncore events count for the whole machine, not for the program alone".into()));
-    (plan, notes)
+    Ok((plan, notes))
+}
+
+/// A note for each reason why events are `missing`.
+fn refusals(machine: &Machine, missing: &mut [(String, String)]) -> Vec<String> {
+    let no_core = Error::MissingPmu("cpu".into()).to_string();
+    let mut refusals: Vec<(&str, Vec<&str>)> = Vec::new();
+    for (name, reason) in missing {
+        if *reason == no_core {
+            *reason = machine.why_no_core_pmu().into();
+        }
+        match refusals.iter_mut().find(|(known, _)| known == reason) {
+            Some((_, names)) => names.push(name),
+            None => refusals.push((reason, vec![name])),
+        }
+    }
+    refusals.into_iter().map(|(reason, names)| format!("can't count {}: {reason}", some_of(&names))).collect()
 }
 
 /// Opens each distinct event alone. Gives whether any had to leave the kernel out.
@@ -148,8 +171,16 @@ fn is_scheduled(machine: &Machine, group: &Group) -> bool {
     match cpus.first() {
         Some(&cpu) if events[0].class == Class::Uncore => outcome = Some(trial(Place::Cpu(cpu), true)),
         // The thread must be on a core of the PMU's type.
-        Some(&cpu) => machine.kernel.run_on(cpu, &mut || outcome = Some(trial(own_thread, true))),
+        Some(_) => machine.kernel.run_on(cpus, &mut || outcome = Some(trial(own_thread, true))),
         None => outcome = Some(trial(own_thread, true)),
     }
     outcome.unwrap_or_else(|| trial(own_thread, false)).unwrap_or(false)
+}
+
+/// The first few of `names`, and how many more there are.
+fn some_of(names: &[&str]) -> String {
+    match names.split_at_checked(5) {
+        Some((first, rest)) if rest.len() > 1 => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
 }

@@ -51,9 +51,10 @@ impl Kernel for Linux {
         opened.is_err_and(|error| error.raw_os_error() != Some(libc::EINVAL))
     }
 
-    fn run_on(&self, cpu: u32, work: &mut (dyn FnMut() + Send)) {
-        let mut mask = vec![0 as libc::c_ulong; (cpu / libc::c_ulong::BITS) as usize + 1];
-        mask[(cpu / libc::c_ulong::BITS) as usize] = 1 << (cpu % libc::c_ulong::BITS);
+    fn run_on(&self, cpus: &[u32], work: &mut (dyn FnMut() + Send)) {
+        const BITS: u32 = libc::c_ulong::BITS;
+        let mut mask = vec![0 as libc::c_ulong; cpus.iter().max().map_or(0, |last| last / BITS) as usize + 1];
+        cpus.iter().for_each(|cpu| mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS));
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 // SAFETY: the kernel reads no more of the mask than its size.

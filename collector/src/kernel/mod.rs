@@ -47,8 +47,8 @@ pub trait Kernel: Send + Sync {
     fn open(&self, attr: &perf_event_attr, place: Place, leader: Option<RawFd>) -> io::Result<Box<dyn Descriptor>>;
     /// Whether a filter such as seccomp stops the call before the kernel's own checks.
     fn is_filtered(&self) -> bool;
-    /// Does `work` on a thread that is bound to `cpu`. Does nothing if this process may not run there.
-    fn run_on(&self, cpu: u32, work: &mut (dyn FnMut() + Send));
+    /// Does `work` on a thread that is bound to `cpus`. Does nothing if this process may run on none of them.
+    fn run_on(&self, cpus: &[u32], work: &mut (dyn FnMut() + Send));
 }
 
 /// An open event. Dropping it closes it.

@@ -119,7 +119,7 @@ impl Kernel for Played {
         self.0.0.filtered
     }
 
-    fn run_on(&self, _cpu: u32, work: &mut (dyn FnMut() + Send)) {
+    fn run_on(&self, _cpus: &[u32], work: &mut (dyn FnMut() + Send)) {
         work();
     }
 }

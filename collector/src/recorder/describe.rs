@@ -9,6 +9,7 @@ use pmuscope_shared::perfdata::layout::{kind, misc};
 use pmuscope_shared::perfdata::{Encoder, FileOffset, Mmap, Origin, RuntimeAddress, Task};
 
 use super::maps::{self, Mapping};
+use super::query;
 use crate::machine::Machine;
 
 /// The name that perf knows the kernel's own text by.
@@ -34,7 +35,8 @@ impl Describer {
         // The directory has a link for each thread, besides `.` and `..`. Most processes have one, and need no listing.
         let alone = std::os::unix::fs::MetadataExt::nlink(&directory.metadata()?) == 3;
         let (encoder, mut records) = (self.encoder, 0);
-        for tid in if alone { vec![pid] } else { machine.threads(pid) } {
+        let threads = if alone { vec![pid] } else { machine.threads(pid) };
+        for &tid in &threads {
             let (pid, tid) = (pid as u32, tid as u32);
             let Ok(size) = open_in(&directory, tid, "comm").and_then(|mut file| file.read(&mut self.buffer)) else {
                 continue;
@@ -46,23 +48,35 @@ impl Describer {
             records += 1 + usize::from(tid != pid);
         }
         // The first thread has no mappings left if it has ended before the others.
-        for tid in std::iter::once(pid).chain((!alone).then(|| machine.threads(pid).pop()).flatten()) {
+        for tid in [pid].into_iter().chain(threads.last().copied().filter(|&last| last != pid)) {
             let maps = match open_in(&directory, tid as u32, "maps") {
                 Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) => continue,
                 opened => opened?,
             };
-            let before = records;
-            maps::parse(maps, &mut self.buffer, |mapping| {
-                if self.data || mapping.permissions[2] == b'x' {
-                    mapping_record(encoder, pid as u32, mapping, out);
-                    records += 1;
-                }
-            })?;
-            if records > before {
+            let mappings = self.mappings(maps, pid as u32, out)?;
+            records += mappings;
+            if mappings > 0 {
                 break;
             }
         }
         Ok(records)
+    }
+
+    fn mappings(&mut self, maps: File, pid: u32, out: &mut Vec<u8>) -> Result<usize, maps::Error> {
+        let (encoder, data, start) = (self.encoder, self.data, out.len());
+        let add = |mapping: Mapping, count: &mut usize, out: &mut Vec<u8>| {
+            if data || mapping.permissions[2] == b'x' {
+                mapping_record(encoder, pid, mapping, out);
+                *count += 1;
+            }
+        };
+        let (mut asked, mut read) = (0, 0);
+        if !data && query::executable(&maps, |mapping| add(mapping, &mut asked, out)).is_ok() {
+            return Ok(asked);
+        }
+        out.truncate(start);
+        maps::parse(maps, &mut self.buffer, |mapping| add(mapping, &mut read, out))?;
+        Ok(read)
     }
 
     /// Appends the mappings of the kernel and its modules. Gives `false` if their addresses are hidden from this user.

@@ -2,8 +2,10 @@
 
 use std::io::{self, Read};
 
-/// The longest path that the kernel gives a mapping record, and room for the fields before it.
-const MAX_LINE: usize = 4096 + 128;
+/// The longest path that the kernel gives a mapping record.
+pub(super) const MAX_PATH: usize = 4096;
+/// With room for the fields before the path.
+const MAX_LINE: usize = MAX_PATH + 128;
 /// What the kernel calls a mapping whose path is longer.
 const TOO_LONG: &[u8] = b"//toolong";
 

@@ -5,6 +5,7 @@ mod describe;
 pub mod maps;
 mod options;
 mod output;
+mod query;
 mod rings;
 #[cfg(test)]
 mod tests;

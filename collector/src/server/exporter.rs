@@ -8,11 +8,11 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use pmuscope_shared::counters::{Row, Selection};
-use pmuscope_shared::metric::{Analysis, MetricId};
+
 use pmuscope_shared::run::{Axis, Header, Interval, Scopes};
 
 use super::{Failure, Server, Shared};
-use crate::counting::{Counting, Grouping, Sink};
+use crate::counting::{Counting, Formulas, Grouping, Sink};
 use crate::machine::Topology;
 use crate::target::{Target, Watch};
 use crate::terminal;
@@ -45,9 +45,9 @@ impl Exporter {
                 let target = Target::cpus(&topology, None, Vec::new())?;
                 let mut counting = Counting::select(machine, &topology, (&target, grouping), formulas, &selection)?;
                 counting.header.interval_ms = Some(interval_ms);
-                let (analysis, metrics) = (counting.analysis.clone(), counting.metrics.clone());
+                let formulas = counting.formulas.clone();
                 let mut sink =
-                    Pages { server: &server, opened: opened.clone(), analysis, metrics, totals: Vec::new(), start: 0 };
+                    Pages { server: &server, opened: opened.clone(), formulas, totals: Vec::new(), start: 0 };
                 let (mut watch, _stopper) = Watch::new(None)?;
                 counting.run(&mut watch, &mut sink)
             };
@@ -74,8 +74,7 @@ pub async fn scrape(State(server): Shared) -> Result<impl IntoResponse, Failure>
 struct Pages<'a> {
     server: &'a Server,
     opened: mpsc::Sender<anyhow::Result<()>>,
-    analysis: Arc<Analysis>,
-    metrics: Vec<MetricId>,
+    formulas: Formulas,
     /// Of each cell, the sum of the intervals in which it was counted. It never falls, as Prometheus requires.
     totals: Vec<Option<f64>>,
     start: u64,
@@ -127,13 +126,14 @@ impl Sink for Pages<'_> {
 
 impl Pages<'_> {
     fn metrics(&self, rows: &[Row]) -> Family {
+        let Formulas { analysis, metrics, .. } = &self.formulas;
         let mut family = Family::new("pmuscope_metric", "gauge", "A metric over the last interval.");
         for row in rows {
-            let (values, scope) = (self.analysis.evaluate(row), row.scope.as_deref().unwrap_or_default());
-            for &id in &self.metrics {
-                let metric = &self.analysis.graph()[id];
+            let (values, scope) = (analysis.evaluate(row), row.scope.as_deref().unwrap_or_default());
+            for &id in metrics {
+                let metric = &analysis.graph()[id];
                 let labels = [("name", &*metric.name), ("pmu", &metric.pmu), ("unit", metric.unit()), ("scope", scope)];
-                family.add(&labels, self.analysis.value(id, &values).value);
+                family.add(&labels, analysis.value(id, &values).value);
             }
         }
         family

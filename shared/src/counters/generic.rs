@@ -75,7 +75,7 @@ pub(super) fn tool(name: &str) -> Option<Tool> {
 }
 
 /// Every name of a generic event.
-pub(super) fn names() -> impl Iterator<Item = String> {
+pub fn names() -> impl Iterator<Item = String> {
     let plain = HARDWARE.iter().chain(&SOFTWARE).flat_map(|names| names.split(' '));
     plain.chain(TOOLS.map(|(name, _)| name)).map(String::from).chain(cache_events().map(|(name, _)| name))
 }

@@ -25,6 +25,7 @@ pub use counts::{Count, CountedEvent, Counts, Row};
 pub use encode::Encoder;
 pub use error::Error;
 pub use event::{Attr, Class, Event, Modifiers, Rate, Tool};
+pub use generic::names as generic_event_names;
 pub use plan::{Group, Member, Plan, Tie, Want};
 pub use pmu::{Pmu, Sysfs, cpu_list};
 pub use selection::{Selection, Situation};

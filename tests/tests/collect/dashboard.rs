@@ -63,6 +63,20 @@ async fn the_list_asks_for_the_token_filters_and_opens_a_recording() {
     browser.client.back().await.unwrap();
     browser.click("[data-name=runs] a", "./work spin 100").await;
     browser.find_text(".facts", "cpu-clock").await;
+
+    for flags in ["--label=fleet=a&b/c", "--label=fleet=a&b/c --count=1000000"] {
+        succeeds(
+            pmuscope()
+                .args(["record", "-e", "cpu-clock", "--upload", &server.url])
+                .args(flags.split(' '))
+                .arg("true")
+                .current_dir(&bench.folder),
+        );
+    }
+    browser.click("nav a", "Runs").await;
+    browser.choose("select[name=Label]", "fleet=a&b/c").await;
+    browser.click("a", "Open these 2 recordings merged").await;
+    assert!(browser.read(".facts", "Recordings").await.starts_with("Recordings\n2\n"));
 }
 
 #[tokio::test]

@@ -17,15 +17,21 @@ async fn the_page_starts_stops_and_keeps_a_collection() {
     browser.find_text(".error", "did you mean cpu-clock?").await;
 
     browser.paste("input[name=events]", "cpu-clock").await;
+    browser.paste("input[name=metrics]", "cpus_util").await;
+    browser.find("#metric-names option[value=CPUs_utilized]").await;
+    browser.paste("input[name=metrics]", "CPUs_utilized").await;
     browser.choose("select[name=Every]", "100").await;
     browser.click("button", "Start").await;
-    let line = async || browser.find(".chart [stroke='#020202']").await.attr("points").await.ok().flatten();
+    let line = async || {
+        browser.find(".chart[data-name=CPUs_utilized] [stroke='#020202']").await.attr("points").await.ok().flatten()
+    };
     let first = browser.until("a chart", line).await;
     browser.until("the chart to move", async || line().await.filter(|now| *now != first)).await;
     browser.click("button", "Stop").await;
     browser.paste("input[name=name]", "watched").await;
     browser.click("button", "Keep this run").await;
     browser.find_text("h1", "watched").await;
+    browser.click(".tabs a", "Counters").await;
     browser.find_text("[data-name=totals]", "cpu-clock").await;
 
     browser.click("nav a", "Live").await;

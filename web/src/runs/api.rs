@@ -1,6 +1,7 @@
 //! Calls to the server. URLs are relative, so the page works behind any path.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt;
 
 use gloo_net::http::{Method, RequestBuilder, Response};
@@ -9,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::File;
+use web_sys::{Blob, File};
 
 thread_local! {
     static TOKEN: RefCell<String> = RefCell::new(stored_token().unwrap_or_default());
@@ -139,14 +140,32 @@ pub async fn upload<T: DeserializeOwned>(file: &File) -> Result<T, Error> {
     json(request(Method::POST, "runs").body(file)?.send().await?).await
 }
 
-/// A stored file. The browser keeps it outside the page's memory, however large it is.
+/// A stored run's file. The browser keeps it outside the page's memory, however large it is.
 pub async fn download(entry: &Entry) -> Result<File, Error> {
-    let response = checked(request(Method::GET, &format!("runs/{}/data", entry.id)).send().await?).await?;
+    file(&format!("runs/{}/data", entry.id), &entry.file_name()).await
+}
+
+/// The files of `entries`, and then their attachments, each once.
+pub async fn download_all(entries: &[Entry]) -> Result<Vec<File>, Error> {
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    for entry in entries {
+        files.push(download(entry).await?);
+    }
+    for entry in entries {
+        for attached in entry.attachments.iter().filter(|attached| seen.insert(&attached.id)) {
+            files.push(file(&format!("runs/{}/attachments/{}", entry.id, attached.id), &attached.name).await?);
+        }
+    }
+    Ok(files)
+}
+
+async fn file(path: &str, name: &str) -> Result<File, Error> {
+    let response = checked(request(Method::GET, path).send().await?).await?;
     let blob = JsFuture::from(web_sys::Response::from(response).blob()?).await?;
-    Ok(File::new_with_blob_sequence(&js_sys::Array::of1(&blob), &entry.file_name())?)
+    Ok(File::new_with_blob_sequence(&js_sys::Array::of1(&blob), name)?)
 }
 
 /// All of a file.
-pub async fn read(file: &File) -> Result<Vec<u8>, Error> {
+pub async fn read(file: &Blob) -> Result<Vec<u8>, Error> {
     Ok(js_sys::Uint8Array::new(&JsFuture::from(file.array_buffer()).await?).to_vec())
 }

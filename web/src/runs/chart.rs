@@ -5,11 +5,15 @@
 
 use gloo_events::EventListener;
 use plotters::prelude::*;
+use pmuscope_shared::counters::Row;
 use pmuscope_shared::text;
 use web_sys::Element;
 use yew::prelude::*;
 
-use super::request::Same;
+use crate::widgets::Same;
+
+/// More charts than this are found by name.
+pub const MOST_CHARTS: usize = 12;
 
 const HEIGHT: u32 = 130;
 /// The pixels left and right of the plot, which the cursor has to know.
@@ -26,25 +30,58 @@ pub struct Step {
     pub end: f64,
     /// `None` leaves a gap.
     pub value: Option<f64>,
-    /// The share of the interval that it was counted for.
-    pub running: f64,
+    pub estimate: bool,
+}
+
+impl Step {
+    /// The step for a row that is an interval.
+    pub fn of(row: &Row, value: Option<f64>, estimate: bool) -> Option<Self> {
+        let (end, seconds) = (row.time?, row.duration.filter(|&seconds| seconds > 0.0)?);
+        Some(Step { start: end - seconds, end, value: value.filter(|value| value.is_finite()), estimate })
+    }
+}
+
+/// What one chart shows.
+#[derive(Clone, PartialEq)]
+pub struct Drawn {
+    pub name: String,
+    pub title: Html,
+    pub unit: String,
+    pub steps: Same<Vec<Step>>,
 }
 
 #[derive(PartialEq, Properties)]
-pub struct ChartProps {
-    pub name: AttrValue,
-    pub title: Html,
-    pub unit: AttrValue,
+pub struct ChartsProps {
+    pub charts: Same<Vec<Drawn>>,
+}
+
+/// A grid of charts that share a cursor.
+#[component]
+pub fn Charts(ChartsProps { charts }: &ChartsProps) -> Html {
+    let cursor = use_state_eq(|| None::<f64>);
+    let on_cursor = use_callback(cursor.setter(), |time, cursor| cursor.set(time));
+    html! {
+        <div class="charts">
+            for (series, drawn) in charts.iter().enumerate() {
+                <Chart drawn={drawn.clone()} {series} cursor={*cursor} on_cursor={&on_cursor} />
+            }
+        </div>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct ChartProps {
+    drawn: Drawn,
     /// Chooses the colour.
-    pub series: usize,
-    pub steps: Same<Vec<Step>>,
+    series: usize,
     /// The time that the pointer is on, in any chart.
-    pub cursor: Option<f64>,
-    pub on_cursor: Callback<Option<f64>>,
+    cursor: Option<f64>,
+    on_cursor: Callback<Option<f64>>,
 }
 
 #[component]
-pub fn Chart(props: &ChartProps) -> Html {
+fn Chart(props: &ChartProps) -> Html {
+    let Drawn { name, title, unit, steps } = &props.drawn;
     let (plot, width) = (use_node_ref(), use_state_eq(|| 0));
     // After every render, since another chart's coming or going changes the grid.
     use_effect({
@@ -56,7 +93,7 @@ pub fn Chart(props: &ChartProps) -> Html {
             move || drop(listener)
         }
     });
-    let steps = &props.steps;
+
     let svg = use_memo((steps.clone(), *width), |(steps, width)| {
         Html::from_html_unchecked(draw(steps, *width).unwrap_or_default().into())
     });
@@ -64,8 +101,8 @@ pub fn Chart(props: &ChartProps) -> Html {
         (steps.last().map_or(0.0, |last| last.end), f64::from(width.saturating_sub(LEFT + RIGHT).max(1)));
     let at = props.cursor.map(|time| steps.partition_point(|step| step.end < time).min(steps.len().saturating_sub(1)));
     let readout = match at.and_then(|at| steps.get(at)) {
-        Some(step) => format!("{} {} at {} s", estimate(step.value, step.running), props.unit, text::number(step.end)),
-        None => format!("mean {} {}", mean(steps), props.unit),
+        Some(step) => format!("{} {} at {} s", text::measured(step.value, step.estimate), unit, text::number(step.end)),
+        None => format!("mean {} {}", mean(steps), unit),
     };
     let onpointermove = props.on_cursor.reform({
         let plot = plot.clone();
@@ -86,9 +123,9 @@ pub fn Chart(props: &ChartProps) -> Html {
         }
     };
     html! {
-        <figure class="chart" style={format!("--series:var(--series-{})", props.series % 8)} data-name={&props.name}>
-            <figcaption><span class="mono">{props.title.clone()}</span><span class="muted">{&readout}</span></figcaption>
-            <div class="plot" ref={plot} role="img" tabindex="0" aria-label={format!("{} over time: {readout}", props.name)} {onpointermove} {onkeydown}
+        <figure class="chart" style={format!("--series:var(--series-{})", props.series % 8)} data-name={name.clone()}>
+            <figcaption><span class="title">{title.clone()}</span><span class="muted">{&readout}</span></figcaption>
+            <div class="plot" ref={plot} role="img" tabindex="0" aria-label={format!("{} over time: {readout}", name)} {onpointermove} {onkeydown}
                  onpointerleave={props.on_cursor.reform(|_| None)} onblur={props.on_cursor.reform(|_| None)}>
                 <div>{(*svg).clone()}</div>
                 if let Some(time) = props.cursor {
@@ -99,31 +136,15 @@ pub fn Chart(props: &ChartProps) -> Html {
     }
 }
 
-fn estimate(value: Option<f64>, running: f64) -> String {
-    match value {
-        None => text::UNKNOWN.into(),
-        Some(value) => format!("{}{}", if running < 1.0 { "~" } else { "" }, text::number(value)),
-    }
-}
-
 /// The mean over the time for which there are values.
 fn mean(steps: &[Step]) -> String {
     let known = || steps.iter().filter_map(|step| Some((step.value?, step.end - step.start)));
     let (sum, seconds) =
         known().fold((0.0, 0.0), |(sum, all), (value, seconds)| (sum + value * seconds, all + seconds));
-    estimate((seconds > 0.0).then(|| sum / seconds), steps.iter().map(|step| step.running).fold(1.0, f64::min))
-}
-
-/// `2.5G` for an axis.
-fn short(value: f64) -> String {
-    let power = (value.abs().max(1.0).log10() / 3.0).floor().min(5.0);
-    let digits = text::number(value / 1000f64.powf(power));
-    let digits = if digits.contains('.') && !digits.contains('e') {
-        digits.trim_end_matches('0').trim_end_matches('.')
-    } else {
-        &digits
-    };
-    format!("{digits}{}", ["", "k", "M", "G", "T", "P"][power as usize])
+    text::measured(
+        (seconds > 0.0).then(|| sum / seconds),
+        steps.iter().any(|step| step.estimate || step.value.is_none()),
+    )
 }
 
 /// The corners of each stretch without a gap. Of many steps within a pixel, the lowest and the highest are kept.
@@ -149,17 +170,18 @@ fn draw(steps: &[Step], width: u32) -> Option<String> {
         .reduce(f64::max)
         .filter(|&top| top > 0.0)
         .map_or(1.0, |top| top * 1.08);
+    let bottom = steps.iter().filter_map(|step| step.value).fold(0.0, f64::min) * 1.08;
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
         builder.margin_top(6).margin_right(RIGHT).x_label_area_size(20).y_label_area_size(LEFT);
-        let mut chart = builder.build_cartesian_2d(0.0..span, 0.0..top).ok()?;
+        let mut chart = builder.build_cartesian_2d(0.0..span, bottom..top).ok()?;
         (chart.configure_mesh().disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(GRID))
             .x_labels(inner as usize / 70 + 2)
             .y_labels(5)
-            .x_label_formatter(&|&seconds| format!("{}s", short(seconds)))
-            .y_label_formatter(&|&value| short(value))
+            .x_label_formatter(&|&seconds| format!("{}s", text::brief(seconds)))
+            .y_label_formatter(&|&value| text::brief(value))
             .draw()
             .ok()?;
         for outline in outlines(steps, span / f64::from(inner)) {
@@ -176,7 +198,7 @@ mod tests {
     fn steps(values: &[Option<f64>]) -> Vec<Step> {
         (0..)
             .zip(values)
-            .map(|(at, &value)| Step { start: f64::from(at), end: f64::from(at + 1), value, running: 1.0 })
+            .map(|(at, &value)| Step { start: f64::from(at), end: f64::from(at + 1), value, estimate: false })
             .collect()
     }
 
@@ -184,11 +206,6 @@ mod tests {
     fn an_unknown_is_a_gap_and_a_spike_survives_thinning() {
         let steps = steps(&[Some(1.0), Some(9.0), Some(2.0), None, Some(4.0)]);
         assert_eq!(outlines(&steps, 100.0), [[(0.0, 1.0), (3.0, 9.0)], [(4.0, 4.0), (5.0, 4.0)]]);
-        assert_eq!(mean(&steps), "4");
-    }
-
-    #[test]
-    fn axes_are_brief() {
-        assert_eq!([0.0, 0.05, 100.0, 1500.0, 2e9].map(short), ["0", "0.05", "100", "1.5k", "2G"]);
+        assert_eq!(mean(&steps), "~4");
     }
 }

@@ -6,24 +6,13 @@ use pmuscope_shared::counters::{Count, CountedEvent, Counts, Row};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
-use super::chart::{Chart, Step};
-use super::request::Same;
-use crate::route::Route;
-use crate::widgets::{Column, Table, on_text};
-
-/// More charts than this are found by name.
-const MOST_CHARTS: usize = 12;
+use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
+use crate::catalog::event_link;
+use crate::widgets::{Column, Same, Table, on_text};
 
 #[derive(PartialEq, Properties)]
 pub struct CountsProps {
     pub counts: Same<Counts>,
-}
-
-/// The name of an event, as a link to the catalog.
-pub fn event_link(cpu: &str, name: &str) -> Html {
-    let inner = name.split('/').nth(1).unwrap_or(name);
-    let bare = inner.split([',', ':']).next().unwrap_or(inner);
-    html! { <a href={Route::Catalog.href_with(&[("cpu", cpu), ("q", bare)])}>{name}</a> }
 }
 
 /// A count with a `~` if it is an estimate, or why there is none.
@@ -41,9 +30,8 @@ fn shown(count: Count) -> Html {
 
 /// A chart for each event, of its rate in each interval.
 #[component]
-pub fn Charts(CountsProps { counts }: &CountsProps) -> Html {
-    let (search, cursor) = (use_state(String::new), use_state_eq(|| None::<f64>));
-    let on_cursor = use_callback(cursor.setter(), |time, cursor| cursor.set(time));
+pub fn EventCharts(CountsProps { counts }: &CountsProps) -> Html {
+    let search = use_state(String::new);
     let drawn = use_memo((counts.clone(), search.to_lowercase()), |(counts, search)| {
         let wanted = |&at: &usize| {
             let name = &counts.events[at].name;
@@ -52,15 +40,12 @@ pub fn Charts(CountsProps { counts }: &CountsProps) -> Html {
                 && counts.rows.iter().any(|row| row.counts[at].running().is_some())
         };
         let columns: Vec<usize> = (0..counts.events.len()).filter(wanted).collect();
-        let charts = columns
-            .iter()
-            .take(MOST_CHARTS)
-            .map(|&at| (at, rates(counts, at)))
-            .map(|(at, (steps, unit))| (at, Same(Rc::new(steps)), unit));
-        (charts.collect::<Vec<_>>(), columns.len())
+        (
+            Same(Rc::new(columns.iter().take(MOST_CHARTS).map(|&at| rates(counts, at)).collect::<Vec<_>>())),
+            columns.len(),
+        )
     });
-    let (charts, matching) = &*drawn;
-    let (cpu, typed) = (counts.cpu_id.as_deref().unwrap_or_default(), search.setter());
+    let ((charts, matching), typed) = (&*drawn, search.setter());
     html! {
         <>
             if counts.events.len() > MOST_CHARTS {
@@ -69,29 +54,28 @@ pub fn Charts(CountsProps { counts }: &CountsProps) -> Html {
                     <span class="muted">{format!("{} of {} drawn", charts.len(), text::counted(*matching, "matching event"))}</span>
                 </div>
             }
-            <div class="charts">
-                for (at, steps, unit) in charts {
-                    <Chart key={*at} name={counts.events[*at].name.clone()} title={event_link(cpu, &counts.events[*at].name)} unit={unit.clone()}
-                           series={*at} steps={steps.clone()} cursor={*cursor} on_cursor={&on_cursor} />
-                }
-            </div>
+            <Charts charts={charts.clone()} />
         </>
     }
 }
 
-/// A column's rate in each interval, and the rate's unit. Time a second is a number of busy CPUs.
-fn rates(counts: &Counts, at: usize) -> (Vec<Step>, String) {
+/// A column's rate in each interval. Time a second is a number of busy CPUs.
+fn rates(counts: &Counts, at: usize) -> Drawn {
     let (factor, unit) = match counts.events[at].unit.as_str() {
         "msec" => (1e-3, "CPUs".into()),
         "ns" => (1e-9, "CPUs".into()),
         unit => (1.0, format!("{unit}/s")),
     };
     let step = |row: &Row| {
-        let (end, seconds, count) = (row.time?, row.duration.filter(|&seconds| seconds > 0.0)?, row.counts[at]);
-        let value = count.value().map(|value| value * factor / seconds).filter(|value| value.is_finite());
-        Some(Step { start: end - seconds, end, value, running: count.running().unwrap_or(1.0) })
+        let (count, seconds) = (row.counts[at], row.duration?);
+        Step::of(
+            row,
+            count.value().map(|value| value * factor / seconds),
+            count.running().is_some_and(|share| share < 1.0),
+        )
     };
-    (counts.rows.iter().filter_map(step).collect(), unit)
+    let (name, steps) = (counts.events[at].name.clone(), Same(Rc::new(counts.rows.iter().filter_map(step).collect())));
+    Drawn { title: event_link(counts.cpu_id.as_deref().unwrap_or_default(), &name), name, unit, steps }
 }
 
 /// The one row of `counts`, an event a line.
@@ -107,7 +91,7 @@ pub fn Totals(CountsProps { counts }: &CountsProps) -> Html {
     let columns = use_memo(counts.cpu_id.clone().unwrap_or_default(), |cpu| {
         let cpu = cpu.clone();
         vec![
-            Column::text("Event", |it: &Line| it.0.name.clone()).mono().view(move |it| event_link(&cpu, &it.0.name)),
+            Column::text("Event", |it: &Line| it.0.name.clone()).view(move |it| event_link(&cpu, &it.0.name)),
             Column::number("Count", text::number, |it: &Line| it.1.value()).view(|it| shown(it.1)).width(160),
             Column::text("Unit", |it: &Line| it.0.unit.clone()).width(70),
             Column::number("Per second", text::number, |it: &Line| Some(it.1.value()? / it.2?)).width(140),

@@ -10,11 +10,11 @@ use web_sys::File;
 use yew::prelude::*;
 use yew_router::prelude::*;
 
-use super::request::{Same, Trouble, use_action, use_load};
+use super::request::{Trouble, use_action, use_load};
 use super::stored::open_dropped;
-use super::{api, local_time};
+use super::{api, local_time, merged};
 use crate::route::{Route, use_query, use_title};
-use crate::widgets::{self, Column, CommandLine, FileDrop, Select, Table, on_text};
+use crate::widgets::{self, Column, CommandLine, FileDrop, Same, Select, Table, on_text};
 
 /// How often to look for new runs, in milliseconds.
 const REFRESH: u32 = 3000;
@@ -29,11 +29,7 @@ pub fn RunsPage() -> Html {
     let open = action.callback({
         let navigator = navigator.clone();
         async move |files: Vec<File>| {
-            let start = api::read(&File::new_with_blob_sequence(
-                &js_sys::Array::of1(&files[0].slice_with_i32_and_i32(0, 8)?.into()),
-                "",
-            )?)
-            .await?;
+            let start = api::read(&files[0].slice_with_i32_and_i32(0, 8)?).await?;
             if !run::is_run(&start) {
                 return Err(api::Error::Other(format!(
                     "{} is not a run from `pmuscope stat -o`. A perf.data opens under Branches.",
@@ -111,6 +107,7 @@ fn List(ListProps { listing }: &ListProps) -> Html {
     let rows = use_memo((listing.clone(), (*filter).clone()), |(listing, filter)| {
         listing.runs.iter().filter(|entry| filter.matches(entry)).cloned().collect::<Vec<_>>()
     });
+    let recordings = rows.iter().filter(|entry| entry.kind == Kind::Recording).count();
     let columns = use_memo((), |()| columns());
     // A fact in which no two runs differ needs no filter.
     let choice = |label: &'static str, chosen: &str, facts: fn(&Entry) -> Vec<String>, set: fn(&mut Filter, String)| {
@@ -139,6 +136,9 @@ fn List(ListProps { listing }: &ListProps) -> Html {
                 {widgets::info(html! { <>{"No run matches. "}<a href={Route::Runs.href()}>{"Show all"}</a></> })}
             } else {
                 <Table<Entry> name="runs" rows={Rc::clone(&rows)} {columns} keep_scroll=true />
+                if recordings > 1 {
+                    <a class="button" href={merged::route(&filter).href()}>{format!("Open these {recordings} recordings merged")}</a>
+                }
             }
         </>
     }

@@ -10,10 +10,10 @@ use yew_router::prelude::*;
 use super::api::{self, Error};
 use super::live_form::LiveForm;
 use super::live_record::RecordForm;
-use super::request::{Same, Trouble, on_submit, use_action, use_load};
+use super::request::{Trouble, on_submit, use_action, use_load};
 use super::view::{RunView, sentence};
 use crate::route::{Route, use_title};
-use crate::widgets::{self, on_text};
+use crate::widgets::{self, Same, on_text};
 
 /// How often to ask for new intervals, in milliseconds.
 const REFRESH: u32 = 400;

@@ -4,7 +4,9 @@ use pmuscope_shared::run::api::{LiveRequest, Process};
 use yew::prelude::*;
 
 use super::api;
+use super::completions::Completions;
 use super::request::{on_submit, use_load};
+use crate::catalog::WithCatalog;
 use crate::widgets::{Select, on_text};
 
 const INTERVALS_MS: [u64; 5] = [100, 250, 1000, 5000, 30_000];
@@ -62,12 +64,12 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
                         on_change={edit(|it, text| it.selection.topdown = text.parse().ok().filter(|&level| level > 0))} />
                 <label class="grow">
                     <span class="muted">{"Metrics"}</span>
-                    <input class="grow mono" name="metrics" placeholder="insn_per_cycle" spellcheck="false" value={request.selection.metrics.join(",")}
+                    <input class="grow mono" name="metrics" list="metric-names" autocomplete="off" placeholder="insn_per_cycle" spellcheck="false" value={request.selection.metrics.join(",")}
                            oninput={on_text(edit(|it, text| it.selection.metrics = list(text)))} />
                 </label>
                 <label class="grow">
                     <span class="muted">{"Events"}</span>
-                    <input class="grow mono" name="events" placeholder="cycles,{branches,branch-misses}" spellcheck="false" value={request.selection.events.join(",")}
+                    <input class="grow mono" name="events" list="event-names" autocomplete="off" placeholder="cycles,{branches,branch-misses}" spellcheck="false" value={request.selection.events.join(",")}
                            oninput={on_text(edit(|it, text| it.selection.events = list(text)))} />
                 </label>
             </fieldset>
@@ -77,6 +79,12 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
                     <Select label="Every" options={intervals} value={request.interval_ms.unwrap_or(1000).to_string()} on_change={edit(|it, text| it.interval_ms = text.parse().ok())} />
                 </fieldset>
                 <button class="primary" disabled={props.busy}>{if props.running { "Stop" } else { "Start" }}</button>
+            </div>
+            <div hidden=true>
+                <WithCatalog>
+                    <Completions id="metric-names" cpu={&props.cpu} metrics=true typed={request.selection.metrics.join(",")} />
+                    <Completions id="event-names" cpu={&props.cpu} metrics=false typed={request.selection.events.join(",")} />
+                </WithCatalog>
             </div>
         </form>
     }

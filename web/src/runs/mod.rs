@@ -2,11 +2,14 @@
 
 pub mod api;
 mod chart;
+mod completions;
 mod counters;
 mod list;
 mod live;
 mod live_form;
 mod live_record;
+mod merged;
+mod metrics;
 mod plan;
 mod request;
 mod stored;
@@ -14,7 +17,7 @@ mod view;
 
 pub use list::RunsPage;
 pub use live::LivePage;
-pub use plan::PlanView;
+pub use plan::MetricPlan;
 pub use stored::RunPage;
 
 /// A time in milliseconds since 1970, on the reader's clock: `2026-03-14 09:26:53`.

@@ -1,19 +1,46 @@
 //! How events would be grouped on a CPU's counters.
 
-use std::rc::Rc;
+use std::error::Error;
 
-use pmuscope_shared::counters::{Member, Plan};
+use pmuscope_shared::counters::{CatalogTable, Member, Plan, Selection};
 use pmuscope_shared::text::{self, counted};
 use yew::prelude::*;
 
-use super::counters::event_link;
-use crate::widgets::{self, Column, Table};
+use crate::catalog::{catalog, event_link, graph};
+use crate::widgets::{self, Column, Same, Table};
 
 #[derive(PartialEq, Properties)]
-pub struct PlanViewProps {
-    pub plan: Rc<Plan>,
-    /// The CPU that the events link to.
+pub struct MetricPlanProps {
+    /// A model of the catalog.
     pub cpu: AttrValue,
+    /// As `-M` takes them.
+    pub metrics: AttrValue,
+}
+
+/// The plan that `stat -M` would make on a CPU. It must stand inside `WithCatalog`.
+#[component]
+pub fn MetricPlan(MetricPlanProps { cpu, metrics }: &MetricPlanProps) -> Html {
+    let planned = use_memo((cpu.clone(), metrics.clone()), |(cpu, metrics)| -> Result<_, Box<dyn Error>> {
+        let (model, selection) =
+            (Some(catalog().model(cpu)?), Selection { metrics: vec![metrics.to_string()], ..Selection::default() });
+        let wants = selection.assumed_wants(&CatalogTable::new(Some(catalog()), model), &*graph(model)?)?;
+        Ok((Same(wants.plan().into()), wants.missing.into_iter().map(|(name, _)| name).collect::<Vec<_>>()))
+    });
+    match &*planned {
+        Err(error) => widgets::error(error.to_string()),
+        Ok((plan, missing)) => html! {
+            <>
+                if !missing.is_empty() { {widgets::warning(format!("The catalog alone can't place {}.", missing.join(", ")))} }
+                if !plan.groups.is_empty() { <PlanView plan={plan.clone()} {cpu} /> }
+            </>
+        },
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct PlanViewProps {
+    plan: Same<Plan>,
+    cpu: AttrValue,
 }
 
 struct Line {
@@ -23,7 +50,7 @@ struct Line {
 }
 
 #[component]
-pub fn PlanView(PlanViewProps { plan, cpu }: &PlanViewProps) -> Html {
+fn PlanView(PlanViewProps { plan, cpu }: &PlanViewProps) -> Html {
     let rows = use_memo(plan.clone(), |plan| {
         let lines = (1..).zip(&plan.groups).flat_map(|(number, group)| {
             group.members.iter().map(move |member| Line { group: number, share: group.share, member: member.clone() })
@@ -35,7 +62,6 @@ pub fn PlanView(PlanViewProps { plan, cpu }: &PlanViewProps) -> Html {
         vec![
             Column::number("Group", text::number, |it: &Line| Some(it.group as f64)).width(76),
             Column::text("Event", |it: &Line| it.member.event.name.clone())
-                .mono()
                 .view(move |it| event_link(&cpu, &it.member.event.name)),
             Column::text("PMU", |it: &Line| it.member.event.pmu.clone()).width(130),
             Column::text("Counter", |it: &Line| it.member.counter.to_string()).width(110),

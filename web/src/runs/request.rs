@@ -8,30 +8,7 @@ use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
 use super::api::{self, Error};
-use crate::widgets::{self, CommandLine};
-
-/// Compares by identity, for properties and dependencies that are too large to compare.
-pub struct Same<T>(pub Rc<T>);
-
-impl<T> Clone for Same<T> {
-    fn clone(&self) -> Self {
-        Same(self.0.clone())
-    }
-}
-
-impl<T> PartialEq for Same<T> {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl<T> std::ops::Deref for Same<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
+use crate::widgets::{self, CommandLine, Same};
 
 /// The outcome of a load: `None` until there is one.
 pub type Loaded<T> = Option<Result<Same<T>, Error>>;

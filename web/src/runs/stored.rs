@@ -10,11 +10,12 @@ use yew::prelude::*;
 use yew_router::prelude::*;
 
 use super::api;
-use super::request::{Same, Trouble, on_submit, use_action, use_load};
+use super::merged::{self, Merged};
+use super::request::{Trouble, on_submit, use_action, use_load};
 use super::view::RunView;
 use crate::recording::RecordingView;
 use crate::route::{Route, use_title};
-use crate::widgets::on_text;
+use crate::widgets::{Same, on_text};
 
 /// Stands for the id of the run that was dropped. No stored run has it.
 const DROPPED: &str = "dropped";
@@ -38,6 +39,7 @@ pub struct RunProps {
 pub fn RunPage(RunProps { id }: &RunProps) -> Html {
     match DROPPED_RUN.with_borrow(Clone::clone) {
         Some(run) if id == DROPPED => html! { <><h1>{run.header.title()}</h1><RunView run={run.clone()} /></> },
+        _ if id.starts_with(merged::PREFIX) => html! { <Merged id={id} /> },
         // After a reload the file is gone. And an id goes into a URL, so it must be no more than an id.
         _ if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) => html! { <Redirect<Route> to={Route::Runs} /> },
         _ => html! { <Stored key={id.as_str()} id={id} /> },
@@ -46,7 +48,8 @@ pub fn RunPage(RunProps { id }: &RunProps) -> Html {
 
 struct Fetched {
     entry: Entry,
-    file: File,
+    /// Its own file first.
+    files: Vec<File>,
     run: Option<Same<Run>>,
 }
 
@@ -54,12 +57,12 @@ struct Fetched {
 fn Stored(RunProps { id }: &RunProps) -> Html {
     let (fetched, retry) = use_load(id.clone(), None, async |id: AttrValue, _: Option<&Fetched>| {
         let entry: Entry = api::get(&format!("runs/{id}")).await?;
-        let file = api::download(&entry).await?;
+        let files = api::download_all(std::slice::from_ref(&entry)).await?;
         let run = match entry.kind {
-            Kind::Counts => Some(Same(Rc::new(Run::parse(api::read(&file).await?)?))),
+            Kind::Counts => Some(Same(Rc::new(Run::parse(api::read(&files[0]).await?)?))),
             Kind::Recording => None,
         };
-        Ok(Some(Fetched { entry, file, run }))
+        Ok(Some(Fetched { entry, files, run }))
     });
     match fetched {
         None => html! { <p class="muted">{"Loading the run…"}</p> },
@@ -68,11 +71,11 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
         }
         Some(Ok(fetched)) => html! {
             <>
-                <Heading entry={fetched.entry.clone()} file={fetched.file.clone()} />
+                <Heading entry={fetched.entry.clone()} file={fetched.files[0].clone()} />
                 if let Some(run) = &fetched.run {
                     <RunView run={run.clone()} />
                 } else {
-                    <RecordingView files={vec![fetched.file.clone()]} />
+                    <RecordingView files={fetched.files.clone()} />
                 }
             </>
         },

@@ -5,11 +5,11 @@ use pmuscope_shared::text::{self, counted};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::counters::{Charts, Rows, Totals};
+use super::counters::{EventCharts, Rows, Totals};
 use super::local_time;
-use super::request::Same;
+use super::metrics::RunMetrics;
 use crate::route::use_query;
-use crate::widgets::{self, Select};
+use crate::widgets::{self, Same, Select};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +25,7 @@ struct Choices {
 #[serde(rename_all = "snake_case")]
 enum Tab {
     Counters,
+    Metrics,
     Intervals,
     Scopes,
 }
@@ -46,11 +47,13 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
     let timed = header.interval_ms.is_some();
     let tabs = [
         (Tab::Counters, "Counters", true),
+        (Tab::Metrics, "Metrics", true),
         (Tab::Intervals, "By interval", timed),
         (Tab::Scopes, "By scope", names.len() > 1),
     ];
     let tabs: Vec<_> = tabs.into_iter().filter(|(.., offered)| *offered).collect();
-    let tab = choices.show.filter(|chosen| tabs.iter().any(|(tab, ..)| tab == chosen)).unwrap_or(tabs[0].0);
+    let first = if header.metrics.is_empty() && header.topdown.is_none() { Tab::Counters } else { Tab::Metrics };
+    let tab = choices.show.filter(|chosen| tabs.iter().any(|(tab, ..)| tab == chosen)).unwrap_or(first);
     let total_view = View { over_time: false, scopes: if tab == Tab::Scopes { Scopes::Each } else { scopes } };
     let total = Same(use_memo((run.clone(), total_view), |(run, view)| run.counts(*view)));
     let options: Vec<_> = [(String::new(), "all, summed".into())]
@@ -67,13 +70,11 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
             if run.intervals == 0 {
                 {widgets::info(if *growing { "Waiting for the first interval…" } else { "The run ended before its first reading, so it has no counts." })}
             } else {
-                if tabs.len() > 1 {
-                    <nav class="tabs" aria-label="Views of the run">
-                        for (it, title, _) in tabs {
-                            <a href={choices.href(|choices| choices.show = Some(it))} aria-current={(it == tab).then_some("true")}>{title}</a>
-                        }
-                    </nav>
-                }
+                <nav class="tabs" aria-label="Views of the run">
+                    for (it, title, _) in tabs {
+                        <a href={choices.href(|choices| choices.show = Some(it))} aria-current={(it == tab).then_some("true")}>{title}</a>
+                    }
+                </nav>
                 if names.len() > 1 && tab != Tab::Scopes {
                     <div class="toolbar">
                         <Select label="Scope" {options} value={choices.cpus.clone()} on_change={choices.push(|choices, name| choices.cpus = name)} />
@@ -82,11 +83,12 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
                 {match tab {
                     Tab::Counters => html! {
                         <>
-                            if timed { <Charts counts={over_time} /> }
+                            if timed { <EventCharts counts={over_time} /> }
                             <Totals counts={total} />
                             if !timed { <p class="muted">{"The run was read once, at its end. With "}<code>{"stat -I 100"}</code>{" it is drawn over time."}</p> }
                         </>
                     },
+                    Tab::Metrics => html! { <RunMetrics run={run.clone()} {total} {over_time} /> },
                     Tab::Intervals => html! { <Rows key="intervals" name="intervals" counts={over_time} /> },
                     Tab::Scopes => html! { <Rows key="scopes" name="scopes" counts={total} /> },
                 }}

@@ -1,16 +1,15 @@
 //! Prints the counts and metrics of `stat`.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use pmuscope_shared::counters::{Count, Counts, Row};
-use pmuscope_shared::metric::{Analysis, Facts, MetricId, Report};
+use pmuscope_shared::metric::{Facts, Report};
 use pmuscope_shared::run::Ending;
 use pmuscope_shared::text;
 use serde::Serialize;
 
 use crate::commands::{Format, MetricReport};
-use crate::counting::Counting;
+use crate::counting::{Counting, Formulas};
 use crate::terminal::{self, Table};
 
 pub struct Style {
@@ -23,8 +22,7 @@ pub struct Style {
 
 pub struct Printer {
     style: Style,
-    analysis: Arc<Analysis>,
-    metrics: Vec<MetricId>,
+    formulas: Formulas,
     /// With the rows of the last interval.
     counts: Counts,
 }
@@ -49,24 +47,15 @@ struct JsonCount<'a> {
 
 impl Printer {
     pub fn new(counting: &Counting, style: Style) -> Self {
-        Printer {
-            style,
-            analysis: counting.analysis.clone(),
-            metrics: counting.metrics.clone(),
-            counts: counting.header.counts(),
-        }
+        Printer { style, formulas: counting.formulas.clone(), counts: counting.header.counts() }
     }
 
     /// Prints the rows of one interval, or of the whole run.
     pub fn print(&mut self, rows: Vec<Row>) -> io::Result<()> {
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
         let (counts, mut out) = (&self.counts, terminal::stdout());
-        let report = MetricReport {
-            analysis: &self.analysis,
-            metrics: &self.metrics,
-            facts: Facts::of(counts),
-            sheet: self.style.sheet.as_deref(),
-        };
+        let Formulas { analysis, metrics, only_generic } = &self.formulas;
+        let report = MetricReport { analysis, metrics, facts: Facts::of(counts), sheet: self.style.sheet.as_deref() };
         if self.style.format == Format::Json {
             for (at, row) in counts.rows.iter().enumerate() {
                 out.write_all(if first && at == 0 { b"{\"rows\":[\n" } else { b",\n" })?;
@@ -83,7 +72,7 @@ impl Printer {
             writeln!(out)?;
             write_table(&mut out, counts)?;
         }
-        for row in counts.rows.iter().filter(|_| !self.metrics.is_empty()) {
+        for row in counts.rows.iter().filter(|_| !metrics.is_empty()) {
             let time =
                 row.time.filter(|_| !self.style.counts || row.scope.is_some()).map(|time| format!("at {time:.3} s"));
             if let Some(heading) =
@@ -91,7 +80,11 @@ impl Printer {
             {
                 write!(out, "\n{}", text::printable(&heading))?;
             }
-            report.write(&mut out, row, row.time.is_none() && counts.rows.len() == 1)?;
+            if *only_generic {
+                write_plainly(&mut out, &report.json(row))?;
+            } else {
+                report.write(&mut out, row, row.time.is_none() && counts.rows.len() == 1)?;
+            }
         }
         out.flush()
     }
@@ -117,6 +110,16 @@ fn json_counts<'a>(counts: &'a Counts, row: &Row) -> Vec<JsonCount<'a>> {
             group: event.group,
         })
         .collect()
+}
+
+/// Writes generic metrics without passing them off as the CPU's nearest to a top-down tree.
+fn write_plainly(out: &mut impl Write, metrics: &[Report]) -> io::Result<()> {
+    let mut table = Table::new(&["METRIC", ">VALUE", ""]);
+    metrics
+        .iter()
+        .for_each(|metric| table.row([metric.name, &text::measured(metric.value, metric.estimate), metric.unit]));
+    writeln!(out)?;
+    table.write(out)
 }
 
 fn write_table(out: &mut impl Write, counts: &Counts) -> io::Result<()> {

@@ -16,9 +16,9 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Count events and metrics for a command, a process or the machine
-    Stat(stat::Args),
+    Stat(Box<stat::Args>),
     /// Sample a command, a process or the machine into a perf.data
-    Record(record::Args),
+    Record(Box<record::Args>),
     /// Show the attributes that the kernel is given for events
     Encode(encode::Args),
     /// Report what this machine can measure, and what would unlock the rest

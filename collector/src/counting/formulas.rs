@@ -1,0 +1,45 @@
+//! The metrics of a run that is being counted.
+
+use std::sync::Arc;
+
+use pmuscope_shared::catalog::CatalogError;
+use pmuscope_shared::counters::{CatalogTable, Selection};
+use pmuscope_shared::metric::{Analysis, Graph, MetricId};
+use pmuscope_shared::run::Header;
+
+/// Formulas that are bound to a run's columns.
+#[derive(Clone)]
+pub struct Formulas {
+    pub analysis: Arc<Analysis>,
+    /// The metrics that were asked for, or else all that the events allow.
+    pub metrics: Vec<MetricId>,
+    /// The model's own metrics were not read.
+    pub only_generic: bool,
+}
+
+impl Formulas {
+    /// Binds `graph`, or else the generic metrics.
+    pub(super) fn new(graph: Option<Arc<Graph>>, selection: &Selection, header: &Header) -> anyhow::Result<Self> {
+        let (only_generic, graph) = (graph.is_none(), graph.unwrap_or_else(|| Graph::generic().into()));
+        let (chosen, mut counts) = (selection.chosen(&graph)?, header.expected_counts());
+        if chosen.is_empty() {
+            // The refused events come last. Metrics that nobody asked for need not say that they lack them.
+            counts.events.truncate(header.columns.iter().filter(|column| column.refused.is_none()).count());
+        }
+        let analysis = Arc::new(Analysis::new(graph, &counts));
+        Ok(Formulas { metrics: if chosen.is_empty() { analysis.covered() } else { chosen }, analysis, only_generic })
+    }
+}
+
+/// The graph that is `known`, or the model's if it is `needed`. Reading the model's takes longer than all else before
+/// a count.
+pub(super) fn graph_if(
+    needed: bool,
+    known: Option<Arc<Graph>>,
+    table: &CatalogTable,
+) -> Result<Option<Arc<Graph>>, CatalogError> {
+    match (known, table.catalog) {
+        (None, Some(catalog)) if needed => Ok(Some(Graph::of_model(catalog, table.model)?.into())),
+        (known, _) => Ok(known),
+    }
+}
