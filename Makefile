@@ -30,8 +30,10 @@ lint:
 
 BENCHMARKS ?= $(patsubst bench_%,%,$(basename $(notdir $(wildcard tests/examples/bench_*))))
 # The large recordings of the reference material, where that is at hand.
-export BIG_RECORDING ?= $(abspath $(wildcard ../shared/tools/big-recording))
-export REPEAT_RECORDING ?= $(abspath $(wildcard ../shared/data/recordings/westmere-gzip.data))
+ifneq ($(wildcard ../shared/tools/big-recording),)
+export BIG_RECORDING ?= $(abspath ../shared/tools/big-recording)
+export REPEAT_RECORDING ?= $(abspath ../shared/data/recordings/westmere-gzip.data)
+endif
 bench: build
 	@set -e; for name in $(BENCHMARKS); do cargo run --quiet --release --locked -p pmuscope-tests --example bench_$$name; done
 

@@ -5,5 +5,5 @@ mod process;
 mod static_host;
 
 pub use browser::Browser;
-pub use process::{Background, binary, fails, have, json, pmuscope, root, succeeds};
+pub use process::{Background, binary, fails, have, json, pmuscope, root, skipped, succeeds};
 pub use static_host::static_host;

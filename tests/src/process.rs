@@ -32,12 +32,17 @@ pub fn pmuscope() -> Command {
 pub fn have(tool: &str) -> bool {
     let found = which::which(tool).is_ok();
     if !found {
-        assert!(env::var_os("CI").is_none(), "{tool} is not installed, and CI skips nothing");
-        let thread = std::thread::current();
-        // Unlike `eprintln!`, this is not captured by the test harness.
-        let _ = writeln!(io::stderr(), "SKIPPED {}: {tool} is not installed", thread.name().unwrap_or("a test"));
+        skipped(&format!("{tool} is not installed"));
     }
     found
+}
+
+/// Says why a test, or a part of one, cannot run. In CI that fails it.
+pub fn skipped(why: &str) {
+    assert!(env::var_os("CI").is_none(), "{why}, and CI skips nothing");
+    let thread = std::thread::current();
+    // Unlike `eprintln!`, this is not captured by the test harness.
+    let _ = writeln!(io::stderr(), "SKIPPED {}: {why}", thread.name().unwrap_or("a test"));
 }
 
 /// The standard output of a command that must succeed.

@@ -142,7 +142,9 @@ fn intel_name(folder: &str) -> String {
             _ => format!("{} {}", capitalized(first), capitalized(word)),
         };
     }
-    match INTEL_VARIANTS.iter().find_map(|variant| Some((folder.strip_suffix(variant)?, variant))) {
+    // `skylakex` is Skylake X, but `nehalemex` is Nehalem EX.
+    let mut splits = INTEL_VARIANTS.iter().filter_map(|variant| Some((folder.strip_suffix(variant)?, variant)));
+    match splits.find(|(design, _)| !design.ends_with("lak") && !design.ends_with("ridg")) {
         Some((design, variant)) => format!("{} {}", intel_name(design), variant.to_ascii_uppercase()),
         None => capitalized(folder),
     }

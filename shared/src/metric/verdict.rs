@@ -14,7 +14,7 @@ pub struct Verdict {
     pub flags: Vec<Vec<Flag>>,
     /// The nodes from a root down to the main bottleneck. Empty if nothing stands out.
     pub path: Vec<usize>,
-    /// Some node beside the path is unknown, and could be the greater bottleneck.
+    /// Some node beside the path is unknown.
     pub partial: bool,
 }
 
@@ -49,13 +49,15 @@ impl Analysis {
         })
     }
 
-    /// The nodes to stack over time: those below `selected` or beside it if the counts cover them all, else the first level.
-    pub fn layers(&self, tree: &Tree, selected: Option<MetricId>) -> Vec<MetricId> {
+    /// The nodes to stack over time: those below `selected` or beside it if all of them are known, else the first level.
+    pub fn layers(&self, tree: &Tree, values: &Values, selected: Option<MetricId>) -> Vec<MetricId> {
         let at = tree.nodes.iter().position(|node| Some(node.metric) == selected);
         let level = |parent| -> Vec<MetricId> { tree.children(parent).map(|at| tree.nodes[at].metric).collect() };
         let mut levels = [at, at.and_then(|at| tree.nodes[at].parent), None].into_iter().map(level);
         let is_whole = |level: &Vec<MetricId>| {
-            tree.stand_in.is_none() && !level.is_empty() && level.iter().all(|&id| self.covers(id))
+            tree.stand_in.is_none()
+                && !level.is_empty()
+                && level.iter().all(|&id| self.value(id, values).value.is_some())
         };
         levels.find(is_whole).unwrap_or_default()
     }
@@ -82,7 +84,8 @@ impl Analysis {
         }
     }
 
-    /// At each level, takes the largest node that is not known to be under its threshold.
+    /// At each level, takes the largest node that is not known to be under its threshold. It stops where what the
+    /// known nodes leave over is enough for an unknown one to be the largest.
     fn follow_bottleneck(&self, tree: &Tree, values: &Values, verdict: &mut Verdict) {
         loop {
             let level: Vec<usize> = tree.children(verdict.path.last().copied()).collect();
@@ -96,8 +99,15 @@ impl Analysis {
                 Some((is_loss, share, at))
             };
             let best = level.iter().filter_map(rank).max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            let Some((.., best)) = best else { return };
-            verdict.partial |= level.iter().any(|&at| verdict.shares[at].is_none());
+            let Some((_, share, best)) = best else { return };
+            if level.iter().any(|&at| verdict.shares[at].is_none()) {
+                let parent = verdict.path.last().filter(|_| !tree.nodes[best].of_parent);
+                let whole = parent.and_then(|&at| verdict.shares[at]).unwrap_or(1.0);
+                if share < whole - level.iter().filter_map(|&at| verdict.shares[at]).sum::<f64>() {
+                    return;
+                }
+                verdict.partial = true;
+            }
             verdict.path.push(best);
         }
     }

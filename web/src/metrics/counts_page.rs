@@ -111,7 +111,7 @@ pub fn CountsPage() -> Html {
         }
     };
     let is_empty = input.runs.is_empty();
-    let sample_href = Route::Counts.href_with(&[("cpu", "x86/sapphirerapids")]);
+    let sample_href = Route::Counts.href_with(&[("cpu", "x86/sapphirerapids"), ("set", "has_pmem:0 smt_on:0")]);
     html! {
         <>
             <h1 class={(!is_empty).then_some("unseen")}>{"What holds my program back?"}</h1>

@@ -1,7 +1,7 @@
 //! A value's formula with the numbers filled in, down to its counts.
 
 use pmuscope_shared::catalog::Kind;
-use pmuscope_shared::metric::{Flag, GENERIC_GROUP, MetricId, Piece, Source, sampling_command};
+use pmuscope_shared::metric::{Flag, GENERIC_GROUP, MetricId, Piece, Source, Step, sampling_command};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
@@ -23,7 +23,7 @@ pub fn explanation(shown: &Evaluated, id: MetricId, href: &dyn Fn(MetricId) -> S
             </div>
         }
     };
-    let step = |step: &pmuscope_shared::metric::Step| {
+    let step = |step: &Step| {
         equation(
             graph[step.metric].name.as_str().into(),
             &step.pieces,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gloo_events::EventListener;
 use plotters::prelude::*;
-use pmuscope_shared::counters::Counts;
+use pmuscope_shared::counters::{Counts, Row};
 use pmuscope_shared::metric::{Analysis, MetricId};
 use pmuscope_shared::text;
 use web_sys::Element;
@@ -108,7 +108,7 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
 fn intervals(analysis: &Analysis, counts: &Counts, metrics: &[MetricId]) -> Vec<Interval> {
     // A paste may start in the middle of a run, and then does not tell when its first interval began.
     let usual = counts.rows.iter().find_map(|row| row.duration).unwrap_or(1.0);
-    let interval = |row: &pmuscope_shared::counters::Row| {
+    let interval = |row: &Row| {
         let (end, values) = (row.time.unwrap_or_default(), analysis.evaluate(row));
         Interval {
             time: (end - row.duration.unwrap_or(usual)).max(0.0)..end,

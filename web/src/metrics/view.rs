@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use pmuscope_shared::counters::Counts;
-use pmuscope_shared::metric::{Analysis, Graph, MetricId};
+use pmuscope_shared::metric::{Analysis, Graph, MetricId, Tree};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
@@ -137,8 +137,8 @@ fn results(shown: &Same<Evaluated>, over_time: &Same<Counts>, choices: &Query<Ch
         let picked = choices.interval.and_then(|number| number.checked_sub(1));
         html! { if over_time.rows.len() > 1 { <OverTime analysis={Same(shown.analysis.clone())} counts={over_time.clone()} {metrics} {picked} {on_pick} /> } }
     };
-    let tree = |(at, tree): (usize, &pmuscope_shared::metric::Tree)| {
-        let layers = shown.analysis.layers(tree, selected);
+    let tree = |(at, tree): (usize, &Tree)| {
+        let layers = shown.analysis.layers(tree, &shown.values, selected);
         html! {
             <TopDown key={format!("{} {}", shown.cpu, tree.pmu)} shown={shown.clone()} tree={at} {selected} on_select={&select}>
                 if !layers.is_empty() { {chart(layers)} }

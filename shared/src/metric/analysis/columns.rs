@@ -20,12 +20,7 @@ pub struct Columns<'a> {
 
 impl<'a> Columns<'a> {
     pub fn new(graph: &Graph, counts: &'a Counts) -> Self {
-        let has_count = |column| {
-            counts
-                .rows
-                .iter()
-                .any(|row| row.counts.get(column).is_some_and(|it: &crate::counters::Count| it.value().is_some()))
-        };
+        let has_count = |column: usize| counts.rows.iter().any(|row| row.counts[column].value().is_some());
         let counted: Vec<bool> =
             (0..counts.events.len()).map(|column| counts.rows.is_empty() || has_count(column)).collect();
         let names: Vec<EventName> = counts.events.iter().map(|event| EventName::new(&event.name)).collect();
