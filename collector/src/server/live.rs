@@ -1,6 +1,6 @@
 //! Counting on the server's own machine for the live page. Nothing here starts a program.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::thread::JoinHandle;
 
 use anyhow::{Context, ensure};
@@ -28,6 +28,8 @@ pub struct Slot {
     /// Held while a collection starts or stops.
     thread: Mutex<Option<(Stopper, JoinHandle<()>)>>,
     current: Mutex<Option<(Collection, Writer<Vec<u8>>)>>,
+    /// What does not change, and is asked for several times a second.
+    machine: OnceLock<Live>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -100,11 +102,12 @@ fn describe(server: &Server) -> Live {
         ..collection.clone()
     };
     let collection = lock(&server.live.current).as_ref().map(sized);
-    Live {
+    let facts = server.live.machine.get_or_init(|| Live {
         host: machine.host(server.catalog.as_ref()),
         no_pmu: (!machine.has_core_pmu()).then(|| machine.why_no_core_pmu().into()),
-        collection,
-    }
+        collection: None,
+    });
+    Live { collection, ..facts.clone() }
 }
 
 pub async fn state(State(server): Shared) -> Json<Live> {

@@ -3,26 +3,23 @@
 //! A run is a directory, `runs/ID`, with the uploaded file and an entry that describes it. It is put together under
 //! `incoming`, synced, and then renamed into place, so a crash leaves it whole or not at all.
 
+mod files;
 mod inspect;
 
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, bail};
+use files::{read_entries, replace, sync_directory, write_entry};
 use pmuscope_shared::run::api::{Attachment, Description, Entry, Filter, Kind, Receipt};
-use serde::{Deserialize, Serialize};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
-use crate::terminal;
-
-const VERSION: u32 = 1;
 const MAX_ATTACHMENTS: usize = 256;
 const DATA: &str = "data";
-const ENTRY: &str = "entry.json";
 
 /// Why the store can't do what was asked.
 #[derive(Debug, thiserror::Error)]
@@ -33,14 +30,6 @@ pub enum Error {
     Refused(String),
     #[error("the server can't use its data directory: {0}")]
     Io(#[from] io::Error),
-}
-
-/// The contents of `entry.json`.
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    version: u32,
-    #[serde(flatten)]
-    entry: Entry,
 }
 
 /// A file on its way into the store. Dropping it removes it.
@@ -78,16 +67,7 @@ impl Store {
                 fs::remove_dir_all(left.path())?;
             }
         }
-        let mut entries = HashMap::new();
-        for directory in fs::read_dir(&runs)? {
-            let directory = directory?;
-            let id = directory.file_name().to_string_lossy().into_owned();
-            match read_entry(&directory.path()) {
-                Ok(entry) => drop(entries.insert(id.clone(), Entry { id, ..entry })),
-                Err(error) => terminal::warn(format_args!("{} is not listed: {error}", directory.path().display())),
-            }
-        }
-        Ok(Store { root: root.into(), entries: Mutex::new(entries), _lock: lock })
+        Ok(Store { root: root.into(), entries: Mutex::new(read_entries(root)?), _lock: lock })
     }
 
     /// The runs that match, newest first.
@@ -186,7 +166,17 @@ impl Store {
             getrandom::fill(&mut bytes).map_err(io::Error::other)?;
             replace(&self.root, name, format!("{}\n", hex::encode(bytes)).as_bytes())?;
         }
-        Ok(fs::read_to_string(&path).with_context(|| format!("can't read {}", path.display()))?.trim().into())
+        let file = File::open(&path).with_context(|| format!("can't read {}", path.display()))?;
+        // Whoever made or can read the file could use the server, which may be root's.
+        let found = file.metadata()?;
+        // SAFETY: `geteuid` has no arguments and cannot fail.
+        if found.uid() != unsafe { libc::geteuid() } || found.mode() & 0o077 != 0 {
+            bail!(
+                "{} must be this user's alone: run `chmod 600` on it, or delete it to have a new one made",
+                path.display()
+            );
+        }
+        Ok(io::read_to_string(file)?.trim_start_matches('\u{feff}').trim().into())
     }
 
     /// Only for ids that are listed or were just computed: a client's text never becomes a path.
@@ -199,26 +189,17 @@ impl Store {
     }
 }
 
-fn read_entry(directory: &Path) -> anyhow::Result<Entry> {
-    match serde_json::from_slice(&fs::read(directory.join(ENTRY))?)? {
-        Stored { version: VERSION, entry } => Ok(entry),
-        Stored { version, .. } => bail!("it has version {version}, and this pmuscope reads version {VERSION}"),
-    }
+/// Where the runs and tokens are kept unless `--data` says otherwise.
+pub fn default_root() -> anyhow::Result<PathBuf> {
+    Ok(dirs::data_dir()
+        .context("there is no home folder to keep runs in: name one with --data")?
+        .join("pmuscope/server"))
 }
 
-fn write_entry(directory: &Path, entry: &Entry) -> io::Result<()> {
-    replace(directory, ENTRY, &serde_json::to_vec_pretty(&Stored { version: VERSION, entry: entry.clone() })?)
-}
-
-/// Writes a file that only this user can read, so that a crash leaves the old one or the new one.
-fn replace(directory: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(directory)?;
-    file.write_all(contents)?;
-    file.as_file().sync_all()?;
-    file.persist(directory.join(name))?;
-    sync_directory(directory)
-}
-
-fn sync_directory(directory: &Path) -> io::Result<()> {
-    File::open(directory)?.sync_all()
+/// The files of the runs that match, oldest first. It takes no lock, so a server may be running.
+pub fn find(root: Option<&Path>, filter: &Filter) -> anyhow::Result<Vec<PathBuf>> {
+    let root = root.map_or_else(default_root, |root| Ok(root.into()))?;
+    let mut found: Vec<_> = read_entries(&root)?.into_values().filter(|entry| filter.matches(entry)).collect();
+    found.sort_by(|a, b| (a.received_ms, &a.id).cmp(&(b.received_ms, &b.id)));
+    Ok(found.iter().map(|entry| root.join("runs").join(&entry.id).join(DATA)).collect())
 }

@@ -1,10 +1,11 @@
 //! The plans of every CPU in the catalog, held against its tables by a check that shares nothing with the planner.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use pmuscope_shared::catalog::{Catalog, Model, ModelKind, is_core_pmu, terms};
-use pmuscope_shared::counters::{CatalogTable, Counter, Group, Member, Plan, Selection, Wants};
-use pmuscope_shared::metric::Graph;
+use pmuscope_shared::counters::{CatalogTable, CountedEvent, Counter, Counts, Group, Member, Plan, Selection, Wants};
+use pmuscope_shared::metric::{Analysis, Facts, Graph};
 use pmuscope_tests::{json, pmuscope, root};
 
 /// `PLAN_CATALOG` names another catalog than the built one.
@@ -82,12 +83,41 @@ fn check_metrics(model: &Model, wants: &Wants, plan: &Plan) {
     }
 }
 
+/// The engine finds, under the plan's names, every event of each metric that lacks none.
+fn check_names(model: &Model, graph: &Arc<Graph>, selection: &Selection, plan: &Plan) {
+    let groups = (0..).zip(&plan.groups).flat_map(|(at, group)| group.members.iter().map(move |member| (at, member)));
+    let events = groups.flat_map(|(at, member)| {
+        member.names.iter().map(move |name| CountedEvent {
+            name: name.clone(),
+            group: Some(at),
+            ..CountedEvent::default()
+        })
+    });
+    let constants = [("smt_on", 1.0), ("core_wide", 0.0), ("target_cpu", 0.0), ("has_pmem", 0.0)]
+        .map(|(name, value)| (name.into(), value));
+    let analysis = Analysis::new(
+        graph.clone(),
+        &Counts { events: events.collect(), constants: constants.into(), ..Counts::default() },
+    );
+    let chosen = selection.chosen(graph).unwrap();
+    for (&id, needs) in chosen.iter().zip(graph.needs(&chosen, &Facts::NONE)) {
+        // Retire latencies are not counted, and only a machine's driver names the events of transactions.
+        let excused = needs.events.iter().any(|event| event.ends_with(":R") || event.ends_with("/R"));
+        assert!(
+            analysis.covers(id) || excused || graph[id].name.starts_with("tsx_"),
+            "{}: {}",
+            model.id,
+            graph[id].name
+        );
+    }
+}
+
 #[test]
 fn no_plan_breaks_a_counter_constraint() {
     let (catalog, mut groups) = (catalog(), 0);
     for model in catalog.models().iter().filter(|model| model.kind() == ModelKind::Cpu && model.metrics > 0) {
         let (table, graph) =
-            (CatalogTable::new(Some(&catalog), Some(model)), Graph::of_model(&catalog, Some(model)).unwrap());
+            (CatalogTable::new(Some(&catalog), Some(model)), Arc::new(Graph::of_model(&catalog, Some(model)).unwrap()));
         let all = Selection { metrics: vec!["all".into()], ..Selection::default() };
         for selection in
             [1, 6].map(|level| Selection { topdown: Some(level), ..Selection::default() }).into_iter().chain([all])
@@ -100,6 +130,9 @@ fn no_plan_breaks_a_counter_constraint() {
                 .filter(|group| group.takes_counters())
                 .for_each(|group| check_group(&catalog, model, group));
             check_metrics(model, &wants, &plan);
+            if wants.missing.is_empty() {
+                check_names(model, &graph, &selection, &plan);
+            }
             groups += plan.groups.len();
         }
     }

@@ -88,6 +88,12 @@ fn each_token_allows_only_its_own_routes() {
     assert_eq!(passing(&secret("metrics-token")), ["GET metrics"]);
     assert!(["", "wrong", &server.token[1..]].iter().all(|token| passing(token).is_empty()));
     assert_eq!(server.raw(&format!("GET api/runs?token={}", server.token), &[], b"").status(), 401);
+
+    drop(server);
+    fs::set_permissions(data.path().join("new/token"), fs::Permissions::from_mode(0o644)).unwrap();
+    assert!(
+        fails(pmuscope().args(["serve", "--listen", "0", "--data"]).arg(data.path().join("new"))).contains("chmod 600")
+    );
 }
 
 #[test]

@@ -90,7 +90,8 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
             let title = html! { <a class="mono" href={item_href(ItemKind::Metric, cpu, &metric.pmu, &metric.name)}>{&name}</a> };
             Drawn { name, title, unit: metric.unit().into(), steps: Same(Rc::new(steps.collect())) }
         };
-        asked.into_iter().filter(|&id| analysis.covers(id)).take(MOST_CHARTS).map(drawn).collect()
+        let is_known = |&id: &MetricId| rows.iter().any(|(_, values)| analysis.value(id, values).value.is_some());
+        asked.into_iter().filter(is_known).take(MOST_CHARTS).map(drawn).collect()
     });
     html! { <Charts charts={Same(charts)} /> }
 }

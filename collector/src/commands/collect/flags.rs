@@ -28,7 +28,7 @@ pub struct SelectionArgs {
     #[arg(short, long = "event", value_name = "EVENTS")]
     events: Vec<String>,
     /// Metrics or groups of them to count, with commas between, as in tma_retiring or cpu_core:TopdownL2
-    #[arg(short = 'M', long, value_name = "NAMES")]
+    #[arg(short = 'M', long, value_name = "NAMES", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     metrics: Vec<String>,
     /// Count the top-down tree, down to this level
     #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = clap::value_parser!(u8).range(1..))]
@@ -97,6 +97,11 @@ impl TargetArgs {
             || self.cpus.is_some()
             || !self.cgroups.is_empty()
             || (self.command.is_empty() && self.pids.is_empty())
+    }
+
+    /// Makes the target a command, unless a flag names another.
+    pub fn assume_command(&mut self) {
+        self.command.resize(self.command.len().max(1), "COMMAND".into());
     }
 
     /// Whether the measurement goes on until the user ends it.

@@ -13,7 +13,7 @@ use super::upload::TokenArgs;
 use crate::commands::{CatalogArgs, Format};
 use crate::machine::Machine;
 use crate::server::{Access, Exporter, Server};
-use crate::store::Store;
+use crate::store::{self, Store};
 use crate::terminal;
 
 const PORT: u16 = 7687;
@@ -53,12 +53,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let default = || dirs::data_dir().map(|data| data.join("pmuscope/server"));
-        let data = self
-            .data
-            .clone()
-            .or_else(default)
-            .context("there is no home folder to keep runs in: name one with --data")?;
+        let data = self.data.clone().map_or_else(store::default_root, Ok)?;
         let listener = match self.listen.parse::<u16>() {
             Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
             Err(_) => TcpListener::bind(&self.listen),

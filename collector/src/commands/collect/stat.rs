@@ -72,6 +72,9 @@ impl Args {
         if let Some(cpu) = &self.cpu {
             return self.plan_for(cpu);
         }
+        if self.dry_run && self.grouping.grouping() == Grouping::All {
+            self.target.assume_command();
+        }
         let (grouping, description) = (self.grouping.grouping(), self.send.description());
         ensure!(
             grouping == Grouping::All || self.target.wants_cpus(),
