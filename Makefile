@@ -9,7 +9,7 @@ SERVE   ?=
 
 sources = $(shell find $(1) -type f) Cargo.toml Cargo.lock
 
-.PHONY: run build test lint bench clean always
+.PHONY: run build test lint bench dist clean always
 .DELETE_ON_ERROR:
 
 run: build
@@ -36,6 +36,9 @@ export REPEAT_RECORDING ?= $(abspath ../shared/data/recordings/westmere-gzip.dat
 endif
 bench: build
 	@set -e; for name in $(BENCHMARKS); do cargo run --quiet --release --locked -p pmuscope-tests --example bench_$$name; done
+
+dist: build
+	@scripts/dist.sh
 
 clean:
 	rm -rf target dist

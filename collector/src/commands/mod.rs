@@ -7,10 +7,12 @@ mod metric_report;
 mod metric_source;
 mod profile;
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub use catalog_args::{CatalogArgs, CpuArgs};
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 pub use metric_report::MetricReport;
 pub use metric_source::SheetArgs;
 
@@ -30,6 +32,11 @@ enum Command {
     Collect(collect::Command),
     #[command(flatten)]
     Profile(profile::Command),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
 }
 
 impl Cli {
@@ -39,6 +46,15 @@ impl Cli {
             Command::Events(command) => command.run(),
             Command::Collect(command) => command.run(),
             Command::Profile(command) => command.run(),
+            Command::Completions { shell } => {
+                // Into memory, since this panics if a write fails.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "pmuscope", &mut script);
+                Ok(std::io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)?)
+            }
+            Command::Manual { folder } => {
+                Ok(clap_mangen::generate_to(Cli::command(), folder).map(|()| ExitCode::SUCCESS)?)
+            }
         }
     }
 }

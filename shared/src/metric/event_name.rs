@@ -33,7 +33,11 @@ impl EventName {
         // Older perfs print a hybrid event's modifier inside the slashes.
         let (inside, inner_modifiers) = inside.split_once(':').unwrap_or((inside, ""));
         let modifiers = "ukhIGR".chars().filter(|&c| modifiers.contains(c) || inner_modifiers.contains(c)).collect();
-        let mut this = EventName { pmu: pmu.to_ascii_lowercase().trim_start_matches("uncore_").into(), modifiers, ..EventName::default() };
+        let mut this = EventName {
+            pmu: pmu.to_ascii_lowercase().trim_start_matches("uncore_").into(),
+            modifiers,
+            ..EventName::default()
+        };
         for term in inside.to_ascii_lowercase().split(',').map(str::trim) {
             match catalog::terms(term).next() {
                 None | Some(("name" | "period" | "metric-id", _)) => {}

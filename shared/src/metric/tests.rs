@@ -176,9 +176,9 @@ fn only_a_modifier_on_every_event_is_passed_over() {
 #[test]
 fn a_metric_takes_the_copies_of_its_own_group() {
     let mut counts = counts(&[("CLK", 10.0), ("A", 1.0), ("X", 0.0), ("B", 2.0), ("CLK", 40.0)]);
-    let definitions =
-        vec![metric("one", "A / CLK"), metric("two", "B / clocks"), metric("clocks", "CLK")];
-    let results = |counts: &Counts| ["one", "two"].map(|name| Case::new(definitions.clone(), counts).report(name).value);
+    let definitions = vec![metric("one", "A / CLK"), metric("two", "B / clocks"), metric("clocks", "CLK")];
+    let results =
+        |counts: &Counts| ["one", "two"].map(|name| Case::new(definitions.clone(), counts).report(name).value);
     assert_eq!(results(&counts), [Some(0.1), Some(0.05)]);
     // Where the groups are known, nearness does not count.
     counts.events.iter_mut().zip([0, 1, 1, 0, 1]).for_each(|(event, group)| event.group = Some(group));

@@ -8,6 +8,7 @@ use super::links::{Item, event_link, item_href};
 use super::{elsewhere, frame, graph};
 use crate::metrics::{dependency_graph, formula};
 use crate::route::{Route, use_query, use_title};
+use crate::runs::MetricPlan;
 use crate::widgets::{self, CommandLine};
 
 #[component]
@@ -50,6 +51,8 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
             </div>
             <h2>{"Dependencies"}</h2>
             {dependency_graph(&graph, id, &model.id, &href)}
+            <h2>{"How it is counted"}</h2>
+            <MetricPlan cpu={model.id.clone()} metrics={metric.qualified_name()} />
             {elsewhere::table(&uses, shown)?}
             {frame::notice()}
         </>

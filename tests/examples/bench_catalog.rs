@@ -1,0 +1,131 @@
+//! The catalog and the metric engine beside perf, and what the catalog's page costs.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use pmuscope_shared::catalog::Catalog;
+use pmuscope_shared::metric::{Facts, Graph};
+use pmuscope_tests::{Background, Browser, have, pmuscope, root};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    if have("perf") {
+        let list = |command: &mut Command| best_of(15, command.arg("list"));
+        beside("list, this machine's CPU", list(&mut pmuscope()), "perf list", list(&mut Command::new("perf")));
+        let theirs = best_of(2, Command::new("perf").args(["test", "Parsing of PMU event table metrics"]));
+        beside("catalog check", best_of(9, pmuscope().args(["catalog", "check"])), "perf's test of its tables", theirs);
+    }
+    many_intervals();
+    page().await;
+}
+
+/// The least of `rounds` wall times, in seconds.
+fn best_of(rounds: usize, command: &mut Command) -> f64 {
+    let round = |_| {
+        let start = Instant::now();
+        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().expect("it starts");
+        assert!(status.success(), "{command:?}");
+        start.elapsed().as_secs_f64()
+    };
+    (0..rounds).map(round).fold(f64::INFINITY, f64::min)
+}
+
+fn beside(what: &str, ours: f64, peer: &str, theirs: f64) {
+    println!("{what}: {:.1} ms; {peer} {:.1} ms: {:.1} times as fast", ours * 1e3, theirs * 1e3, theirs / ours);
+}
+
+/// perf cannot evaluate saved counts, so the peer is a tool that only splits the same text into fields.
+fn many_intervals() {
+    const INTERVALS: u64 = 10_000;
+    let catalog =
+        Catalog::open(fs::read(root().join("dist/pmuscope.catalog")).expect("it is built")).expect("it is sound");
+    let graph = Graph::of_model(&catalog, catalog.model("sapphirerapids").ok()).expect("it is sound");
+    let metrics: Vec<_> = graph.metrics().collect();
+    let events: BTreeSet<String> =
+        graph.needs(&metrics, &Facts::NONE).into_iter().flat_map(|needs| needs.events).collect();
+    let mut text = String::new();
+    for interval in 1..=INTERVALS {
+        for (at, event) in (1..).zip(&events) {
+            let count = 1_000_000 + (interval * 7919 + at * 104_729) * 2_654_435_761 % 900_000_000;
+            writeln!(text, "{interval}.000000000,{count},,{event},1000000000,100.00,,").expect("it is in memory");
+        }
+    }
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    fs::write(&file, &text).expect("there is room");
+
+    let mut counts = pmuscope_shared::perfstat::parse(text.as_bytes()).expect("it is sound").remove(0).counts;
+    let constants = [
+        "smt_on",
+        "core_wide",
+        "has_pmem",
+        "num_cores",
+        "num_packages",
+        "num_dies",
+        "num_cpus_online",
+        "source_count",
+        "system_tsc_freq",
+    ];
+    counts.constants.extend(constants.map(|name| (name.into(), 1.0)));
+    let start = Instant::now();
+    let analysis = pmuscope_shared::metric::Analysis::new(graph.into(), &counts);
+    let known = |row| {
+        let values = analysis.evaluate(row);
+        metrics.iter().filter(|&&id| analysis.value(id, &values).value.is_some()).count()
+    };
+    let known: usize = counts.rows.iter().map(known).sum();
+    println!(
+        "{} metrics over {INTERVALS} intervals, {known} known values: {:.2} s in the engine",
+        metrics.len(),
+        start.elapsed().as_secs_f64()
+    );
+
+    let mut eval = pmuscope();
+    eval.arg("eval").arg(file.path()).args(["--cpu", "sapphirerapids", "--format", "json"]);
+    eval.args(constants.iter().flat_map(|name| ["--set".into(), format!("{name}=1")]));
+    let theirs = best_of(2, Command::new("awk").args(["-F,", "{ sum[$4] += $2 }"]).arg(file.path()));
+    beside(
+        &format!("eval of the same, from {} MiB of text to JSON", text.len() >> 20),
+        best_of(2, &mut eval),
+        "awk summing it",
+        theirs,
+    );
+}
+
+/// Types into the search of all CPUs, and gives the slowest answer in milliseconds, layout included.
+const TYPE: &str = "return (async () => {
+    const field = document.querySelector('[name=search]');
+    let slowest = 0;
+    for (const text of ['e', 'es', 'l2 miss demand', 'r20c4', 'unc_cha_tor_inserts.ia'])
+        for (let length = 0; length <= text.length; length++) {
+            const start = performance.now();
+            field.value = text.slice(0, length);
+            field.dispatchEvent(new Event('input', {bubbles: true}));
+            await new Promise(done => setTimeout(done));
+            document.body.offsetHeight;
+            slowest = Math.max(slowest, performance.now() - start);
+        }
+    return slowest;
+})()";
+const TRANSFERRED: &str = "return performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
+
+async fn page() {
+    let Some(browser) = Browser::start().await else { return };
+    let data = tempfile::TempDir::new().expect("a temporary folder");
+    let (_server, url) =
+        Background::start(pmuscope().args(["serve", "--listen", "0", "--data"]).arg(data.path()), |line| {
+            Some(line.to_owned())
+        });
+    for visit in ["first", "repeat"] {
+        browser.open("about:blank").await;
+        browser.open(&format!("{}#/catalog", url.split('?').next().unwrap_or(&url))).await;
+        browser.find("tbody a").await;
+        println!("catalog page, {visit} visit: {} bytes transferred", browser.run(TRANSFERRED, vec![]).await);
+    }
+    println!(
+        "slowest keystroke in the search of all CPUs: {:.0} ms",
+        browser.run(TYPE, vec![]).await.as_f64().expect("a number")
+    );
+}
