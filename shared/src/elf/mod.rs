@@ -1,1 +1,13 @@
 //! Programs and libraries: their symbols, source lines and instructions.
+
+mod binary;
+mod demangle;
+mod dwarf;
+mod instructions;
+mod symbols;
+
+pub use binary::{Binary, Bytes, Error};
+pub use demangle::demangle;
+pub use dwarf::Frame;
+pub use instructions::{Arch, Instruction, x86_branch_kind};
+pub use symbols::Symbol;
