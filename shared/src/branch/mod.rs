@@ -1,9 +1,14 @@
 //! Branch edges and ranges, summed from the branch stacks of a recording.
 //!
-//! A [`Pass`] reads a recording into a [`Profile`], which is all that the rest works from.
+//! A [`Pass`] reads a recording into a [`Profile`], which is all that the rest works from. An [`Explorer`] joins that
+//! with binaries, finds the `code` in it, and answers with the tables of [`report`], a [`Graph`] or an [`Export`].
 
+mod code;
 mod explorer;
+mod export;
 mod filter;
+mod graph;
+mod image;
 mod locate;
 mod merge;
 mod modules;
@@ -16,8 +21,11 @@ mod sums;
 #[cfg(test)]
 mod tests;
 
-pub use explorer::Explorer;
+pub use explorer::{Explorer, FunctionError};
+pub use export::{Export, ExportError, ExportFormat};
 pub use filter::{Filter, TimeRange};
+pub use graph::{DEFAULT_COLD, Graph};
+pub use image::{Evidence, Image, Leniency, Mismatch};
 pub use pass::{Error, Pass};
 pub use profile::{
     Address, Anchor, Edge, MISPREDICT_STEPS, Module, ModuleError, Profile, Range, Weight, mispredict_step,

@@ -34,6 +34,11 @@ pub struct Module {
 }
 
 impl Module {
+    /// Whether it is a program or a library, and not the kernel or anonymous memory.
+    pub fn is_file(&self) -> bool {
+        self.path.starts_with('/') && !self.path.starts_with("//") && !self.name().contains(".ko")
+    }
+
     /// The last part of the path.
     pub fn name(&self) -> &str {
         if self.path.starts_with("//") { &self.path } else { self.path.rsplit('/').next().unwrap_or(&self.path) }
@@ -80,6 +85,14 @@ impl std::ops::AddAssign for Weight {
         self.predictions += other.predictions;
         self.cycles = add_known(self.cycles, other.cycles);
         self.timed += other.timed;
+    }
+}
+
+impl std::iter::Sum for Weight {
+    fn sum<I: Iterator<Item = Weight>>(weights: I) -> Weight {
+        let mut sum = Weight::default();
+        weights.for_each(|weight| sum += weight);
+        sum
     }
 }
 
@@ -176,15 +189,24 @@ impl Profile {
 
     /// The edges that start in a module.
     pub fn edges_from(&self, module: u32) -> &[Edge] {
-        of_module(&self.edges, module, |edge| edge.from_module)
+        between(&self.edges, module, module + 1, |edge| edge.from_module)
+    }
+
+    /// The edges whose sources are from `begin` up to `end` of a module.
+    pub(super) fn edges_within(&self, module: u32, begin: u64, end: u64) -> &[Edge] {
+        between(&self.edges, (module, begin), (module, end), |edge| (edge.from_module, edge.from.0))
+    }
+
+    pub(super) fn addresses_within(&self, module: u32, begin: u64, end: u64) -> &[Address] {
+        between(&self.addresses, (module, begin), (module, end), |address| (address.module, address.address.0))
     }
 
     pub fn ranges_of(&self, module: u32) -> &[Range] {
-        of_module(&self.ranges, module, |range| range.module)
+        between(&self.ranges, module, module + 1, |range| range.module)
     }
 
     pub fn addresses_of(&self, module: u32) -> &[Address] {
-        of_module(&self.addresses, module, |address| address.module)
+        between(&self.addresses, module, module + 1, |address| address.module)
     }
 }
 
@@ -197,8 +219,9 @@ pub(super) fn list<'a>(modules: impl Iterator<Item = &'a Module>) -> String {
     modules.take(8).map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn of_module<T>(list: &[T], module: u32, module_of: impl Fn(&T) -> u32) -> &[T] {
-    &list[list.partition_point(|item| module_of(item) < module)..list.partition_point(|item| module_of(item) <= module)]
+/// The items of a sorted list whose keys are from `first` up to `end`.
+fn between<T, K: Ord>(list: &[T], first: K, end: K, key: impl Fn(&T) -> K) -> &[T] {
+    &list[list.partition_point(|item| key(item) < first)..list.partition_point(|item| key(item) < end)]
 }
 
 /// The classes of mispredict rate that pictures tell apart: the least rate of each, and its name.

@@ -65,3 +65,8 @@ pub(super) fn recognize(start: &[u8]) -> Result<Order, Error> {
         None => "it does not start with PERFILE2",
     }))
 }
+
+/// Whether a file that starts with these bytes, eight if it has them, is a perf.data.
+pub fn is_recording(start: &[u8]) -> bool {
+    recognize(start).is_ok()
+}

@@ -4,6 +4,7 @@
 //! records, `zstd` unpacks the compressed ones, `order` sorts them by time, and `record` and `sample` parse them.
 
 mod address;
+pub mod attachments;
 mod bytes;
 mod encode;
 mod error;
@@ -27,6 +28,7 @@ pub use address::{BuildId, FileOffset, RuntimeAddress, VirtualAddress};
 pub use encode::{Encoder, Origin};
 pub use error::{Error, Warning};
 pub use event::Event;
+pub use header::is_recording;
 pub use info::{FileId, Info};
 pub use reader::{Access, Reader};
 pub use record::{Mmap, Record, Task};

@@ -1,17 +1,39 @@
 //! `pmuscope branches`.
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use pmuscope_shared::branch::report::{Scope, View};
-use pmuscope_shared::branch::{Explorer, Filter, TimeRange};
+use pmuscope_shared::branch::report::{Scope, Table, View};
+use pmuscope_shared::branch::{DEFAULT_COLD, Explorer, ExportFormat, Filter, Profile, TimeRange};
 
+use super::symbols::SymbolArgs;
 use super::{input, print};
-use crate::commands::Format;
 use crate::terminal;
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// For people
+    #[default]
+    Table,
+    /// For programs
+    Json,
+    /// A function's control-flow graph, for Graphviz
+    Dot,
+    /// A function's control-flow graph, as a picture
+    Svg,
+    /// For create_gcov --profiler=text
+    Autofdo,
+    /// For llvm-profgen --unsymbolized-profile
+    Llvm,
+    /// For llvm-bolt --pa and perf2bolt --pa
+    Bolt,
+    /// Functions by first use, for a linker's --symbol-ordering-file
+    Order,
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,12 +51,23 @@ pub struct Args {
     /// The tables to show [default: an overview; in JSON, the whole profile]
     #[arg(long, value_name = "TABLES", value_delimiter = ',', value_parser = view_parser())]
     show: Vec<View>,
+    /// Show this function's callers, callees and instructions, or its graph: a name, a part of one, or an offset
+    #[arg(long, visible_alias = "symbol", value_name = "NAME", conflicts_with = "show")]
+    function: Option<String>,
+    /// In a graph, fold the blocks that ran less than this percentage as often as the hottest
+    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0)]
+    fold: f64,
+    /// A recording to compare with; may be repeated
+    #[arg(long, value_name = "FILE")]
+    baseline: Vec<PathBuf>,
     /// The most rows of each table; 0 for all [default: 20; in JSON, all]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
     /// Don't count the addresses at which samples were taken
     #[arg(long)]
     no_ip: bool,
+    #[command(flatten, next_help_heading = "Symbols")]
+    symbols: SymbolArgs,
     #[command(flatten, next_help_heading = "Filters")]
     filter: FilterArgs,
 }
@@ -62,18 +95,37 @@ fn view_parser() -> impl TypedValueParser<Value = View> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let FilterArgs { pid, comms, event, time } = &self.filter;
-        let filter = Filter { pids: pid.clone(), commands: comms.clone(), events: event.clone(), time: *time };
-        let mut profile = input::read(&self.paths(), &filter, !self.no_ip)?;
-        profile.summary.warnings.iter().for_each(terminal::warn);
+        let compares = self.show.iter().any(|view| matches!(view, View::FunctionChanges | View::EdgeChanges));
+        ensure!(
+            !compares || !self.baseline.is_empty(),
+            "a table of changes needs a recording to compare with: give --baseline"
+        );
+        let paths = self.paths();
+        let profile = self.read(&paths)?;
         profile.summary.notes().iter().for_each(terminal::note);
         let module = self.module.as_deref().map(|name| profile.find_module(name)).transpose()?;
         let status = if profile.summary.samples_used() == 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS };
-        if self.format == Format::Json && self.show.is_empty() {
-            module.inspect(|&module| profile.restrict(module));
-            terminal::print_json(&profile)?;
-        } else {
-            self.show_tables(&Explorer::new(profile), module)?;
+        let mut explorer = Explorer::new(profile);
+        if !self.baseline.is_empty() {
+            let baseline = self.read(&self.baseline)?;
+            ensure!(baseline.summary.samples_used() > 0, "the baseline has no samples to compare with");
+            explorer.baseline = Some(Box::new(Explorer::new(baseline)));
+        }
+        self.symbols.attach(&mut explorer, &[&paths[..], &self.baseline].concat(), module)?;
+        let export = |format| {
+            let export = explorer.export(format, module)?;
+            terminal::note(&export.basis);
+            anyhow::Ok(print::text(&export.text)?)
+        };
+        match (self.format, &self.function) {
+            (Format::Autofdo, _) => export(ExportFormat::Autofdo)?,
+            (Format::Llvm, _) => export(ExportFormat::Llvm)?,
+            (Format::Bolt, _) => export(ExportFormat::Bolt)?,
+            (Format::Order, _) => export(ExportFormat::Order)?,
+            (Format::Dot | Format::Svg, _) | (_, Some(_)) => self.show_function(&explorer, module)?,
+            (Format::Json, None) if self.views().is_empty() => self.print_profile(explorer, module)?,
+            (Format::Json, None) => terminal::print_json(&self.json_tables(&explorer, module, &self.views()))?,
+            (Format::Table, None) => self.print_tables(&explorer, module)?,
         }
         Ok(status)
     }
@@ -86,26 +138,95 @@ impl Args {
         }
     }
 
-    fn show_tables(&self, explorer: &Explorer, module: Option<u32>) -> Result<()> {
+    fn read(&self, paths: &[PathBuf]) -> Result<Profile> {
+        let FilterArgs { pid, comms, event, time } = &self.filter;
+        let filter = Filter { pids: pid.clone(), commands: comms.clone(), events: event.clone(), time: *time };
+        let profile = input::read(paths, &filter, !self.no_ip)?;
+        profile.summary.warnings.iter().for_each(terminal::warn);
+        Ok(profile)
+    }
+
+    /// The tables that were asked for.
+    fn views(&self) -> Vec<View> {
+        match self.show.is_empty() && !self.baseline.is_empty() {
+            true => vec![View::FunctionChanges, View::EdgeChanges],
+            false => self.show.clone(),
+        }
+    }
+
+    fn table(&self, explorer: &Explorer, module: Option<u32>, view: View) -> Table {
         let default_limit = if self.format == Format::Json { 0 } else { 20 };
         let limit = Some(self.limit.unwrap_or(default_limit)).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-        let table = |view| explorer.table(view, Scope { module, limit });
-        if self.format == Format::Json {
-            let tables = self.show.iter().map(|&view| (view.name(), table(view).to_json()));
-            return Ok(terminal::print_json(&tables.collect::<std::collections::BTreeMap<_, _>>())?);
+        explorer.table(view, Scope { module, limit })
+    }
+
+    fn json_tables(&self, explorer: &Explorer, module: Option<u32>, views: &[View]) -> impl serde::Serialize + use<> {
+        views
+            .iter()
+            .map(|&view| (view.name(), self.table(explorer, module, view).to_json()))
+            .collect::<BTreeMap<_, _>>()
+    }
+
+    fn print_profile(&self, explorer: Explorer, module: Option<u32>) -> Result<()> {
+        #[derive(serde::Serialize)]
+        struct Output<T> {
+            #[serde(flatten)]
+            profile: Profile,
+            #[serde(flatten)]
+            tables: T,
         }
-        let mut out = terminal::stdout();
-        print::summary(&mut out, &explorer.profile().summary)?;
-        for &view in &self.show {
-            print::table(&mut out, view.title(), table(view))?;
+        let views = if self.symbols.are_given() { &[View::Functions, View::Symbols][..] } else { &[] };
+        let (tables, mut profile) = (self.json_tables(&explorer, module, views), explorer.into_profile());
+        module.inspect(|&module| profile.restrict(module));
+        Ok(terminal::print_json(&Output { profile, tables })?)
+    }
+
+    fn print_tables(&self, explorer: &Explorer, module: Option<u32>) -> Result<()> {
+        let (mut out, profile, views) = (terminal::stdout(), explorer.profile(), self.views());
+        print::summary(&mut out, &profile.summary)?;
+        for &view in &views {
+            let table = self.table(explorer, module, view);
+            if table.total == 0 {
+                terminal::note(format_args!("{}: {}", view.title(), view.why_empty()));
+            }
+            print::table(&mut out, view.title(), table)?;
         }
-        if self.show.is_empty() {
-            let hottest = if explorer.profile().edges.is_empty() { View::Addresses } else { View::Edges };
-            let overview = [View::Dropped, View::Modules, hottest].map(|view| (view, table(view)));
-            for (view, table) in overview.into_iter().filter(|(_, table)| table.total > 0) {
-                print::table(&mut out, view.title(), table)?;
+        if views.is_empty() {
+            let hottest = if profile.edges.is_empty() { View::Addresses } else { View::Edges };
+            let functions = explorer.has_binaries().then_some(View::Functions);
+            for view in [View::Dropped, View::Modules].into_iter().chain(functions).chain([hottest]) {
+                let table = self.table(explorer, module, view);
+                if table.total > 0 {
+                    print::table(&mut out, view.title(), table)?;
+                }
             }
         }
         Ok(out.flush()?)
+    }
+
+    fn show_function(&self, explorer: &Explorer, module: Option<u32>) -> Result<()> {
+        let spot = explorer.find_function(self.function.as_deref(), module)?;
+        if let Format::Dot | Format::Svg = self.format {
+            let Some(graph) = explorer.graph(spot, self.fold / 100.0) else {
+                bail!("the function has no ranges to draw: a graph needs stacks of every branch");
+            };
+            graph.omissions().iter().for_each(terminal::note);
+            return Ok(print::text(&if self.format == Format::Dot { graph.to_dot() } else { graph.to_svg() })?);
+        }
+        let detail = explorer.detail(spot).context("no function ran there")?;
+        if detail.is_cut {
+            terminal::warn("the function is too long to be listed whole");
+        }
+        if self.format == Format::Json {
+            return Ok(terminal::print_json(&serde_json::json!({
+                "function": detail.name,
+                "module": detail.module,
+                "share": detail.share,
+                "callers": detail.callers.to_json(),
+                "callees": detail.callees.to_json(),
+                "instructions": detail.listing,
+            }))?);
+        }
+        Ok(print::function(detail)?)
     }
 }

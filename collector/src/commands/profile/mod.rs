@@ -2,20 +2,27 @@
 
 mod branches;
 mod input;
+mod pack;
 mod print;
+mod symbols;
 
 use std::process::ExitCode;
 
+pub use pack::pack;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show the branch edges, hot code and mispredicts of perf.data files
+    /// Show the branch edges, hot code and mispredicts of perf.data files, or export them for a compiler
     Branches(Box<branches::Args>),
+    /// Put the programs and source files that a recording needs inside it, so that it opens anywhere with symbols
+    Pack(pack::Args),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Command::Branches(args) => args.run(),
+            Command::Pack(args) => args.run(),
         }
     }
 }

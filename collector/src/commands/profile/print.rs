@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use pmuscope_shared::branch::Summary;
-use pmuscope_shared::branch::report::{Style, Table};
-use pmuscope_shared::text::thousands;
+use pmuscope_shared::branch::report::{Detail, Style, Table};
+use pmuscope_shared::text::{percent, printable, thousands};
 
 use crate::terminal;
 
@@ -32,4 +32,21 @@ pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> 
         lines.row(row.cells.iter().zip(&columns).map(|(cell, (_, style))| cell.written(*style)));
     }
     lines.write(out)
+}
+
+pub fn function(detail: Detail) -> io::Result<()> {
+    let (mut out, listing) = (terminal::stdout(), detail.listing_table());
+    let share = detail.share.map(|share| format!(": {} of the profile", percent(share))).unwrap_or_default();
+    writeln!(out, "{} in {}{share}", printable(&detail.name), printable(&detail.module))?;
+    table(&mut out, "Callers", detail.callers)?;
+    table(&mut out, "Callees", detail.callees)?;
+    table(&mut out, "Instructions", listing)?;
+    out.flush()
+}
+
+/// Writes a whole file to standard output.
+pub fn text(text: &str) -> io::Result<()> {
+    let mut out = terminal::stdout();
+    out.write_all(text.as_bytes())?;
+    out.flush()
 }

@@ -1,10 +1,15 @@
 //! The questions that can be asked of a profile, each answered by a [`Table`].
 
+mod answers;
 mod arcs;
+mod compare;
+mod detail;
+mod functions;
 mod raw;
 mod table;
 
 pub use arcs::Arc;
+pub use detail::{Detail, Line};
 use serde::{Deserialize, Serialize};
 pub use table::{Cell, Row, Spot, Style, Table};
 
@@ -49,12 +54,40 @@ macro_rules! views {
 }
 
 views! {
+    Functions: "functions", functions_table, "Functions", "By the instructions that they executed in the branch stacks, or without those by their samples.";
+    Lines: "lines", lines_table, "Lines", "Source lines, with inlined code under its own. This needs a binary with debug information.";
+    Mispredicts: "mispredicts", mispredicts_table, "Mispredicts", "The most mispredicted branches. Only taken branches are recorded, so the rate is among those.";
+    Odds: "odds", odds_table, "Odds", "Conditional branches, and how often each was taken.";
+    Blocks: "blocks", blocks_table, "Blocks", "The slowest blocks, or without cycles the hottest. A range's cycles are shared among its blocks by their instructions.";
+    Loops: "loops", loops_table, "Loops", "Hot loops. An outer loop includes its inner ones, but not what it calls.";
+    Indirect: "indirect", indirect_table, "Indirect", "The targets of each indirect call and jump.";
+    Pages: "pages", pages_table, "Pages", "How many 4 KiB and 2 MiB pages the code with 99% of each module's instructions is scattered over.";
+    Startup: "startup", startup_table, "Start-up", "Functions in the order in which they were first seen to run.";
+    FunctionChanges: "function-changes", function_changes_table, "Function changes", "Each function's share beside its share in the baseline.";
+    EdgeChanges: "edge-changes", edge_changes_table, "Edge changes", "Each edge's share beside its share in the baseline. Edges are paired by symbol and offset.";
+    Symbols: "symbols", symbols_table, "Symbols", "The function, source line and inlined frames of each address in the profile.";
+    Binaries: "binaries", binaries_table, "Binaries", "The file that is used for each module. Stray ranges leave their function and are not counted; many mean a wrong file.";
     Modules: "modules", modules_table, "Modules", "The programs and libraries that ran.";
     Processes: "processes", processes_table, "Processes", "The processes that were sampled, before any filter.";
     Dropped: "dropped", dropped_table, "Left out", "What was not counted, and why.";
     Edges: "edges", edges_table, "Edges", "Taken branches. Cycles are those since the branch before.";
     Ranges: "ranges", ranges_table, "Ranges", "Code that ran straight through, from one taken branch to the next.";
     Addresses: "addresses", addresses_table, "Addresses", "The instructions at which samples were taken.";
+}
+
+impl View {
+    /// What the table needs in order to have rows.
+    pub fn why_empty(self) -> &'static str {
+        match self {
+            View::Lines => "There are none. They need the program's file, built with -g.",
+            View::Symbols => "There are none. They need the program's file.",
+            View::Mispredicts => "None were recorded. They need branch stacks from the hardware.",
+            View::Odds | View::Blocks | View::Loops | View::Pages | View::Ranges => {
+                "None were seen. They need stacks of every taken branch."
+            }
+            _ => "None were seen.",
+        }
+    }
 }
 
 /// How much of the profile a table covers.

@@ -1,5 +1,7 @@
 //! The rules of the pass, on recordings that are made here.
 
+mod code;
+
 use std::io::Cursor;
 
 use super::*;

@@ -1,0 +1,12 @@
+//! The code that a profile's edges and ranges outline: blocks, functions, control flow and loops.
+//! Offsets in here are plain numbers, all of one module.
+
+mod blocks;
+mod functions;
+mod kinds;
+mod links;
+mod loops;
+
+pub(super) use blocks::{Block, Flow};
+pub(super) use functions::{Function, functions};
+pub(super) use links::{Link, Way};

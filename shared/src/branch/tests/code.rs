@@ -1,0 +1,103 @@
+//! What is made of edges and ranges alone, with no binary.
+
+use serde_json::{Value, json};
+
+use super::{Recording, jump};
+use crate::branch::report::{Scope, View};
+use crate::branch::{Explorer, ExportError, ExportFormat};
+
+/// A loop from 0x1100 to 0x1160. Its branch at 0x1110 skips to 0x1140 in three trips of four, and in the fourth is
+/// mispredicted not to; then 0x1120 calls the function at 0x1800. One trip in 200 also takes a detour to 0x1170.
+fn program(name: &str, trips: usize, calls_every: usize) -> Explorer {
+    let mut recording = Recording::default();
+    recording.map(1, super::BASE, 0x1000, 0x1000, name);
+    let back = jump(0x160, 0x100).with_prediction(false).with_cycles(8);
+    for trip in 0..trips {
+        let skip = jump(0x110, 0x140).with_prediction(trip % 4 == 1).with_cycles(5);
+        let mut stack = vec![back];
+        stack.extend(if trip % calls_every == 0 { vec![jump(0x120, 0x800), jump(0x830, 0x125)] } else { vec![skip] });
+        stack.extend(if trip % 200 == 1 { vec![jump(0x148, 0x170), jump(0x178, 0x150)] } else { vec![] });
+        stack.push(back);
+        recording.sample(1, &stack);
+    }
+    Explorer::new(recording.read())
+}
+
+fn rows(explorer: &Explorer, view: View, keys: &[&str]) -> Value {
+    let rows = explorer.table(view, Scope { module: None, limit: 10 }).to_json();
+    rows.iter().map(|row| keys.iter().map(|&key| row[key].clone()).collect::<Value>()).collect()
+}
+
+#[test]
+fn calls_and_returns_are_paired_up_into_functions() {
+    let explorer = program("/bin/app", 400, 4);
+    let functions = rows(&explorer, View::Functions, &["function", "calls", "note"]);
+    assert_eq!(functions, json!([["code_0x1100", 0, "estimated"], ["code_0x1800", 100, "estimated"]]));
+    let detail = explorer.detail(explorer.find_function(Some("0x1810"), None).unwrap()).unwrap();
+    assert_eq!((&detail.callers.to_json()[0]["caller"], detail.callees.total), (&json!("code_0x1100"), 0));
+}
+
+#[test]
+fn the_answers_have_the_programs_odds() {
+    let explorer = program("/bin/app", 400, 4);
+    assert_eq!(
+        rows(&explorer, View::Odds, &["branch", "count", "taken"]),
+        json!([["0x1110", 400, 0.75], ["0x1148", 400, 0.005]])
+    );
+    assert_eq!(
+        rows(&explorer, View::Mispredicts, &["branch", "mispredicts", "rate"]),
+        json!([["0x1110", 100, 1.0 / 3.0]])
+    );
+    assert_eq!(rows(&explorer, View::Loops, &["header", "iterations", "mean_trips"]), json!([["0x1100", 400, null]]));
+    assert_eq!(rows(&explorer, View::Pages, &["pages", "if_packed"]), json!([[1, 1]]));
+}
+
+#[test]
+fn a_ranges_cycles_are_shared_among_its_blocks_and_none_is_lost() {
+    let explorer = program("/bin/app", 400, 4);
+    let blocks = explorer.table(View::Blocks, Scope { module: None, limit: 99 }).to_json();
+    let first = blocks.iter().find(|row| row["begin"] == "0x1100").unwrap();
+    assert_eq!([&first["mean_cycles"], &first["ipc"]], [5.0, 1.0]);
+    assert!(
+        (explorer.flow(0).blocks.iter().map(|block| block.cycles).sum::<f64>() - f64::from(300 * 5 + 400 * 8)).abs()
+            < 0.01
+    );
+}
+
+#[test]
+fn the_graph_folds_cold_blocks_and_labels_the_odds() {
+    let explorer = program("/bin/app", 400, 4);
+    let spot = explorer.find_function(None, None).unwrap();
+    let [folded, whole] = [0.01, 0.0].map(|cold| explorer.graph(spot, cold).unwrap());
+    assert_eq!((folded.omissions().as_deref(), whole.omissions()), (Some("1 cold block folded"), None));
+    for picture in [folded.to_dot(), folded.to_svg()] {
+        for text in ["75.0%", "25.0%", "call code_0x1800", "33.3% mispredicted", "5 cycles, IPC ~1"] {
+            assert!(picture.contains(text), "{text} is not in {picture}");
+        }
+    }
+}
+
+#[test]
+fn shares_are_compared_across_a_renamed_program() {
+    let mut after = program("/bin/app", 100, 1);
+    after.baseline = Some(Box::new(program("/bin/app.old", 400, 4)));
+    let edges = rows(&after, View::EdgeChanges, &["from", "before", "after"]);
+    assert_eq!(edges[0], json!(["app+0x1110", 300.0 / 1304.0, 0.0]));
+    let functions = rows(&after, View::FunctionChanges, &["function", "change"]);
+    let callee = functions.as_array().unwrap().iter().find(|row| row[0] == "code_0x1800").unwrap();
+    assert!(functions[2].is_null() && callee[1].as_f64() > Some(0.1), "{functions}");
+}
+
+#[test]
+fn only_autofdo_can_be_exported_without_the_binary() {
+    let mut recording = Recording::of_app();
+    recording.sample(1, &[jump(0x30, 0x10), jump(0x30, 0x10)]);
+    let explorer = Explorer::new(recording.read());
+    assert_eq!(
+        explorer.export(ExportFormat::Autofdo, None).unwrap().text,
+        "1\n1010-1030:1\n1\n1010:1\n1\n1030->1010:2\n"
+    );
+    for format in [ExportFormat::Llvm, ExportFormat::Bolt, ExportFormat::Order] {
+        assert!(matches!(explorer.export(format, None), Err(ExportError::NeedsBinary(_))));
+    }
+}

@@ -1,0 +1,99 @@
+//! Files that travel at the end of a recording, so that one file opens anywhere with its symbols and source.
+//!
+//! They follow the feature sections, where perf does not look: the files' bytes, an index in JSON, the index's size as
+//! a little-endian 64-bit number, and [`MARK`].
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::bytes::Cursor;
+use super::header::{FileHeader, recognize};
+use super::layout::PIPE_HEADER_SIZE;
+
+/// Ends a recording that has attachments. Its last byte is the version of this format.
+const MARK: [u8; 8] = *b"PMUFILE1";
+/// The index's size and the mark.
+pub const FOOTER_SIZE: u64 = 16;
+const MAX_INDEX: u64 = 16 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// Where the file was.
+    pub path: String,
+    pub kind: Kind,
+    /// Where its bytes are in the recording.
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Binary,
+    Source,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the list of the files that are packed into the recording is damaged")]
+pub struct Damaged;
+
+/// Whether a recording's header tells where its records end, so that files can follow them.
+pub fn can_follow(recording: &[u8]) -> bool {
+    let data = || {
+        let mut cursor = Cursor::new(recording.get(8..)?, recognize(recording).ok()?);
+        let size = cursor.u64().filter(|&size| size > PIPE_HEADER_SIZE)?;
+        Some(FileHeader::parse(Cursor::new(cursor.take(size - PIPE_HEADER_SIZE)?, cursor.order))?.data)
+    };
+    data().is_some_and(|data| !data.is_empty() && data.end <= recording.len() as u64)
+}
+
+/// What follows the bytes of `attachments`.
+pub fn trailer(attachments: &[Attachment]) -> Vec<u8> {
+    let index = serde_json::to_vec(attachments).expect("attachments are plain data");
+    [&index[..], &(index.len() as u64).to_le_bytes(), &MARK].concat()
+}
+
+/// Where the index is in a file of `size` bytes that ends with `footer`. `None` if nothing is attached.
+pub fn find_index(footer: &[u8], size: u64) -> Result<Option<Range<u64>>, Damaged> {
+    let Some(index_size) = footer.strip_suffix(&MARK).and_then(<[u8]>::last_chunk) else { return Ok(None) };
+    let (end, index_size) = (size.saturating_sub(FOOTER_SIZE), u64::from_le_bytes(*index_size));
+    if index_size > MAX_INDEX.min(end) { Err(Damaged) } else { Ok(Some(end - index_size..end)) }
+}
+
+/// The attachments that an index at `offset` lists. They lie before it, one after another.
+pub fn parse_index(index: &[u8], offset: u64) -> Result<Vec<Attachment>, Damaged> {
+    let attachments: Vec<Attachment> = serde_json::from_slice(index).or(Err(Damaged))?;
+    let end =
+        attachments.iter().try_fold(0, |end, file| file.offset.checked_add(file.size).filter(|_| file.offset >= end));
+    if end.is_some_and(|end| end <= offset) { Ok(attachments) } else { Err(Damaged) }
+}
+
+/// The attachments of a recording that is all at hand.
+pub fn list(recording: &[u8]) -> Result<Vec<Attachment>, Damaged> {
+    let Some(index) = find_index(recording, recording.len() as u64)? else { return Ok(Vec::new()) };
+    parse_index(&recording[index.start as usize..index.end as usize], index.start)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As the first release wrote it. Later ones must still read it.
+    const VERSION_1: &[u8] =
+        b"dataint x;[{\"path\":\"/a.c\",\"kind\":\"source\",\"offset\":4,\"size\":6}]\x35\0\0\0\0\0\0\0PMUFILE1";
+
+    #[test]
+    fn the_first_version_is_read_and_written() {
+        let source = [Attachment { path: "/a.c".into(), kind: Kind::Source, offset: 4, size: 6 }];
+        assert_eq!(list(VERSION_1).unwrap(), source);
+        assert_eq!(trailer(&source), VERSION_1[10..]);
+        assert_eq!(list(b"a recording with nothing attached"), Ok(Vec::new()));
+    }
+
+    #[test]
+    fn files_outside_the_recording_are_refused() {
+        assert_eq!(list(&VERSION_1[1..]), Err(Damaged));
+        assert_eq!(list(&VERSION_1[20..]), Err(Damaged));
+    }
+}
