@@ -41,6 +41,14 @@ impl Recording {
         });
     }
 
+    /// Has the kernel's `_text` at `start`.
+    pub fn boot(&mut self, start: u64) {
+        let (path, start, offset) = (&b"[kernel.kallsyms]_text"[..], RuntimeAddress(start), FileOffset(start));
+        self.write(0, |out, origin| {
+            ENCODER.mmap(out, origin, &Mmap { start, size: 1 << 24, offset, path, ..Mmap::default() })
+        });
+    }
+
     /// Adds a sample whose `stack` is newest first.
     pub fn sample(&mut self, pid: u32, stack: &[Branch]) {
         self.samples += 1;

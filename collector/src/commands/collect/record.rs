@@ -12,10 +12,11 @@ use serde_json::json;
 
 use super::flags::{TargetArgs, exit_code, optional_catalog};
 use super::upload::{SendArgs, deliver};
+use crate::commands::profile::pack;
 use crate::commands::{CatalogArgs, Format};
 use crate::machine::{Machine, Topology};
 use crate::recorder::{Options, Recorder, branch_filter};
-use crate::terminal;
+use crate::{step, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +26,7 @@ pub struct Args {
     /// Take a sample every N events
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,
-    /// Take this many samples a second [default: 4000]
+    /// Take this many samples a second [default: 4000; with --step, as many as slow the program by under 10%]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "count", value_parser = clap::value_parser!(u64).range(1..))]
     freq: Option<u64>,
     /// Record call chains, by frame pointers
@@ -37,6 +38,9 @@ pub struct Args {
     /// Record only some branches: any_call, any_ret, ind_call, cond, stack, u, k and more, as in perf
     #[arg(short = 'j', long, value_name = "FILTER", conflicts_with = "branch_any", value_parser = branch_filter)]
     branch_filter: Option<u64>,
+    /// Get branch stacks without the hardware, by stopping a thread on a timer and following it (x86-64)
+    #[arg(long, conflicts_with_all = ["events", "count", "call_chains", "branch_filter", "data", "mmap_pages"])]
+    step: bool,
     /// Record data addresses, and the mappings that they fall in
     #[arg(short, long)]
     data: bool,
@@ -55,6 +59,9 @@ pub struct Args {
     /// Where to write the recording. A file that is there already gets .old added to its name
     #[arg(short, long, value_name = "FILE", default_value = "perf.data")]
     output: PathBuf,
+    /// Put the programs that ran, and their source files, inside the recording, as `pack --source` does
+    #[arg(long)]
+    pack: bool,
     /// Send the recording to the server with this URL
     #[arg(long, value_name = "URL")]
     upload: Option<String>,
@@ -66,18 +73,28 @@ impl Args {
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;
         let target = self.target.target(&machine, &topology)?;
-        let recorder = Recorder::open(&machine, &target, catalog.as_ref(), &self.options())?;
-        recorder.notes.iter().for_each(terminal::warn);
-        if self.target.is_endless() {
-            terminal::note(format_args!("recording {} until Ctrl-C", target.describe(&machine, &topology)));
-        }
-        let events = recorder.event_names().join(", ");
-        let (summary, status) =
-            recorder.record(&mut self.target.watch(self.format == Format::Json)?, &self.output, self.command_line())?;
+        let start = || {
+            if self.target.is_endless() {
+                terminal::note(format_args!("recording {} until Ctrl-C", target.describe(&machine, &topology)));
+            }
+            self.target.watch(self.format == Format::Json)
+        };
+        let (events, (summary, status)) = if self.step {
+            let job =
+                step::Job { target: &target, frequency: self.freq, path: &self.output, command: self.command_line() };
+            ("stepped branches".into(), step::record(&machine, &mut start()?, job)?)
+        } else {
+            let recorder = Recorder::open(&machine, &target, catalog.as_ref(), &self.options())?;
+            recorder.notes.iter().for_each(terminal::warn);
+            (recorder.event_names().join(", "), recorder.record(&mut start()?, &self.output, self.command_line())?)
+        };
 
         summary.notes.iter().for_each(terminal::warn);
         let (path, samples) = (self.output.display().to_string(), text::counted(summary.samples as usize, "sample"));
         terminal::note(format_args!("wrote {samples} of {events} to {path} ({})", text::bytes(summary.bytes)));
+        if self.pack {
+            pack(&self.output, &Default::default(), None, true)?;
+        }
         if let Some(destination) = destination {
             let catalog = catalog.as_ref().and_then(|catalog| catalog.kernel_version()).map(String::from);
             let Description { name, labels, .. } = self.send.description();
