@@ -11,7 +11,8 @@ use crate::widgets::{Select, on_text};
 /// A longer list is of no use in a drop-down. The rest is still in the tables.
 const MOST_OPTIONS: usize = 300;
 
-pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened) -> Html {
+/// `actions` end the row.
+pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened, actions: Html) -> Html {
     let options = |all: &str, options: &mut dyn Iterator<Item = (String, String)>| {
         [(String::new(), all.to_owned())].into_iter().chain(options.take(MOST_OPTIONS)).collect::<Vec<_>>()
     };
@@ -20,7 +21,7 @@ pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened)
     let refilter = |change: fn(&mut Choices, String)| {
         query.push(move |choices, value| {
             change(choices, value);
-            choices.module = None;
+            choices.choose_module(None);
         })
     };
     let mut modules = modules.iter().zip(0..).map(|(name, index): (_, u32)| (index.to_string(), name.clone()));
@@ -39,7 +40,7 @@ pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened)
     html! {
         <div class="toolbar filters">
             <Select label="Module" options={options("All", &mut modules)} value={chosen(query.module)}
-                    on_change={query.push(|choices, value: String| choices.module = value.parse().ok())} />
+                    on_change={query.push(|choices, value: String| choices.choose_module(value.parse().ok()))} />
             if processes.len() > 2 || query.pid.is_some() {
                 <Select label="Process" options={processes} value={chosen(query.pid)}
                         on_change={refilter(|choices, value| choices.pid = value.parse().ok())} />
@@ -56,6 +57,7 @@ pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened)
                     {second("To second", query.end, text::number(seconds), |choices, value| choices.end = parse(&value))}
                 </span>
             }
+            <span class="actions">{actions}</span>
         </div>
     }
 }

@@ -1,20 +1,44 @@
 //! What the page and its worker say to each other. A message is an array: one of these as JSON, then any files.
 
-use pmuscope_shared::branch::report::{Scope, View};
-use pmuscope_shared::branch::{Filter, Summary};
+use pmuscope_shared::branch::report::{Scope, Spot, View};
+use pmuscope_shared::branch::{ExportFormat, Filter, Summary};
 use serde::{Deserialize, Serialize};
 
 /// The page's questions. Each is answered with the type that it names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Request {
     /// Reads the message's files: [`Opened`].
-    Open(Filter),
+    Open(Options),
     /// A `Table`.
     Table(View, Scope),
     /// The whole of a table as a CSV file: a `String`.
     Csv(View, Option<u32>),
     /// A module's `Vec<Arc>`.
     Arcs(u32),
+    /// The `Detail` of the function at a spot, or without one of the hottest in a module or in all.
+    Detail(Option<Spot>, Option<u32>),
+    /// The graph of the function at a spot, with blocks folded below a share of the hottest: `Option<Picture>`.
+    Graph(Spot, f64),
+    /// The text of the source file with this path: `Option<String>`.
+    Source(String),
+    /// A module's `Export`.
+    Export(ExportFormat, Option<u32>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    pub filter: Filter,
+    /// How many of the files, from the first, are the baseline.
+    pub baseline: usize,
+    /// Use binaries of another build.
+    pub force: bool,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Picture {
+    pub svg: String,
+    pub dot: String,
+    pub omissions: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,4 +58,10 @@ pub struct Opened {
     pub summary: Summary,
     /// The name of each module.
     pub modules: Vec<String>,
+    /// The module that an export is of, unless the user chooses.
+    pub main_module: Option<u32>,
+    pub has_binaries: bool,
+    pub has_baseline: bool,
+    /// Each file that was not used: why, and whether it can be forced.
+    pub refusals: Vec<(String, bool)>,
 }

@@ -43,7 +43,7 @@ pub fn Answers(AnswersProps { engine, view, module, height, on_spot }: &AnswersP
         let selected = module.filter(|_| *view == View::Modules).map(|module| module as usize);
         html! {
             <>
-                <Rows name={view.name()} table={table.clone()} {height} on_spot={on_spot.clone()} {selected} />
+                <Rows empty={view.why_empty()} name={view.name()} table={table.clone()} {height} on_spot={on_spot.clone()} {selected} />
                 if table.rows.len() < table.total {
                     <p class="muted">
                         {format!("These are the first {} of {}. ", thousands(MOST_ROWS as u64), thousands(table.total as u64))}
@@ -60,6 +60,8 @@ pub fn Answers(AnswersProps { engine, view, module, height, on_spot }: &AnswersP
 pub struct RowsProps {
     pub name: AttrValue,
     pub table: Rc<report::Table>,
+    /// What to say if it has no rows.
+    pub empty: AttrValue,
     pub height: AttrValue,
     pub on_spot: Option<Callback<Spot>>,
     #[prop_or_default]
@@ -68,7 +70,7 @@ pub struct RowsProps {
 
 /// Shows a table that is at hand.
 #[component]
-pub fn Rows(RowsProps { name, table, height, on_spot, selected }: &RowsProps) -> Html {
+pub fn Rows(RowsProps { name, table, empty, height, on_spot, selected }: &RowsProps) -> Html {
     let rows = use_memo(table.clone(), |table| table.rows.clone());
     let columns = use_memo(table.columns.clone(), |columns| columns.iter().enumerate().map(column).collect::<Vec<_>>());
     let on_select = on_spot.clone().map(|on_spot| {
@@ -77,7 +79,7 @@ pub fn Rows(RowsProps { name, table, height, on_spot, selected }: &RowsProps) ->
     });
     html! {
         if rows.is_empty() {
-            <p class="muted">{"There are none."}</p>
+            <p class="muted">{empty}</p>
         } else {
             <Table<Row> {name} {rows} {columns} {height} {on_select} selected={*selected} />
         }

@@ -1,5 +1,6 @@
 //! The worker: it holds the profile, so that the page gets only what it shows and never waits for the analysis.
 
+mod open;
 mod read;
 
 use std::cell::OnceCell;
@@ -7,13 +8,14 @@ use std::rc::Rc;
 
 use gloo_events::EventListener;
 use js_sys::Array;
-use pmuscope_shared::branch::Explorer;
 use pmuscope_shared::branch::report::Scope;
 use serde::Serialize;
 use wasm_bindgen::JsCast;
 use web_sys::{DedicatedWorkerGlobalScope, File, MessageEvent};
 
-use super::protocol::{Opened, Reply, Request};
+use self::open::Session;
+pub use self::read::is_recording;
+use super::protocol::{Picture, Reply, Request};
 
 /// More than can be told apart at any zoom.
 const MOST_ARCS: usize = 20_000;
@@ -23,14 +25,14 @@ type Answer = Result<String, Box<dyn std::error::Error>>;
 /// Starts to answer the page. A worker opens one set of files, and is ended when the page wants another.
 pub fn start() {
     std::panic::set_hook(Box::new(|panic| send(&Reply::Panicked(panic.to_string()), "")));
-    let explorer = Rc::new(OnceCell::new());
+    let session = Rc::new(OnceCell::new());
     let listener = EventListener::new(&scope(), "message", move |event| {
         let message: Array = event.unchecked_ref::<MessageEvent>().data().unchecked_into();
         let json = message.shift().as_string().unwrap_or_default();
         let (id, request) = serde_json::from_str(&json).expect("the page sends requests");
-        let explorer = explorer.clone();
+        let session = session.clone();
         wasm_bindgen_futures::spawn_local(async move {
-            match answer(&explorer, request, message.iter().map(JsCast::unchecked_into).collect()).await {
+            match answer(&session, request, message.iter().map(JsCast::unchecked_into).collect()).await {
                 Ok(json) => send(&Reply::Answer(id, Ok(())), &json),
                 Err(error) => send(&Reply::Answer(id, Err(error.to_string())), ""),
             }
@@ -40,18 +42,29 @@ pub fn start() {
     send(&Reply::Ready, "");
 }
 
-async fn answer(opened: &OnceCell<Explorer>, request: Request, files: Vec<File>) -> Answer {
-    let explorer = || opened.get().ok_or("no recording is open");
+async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) -> Answer {
+    let session = || open.get().ok_or("no recording is open");
+    let explorer = || session().map(|session| &session.explorer);
     match request {
-        Request::Open(filter) => {
-            let profile = read::recordings(&files, &filter, |share| send(&Reply::Progress(share), "")).await?;
-            let profile = opened.get_or_init(|| Explorer::new(profile)).profile();
-            let modules = profile.modules.iter().map(|module| module.name().into()).collect();
-            json(&Opened { summary: profile.summary.clone(), modules })
+        Request::Open(options) => {
+            let (session, opened) = Session::open(&files, options, |share| send(&Reply::Progress(share), "")).await?;
+            open.get_or_init(|| session);
+            json(&opened)
         }
         Request::Table(view, scope) => json(&explorer()?.table(view, scope).trimmed()),
         Request::Csv(view, module) => json(&explorer()?.table(view, Scope { module, limit: usize::MAX }).to_csv()),
         Request::Arcs(module) => json(&explorer()?.arcs(module, MOST_ARCS)),
+        Request::Detail(spot, module) => {
+            let spot = spot.or_else(|| explorer().ok()?.find_function(None, module).ok());
+            json(&explorer()?.detail(spot.ok_or("No function ran here.")?).ok_or("No function ran at this address.")?)
+        }
+        Request::Graph(spot, cold) => json(&explorer()?.graph(spot, cold).map(|graph| Picture {
+            svg: graph.to_svg(),
+            dot: graph.to_dot(),
+            omissions: graph.omissions(),
+        })),
+        Request::Source(path) => json(&session()?.source(&path).await?),
+        Request::Export(format, module) => json(&explorer()?.export(format, module)?),
     }
 }
 

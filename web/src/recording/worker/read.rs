@@ -2,7 +2,7 @@
 
 use js_sys::{Date, Uint8Array};
 use pmuscope_shared::branch::{Filter, Pass, Profile};
-use pmuscope_shared::perfdata::Access;
+use pmuscope_shared::perfdata::{self, Access};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, File, ReadableStreamByobReader, ReadableStreamReadResult};
@@ -59,6 +59,21 @@ async fn recording(
         }
     }
     Ok(pass.finish()?)
+}
+
+/// The bytes of `blob`, from `start` up to `end` or its own.
+pub async fn bytes(blob: &Blob, start: u64, end: u64) -> Result<Vec<u8>, &'static str> {
+    let reading = slice(blob, start, end)?.array_buffer();
+    Ok(Uint8Array::new(&JsFuture::from(reading).await.or(Err(UNREADABLE))?).to_vec())
+}
+
+pub fn slice(blob: &Blob, start: u64, end: u64) -> Result<Blob, &'static str> {
+    blob.slice_with_f64_and_f64(start as f64, end as f64).or(Err(UNREADABLE))
+}
+
+/// Whether a file starts as a perf.data does.
+pub async fn is_recording(file: &Blob) -> bool {
+    bytes(file, 0, 8).await.is_ok_and(|start| perfdata::is_recording(&start))
 }
 
 const UNREADABLE: &str =

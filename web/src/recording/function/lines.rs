@@ -1,0 +1,65 @@
+//! A list of lines of code, of which only the visible ones are drawn.
+
+use web_sys::Element;
+use yew::prelude::*;
+
+/// In pixels, as in recording.css.
+const LINE_HEIGHT: usize = 19;
+/// More than fit on any screen.
+const DRAWN: usize = 100;
+
+#[derive(PartialEq, Properties)]
+pub struct LinesProps {
+    pub label: AttrValue,
+    pub count: usize,
+    /// Stays at the top.
+    pub heading: Html,
+    /// The cells of a line.
+    pub cells: Callback<usize, Html>,
+    /// The first is brought into view.
+    pub chosen: Vec<usize>,
+    pub on_choose: Callback<usize>,
+}
+
+#[component]
+pub fn Lines(LinesProps { label, count, heading, cells, chosen, on_choose }: &LinesProps) -> Html {
+    let (frame, top) = (use_node_ref(), use_state_eq(|| 0_usize));
+    use_effect_with((chosen.first().copied(), frame.clone(), *count), |(line, frame, _)| {
+        if let Some((line, frame)) = line.zip(frame.cast::<Element>()) {
+            let (y, height) = ((line * LINE_HEIGHT) as i32, frame.client_height());
+            if !(frame.scroll_top()..frame.scroll_top() + height - 3 * LINE_HEIGHT as i32).contains(&y) {
+                frame.set_scroll_top(y - height / 3);
+            }
+        }
+    });
+    let first = top.saturating_sub(10).min(count.saturating_sub(DRAWN));
+    let drawn = first..(first + DRAWN).min(*count);
+    let style = format!("padding:{}px 0 {}px", first * LINE_HEIGHT, (count - drawn.end) * LINE_HEIGHT);
+    let onscroll = move |event: Event| {
+        top.set(event.target_unchecked_into::<Element>().scroll_top().max(0) as usize / LINE_HEIGHT)
+    };
+    let onkeydown = {
+        let (at, count, on_choose) = (chosen.first().copied(), *count, on_choose.clone());
+        move |event: KeyboardEvent| {
+            let next = match event.key().as_str() {
+                "ArrowDown" => at.map_or(first, |at| at + 1),
+                "ArrowUp" => at.unwrap_or(first).saturating_sub(1),
+                _ => return,
+            };
+            event.prevent_default();
+            if next < count {
+                on_choose.emit(next);
+            }
+        }
+    };
+    let line = |line: usize| {
+        let class = classes!("line", chosen.contains(&line).then_some("chosen"));
+        html! { <div key={line} {class} onclick={on_choose.reform(move |_| line)}>{cells.emit(line)}</div> }
+    };
+    html! {
+        <div class="lines-of-code mono" ref={frame} tabindex="0" role="group" aria-label={label} {onscroll} {onkeydown}>
+            <div class="line heading">{heading.clone()}</div>
+            <div {style}>{for drawn.map(line)}</div>
+        </div>
+    }
+}

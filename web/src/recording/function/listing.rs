@@ -1,0 +1,67 @@
+//! A function's instructions, each with its count.
+
+use pmuscope_shared::elf::Frame;
+use pmuscope_shared::text::{percent, thousands};
+use yew::prelude::*;
+
+use super::lines::Lines;
+use super::{Function, Selection, bar};
+use crate::recording::heat;
+use crate::widgets::save_file;
+
+#[derive(PartialEq, Properties)]
+pub(super) struct ListingProps {
+    pub function: Function,
+    pub selection: Selection,
+    pub on_select: Callback<Vec<usize>>,
+}
+
+#[component]
+pub(super) fn Listing(ListingProps { function, selection, on_select }: &ListingProps) -> Html {
+    let lines = &function.0.listing;
+    let most = lines.iter().map(|line| line.count.unwrap_or(line.samples)).max().unwrap_or(0);
+    let has_counts = lines.iter().any(|line| line.count.is_some());
+    let has_predictions = lines.iter().any(|line| line.mispredicted.is_some());
+    let detail = function.0.clone();
+    let cells = move |at: usize| {
+        let line = &detail.listing[at];
+        let count = line.count.unwrap_or(line.samples);
+        let frames: Vec<_> = line.frames.iter().map(ToString::to_string).collect();
+        let inlined = line.frames.first().filter(|_| frames.len() > 1).and_then(|frame| frame.function.as_ref());
+        html! {
+            <>
+                <span class="count" style={bar(count, most)}>{(count > 0).then(|| thousands(count))}</span>
+                if has_counts { <span class="share">{line.taken.map(percent)}</span> }
+                if has_predictions { <span class={classes!("share", "missed", heat::class(line.mispredicted))}>{line.mispredicted.map(percent)}</span> }
+                <span class="address muted">{line.shown_address()}</span>
+                <span class={classes!("text", (count == 0).then_some("muted"))} title={line.text.clone()}>{&line.text}</span>
+                <span class="origin muted" title={frames.join("\ninlined into ")}>
+                    {inlined.map(|name| format!("{name} "))}{line.frames.first().and_then(Frame::short_line)}
+                </span>
+            </>
+        }
+    };
+    let heading = html! {
+        <>
+            <span class="count">{if has_counts { "Count" } else { "Samples" }}</span>
+            if has_counts { <span class="share">{"Taken"}</span> }
+            if has_predictions { <span class="share">{"Missed"}</span> }
+        </>
+    };
+    let detail = function.0.clone();
+    let save = move |_| save_file("instructions.csv", "text/csv", detail.listing_table().to_csv().as_bytes());
+    html! {
+        <section class="pane listing">
+            <div class="toolbar">
+                <h3>{"Instructions"}</h3>
+                <span class="muted grow">
+                    if lines.iter().all(|line| line.address.is_none()) { {"Drop the program's file here to see them disassembled."} }
+                    if function.0.is_cut { {"The function is too long to be listed whole."} }
+                </span>
+                <button class="small" onclick={save}>{"Save CSV"}</button>
+            </div>
+            <Lines label="Instructions" count={lines.len()} {heading} cells={Callback::from(cells)}
+                   chosen={selection.to_vec()} on_choose={on_select.reform(|line| vec![line])} />
+        </section>
+    }
+}

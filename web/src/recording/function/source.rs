@@ -1,0 +1,117 @@
+//! A function's source, with a count for each line.
+
+use std::collections::BTreeMap;
+
+use pmuscope_shared::branch::report::Line;
+use pmuscope_shared::text::thousands;
+use yew::prelude::*;
+
+use super::lines::Lines;
+use super::{Function, Selection, bar};
+use crate::recording::engine::{Engine, use_answer};
+use crate::recording::protocol::Request;
+use crate::widgets::{Select, error};
+
+#[derive(PartialEq, Properties)]
+pub(super) struct SourceProps {
+    pub engine: Engine,
+    pub function: Function,
+    pub selection: Selection,
+    pub on_select: Callback<Vec<usize>>,
+}
+
+/// The indexes of the lines of `file` that an instruction came from, the innermost first.
+fn origins<'a>(instruction: &'a Line, file: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let frames = instruction.frames.iter().filter(move |frame| frame.file.as_deref() == Some(file));
+    frames.filter_map(|frame| (frame.line? as usize).checked_sub(1))
+}
+
+#[component]
+pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &SourceProps) -> Html {
+    let listing = &function.0.listing;
+    // The function's own file first, then those of what was inlined into it.
+    let files = use_memo(function.clone(), |function| {
+        let mut files = Vec::<String>::new();
+        for file in
+            function.0.listing.iter().flat_map(|line| line.frames.iter().rev()).filter_map(|frame| frame.file.as_ref())
+        {
+            if !files.contains(file) {
+                files.push(file.clone());
+            }
+        }
+        files
+    });
+    let picked = use_state(|| None::<String>);
+    let file = picked.as_ref().or(files.first()).cloned().unwrap_or_default();
+    let text = use_answer::<Option<String>>(engine, Request::Source(file.clone()));
+    let lines = use_memo(text.clone().and_then(Result::ok), |text| {
+        text.iter()
+            .flat_map(|text| text.iter())
+            .flat_map(|text| text.trim_start_matches('\u{feff}').lines())
+            .map(String::from)
+            .collect::<Vec<_>>()
+    });
+    // A line ran as often as the most frequent of its instructions. Samples add up.
+    let counts = use_memo((function.clone(), file.clone()), |(function, file)| {
+        let mut counts = BTreeMap::<usize, u64>::new();
+        for instruction in &function.0.listing {
+            for line in origins(instruction, file) {
+                let count = counts.entry(line).or_default();
+                *count = instruction.count.map_or(*count + instruction.samples, |runs| runs.max(*count));
+            }
+        }
+        counts
+    });
+    // The line that was chosen here, which may have no instructions, with the selection that it made.
+    let clicked = use_state(|| None::<(usize, Vec<usize>)>);
+    let chosen: Vec<usize> = match clicked.as_ref().filter(|(_, made)| *made == **selection) {
+        Some(&(line, _)) => vec![line],
+        None => selection.iter().flat_map(|&at| origins(&listing[at], &file)).collect(),
+    };
+    let choose = {
+        let (function, file, on_select) = (function.clone(), file.clone(), on_select.clone());
+        move |line: usize| {
+            let listing = &function.0.listing;
+            let mut made: Vec<_> =
+                (0..listing.len()).filter(|&at| origins(&listing[at], &file).any(|it| it == line)).collect();
+            made.sort_by_key(|&at| std::cmp::Reverse(listing[at].count));
+            clicked.set(Some((line, made.clone())));
+            on_select.emit(made);
+        }
+    };
+    let (count, most) = (lines.len(), counts.values().copied().max().unwrap_or(0));
+    let cells = move |at: usize| {
+        let runs = counts.get(&at).copied();
+        html! {
+            <>
+                <span class="count" style={bar(runs.unwrap_or(0), most)}>{runs.filter(|&runs| runs > 0).map(thousands)}</span>
+                <span class="share muted">{at + 1}</span>
+                <span class={classes!("text", runs.is_none().then_some("muted"))}>{&lines[at]}</span>
+            </>
+        }
+    };
+    let unit = if listing.iter().any(|line| line.count.is_some()) { "Count" } else { "Samples" };
+    let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+    html! {
+        <section class={classes!("pane", "source", (count == 0).then_some("empty"))}>
+            <div class="toolbar">
+                <h3>{"Source"}</h3>
+                if files.len() > 1 {
+                    <Select label="File" options={files.iter().map(|file| (file.clone(), name(file))).collect::<Vec<_>>()}
+                            value={file.clone()} on_change={move |file| picked.set(Some(file))} />
+                } else {
+                    <span class="muted" title={file.clone()}>{name(&file)}</span>
+                }
+            </div>
+            {match text {
+                None => Html::default(),
+                Some(Err(message)) => error(message),
+                Some(Ok(text)) if text.is_none() => html! { <p class="muted">{"Drop "}<code>{&file}</code>{" here to see it."}</p> },
+                Some(Ok(_)) => html! {
+                    <Lines label="Source" {count} cells={Callback::from(cells)} {chosen} on_choose={choose}
+                           heading={html! { <><span class="count">{unit}</span><span class="share">{"Line"}</span></> }} />
+                },
+            }}
+        </section>
+    }
+}
