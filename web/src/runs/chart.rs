@@ -180,7 +180,9 @@ fn draw(steps: &[Step], width: u32) -> Option<String> {
         (chart.configure_mesh().disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(GRID))
             .x_labels(inner as usize / 70 + 2)
             .y_labels(5)
-            .x_label_formatter(&|&seconds| format!("{}s", text::brief(seconds)))
+            .x_label_formatter(&|&seconds| {
+                format!("{}s", if seconds < 1e3 { text::brief(seconds) } else { text::number(seconds) })
+            })
             .y_label_formatter(&|&value| text::brief(value))
             .draw()
             .ok()?;

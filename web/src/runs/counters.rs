@@ -92,9 +92,9 @@ pub fn Totals(CountsProps { counts }: &CountsProps) -> Html {
         let cpu = cpu.clone();
         vec![
             Column::text("Event", |it: &Line| it.0.name.clone()).view(move |it| event_link(&cpu, &it.0.name)),
-            Column::number("Count", text::number, |it: &Line| it.1.value()).view(|it| shown(it.1)).width(160),
+            Column::number("Count", text::number, |it: &Line| it.1.value()).view(|it| shown(it.1)).width(210),
             Column::text("Unit", |it: &Line| it.0.unit.clone()).width(70),
-            Column::number("Per second", text::number, |it: &Line| Some(it.1.value()? / it.2?)).width(140),
+            Column::number("Per second", text::number, |it: &Line| Some(it.1.value()? / it.2?)).width(170),
             Column::number("Running", text::percent, |it: &Line| it.1.running()).width(90),
             Column::number("Group", text::number, |it: &Line| it.0.group.map(|group| f64::from(group) + 1.0)).width(76),
         ]
@@ -120,7 +120,8 @@ pub fn Rows(RowsProps { name, counts }: &RowsProps) -> Html {
         let event = |(at, event): (usize, &CountedEvent)| {
             let title =
                 if event.unit.is_empty() { event.name.clone() } else { format!("{} ({})", event.name, event.unit) };
-            let width = (8 * title.len() as u32 + 30).clamp(130, 320);
+            let largest = counts.rows.iter().filter_map(|row| row.counts[at].value()).fold(0.0, f64::max);
+            let width = (8 * title.len().max(text::number(largest).len()) as u32 + 30).clamp(130, 320);
             Column::number(title, text::number, move |row: &Row| row.counts[at].value())
                 .view(move |row| shown(row.counts[at]))
                 .width(width)

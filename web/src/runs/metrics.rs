@@ -34,6 +34,8 @@ pub struct RunMetricsProps {
     pub run: Same<Run>,
     pub total: Same<Counts>,
     pub over_time: Same<Counts>,
+    /// Controls to put beside the view's own.
+    pub children: Html,
 }
 
 #[component]
@@ -57,13 +59,14 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     let options: Vec<_> = [(String::new(), "no other run".into())].into_iter().chain(others.map(option)).collect();
     html! {
         <>
+            <div class="toolbar run-filters">
+                {props.children.clone()}
+                if options.len() > 1 {
+                    <Select label="Compare with" {options} value={choices.against.clone()} on_change={choices.push(|it, id| it.against = id)} />
+                }
+            </div>
             if !header.metrics.is_empty() && header.interval_ms.is_some() {
                 <WithCatalog><Asked ..props.clone() /></WithCatalog>
-            }
-            if options.len() > 1 {
-                <div class="toolbar run-filters">
-                    <Select label="Compare with" {options} value={choices.against.clone()} on_change={choices.push(|it, id| it.against = id)} />
-                </div>
             }
             if let Some(Err(error)) = &against { {widgets::error(error.to_string())} }
             <MetricsView total={props.total.clone()} over_time={props.over_time.clone()} against={against.and_then(Result::ok)} />

@@ -60,6 +60,9 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
         .into_iter()
         .chain(names.iter().map(|&name| (name.into(), name.into())))
         .collect();
+    let on_change = choices.push(|choices, name| choices.cpus = name);
+    let scope =
+        html! { if names.len() > 1 { <Select label="Scope" {options} value={choices.cpus.clone()} {on_change} /> } };
     html! {
         <>
             {facts(run)}
@@ -75,11 +78,7 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
                         <a href={choices.href(|choices| choices.show = Some(it))} aria-current={(it == tab).then_some("true")}>{title}</a>
                     }
                 </nav>
-                if names.len() > 1 && tab != Tab::Scopes {
-                    <div class="toolbar">
-                        <Select label="Scope" {options} value={choices.cpus.clone()} on_change={choices.push(|choices, name| choices.cpus = name)} />
-                    </div>
-                }
+                if names.len() > 1 && matches!(tab, Tab::Counters | Tab::Intervals) { <div class="toolbar">{scope.clone()}</div> }
                 {match tab {
                     Tab::Counters => html! {
                         <>
@@ -88,7 +87,7 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
                             if !timed { <p class="muted">{"The run was read once, at its end. With "}<code>{"stat -I 100"}</code>{" it is drawn over time."}</p> }
                         </>
                     },
-                    Tab::Metrics => html! { <RunMetrics run={run.clone()} {total} {over_time} /> },
+                    Tab::Metrics => html! { <RunMetrics run={run.clone()} {total} {over_time}>{scope}</RunMetrics> },
                     Tab::Intervals => html! { <Rows key="intervals" name="intervals" counts={over_time} /> },
                     Tab::Scopes => html! { <Rows key="scopes" name="scopes" counts={total} /> },
                 }}
