@@ -26,7 +26,7 @@ pub fn HomePage() -> Html {
                 <div class="columns">
                     {card(
                         "What can this CPU count?",
-                        "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC-V.",
+                        "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC\u{2011}V.",
                         &[(Route::Catalog, "Open the catalog")],
                     )}
                     {card(

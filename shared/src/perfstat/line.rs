@@ -80,6 +80,7 @@ pub fn is_cpu(field: &str) -> bool {
 /// Whether a field could be a thread, which perf writes as its name, a dash and its id.
 pub fn is_thread(field: &str) -> bool {
     field.rsplit_once('-').is_some_and(|(name, id)| !name.is_empty() && id.parse::<u32>().is_ok())
+        && field.parse::<f64>().is_err()
 }
 
 /// Whether a field could be an event's name.

@@ -45,6 +45,10 @@ pub enum StatError {
         "line {line}: `{number}` is not a number with `{decimal}` as its decimal mark, which the lines around it have"
     )]
     BadNumber { line: usize, number: String, decimal: char },
+    #[error(
+        "line {0} has the fields of a count, but a number or the event's name is not as perf writes it. A spreadsheet may have changed it"
+    )]
+    DamagedLine(usize),
     #[error("the text is longer than the limit of {} MiB", MOST_BYTES >> 20)]
     TooLong,
     #[error("the counts have more rows times events than the limit of {MOST_CELLS}")]
@@ -61,11 +65,11 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<StatRun>, StatError> {
     }
     let text = crate::text::decode(bytes);
     let mut blocks: Vec<Block> = vec![Block::default()];
-    let mut separator = None;
+    let mut separated = separated::Reader::default();
     for (at, written) in text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r')).enumerate() {
         let written = line::without_colours(written);
         let line = text::frame(&written).or_else(|| {
-            let reading = json::reading(&written).or_else(|| separated::reading(&written, &mut separator));
+            let reading = json::reading(&written).or_else(|| separated.reading(&written, at + 1));
             reading.or_else(|| text::reading(&written)).map(Line::Reading)
         });
         match line {
@@ -75,6 +79,9 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<StatRun>, StatError> {
         }
     }
     let runs = runs(blocks)?;
+    if let Some(line) = separated.damaged_line(runs.is_empty()) {
+        return Err(StatError::DamagedLine(line));
+    }
     match runs.is_empty() {
         false => Ok(runs),
         true if text.contains("Performance counter stats") && text.contains(['%', '#']) => Err(StatError::MetricsOnly),

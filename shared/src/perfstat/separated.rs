@@ -2,17 +2,63 @@
 //!
 //! perf quotes nothing, so the separator may also be in an event's name and, as a decimal comma, in a number.
 
+use std::collections::HashSet;
+
 use super::line::{self, Form, Reading};
 use super::numbers::is_number;
 
-/// Reads a line. `separator` is that of the line before, and is replaced if this line has another.
-pub fn reading(written: &str, separator: &mut Option<String>) -> Option<Reading> {
-    if let Some(reading) = separator.as_ref().and_then(|known| with_separator(written, known)) {
-        return Some(reading);
+/// Several times what perf prints.
+const MOST_FIELDS: usize = 64;
+
+/// What the lines so far have shown of the form.
+#[derive(Default)]
+pub struct Reader {
+    separator: Option<String>,
+    /// The separator and the number of fields of each line that was read.
+    shapes: HashSet<(String, usize)>,
+    /// Lines that have a run time and a percentage, and yet could not be read: their numbers and shapes.
+    suspects: Vec<(usize, (String, usize))>,
+}
+
+impl Reader {
+    /// Reads the line numbered `number`, with the separator of the line before if that fits.
+    pub fn reading(&mut self, written: &str, number: usize) -> Option<Reading> {
+        if let Some(reading) = self.separator.as_ref().and_then(|known| with_separator(written, known)) {
+            return Some(reading);
+        }
+        for separator in candidates(written) {
+            let fields = fields(written, separator);
+            let shape = (separator.to_owned(), fields.len());
+            if let Some(reading) = with_separator(written, separator) {
+                self.separator = Some(separator.into());
+                self.shapes.insert(shape);
+                return Some(reading);
+            }
+            let is_percent =
+                |field: &str| is_number(field) && field.rsplit_once(['.', ',']).is_some_and(|(_, end)| end.len() == 2);
+            let has_times = fields.windows(3).any(|it| line::is_event(it[0]) && is_number(it[1]) && is_percent(it[2]));
+            self.suspects.extend((has_times && separator != " ").then_some((number, shape)));
+        }
+        None
     }
-    let (found, reading) = candidates(written).into_iter().find_map(|it| Some((it, with_separator(written, it)?)))?;
-    *separator = Some(found.into());
-    Some(reading)
+
+    /// The first line that has the shape of the counts, but is none. With `alone`, no counts were found at all.
+    pub fn damaged_line(&self, alone: bool) -> Option<usize> {
+        self.suspects.iter().find(|(_, shape)| alone || self.shapes.contains(shape)).map(|(number, _)| *number)
+    }
+}
+
+/// A line's fields. A spreadsheet may have quoted some, and put empty ones before them.
+fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
+    let (mut fields, mut rest) = (Vec::new(), Some(written.trim_start_matches(' ')));
+    while let Some(text) = rest.filter(|_| fields.len() <= MOST_FIELDS) {
+        let quoted = text.strip_prefix('"').and_then(|inside| inside.find('"')).map_or(0, |length| length + 2);
+        let end = text[quoted..].find(separator).map(|at| quoted + at);
+        let field = text[..end.unwrap_or(text.len())].trim().trim_matches('"');
+        fields.extend(Some(field).filter(|field| !field.is_empty() || !fields.is_empty()));
+        rest = end.map(|end| &text[end + separator.len()..]);
+    }
+    fields
 }
 
 /// The run time is all digits and the percentage follows it, so the separator is among what stands between two digits.
@@ -30,10 +76,8 @@ fn candidates(written: &str) -> Vec<&str> {
 }
 
 fn with_separator(written: &str, separator: &str) -> Option<Reading> {
-    // A spreadsheet quotes the fields that hold the separator. Those are joined again below, as perf's are.
-    let fields: Vec<&str> =
-        written.trim_start_matches(' ').split(separator).map(|field| field.trim().trim_matches('"')).collect();
-    if fields.len() < 5 || fields.len() > 64 {
+    let fields = fields(written, separator);
+    if !(5..=MOST_FIELDS).contains(&fields.len()) {
         return None;
     }
     let is_value = |field: &str| is_number(field) || line::is_no_count(field);

@@ -64,6 +64,8 @@ impl Table {
                 let kind = match reading.form {
                     Form::Text if ["", "ns"].contains(&reading.unit.as_str()) => Kind::Whole,
                     Form::Text => Kind::Grouped,
+                    // Only a spreadsheet puts a mark in a count without a unit, and then between its thousands.
+                    Form::Separated if reading.unit.is_empty() => Kind::Whole,
                     Form::Separated | Form::Json => Kind::Ungrouped,
                 };
                 let percent = reading.running.as_ref().map(|running| number(running, Kind::Ungrouped)).transpose()?;

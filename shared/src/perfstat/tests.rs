@@ -136,6 +136,16 @@ fn a_sum_with_a_gap_is_an_estimate() {
 }
 
 #[test]
+fn a_spreadsheets_changes_are_read_or_refused() {
+    let text = ",0.5,\"1,234\",,\"cpu/a,inv/\",\"500,000\",100.00\n,0.5,\"8,923,947\",,a.b,\"500,000\",100.00";
+    assert_eq!(cells(&one(text)), ["0.5 cpu/a,inv/ 1234 1", "0.5 a.b 8923947 1"]);
+    for damaged in ["0.5,8.92E+09,,a.b,9,100.00", "5.0E-01,7,,a.b,9,100.00", "n/a,7,,a.b,9,100.00"] {
+        assert_eq!(parse(format!("0.5,1,,c.d,9,100.00\n{damaged}").as_bytes()), Err(StatError::DamagedLine(2)));
+        assert_eq!(parse(damaged.as_bytes()), Err(StatError::DamagedLine(1)));
+    }
+}
+
+#[test]
 fn other_input_is_named() {
     assert_eq!(parse(b""), Err(StatError::NoCounts));
     assert_eq!(parse(b"Hello there.\n1 + 1"), Err(StatError::NoCounts));

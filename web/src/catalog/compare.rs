@@ -20,6 +20,8 @@ struct Choices {
     /// One of [`STATES`], or empty for all but the last.
     show: String,
     q: String,
+    /// The change that is shown in full, as `PMU/NAME`.
+    item: String,
 }
 
 const STATES: [&str; 4] = ["added", "removed", "changed", "reworded"];
@@ -74,6 +76,20 @@ fn columns(before: &'static Model, after: &'static Model) -> Vec<Column<Row>> {
     ]
 }
 
+fn in_full(change: &Row, (before, after): (&Model, &Model)) -> Html {
+    let [before, after] = [before, after].map(Model::title);
+    html! {
+        <>
+            <h2 class="mono">{change.hit().name()}</h2>
+            if change.differences.is_empty() { <p>{change.hit().summary().unwrap_or_default()}</p> }
+            for it in &change.differences {
+                <h3>{it.field}</h3>
+                {widgets::facts([(before.as_str(), marked(&it.before, &it.after)), (after.as_str(), marked(&it.after, &it.before))])}
+            }
+        </>
+    }
+}
+
 #[component]
 pub fn ComparePage() -> Html {
     let choices = use_query::<Choices>();
@@ -107,6 +123,12 @@ pub fn ComparePage() -> Html {
         );
         html! { <button aria-pressed={(choices.show == wanted).to_string()} onclick={toggle}>{label}</button> }
     };
+    let key = |change: &Row| format!("{}/{}", change.hit().pmu(), change.hit().name());
+    let selected = rows.iter().position(|change| key(change) == choices.item);
+    let on_select = choices.replace({
+        let rows = rows.clone();
+        move |choices, at: usize| choices.item = key(&rows[at])
+    });
     let id = |model: Option<&'static Model>| model.map_or("", |model| &model.id);
     html! {
         <>
@@ -127,7 +149,8 @@ pub fn ComparePage() -> Html {
                 if rows.is_empty() {
                     {widgets::info("No event or metric differs in that way.")}
                 } else {
-                    <Table<Row> name="differences" {rows} {columns} height="max(260px, calc(100vh - 262px))" />
+                    <Table<Row> name="differences" rows={rows.clone()} {columns} {selected} {on_select} height={if selected.is_some() { "40vh" } else { "max(260px, calc(100vh - 262px))" }} />
+                    {for selected.zip(pair).map(|(at, pair)| in_full(&rows[at], pair))}
                 }
             }
             {frame::notice()}

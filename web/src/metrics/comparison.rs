@@ -17,14 +17,14 @@ fn columns() -> Vec<Column<Pair>> {
     let side = |title: &'static str, of: fn(&Pair) -> Value| {
         Column::number(title, text::number, move |pair: &Pair| of(pair).value)
             .view(move |pair| text::measured(of(pair).value, of(pair).estimate).into())
-            .width(140)
+            .width(170)
     };
     vec![
         Column::text("Metric", |pair: &Pair| pair.label.clone()).mono(),
         Column::text("Group", |pair: &Pair| pair.group.clone()).width(130),
         side("The other run", |pair| pair.before),
         side("This run", |pair| pair.after),
-        Column::number("Difference", text::signed, Pair::difference).width(140),
+        Column::number("Difference", text::signed, Pair::difference).width(170),
         Column::text("Unit", |pair: &Pair| pair.unit.clone()).width(110),
         Column::number("Change", text::signed_percent, Pair::change),
     ]

@@ -70,7 +70,7 @@ fn columns() -> Vec<Column<Row>> {
         Column::text("Metric", |row: &Row| row.name.clone()).mono().width(310),
         Column::number("Value", text::number, |row: &Row| row.value)
             .view(|row| text::measured(row.value, row.estimate).into())
-            .width(130),
+            .width(170),
         Column::text("Unit", |row: &Row| row.unit.clone()).width(80),
         Column::number("Ran", text::percent, |row: &Row| row.running).width(66),
         Column::text("Group", |row: &Row| row.group.clone()).width(110),
@@ -92,11 +92,15 @@ pub fn Listing(ListingProps { shown, selected, on_select }: &ListingProps) -> Ht
         let filter = filter.setter();
         move |text| filter.set(text)
     }));
+    // With no CPU chosen yet, there is nothing to say.
+    if rows.is_empty() && filter.is_empty() && shown.cpu.is_empty() && shown.counts.cpu_id.is_none() {
+        return widgets::info("Choose the CPU that the counts are from to see its metrics.");
+    }
     html! {
         <section class="listing">
             <div class="toolbar">
                 <h2 class="grow">{"Other metrics"}</h2>
-                <input type="search" aria-label="Filter the metrics" placeholder="Filter by name or group" value={(*filter).clone()} {oninput} />
+                <input type="search" aria-label="Filter the metrics" placeholder="Name or group" value={(*filter).clone()} {oninput} />
             </div>
             if !rows.is_empty() {
                 <Table<Row> name="metrics" {rows} {columns} {selected} {on_select} keep_scroll=true />

@@ -26,10 +26,18 @@ pub struct TopDownProps {
 pub fn TopDown(props: &TopDownProps) -> Html {
     let (shown, tree) = (&props.shown, &props.shown.graph().trees()[props.tree]);
     let verdict = shown.analysis.verdict(tree, &shown.values);
-    // Nodes that the user has opened or closed. The others are open on the way to the bottleneck.
+    // Nodes that the user has opened or closed. The others are open on the way to the bottleneck or, if the counts
+    // do not cover the first level, to those that they do cover.
     let toggled = use_state(BTreeMap::<usize, bool>::new);
-    let has_values = |parent| tree.children(parent).any(|at| shown.analysis.covers(tree.nodes[at].metric));
-    let is_open = |at: usize| toggled.get(&at).copied().unwrap_or(verdict.path.contains(&at) && has_values(Some(at)));
+    let is_covered = |at: usize| shown.analysis.covers(tree.nodes[at].metric);
+    let is_scattered = verdict.path.is_empty() && !tree.children(None).all(is_covered);
+    let has_values_below = |at: usize| {
+        let mut below = (at + 1..tree.nodes.len()).take_while(|&other| tree.nodes[other].level > tree.nodes[at].level);
+        below.any(is_covered)
+    };
+    let is_open = |at: usize| {
+        toggled.get(&at).copied().unwrap_or((is_scattered || verdict.path.contains(&at)) && has_values_below(at))
+    };
     let on_toggle = Callback::from({
         let toggled = toggled.clone();
         move |(at, open): (usize, bool)| {
@@ -114,7 +122,7 @@ fn advice(shown: &Evaluated, tree: &Tree, verdict: &Verdict, on_select: &Callbac
             }
             if is_calm { <p>{"No node is over its threshold."}</p> }
             if let Some((what, metrics)) = next {
-                <p>{"The counts do not cover "}{what}{". Either of these measures it:"}</p>
+                <p>{"The counts do not cover all of "}{what}{". Either of these measures it:"}</p>
                 {shown.commands(&metrics)}
             }
         </div>

@@ -72,7 +72,9 @@ pub enum SheetError {
     NotHeader(usize),
     #[error("the sheet has no row {0}")]
     NoSuchRow(usize),
-    #[error("the header in row {0} names no CPU between its levels and `Locate-with`")]
+    #[error(
+        "the header in row {0} names no CPU between its levels and `Locate-with`; name the CPU columns if they are elsewhere"
+    )]
     NoCpus(usize),
     #[error("the sheet has no metrics below its header in row {0}")]
     NoMetrics(usize),
