@@ -6,7 +6,7 @@
 
 use std::net::IpAddr;
 
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN};
 use axum::http::uri::{Authority, Uri};
 use axum::http::{Method, StatusCode};
@@ -21,7 +21,7 @@ use super::{Failure, Shared};
 pub struct Access {
     /// Allows everything.
     pub token: String,
-    /// Allows uploads only.
+    /// Allows `POST /api/runs` only.
     pub upload_token: String,
     /// Allows `GET /metrics` only.
     pub metrics_token: String,
@@ -47,9 +47,8 @@ pub async fn require_token(State(server): Shared, request: Request, next: Next) 
     let is = |token: &str| !token.is_empty() && bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
     let access = &server.access;
     let (full, uploads, metrics) = (is(&access.token), is(&access.upload_token), is(&access.metrics_token));
-    let route = (request.method(), request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str));
-    let is_upload = matches!(route, (&Method::POST, "/api/runs" | "/api/runs/{id}/attachments"));
-    if full || (uploads && is_upload) || (metrics && route == (&Method::GET, "/metrics")) {
+    let route = (request.method(), request.uri().path());
+    if full || (uploads && route == (&Method::POST, "/api/runs")) || (metrics && route == (&Method::GET, "/metrics")) {
         Ok(next.run(request).await)
     } else if uploads || metrics {
         let allowed = if uploads { "uploads" } else { "reading /metrics" };

@@ -45,8 +45,6 @@ impl Server {
             .route("/api/runs", get(runs::list).layer(CompressionLayer::new()).post(runs::upload))
             .route("/api/runs/{id}", get(runs::entry).patch(runs::rename).delete(runs::delete))
             .route("/api/runs/{id}/data", get(runs::download))
-            .route("/api/runs/{id}/attachments", post(runs::attach))
-            .route("/api/runs/{id}/attachments/{own_id}", get(runs::attachment))
             .route("/api/live", get(live::state).post(live::start).delete(live::stop))
             .route("/api/live/data", get(live::data))
             .route("/api/live/keep", post(live::keep))

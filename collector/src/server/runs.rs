@@ -15,8 +15,7 @@ use pmuscope_shared::text;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use tower_http::services::ServeFile;
 
-use super::{Failure, Server, Shared, blocking};
-use crate::store::Staged;
+use super::{Failure, Shared, blocking};
 
 /// An upload that sends nothing for this long is dropped.
 const STALL: Duration = Duration::from_secs(60);
@@ -61,32 +60,6 @@ pub async fn upload(
     body: Body,
 ) -> Result<(StatusCode, Json<Receipt>), Failure> {
     let description = description(query?.0)?;
-    let staged = receive(&server, body).await?;
-    blocking(move || server.store.commit(staged, description)).await.map(stored)
-}
-
-pub async fn attach(
-    State(server): Shared,
-    Path(id): Path<String>,
-    query: Result<Query<Rename>, QueryRejection>,
-    body: Body,
-) -> Result<(StatusCode, Json<Receipt>), Failure> {
-    let name = query?.0.name;
-    server.store.get(&id)?;
-    let staged = receive(&server, body).await?;
-    blocking(move || server.store.attach(&id, staged, &name)).await.map(stored)
-}
-
-pub async fn attachment(
-    State(server): Shared,
-    Path((id, own_id)): Path<(String, String)>,
-    request: Request,
-) -> Result<impl IntoResponse, Failure> {
-    Ok(ServeFile::new(server.store.attachment(&id, &own_id)?).try_call(request).await?)
-}
-
-/// Streams a request's body to disk.
-async fn receive(server: &Server, body: Body) -> Result<Staged, Failure> {
     let within_limit = |size: u64| {
         let message = || {
             format!(
@@ -111,7 +84,7 @@ async fn receive(server: &Server, body: Body) -> Result<Staged, Failure> {
         }
     }
     written.and(file.flush().await)?;
-    Ok(staged)
+    Ok(stored(blocking(move || server.store.commit(staged, description)).await?))
 }
 
 /// The answer to a request that stores a run.

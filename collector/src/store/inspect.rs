@@ -1,7 +1,7 @@
 //! Reads an uploaded file to its end, to learn what it is and that it can be opened.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -35,17 +35,13 @@ pub fn describe(path: &Path, description: Description) -> Result<Entry, Error> {
     for text in [&mut entry.name, hostname, cpu, cpu_id, arch, kernel, catalog] {
         *text = text.chars().take(MAX_TEXT).collect();
     }
-    let (id, bytes) = identify(path)?;
-    Ok(Entry { id, bytes, received_ms: now_ms(), ..entry })
-}
-
-/// The id and the size of a file.
-pub fn identify(path: &Path) -> io::Result<(String, u64)> {
-    let (mut file, mut hash, mut chunk) = (File::open(path)?, Sha256::new(), vec![0; CHUNK]);
+    file.rewind()?;
+    let (mut hash, mut chunk) = (Sha256::new(), vec![0; CHUNK]);
     while let size @ 1.. = file.read(&mut chunk)? {
         hash.update(&chunk[..size]);
+        entry.bytes += size as u64;
     }
-    Ok((hex::encode(&hash.finalize()[..12]), file.metadata()?.len()))
+    Ok(Entry { id: hex::encode(&hash.finalize()[..12]), received_ms: now_ms(), ..entry })
 }
 
 pub fn checked_name(name: &str) -> Result<String, Error> {

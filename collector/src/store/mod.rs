@@ -15,10 +15,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, bail};
 use files::{read_entries, replace, sync_directory, write_entry};
-use pmuscope_shared::run::api::{Attachment, Description, Entry, Filter, Kind, Receipt};
+use pmuscope_shared::run::api::{Description, Entry, Filter, Receipt};
 use tempfile::TempDir;
 
-const MAX_ATTACHMENTS: usize = 256;
 const DATA: &str = "data";
 
 /// Why the store can't do what was asked.
@@ -104,35 +103,6 @@ impl Store {
         };
         sync_directory(&self.root.join("runs"))?;
         Ok(Receipt { id, duplicate })
-    }
-
-    /// Stores a staged file beside a recording. It is listed only once it is whole.
-    pub fn attach(&self, id: &str, staged: Staged, name: &str) -> Result<Receipt, Error> {
-        let (name, (own_id, bytes)) = (inspect::checked_name(name)?, inspect::identify(&staged.path())?);
-        File::open(staged.path())?.sync_all()?;
-        let mut entries = self.entries();
-        let entry = entries.get_mut(id).ok_or_else(|| Error::NoSuchRun(id.into()))?;
-        let duplicate = entry.attachments.iter().any(|attached| attached.id == own_id);
-        if !duplicate {
-            if entry.kind != Kind::Recording || entry.attachments.len() >= MAX_ATTACHMENTS {
-                return Err(Error::Refused(format!(
-                    "only a recording can have files beside it, and at most {MAX_ATTACHMENTS}"
-                )));
-            }
-            fs::rename(staged.path(), self.directory(id).join(&own_id))?;
-            sync_directory(&self.directory(id))?;
-            let mut grown = entry.clone();
-            grown.attachments.push(Attachment { id: own_id.clone(), name, bytes });
-            write_entry(&self.directory(id), &grown)?;
-            *entry = grown;
-        }
-        Ok(Receipt { id: own_id, duplicate })
-    }
-
-    /// The path of a file beside a recording.
-    pub fn attachment(&self, id: &str, own_id: &str) -> Result<PathBuf, Error> {
-        let listed = self.get(id)?.0.attachments.iter().any(|attached| attached.id == own_id);
-        listed.then(|| self.directory(id).join(own_id)).ok_or_else(|| Error::NoSuchRun(format!("{id}/{own_id}")))
     }
 
     pub fn rename(&self, id: &str, name: &str) -> Result<Entry, Error> {

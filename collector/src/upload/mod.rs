@@ -1,7 +1,7 @@
 //! Sends a run or a recording to a server.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,8 +21,6 @@ pub struct Destination {
     base: String,
     token: String,
     token_in_url: bool,
-    /// Files to store beside what is sent.
-    pub attachments: Vec<PathBuf>,
 }
 
 impl Destination {
@@ -37,7 +35,6 @@ impl Destination {
         Ok(Destination {
             base: format!("{}/", address.trim_end_matches("index.html").trim_end_matches('/')),
             token_in_url: in_url.is_some(),
-attachments: Vec::new(),
             token: in_url.or(token).context(
                 "the server needs its token: use the whole URL that `pmuscope serve` prints, PMUSCOPE_TOKEN or --token-file",
             )?,
@@ -46,18 +43,6 @@ attachments: Vec::new(),
 
     /// Sends the file at `path`. Sending it again does no harm: the server keeps one copy.
     pub fn send(&self, path: &Path, description: &Description) -> anyhow::Result<Receipt> {
-        let labels = description.labels.iter().map(|(key, value)| ("label", format!("{key}={value}")));
-        let given = [("name", description.name.clone()), ("catalog", description.catalog.clone())];
-        let query = given.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(labels);
-        let receipt = self.post("runs", query.collect(), path)?;
-        for attachment in &self.attachments {
-            let name = attachment.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            self.post(&format!("runs/{}/attachments", receipt.id), vec![("name", name)], attachment)?;
-        }
-        Ok(receipt)
-    }
-
-    fn post(&self, route: &str, query: Vec<(&str, String)>, path: &Path) -> anyhow::Result<Receipt> {
         let file = File::open(path).with_context(|| format!("can't open {}", path.display()))?;
         ensure!(file.metadata()?.is_file(), "{} is not a file", path.display());
         #[expect(deprecated, reason = "the other provider is a large C library that builds for minutes")]
@@ -70,8 +55,10 @@ attachments: Vec::new(),
             .max_redirects(0)
             .timeout_connect(Some(CONNECT_TIME))
             .timeout_recv_response(Some(ANSWER_TIME));
-        let request = (config.build().new_agent().post(format!("{}api/{route}", self.base)))
-            .query_pairs(query)
+        let labels = description.labels.iter().map(|(key, value)| ("label", format!("{key}={value}")));
+        let given = [("name", description.name.clone()), ("catalog", description.catalog.clone())];
+        let request = (config.build().new_agent().post(format!("{}api/runs", self.base)))
+            .query_pairs(given.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(labels))
             .header("authorization", format!("Bearer {}", self.token))
             .header("content-type", "application/octet-stream")
             // A refusal then comes before the file is sent.
@@ -96,7 +83,6 @@ attachments: Vec::new(),
         let mut words = vec!["pmuscope".into(), "upload".into(), path.display().to_string(), url];
         words.extend(description.name.iter().map(|name| format!("--name={name}")));
         words.extend(description.labels.iter().map(|(key, value)| format!("--label={key}={value}")));
-        words.extend(self.attachments.iter().map(|path| format!("--binary={}", path.display())));
         words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
     }
 }

@@ -61,18 +61,6 @@ pub struct Entry {
     pub started_ms: Option<u64>,
     pub seconds: Option<f64>,
     pub bytes: u64,
-    /// The programs and sources that were sent along with a recording.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub attachments: Vec<Attachment>,
-}
-
-/// A file that is stored beside a recording.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attachment {
-    /// The start of its SHA-256.
-    pub id: String,
-    pub name: String,
-    pub bytes: u64,
 }
 
 impl Entry {

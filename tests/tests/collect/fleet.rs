@@ -55,7 +55,7 @@ fn a_failed_upload_keeps_the_run_and_says_how_to_resend_it() {
 }
 
 #[test]
-fn a_recording_brings_its_attachments_but_not_the_token() {
+fn a_recording_does_not_carry_the_token() {
     if !can("Your programs") {
         return;
     }
@@ -63,25 +63,10 @@ fn a_recording_brings_its_attachments_but_not_the_token() {
     let server = Server::start(&folder.path().join("data"), &[]);
     succeeds(
         pmuscope()
-            .args([
-                "record",
-                "-e",
-                "cpu-clock",
-                "--upload",
-                &server.url,
-                "--binary=/bin/sh",
-                "--attach=/bin/sh",
-                "--",
-                "sleep",
-                "0.01",
-            ])
+            .args(["record", "-e", "cpu-clock", "--upload", &server.url, "--", "sleep", "0.01"])
             .current_dir(&folder),
     );
     assert_eq!(server.names("kind=recording"), ["sleep 0.01"]);
-    let entry = &server.call("GET api/runs", Value::Null).1["runs"][0];
-    let [attached] = &entry["attachments"].as_array().unwrap()[..] else { panic!("{entry}") };
-    let path = format!("api/runs/{}/attachments/{}", entry["id"].as_str().unwrap(), attached["id"].as_str().unwrap());
-    assert!(attached["name"] == "sh" && server.download(&path) == fs::read("/bin/sh").unwrap());
     let text = String::from_utf8_lossy(&fs::read(folder.path().join("perf.data")).unwrap()).into_owned();
     assert!(text.contains(&server.base) && !text.contains(&server.token));
 }

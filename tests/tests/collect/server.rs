@@ -77,14 +77,13 @@ fn each_token_allows_only_its_own_routes() {
         fs::read_to_string(path).unwrap().trim().to_string()
     };
     let routes = "GET api/runs,POST api/runs,GET api/runs/1,PATCH api/runs/1,DELETE api/runs/1,GET api/runs/1/data,GET api/live,\
-                  POST api/runs/1/attachments,GET api/runs/1/attachments/2,\
                   POST api/live,DELETE api/live,GET api/live/data,POST api/live/keep,POST api/record,GET api/processes,GET metrics";
     let passing = |token: &str| -> Vec<&str> {
         let status = |route| server.raw(route, &[("authorization", &format!("Bearer {token}"))], b"").status().as_u16();
         routes.split(',').filter(|route| !matches!(status(route), 401 | 403)).collect()
     };
     assert_eq!(passing(&secret("token")).join(","), routes);
-    assert_eq!(passing(&secret("upload-token")), ["POST api/runs", "POST api/runs/1/attachments"]);
+    assert_eq!(passing(&secret("upload-token")), ["POST api/runs"]);
     assert_eq!(passing(&secret("metrics-token")), ["GET metrics"]);
     assert!(["", "wrong", &server.token[1..]].iter().all(|token| passing(token).is_empty()));
     assert_eq!(server.raw(&format!("GET api/runs?token={}", server.token), &[], b"").status(), 401);

@@ -1,7 +1,7 @@
 //! Calls to the server. URLs are relative, so the page works behind any path.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+
 use std::fmt;
 
 use gloo_net::http::{Method, RequestBuilder, Response};
@@ -142,27 +142,9 @@ pub async fn upload<T: DeserializeOwned>(file: &File) -> Result<T, Error> {
 
 /// A stored run's file. The browser keeps it outside the page's memory, however large it is.
 pub async fn download(entry: &Entry) -> Result<File, Error> {
-    file(&format!("runs/{}/data", entry.id), &entry.file_name()).await
-}
-
-/// The files of `entries`, and then their attachments, each once.
-pub async fn download_all(entries: &[Entry]) -> Result<Vec<File>, Error> {
-    let (mut files, mut seen) = (Vec::new(), HashSet::new());
-    for entry in entries {
-        files.push(download(entry).await?);
-    }
-    for entry in entries {
-        for attached in entry.attachments.iter().filter(|attached| seen.insert(&attached.id)) {
-            files.push(file(&format!("runs/{}/attachments/{}", entry.id, attached.id), &attached.name).await?);
-        }
-    }
-    Ok(files)
-}
-
-async fn file(path: &str, name: &str) -> Result<File, Error> {
-    let response = checked(request(Method::GET, path).send().await?).await?;
+    let response = checked(request(Method::GET, &format!("runs/{}/data", entry.id)).send().await?).await?;
     let blob = JsFuture::from(web_sys::Response::from(response).blob()?).await?;
-    Ok(File::new_with_blob_sequence(&js_sys::Array::of1(&blob), name)?)
+    Ok(File::new_with_blob_sequence(&js_sys::Array::of1(&blob), &entry.file_name())?)
 }
 
 /// All of a file.

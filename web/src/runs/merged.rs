@@ -26,9 +26,11 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
     let (loaded, retry) = use_load(filter.clone(), None, async |filter, _: Option<&Vec<File>>| {
         let filter =
             Filter { kind: Some(Kind::Recording), ..filter.map_err(|error| api::Error::Other(error.to_string()))? };
-        let mut entries = api::get::<Listing>("runs").await?.runs;
-        entries.retain(|entry| filter.matches(entry));
-        api::download_all(&entries).await.map(Some)
+        let mut files = Vec::new();
+        for entry in api::get::<Listing>("runs").await?.runs.iter().filter(|entry| filter.matches(entry)) {
+            files.push(api::download(entry).await?);
+        }
+        Ok(Some(files))
     });
     html! {
         <>

@@ -48,8 +48,7 @@ pub fn RunPage(RunProps { id }: &RunProps) -> Html {
 
 struct Fetched {
     entry: Entry,
-    /// Its own file first.
-    files: Vec<File>,
+    file: File,
     run: Option<Same<Run>>,
 }
 
@@ -57,12 +56,12 @@ struct Fetched {
 fn Stored(RunProps { id }: &RunProps) -> Html {
     let (fetched, retry) = use_load(id.clone(), None, async |id: AttrValue, _: Option<&Fetched>| {
         let entry: Entry = api::get(&format!("runs/{id}")).await?;
-        let files = api::download_all(std::slice::from_ref(&entry)).await?;
+        let file = api::download(&entry).await?;
         let run = match entry.kind {
-            Kind::Counts => Some(Same(Rc::new(Run::parse(api::read(&files[0]).await?)?))),
+            Kind::Counts => Some(Same(Rc::new(Run::parse(api::read(&file).await?)?))),
             Kind::Recording => None,
         };
-        Ok(Some(Fetched { entry, files, run }))
+        Ok(Some(Fetched { entry, file, run }))
     });
     match fetched {
         None => html! { <p class="muted">{"Loading the run…"}</p> },
@@ -71,11 +70,11 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
         }
         Some(Ok(fetched)) => html! {
             <>
-                <Heading entry={fetched.entry.clone()} file={fetched.files[0].clone()} />
+                <Heading entry={fetched.entry.clone()} file={fetched.file.clone()} />
                 if let Some(run) = &fetched.run {
                     <RunView run={run.clone()} />
                 } else {
-                    <RecordingView files={fetched.files.clone()} />
+                    <RecordingView files={vec![fetched.file.clone()]} />
                 }
             </>
         },

@@ -21,7 +21,6 @@ use crate::machine::{Machine, Topology};
 use crate::terminal;
 
 #[derive(clap::Args)]
-#[command(mut_arg("attachments", |arg| arg.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
@@ -80,7 +79,6 @@ impl Args {
             grouping == Grouping::All || self.target.wants_cpus(),
             "counts by CPU, core, die or socket need -a, -C or -G"
         );
-        ensure!(self.send.attachments.is_empty(), "--binary goes with recordings, not with counts");
         let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;

@@ -73,9 +73,6 @@ pub struct SendArgs {
     /// A label to find the run by. Give it again for more
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = api::label)]
     labels: Vec<(String, String)>,
-    /// A program, library or source file to upload beside a recording. Give it again for more
-    #[arg(long = "binary", visible_alias = "attach", value_name = "FILE")]
-    pub attachments: Vec<PathBuf>,
     #[command(flatten)]
     token: TokenArgs,
 }
@@ -86,12 +83,7 @@ impl SendArgs {
     }
 
     pub fn destination(&self, url: &str) -> Result<Destination> {
-        if let Some(missing) = self.attachments.iter().find(|path| !path.is_file()) {
-            return Err(anyhow!("{} is not a file", missing.display()));
-        }
-        let mut destination = Destination::new(url, self.token.token()?)?;
-        destination.attachments.clone_from(&self.attachments);
-        Ok(destination)
+        Destination::new(url, self.token.token()?)
     }
 }
 
