@@ -1,7 +1,8 @@
-//! What sysfs would say of the core PMU of a CPU that is not at hand.
+//! What sysfs would say of a CPU that is not at hand.
 
 use super::constraint::SLOTS;
 use super::{EventTable, Vendor};
+use crate::catalog::is_core_pmu;
 
 /// The kernel's names for the fields of Intel's PERF_METRICS register. Their `umask` is 0x80 plus their place.
 const TOPDOWN_FIELDS: [&str; 8] =
@@ -33,6 +34,10 @@ pub fn format(vendor: Vendor, term: &str) -> Option<&'static str> {
 pub fn alias(table: &dyn EventTable, pmu: &str, name: &str) -> Option<String> {
     let has_slots = || table.find("TOPDOWN.SLOTS").iter().any(|event| event.pmu == pmu);
     let name = name.to_lowercase();
+    if !is_core_pmu(pmu) {
+        // Older metrics name the time-stamp counter without its PMU.
+        return (pmu == "msr" && name == "tsc").then(|| "event=0".into());
+    }
     if table.vendor() == Vendor::Arm {
         return ARM_EVENTS.iter().find(|(known, _)| *known == name).map(|(_, code)| format!("event={code}"));
     }

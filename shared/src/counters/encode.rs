@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use super::error::closest;
 use super::pmu::{Pmu, Sysfs, register};
 use super::syntax::{self, Spec, number};
-use super::{Attr, Class, Error, Event, EventTable, Listed, Modifiers, Rate, assumed, cpu_list, generic};
+use super::{Attr, Class, Error, Event, EventTable, Listed, Modifiers, Rate, Vendor, assumed, cpu_list, generic};
 use crate::catalog::{is_core_pmu, scale_and_unit};
 
 /// Encodes events for one machine.
@@ -38,7 +38,11 @@ impl<'a> Encoder<'a> {
 
     /// For a CPU that is not at hand. Its events can be planned, but not opened.
     pub fn assumed(table: &'a dyn EventTable) -> Self {
-        let pmus = table.core_pmus().iter().map(|name| Pmu::assumed(&NO_FILES, name, Class::Core)).collect();
+        let mut pmus: Vec<_> =
+            table.core_pmus().iter().map(|name| Pmu::assumed(&NO_FILES, name, Class::Core)).collect();
+        if matches!(table.vendor(), Vendor::Intel | Vendor::Amd) {
+            pmus.push(Pmu::assumed(&NO_FILES, "msr", Class::Software));
+        }
         Encoder { sysfs: &NO_FILES, table, pmus, assumed: true }
     }
 
