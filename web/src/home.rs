@@ -2,14 +2,15 @@
 
 use yew::prelude::*;
 
+use crate::recording::sample_href;
 use crate::route::{Route, use_title};
 
 #[component]
 pub fn HomePage() -> Html {
     use_title("");
-    let card = |question: &str, answer: &str, links: &[(Route, &str)]| {
-        let link = |(at, (route, title)): (usize, &(Route, &str))| {
-            html! { <a class={classes!("button", (at == 0).then_some("primary"))} href={route.href()}>{*title}</a> }
+    let card = |question: &str, answer: &str, links: &[(String, &str)]| {
+        let link = |(at, (href, title)): (usize, &(String, &str))| {
+            html! { <a class={classes!("button", (at == 0).then_some("primary"))} href={href.clone()}>{*title}</a> }
         };
         html! {
             <section class="panel">
@@ -27,17 +28,17 @@ pub fn HomePage() -> Html {
                     {card(
                         "What can this CPU count?",
                         "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC\u{2011}V.",
-                        &[(Route::Catalog, "Open the catalog")],
+                        &[(Route::Catalog.href(), "Open the catalog")],
                     )}
                     {card(
                         "What holds my program back?",
                         "Metrics and a top-down tree from perf stat or from the collector, each number traceable to its counts.",
-    &[(Route::Counts, "Paste perf stat output"), (Route::Runs, "Runs")],
+    &[(Route::Counts.href(), "Paste perf stat output"), (Route::Runs.href(), "Runs")],
                     )}
                     {card(
                         "Where, in the code?",
-                        "The branch edges of a perf.data, with their counts, mispredicts and cycles.",
-                        &[(Route::Recording, "Open a perf.data")],
+                        "The hot functions, control-flow graphs and mispredicts of a perf.data, and profiles for compilers.",
+                        &[(Route::Recording.href(), "Open a perf.data"), (sample_href(), "See a sample")],
                     )}
                 </div>
             </div>
