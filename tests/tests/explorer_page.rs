@@ -8,7 +8,7 @@ mod recordings;
 use std::fs;
 use std::process::Command;
 
-use pmuscope_tests::{Background, Browser, have, pmuscope, root, static_host, succeeds};
+use pmuscope_tests::{Background, Browser, have, json, pmuscope, root, static_host, succeeds};
 use programs::{build, record, step};
 use tempfile::TempDir;
 
@@ -29,6 +29,10 @@ async fn a_program_is_stepped_uploaded_explored_exported_and_optimized() {
                 .arg("40000"),
         );
     }
+
+    let mut stored = pmuscope();
+    stored.args(["branches", "--label", "fleet=web", "--format", "json", "--data"]).arg(folder.path().join("server"));
+    assert_eq!(json(&mut stored)["recordings"], 2);
 
     browser.open(&url).await;
     browser.click("header a", "Runs").await;

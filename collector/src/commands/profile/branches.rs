@@ -9,10 +9,11 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pmuscope_shared::branch::report::{Scope, Table, View};
 use pmuscope_shared::branch::{DEFAULT_COLD, Explorer, ExportFormat, Filter, Profile, TimeRange};
+use pmuscope_shared::run::api;
 
 use super::symbols::SymbolArgs;
 use super::{input, print};
-use crate::terminal;
+use crate::{store, terminal};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -43,6 +44,12 @@ pub struct Args {
     /// A recording, as perf takes it
     #[arg(short, long, value_name = "FILE")]
     input: Vec<PathBuf>,
+    /// Also the recordings that `serve` has stored with this label; several with commas between
+    #[arg(long, value_name = "KEY=VALUE")]
+    label: Option<String>,
+    /// Where `serve` keeps them, if not in its default folder
+    #[arg(long, value_name = "DIR", requires = "label")]
+    data: Option<PathBuf>,
     /// Only this module: its path, file name or build id, or a part of its path
     #[arg(long, visible_alias = "dso", value_name = "M")]
     module: Option<String>,
@@ -100,7 +107,7 @@ impl Args {
             !compares || !self.baseline.is_empty(),
             "a table of changes needs a recording to compare with: give --baseline"
         );
-        let paths = self.paths();
+        let paths = self.paths()?;
         let profile = self.read(&paths)?;
         profile.summary.notes().iter().for_each(terminal::note);
         let module = self.module.as_deref().map(|name| profile.find_module(name)).transpose()?;
@@ -130,12 +137,18 @@ impl Args {
         Ok(status)
     }
 
-    fn paths(&self) -> Vec<PathBuf> {
-        match [&self.files[..], &self.input].concat() {
-            paths if !paths.is_empty() => paths,
-            _ if std::io::stdin().is_terminal() => vec!["perf.data".into()],
-            _ => vec!["-".into()],
+    fn paths(&self) -> Result<Vec<PathBuf>> {
+        let mut paths = [&self.files[..], &self.input].concat();
+        if let Some(label) = &self.label {
+            let filter = api::Filter { label: label.clone(), kind: Some(api::Kind::Recording), ..Default::default() };
+            let stored = store::find(self.data.as_deref(), &filter)?;
+            ensure!(!stored.is_empty(), "no stored recording has the label {label}");
+            paths.extend(stored);
         }
+        if paths.is_empty() {
+            paths.push(if std::io::stdin().is_terminal() { "perf.data" } else { "-" }.into());
+        }
+        Ok(paths)
     }
 
     fn read(&self, paths: &[PathBuf]) -> Result<Profile> {

@@ -135,6 +135,7 @@ impl Explorer {
         let whole = (end - begin <= LARGEST_LISTED_WHOLE && image.decode(begin).is_some()).then_some((begin, end));
         for (begin, end) in self.blocks_of(function).iter().map(|block| (block.begin, block.end)).chain(whole) {
             match image.decode(begin) {
+                _ if offsets.len() > MOST_LINES => break,
                 Some(code) => offsets.extend(code.map(|(at, _)| at).take_while(|&at| at < end)),
                 None if step > 1 => offsets.extend((begin..end).step_by(step as usize)),
                 None => offsets.extend([begin]),

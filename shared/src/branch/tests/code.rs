@@ -1,5 +1,7 @@
 //! What is made of edges and ranges alone, with no binary.
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{Recording, jump};
@@ -99,5 +101,38 @@ fn only_autofdo_can_be_exported_without_the_binary() {
     );
     for format in [ExportFormat::Llvm, ExportFormat::Bolt, ExportFormat::Order] {
         assert!(matches!(explorer.export(format, None), Err(ExportError::NeedsBinary(_))));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// Stacks that no program could leave, at offsets up to the last that there is.
+    #[test]
+    fn any_stacks_give_functions_that_hold_all_of_them(
+        stacks in prop::collection::vec(prop::collection::vec((0..64u64, 0..64u64, 0..3u16), 1..12), 1..12),
+        spread in prop::sample::select(vec![1, 40]),
+        offset in prop::sample::select(vec![0, u64::MAX - 63, u64::MAX - 20]),
+    ) {
+        let mut recording = Recording::default();
+        recording.map(1, super::BASE, 0x1000, offset, "/bin/app");
+        for stack in stacks {
+            let entry = |(from, to, cycles): (u64, u64, u16)| jump(from * spread, to * spread).with_cycles(cycles);
+            recording.sample(1, &stack.into_iter().map(entry).collect::<Vec<_>>());
+        }
+        let mut explorer = Explorer::new(recording.read());
+        explorer.baseline = Some(Box::new(program("/bin/app", 4, 2)));
+        for &view in View::ALL {
+            let table = explorer.table(view, Scope { module: None, limit: 5 });
+            prop_assert_eq!(table.rows.len(), table.total.min(5));
+        }
+        let functions = explorer.functions(0);
+        prop_assert!(functions.windows(2).all(|pair| pair[0].end <= pair[1].begin));
+        prop_assert_eq!(functions.iter().map(|function| function.blocks.len()).sum::<usize>(), explorer.flow(0).blocks.len());
+        for function in functions.iter().filter(|function| function.begin < function.end) {
+            prop_assert!(explorer.detail(function.spot()).is_some());
+            let picture = explorer.graph(function.spot(), 0.3).map(|graph| graph.to_svg());
+            prop_assert_eq!(picture.is_some_and(|svg| !svg.contains("NaN")), !function.blocks.is_empty());
+        }
     }
 }
