@@ -44,13 +44,7 @@ impl Counts {
                 cpus: intervals()
                     .next()
                     .and_then(|rows| rows.iter().try_fold(0u32, |sum, row| sum.checked_add(row.cpus?))),
-                counts: (self.events.iter().enumerate())
-                    .map(|(column, event)| match event.name.starts_with("duration_time") {
-                        // Each scope's clock is the same clock.
-                        true => Count::sum(intervals().map(|rows| rows[0].counts[column])),
-                        false => Count::sum(rows.iter().map(|row| row.counts[column])),
-                    })
-                    .collect(),
+                counts: self.events.iter().enumerate().map(|(column, event)| event.over(rows, column)).collect(),
             }
         };
         let rows = rows.chunk_by(|a, b| key(a) == key(b)).map(sum).collect();
@@ -71,6 +65,25 @@ pub struct CountedEvent {
     pub group: Option<u32>,
     /// How many PMU instances were summed into each value: a formula's `source_count`.
     pub sources: Option<u32>,
+}
+
+impl CountedEvent {
+    /// What its `column` comes to over several rows.
+    fn over(&self, rows: &[&Row], column: usize) -> Count {
+        let cells = || rows.iter().map(|row| row.counts[column]);
+        let is_latency = self.name.rsplit_once([':', '/']).is_some_and(|(_, end)| end.len() <= 4 && end.contains('R'));
+        match Count::sum(cells()) {
+            // Each scope's clock is the same clock.
+            _ if self.name.starts_with("duration_time") => {
+                Count::sum(rows.chunk_by(|a, b| a.time == b.time).map(|rows| rows[0].counts[column]))
+            }
+            // A retire latency is a mean, and stays one.
+            Count::Counted { value, running } if is_latency => {
+                Count::Counted { value: value / cells().filter_map(Count::value).count() as f64, running }
+            }
+            sum => sum,
+        }
+    }
 }
 
 /// The counts of one interval in one scope.

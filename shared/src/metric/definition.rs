@@ -132,13 +132,13 @@ impl Definition {
             (
                 "cs_per_second",
                 format!(r"context\-switches * 1e9 / {CPU_TIME}"),
-                "1/s",
+                "1per CPU second",
                 "Context switches in a second of CPU time",
             ),
             (
                 "page_faults_per_second",
                 format!(r"page\-faults * 1e9 / {CPU_TIME}"),
-                "1/s",
+                "1per CPU second",
                 "Page faults in a second of CPU time",
             ),
         ];

@@ -136,6 +136,17 @@ fn a_sum_with_a_gap_is_an_estimate() {
 }
 
 #[test]
+fn clocks_and_latencies_are_not_summed_over_scopes() {
+    let cpu = |n: u32| {
+        format!(
+            "CPU{n},1000,ns,duration_time,9,100.00\nCPU{n},{},,a.b:R,9,100.00\nCPU{n},5,,a.b,9,100.00\n",
+            10 + n * 10
+        )
+    };
+    assert_eq!(cells(&one(&(cpu(0) + &cpu(1))).total()), ["duration_time 1000 1", "a.b:R 15 1", "a.b 10 1"]);
+}
+
+#[test]
 fn a_spreadsheets_changes_are_read_or_refused() {
     let text = ",0.5,\"1,234\",,\"cpu/a,inv/\",\"500,000\",100.00\n,0.5,\"8,923,947\",,a.b,\"500,000\",100.00";
     assert_eq!(cells(&one(text)), ["0.5 cpu/a,inv/ 1234 1", "0.5 a.b 8923947 1"]);
