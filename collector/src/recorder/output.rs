@@ -182,7 +182,9 @@ impl<'a> Output<'a> {
         if flags & misc::MMAP_DATA != 0 || !path.starts_with(b"/") || path.starts_with(b"//") {
             return;
         }
-        let build_id = self.files.entry([&record[IDENTITY], path].concat()).or_insert_with(|| {
+        // A failure is tried again: it may only mean that the process which mapped the file had already ended.
+        let build_id = self.files.entry([&record[IDENTITY], path].concat()).or_default();
+        *build_id = build_id.take().or_else(|| {
             let build_id = match record[IDENTITY].split_at(4) {
                 ([size, ..], id) if flags & misc::MMAP_BUILD_ID != 0 => BuildId::new(id.get(..usize::from(*size))?),
                 _ => {

@@ -73,7 +73,7 @@ impl Symbols {
     /// `None` if the kernel hid the addresses.
     pub fn of_kallsyms(content: &[u8]) -> Option<Symbols> {
         let mut symbols = Symbols::default();
-        for line in content.split(|&byte| byte == b'\n') {
+        for line in content.split(|byte| b"\r\n".contains(byte)) {
             let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
             let (Some(address), Some(&[kind]), Some(name)) = (words.next(), words.next(), words.next()) else {
                 continue;

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use gloo_events::EventListener;
 use plotters::prelude::*;
 use pmuscope_shared::counters::{Counts, Row};
 use pmuscope_shared::metric::{Analysis, MetricId};
@@ -11,7 +10,7 @@ use web_sys::Element;
 use yew::prelude::*;
 
 use super::outline::colour;
-use crate::widgets::Same;
+use crate::widgets::{Same, use_width};
 
 /// In pixels. The height is also in metrics.css.
 const HEIGHT: u32 = 170;
@@ -40,21 +39,13 @@ struct Interval {
 #[component]
 pub fn OverTime(props: &OverTimeProps) -> Html {
     let OverTimeProps { analysis, counts, metrics, .. } = props;
-    let (plot, width, hovered) = (use_node_ref(), use_state_eq(|| 0), use_state_eq(|| None));
-    use_effect({
-        let (plot, width) = (plot.clone(), width.setter());
-        move || {
-            let measure = move || width.set(plot.cast::<Element>().map_or(0, |plot| plot.client_width() as u32));
-            measure();
-            let listener = EventListener::new(&gloo_utils::window(), "resize", move |_| measure());
-            move || drop(listener)
-        }
-    });
+    let (plot, hovered) = (use_node_ref(), use_state_eq(|| None));
+    let width = use_width(&plot);
     let intervals =
         use_memo((analysis.clone(), counts.clone(), metrics.clone()), |_| intervals(analysis, counts, metrics));
     let colours = colours(analysis, metrics);
-    let svg = use_memo((Same(intervals.clone()), *width), |_| {
-        Html::from_html_unchecked(draw(&intervals, &colours, *width).unwrap_or_default().into())
+    let svg = use_memo((Same(intervals.clone()), width), |_| {
+        Html::from_html_unchecked(draw(&intervals, &colours, width).unwrap_or_default().into())
     });
     let (Some(first), Some(last)) = (intervals.first(), intervals.last()) else { return Html::default() };
     let (start, seconds, inner) =
@@ -158,7 +149,7 @@ fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String>
         (chart.configure_mesh().disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(GRID))
             .x_labels(inner / 80 + 2)
             .y_labels(6)
-            .x_label_formatter(&|&seconds| format!("{}s", text::brief(seconds)))
+            .x_label_formatter(&|&seconds| format!("{}s", text::precise(seconds)))
             .y_label_formatter(&|&value| text::brief(value))
             .draw()
             .ok()?;

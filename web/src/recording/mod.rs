@@ -33,15 +33,8 @@ thread_local! {
     static OPEN_FILES: RefCell<Vec<File>> = const { RefCell::new(Vec::new()) };
 }
 
-#[derive(PartialEq, Properties)]
-pub struct RecordingProps {
-    /// The id of a recording on the server. Without one, the page asks for a file.
-    #[prop_or_default]
-    pub stored: Option<AttrValue>,
-}
-
 #[component]
-pub fn RecordingPage(props: &RecordingProps) -> Html {
+pub fn RecordingPage() -> Html {
     let files = use_state(|| OPEN_FILES.with_borrow(Clone::clone));
     let query = use_query::<Choices>();
     let navigator = use_navigator().expect("pages are inside the router");
@@ -51,10 +44,9 @@ pub fn RecordingPage(props: &RecordingProps) -> Html {
         OPEN_FILES.set(opened.clone());
         files.set(opened);
     });
-    match &props.stored {
-        Some(id) => html! { <Redirect<Route> to={Route::Run { id: id.to_string() }} /> },
-        None if query.sample => html! { <Sample on_open={open} /> },
-        None if files.is_empty() => html! { <Welcome on_files={open} /> },
-        None => html! { <RecordingView files={(*files).clone()} on_open={open} /> },
+    match () {
+        () if query.sample => html! { <Sample on_open={open} /> },
+        () if files.is_empty() => html! { <Welcome on_files={open} /> },
+        () => html! { <RecordingView files={(*files).clone()} on_open={open} /> },
     }
 }

@@ -3,14 +3,13 @@
 //! Only numbers go into the SVG, so no text of a user's can become markup. It is drawn in marker colours, which
 //! runs.css replaces with the theme's.
 
-use gloo_events::EventListener;
 use plotters::prelude::*;
 use pmuscope_shared::counters::Row;
 use pmuscope_shared::text;
 use web_sys::Element;
 use yew::prelude::*;
 
-use crate::widgets::Same;
+use crate::widgets::{Same, use_width};
 
 /// More charts than this are found by name.
 pub const MOST_CHARTS: usize = 12;
@@ -82,19 +81,10 @@ struct ChartProps {
 #[component]
 fn Chart(props: &ChartProps) -> Html {
     let Drawn { name, title, unit, steps } = &props.drawn;
-    let (plot, width) = (use_node_ref(), use_state_eq(|| 0));
-    // After every render, since another chart's coming or going changes the grid.
-    use_effect({
-        let (plot, width) = (plot.clone(), width.setter());
-        move || {
-            let measure = move || width.set(plot.cast::<Element>().map_or(0, |plot| plot.client_width() as u32));
-            measure();
-            let listener = EventListener::new(&gloo_utils::window(), "resize", move |_| measure());
-            move || drop(listener)
-        }
-    });
+    let plot = use_node_ref();
+    let width = use_width(&plot);
 
-    let svg = use_memo((steps.clone(), *width), |(steps, width)| {
+    let svg = use_memo((steps.clone(), width), |(steps, width)| {
         Html::from_html_unchecked(draw(steps, *width).unwrap_or_default().into())
     });
     let (span, inner) =

@@ -9,6 +9,7 @@ mod same;
 mod save;
 mod table;
 mod theme;
+mod width;
 
 pub use column::Column;
 pub use command::CommandLine;
@@ -19,3 +20,4 @@ pub use same::Same;
 pub use save::save_file;
 pub use table::Table;
 pub use theme::ThemeButton;
+pub use width::use_width;

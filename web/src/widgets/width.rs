@@ -1,0 +1,22 @@
+//! The room that a chart has.
+
+use gloo_events::EventListener;
+use web_sys::Element;
+use yew::prelude::*;
+
+/// The width of `element` in pixels, and 0 until it is drawn.
+#[hook]
+pub fn use_width(element: &NodeRef) -> u32 {
+    let width = use_state_eq(|| 0);
+    // After every render, since a neighbour's coming or going changes the grid.
+    use_effect({
+        let (element, width) = (element.clone(), width.setter());
+        move || {
+            let measure = move || width.set(element.cast::<Element>().map_or(0, |it| it.client_width() as u32));
+            measure();
+            let listener = EventListener::new(&gloo_utils::window(), "resize", move |_| measure());
+            move || drop(listener)
+        }
+    });
+    *width
+}
