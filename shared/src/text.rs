@@ -46,7 +46,12 @@ pub fn brief(value: f64) -> String {
 
 /// A result that may be unknown. An estimate gets a `~`.
 pub fn measured(value: Option<f64>, estimate: bool) -> String {
-    value.map_or(UNKNOWN.into(), |value| format!("{}{}", if estimate { "~" } else { "" }, number(value)))
+    measured_as(value, estimate, number)
+}
+
+/// As [`measured`], with the number written by `format`.
+pub fn measured_as(value: Option<f64>, estimate: bool, format: fn(f64) -> String) -> String {
+    value.map_or(UNKNOWN.into(), |value| format!("{}{}", if estimate { "~" } else { "" }, format(value)))
 }
 
 /// A difference, with its sign.
@@ -135,6 +140,11 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     }
 }
 
+/// Text for the inside of a quoted string of Graphviz, which reads backslashes and entities there.
+pub fn dot_escaped(text: &str) -> String {
+    printable(text).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
+}
+
 /// A CSV file of `rows`. A cell that a spreadsheet would run as a formula gets a leading `'`.
 pub fn csv<R: IntoIterator<Item = String>>(rows: impl IntoIterator<Item = R>) -> Vec<u8> {
     let inert = |cell: String| {
@@ -169,6 +179,7 @@ mod tests {
         assert_eq!(printable("a\x1b[2J\nb"), r"a\u{1b}[2J\nb");
         assert_eq!(shell_word("cpu/event=0x3c,umask=1/u"), "cpu/event=0x3c,umask=1/u");
         assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+        assert_eq!(dot_escaped("a\"];\\N&lt;\n"), r#"a\"];\\N&amp;lt;\\n"#);
         assert_eq!(csv([["=1+1", "-2.5", "a,b"].map(String::from)]), b"'=1+1,-2.5,\"a,b\"\n");
     }
 }

@@ -1,9 +1,11 @@
 //! What the end-to-end tests and the benchmarks share. They run the binary and the site that `make build` leaves.
 
 mod browser;
+mod cost;
 mod process;
 mod static_host;
 
 pub use browser::Browser;
+pub use cost::{Cost, best_of, capped, seconds};
 pub use process::{Background, binary, fails, have, json, pmuscope, root, skipped, succeeds};
 pub use static_host::static_host;

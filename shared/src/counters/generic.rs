@@ -70,7 +70,13 @@ pub(super) fn software(name: &str) -> Option<u64> {
     place(&SOFTWARE, name)
 }
 
-pub(super) fn tool(name: &str) -> Option<Tool> {
+/// The first of the names that a generic event has, if `name` is one of them.
+pub fn first_name(name: &str) -> Option<&'static str> {
+    [&HARDWARE[..], &SOFTWARE].into_iter().find_map(|list| list[place(list, name)? as usize].split(' ').next())
+}
+
+/// The clock that `name` stands for, if perf makes this event up.
+pub fn tool(name: &str) -> Option<Tool> {
     TOOLS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, tool)| tool)
 }
 

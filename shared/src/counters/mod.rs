@@ -10,7 +10,7 @@ mod counts;
 mod encode;
 mod error;
 mod event;
-mod generic;
+pub(crate) mod generic;
 mod plan;
 mod pmu;
 mod selection;
