@@ -6,6 +6,7 @@ pub mod commands;
 pub mod counting;
 pub mod doctor;
 pub mod event_data;
+pub mod input;
 pub mod kernel;
 pub mod machine;
 pub mod recorder;

@@ -56,7 +56,7 @@ fn many_intervals() {
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     fs::write(&file, &text).expect("there is room");
 
-    let mut counts = pmuscope_shared::perfstat::parse(text.as_bytes()).expect("it is sound").remove(0).counts;
+    let mut counts = pmuscope_shared::perfstat::parse(&text).expect("it is sound").remove(0).counts;
     let constants = [
         "smt_on",
         "core_wide",

@@ -32,7 +32,6 @@ fn page(route: Route) -> Html {
         Route::Sheet => html! { <WithCatalog><SheetPage /></WithCatalog> },
         Route::Counts => html! { <WithCatalog><CountsPage /></WithCatalog> },
         Route::Recording => html! { <RecordingPage /> },
-
         Route::Runs => html! { <RunsPage /> },
         Route::Run { id } => html! { <RunPage {id} /> },
         Route::Live => html! { <LivePage /> },
@@ -49,7 +48,6 @@ fn page(route: Route) -> Html {
 fn Header() -> Html {
     let section = match use_route::<Route>() {
         Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => Some(Route::Catalog),
-
         Some(Route::Run { .. }) => Some(Route::Runs),
         other => other,
     };

@@ -21,26 +21,26 @@ pub fn HomePage() -> Html {
         }
     };
     html! {
-            <div class="home">
-                <h1>{"Linux CPU performance counters, in a browser"}</h1>
-                <p class="muted">{"What you paste or drop is read here, in this page, and is sent nowhere."}</p>
-                <div class="columns">
-                    {card(
-                        "What can this CPU count?",
-                        "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC\u{2011}V.",
-                        &[(Route::Catalog.href(), "Open the catalog")],
-                    )}
-                    {card(
-                        "What holds my program back?",
-                        "Metrics and a top-down tree from perf stat or from the collector, each number traceable to its counts.",
-    &[(Route::Counts.href(), "Paste perf stat output"), (Route::Runs.href(), "Runs")],
-                    )}
-                    {card(
-                        "Where, in the code?",
-                        "The hot functions, control-flow graphs and mispredicts of a perf.data, and profiles for compilers.",
-                        &[(Route::Recording.href(), "Open a perf.data"), (sample_href(), "See a sample")],
-                    )}
-                </div>
+        <div class="home">
+            <h1>{"Linux CPU performance counters, in a browser"}</h1>
+            <p class="muted">{"What you paste or drop is read here, in this page, and is sent nowhere."}</p>
+            <div class="columns">
+                {card(
+                    "What can this CPU count?",
+                    "Every event and metric in the kernel's tables, for Intel, AMD, Arm, POWER, IBM Z and RISC\u{2011}V.",
+                    &[(Route::Catalog.href(), "Open the catalog")],
+                )}
+                {card(
+                    "What holds my program back?",
+                    "Metrics and a top-down tree from perf stat or from the collector, each number traceable to its counts.",
+                    &[(Route::Counts.href(), "Paste perf stat output"), (Route::Runs.href(), "Runs")],
+                )}
+                {card(
+                    "Where, in the code?",
+                    "The hot functions, control-flow graphs and mispredicts of a perf.data, and profiles for compilers.",
+                    &[(Route::Recording.href(), "Open a perf.data"), (sample_href(), "See a sample")],
+                )}
             </div>
-        }
+        </div>
+    }
 }

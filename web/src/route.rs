@@ -26,7 +26,6 @@ pub enum Route {
     Counts,
     #[at("/recording")]
     Recording,
-
     #[at("/runs")]
     Runs,
     #[at("/runs/:id")]

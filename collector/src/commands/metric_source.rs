@@ -9,7 +9,7 @@ use pmuscope_shared::catalog::{Catalog, Model};
 use pmuscope_shared::metric::{Graph, Overrides, Sheet, column_range};
 use pmuscope_shared::text;
 
-use crate::terminal;
+use crate::{input, terminal};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "TMA sheet")]
@@ -44,7 +44,7 @@ impl LayoutArgs {
             server_row: self.server_row,
             cpu_columns: self.cpu_columns.clone(),
         };
-        Sheet::parse(&terminal::read_input(path, Sheet::MOST_BYTES)?, &overrides)
+        Sheet::parse(&text::decode(&input::read(path, Sheet::MOST_BYTES)?), &overrides)
             .with_context(|| path.display().to_string())
     }
 }

@@ -3,8 +3,7 @@
 mod download;
 mod tree;
 
-use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -34,12 +33,7 @@ pub fn open_catalog(named: Option<&Path>) -> Result<Catalog> {
             .context("this binary was built without a catalog; `pmuscope catalog update` gets one")?;
         return Ok(Catalog::open(built_in.data)?);
     };
-    let open = || -> Result<Catalog> {
-        let mut bytes = Vec::new();
-        File::open(&path)?.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        Ok(Catalog::open(bytes)?)
-    };
-    open().with_context(|| path.display().to_string())
+    Catalog::open(crate::input::read(&path, MOST_BYTES)?).with_context(|| path.display().to_string())
 }
 
 /// Writes a catalog so that a reader sees the old one or the new one, never a part.

@@ -1,25 +1,17 @@
 //! What an event's term list says, without a machine's sysfs at hand.
 
 use super::{Event, Model};
+use crate::counters::syntax::number;
 
 /// Whether the kernel's name for a PMU is that of a CPU core.
 pub fn is_core_pmu(pmu: &str) -> bool {
     pmu == "cpu" || pmu.starts_with("cpu_")
 }
 
-/// A number as the kernel's data writes it: hexadecimal after `0x`, else decimal.
-pub(super) fn number(text: &str) -> Option<u64> {
-    let text = text.trim();
-    match text.get(..2) {
-        Some("0x" | "0X") => u64::from_str_radix(&text[2..], 16).ok(),
-        _ => text.parse().ok(),
-    }
-}
-
 /// The names and values in `event=0xc4,umask=0x20,inv`. A bare name is 1; a value that is no number is `None`.
 pub fn terms(encoding: &str) -> impl Iterator<Item = (&str, Option<u64>)> {
     encoding.split(',').map(str::trim).filter(|term| !term.is_empty()).map(|term| match term.split_once('=') {
-        Some((name, value)) => (name.trim(), number(value)),
+        Some((name, value)) => (name.trim(), number(value.trim())),
         None => (term, Some(1)),
     })
 }

@@ -2,6 +2,7 @@
 
 mod compare;
 mod cpu;
+mod details;
 mod encoding;
 mod error;
 mod import;
@@ -15,10 +16,11 @@ use std::collections::BTreeMap;
 
 pub use compare::{Change, Difference, compare};
 pub use cpu::{arm_id_at_least, cpu_id_matches, cpu_ids};
+pub use details::{EventDetails, MetricDetails};
 pub use encoding::{is_core_pmu, perf_event, raw_code, scale_and_unit, terms};
 pub use error::{CatalogError, CpuError, ImportError};
 pub use import::{Import, import};
-pub use item::{Event, EventDetails, Item, Metric, MetricDetails};
+pub use item::{Event, Item, Metric};
 pub use model::{Counters, Model, ModelKind};
 pub use search::{Filter, Hit, Index, Kind};
 pub use store::{Codec, FORMAT_VERSION, MOST_BYTES};

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::metric::EventName;
+
 /// Counts by event (columns) and by interval and scope (rows), with what is known of the machine that gave them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Counts {
@@ -34,6 +36,7 @@ impl Counts {
         label: impl Fn(&Row) -> (Option<f64>, Option<String>),
     ) -> Counts {
         let rows: Vec<&Row> = self.rows.iter().filter(|row| key(row).is_some()).collect();
+        let quantities: Vec<Quantity> = self.events.iter().map(Quantity::of).collect();
         let sum = |rows: &[&Row]| {
             let intervals = || rows.chunk_by(|a, b| a.time == b.time);
             let (time, scope) = label(rows[0]);
@@ -44,7 +47,7 @@ impl Counts {
                 cpus: intervals()
                     .next()
                     .and_then(|rows| rows.iter().try_fold(0u32, |sum, row| sum.checked_add(row.cpus?))),
-                counts: self.events.iter().enumerate().map(|(column, event)| event.over(rows, column)).collect(),
+                counts: quantities.iter().enumerate().map(|(column, quantity)| quantity.over(rows, column)).collect(),
             }
         };
         let rows = rows.chunk_by(|a, b| key(a) == key(b)).map(sum).collect();
@@ -67,21 +70,33 @@ pub struct CountedEvent {
     pub sources: Option<u32>,
 }
 
-impl CountedEvent {
-    /// What its `column` comes to over several rows.
+/// What a column holds, which decides how its rows are summed.
+enum Quantity {
+    Events,
+    /// Elapsed time. Each scope's clock is the same clock.
+    Clock,
+    /// A retire latency is a mean, and stays one.
+    Latency,
+}
+
+impl Quantity {
+    fn of(event: &CountedEvent) -> Self {
+        match EventName::new(&event.name) {
+            event if event.name == "duration_time" => Quantity::Clock,
+            event if event.is_latency() => Quantity::Latency,
+            _ => Quantity::Events,
+        }
+    }
+
+    /// What `column` comes to over several rows.
     fn over(&self, rows: &[&Row], column: usize) -> Count {
         let cells = || rows.iter().map(|row| row.counts[column]);
-        let is_latency = self.name.rsplit_once([':', '/']).is_some_and(|(_, end)| end.len() <= 4 && end.contains('R'));
-        match Count::sum(cells()) {
-            // Each scope's clock is the same clock.
-            _ if self.name.starts_with("duration_time") => {
-                Count::sum(rows.chunk_by(|a, b| a.time == b.time).map(|rows| rows[0].counts[column]))
-            }
-            // A retire latency is a mean, and stays one.
-            Count::Counted { value, running } if is_latency => {
+        match (self, Count::sum(cells())) {
+            (Quantity::Clock, _) => Count::sum(rows.chunk_by(|a, b| a.time == b.time).map(|it| it[0].counts[column])),
+            (Quantity::Latency, Count::Counted { value, running }) => {
                 Count::Counted { value: value / cells().filter_map(Count::value).count() as f64, running }
             }
-            sum => sum,
+            (_, sum) => sum,
         }
     }
 }

@@ -21,6 +21,7 @@ pub use advice::{Commands, counting_commands, sampling_command};
 pub use analysis::{Analysis, Explanation, Flag, Missing, Report, Source, Step, Value, Values};
 pub use definition::{Definition, GENERIC_GROUP, Place};
 pub use dot::dot;
+pub(crate) use event_name::EventName;
 pub use event_name::event_base_name;
 pub use formula::{MOST_LENGTH, MOST_NESTING};
 pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, SelectError, Target};

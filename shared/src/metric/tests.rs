@@ -174,6 +174,12 @@ fn only_a_modifier_on_every_event_is_passed_over() {
 }
 
 #[test]
+fn a_generic_event_is_found_by_any_of_its_names() {
+    let counts = counts(&[("idle-cycles-backend", 6.0), ("cpu-cycles", 3.0)]);
+    assert_eq!(value(r"stalled\-cycles\-backend / cycles", &counts), Some(2.0));
+}
+
+#[test]
 fn a_metric_takes_the_copies_of_its_own_group() {
     let mut counts = counts(&[("CLK", 10.0), ("A", 1.0), ("X", 0.0), ("B", 2.0), ("CLK", 40.0)]);
     let definitions = vec![metric("one", "A / CLK"), metric("two", "B / clocks"), metric("clocks", "CLK")];
@@ -281,6 +287,8 @@ fn a_level_that_does_not_sum_is_flagged() {
         Case::new(tree_definitions(), &counts(&[("RETIRING.N", 50.0), ("BACKEND.N", 50.0), ("FRONTEND.N", 25.0)]));
     let verdict = case.analysis.verdict(&case.analysis.graph().trees()[0], &case.values);
     assert_eq!(verdict.flags[0], [Flag::LevelSum { sum: 1.25, whole: 1.0 }]);
+    let reports = case.analysis.reports(&[case.id("backend"), case.id("memory")], &case.row);
+    assert_eq!((&reports[0].flags, reports[1].flags.len()), (&verdict.flags[0], 0));
 }
 
 #[test]

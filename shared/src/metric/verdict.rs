@@ -21,17 +21,13 @@ pub struct Verdict {
 impl Analysis {
     /// Reads `tree` in the light of `values`.
     pub fn verdict(&self, tree: &Tree, values: &Values) -> Verdict {
-        let share = |metric| {
-            let (definition, value) = (&self.graph()[metric], self.value(metric, values).value?);
-            if definition.is_percent() { Some(value / 100.0) } else { tree.stand_in.is_none().then_some(value) }
-        };
         let mut verdict = Verdict {
-            shares: tree.nodes.iter().map(|node| share(node.metric)).collect(),
+            shares: (0..tree.nodes.len()).map(|at| self.share(tree, at, values)).collect(),
             flags: tree.nodes.iter().map(|node| self.flags(node.metric, values)).collect(),
             ..Verdict::default()
         };
+        self.unsummed(tree, values).into_iter().for_each(|(at, flag)| verdict.flags[at].push(flag));
         if tree.stand_in.is_none() {
-            self.check_sums(tree, &mut verdict);
             self.follow_bottleneck(tree, values, &mut verdict);
         }
         verdict
@@ -62,9 +58,17 @@ impl Analysis {
         levels.find(is_whole).unwrap_or_default()
     }
 
-    /// Only the first two levels divide a whole. Deeper nodes overlap, and many count cycles where their parents count slots.
-    fn check_sums(&self, tree: &Tree, verdict: &mut Verdict) {
-        for parent in std::iter::once(None).chain(tree.children(None).map(Some)) {
+    fn share(&self, tree: &Tree, at: usize, values: &Values) -> Option<f64> {
+        let metric = tree.nodes[at].metric;
+        let value = self.value(metric, values).value?;
+        if self.graph()[metric].is_percent() { Some(value / 100.0) } else { tree.stand_in.is_none().then_some(value) }
+    }
+
+    /// The nodes of each level that misses its whole. Only the first two levels divide one: deeper nodes overlap, and
+    /// many count cycles where their parents count slots.
+    pub(super) fn unsummed(&self, tree: &Tree, values: &Values) -> Vec<(usize, Flag)> {
+        let mut flagged = Vec::new();
+        for parent in std::iter::once(None).chain(tree.children(None).map(Some)).filter(|_| tree.stand_in.is_none()) {
             let divides = |&at: &usize| {
                 let metric = &self.graph()[tree.nodes[at].metric];
                 // Tremont has a second breakdown of the back end beside the first.
@@ -74,14 +78,14 @@ impl Analysis {
                 !is_second && (parent.is_none() || has_stated_parent)
             };
             let parts: Vec<usize> = tree.children(parent).filter(divides).collect();
-            let sum: Option<f64> = parts.iter().map(|&at| verdict.shares[at]).sum();
-            let whole = parent.map_or(Some(1.0), |at| verdict.shares[at]);
-            if let Some((sum, whole)) =
-                sum.zip(whole).filter(|(sum, whole)| parts.len() > 1 && (sum - whole).abs() > SUM_TOLERANCE)
-            {
-                parts.iter().for_each(|&at| verdict.flags[at].push(Flag::LevelSum { sum, whole }));
+            let sum: Option<f64> = parts.iter().map(|&at| self.share(tree, at, values)).sum();
+            let whole = parent.map_or(Some(1.0), |at| self.share(tree, at, values));
+            let missed = sum.zip(whole).filter(|(sum, whole)| parts.len() > 1 && (sum - whole).abs() > SUM_TOLERANCE);
+            if let Some((sum, whole)) = missed {
+                flagged.extend(parts.into_iter().map(|at| (at, Flag::LevelSum { sum, whole })));
             }
         }
+        flagged
     }
 
     /// At each level, takes the largest node that is not known to be under its threshold. It stops where what the

@@ -3,13 +3,15 @@
 //! This is not read as JSON because often it is none: perf leaves commas before the closing brace, writes decimal commas
 //! in bare numbers, and escapes nothing.
 
+use std::borrow::Cow;
+
 use super::line::{self, Form, Reading};
 use super::numbers::is_number;
 
-pub fn reading(written: &str) -> Option<Reading> {
+pub fn reading(written: &str) -> Option<Reading<'_>> {
     let object = written.trim().strip_prefix('{')?;
     let value = field(object, "counter-value").filter(|value| is_number(value) || line::is_no_count(value))?;
-    let cpu = field(object, "cpu").map(|cpu| format!("CPU{cpu}"));
+    let cpu = field(object, "cpu").map(|cpu| Cow::from(format!("CPU{cpu}")));
     let scope =
         ["core", "cache", "cluster", "die", "socket", "node", "thread"].iter().find_map(|key| field(object, key));
     let cpus = field(object, "aggregate-number").or(field(object, "counters")).and_then(|cpus| cpus.parse().ok());
@@ -17,11 +19,11 @@ pub fn reading(written: &str) -> Option<Reading> {
         form: Form::Json,
         time: field(object, "interval").and_then(line::time),
         cpus: cpus.or(cpu.as_ref().map(|_| 1)),
-        scope: cpu.or(scope.map(String::from)),
+        scope: cpu.or(scope.map(Cow::from)),
         value: value.into(),
-        unit: field(object, "unit").unwrap_or_default().into(),
+        unit: field(object, "unit").unwrap_or_default(),
         event: field(object, "event")?.into(),
-        running: field(object, "pcnt-running").map(String::from),
+        running: field(object, "pcnt-running").map(Cow::from),
         sure: true,
     };
     field(object, "cgroup").filter(|cgroup| !cgroup.is_empty()).inspect(|cgroup| reading.in_cgroup(cgroup));

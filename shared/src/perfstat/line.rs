@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-pub enum Line {
-    /// A new run begins: perf's heading with its subject, or a prompt.
-    Start(Option<String>),
-    Reading(Reading),
+pub enum Line<'a> {
+    Reading(Reading<'a>),
     /// The seconds that the run took.
-    Elapsed(String),
+    Elapsed(&'a str),
     /// The event that stands for user or system time, and its seconds.
-    CpuTime(&'static str, String),
+    CpuTime(&'static str, &'a str),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -21,31 +19,36 @@ pub enum Form {
 }
 
 #[derive(Default)]
-pub struct Reading {
+pub struct Reading<'a> {
     pub form: Form,
     pub time: Option<f64>,
-    pub scope: Option<String>,
+    pub scope: Option<Cow<'a, str>>,
     pub cpus: Option<u32>,
     /// A number, `<not counted>` or `<not supported>`.
-    pub value: String,
-    pub unit: String,
-    pub event: String,
+    pub value: Cow<'a, str>,
+    pub unit: &'a str,
+    pub event: Cow<'a, str>,
     /// The percentage of the time that it ran.
-    pub running: Option<String>,
+    pub running: Option<Cow<'a, str>>,
     /// It has marks that only perf would print.
     pub sure: bool,
 }
 
-impl Line {
+impl Line<'_> {
+    /// A count's form, and whether it has a time.
+    pub fn shape(&self) -> Option<(Form, bool)> {
+        if let Line::Reading(reading) = self { Some((reading.form, reading.time.is_some())) } else { None }
+    }
+
     pub fn is_sure(&self) -> bool {
         matches!(self, Line::Reading(Reading { sure: true, .. }) | Line::Elapsed(_))
     }
 }
 
-impl Reading {
+impl<'a> Reading<'a> {
     /// Puts it in the scope of a cgroup.
-    pub fn in_cgroup(&mut self, cgroup: &str) {
-        self.scope = Some(self.scope.take().map_or(cgroup.into(), |scope| format!("{scope} {cgroup}")));
+    pub fn in_cgroup(&mut self, cgroup: &'a str) {
+        self.scope = Some(self.scope.take().map_or(cgroup.into(), |scope| format!("{scope} {cgroup}").into()));
     }
 }
 
@@ -58,7 +61,8 @@ pub fn is_no_count(field: &str) -> bool {
 pub fn time(field: &str) -> Option<f64> {
     let (whole, fraction) = field.trim().split_once(['.', ','])?;
     let digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    (digits(whole) && digits(fraction)).then(|| format!("{whole}.{fraction}").parse().ok())?
+    (digits(whole) && digits(fraction))
+        .then(|| field.trim().parse().or_else(|_| [whole, ".", fraction].concat().parse()).ok())?
 }
 
 /// Whether a field names several CPUs (`S0`, `S0-D0-C1`, `N1`), so that their number follows it.
@@ -85,15 +89,18 @@ pub fn is_thread(field: &str) -> bool {
 
 /// Whether a field could be an event's name.
 pub fn is_event(field: &str) -> bool {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "_-.,:/=?@ []{}".contains(c);
+    let allowed = |c: u8| c.is_ascii_alphanumeric() || b"_-.,:/=?@ []{}".contains(&c);
     field.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && field.chars().all(allowed)
+        && field.bytes().all(allowed)
         && !field.ends_with([':', '.', ','])
 }
 
-/// A line without the escape sequences that colour it on a terminal.
-pub fn without_colours(line: &str) -> Cow<'_, str> {
-    let Some((first, rest)) = line.split_once("\x1b[") else { return line.into() };
-    let after = |part| str::split_once(part, |c: char| c.is_ascii_alphabetic()).map_or("", |(_, rest)| rest);
-    std::iter::once(first).chain(rest.split("\x1b[").map(after)).collect()
+/// Text without the escape sequences that colour it on a terminal.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    fn after_sequence(part: &str) -> &str {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || ";?".contains(c));
+        rest.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(rest)
+    }
+    let Some(start) = memchr::memmem::find(text.as_bytes(), b"\x1b[") else { return text.into() };
+    std::iter::once(&text[..start]).chain(text[start..].split("\x1b[").map(after_sequence)).collect()
 }

@@ -1,5 +1,6 @@
 //! Reads the output of `perf stat`, as text, as `-x` or as `-j`, out of whatever was copied along with it.
 
+mod block;
 mod json;
 mod line;
 mod numbers;
@@ -7,16 +8,21 @@ mod separated;
 mod table;
 mod text;
 
-use line::Line;
-use numbers::{Decimal, Numbers};
+use std::cell::LazyCell;
+
+use block::{Block, blocks};
 use table::Table;
 
 use crate::counters::Counts;
+use crate::text::thousands;
 
 /// The most text that is read.
 pub const MOST_BYTES: usize = 512 << 20;
-/// The most rows times events in one paste.
-pub const MOST_CELLS: usize = 32_000_000;
+/// The most of each in one text, over all of its runs. A day of 256 CPUs at intervals of ten seconds has 2.2 million rows.
+const MOST_RUNS: usize = 10_000;
+const MOST_EVENTS: usize = 500_000;
+const MOST_ROWS: usize = 4_000_000;
+const MOST_CELLS: usize = 32_000_000;
 
 /// The counts of one `perf stat` command.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,35 +57,20 @@ pub enum StatError {
     DamagedLine(usize),
     #[error("the text is longer than the limit of {} MiB", MOST_BYTES >> 20)]
     TooLong,
-    #[error("the counts have more rows times events than the limit of {MOST_CELLS}")]
-    TooManyCells,
+    #[error("the counts have more {what} than the limit of {}", thousands(*.most as u64))]
+    TooMany { what: &'static str, most: usize },
 }
 
-/// The runs in `bytes`, in order. There is at least one.
-pub fn parse(bytes: &[u8]) -> Result<Vec<StatRun>, StatError> {
-    if bytes.len() > MOST_BYTES {
+/// The runs in `text`, in order. There is at least one.
+pub fn parse(text: &str) -> Result<Vec<StatRun>, StatError> {
+    if text.len() > MOST_BYTES {
         return Err(StatError::TooLong);
     }
-    if bytes.starts_with(b"PERFILE2") {
-        return Err(StatError::Recording);
-    }
-    let text = crate::text::decode(bytes);
-    let mut blocks: Vec<Block> = vec![Block::default()];
-    let mut separated = separated::Reader::default();
-    for (at, written) in text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r')).enumerate() {
-        let written = line::without_colours(written);
-        let line = text::frame(&written).or_else(|| {
-            let reading = json::reading(&written).or_else(|| separated.reading(&written, at + 1));
-            reading.or_else(|| text::reading(&written)).map(Line::Reading)
-        });
-        match line {
-            Some(Line::Start(subject)) => blocks.push(Block { subject, ..Block::default() }),
-            Some(line) => blocks.last_mut().expect("there is one from the start").lines.push((at + 1, line)),
-            None => {}
-        }
-    }
-    let runs = runs(blocks)?;
-    if let Some(line) = separated.damaged_line(runs.is_empty()) {
+    refuse_recording(text.as_bytes())?;
+    let text = line::without_colours(text.trim_start_matches('\u{feff}'));
+    let mut reader = separated::Reader::default();
+    let runs = runs(&text, &mut reader)?;
+    if let Some(line) = reader.damaged_line(runs.is_empty()) {
         return Err(StatError::DamagedLine(line));
     }
     match runs.is_empty() {
@@ -89,60 +80,63 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<StatRun>, StatError> {
     }
 }
 
-/// The lines from one heading or prompt to the next, each with its number.
-#[derive(Default)]
-struct Block {
-    subject: Option<String>,
-    lines: Vec<(usize, Line)>,
+/// Fails if a file that begins with `start` is a perf.data, which is the likeliest wrong file.
+pub fn refuse_recording(start: &[u8]) -> Result<(), StatError> {
+    if start.starts_with(b"PERFILE2") { Err(StatError::Recording) } else { Ok(()) }
 }
 
-fn runs(mut blocks: Vec<Block>) -> Result<Vec<StatRun>, StatError> {
-    let mut seen = false;
-    for block in &mut blocks {
-        seen |= block.drop_stray_lines();
-    }
+fn runs<'a>(text: &'a str, reader: &mut separated::Reader<'a>) -> Result<Vec<StatRun>, StatError> {
     // Lines that merely look like counts are the program's own, if perf's are plain to see elsewhere.
-    blocks.retain(|block| !seen || block.subject.is_some() || block.lines.iter().any(|(_, line)| line.is_sure()));
-    let shown = |block: &Block| Decimal::shown_by(block.lines.iter().map(|(_, line)| line));
-    let anywhere = blocks.iter().find_map(shown);
-    let (mut runs, mut cells) = (Vec::new(), 0);
-    for block in blocks {
-        let numbers = Numbers(shown(&block).or(anywhere));
-        let mut table = Table::new(block.subject.clone());
-        for (number, line) in block.lines {
-            if table.has_ended_before(&line) {
-                cells += table.cells();
-                runs.extend(std::mem::replace(&mut table, Table::new(None)).finish());
-            }
-            table.add(line, |text, whole| numbers.read(text, whole, number))?;
-            if cells + table.cells() > MOST_CELLS {
-                return Err(StatError::TooManyCells);
-            }
+    let is_perf_seen = LazyCell::new(|| blocks(text).any(|block| block.is_perfs()));
+    let is_wanted = |block: &Block| block.is_perfs() || !*is_perf_seen;
+    let any_decimal = LazyCell::new(|| blocks(text).filter(is_wanted).find_map(|block| block.decimal()));
+    let mut runs = Runs::default();
+    for block in blocks(text) {
+        if !is_wanted(&block) {
+            // The reader still has to see them: counts that a spreadsheet has damaged look the same.
+            block.lines(reader).for_each(drop);
+            continue;
         }
-        cells += table.cells();
-        runs.extend(table.finish());
+        let decimal = LazyCell::new(|| block.decimal().or_else(|| *any_decimal));
+        let mut table = Table::new(block.subject);
+        for (number, line) in block.lines(reader) {
+            if table.has_ended_before(&line) {
+                runs.add(std::mem::take(&mut table));
+            }
+            table.add(line, |text, kind| numbers::read(text, kind, || *decimal, number))?;
+            runs.check_room(&table)?;
+        }
+        runs.add(table);
     }
-    Ok(runs)
+    Ok(runs.finished)
 }
 
-impl Block {
-    /// Under perf's heading, its lines run up to the elapsed time. Without a heading, they are those that have the same
-    /// form as the ones that are surely perf's. Tells whether there were any such.
-    fn drop_stray_lines(&mut self) -> bool {
-        let form = |line: &Line| {
-            if let Line::Reading(reading) = line { Some((reading.form, reading.time.is_some())) } else { None }
-        };
-        let sure: Vec<_> =
-            self.lines.iter().filter(|(_, line)| line.is_sure()).filter_map(|(_, line)| form(line)).collect();
-        let mut ended = false;
-        let has_heading = self.subject.is_some();
-        self.lines.retain(|(_, line)| {
-            ended |= matches!(line, Line::Elapsed(_));
-            let fits = sure.first().is_none_or(|first| form(line) == Some(*first))
-                || (has_heading && form(line) == Some((line::Form::Text, false)));
-            form(line).is_none() || line.is_sure() || (fits && !ended)
-        });
-        has_heading || !sure.is_empty()
+/// The runs so far, held to the limits.
+#[derive(Default)]
+struct Runs {
+    finished: Vec<StatRun>,
+    cells: usize,
+    rows: usize,
+    events: usize,
+}
+
+impl Runs {
+    fn check_room(&self, table: &Table) -> Result<(), StatError> {
+        let (rows, events) = table.size();
+        let sizes = [
+            ("runs", self.finished.len() + 1, MOST_RUNS),
+            ("events", self.events + events, MOST_EVENTS),
+            ("rows", self.rows + rows, MOST_ROWS),
+            ("rows times events", self.cells + rows * events, MOST_CELLS),
+        ];
+        let past = sizes.into_iter().find(|(_, size, most)| rows > 0 && size > most);
+        past.map_or(Ok(()), |(what, _, most)| Err(StatError::TooMany { what, most }))
+    }
+
+    fn add(&mut self, table: Table) {
+        let (rows, events) = table.size();
+        (self.cells, self.rows, self.events) = (self.cells + rows * events, self.rows + rows, self.events + events);
+        self.finished.extend(table.finish());
     }
 }
 

@@ -19,15 +19,15 @@ pub fn is_number(text: &str) -> bool {
 pub struct Decimal(char);
 
 impl Decimal {
-    /// The mark that the first unambiguous number in the text form of `lines` has.
-    pub fn shown_by<'a>(mut lines: impl Iterator<Item = &'a Line>) -> Option<Self> {
-        lines.find_map(|line| match line {
+    /// The mark of a line in the text form, if one of its numbers tells.
+    pub fn shown_by(line: &Line) -> Option<Self> {
+        match line {
             Line::Reading(reading) if reading.form == Form::Text => {
                 Self::of(&reading.value).or_else(|| Self::of(reading.running.as_ref()?))
             }
+            Line::Reading(_) => None,
             Line::Elapsed(seconds) | Line::CpuTime(_, seconds) => Self::of(seconds),
-            _ => None,
-        })
+        }
     }
 
     /// `None` for `1,234`, `1.234` and `1234`.
@@ -42,9 +42,6 @@ impl Decimal {
     }
 }
 
-/// Reads the numbers of one run.
-pub struct Numbers(pub Option<Decimal>);
-
 /// What is known of a number besides its digits.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -56,34 +53,27 @@ pub enum Kind {
     Ungrouped,
 }
 
-impl Numbers {
-    pub fn read(&self, text: &str, kind: Kind, line: usize) -> Result<f64, StatError> {
-        let marks = text.matches(['.', ',']).count();
-        let decimal = match Decimal::of(text).or(self.0) {
-            _ if marks == 0 => '.',
-            _ if kind == Kind::Ungrouped && marks == 1 => {
-                if text.contains(',') {
-                    ','
-                } else {
-                    '.'
-                }
-            }
-            Some(Decimal(mark)) if kind != Kind::Whole || Decimal::of(text).is_some() => mark,
-            _ if kind == Kind::Whole => {
-                if text.contains(',') {
-                    '.'
-                } else {
-                    ','
-                }
-            }
-            _ => return Err(StatError::AmbiguousNumber { line, number: text.into() }),
-        };
-        let (whole, fraction) = text.split_once(decimal).unwrap_or((text, "0"));
-        // India groups by two, and some of East Asia by four.
-        let is_group = |group: &str| (2..=4).contains(&group.len());
-        let sound = whole.split(|c: char| !c.is_ascii_digit()).filter(|group| !group.is_empty()).skip(1).all(is_group);
-        let digits: String = whole.chars().filter(char::is_ascii_digit).collect();
-        let value = format!("{digits}.{fraction}").parse().ok().filter(|value: &f64| sound && value.is_finite());
-        value.ok_or_else(|| StatError::BadNumber { line, number: text.into(), decimal })
+/// The value of `text`, which stands in `line`. `around` gives the mark of the lines around it, and is rarely needed.
+pub fn read(text: &str, kind: Kind, around: impl Fn() -> Option<Decimal>, line: usize) -> Result<f64, StatError> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || (byte == b'.' && kind == Kind::Ungrouped));
+    if let Some(value) = is_plain.then(|| text.parse().ok()).flatten().filter(|value: &f64| value.is_finite()) {
+        return Ok(value);
     }
+    let (marks, has_comma) = (text.matches(['.', ',']).count(), text.contains(','));
+    let decimal = match (kind, Decimal::of(text)) {
+        _ if marks == 0 => '.',
+        (Kind::Ungrouped, _) if marks == 1 && has_comma => ',',
+        (Kind::Ungrouped, _) if marks == 1 => '.',
+        (_, Some(Decimal(mark))) => mark,
+        (Kind::Whole, None) if has_comma => '.',
+        (Kind::Whole, None) => ',',
+        (_, None) => around().ok_or_else(|| StatError::AmbiguousNumber { line, number: text.into() })?.0,
+    };
+    let (whole, fraction) = text.split_once(decimal).unwrap_or((text, "0"));
+    // India groups by two, and some of East Asia by four.
+    let is_group = |group: &str| (2..=4).contains(&group.len());
+    let sound = whole.split(|c: char| !c.is_ascii_digit()).filter(|group| !group.is_empty()).skip(1).all(is_group);
+    let digits: String = whole.chars().filter(char::is_ascii_digit).chain(['.']).chain(fraction.chars()).collect();
+    let value = digits.parse().ok().filter(|value: &f64| sound && value.is_finite());
+    value.ok_or_else(|| StatError::BadNumber { line, number: text.into(), decimal })
 }

@@ -2,7 +2,8 @@
 //!
 //! perf quotes nothing, so the separator may also be in an event's name and, as a decimal comma, in a number.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use super::line::{self, Form, Reading};
 use super::numbers::is_number;
@@ -10,55 +11,73 @@ use super::numbers::is_number;
 /// Several times what perf prints.
 const MOST_FIELDS: usize = 64;
 
+/// A separator, and a number of fields.
+type Shape<'a> = (&'a str, usize);
+
 /// What the lines so far have shown of the form.
 #[derive(Default)]
-pub struct Reader {
-    separator: Option<String>,
-    /// The separator and the number of fields of each line that was read.
-    shapes: HashSet<(String, usize)>,
-    /// Lines that have a run time and a percentage, and yet could not be read: their numbers and shapes.
-    suspects: Vec<(usize, (String, usize))>,
+pub struct Reader<'a> {
+    separator: Option<&'a str>,
+    /// The shapes of lines that were read.
+    shapes: HashSet<Shape<'a>>,
+    /// For each shape, the first line that has a run time and a percentage, and yet could not be read.
+    suspects: HashMap<Shape<'a>, usize>,
 }
 
-impl Reader {
+impl<'a> Reader<'a> {
     /// Reads the line numbered `number`, with the separator of the line before if that fits.
-    pub fn reading(&mut self, written: &str, number: usize) -> Option<Reading> {
-        if let Some(reading) = self.separator.as_ref().and_then(|known| with_separator(written, known)) {
+    pub fn reading(&mut self, written: &'a str, number: usize) -> Option<Reading<'a>> {
+        if let Some(reading) = self.separator.and_then(|known| from_fields(&fields(written, known), known)) {
             return Some(reading);
         }
         for separator in candidates(written) {
             let fields = fields(written, separator);
-            let shape = (separator.to_owned(), fields.len());
-            if let Some(reading) = with_separator(written, separator) {
-                self.separator = Some(separator.into());
+            let shape = (separator, fields.len());
+            if let Some(reading) = from_fields(&fields, separator) {
+                self.separator = Some(separator);
                 self.shapes.insert(shape);
                 return Some(reading);
             }
             let is_percent =
                 |field: &str| is_number(field) && field.rsplit_once(['.', ',']).is_some_and(|(_, end)| end.len() == 2);
             let has_times = fields.windows(3).any(|it| line::is_event(it[0]) && is_number(it[1]) && is_percent(it[2]));
-            self.suspects.extend((has_times && separator != " ").then_some((number, shape)));
+            if has_times && separator != " " {
+                self.suspects.entry(shape).or_insert(number);
+            }
         }
         None
     }
 
     /// The first line that has the shape of the counts, but is none. With `alone`, no counts were found at all.
     pub fn damaged_line(&self, alone: bool) -> Option<usize> {
-        self.suspects.iter().find(|(_, shape)| alone || self.shapes.contains(shape)).map(|(number, _)| *number)
+        self.suspects.iter().filter(|(shape, _)| alone || self.shapes.contains(shape)).map(|(_, number)| *number).min()
     }
 }
 
 /// A line's fields. A spreadsheet may have quoted some, and put empty ones before them.
 fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut fields, mut rest) = (Vec::new(), Some(written.trim_start_matches(' ')));
+    let (mut fields, mut rest) = (Vec::with_capacity(12), Some(written.trim_start_matches(' ')));
     while let Some(text) = rest.filter(|_| fields.len() <= MOST_FIELDS) {
         let quoted = text.strip_prefix('"').and_then(|inside| inside.find('"')).map_or(0, |length| length + 2);
-        let end = text[quoted..].find(separator).map(|at| quoted + at);
+        let end = find(&text[quoted..], separator).map(|at| quoted + at);
         let field = text[..end.unwrap_or(text.len())].trim().trim_matches('"');
         fields.extend(Some(field).filter(|field| !field.is_empty() || !fields.is_empty()));
         rest = end.map(|end| &text[end + separator.len()..]);
     }
     fields
+}
+
+/// Fields are so short that preparing a search would take longer than this.
+fn find(text: &str, separator: &str) -> Option<usize> {
+    match separator.as_bytes() {
+        [single] => text.bytes().position(|byte| byte == *single),
+        _ => text.find(separator),
+    }
+}
+
+/// Fields that were one before they were split at the separator.
+fn joined<'a>(fields: &[&'a str], separator: &str) -> Cow<'a, str> {
+    if let [only] = fields { (*only).into() } else { fields.join(separator).into() }
 }
 
 /// The run time is all digits and the percentage follows it, so the separator is among what stands between two digits.
@@ -75,14 +94,13 @@ fn candidates(written: &str) -> Vec<&str> {
     found
 }
 
-fn with_separator(written: &str, separator: &str) -> Option<Reading> {
-    let fields = fields(written, separator);
+fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
     if !(5..=MOST_FIELDS).contains(&fields.len()) {
         return None;
     }
     let is_value = |field: &str| is_number(field) || line::is_no_count(field);
     let mut reading = Reading { form: Form::Separated, sure: true, ..Reading::default() };
-    let mut rest = &fields[..];
+    let mut rest = fields;
     if rest[0] == "summary" {
         rest = &rest[1..];
     } else if is_number(rest[0])
@@ -91,7 +109,7 @@ fn with_separator(written: &str, separator: &str) -> Option<Reading> {
         // With decimal commas and no interval, the first two fields are one count, and a unit follows.
         let is_split_count = separator == "," && rest[1].len() == 2 && !rest[0].contains('.');
         if !is_split_count {
-            (reading.time, rest) = (Some(line::time(rest[0]).or(rest[0].parse().ok())?), &rest[1..]);
+            (reading.time, rest) = (Some(line::time(rest[0]).or_else(|| rest[0].parse().ok())?), &rest[1..]);
         }
     }
     match rest {
@@ -103,7 +121,7 @@ fn with_separator(written: &str, separator: &str) -> Option<Reading> {
         }
         [first, ..] if !is_value(first) => {
             let (thread, tail) = rest.split_at(rest.iter().position(|field| line::is_thread(field))? + 1);
-            (reading.scope, rest) = (Some(thread.join(separator)), tail);
+            (reading.scope, rest) = (Some(joined(thread, separator)), tail);
         }
         _ => {}
     }
@@ -114,7 +132,7 @@ fn with_separator(written: &str, separator: &str) -> Option<Reading> {
     let length =
         (1..=rest.len()).find(|&length| rest[..length].iter().map(|it| it.matches('/').count()).sum::<usize>() != 1)?;
     let (event, mut rest) = rest.split_at(length);
-    (reading.value, reading.unit, reading.event) = (value, (*unit).into(), event.join(separator));
+    (reading.value, reading.unit, reading.event) = (value, unit, joined(event, separator));
     if let Some((cgroup, tail)) =
         rest.split_first().filter(|(field, _)| !field.starts_with(|c: char| c.is_ascii_digit()))
     {
@@ -133,13 +151,13 @@ fn with_separator(written: &str, separator: &str) -> Option<Reading> {
 }
 
 /// The first field, joined with the second if they are the halves of a number with a decimal comma.
-fn number<'a>(fields: &'a [&'a str], separator: &str) -> Option<(String, &'a [&'a str])> {
+fn number<'a, 'b>(fields: &'b [&'a str], separator: &str) -> Option<(Cow<'a, str>, &'b [&'a str])> {
     let digits = |field: &str| !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_digit());
     match fields {
         [whole, fraction, rest @ ..]
             if separator == "," && digits(whole) && digits(fraction) && fraction.len() == 2 =>
         {
-            Some((format!("{whole}.{fraction}"), rest))
+            Some((format!("{whole}.{fraction}").into(), rest))
         }
         [first, rest @ ..] => Some(((*first).into(), rest)),
         [] => None,

@@ -1,5 +1,7 @@
 //! Puts one run's lines into rows and columns.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 
 use super::line::{Form, Line, Reading};
@@ -7,13 +9,14 @@ use super::numbers::Kind;
 use super::{StatError, StatRun};
 use crate::counters::{Count, CountedEvent, Counts, Row};
 
-pub struct Table {
-    subject: Option<String>,
+#[derive(Default)]
+pub struct Table<'a> {
+    subject: Option<&'a str>,
     counts: Counts,
     /// The columns of each name: one for each group that has the event.
-    columns: HashMap<String, Vec<usize>>,
+    columns: HashMap<Cow<'a, str>, Vec<usize>>,
     /// The rows of the current interval, by scope.
-    rows: HashMap<Option<String>, usize>,
+    rows: HashMap<Option<Cow<'a, str>>, usize>,
     /// The form and the time of the last reading.
     last: Option<(Form, Option<f64>)>,
     elapsed: Option<f64>,
@@ -30,14 +33,14 @@ fn scale(unit: &str) -> Option<f64> {
     }
 }
 
-impl Table {
-    pub fn new(subject: Option<String>) -> Self {
-        let (counts, columns, rows) = Default::default();
-        Table { subject, counts, columns, rows, last: None, elapsed: None }
+impl<'a> Table<'a> {
+    pub fn new(subject: Option<&'a str>) -> Self {
+        Table { subject, ..Table::default() }
     }
 
-    pub fn cells(&self) -> usize {
-        self.counts.rows.len() * self.counts.events.len()
+    /// Its numbers of rows and of events.
+    pub fn size(&self) -> (usize, usize) {
+        (self.counts.rows.len(), self.counts.events.len())
     }
 
     /// Whether `line` belongs to another run: time has gone back, or the form has changed.
@@ -49,29 +52,32 @@ impl Table {
             || reading.time.is_some() != time.is_some()
     }
 
-    pub fn add(&mut self, line: Line, number: impl Fn(&str, Kind) -> Result<f64, StatError>) -> Result<(), StatError> {
+    pub fn add(
+        &mut self,
+        line: Line<'a>,
+        number: impl Fn(&str, Kind) -> Result<f64, StatError>,
+    ) -> Result<(), StatError> {
         match line {
-            Line::Start(_) => {}
-            Line::Elapsed(seconds) => self.elapsed = Some(number(&seconds, Kind::Ungrouped)?),
+            Line::Elapsed(seconds) => self.elapsed = Some(number(seconds, Kind::Ungrouped)?),
             Line::CpuTime(event, seconds) => {
                 if self.rows.contains_key(&None) && !self.columns.contains_key(event) {
                     let count =
-                        Count::Counted { value: (number(&seconds, Kind::Ungrouped)? * 1e9).round(), running: 1.0 };
-                    self.put(Reading { event: event.into(), unit: "ns".into(), ..Reading::default() }, count);
+                        Count::Counted { value: (number(seconds, Kind::Ungrouped)? * 1e9).round(), running: 1.0 };
+                    self.put(Reading { event: event.into(), unit: "ns", ..Reading::default() }, count);
                 }
             }
             Line::Reading(reading) => {
                 let kind = match reading.form {
-                    Form::Text if ["", "ns"].contains(&reading.unit.as_str()) => Kind::Whole,
+                    Form::Text if ["", "ns"].contains(&reading.unit) => Kind::Whole,
                     Form::Text => Kind::Grouped,
                     // Only a spreadsheet puts a mark in a count without a unit, and then between its thousands.
                     Form::Separated if reading.unit.is_empty() => Kind::Whole,
                     Form::Separated | Form::Json => Kind::Ungrouped,
                 };
                 let percent = reading.running.as_ref().map(|running| number(running, Kind::Ungrouped)).transpose()?;
-                let count = match reading.value.to_ascii_lowercase().as_str() {
-                    "<not counted>" => Count::NotCounted,
-                    "<not supported>" => Count::NotSupported,
+                let count = match &*reading.value {
+                    value if value.eq_ignore_ascii_case("<not counted>") => Count::NotCounted,
+                    value if value.eq_ignore_ascii_case("<not supported>") => Count::NotSupported,
                     value => Count::Counted {
                         value: number(value, kind)?,
                         running: percent.map_or(1.0, |it| it.min(100.0) / 100.0),
@@ -86,10 +92,12 @@ impl Table {
         Ok(())
     }
 
-    fn put(&mut self, reading: Reading, count: Count) {
+    fn put(&mut self, reading: Reading<'a>, count: Count) {
         let Counts { rows, events, .. } = &mut self.counts;
         let at = *self.rows.entry(reading.scope).or_insert_with_key(|scope| {
-            rows.push(Row { time: reading.time, scope: scope.clone(), ..Row::default() });
+            // It will most likely be as long as the row before.
+            let counts = Vec::with_capacity(rows.last().map_or(0, |last| last.counts.len()));
+            rows.push(Row { time: reading.time, scope: scope.as_deref().map(String::from), counts, ..Row::default() });
             rows.len() - 1
         });
         let row = &mut rows[at];
@@ -101,11 +109,11 @@ impl Table {
             copies.partition_point(|&column| row.counts.get(column).is_some_and(|cell| *cell != Count::Absent));
         if filled == copies.len() {
             copies.push(events.len());
-            events.push(CountedEvent { name: reading.event, scale: Some(1.0), ..CountedEvent::default() });
+            events.push(CountedEvent { name: reading.event.into(), scale: Some(1.0), ..CountedEvent::default() });
         }
         let column = copies[filled];
         if !reading.unit.is_empty() && events[column].unit.is_empty() {
-            (events[column].scale, events[column].unit) = (scale(&reading.unit), reading.unit);
+            (events[column].scale, events[column].unit) = (scale(reading.unit), reading.unit.into());
         }
         row.counts.resize(row.counts.len().max(column + 1), Count::Absent);
         row.counts[column] = count;
@@ -121,10 +129,10 @@ impl Table {
         for (at, rows) in intervals.iter_mut().enumerate() {
             let counted =
                 rows.iter().find_map(|row| row.counts[clock?].value().filter(|&it| it > 0.0)).map(|it| it / 1e9);
-            let duration = counted.or(self.elapsed).or(interval_length(&ends, at));
+            let duration = counted.or(if ends.is_empty() { self.elapsed } else { interval_length(&ends, at) });
             rows.iter_mut().for_each(|row| row.duration = duration);
         }
-        (!rows.is_empty()).then_some(StatRun { subject: self.subject, counts: self.counts })
+        (!rows.is_empty()).then_some(StatRun { subject: self.subject.map(String::from), counts: self.counts })
     }
 }
 

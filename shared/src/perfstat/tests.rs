@@ -5,7 +5,7 @@ use super::*;
 use crate::counters::Count;
 
 fn one(text: &str) -> Counts {
-    let mut runs = parse(text.as_bytes()).unwrap_or_else(|error| panic!("{error}: {text}"));
+    let mut runs = parse(text).unwrap_or_else(|error| panic!("{error}: {text}"));
     assert_eq!(runs.len(), 1, "{text}");
     runs.remove(0).counts
 }
@@ -76,7 +76,7 @@ fn every_thousands_separator_is_read() {
 
 #[test]
 fn a_number_that_could_be_two_is_refused() {
-    assert_eq!(parse(b"\n 1,234 MiB  imc/reads/"), Err(StatError::AmbiguousNumber { line: 2, number: "1,234".into() }));
+    assert_eq!(parse("\n 1,234 MiB  imc/reads/"), Err(StatError::AmbiguousNumber { line: 2, number: "1,234".into() }));
     assert_eq!(cells(&one(" 1,234 MiB  imc/reads/\n 0,50 seconds time elapsed")), ["imc/reads/ 1.234 1"]);
 }
 
@@ -116,7 +116,7 @@ fn the_programs_output_and_prompts_are_passed_over() {
              \x1b[31m {count}  a.b\x1b[0m\n\n 2.5 +- 0.1 seconds time elapsed  ( +- 4.00% )\n\n 2.0 seconds user\n5 done\n"
         )
     };
-    let runs = parse((run(7) + &run(8)).as_bytes()).unwrap();
+    let runs = parse(&(run(7) + &run(8))).unwrap();
     let read: Vec<_> = runs
         .iter()
         .map(|run| (run.subject.as_deref(), run.counts.rows[0].duration, cells(&run.counts).join(", ")))
@@ -127,7 +127,7 @@ fn the_programs_output_and_prompts_are_passed_over() {
 
 #[test]
 fn time_that_goes_back_starts_another_run() {
-    assert_eq!(parse(b"1.0,7,,a.b,9,100.00\n2.0,7,,a.b,9,100.00\n1.0,8,,a.b,9,100.00").unwrap().len(), 2);
+    assert_eq!(parse("1.0,7,,a.b,9,100.00\n2.0,7,,a.b,9,100.00\n1.0,8,,a.b,9,100.00").unwrap().len(), 2);
 }
 
 #[test]
@@ -151,19 +151,32 @@ fn a_spreadsheets_changes_are_read_or_refused() {
     let text = ",0.5,\"1,234\",,\"cpu/a,inv/\",\"500,000\",100.00\n,0.5,\"8,923,947\",,a.b,\"500,000\",100.00";
     assert_eq!(cells(&one(text)), ["0.5 cpu/a,inv/ 1234 1", "0.5 a.b 8923947 1"]);
     for damaged in ["0.5,8.92E+09,,a.b,9,100.00", "5.0E-01,7,,a.b,9,100.00", "n/a,7,,a.b,9,100.00"] {
-        assert_eq!(parse(format!("0.5,1,,c.d,9,100.00\n{damaged}").as_bytes()), Err(StatError::DamagedLine(2)));
-        assert_eq!(parse(damaged.as_bytes()), Err(StatError::DamagedLine(1)));
+        assert_eq!(parse(&format!("0.5,1,,c.d,9,100.00\n{damaged}")), Err(StatError::DamagedLine(2)));
+        assert_eq!(parse(damaged), Err(StatError::DamagedLine(1)));
     }
 }
 
 #[test]
 fn other_input_is_named() {
-    assert_eq!(parse(b""), Err(StatError::NoCounts));
-    assert_eq!(parse(b"Hello there.\n1 + 1"), Err(StatError::NoCounts));
-    assert_eq!(parse(b"PERFILE2...."), Err(StatError::Recording));
-    assert_eq!(parse(b" Performance counter stats for 'x':\n %  tma_retiring\n  31.0\n"), Err(StatError::MetricsOnly));
+    assert_eq!(parse(""), Err(StatError::NoCounts));
+    assert_eq!(parse("Hello there.\n1 + 1"), Err(StatError::NoCounts));
+    assert_eq!(parse("PERFILE2...."), Err(StatError::Recording));
+    assert_eq!(parse(" Performance counter stats for 'x':\n %  tma_retiring\n  31.0\n"), Err(StatError::MetricsOnly));
+}
+
+#[test]
+fn too_many_runs_or_cells_are_refused() {
     let wide: String = (0..6000).map(|n| format!("CPU{n},1,,e{n},9,100.00\n")).collect();
-    assert_eq!(parse(wide.as_bytes()), Err(StatError::TooManyCells));
+    assert_eq!(parse(&wide), Err(StatError::TooMany { what: "rows times events", most: MOST_CELLS }));
+    let runs = |count| parse(&"$ perf stat -x, true\n1,,cycles,9,100.00\n".repeat(count)).map(|runs| runs.len());
+    assert_eq!(runs(MOST_RUNS), Ok(MOST_RUNS));
+    assert_eq!(runs(MOST_RUNS + 1), Err(StatError::TooMany { what: "runs", most: MOST_RUNS }));
+}
+
+#[test]
+fn a_pasted_interval_does_not_last_as_long_as_the_whole_run() {
+    let counts = one("1.000000000 5 cycles\n2.000000000 6 cycles\n2.000500000 seconds time elapsed");
+    assert_eq!(counts.rows.iter().map(|row| row.duration).collect::<Vec<_>>(), [Some(1.0); 2]);
 }
 
 proptest! {

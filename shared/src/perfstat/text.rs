@@ -1,27 +1,38 @@
 //! `perf stat`'s form for people.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use super::line::{self, Line, Reading};
 use super::numbers::is_number;
 
 /// Units that may stand between a count and its event.
 const UNITS: [&str; 12] = ["msec", "ns", "us", "ms", "s", "Joules", "MiB", "KiB", "KB", "MB", "Bytes", "C"];
 
-/// A line that stands around the counts: a heading, a prompt, or one of the times at the end.
-pub fn frame(written: &str) -> Option<Line> {
+// Every line is searched for these.
+static COMMAND: LazyLock<Finder> = LazyLock::new(|| Finder::new("perf stat "));
+static SECONDS: LazyLock<Finder> = LazyLock::new(|| Finder::new(" seconds "));
+
+/// A line after which a new run begins: perf's heading, which has a subject, or a prompt.
+pub fn heading(written: &str) -> Option<Option<&str>> {
     let line = written.trim();
     let starts =
         |start: &str| line.get(..start.len()).filter(|it| it.eq_ignore_ascii_case(start)).map(|_| &line[start.len()..]);
     if let Some(subject) = starts("Performance counter stats for ") {
         let subject = subject.trim_end_matches(':');
         let quoted = subject.strip_prefix('\'').and_then(|rest| rest.rsplit_once('\''));
-        return Some(Line::Start(Some(quoted.map_or(subject, |(inside, _)| inside).into())));
+        return Some(Some(quoted.map_or(subject, |(inside, _)| inside)));
     }
-    if starts("# started on ").is_some() || line.contains("perf stat ") {
-        return Some(Line::Start(None));
-    }
-    let (before, what) = line.split_once(" seconds ")?;
-    let seconds = before.split(" +-").next().map(str::trim).filter(|seconds| is_number(seconds))?.into();
-    match what.split_whitespace().next()? {
+    (starts("# started on ").is_some() || COMMAND.find(line.as_bytes()).is_some()).then_some(None)
+}
+
+/// One of the times at the end of a run.
+pub fn closing_time(written: &str) -> Option<Line<'_>> {
+    let (before, after) = written.split_at(SECONDS.find(written.as_bytes())?);
+    let seconds = before.split(" +-").next().map(str::trim).filter(|seconds| is_number(seconds))?;
+    match after.split_whitespace().nth(1)? {
         "time" => Some(Line::Elapsed(seconds)),
         "user" => Some(Line::CpuTime("user_time", seconds)),
         "sys" => Some(Line::CpuTime("system_time", seconds)),
@@ -30,7 +41,7 @@ pub fn frame(written: &str) -> Option<Line> {
 }
 
 /// `[time] [scope [CPUs]] count [unit] event [cgroup] [# metric] [( +- spread )] [(running%)]`
-pub fn reading(written: &str) -> Option<Reading> {
+pub fn reading(written: &str) -> Option<Reading<'_>> {
     let mut reading = Reading::default();
     let mut rest = written.trim();
     while let Some((before, note)) = rest.strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
@@ -50,14 +61,14 @@ pub fn reading(written: &str) -> Option<Reading> {
         (reading.time, rest, reading.sure) = (Some(line::time(first)?), after, true);
     }
     let (scope, cpus, rest) = scope(rest)?;
-    (reading.scope, reading.cpus) = (scope.map(String::from), cpus);
+    (reading.scope, reading.cpus) = (scope.map(Cow::from), cpus);
     let (value, rest) = value(rest)?;
     reading.sure |= line::is_no_count(value);
     reading.value = value.into();
 
     // Newer perfs write an uncore event as `NAME [pmu]`.
     let (rest, pmu) = rest.find(" [").map_or((rest, ""), |at| rest.split_at(at));
-    let (unit, event, cgroup) = match rest.split_whitespace().collect::<Vec<_>>()[..] {
+    let (unit, event, cgroup) = match rest.split_whitespace().take(4).collect::<Vec<_>>()[..] {
         [event] => ("", event, None),
         [unit, event] if UNITS.contains(&unit) => (unit, event, None),
         [unit, event, cgroup] if UNITS.contains(&unit) => (unit, event, Some(cgroup)),
@@ -66,7 +77,7 @@ pub fn reading(written: &str) -> Option<Reading> {
         [unit, event] if event.contains(['/', '_', '.']) => (unit, event, None),
         _ => return None,
     };
-    (reading.unit, reading.event) = (unit.into(), [event, pmu].concat());
+    (reading.unit, reading.event) = (unit, if pmu.is_empty() { event.into() } else { [event, pmu].concat().into() });
     cgroup.inspect(|cgroup| reading.in_cgroup(cgroup));
     line::is_event(&reading.event).then_some(reading)
 }

@@ -1,5 +1,5 @@
 fn main() {
-    console_error_panic_hook::set_once();
+    pmuscope_web::widgets::report_crashes();
     pmuscope_web::runs::api::take_token();
     yew::Renderer::<pmuscope_web::app::App>::new().render();
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use pmuscope_shared::catalog::{Model, cpu_ids};
-use web_sys::HtmlSelectElement;
 use yew::prelude::*;
 
 use super::catalog;
-use crate::widgets::{self, on_text};
+use crate::widgets::{self, Select, on_text};
 
 #[derive(PartialEq, Properties)]
 pub struct CpuSelectProps {
@@ -23,11 +22,6 @@ pub struct CpuSelectProps {
 /// All models, by vendor.
 #[component]
 pub fn CpuSelect(props: &CpuSelectProps) -> Html {
-    let select = use_node_ref();
-    use_effect({
-        let (select, value) = (select.clone(), props.value.clone());
-        move || select.cast::<HtmlSelectElement>().iter().for_each(|select| select.set_value(&value))
-    });
     let options = use_memo((), |()| {
         let mut vendors = BTreeMap::<_, Vec<&Model>>::new();
         for model in catalog().models() {
@@ -43,15 +37,8 @@ pub fn CpuSelect(props: &CpuSelectProps) -> Html {
             }
         }
     });
-    html! {
-        <label>
-            <span class="muted">{&props.label}</span>
-            <select ref={select} name={&props.label} onchange={on_text(props.on_change.clone())}>
-                <option value="">{&props.none}</option>
-                {(*options).clone()}
-            </select>
-        </label>
-    }
+    let none = vec![(String::new(), props.none.to_string())];
+    html! { <Select label={&props.label} options={none} value={&props.value} on_change={&props.on_change}>{(*options).clone()}</Select> }
 }
 
 #[derive(PartialEq, Properties)]

@@ -16,7 +16,7 @@ pub struct ComparisonProps {
 fn columns() -> Vec<Column<Pair>> {
     let side = |title: &'static str, of: fn(&Pair) -> Value| {
         Column::number(title, text::number, move |pair: &Pair| of(pair).value)
-            .view(move |pair| text::measured(of(pair).value, of(pair).estimate).into())
+            .estimated(move |pair| of(pair).estimate)
             .width(170)
     };
     vec![
@@ -24,9 +24,9 @@ fn columns() -> Vec<Column<Pair>> {
         Column::text("Group", |pair: &Pair| pair.group.clone()).width(130),
         side("The other run", |pair| pair.before),
         side("This run", |pair| pair.after),
-        Column::number("Difference", text::signed, Pair::difference).width(170),
+        Column::number("Difference", text::signed, Pair::difference).estimated(Pair::is_estimate).width(170),
         Column::text("Unit", |pair: &Pair| pair.unit.clone()).width(110),
-        Column::number("Change", text::signed_percent, Pair::change),
+        Column::number("Change", text::signed_percent, Pair::change).estimated(Pair::is_estimate),
     ]
 }
 

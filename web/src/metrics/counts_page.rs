@@ -6,65 +6,25 @@ use std::rc::Rc;
 
 use gloo_net::http::Request;
 use pmuscope_shared::counters::{Count, CountedEvent, Counts};
-use pmuscope_shared::perfstat::{self, StatRun};
-use pmuscope_shared::{run, text};
+use pmuscope_shared::perfstat::StatRun;
+use pmuscope_shared::text;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen_futures::spawn_local;
 use web_sys::File;
 use yew::prelude::*;
 
 use super::MetricsView;
-use super::sheet_file::read;
+use super::counts_input::Input;
 use super::view::Choices as MetricChoices;
 use crate::catalog::event_link;
 use crate::route::{Route, use_query, use_title};
 use crate::widgets::{self, Column, CommandLine, FileDrop, Same, Select, Table, on_text};
 
 const SAMPLE: &str = "sample-counts.txt";
-/// Larger files belong to `pmuscope eval`: the page would stand still while it read them.
-const MOST_BYTES: usize = 64 << 20;
-
-/// What the user gave, and the runs in it.
-#[derive(Default)]
-struct Input {
-    /// Empty if files were dropped.
-    text: String,
-    runs: Vec<StatRun>,
-    problems: Vec<String>,
-}
 
 thread_local! {
     /// Following a link and coming back must not lose a paste.
     static KEPT: RefCell<Rc<Input>> = RefCell::default();
-}
-
-impl Input {
-    fn pasted(text: String) -> Self {
-        let mut input = Input::default();
-        if !text.trim().is_empty() {
-            input.add("The text", None, Ok(text.as_bytes().into()));
-        }
-        Input { text, ..input }
-    }
-
-    fn add(&mut self, what: &str, file: Option<&str>, bytes: Result<Vec<u8>, String>) {
-        let runs = bytes.and_then(|bytes| match () {
-            () if bytes.len() > MOST_BYTES => {
-                Err(format!("it is past the page's limit of {} MiB. `pmuscope eval` reads it", MOST_BYTES >> 20))
-            }
-            () if run::is_run(&bytes) => {
-                let run = run::Run::parse(bytes).map_err(|error| error.to_string())?;
-                Ok(vec![StatRun { subject: Some(run.header.title().into()), counts: run.counts(run::View::STORED) }])
-            }
-            () => perfstat::parse(&bytes).map_err(|error| error.to_string()),
-        });
-        match runs {
-            Ok(runs) => self
-                .runs
-                .extend(runs.into_iter().map(|run| StatRun { subject: file.map(String::from).or(run.subject), ..run })),
-            Err(problem) => self.problems.push(format!("{what} cannot be read: {problem}.")),
-        }
-    }
 }
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
@@ -86,13 +46,7 @@ pub fn CountsPage() -> Html {
     });
     let on_files = use_callback(set.clone(), |files: Vec<File>, set| {
         let set = set.clone();
-        spawn_local(async move {
-            let mut input = Input::default();
-            for file in files {
-                input.add(&file.name(), Some(&file.name()), read(file, MOST_BYTES).await);
-            }
-            set.emit(input);
-        });
+        spawn_local(async move { set.emit(Input::dropped(files).await) });
     });
     let sample = {
         let set = set.clone();
@@ -202,15 +156,19 @@ fn counts_table(total: &Counts, cpu: String) -> Html {
     type Row = (CountedEvent, Count);
     let rows: Vec<Row> =
         total.rows.iter().flat_map(|row| total.events.iter().cloned().zip(row.counts.iter().copied())).collect();
-    let value = |(_, count): &Row| match count {
+    let is_estimate = |count: &Count| count.running().is_some_and(|share| share < 1.0);
+    let value = move |(_, count): &Row| match count {
         Count::NotSupported => "not supported".into(),
         Count::NotCounted => "not counted".into(),
-        _ => text::measured(count.value(), count.running().is_some_and(|share| share < 1.0)).into(),
+        _ => text::measured(count.value(), is_estimate(count)).into(),
     };
     let columns = vec![
         Column::text("Event", |(event, _): &Row| event.name.clone())
             .view(move |(event, _)| event_link(&cpu, &event.name)),
-        Column::number("Count", text::number, |(_, count): &Row| count.value()).view(value).width(170),
+        Column::number("Count", text::number, |(_, count): &Row| count.value())
+            .estimated(move |(_, count)| is_estimate(count))
+            .view(value)
+            .width(170),
         Column::text("Unit", |(event, _): &Row| event.unit.clone()).width(70),
         Column::number("Ran", text::percent, |(_, count): &Row| count.running()).width(70),
     ];

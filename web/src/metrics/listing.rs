@@ -68,9 +68,7 @@ fn columns() -> Vec<Column<Row>> {
     let view = |row: &Row| html! { <>{badges(row.over_threshold, &row.flags)}{" "}<span class="muted">{if row.missing.is_empty() { &row.summary } else { &row.missing }}</span></> };
     vec![
         Column::text("Metric", |row: &Row| row.name.clone()).mono().width(310),
-        Column::number("Value", text::number, |row: &Row| row.value)
-            .view(|row| text::measured(row.value, row.estimate).into())
-            .width(170),
+        Column::number("Value", text::number, |row: &Row| row.value).estimated(|row| row.estimate).width(170),
         Column::text("Unit", |row: &Row| row.unit.clone()).width(80),
         Column::number("Ran", text::percent, |row: &Row| row.running).width(66),
         Column::text("Group", |row: &Row| row.group.clone()).width(110),

@@ -1,6 +1,7 @@
 //! Metrics over pasted or collected counts, and the parts that show a formula.
 
 mod comparison;
+mod counts_input;
 mod counts_page;
 mod dependencies;
 mod explanation;

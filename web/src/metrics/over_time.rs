@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use plotters::prelude::*;
 use pmuscope_shared::counters::{Counts, Row};
-use pmuscope_shared::metric::{Analysis, MetricId};
+use pmuscope_shared::metric::{Analysis, MetricId, Value};
 use pmuscope_shared::text;
 use web_sys::Element;
 use yew::prelude::*;
@@ -33,7 +33,7 @@ pub struct OverTimeProps {
 /// An interval's seconds, and each metric's value in it.
 struct Interval {
     time: Range<f64>,
-    values: Vec<Option<f64>>,
+    values: Vec<Value>,
 }
 
 #[component]
@@ -74,7 +74,8 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
     };
     let current = hovered.or(props.picked).and_then(|at| intervals.get(at));
     let key = |(at, id): (usize, &MetricId)| {
-        let value = current.map(|interval| format!(" {}", text::measured(interval.values[at], false)));
+        let value = current
+            .map(|interval| format!(" {}", text::measured(interval.values[at].value, interval.values[at].estimate)));
         html! { <span class="key" style={format!("--series:var(--series-{})", colours[at])}>{&analysis.graph()[*id].name}<b>{value}</b></span> }
     };
     let band = |it: &Interval| {
@@ -103,7 +104,7 @@ fn intervals(analysis: &Analysis, counts: &Counts, metrics: &[MetricId]) -> Vec<
         let (end, values) = (row.time.unwrap_or_default(), analysis.evaluate(row));
         Interval {
             time: (end - row.duration.unwrap_or(usual)).max(0.0)..end,
-            values: metrics.iter().map(|&id| analysis.value(id, &values).value).collect(),
+            values: metrics.iter().map(|&id| analysis.value(id, &values)).collect(),
         }
     };
     counts.rows.iter().map(interval).collect()
@@ -126,7 +127,8 @@ fn stacks(intervals: &[Interval], pixels: usize) -> Vec<(Range<f64>, Vec<f64>)> 
     let stack = |stretch: &[Interval]| {
         let mut top = 0.0;
         let tops = (0..stretch[0].values.len()).map(|layer| {
-            top += stretch.iter().map(|interval| interval.values[layer]).sum::<Option<f64>>()? / stretch.len() as f64;
+            top += stretch.iter().map(|interval| interval.values[layer].value).sum::<Option<f64>>()?
+                / stretch.len() as f64;
             Some(top)
         });
         Some((stretch[0].time.start..stretch[stretch.len() - 1].time.end, tops.collect::<Option<_>>()?))
@@ -180,8 +182,10 @@ mod tests {
 
     #[test]
     fn layers_stack_and_an_unknown_leaves_a_gap() {
-        let interval =
-            |start: f64, values: [Option<f64>; 2]| Interval { time: start..start + 1.0, values: values.into() };
+        let interval = |start: f64, values: [Option<f64>; 2]| Interval {
+            time: start..start + 1.0,
+            values: values.map(|value| Value { value, ..Value::default() }).into(),
+        };
         let intervals = [
             interval(0.0, [Some(10.0), Some(30.0)]),
             interval(1.0, [Some(20.0), Some(50.0)]),

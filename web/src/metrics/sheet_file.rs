@@ -7,11 +7,11 @@ use pmuscope_shared::metric::Sheet;
 use web_sys::File;
 use yew::prelude::*;
 
-use crate::widgets::Same;
+use crate::widgets::{Same, read_text};
 
 pub struct SheetFile {
     pub name: String,
-    pub bytes: Vec<u8>,
+    pub text: String,
 }
 
 /// The sheet if there is one, or why it could not be read.
@@ -19,13 +19,6 @@ pub type Dropped = Result<Option<Same<SheetFile>>, String>;
 
 thread_local! {
     static DROPPED: RefCell<Option<Same<SheetFile>>> = const { RefCell::new(None) };
-}
-
-/// A file's bytes, up to one more than `most`, so that its reader can refuse it.
-pub async fn read(file: File, most: usize) -> Result<Vec<u8>, String> {
-    let (name, file) = (file.name(), gloo_file::File::from(file));
-    let start = file.slice(0, file.size().min(most as u64 + 1));
-    gloo_file::futures::read_as_bytes(&start).await.map_err(|error| format!("{name} could not be read: {error}"))
 }
 
 /// The sheet, and a callback that takes another. No files means none.
@@ -36,9 +29,10 @@ pub fn use_sheet_file() -> (Dropped, Callback<Vec<File>>) {
         let sheet = sheet.clone();
         wasm_bindgen_futures::spawn_local(async move {
             let dropped = match files.into_iter().next() {
-                Some(file) => read(file.clone(), Sheet::MOST_BYTES)
-                    .await
-                    .map(|bytes| Some(Same(Rc::new(SheetFile { name: file.name(), bytes })))),
+                Some(file) => match read_text(&file, Sheet::MOST_BYTES).await {
+                    Ok(text) => Ok(Some(Same(Rc::new(SheetFile { name: file.name(), text })))),
+                    Err(problem) => Err(format!("{} cannot be read: {problem}.", file.name())),
+                },
                 None => Ok(None),
             };
             DROPPED.set(dropped.clone().ok().flatten());

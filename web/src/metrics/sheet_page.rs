@@ -43,7 +43,7 @@ fn read(file: &SheetFile, choices: &Choices) -> Result<Rc<Read>, Box<dyn Error>>
     };
     let cpu_columns = (!choices.cpu_columns.is_empty()).then(|| column_range(&choices.cpu_columns)).transpose()?;
     let sheet = Sheet::parse(
-        &file.bytes,
+        &file.text,
         &Overrides { header_row: row(&choices.header_row)?, server_row: row(&choices.server_row)?, cpu_columns },
     )?;
     let mut cpu = sheet.metrics(

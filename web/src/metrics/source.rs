@@ -32,7 +32,7 @@ impl Source {
             catalog().model(&choices.cpu).ok().or(stated).or(fitting.first().copied().filter(|_| fitting.len() == 1));
         let mut sheet_cpus = Default::default();
         let mut from_sheet = |file: &SheetFile| -> Result<_, Box<dyn Error>> {
-            let sheet = Sheet::parse(&file.bytes, &Overrides::default())?;
+            let sheet = Sheet::parse(&file.text, &Overrides::default())?;
             let cpu = sheet.cpu(&choices.sheet_cpu).ok().or(model.and_then(|model| sheet.cpu_for(model).ok()));
             sheet_cpus = (
                 sheet.cpus.iter().map(|cpu| cpu.name.clone()).collect(),

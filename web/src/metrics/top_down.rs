@@ -79,7 +79,7 @@ pub fn TopDown(props: &TopDownProps) -> Html {
 }
 
 fn csv(shown: &Evaluated, tree: &Tree) -> Vec<u8> {
-    let heading = ["Node", "Level", "Value", "Unit", "Over threshold", "Ran"].map(String::from);
+    let heading = ["Node", "Level", "Value", "Unit", "Over threshold", "Ran", "Estimate"].map(String::from);
     let rows = tree.nodes.iter().map(|node| {
         let report = shown.report(node.metric);
         let [value, running] =
@@ -91,6 +91,7 @@ fn csv(shown: &Evaluated, tree: &Tree) -> Vec<u8> {
             report.unit.into(),
             report.over_threshold.map(|it| it.to_string()).unwrap_or_default(),
             running,
+            report.value.map(|_| report.estimate.to_string()).unwrap_or_default(),
         ]
     });
     text::csv([heading].into_iter().chain(rows))

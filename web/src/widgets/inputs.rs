@@ -15,6 +15,9 @@ pub struct SelectProps {
     pub options: Vec<(String, String)>,
     pub value: AttrValue,
     pub on_change: Callback<String>,
+    /// Markup for more options, after `options`.
+    #[prop_or_default]
+    pub children: Html,
 }
 
 /// A labelled drop-down list.
@@ -37,6 +40,7 @@ pub fn Select(props: &SelectProps) -> Html {
                 for (value, text) in &props.options {
                     <option value={value.clone()}>{text}</option>
                 }
+                {props.children.clone()}
             </select>
         </label>
     }

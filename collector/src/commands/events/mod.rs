@@ -2,9 +2,7 @@
 
 mod catalog;
 mod check;
-mod compare;
 mod eval;
-mod explain;
 mod list;
 mod sheet;
 

@@ -5,7 +5,8 @@ mod cpuinfo;
 pub use cpuinfo::cpu_ids;
 use regex_lite::RegexBuilder;
 
-use super::{CpuError, Model, encoding};
+use super::{CpuError, Model};
+use crate::counters::syntax::number;
 use crate::text;
 
 /// The variant and revision fields of Arm's MIDR_EL1, which together are the version of a part.
@@ -13,8 +14,7 @@ const ARM_VERSION: u64 = 0xf0_000f;
 
 /// Whether the Arm CPU `id` is the same part as `wanted`, at that revision or later. `None` if either is no Arm id.
 pub fn arm_id_at_least(id: &str, wanted: &str) -> Option<bool> {
-    let [id, wanted] =
-        [id, wanted].map(|text| encoding::number(text).filter(|midr| midr >> 24 != 0 && midr >> 32 == 0));
+    let [id, wanted] = [id, wanted].map(|text| number(text.trim()).filter(|midr| midr >> 24 != 0 && midr >> 32 == 0));
     Some(id? & !ARM_VERSION == wanted? & !ARM_VERSION && id? & ARM_VERSION >= wanted? & ARM_VERSION)
 }
 

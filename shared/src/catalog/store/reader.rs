@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::record::Record;
-use super::{BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, MOST_BYTES};
+use super::{BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, MOST_BLOCK_BYTES, MOST_BYTES, MOST_RECORDS};
 use crate::catalog::CatalogError::{self, Damaged};
 
 /// The file and its dictionary.
@@ -45,7 +45,10 @@ impl Store {
 
         let sizes = || directory.tables.iter().flatten().chain([&directory.dictionary]);
         let total = |of: fn(&BlockSize) -> u32| sizes().map(|size| u64::from(of(size))).sum::<u64>();
-        if total(|size| size.inflated).max(total(|size| size.records)) > MOST_BYTES as u64 {
+        if total(|size| size.inflated) > MOST_BYTES as u64
+            || total(|size| size.records) > MOST_RECORDS
+            || sizes().any(|size| size.inflated > MOST_BLOCK_BYTES)
+        {
             return Err(CatalogError::TooLarge);
         }
         if total(|size| size.stored) != body.len() as u64 {

@@ -16,6 +16,8 @@ pub struct Bound {
     pub value: usize,
     pub threshold: Option<usize>,
     pub scale: f64,
+    pub unit: String,
+    pub is_percent: bool,
     /// The slot of each node that it rests on.
     pub slots: HashMap<usize, usize>,
     /// The events that it rests on, in the order of the formula, each with its node and its column.
@@ -42,7 +44,8 @@ pub fn bind(graph: &Graph, counts: &Counts, columns: &Columns) -> (Program, Vec<
             own.events.iter().any(|&(_, event, column)| column.is_some() || binder.is_known_duration(event));
         own.covered =
             coverable[metric.value.root] && (uses_counts || (binder.fixed[metric.value.root].is_some() && !own.empty));
-        own.scale = metric.definition.scale();
+        let definition = &metric.definition;
+        (own.scale, own.unit, own.is_percent) = (definition.scale(), definition.unit().into(), definition.is_percent());
         bound.push(own);
     }
     for (at, metric) in graph.metrics.iter().enumerate() {

@@ -124,8 +124,8 @@ impl Analysis {
         let in_tree = || {
             self.graph.trees().iter().any(|it| it.stand_in.is_none() && it.nodes.iter().any(|node| node.metric == id))
         };
-        let most = if metric.is_percent() { 100.0 } else { 1.0 };
-        let out_of_range = !(-ROUNDING..=most + ROUNDING).contains(&value) && (metric.is_percent() || in_tree());
+        let most = if bound.is_percent { 100.0 } else { 1.0 };
+        let out_of_range = !(-ROUNDING..=most + ROUNDING).contains(&value) && (bound.is_percent || in_tree());
         let ran_little =
             running < LITTLE_SHARE || values.duration.is_some_and(|seconds| seconds * running < LITTLE_SECONDS);
         let flags = [

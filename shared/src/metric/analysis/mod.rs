@@ -111,6 +111,22 @@ impl Analysis {
         }
     }
 
+    /// The results of `metrics` in `row`. A node of a tree has the flag of its level too.
+    pub fn reports(&self, metrics: &[MetricId], row: &Row) -> Vec<Report<'_>> {
+        let values = self.evaluate(row);
+        let of_levels =
+            self.graph.trees().iter().flat_map(|tree| {
+                self.unsummed(tree, &values).into_iter().map(|(at, flag)| (tree.nodes[at].metric, flag))
+            });
+        let of_levels: Vec<(MetricId, Flag)> = of_levels.collect();
+        let report = |&id: &MetricId| {
+            let mut report = self.report(id, row, &values);
+            report.flags.extend(of_levels.iter().filter(|(node, _)| *node == id).map(|(_, flag)| flag.clone()));
+            report
+        };
+        metrics.iter().map(report).collect()
+    }
+
     /// A metric's result in `row`, whose values are `values`.
     pub fn report(&self, id: MetricId, row: &Row, values: &Values) -> Report<'_> {
         let (metric, Value { value, over_threshold, running, estimate }) = (&self.graph[id], self.value(id, values));
@@ -119,7 +135,7 @@ impl Analysis {
             pmu: &metric.pmu,
             name: &metric.name,
             value,
-            unit: metric.unit(),
+            unit: &self.bound[id.0].unit,
             over_threshold,
             running,
             estimate,

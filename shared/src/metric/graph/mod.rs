@@ -2,18 +2,21 @@
 
 mod build;
 mod needs;
+mod pieces;
 mod problem;
+mod references;
 mod select;
 
 use std::ops::Range;
 
 pub use needs::{Facts, Needs, Parameter};
+pub use pieces::{Piece, Target};
 pub use problem::{Problem, ProblemKind};
 pub use select::SelectError;
 
 use super::definition::Definition;
 use super::event_name::EventName;
-use super::formula::{Binary, unescaped};
+use super::formula::Binary;
 use super::top_down::{self, Tree};
 use crate::catalog::{Catalog, CatalogError, Event, Model, is_core_pmu};
 use crate::text;
@@ -89,39 +92,6 @@ pub(super) struct Listed {
     pub latency: Option<f64>,
 }
 
-/// A stretch of a formula's text.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Piece {
-    /// Without escapes.
-    pub text: String,
-    /// `None` for operators and numbers.
-    pub target: Option<Target>,
-    /// In an explanation, what a name stood for.
-    pub value: Option<f64>,
-}
-
-impl Piece {
-    /// The formula as text.
-    pub fn written(pieces: &[Piece]) -> String {
-        pieces.iter().map(|piece| piece.text.as_str()).collect()
-    }
-
-    /// The formula with each name's number in its place. A name without one stays.
-    pub fn filled_in(pieces: &[Piece]) -> String {
-        pieces.iter().map(|piece| piece.value.map_or_else(|| piece.text.clone(), text::precise)).collect()
-    }
-}
-
-/// What a name in a formula refers to.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Target {
-    Metric(MetricId),
-    /// An event, with its PMU and name in the catalog if it is there.
-    Event(Option<(String, String)>),
-    /// A constant, or a question about the machine.
-    Parameter,
-}
-
 impl Graph {
     /// The metrics of `model`, and the generic ones. Without a model there are only those.
     pub fn of_model(catalog: &Catalog, model: Option<&Model>) -> Result<Self, CatalogError> {
@@ -177,100 +147,6 @@ impl Graph {
     /// One top-down tree for each kind of core.
     pub fn trees(&self) -> &[Tree] {
         &self.trees
-    }
-
-    /// A metric's formula, split at its names.
-    pub fn formula(&self, id: MetricId) -> Vec<Piece> {
-        self.pieces(&self[id].formula, &self.metrics[id.0].value, |_| None)
-    }
-
-    /// A metric's threshold, split at its names. Empty if it has none.
-    pub fn threshold(&self, id: MetricId) -> Vec<Piece> {
-        let threshold = self.metrics[id.0].threshold.as_ref();
-        threshold.map(|threshold| self.pieces(&self[id].threshold, threshold, |_| None)).unwrap_or_default()
-    }
-
-    /// The metrics that a metric's formula names, each once.
-    pub fn refers_to(&self, id: MetricId) -> Vec<MetricId> {
-        self.named_metrics(&self.metrics[id.0].value)
-    }
-
-    /// The metrics that a metric's threshold names, each once.
-    pub fn threshold_refers_to(&self, id: MetricId) -> Vec<MetricId> {
-        self.metrics[id.0].threshold.as_ref().map(|threshold| self.named_metrics(threshold)).unwrap_or_default()
-    }
-
-    /// The events that a metric's own formula names, each once.
-    pub fn names_events(&self, id: MetricId) -> Vec<Piece> {
-        let mut events: Vec<Piece> = Vec::new();
-        for piece in self.formula(id).into_iter().filter(|piece| matches!(piece.target, Some(Target::Event(_)))) {
-            events.extend(Some(piece).filter(|piece| !events.contains(piece)));
-        }
-        events
-    }
-
-    /// Whether a metric's own formula names the catalog's event `name` of `pmu`.
-    pub fn names_listed_event(&self, id: MetricId, pmu: &str, name: &str) -> bool {
-        self.formula(id)
-            .iter()
-            .any(|piece| matches!(&piece.target, Some(Target::Event(Some(it))) if it.0 == pmu && it.1 == name))
-    }
-
-    /// A metric and all that it refers to, directly or not, each before those that it refers to.
-    pub fn dependencies(&self, id: MetricId) -> Vec<MetricId> {
-        let mut found = vec![id];
-        let mut next = 0;
-        while let Some(&metric) = found.get(next) {
-            let new: Vec<MetricId> =
-                self.refers_to(metric).into_iter().filter(|other| !found.contains(other)).collect();
-            found.extend(new);
-            next += 1;
-        }
-        // A formula's root comes after the roots that it refers to.
-        found.sort_by_key(|metric| std::cmp::Reverse(self.metrics[metric.0].value.root));
-        found
-    }
-
-    /// The metrics that need the catalog's event `name` of `pmu`, directly or through other metrics.
-    pub fn users_of_event(&self, pmu: &str, name: &str) -> Vec<MetricId> {
-        let is_it =
-            |event: usize| self.events[event].listed.as_ref().is_some_and(|it| it.pmu == pmu && it.name == name);
-        let mut uses: Vec<bool> = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            uses.push(
-                matches!(*node, Node::Event(event) if is_it(event)) || node.operands().any(|operand| uses[operand]),
-            );
-        }
-        self.metrics().filter(|id| uses[self.metrics[id.0].value.root]).collect()
-    }
-
-    fn named_metrics(&self, formula: &Compiled) -> Vec<MetricId> {
-        let mut found = Vec::new();
-        for (_, node) in &formula.names {
-            if let Node::Metric(id, _) | Node::Result(id) = self.nodes[*node] {
-                found.extend(Some(id).filter(|id| !found.contains(id)));
-            }
-        }
-        found
-    }
-
-    pub(super) fn pieces(&self, text: &str, formula: &Compiled, value: impl Fn(usize) -> Option<f64>) -> Vec<Piece> {
-        let plain = |text: &str| (!text.is_empty()).then(|| Piece { text: text.into(), target: None, value: None });
-        let (mut pieces, mut end) = (Vec::new(), 0);
-        for (place, node) in &formula.names {
-            let target = match self.nodes[*node] {
-                Node::Metric(id, _) | Node::Result(id) => Target::Metric(id),
-                Node::Event(event) => {
-                    Target::Event(self.events[event].listed.as_ref().map(|it| (it.pmu.clone(), it.name.clone())))
-                }
-                _ => Target::Parameter,
-            };
-            pieces.extend(plain(&text[end..place.start]));
-            pieces.push(Piece { text: unescaped(&text[place.clone()]), target: Some(target), value: value(*node) });
-            end = place.end;
-        }
-        pieces.extend(plain(&text[end..]));
-        pieces
     }
 }
 

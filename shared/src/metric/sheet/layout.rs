@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{SheetError, cell};
+use super::{MOST_CELLS, MOST_COLUMNS, SheetError, at_most, cell};
 
 /// The deepest level that a header may name.
 const MOST_LEVELS: usize = 16;
@@ -90,11 +90,14 @@ fn is_header(cells: &[String]) -> bool {
     cells.len() > 1 && cells.iter().any(|cell| label(cell) == "level1")
 }
 
-fn grid(text: &str, separator: u8) -> Grid {
+/// `None` if no row is a header when cut at `separator`.
+fn grid(text: &str, separator: u8) -> Result<Option<Grid>, SheetError> {
     let mut reader = csv::ReaderBuilder::new();
     let mut reader = reader.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
-    let (mut record, mut rows, mut number) = (csv::StringRecord::new(), Vec::new(), 0);
+    let (mut record, mut rows, mut number, mut cells) = (csv::StringRecord::new(), Grid::new(), 0, 0);
     while reader.read_record(&mut record).is_ok_and(|more| more) {
+        cells += record.len();
+        at_most(record.len(), MOST_COLUMNS, "columns").and(at_most(cells, MOST_CELLS, "cells"))?;
         // The reader passes over empty lines, which a spreadsheet shows as rows.
         let start = record.position().map_or(0, |position| position.byte() as usize);
         let skipped = text.as_bytes()[start..]
@@ -106,13 +109,12 @@ fn grid(text: &str, separator: u8) -> Grid {
         number += 1 + skipped - usize::from(ends_last_row);
         rows.push((number, record.iter().map(|cell| cell.trim().into()).collect()));
     }
-    rows
+    Ok(rows.iter().any(|(_, cells)| is_header(cells)).then_some(rows))
 }
 
 pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetError> {
-    let mut grids = [b',', b';', b'\t', b'|'].into_iter().map(|separator| (separator, grid(text, separator)));
-    let (separator, grid) =
-        grids.find(|(_, grid)| grid.iter().any(|(_, cells)| is_header(cells))).ok_or(SheetError::NoHeader)?;
+    let cut_at = |separator| Some(grid(text, separator).transpose()?.map(|grid| (separator, grid)));
+    let (separator, grid) = [b',', b';', b'\t', b'|'].into_iter().find_map(cut_at).ok_or(SheetError::NoHeader)??;
     let numbered =
         |wanted: usize| grid.iter().find(|(number, _)| *number == wanted).ok_or(SheetError::NoSuchRow(wanted));
     let (header_row, header) = match overrides.header_row {

@@ -17,6 +17,10 @@ use serde::Serialize;
 
 /// The most rows with a metric. Version 5.2 has under 400.
 const MOST_ROWS: usize = 5000;
+/// Version 5.2 has 40 columns and 32 CPUs, in under 500 rows of all kinds.
+const MOST_COLUMNS: usize = 1024;
+const MOST_CPUS: usize = 256;
+const MOST_CELLS: usize = 1 << 20;
 
 /// A sheet's rows, with a formula cell for each CPU.
 #[derive(Debug, PartialEq)]
@@ -78,8 +82,8 @@ pub enum SheetError {
     NoCpus(usize),
     #[error("the sheet has no metrics below its header in row {0}")]
     NoMetrics(usize),
-    #[error("the sheet is past the limit of {} MiB or {MOST_ROWS} metrics", Sheet::MOST_BYTES >> 20)]
-    TooLarge,
+    #[error("the sheet is past the limit of {most} {what}")]
+    TooLarge { what: &'static str, most: usize },
     #[error("the sheet has no CPU `{name}`; it has {}", .known.join(", "))]
     NoSuchCpu { name: String, known: Vec<String> },
 }
@@ -88,15 +92,14 @@ impl Sheet {
     /// The largest sheet. Version 5.2 has 171 KB.
     pub const MOST_BYTES: usize = 8 << 20;
 
-    pub fn parse(bytes: &[u8], overrides: &Overrides) -> Result<Self, SheetError> {
-        if bytes.len() > Sheet::MOST_BYTES {
-            return Err(SheetError::TooLarge);
-        }
-        if bytes.starts_with(b"PK\x03\x04") {
+    pub fn parse(text: &str, overrides: &Overrides) -> Result<Self, SheetError> {
+        at_most(text.len().div_ceil(1 << 20), Sheet::MOST_BYTES >> 20, "MiB")?;
+        if text.starts_with("PK\x03\x04") {
             return Err(SheetError::Workbook);
         }
-        let (grid, mut layout) = layout::read(&crate::text::decode(bytes), overrides)?;
+        let (grid, mut layout) = layout::read(text.trim_start_matches('\u{feff}'), overrides)?;
         let (version, cpus) = (layout::version(&grid, &layout), cpus::read(&grid, &layout));
+        at_most(cpus.len(), MOST_CPUS, "CPUs")?;
         if cpus.is_empty() {
             return Err(SheetError::NoCpus(layout.header_row));
         }
@@ -122,9 +125,7 @@ impl Sheet {
             }
             by_name.insert(name.to_ascii_lowercase(), rows.len());
             rows.push(Row { number, key: key.into(), name, level, parent, cells });
-            if rows.len() > MOST_ROWS {
-                return Err(SheetError::TooLarge);
-            }
+            at_most(rows.len(), MOST_ROWS, "metrics")?;
         }
         if rows.is_empty() {
             return Err(SheetError::NoMetrics(layout.header_row));
@@ -151,6 +152,10 @@ impl Row {
     fn field(&self, column: Option<usize>) -> &str {
         column.map_or("", |column| cell(&self.cells, column))
     }
+}
+
+fn at_most(count: usize, most: usize, what: &'static str) -> Result<(), SheetError> {
+    if count > most { Err(SheetError::TooLarge { what, most }) } else { Ok(()) }
 }
 
 fn cell(cells: &[String], column: usize) -> &str {

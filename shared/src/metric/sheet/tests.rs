@@ -6,7 +6,7 @@ use crate::perfstat;
 const SHEET: &str = include_str!("made-up.csv");
 
 fn parse(text: &str) -> Sheet {
-    Sheet::parse(text.as_bytes(), &Overrides::default()).unwrap()
+    Sheet::parse(text, &Overrides::default()).unwrap()
 }
 
 fn metrics(sheet: &Sheet, cpu: &str) -> SheetMetrics {
@@ -65,7 +65,7 @@ fn an_event_that_one_alias_lacks_comes_from_the_other() {
 fn formulas_and_thresholds_evaluate() {
     let text = "1000,,CPU_CLK_UNHALTED.THREAD,1,100.00\n400,,IDQ_UOPS_NOT_DELIVERED.CORE,1,100.00\n500,,CYCLE_ACTIVITY.STALLS_TOTAL,1,100.00\n\
                 375,,CYCLE_ACTIVITY.STALLS_L1D_MISS,1,100.00\n1000,,INST_RETIRED.ANY,1,100.00";
-    let mut counts = perfstat::parse(text.as_bytes()).unwrap().remove(0).counts;
+    let mut counts = perfstat::parse(text).unwrap().remove(0).counts;
     counts.constants.insert("smt_on".into(), 0.0);
     let skylake = metrics(&parse(SHEET), "SKL");
     assert_eq!(skylake.problems, []);
@@ -88,7 +88,7 @@ fn faults_are_reported_by_row_and_column() {
     let problems: Vec<String> = metrics(&sheet, "SKL").problems.iter().map(ToString::to_string).collect();
     assert_eq!(problems[0], "row 6, column H: Frontend_Bound: `SLOTS` is not defined");
     assert_eq!(problems[1], "row 11, column H: Busy_Units: expected a number, a name or `(`, found `*`");
-    assert_eq!(Sheet::parse(b"a,b\n1,2", &Overrides::default()), Err(SheetError::NoHeader));
+    assert_eq!(Sheet::parse("a,b\n1,2", &Overrides::default()), Err(SheetError::NoHeader));
 }
 
 #[test]
@@ -115,12 +115,9 @@ fn a_sheet_saved_another_way_reads_the_same() {
 fn overrides_replace_what_was_detected() {
     let overrides =
         Overrides { header_row: Some(3), server_row: Some(1), cpu_columns: Some(column_range("g-H").unwrap()) };
-    let sheet = Sheet::parse(SHEET.as_bytes(), &overrides).unwrap();
+    let sheet = Sheet::parse(SHEET, &overrides).unwrap();
     assert_eq!((sheet.cpus.len(), sheet.cpus[0].server), (4, false));
-    assert_eq!(
-        Sheet::parse(SHEET.as_bytes(), &Overrides { header_row: Some(4), ..overrides }),
-        Err(SheetError::NotHeader(4))
-    );
+    assert_eq!(Sheet::parse(SHEET, &Overrides { header_row: Some(4), ..overrides }), Err(SheetError::NotHeader(4)));
 }
 
 #[test]
@@ -129,4 +126,14 @@ fn names_stay_text_in_dot() {
     skylake.keep_levels(&(1..=2));
     let dot = dot(&[skylake]);
     assert!(dot.contains(r#""SKL Backend_Bound" -> "SKL a\"];b\\";"#) && !dot.contains("4K_Overlap"), "{dot}");
+}
+
+#[test]
+fn a_sheet_past_a_limit_is_refused() {
+    let refusal = |text: String| Sheet::parse(&text, &Overrides::default()).unwrap_err().to_string();
+    let rows: String = (0..=MOST_ROWS).map(|row| format!("m{row},1\n")).collect();
+    assert_eq!(refusal(format!("Level1,SKL\n{rows}")), "the sheet is past the limit of 5000 metrics");
+    assert_eq!(refusal(format!("Level1{}", ",A/B".repeat(129))), "the sheet is past the limit of 256 CPUs");
+    assert_eq!(refusal(",".repeat(MOST_COLUMNS)), "the sheet is past the limit of 1024 columns");
+    assert!(refusal(format!("{}\n", ",".repeat(999)).repeat(1100)).ends_with(" cells"));
 }

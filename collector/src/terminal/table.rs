@@ -1,71 +1,11 @@
-//! Output for a terminal or a pipe. Writes return their errors, so that a closed pipe is not a panic.
+//! Rows of text in aligned columns.
 
 use std::borrow::Cow;
-use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufWriter, Read, StdoutLock, Write};
-use std::path::Path;
+use std::io::{self, Write};
 
-use anyhow::Context;
 use pmuscope_shared::text::printable;
-use serde::Serialize;
 
-/// Buffered standard output. Flush it, or a write error is lost.
-pub fn stdout() -> BufWriter<StdoutLock<'static>> {
-    BufWriter::with_capacity(1 << 16, io::stdout().lock())
-}
-
-/// Prints `value` as one line of JSON.
-pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    let mut out = stdout();
-    serde_json::to_writer(&mut out, value)?;
-    writeln!(out)?;
-    out.flush()
-}
-
-/// The content of a file, or of standard input for `-`. Past `most` bytes it stops, one byte over.
-pub fn read_input(path: &Path, most: usize) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut read = |input: &mut dyn Read| input.take(most as u64 + 1).read_to_end(&mut bytes);
-    let result =
-        if path == "-" { read(&mut io::stdin()) } else { File::open(path).and_then(|mut file| read(&mut file)) };
-    result.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(bytes)
-}
-
-/// Writes any text after `lead`, wrapped at the terminal's edge. The spaces in `lead` indent each line.
-pub fn paragraph(out: &mut impl Write, lead: &str, text: &str) -> io::Result<()> {
-    let indent = lead.trim_start_matches('\n');
-    let width =
-        terminal_size::terminal_size_of(io::stdout()).map_or(usize::MAX, |(width, _)| usize::from(width.0).min(120));
-    let options = textwrap::Options::new(width).initial_indent(indent).subsequent_indent(indent).break_words(false);
-    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-    writeln!(
-        out,
-        "{}{}",
-        &lead[..lead.len() - indent.len()],
-        textwrap::fill(&printable(&text.replace('\n', " ")), options)
-    )
-}
-
-/// Writes `kind: message` to standard error.
-pub fn tell(kind: &str, message: impl Display) {
-    let lines: Vec<_> = message.to_string().lines().map(|line| printable(line).into_owned()).collect();
-    // There is nowhere left to report a failure of standard error.
-    let _ = writeln!(io::stderr(), "{kind}: {}", lines.join("\n"));
-}
-
-/// Tells of something that makes a result less than the user asked for.
-pub fn warn(message: impl Display) {
-    tell("warning", message);
-}
-
-/// Tells of progress, or gives a hint.
-pub fn note(message: impl Display) {
-    tell("note", message);
-}
-
-/// Rows of text in aligned columns.
+/// A table, kept until it is written, since any row may widen a column.
 pub struct Table {
     flush_right: Vec<bool>,
     rows: Vec<Vec<String>>,
@@ -117,8 +57,8 @@ impl Table {
         };
         let widths: Vec<usize> = (0..self.flush_right.len()).map(width).collect();
         let indent = widths.iter().take(last).map(|width| width + 2).sum();
-        let screen = terminal_size::terminal_size_of(io::stdout()).filter(|_| self.overflow != Overflow::Keep);
-        let room = screen.map(|(width, _)| usize::from(width.0).saturating_sub(indent).max(24));
+        let screen = super::width().filter(|_| self.overflow != Overflow::Keep);
+        let room = screen.map(|width| width.saturating_sub(indent).max(24));
         let mut line = String::new();
         for row in &self.rows {
             line.clear();

@@ -18,6 +18,7 @@ pub struct Column<T> {
     /// In pixels. Columns without one share the rest.
     pub(super) width: Option<u32>,
     value: Value<T>,
+    is_estimate: Option<Read<T, bool>>,
     view: Option<Read<T, Html>>,
     mono: bool,
 }
@@ -25,7 +26,14 @@ pub struct Column<T> {
 impl<T> Column<T> {
     /// A column of text.
     pub fn text(title: impl Into<AttrValue>, read: impl Fn(&T) -> String + 'static) -> Self {
-        Column { title: title.into(), width: None, value: Value::Text(Rc::new(read)), view: None, mono: false }
+        Column {
+            title: title.into(),
+            width: None,
+            value: Value::Text(Rc::new(read)),
+            is_estimate: None,
+            view: None,
+            mono: false,
+        }
     }
 
     /// A column of numbers, written by `format`. An unknown shows as a dash, sorts last, and saves as an empty cell.
@@ -35,7 +43,7 @@ impl<T> Column<T> {
         read: impl Fn(&T) -> Option<f64> + 'static,
     ) -> Self {
         let value = Value::Number(Rc::new(read), format);
-        Column { title: title.into(), width: Some(110), value, view: None, mono: false }
+        Column { title: title.into(), width: Some(110), value, is_estimate: None, view: None, mono: false }
     }
 
     /// Fixes the width, in pixels.
@@ -46,6 +54,11 @@ impl<T> Column<T> {
     /// Sets the column in the fixed-width face.
     pub fn mono(self) -> Self {
         Column { mono: true, ..self }
+    }
+
+    /// Tells which numbers are estimates. They get a `~`, and the saved file a column that says so.
+    pub fn estimated(self, is_estimate: impl Fn(&T) -> bool + 'static) -> Self {
+        Column { is_estimate: Some(Rc::new(is_estimate)), ..self }
     }
 
     /// Shows one line of markup in place of the value, which still sorts and saves.
@@ -60,7 +73,9 @@ impl<T> Column<T> {
     pub(super) fn cell(&self, row: &T) -> Html {
         let text = match &self.value {
             Value::Text(read) => read(row),
-            Value::Number(read, format) => read(row).map_or(text::UNKNOWN.into(), format),
+            Value::Number(read, format) => {
+                text::measured_as(read(row), self.is_estimate.as_ref().is_some_and(|it| it(row)), *format)
+            }
         };
         // The tooltip gives what a narrow column cuts off.
         let title = (!self.is_numeric() && text.len() > 12).then(|| text.clone());
@@ -68,11 +83,20 @@ impl<T> Column<T> {
         html! { <td {class} {title}>{self.view.as_ref().map_or_else(|| text.into(), |view| view(row))}</td> }
     }
 
-    pub(super) fn saved(&self, row: &T) -> String {
-        match &self.value {
+    pub(super) fn saved_titles(&self) -> Vec<String> {
+        let of_estimates = self.is_estimate.as_ref().map(|_| format!("{} is an estimate", self.title));
+        [self.title.to_string()].into_iter().chain(of_estimates).collect()
+    }
+
+    /// A cell for each of [`Column::saved_titles`].
+    pub(super) fn saved(&self, row: &T) -> Vec<String> {
+        let value = match &self.value {
             Value::Text(read) => read(row),
             Value::Number(read, _) => read(row).map(|value| value.to_string()).unwrap_or_default(),
-        }
+        };
+        let says = |is: &Read<T, bool>| if value.is_empty() { String::new() } else { is(row).to_string() };
+        let is_estimate = self.is_estimate.as_ref().map(says);
+        [value].into_iter().chain(is_estimate).collect()
     }
 
     /// The indexes of `rows` in this column's order.
@@ -113,6 +137,16 @@ mod tests {
         let keys = vec![None, Some(2.0), Some(-1.0)];
         assert_eq!(number_order(keys.clone(), false), [2, 1, 0]);
         assert_eq!(number_order(keys, true), [1, 2, 0]);
+    }
+
+    #[test]
+    fn a_saved_estimate_says_that_it_is_one() {
+        let column = Column::number("IPC", text::number, |row: &Option<f64>| *row).estimated(|row| *row == Some(1.5));
+        assert_eq!(column.saved_titles(), ["IPC", "IPC is an estimate"]);
+        assert_eq!(
+            [Some(1.5), Some(2.0), None].map(|row| column.saved(&row)),
+            [["1.5", "true"], ["2", "false"], ["", ""]]
+        );
     }
 
     #[test]

@@ -8,35 +8,32 @@ use pmuscope_shared::metric::{Explanation, Graph, Piece, Report};
 use pmuscope_shared::text;
 use serde_json::{Value, json};
 
-use super::eval::Evaluated;
+use super::rows;
+use super::runs::Evaluated;
 use crate::commands::Format;
 use crate::terminal::{self, Table};
 
-pub fn print(runs: &[Evaluated], format: Format) -> Result<()> {
-    let (mut out, mut rows) = (terminal::stdout(), Vec::new());
-    for (number, run) in runs.iter().enumerate() {
-        for row in &run.counts.rows {
-            let (graph, values) = (run.analysis.graph(), run.analysis.evaluate(row));
-            let explained = run
-                .metrics
-                .iter()
-                .map(|&id| (run.analysis.report(id, row, &values), run.analysis.explain(id, row, &values)));
-            if format == Format::Json {
-                let metrics: Vec<Value> =
-                    explained.map(|(report, explanation)| to_json(graph, &report, &explanation)).collect();
-                rows.push(json!({"run": number, "time": row.time, "scope": row.scope, "metrics": metrics}));
-            } else {
-                explained
-                    .into_iter()
-                    .try_for_each(|(report, explanation)| write(&mut out, run, row, &report, &explanation))?;
+pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> Result<()> {
+    let mut out = terminal::stdout();
+    if format == Format::Json {
+        rows::write_json(&mut out, runs, |out, run, row| {
+            let metrics = explained(run, row).map(|(report, it)| to_json(run.analysis.graph(), &report, &it));
+            serde_json::to_writer(out, &metrics.collect::<Vec<_>>())
+        })?;
+    } else {
+        for run in runs {
+            for row in &run.counts.rows {
+                explained(&run, row).try_for_each(|(report, it)| write(&mut out, &run, row, &report, &it))?;
             }
         }
     }
-    out.flush()?;
-    if format == Format::Json {
-        terminal::print_json(&json!({"rows": rows}))?;
-    }
-    Ok(())
+    Ok(out.flush()?)
+}
+
+fn explained<'a>(run: &'a Evaluated, row: &'a Row) -> impl Iterator<Item = (Report<'a>, Explanation)> {
+    let values = run.analysis.evaluate(row);
+    let explanations = run.metrics.iter().map(move |&id| run.analysis.explain(id, row, &values));
+    run.analysis.reports(&run.metrics, row).into_iter().zip(explanations)
 }
 
 fn write(out: &mut impl Write, run: &Evaluated, row: &Row, report: &Report, explanation: &Explanation) -> Result<()> {

@@ -1,20 +1,19 @@
 //! A sortable table that draws only its visible rows and saves as CSV.
 
-use std::ops::Range;
+mod column;
+mod keys;
+mod window;
+
 use std::rc::Rc;
 
+pub use column::Column;
 use pmuscope_shared::text;
 use web_sys::Element;
+use window::Window;
 use yew::prelude::*;
 
-use super::{Column, Same, save_file};
+use super::{Same, save_file};
 
-/// In pixels, as in base.css.
-const ROW_HEIGHT: f64 = 26.0;
-/// Browsers cut off elements not much taller than this, so a longer table scrolls by more than a row per row height.
-const MOST_HEIGHT: f64 = 8_000_000.0;
-/// Rows drawn beyond each edge, which let the Tab key and a quick wheel go on.
-const MARGIN_ROWS: usize = 8;
 /// The least width of a column that has none of its own, in pixels.
 const LEAST_WIDTH: u32 = 190;
 
@@ -95,8 +94,8 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
     let save = {
         let (name, rows, columns, order) = (name.clone(), rows.clone(), columns.clone(), order.clone());
         move |_| {
-            let titles = columns.iter().map(|column| column.title.to_string()).collect::<Vec<_>>();
-            let lines = order.iter().map(|&at| columns.iter().map(|column| column.saved(&rows[at])).collect());
+            let titles = columns.iter().flat_map(Column::saved_titles).collect::<Vec<_>>();
+            let lines = order.iter().map(|&at| columns.iter().flat_map(|column| column.saved(&rows[at])).collect());
             save_file(
                 &format!("{}.csv", name.replace(' ', "-")),
                 "text/csv",
@@ -107,7 +106,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
     let onscroll = move |event: Event| scrolled.set(event.target_unchecked_into::<Element>().scroll_top());
     let least: u32 = columns.iter().map(|column| column.width.unwrap_or(LEAST_WIDTH)).sum();
     html! {
-        <div class="table" data-name={name}>
+        <div class="table" data-name={name} onkeydown={keys::steer}>
             <div class="scroll" ref={scroller} tabindex="0" role="group" aria-label={name} {onscroll}
                  style={format!("max-height:{}", props.height)}>
                 <table aria-rowcount={(rows.len() + 1).to_string()} style={format!("min-width:{least}px")}>
@@ -120,7 +119,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
                 </table>
             </div>
             <div class="foot">
-                <span>{text::counted(rows.len(), "row")}</span>
+                <span>{text::counted(rows.len(), "row")}<span class="keys">{" · ↑ ↓ move between rows, Tab goes on"}</span></span>
                 <button class="small" onclick={save}>{"Save CSV"}</button>
             </div>
         </div>
@@ -130,7 +129,8 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
 fn row_view(position: usize, cells: Html, select: Option<Callback<()>>, selected: bool) -> Html {
     let onkeydown = select.clone().map(|select| {
         Callback::from(move |event: KeyboardEvent| {
-            if event.key() == "Enter" {
+            // On a link in the row, the key is the link's.
+            if event.key() == "Enter" && event.target_unchecked_into::<Element>().tag_name() == "TR" {
                 select.emit(());
             }
         })
@@ -145,45 +145,4 @@ fn row_view(position: usize, cells: Html, select: Option<Callback<()>>, selected
 
 fn spacer(height: f64) -> Html {
     html! { if height > 0.0 { <tr class="spacer" aria-hidden="true" style={format!("height:{height}px")}><td /></tr> } }
-}
-
-/// The rows to draw, and the pixels that stand for the others.
-#[derive(Debug, PartialEq)]
-struct Window {
-    above: f64,
-    rows: Range<usize>,
-    below: f64,
-}
-
-impl Window {
-    fn at(scrolled: f64, screen: f64, count: usize) -> Self {
-        let drawn = count.min((screen / ROW_HEIGHT) as usize + 2 * MARGIN_ROWS);
-        let hidden_rows = (count - drawn) as f64;
-        let hidden_height = (hidden_rows * ROW_HEIGHT).min(MOST_HEIGHT);
-        let steps = (scrolled / ROW_HEIGHT).floor() - MARGIN_ROWS as f64;
-        let above = (steps * ROW_HEIGHT).clamp(0.0, hidden_height);
-        let first = if above > 0.0 { (above / hidden_height * hidden_rows).round() as usize } else { 0 };
-        Window { above, rows: first..first + drawn, below: hidden_height - above }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_short_table_is_drawn_whole() {
-        assert_eq!(Window::at(500.0, 800.0, 10), Window { above: 0.0, rows: 0..10, below: 0.0 });
-    }
-
-    #[test]
-    fn the_window_follows_the_scroll_position() {
-        let window = Window::at(100.0 * ROW_HEIGHT, 10.0 * ROW_HEIGHT, 1000);
-        assert_eq!(window, Window { above: 92.0 * ROW_HEIGHT, rows: 92..118, below: 882.0 * ROW_HEIGHT });
-    }
-
-    #[test]
-    fn the_last_of_millions_of_rows_can_be_reached() {
-        assert_eq!(Window::at(MOST_HEIGHT + 300.0, 800.0, 5_000_000).rows.end, 5_000_000);
-    }
 }

@@ -1,0 +1,171 @@
+//! The runs of a file, each with the formulas of its CPU.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use pmuscope_shared::catalog::{Catalog, Model};
+use pmuscope_shared::counters::{Counts, Row};
+use pmuscope_shared::metric::{Analysis, Facts, Graph, MetricId, Parameter, counting_commands, fitting_models};
+use pmuscope_shared::perfstat::{self, StatRun};
+use pmuscope_shared::{run, text};
+
+use super::Args;
+use crate::commands::CpuArgs;
+use crate::{input, terminal};
+
+/// A run whose formulas have been found. Nothing can fail from here on.
+pub struct Prepared<'a> {
+    run: StatRun,
+    model: Option<&'a Model>,
+    graph: Arc<Graph>,
+    /// `None` stands for all that the counts allow.
+    chosen: Option<Vec<MetricId>>,
+}
+
+/// One run, bound to its formulas.
+pub struct Evaluated<'a> {
+    pub subject: Option<String>,
+    pub counts: Counts,
+    pub model: Option<&'a Model>,
+    pub analysis: Analysis,
+    pub metrics: Vec<MetricId>,
+    /// The sheet that the formulas came from.
+    pub sheet: Option<&'a str>,
+}
+
+/// What the runs of one command share.
+pub struct Evaluator<'a> {
+    args: &'a Args,
+    catalog: &'a Catalog,
+    /// By the index of the model.
+    graphs: HashMap<Option<u16>, Arc<Graph>>,
+    /// This machine's model, once it has been looked for.
+    own: Option<Option<&'a Model>>,
+    told: HashSet<String>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(args: &'a Args, catalog: &'a Catalog) -> Self {
+        Evaluator { args, catalog, graphs: HashMap::new(), own: None, told: HashSet::new() }
+    }
+
+    pub fn read(&mut self, path: &Path) -> Result<Vec<Prepared<'a>>> {
+        let total = self.args.total || self.args.against.is_some();
+        let runs =
+            parse(input::read(path, perfstat::MOST_BYTES)?, total).with_context(|| path.display().to_string())?;
+        runs.into_iter().map(|run| self.prepare(run)).collect()
+    }
+
+    pub fn evaluate(&mut self, Prepared { run, model, graph, chosen }: Prepared<'a>) -> Evaluated<'a> {
+        let analysis = Analysis::new(graph, &run.counts);
+        let metrics = chosen.unwrap_or_else(|| analysis.covered());
+        let sheet = self.args.sheet.sheet.as_ref().and_then(|path| path.to_str());
+        let evaluated = Evaluated { subject: run.subject, counts: run.counts, model, analysis, metrics, sheet };
+        evaluated.notes().into_iter().for_each(|note| self.note(note));
+        evaluated
+    }
+
+    /// Says each thing once, however many runs it holds for.
+    fn note(&mut self, note: String) {
+        if self.told.insert(note.clone()) {
+            terminal::note(note);
+        }
+    }
+
+    fn prepare(&mut self, mut run: StatRun) -> Result<Prepared<'a>> {
+        let (args, catalog) = (self.args, self.catalog);
+        run.counts.constants.extend(args.set.iter().cloned());
+        if let Some(id) = args.cpu.as_ref().filter(|id| catalog.model_for_id(id).is_ok()) {
+            run.counts.cpu_id = Some(id.clone());
+        }
+        let model = self.model(&run.counts)?;
+        let graph = match self.graphs.entry(model.map(|model| model.index)) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(args.sheet.graph(catalog, model)?).clone(),
+        };
+        let names = args.explain.clone().unwrap_or(args.metrics.join(","));
+        let chosen = (!names.is_empty()).then(|| graph.select(&names)).transpose()?;
+        Ok(Prepared { run, model, graph, chosen })
+    }
+
+    fn model(&mut self, counts: &Counts) -> Result<Option<&'a Model>> {
+        let (args, catalog) = (self.args, self.catalog);
+        if let Some(cpu) = &args.cpu {
+            return Ok(Some(catalog.model(cpu)?));
+        }
+        if let Some(id) = &counts.cpu_id {
+            return Ok(catalog.model_for_id(id).inspect_err(|error| terminal::warn(error)).ok());
+        }
+        if args.sheet.sheet_cpu.is_some() {
+            return Ok(None);
+        }
+        let fitting = fitting_models(catalog, counts)?;
+        let own = (fitting.len() != 1)
+            .then(|| *self.own.get_or_insert_with(|| CpuArgs::default().model(catalog).ok()))
+            .flatten();
+        let (model, why) = match (&fitting[..], own) {
+            ([], own) => return Ok(own),
+            ([only], _) => (*only, "the only CPU with these events"),
+            (several, Some(own)) if several.contains(&own) => (own, "this machine's CPU"),
+            (several, _) => {
+                let ids: Vec<&str> = several.iter().map(|model| model.id.as_str()).collect();
+                bail!(
+                    "the counts do not say which CPU they are from. Give --cpu with one of those that have these events:\n  {}",
+                    ids.join("\n  ")
+                );
+            }
+        };
+        self.note(format!("taking the formulas of {}, {why}; --cpu names another", model.id));
+        Ok(Some(model))
+    }
+}
+
+/// The output of perf stat, or a stored run. With `total`, each run is summed to one row.
+fn parse(bytes: Vec<u8>, total: bool) -> Result<Vec<StatRun>> {
+    if run::is_run(&bytes) {
+        let run = run::Run::parse(bytes)?;
+        let counts = run.counts(if total { run::View::TOTAL } else { run::View::STORED });
+        return Ok(vec![StatRun { subject: Some(run.header.target.clone()), counts }]);
+    }
+    let runs = perfstat::parse(&text::decode(&bytes))?.into_iter();
+    Ok(runs.map(|run| if total { StatRun { counts: run.counts.total(), ..run } } else { run }).collect())
+}
+
+impl Evaluated<'_> {
+    pub fn heading(&self, row: &Row) -> String {
+        let parts = [
+            self.model.map(Model::title),
+            self.subject.clone(),
+            row.time.map(|time| format!("at {time:.3} s")),
+            row.scope.clone(),
+        ];
+        let heading = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        if heading.is_empty() { "Counts".into() } else { heading }
+    }
+
+    /// What the user should know of the counts, or could add to them.
+    fn notes(&self) -> Vec<String> {
+        let Evaluated { analysis, metrics, .. } = self;
+        let mut notes = Vec::from_iter(analysis.is_user_only().then(|| "these counts are of user mode only".into()));
+        for parameter in analysis.open_parameters(metrics) {
+            let flag =
+                if let Parameter::Number(name) = &parameter { format!("--set {name}=N") } else { "--cpu ID".into() };
+            notes.push(format!("some metrics need {flag}: {}", parameter.help()));
+        }
+        let lacking: Vec<MetricId> = metrics.iter().copied().filter(|&id| !analysis.covers(id)).collect();
+        if metrics.is_empty() {
+            let cpu = self.model.map_or("any CPU", |model| &model.id);
+            notes.push(format!(
+                "no metric of {cpu} has all of its events among these counts; try `perf stat -M TopdownL1`"
+            ));
+        } else if (1..=12).contains(&lacking.len()) {
+            let commands = counting_commands(analysis.graph(), &lacking, &Facts::of(&self.counts), self.sheet);
+            let commands = [commands.pmuscope, commands.perf].join("\n  ");
+            notes.push(format!("the counts lack events. Either of these measures them:\n  {commands}"));
+        }
+        notes
+    }
+}

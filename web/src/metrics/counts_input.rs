@@ -1,0 +1,69 @@
+//! The runs in what was pasted or dropped.
+
+use std::error::Error;
+
+use pmuscope_shared::perfstat::{self, StatRun};
+use pmuscope_shared::{run, text};
+use web_sys::File;
+
+use crate::widgets::{read_bytes, read_text};
+
+/// Larger files belong to `pmuscope eval`: the page would stand still while it read them.
+const MOST_BYTES: usize = 64 << 20;
+/// Enough of a file's start to tell a stored run.
+const START: usize = 64;
+
+/// What the user gave, and the runs in it.
+#[derive(Default)]
+pub struct Input {
+    /// Empty if files were dropped.
+    pub text: String,
+    pub runs: Vec<StatRun>,
+    pub problems: Vec<String>,
+}
+
+type Runs = Result<Vec<StatRun>, Box<dyn Error>>;
+
+impl Input {
+    pub fn pasted(text: String) -> Self {
+        let mut input = Input::default();
+        if !text.trim().is_empty() {
+            input.add("The text", fits(text.len() as f64).and_then(|()| Ok(perfstat::parse(&text)?)));
+        }
+        Input { text, ..input }
+    }
+
+    pub async fn dropped(files: Vec<File>) -> Self {
+        let mut input = Input::default();
+        for file in files {
+            let named = |run| StatRun { subject: Some(file.name()), ..run };
+            input.add(&file.name(), runs_in(&file).await.map(|runs| runs.into_iter().map(named).collect()));
+        }
+        input
+    }
+
+    fn add(&mut self, what: &str, runs: Runs) {
+        match runs {
+            Ok(runs) => self.runs.extend(runs),
+            Err(problem) => self.problems.push(format!("{what} cannot be read: {problem}.")),
+        }
+    }
+}
+
+fn fits(bytes: f64) -> Result<(), Box<dyn Error>> {
+    let refusal = || format!("it is past the page's limit of {}; use `pmuscope eval`", text::bytes(MOST_BYTES as u64));
+    if bytes <= MOST_BYTES as f64 { Ok(()) } else { Err(refusal().into()) }
+}
+
+async fn runs_in(file: &File) -> Runs {
+    let start = file.slice_with_i32_and_i32(0, START as i32).map_err(|_| "the browser cannot open it")?;
+    let start = read_bytes(&start, START).await?;
+    // A recording is named for what it is, whatever its size.
+    perfstat::refuse_recording(&start)?;
+    fits(file.size())?;
+    if !run::is_run(&start) {
+        return Ok(perfstat::parse(&read_text(file, MOST_BYTES).await?)?);
+    }
+    let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
+    Ok(vec![StatRun { subject: None, counts: run.counts(run::View::STORED) }])
+}

@@ -1,0 +1,51 @@
+//! Which rows of a long table are drawn.
+
+use std::ops::Range;
+
+/// In pixels, as in base.css.
+const ROW_HEIGHT: f64 = 26.0;
+/// Browsers cut off elements not much taller than this, so a longer table scrolls by more than a row per row height.
+const MOST_HEIGHT: f64 = 8_000_000.0;
+/// Rows drawn beyond each edge, which let the arrow keys and a quick wheel go on.
+const MARGIN_ROWS: usize = 8;
+
+/// The rows to draw, and the pixels that stand for the others.
+#[derive(Debug, PartialEq)]
+pub struct Window {
+    pub above: f64,
+    pub rows: Range<usize>,
+    pub below: f64,
+}
+
+impl Window {
+    pub fn at(scrolled: f64, screen: f64, count: usize) -> Self {
+        let drawn = count.min((screen / ROW_HEIGHT) as usize + 2 * MARGIN_ROWS);
+        let hidden_rows = (count - drawn) as f64;
+        let hidden_height = (hidden_rows * ROW_HEIGHT).min(MOST_HEIGHT);
+        let steps = (scrolled / ROW_HEIGHT).floor() - MARGIN_ROWS as f64;
+        let above = (steps * ROW_HEIGHT).clamp(0.0, hidden_height);
+        let first = if above > 0.0 { (above / hidden_height * hidden_rows).round() as usize } else { 0 };
+        Window { above, rows: first..first + drawn, below: hidden_height - above }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_table_is_drawn_whole() {
+        assert_eq!(Window::at(500.0, 800.0, 10), Window { above: 0.0, rows: 0..10, below: 0.0 });
+    }
+
+    #[test]
+    fn the_window_follows_the_scroll_position() {
+        let window = Window::at(100.0 * ROW_HEIGHT, 10.0 * ROW_HEIGHT, 1000);
+        assert_eq!(window, Window { above: 92.0 * ROW_HEIGHT, rows: 92..118, below: 882.0 * ROW_HEIGHT });
+    }
+
+    #[test]
+    fn the_last_of_millions_of_rows_can_be_reached() {
+        assert_eq!(Window::at(MOST_HEIGHT + 300.0, 800.0, 5_000_000).rows.end, 5_000_000);
+    }
+}
