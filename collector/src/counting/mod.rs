@@ -20,7 +20,7 @@ pub use known_loop::{LOOP_INSTRUCTIONS, count_known_loop};
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::counters::{CatalogTable, Class, Encoder, Group, Plan, Selection, Situation, Tool};
 use pmuscope_shared::metric::Graph;
-use pmuscope_shared::run::{Axis, Column, Ending, Header, Interval};
+use pmuscope_shared::run::{Axis, Column, Ending, Header, Interval, Reading};
 pub use scopes::Grouping;
 use scopes::Scopes;
 use session::Session;
@@ -35,6 +35,16 @@ pub trait Sink {
     fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()>;
 }
 
+/// What to count.
+pub struct Job<'a, 'b> {
+    pub target: &'a Target,
+    pub grouping: Grouping,
+    pub selection: &'b Selection,
+    pub catalog: Option<&'b Catalog>,
+    /// Formulas to use in place of the catalog's.
+    pub sheet: Option<Arc<Graph>>,
+}
+
 /// A plan that the kernel accepts, and the header of the run that it will give.
 pub struct Counting<'a> {
     machine: &'a Machine,
@@ -47,23 +57,18 @@ pub struct Counting<'a> {
 }
 
 impl<'a> Counting<'a> {
-    /// Works out the events of `selection`, and tries each event and group. What is refused or split is told in the
-    /// header's notes. The formulas are those of `sheet`, or else the catalog's.
-    pub fn select(
-        machine: &'a Machine,
-        topology: &Topology,
-        (target, grouping): (&'a Target, Grouping),
-        (catalog, sheet): (Option<&Catalog>, Option<Arc<Graph>>),
-        selection: &Selection,
-    ) -> anyhow::Result<Self> {
+    /// Works out the job's events, and tries each event and group. What is refused or split is told in the header's notes.
+    pub fn select(machine: &'a Machine, topology: &Topology, job: Job<'a, '_>) -> anyhow::Result<Self> {
+        let Job { target, grouping, selection, catalog, sheet } = job;
         let (host, constants) = (machine.host(catalog), machine.constants(topology, target.whole_cpus()));
         let table = CatalogTable::for_id(catalog, &host.cpu_id);
         let encoder = Encoder::new(&machine.sys, &table);
         let graph = graph_if(!selection.metrics.is_empty() || selection.topdown.is_some(), sheet, &table)?;
         let situation = Situation { constants: &constants, cpu_id: Some(&host.cpu_id), watchdog: machine.watchdog() };
-        let mut wants =
-            selection.wants(&encoder, &graph.clone().unwrap_or_else(|| Graph::generic().into()), &situation)?;
-        let (plan, notes) = negotiate::settle(machine, topology, target, &mut wants)?;
+        let known = graph.clone().unwrap_or_else(|| Graph::generic().into());
+        let mut wants = selection.wants(&encoder, &known, &situation)?;
+        let notes = Vec::from_iter(selection.lacks_tree(&known).map(String::from));
+        let (plan, notes) = negotiate::settle(machine, topology, target, &mut wants, notes)?;
         let refused = |(name, reason): (String, String)| Column { name, refused: Some(reason), ..Column::default() };
         let scopes = Scopes::new(topology, target, grouping);
         let header = Header {
@@ -92,7 +97,9 @@ impl<'a> Counting<'a> {
         let period = self.header.interval_ms.map(Duration::from_millis);
         let mut tick = period.map(|period| started + period);
         loop {
-            let over = watch.wait(self.machine, self.target, tick, &[])?;
+            // A reading just before time is up would leave a last interval too short to count in.
+            let due = tick.zip(period).filter(|&(due, period)| !watch.ends_by(due + period / 10)).map(|(due, _)| due);
+            let over = watch.wait(self.machine, self.target, due, &[])?;
             sink.interval(&self.header, &session.read()?)?;
             if over {
                 return Ok(Ending { exit_status: watch.finish()? });
@@ -105,7 +112,7 @@ impl<'a> Counting<'a> {
     }
 
     /// Runs the command once for each pass of the plan, so that no group waits for a counter. If the user stops it or
-    /// the command fails, the later passes' events are left without counts.
+    /// the command fails, the later passes' events are not counted.
     pub fn run_in_passes(&mut self, watch: &mut Watch, sink: &mut dyn Sink) -> anyhow::Result<Ending> {
         let (mut passes, mut ending) = (Vec::<Interval>::new(), Ending::default());
         while passes.len() < self.plan.passes() && ending.exit_status.unwrap_or(0) == 0 && !watch.was_stopped() {
@@ -115,6 +122,7 @@ impl<'a> Counting<'a> {
             passes.push(session.read()?);
             ending.exit_status = watch.finish()?;
         }
+        let ran = passes.len();
         let seconds = || passes.iter().map(|pass| pass.end as f64 / 1e9);
         if self.plan.passes() > 1 {
             self.header.notes.push(format!(
@@ -129,7 +137,13 @@ impl<'a> Counting<'a> {
             all.cells.iter_mut().zip(pass.cells).for_each(|(cell, other)| *cell = cell.or(other));
             all
         };
-        let Some(all) = passes.into_iter().reduce(merge) else { bail!("stopped before anything was counted") };
+        let Some(mut all) = passes.into_iter().reduce(merge) else { bail!("stopped before anything was counted") };
+        let missed = |column: &Column| column.group.is_some_and(|group| self.plan.groups[group as usize].pass >= ran);
+        for (cell, _) in
+            all.cells.iter_mut().zip(self.header.columns.iter().cycle()).filter(|(_, column)| missed(column))
+        {
+            *cell = Some(Reading::unknown(all.end));
+        }
         sink.begin(&self.header)?;
         sink.interval(&self.header, &all)?;
         Ok(ending)
@@ -141,6 +155,7 @@ impl<'a> Counting<'a> {
         let (session, missed) =
             self.target.open_all(self.machine, |places| Session::open(self.machine, self.target, places, &layout))?;
         self.header.notes.extend(missed);
+        self.header.notes.dedup();
         if pass.unwrap_or(0) == 0 {
             self.header.started_ms = now_ms();
         }

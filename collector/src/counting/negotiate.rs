@@ -6,30 +6,35 @@ use std::time::{Duration, Instant};
 use pmuscope_shared::counters::{Class, Error, Event, Group, Plan, Tool, Wants};
 
 use super::session::{open_group, read_group};
-
 use crate::kernel::{Place, Refusal, is_denied};
 use crate::machine::{Machine, Topology};
 use crate::target::Target;
 
 /// Long enough for a group to get its turn beside another profiler's, at a 100 Hz tick.
 const TURN: Duration = Duration::from_millis(30);
-/// The configs of context-switches, cpu-migrations and cgroup-switches. With the kernel left out, they read 0.
-const KERNEL_EVENTS: [u64; 3] = [3, 4, 11];
 
-/// Moves the events that can't be counted to `wants.missing`, and plans the rest. Gives notes for the user too.
+/// Moves the events that can't be counted to `wants.missing`, and plans the rest. Adds to the `notes` for the user.
 pub fn settle(
     machine: &Machine,
     topology: &Topology,
     target: &Target,
     wants: &mut Wants,
+    mut notes: Vec<String>,
 ) -> anyhow::Result<(Plan, Vec<String>)> {
     let places: Vec<Place> = target.places(machine).into_iter().map(|(place, _)| place).collect();
     let restricted = try_events(machine, target, &places, wants);
-    let mut notes = refusals(machine, &mut wants.missing);
+    notes.extend(refusals(machine, &mut wants.missing));
     let events = || wants.wants.iter().flat_map(|want| &want.events);
     // The collector's own times are all that is left, and they are not what was asked for.
     let measures = |event: &Event| wants.missing.is_empty() || !matches!(event.class, Class::Tool(_));
-    anyhow::ensure!(events().any(measures), "nothing can be counted\n{}", notes.join("\n"));
+    if !events().any(measures) {
+        let why = if notes.is_empty() {
+            "the metrics name no event, or their formulas can't be read".into()
+        } else {
+            notes.join("\n")
+        };
+        anyhow::bail!("nothing can be counted\n{why}");
+    }
     let partial = target.whole_cpus().is_none_or(|cpus| cpus.len() < topology.0.len());
     if partial && events().any(|event| event.class == Class::Uncore) {
         notes.push("uncore events count for all that shares their unit, not only for what is measured".into());
@@ -135,13 +140,12 @@ fn try_event(
     let explain =
         |error: &io::Error, in_kernel| Refusal { error, class: event.class, place, in_kernel }.explain(machine);
     let Err(error) = open(false) else { return Ok(false) };
-    let kernel_event =
-        event.pmu == "tracepoint" || (event.pmu == "software" && KERNEL_EVENTS.contains(&event.attrs[0].config[0]));
+
     if !is_denied(&error) || event.modifiers.chooses_levels() || event.class == Class::Uncore {
         return Err(explain(&error, event.modifiers.kernel));
     }
     match open(true) {
-        Ok(()) if !kernel_event => Ok(true),
+        Ok(()) if !event.is_of_the_kernel() => Ok(true),
         Err(second) if second.raw_os_error() != Some(libc::EINVAL) => Err(explain(&second, false)),
         // The event has no meaning, or no filter, for user space alone.
         _ => Err(explain(&error, true)),

@@ -12,8 +12,6 @@ use crate::machine::Machine;
 use crate::target::Target;
 
 pub struct Residency {
-    tid: i32,
-    cpus: Vec<u32>,
     descriptors: Vec<Box<dyn Descriptor>>,
     last: u64,
 }
@@ -26,16 +24,7 @@ impl Residency {
             target.follow(&mut attr, place, true);
             machine.kernel.open(&attr, place, None)
         };
-        Ok(Residency {
-            tid,
-            cpus: cpus.into(),
-            descriptors: cpus.iter().map(open).collect::<io::Result<_>>()?,
-            last: 0,
-        })
-    }
-
-    pub fn is_of(&self, tid: i32, cpus: &[u32]) -> bool {
-        self.tid == tid && self.cpus == cpus
+        Ok(Residency { descriptors: cpus.iter().map(open).collect::<io::Result<_>>()?, last: 0 })
     }
 
     pub fn start(&self) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! The open counters of a plan.
 
+use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
 use std::time::Instant;
@@ -57,6 +58,8 @@ pub struct Session<'a> {
     target: &'a Target,
     sources: Vec<Source>,
     residencies: Vec<Residency>,
+    /// The index of the residency of each thread on each set of CPUs.
+    residency_of: HashMap<(i32, Vec<u32>), usize>,
     times: Times,
     cells: usize,
     started: Instant,
@@ -76,6 +79,7 @@ impl<'a> Session<'a> {
             target,
             sources: Vec::new(),
             residencies: Vec::new(),
+            residency_of: HashMap::new(),
             times,
             cells,
             started: Instant::now(),
@@ -136,7 +140,12 @@ impl<'a> Session<'a> {
             // The thread ended after it was listed.
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
             Err(error) => {
-                let refusal = Refusal { error: &error, class: leader.class, place, in_kernel: !leader.modifiers.user };
+                let refusal = Refusal {
+                    error: &error,
+                    class: leader.class,
+                    place,
+                    in_kernel: leader.modifiers.kernel || !leader.modifiers.chooses_levels(),
+                };
                 return Err(anyhow!("can't count {}: {}", leader.name, refusal.explain(self.machine)));
             }
         }
@@ -144,10 +153,12 @@ impl<'a> Session<'a> {
     }
 
     fn residency(&mut self, tid: i32, cpus: &[u32]) -> io::Result<usize> {
-        if let Some(known) = self.residencies.iter().position(|residency| residency.is_of(tid, cpus)) {
+        let key = (tid, cpus.to_vec());
+        if let Some(&known) = self.residency_of.get(&key) {
             return Ok(known);
         }
         self.residencies.push(Residency::open(self.machine, self.target, tid, cpus)?);
+        self.residency_of.insert(key, self.residencies.len() - 1);
         Ok(self.residencies.len() - 1)
     }
 

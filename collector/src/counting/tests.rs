@@ -1,7 +1,6 @@
 //! Counting on played PMUs.
 
-use pmuscope_shared::counters::{Count, Counts};
-use pmuscope_shared::run::Scopes;
+use pmuscope_shared::counters::{Count, CountedEvent, Counts, Row};
 
 use super::*;
 use crate::kernel::Place;
@@ -20,7 +19,7 @@ impl Sink for Collected {
     }
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()> {
-        self.counts.rows.extend(header.rows(0, interval, Scopes::Each));
+        self.counts.rows.extend(header.rows(0, interval));
         Ok(())
     }
 }
@@ -33,10 +32,7 @@ impl Collected {
             .rows
             .iter()
             .flat_map(|row| self.counts.events.iter().zip(&row.counts).map(move |cell| (row, cell)));
-        let text = |(row, (event, count)): (
-            &pmuscope_shared::counters::Row,
-            (&pmuscope_shared::counters::CountedEvent, &Count),
-        )| {
+        let text = |(row, (event, count)): (&Row, (&CountedEvent, &Count))| {
             let count = match *count {
                 Count::Absent => return None,
                 Count::Counted { value, running } => format!("{} {running}", value / 1e6),
@@ -57,8 +53,9 @@ fn count(stage: &Stage, events: &str, cpus: Option<Grouping>, passes: bool) -> a
     let topology = Topology::read(&stage.machine.sys)?;
     let target = if cpus.is_some() { Target::cpus(&topology, None, Vec::new())? } else { Target::Command };
     let selection = Selection { events: vec![events.into()], ..Selection::default() };
-    let mut counting =
-        Counting::select(&stage.machine, &topology, (&target, cpus.unwrap_or_default()), (None, None), &selection)?;
+    let job =
+        Job { target: &target, grouping: cpus.unwrap_or_default(), selection: &selection, catalog: None, sheet: None };
+    let mut counting = Counting::select(&stage.machine, &topology, job)?;
     let ((mut watch, _stopper), mut collected) = (Watch::new(Some(Duration::ZERO))?, Collected::default());
     if passes { counting.run_in_passes(&mut watch, &mut collected) } else { counting.run(&mut watch, &mut collected) }?;
     Ok(collected)
@@ -174,6 +171,29 @@ fn passes_count_every_event_all_of_the_time() {
     assert!(counted.notes[0].contains("from 2 of 2 runs"));
     let real: Vec<_> = stage.opened().iter().filter(|it| it.attr.inherit() == 1).map(|it| it.attr.config).collect();
     assert_eq!(real, [1, 2, 3, 6, 4, 5]);
+}
+
+#[test]
+fn the_passes_after_a_failure_are_not_counted() {
+    let (stage, selection) =
+        (with_core(Rules::default()), Selection { events: vec!["{r1,r2,r3},{r4,r5}".into()], ..Selection::default() });
+    let job =
+        Job { target: &Target::Command, grouping: Grouping::All, selection: &selection, catalog: None, sheet: None };
+    let mut counting = Counting::select(&stage.machine, &Topology::read(&stage.machine.sys).unwrap(), job).unwrap();
+    let (mut watch, mut collected) =
+        (Watch::with_signals(Some(std::process::Command::new("false")), None).unwrap(), Collected::default());
+    assert_eq!(counting.run_in_passes(&mut watch, &mut collected).unwrap().exit_status, Some(1));
+    assert_eq!(collected.cells(), ["r1 2 1", "r2 3 1", "r3 4 1", "r4 NotCounted", "r5 NotCounted"]);
+}
+
+#[test]
+fn a_laptop_is_not_a_virtual_machine_for_its_maker() {
+    let stage = Stage::new(Rules::default());
+    stage.write("sys/class/dmi/id/sys_vendor", "Microsoft Corporation");
+    for (cpuinfo, is_virtual) in [("flags : fpu", false), ("flags : fpu hypervisor", true), ("Features : fp", true)] {
+        stage.write("proc/cpuinfo", cpuinfo);
+        assert_eq!(stage.machine.hypervisor().is_some(), is_virtual, "{cpuinfo}");
+    }
 }
 
 #[test]

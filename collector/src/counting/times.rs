@@ -50,9 +50,9 @@ impl Times {
                     Tool::User => change(0),
                     Tool::System => change(1),
                 };
-                if let Some(time) = time {
-                    sums[columns.clone()].iter_mut().for_each(|sum| sum.add(Reading::new(time, duration, duration)));
-                }
+                // A process that has ended takes its times with it.
+                let reading = time.map_or(Reading::unknown(duration), |time| Reading::new(time, duration, duration));
+                sums[columns.clone()].iter_mut().for_each(|sum| sum.add(reading));
             }
             *last = now;
         }

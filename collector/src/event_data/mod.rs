@@ -16,9 +16,8 @@ use crate::assets;
 
 /// Where `catalog update` leaves the user's catalog.
 pub fn user_catalog() -> Result<PathBuf> {
-    let folder =
-        dirs::data_dir().context("there is no home folder to keep the catalog in; name a file with --output")?;
-    Ok(folder.join("pmuscope").join(assets::CATALOG_FILE))
+    crate::store::user_file(assets::CATALOG_FILE)
+        .context("there is no home folder to keep the catalog in; name a file with --output")
 }
 
 /// The file of the catalog in force: `named`, else the user's last update. `None` means the one in the binary.

@@ -71,7 +71,8 @@ pub fn page_size() -> usize {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
-fn raise_descriptor_limit() -> io::Result<()> {
+/// Raises the limit on open files as far as this user may.
+pub fn raise_descriptor_limit() -> io::Result<()> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: both calls get a pointer to a whole `rlimit`.
     unsafe {

@@ -9,7 +9,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::RawFd;
 
-pub use linux::{Linux, page_size};
+pub use linux::{Linux, page_size, raise_descriptor_limit};
 use perf_event_open_sys::bindings::perf_event_attr;
 use pmuscope_shared::counters::{Attr, Modifiers};
 pub use refusal::{Refusal, is_denied};
@@ -17,7 +17,7 @@ pub use refusal::{Refusal, is_denied};
 use crate::machine::Machine;
 
 /// What an event is opened on.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// A thread, 0 being the caller, on one CPU or on any.
     Thread { tid: i32, cpu: Option<u32> },
@@ -87,8 +87,7 @@ pub fn attribute(event: &Attr, modifiers: Modifiers) -> perf_event_attr {
         attr.set_exclude_hv((!modifiers.hypervisor).into());
     }
     attr.set_exclude_host((modifiers.guest && !modifiers.host).into());
-    // AMD's precise events and Intel's PEBS can't follow a guest.
-    attr.set_exclude_guest(((modifiers.host || modifiers.precise > 0) && !modifiers.guest).into());
+    attr.set_exclude_guest((modifiers.host && !modifiers.guest).into());
     attr.set_exclude_idle(modifiers.non_idle.into());
     attr
 }

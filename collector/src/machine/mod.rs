@@ -101,11 +101,13 @@ impl Machine {
     pub fn hypervisor(&self) -> Option<String> {
         let maker = self.sys.read("hypervisor/type").or_else(|| self.sys.read("class/dmi/id/sys_vendor"));
         let board = self.sys.read("firmware/devicetree/base/compatible").filter(|board| board.contains("dummy-virt"));
-        let flagged = value_of(&self.cpuinfo(), "flags").is_some_and(|flags| flags.contains("hypervisor"));
+        // x86 has a flag. A maker's name is a guess, since Google and Microsoft make laptops too.
+        let flagged = value_of(&self.cpuinfo(), "flags").map(|flags| flags.contains("hypervisor"));
         let known = |maker: &str| {
             ["xen", "QEMU", "VMware", "Google", "Microsoft", "Parallels"].iter().any(|it| maker.contains(it))
         };
-        (flagged || board.is_some() || maker.as_deref().is_some_and(known))
+        flagged
+            .unwrap_or(board.is_some() || maker.as_deref().is_some_and(known))
             .then(|| maker.unwrap_or("unnamed hypervisor".into()))
     }
 }

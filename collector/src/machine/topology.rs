@@ -50,10 +50,11 @@ impl Topology {
         self.distinct(|at| (at.socket, at.die, at.core))
     }
 
-    /// Whether `cpus` has every hardware thread of each core that it touches.
+    /// Whether `cpus`, which ascend, has every hardware thread of each core that it touches.
     pub fn has_whole_cores(&self, cpus: &[u32]) -> bool {
         let core = |at: &Location| (at.socket, at.die, at.core);
-        let (inside, outside): (Vec<&Location>, Vec<_>) = self.0.iter().partition(|at| cpus.contains(&at.cpu));
+        let (inside, outside): (Vec<&Location>, Vec<_>) =
+            self.0.iter().partition(|at| cpus.binary_search(&at.cpu).is_ok());
         let touched: BTreeSet<_> = inside.into_iter().map(core).collect();
         !outside.into_iter().any(|at| touched.contains(&core(at)))
     }

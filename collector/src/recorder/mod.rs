@@ -9,18 +9,21 @@ mod query;
 mod rings;
 #[cfg(test)]
 mod tests;
+mod tracing;
+mod trial;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use describe::Describer;
-use options::Trial;
+
 pub use options::{Options, branch_filter};
 pub use output::{Output, Summary};
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::counters::{CatalogTable, Encoder};
 use rings::Rings;
+use trial::Trial;
 
 use crate::kernel::Place;
 use crate::machine::{Machine, Topology};
@@ -35,6 +38,8 @@ pub struct Recorder<'a> {
     target: &'a Target,
     rings: Rings,
     data: bool,
+    /// The formats of the tracepoints.
+    tracing: Vec<u8>,
     /// What the user should be warned of before it starts.
     pub notes: Vec<String>,
 }
@@ -60,6 +65,7 @@ impl<'a> Recorder<'a> {
         let table = CatalogTable::for_id(catalog, &machine.host(None).cpu_id);
         let mut trial = Trial { machine, options, places: &places, notes: Vec::new() };
         let mut events = trial.events(&Encoder::new(&machine.sys, &table))?;
+        let tracing = tracing::data(machine, events.iter().filter_map(|event| event.tracepoint.as_deref()))?;
         events.push(trial.tracker());
         let (rings, missed) = target.open_all(machine, |places| {
             let places = on_cpus(places);
@@ -70,7 +76,7 @@ impl<'a> Recorder<'a> {
         let mut notes = trial.notes;
         notes.dedup();
         notes.extend(missed);
-        Ok(Recorder { machine, target, rings, data: options.data, notes })
+        Ok(Recorder { machine, target, rings, data: options.data, tracing, notes })
     }
 
     /// The names of the events that are sampled.
@@ -82,6 +88,7 @@ impl<'a> Recorder<'a> {
     pub fn record(mut self, watch: &mut Watch, path: &Path, command: Vec<String>) -> Result<(Summary, Option<u8>)> {
         let mut output =
             Output::create(self.machine, path, self.rings.descriptions(), self.rings.encoder(), self.data)?;
+        output.tracing = std::mem::take(&mut self.tracing);
         if self.rings.samples_kernel() {
             output.describe_kernel()?;
         }

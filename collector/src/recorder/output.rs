@@ -1,14 +1,12 @@
 //! The perf.data that is being written. It looks at each record on its way, to count samples and find build ids.
 
 use std::collections::HashMap;
-
 use std::fs::{self, File};
 use std::io::BufWriter;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-
 use pmuscope_shared::perfdata::layout::{RECORD_HEADER_SIZE, kind, misc};
 use pmuscope_shared::perfdata::{BuildId, Encoder, EventDescription, FileId, Info, Writer};
 use pmuscope_shared::text::{counted, thousands};
@@ -39,11 +37,13 @@ pub struct Output<'a> {
     describer: Describer,
     /// The build id of each file that was mapped, by the identity and the path in its records.
     files: HashMap<Vec<u8>, Option<BuildId>>,
-    build_ids: Vec<FileId>,
+    pub(super) build_ids: Vec<FileId>,
     /// Processes whose mappings this user may not read.
     unreadable: usize,
     throttles: usize,
     pub summary: Summary,
+    /// The formats of the tracepoints.
+    pub(super) tracing: Vec<u8>,
 }
 
 impl<'a> Output<'a> {
@@ -74,6 +74,7 @@ impl<'a> Output<'a> {
             unreadable: 0,
             throttles: 0,
             summary: Summary::default(),
+            tracing: Vec::new(),
         })
     }
 

@@ -1,13 +1,13 @@
 //! The open sampling events, and the ring buffer that they share on each CPU.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::os::fd::RawFd;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use pmuscope_shared::perfdata::{Encoder, EventDescription};
 
 use super::Output;
-use super::options::Sampled;
+use super::trial::Sampled;
 use crate::kernel::{Descriptor, Place, Refusal, Ring, attribute_bytes};
 use crate::machine::Machine;
 use crate::target::Target;
@@ -20,8 +20,9 @@ pub struct Open {
     pub name: String,
     attr: perf_event_open_sys::bindings::perf_event_attr,
     leads: bool,
-    descriptors: Vec<(Place, Box<dyn Descriptor>)>,
-    ids: Vec<u64>,
+    descriptors: HashMap<Place, Box<dyn Descriptor>>,
+    /// Of each descriptor, in the order of their opening.
+    ids: Vec<(Place, u64)>,
 }
 
 struct Buffer {
@@ -51,42 +52,56 @@ impl Rings {
         let starts_on_exec = matches!(target, Target::Command);
         let mut rings = Rings { events: Vec::new(), buffers: BTreeMap::new(), starts_on_exec, records: Vec::new() };
         for (at, event) in events.iter().enumerate() {
-            let (leads, places) = (event.leader.is_none(), if at + 1 == events.len() { tracked } else { sampled });
-            let mut open =
-                Open { name: event.name.clone(), attr: event.attr, leads, descriptors: Vec::new(), ids: Vec::new() };
-            for &place in places {
-                let Some(cpu) = place.cpu().filter(|cpu| event.cpus.as_ref().is_none_or(|cpus| cpus.contains(cpu)))
-                else {
-                    continue;
-                };
-                let leader =
-                    event.leader.map(|leader| rings.events[leader].descriptors.iter().find(|(it, _)| *it == place));
-                if leader.is_some_and(|found| found.is_none()) {
-                    continue;
-                }
-                target.follow(&mut open.attr, place, leads);
-                let descriptor =
-                    match machine.kernel.open(&open.attr, place, leader.flatten().map(|(_, leader)| leader.fd())) {
-                        // The thread ended after it was listed.
-                        Err(error) if error.raw_os_error() == Some(libc::ESRCH) => continue,
-                        opened => opened.map_err(|error| {
-                            let refusal = Refusal {
-                                error: &error,
-                                class: event.class,
-                                place,
-                                in_kernel: open.attr.exclude_kernel() == 0,
-                            };
-                            anyhow!("can't sample {}: {}", event.name, refusal.explain(machine))
-                        })?,
-                    };
-                rings.attach(cpu, &*descriptor, pages)?;
-                open.ids.push(descriptor.id()?);
-                open.descriptors.push((place, descriptor));
-            }
+            let open = rings.open_event(
+                machine,
+                target,
+                event,
+                if at + 1 == events.len() { tracked } else { sampled },
+                pages,
+            )?;
             anyhow::ensure!(!open.ids.is_empty(), "the process has ended");
             rings.events.push(open);
         }
         Ok(rings)
+    }
+
+    fn open_event(
+        &mut self,
+        machine: &Machine,
+        target: &Target,
+        event: &Sampled,
+        places: &[Place],
+        pages: Option<usize>,
+    ) -> Result<Open> {
+        let (name, leads) = (event.name.clone(), event.leader.is_none());
+        let mut open = Open { name, attr: event.attr, leads, descriptors: HashMap::new(), ids: Vec::new() };
+        let is_its_cpu = |cpu: &u32| event.cpus.as_ref().is_none_or(|cpus| cpus.contains(cpu));
+        for &place in places {
+            let Some(cpu) = place.cpu().filter(is_its_cpu) else { continue };
+            let leader = event.leader.and_then(|leader| self.events[leader].descriptors.get(&place));
+            if !leads && leader.is_none() {
+                continue;
+            }
+            target.follow(&mut open.attr, place, leads);
+            let descriptor = match machine.kernel.open(&open.attr, place, leader.map(|leader| leader.fd())) {
+                Ok(descriptor) => descriptor,
+                // The thread ended after it was listed.
+                Err(error) if error.raw_os_error() == Some(libc::ESRCH) => continue,
+                Err(error) => {
+                    let refusal = Refusal {
+                        error: &error,
+                        class: event.class,
+                        place,
+                        in_kernel: open.attr.exclude_kernel() == 0,
+                    };
+                    bail!("can't sample {}: {}", event.name, refusal.explain(machine));
+                }
+            };
+            self.attach(cpu, &*descriptor, pages)?;
+            open.ids.push((place, descriptor.id()?));
+            open.descriptors.insert(place, descriptor);
+        }
+        Ok(open)
     }
 
     fn attach(&mut self, cpu: u32, descriptor: &dyn Descriptor, pages: Option<usize>) -> Result<()> {
@@ -117,14 +132,14 @@ impl Rings {
         let describe = |event: &Open| EventDescription {
             name: event.name.clone(),
             attr: attribute_bytes(&event.attr),
-            ids: event.ids.clone(),
+            ids: event.ids.iter().map(|&(_, id)| id).collect(),
         };
         self.events.iter().map(describe).collect()
     }
 
     /// For records that are to look like the tracker's.
     pub fn encoder(&self) -> Encoder {
-        Encoder { sample_type: self.tracker().attr.sample_type, id: self.tracker().ids[0] }
+        Encoder { sample_type: self.tracker().attr.sample_type, id: self.tracker().ids[0].1 }
     }
 
     /// The descriptors that become readable when a buffer is half full.
@@ -146,8 +161,8 @@ impl Rings {
         }
         event
             .descriptors
-            .iter()
-            .try_for_each(|(_, descriptor)| descriptor.set_enabled(on))
+            .values()
+            .try_for_each(|descriptor| descriptor.set_enabled(on))
             .context("can't switch an event")
     }
 
@@ -173,9 +188,9 @@ impl Rings {
     pub fn report_lost(&self, output: &mut Output) -> Result<()> {
         let mut total = 0;
         for event in self.sampled().iter().filter(|event| event.attr.read_format != 0) {
-            for ((_, descriptor), &id) in event.descriptors.iter().zip(&event.ids) {
+            for &(place, id) in &event.ids {
                 let mut count_and_lost = [0; 2];
-                descriptor.read(&mut count_and_lost).context("can't read an event")?;
+                event.descriptors[&place].read(&mut count_and_lost).context("can't read an event")?;
                 if let [_, lost @ (1..)] = count_and_lost {
                     output.write_lost(id, lost)?;
                     total += lost;

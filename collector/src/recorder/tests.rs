@@ -70,6 +70,24 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
     );
 }
 
+#[test]
+fn records_of_every_size_leave_the_ring_whole_from_every_place() {
+    let records: Vec<_> = (0..900)
+        .map(|time| sample(time + 1, &vec![(time, time + 1, false); ((time + time / 9) % 9) as usize]))
+        .collect();
+    let stage = stage(Rules { records: records.clone(), ..Rules::default() });
+    let mut rings = Recorder::open(&stage.machine, &Target::Command, None, &with_branches()).unwrap().rings;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut output = Output::create(&stage.machine, file.path(), rings.descriptions(), rings.encoder(), false).unwrap();
+    records.iter().for_each(|_| rings.drain(&mut output).unwrap());
+    assert_eq!(output.finish(Vec::new()).unwrap().samples, 900);
+    let written = std::fs::read(file.path()).unwrap();
+    let mut rest = written.as_slice();
+    for record in &records {
+        rest = &rest[memchr::memmem::find(rest, record).expect("each record is there, in order") + record.len()..];
+    }
+}
+
 fn refusing(errno: i32, refuses: impl Fn(&Opened) -> bool + Send + Sync + 'static) -> Stage {
     stage(Rules { refuse: Box::new(move |it| refuses(it).then_some(errno)), ..Rules::default() })
 }
@@ -83,6 +101,38 @@ fn the_precise_level_steps_down_on_an_old_kernel() {
     assert_eq!(recorder.notes, ["cycles:ppp is sampled at precise level 1, the highest that the kernel accepts"]);
     let real = stage.opened().into_iter().filter(|it| it.attr.inherit() == 1 && it.attr.type_ == 0);
     assert_eq!(real.map(|it| it.attr.precise_ip()).collect::<Vec<_>>(), [1; 8]);
+}
+
+#[test]
+fn a_precise_event_keeps_its_level_whatever_the_driver_thinks_of_guests() {
+    // As AMD's IBS does, and as Apple's PMU does.
+    for refused in [1, 0] {
+        let stage = refusing(libc::EINVAL, move |it| it.attr.type_ == 0 && it.attr.exclude_guest() == refused);
+        let options = Options { events: vec!["cycles:pp".into()], ..Options::default() };
+        assert_eq!(Recorder::open(&stage.machine, &Target::Command, None, &options).unwrap().notes, [""; 0]);
+    }
+}
+
+#[test]
+fn a_build_id_that_one_process_could_not_give_is_taken_from_the_next() {
+    let stage = stage(Rules::default());
+    let rings = Recorder::open(&stage.machine, &Target::Command, None, &Options::default()).unwrap().rings;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut output = Output::create(&stage.machine, file.path(), rings.descriptions(), rings.encoder(), false).unwrap();
+    for pid in [7, 8] {
+        stage.write(&format!("proc/{pid}/task/{pid}/maps"), "1000-2000 r-xp 0 8:1 99 /program");
+    }
+    // Process 7 has ended by the time that its file is looked for.
+    let (program, root) = (std::env::current_exe().unwrap(), stage.machine.proc.join("8/root"));
+    std::fs::create_dir(&root).unwrap();
+    std::os::unix::fs::symlink(program, root.join("program")).unwrap();
+    let expected =
+        build_id::of_mapping(&stage.machine, 8, 0x1000, 0x1000, b"/program").expect("this test has a build id");
+    let found = |output: &Output| output.build_ids.iter().map(|file| file.build_id.clone()).collect::<Vec<_>>();
+    output.describe_process(7).unwrap();
+    assert_eq!(found(&output), []);
+    output.describe_process(8).unwrap();
+    assert_eq!(found(&output), [expected]);
 }
 
 #[test]

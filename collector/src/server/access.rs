@@ -5,6 +5,7 @@
 //! pages and DNS rebinding.
 
 use std::net::IpAddr;
+use std::path::Path;
 
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN};
@@ -15,21 +16,31 @@ use axum::response::Response;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::{Failure, Shared};
+use super::{Failure, Shared, tokens};
 
 /// The server's tokens and names.
 pub struct Access {
     /// Allows everything.
     pub token: String,
     /// Allows `POST /api/runs` only.
-    pub upload_token: String,
+    upload_token: String,
     /// Allows `GET /metrics` only.
-    pub metrics_token: String,
+    metrics_token: String,
     /// The names that the server may be reached by, besides `localhost` and addresses.
-    pub hosts: Vec<String>,
+    hosts: Vec<String>,
 }
 
 impl Access {
+    /// With the tokens of the `data` directory. A token of the user's `own` stands for the one that allows everything.
+    pub fn new(data: &Path, own: Option<String>, hosts: Vec<String>) -> anyhow::Result<Self> {
+        Ok(Access {
+            token: own.map_or_else(|| tokens::kept(data, "token"), Ok)?,
+            upload_token: tokens::kept(data, "upload-token")?,
+            metrics_token: tokens::kept(data, "metrics-token")?,
+            hosts,
+        })
+    }
+
     fn is_listed(&self, host: &str) -> bool {
         self.hosts.iter().any(|known| known.eq_ignore_ascii_case(host))
     }
@@ -44,7 +55,7 @@ pub async fn require_token(State(server): Shared, request: Request, next: Next) 
     let given =
         bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
     // Hashing first hides the token's length too.
-    let is = |token: &str| !token.is_empty() && bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
+    let is = |token: &str| bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
     let access = &server.access;
     let (full, uploads, metrics) = (is(&access.token), is(&access.upload_token), is(&access.metrics_token));
     let route = (request.method(), request.uri().path());

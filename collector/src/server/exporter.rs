@@ -1,31 +1,29 @@
 //! Continuous counting of the whole machine, for Prometheus to scrape at `/metrics`.
 
+use std::collections::HashSet;
 use std::fmt::Write;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use anyhow::Context;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use pmuscope_shared::counters::{Row, Selection};
+use pmuscope_shared::run::{Axis, Header, Interval};
 
-use pmuscope_shared::run::{Axis, Header, Interval, Scopes};
-
-use super::{Failure, Server, Shared};
-use crate::counting::{Counting, Formulas, Grouping, Sink};
+use super::{Failure, Server, Shared, lock};
+use crate::counting::{Counting, Formulas, Grouping, Job, Sink};
 use crate::machine::Topology;
 use crate::target::{Target, Watch};
 use crate::terminal;
 
 /// The page for the last interval, or why there is none.
-pub struct Exporter(Mutex<Result<String, (StatusCode, String)>>);
+pub struct Exporter(Mutex<Result<String, Failure>>);
 
 impl Default for Exporter {
     fn default() -> Self {
-        Exporter(Mutex::new(Err((
-            StatusCode::NOT_FOUND,
-            "nothing is exported: start `serve` with -e, -M or --topdown".into(),
-        ))))
+        let idle = Failure::new(StatusCode::NOT_FOUND, "nothing is exported: start `serve` with -e, -M or --topdown");
+        Exporter(Mutex::new(Err(idle)))
     }
 }
 
@@ -40,10 +38,16 @@ impl Exporter {
         let (opened, outcome) = mpsc::channel();
         std::thread::spawn(move || {
             let count = || {
-                let (machine, formulas) = (&server.machine, (server.catalog.as_ref(), None));
-                let topology = Topology::read(&machine.sys)?;
+                let topology = Topology::read(&server.machine.sys)?;
                 let target = Target::cpus(&topology, None, Vec::new())?;
-                let mut counting = Counting::select(machine, &topology, (&target, grouping), formulas, &selection)?;
+                let job = Job {
+                    target: &target,
+                    grouping,
+                    selection: &selection,
+                    catalog: server.catalog.as_ref(),
+                    sheet: None,
+                };
+                let mut counting = Counting::select(&server.machine, &topology, job)?;
                 counting.header.interval_ms = Some(interval_ms);
                 let formulas = counting.formulas.clone();
                 let mut sink =
@@ -53,21 +57,23 @@ impl Exporter {
             };
             // Old values must not pass for new ones.
             if let Err(error) = count() {
-                server.exporter.set(Err((StatusCode::SERVICE_UNAVAILABLE, format!("counting has stopped: {error:#}"))));
+                server.exporter.set(Err(Failure::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    format!("counting has stopped: {error:#}"),
+                )));
                 let _ = opened.send(Err(error));
             }
         });
         outcome.recv().context("counting ended at once")?
     }
 
-    fn set(&self, page: Result<String, (StatusCode, String)>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = page;
+    fn set(&self, page: Result<String, Failure>) {
+        *lock(&self.0) = page;
     }
 }
 
 pub async fn scrape(State(server): Shared) -> Result<impl IntoResponse, Failure> {
-    let page = server.exporter.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    let page = page.map_err(|(status, message)| Failure::new(status, message))?;
+    let page = lock(&server.exporter.0).clone()?;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page))
 }
 
@@ -90,7 +96,7 @@ impl Sink for Pages<'_> {
     }
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()> {
-        let rows = header.rows(std::mem::replace(&mut self.start, interval.end), interval, Scopes::Each);
+        let rows = header.rows(std::mem::replace(&mut self.start, interval.end), interval);
         let mut totals =
             Family::new("pmuscope_event_total", "counter", "Events since the server started, scaled for multiplexing.");
         let mut levels =
@@ -101,8 +107,9 @@ impl Sink for Pages<'_> {
             "The share of the last interval for which the event had a counter.",
         );
         // An event that stands in several groups is exported from the first.
-        let is_first = |at: usize| !header.columns[..at].iter().any(|earlier| earlier.name == header.columns[at].name);
-        let exported: Vec<usize> = (0..header.columns.len()).filter(|&at| is_first(at)).collect();
+        let mut names = HashSet::new();
+        let exported: Vec<usize> =
+            (0..header.columns.len()).filter(|&at| names.insert(&header.columns[at].name)).collect();
         for (row, sums) in rows.iter().zip(self.totals.chunks_mut(header.columns.len())) {
             for &at in &exported {
                 let (column, count) = (&header.columns[at], row.counts[at]);

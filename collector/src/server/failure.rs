@@ -3,14 +3,15 @@
 use std::io;
 
 use axum::Json;
-use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::http::StatusCode;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use pmuscope_shared::run::api;
 
 use crate::store;
 
 /// A status and a message for a person.
+#[derive(Clone)]
 pub struct Failure(StatusCode, String);
 
 impl Failure {
@@ -29,17 +30,39 @@ impl IntoResponse for Failure {
     }
 }
 
+/// Gives the libraries' own refusals, which are plain text or empty, the form of a [`Failure`].
+pub async fn in_json(response: Response) -> Response {
+    let is_json = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    if is_json || response.status().as_u16() < 400 {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let text = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let error = match head.status {
+        StatusCode::PAYLOAD_TOO_LARGE => format!("a JSON body may have at most {} KiB", super::MOST_JSON_BYTES >> 10),
+        status if text.is_empty() => status.canonical_reason().unwrap_or_default().to_lowercase(),
+        _ => String::from_utf8_lossy(&text).into(),
+    };
+    // axum gives 422 for a field of the wrong name or type. The API keeps that for what is well formed and can't be done.
+    if head.status == StatusCode::UNPROCESSABLE_ENTITY {
+        head.status = StatusCode::BAD_REQUEST;
+    }
+    head.headers.remove(CONTENT_TYPE);
+    head.headers.remove(CONTENT_LENGTH);
+    (head, Json(api::Failure { error })).into_response()
+}
+
 impl From<store::Error> for Failure {
     fn from(error: store::Error) -> Self {
         let status = match &error {
             store::Error::NoSuchRun(_) => StatusCode::NOT_FOUND,
-            store::Error::Refused(_) => StatusCode::UNPROCESSABLE_ENTITY,
             store::Error::Io(error) => match error.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
                     StatusCode::INSUFFICIENT_STORAGE
                 }
                 _ => StatusCode::INTERNAL_SERVER_ERROR,
             },
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Failure::new(status, error)
     }
@@ -55,17 +78,5 @@ impl From<io::Error> for Failure {
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
         Failure::new(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"))
-    }
-}
-
-impl From<JsonRejection> for Failure {
-    fn from(rejection: JsonRejection) -> Self {
-        Failure(rejection.status(), rejection.body_text())
-    }
-}
-
-impl From<QueryRejection> for Failure {
-    fn from(rejection: QueryRejection) -> Self {
-        Failure(rejection.status(), rejection.body_text())
     }
 }

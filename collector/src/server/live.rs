@@ -1,25 +1,28 @@
 //! Counting on the server's own machine for the live page. Nothing here starts a program.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread::JoinHandle;
 
 use anyhow::{Context, ensure};
 use axum::Json;
-use axum::extract::rejection::{JsonRejection, QueryRejection};
+
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
-use pmuscope_shared::run::api::{Collection, Description, Live, LiveRequest, Process, Receipt, Rename};
-use pmuscope_shared::run::{Header, Interval, Writer};
+use pmuscope_shared::run::api::{
+    self, Collection, Description, Live, LiveRequest, Process, Processes, Receipt, Rename,
+};
+use pmuscope_shared::run::{Ending, Header, Interval, Writer};
 use pmuscope_shared::text;
 use serde::Deserialize;
 
-use super::{Failure, Server, Shared, blocking, runs};
-use crate::counting::{Counting, Grouping, Sink, now_ms};
+use super::{Failure, Server, Shared, blocking, lock, uploads};
+use crate::counting::{Counting, Grouping, Job, Sink, now_ms};
 use crate::machine::{Machine, Topology};
 use crate::target::{Stopper, Target, Watch};
 
-/// A collection that nobody stops ends at this size.
-const MAX_BYTES: usize = 64 << 20;
+/// A collection that nobody stops ends at this size, or at as many intervals as a page can redraw in good time.
+const MOST_BYTES: usize = 64 << 20;
+const MOST_INTERVALS: usize = 50_000;
 const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
 
 /// The server's one live collection.
@@ -32,16 +35,13 @@ pub struct Slot {
     machine: OnceLock<Live>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Puts a collection in the slot once its events are open, and appends to it.
 struct Collector<'a> {
     slot: &'a Slot,
     request: &'a LiveRequest,
     /// Gets the outcome of opening the events.
     opened: Option<mpsc::Sender<anyhow::Result<()>>>,
+    intervals: usize,
 }
 
 impl Sink for Collector<'_> {
@@ -57,7 +57,13 @@ impl Sink for Collector<'_> {
         let mut current = lock(&self.slot.current);
         let (_, writer) = current.as_mut().context("the collection is gone")?;
         writer.interval(interval)?;
-        ensure!(writer.output().len() < MAX_BYTES, "a live collection ends at {}", text::bytes(MAX_BYTES as u64));
+        self.intervals += 1;
+        ensure!(writer.output().len() < MOST_BYTES, "a live collection ends at {}", text::bytes(MOST_BYTES as u64));
+        ensure!(
+            self.intervals < MOST_INTERVALS,
+            "a live collection ends at {}",
+            text::counted(MOST_INTERVALS, "interval")
+        );
         Ok(())
     }
 }
@@ -68,21 +74,15 @@ pub fn target_of(machine: &Machine, topology: &Topology, pid: Option<i32>) -> an
 }
 
 fn collect(server: &Server, request: &LiveRequest, mut watch: Watch, opened: mpsc::Sender<anyhow::Result<()>>) {
-    let mut sink = Collector { slot: &server.live, request, opened: Some(opened) };
+    let mut sink = Collector { slot: &server.live, request, opened: Some(opened), intervals: 0 };
     let mut count = || {
-        let (machine, interval) = (&server.machine, request.interval_ms.unwrap_or(1000));
-        ensure!(INTERVALS_MS.contains(&interval), "the interval must be from 50 ms to an hour");
+        let (machine, selection) = (&server.machine, &request.selection());
         let topology = Topology::read(&machine.sys)?;
         let target = target_of(machine, &topology, request.pid)?;
         let grouping = if request.per_cpu { Grouping::Cpu } else { Grouping::All };
-        let mut counting = Counting::select(
-            machine,
-            &topology,
-            (&target, grouping),
-            (server.catalog.as_ref(), None),
-            &request.selection,
-        )?;
-        counting.header.interval_ms = Some(interval);
+        let job = Job { target: &target, grouping, selection, catalog: server.catalog.as_ref(), sheet: None };
+        let mut counting = Counting::select(machine, &topology, job)?;
+        counting.header.interval_ms = request.interval_ms.or(Some(1000));
         counting.run(&mut watch, &mut sink)
     };
     let outcome = count();
@@ -90,15 +90,16 @@ fn collect(server: &Server, request: &LiveRequest, mut watch: Watch, opened: mps
         let _ = opened.send(outcome.map(drop));
     } else if let Some((collection, writer)) = lock(&server.live.current).as_mut() {
         collection.running = false;
-        collection.error =
-            outcome.and_then(|ending| Ok(writer.finish(&ending)?)).err().map(|error| format!("{error:#}"));
+        // Whatever ended it, its intervals are whole.
+        let finished = writer.finish(&Ending::default());
+        collection.error = outcome.and_then(|_| Ok(finished?)).err().map(|error| format!("{error:#}"));
     }
 }
 
 fn describe(server: &Server) -> Live {
     let machine = &server.machine;
     let sized = |(collection, writer): &(Collection, Writer<Vec<u8>>)| Collection {
-        bytes: writer.output().len(),
+        bytes: writer.output().len() as u64,
         ..collection.clone()
     };
     let collection = lock(&server.live.current).as_ref().map(sized);
@@ -114,11 +115,13 @@ pub async fn state(State(server): Shared) -> Json<Live> {
     Json(describe(&server))
 }
 
-pub async fn start(
-    State(server): Shared,
-    body: Result<Json<LiveRequest>, JsonRejection>,
-) -> Result<Json<Live>, Failure> {
-    let request = body?.0;
+pub async fn start(State(server): Shared, Json(request): Json<LiveRequest>) -> Result<Json<Live>, Failure> {
+    if request.interval_ms.is_some_and(|interval| !INTERVALS_MS.contains(&interval)) {
+        return Err(Failure::bad_request("the interval must be from 50 ms to an hour"));
+    }
+    if request.per_cpu && request.pid.is_some() {
+        return Err(Failure::bad_request("`per_cpu` is for the whole machine: leave `pid` out"));
+    }
     blocking(move || {
         let mut thread = lock(&server.live.thread);
         if thread.as_ref().is_some_and(|(_, thread)| !thread.is_finished()) {
@@ -146,14 +149,15 @@ pub async fn stop(State(server): Shared) -> Result<Json<Live>, Failure> {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Part {
     serial: u64,
     #[serde(default)]
     from: usize,
 }
 
-pub async fn data(State(server): Shared, part: Result<Query<Part>, QueryRejection>) -> Result<Vec<u8>, Failure> {
-    let (Part { serial, from }, current) = (part?.0, lock(&server.live.current));
+pub async fn data(State(server): Shared, Query(Part { serial, from }): Query<Part>) -> Result<Vec<u8>, Failure> {
+    let current = lock(&server.live.current);
     let rest =
         current.as_ref().filter(|(it, _)| it.serial == serial).and_then(|(_, writer)| writer.output().get(from..));
     rest.map(<[u8]>::to_vec).ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "that collection has been replaced"))
@@ -161,9 +165,9 @@ pub async fn data(State(server): Shared, part: Result<Query<Part>, QueryRejectio
 
 pub async fn keep(
     State(server): Shared,
-    body: Result<Json<Rename>, JsonRejection>,
+    Json(Rename { name }): Json<Rename>,
 ) -> Result<(StatusCode, Json<Receipt>), Failure> {
-    let name = Some(body?.0.name).filter(|name| !name.trim().is_empty());
+    let name = (!name.trim().is_empty()).then(|| api::name(&name)).transpose().map_err(Failure::bad_request)?;
     let bytes =
         lock(&server.live.current).as_ref().filter(|(it, _)| !it.running).map(|(_, writer)| writer.output().clone());
     let bytes =
@@ -173,10 +177,10 @@ pub async fn keep(
         std::fs::write(staged.path(), bytes)?;
         server.store.commit(staged, Description { name, ..Description::default() })
     };
-    blocking(store).await.map(runs::stored)
+    blocking(store).await.map(uploads::stored)
 }
 
-pub async fn processes(State(server): Shared) -> Result<Json<Vec<Process>>, Failure> {
+pub async fn processes(State(server): Shared) -> Result<Json<Processes>, Failure> {
     blocking(move || {
         let machine = &server.machine;
         // Kernel threads have no command line.
@@ -186,7 +190,7 @@ pub async fn processes(State(server): Shared) -> Result<Json<Vec<Process>>, Fail
             std::cmp::Reverse(machine.process_times(pid).map(|[user, system]| user + system))
         });
         let named = |pid| Some(Process { pid, name: machine.read_proc(&format!("{pid}/comm"))? });
-        anyhow::Ok(Json(pids.into_iter().filter_map(named).collect()))
+        anyhow::Ok(Json(Processes { processes: pids.into_iter().filter_map(named).collect() }))
     })
     .await
 }

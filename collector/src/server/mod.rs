@@ -1,48 +1,83 @@
 //! The HTTP server: the web app, the run store and this machine's counters. `docs/http-api.md` lists the routes.
 
 mod access;
+mod connections;
 mod exporter;
 mod failure;
 mod live;
 mod record;
 mod runs;
 mod site;
+mod tokens;
+mod uploads;
 
+use std::convert::Infallible;
+use std::io;
 use std::net::TcpListener;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 pub use access::Access;
 use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{any, get, post};
 pub use exporter::Exporter;
 use failure::Failure;
 use pmuscope_shared::catalog::Catalog;
+pub use tokens::parse_token;
+use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 
 use crate::machine::Machine;
 use crate::store::Store;
 
+/// Room for the longest list of events.
+const MOST_JSON_BYTES: usize = 256 << 10;
+/// For the disk, the checks of uploads, and a recording. Each has a stack and an arena of its own.
+const MOST_THREADS: usize = 16;
+
 /// What the routes share.
 pub struct Server {
-    pub store: Store,
-    pub access: Access,
-    pub machine: Machine,
-    pub catalog: Option<Catalog>,
-    /// The most bytes in an upload.
-    pub upload_limit: u64,
-    pub exporter: Exporter,
-    pub live: live::Slot,
+    store: Store,
+    access: Access,
+    machine: Machine,
+    catalog: Option<Catalog>,
+    uploads: uploads::Uploads,
+    exporter: Exporter,
+    live: live::Slot,
 }
 
 type Shared = axum::extract::State<Arc<Server>>;
 
 impl Server {
-    /// Answers on `listener` until the process is ended. The store is consistent at every moment, so any signal will do.
-    pub fn serve(self: Arc<Self>, listener: TcpListener) -> anyhow::Result<()> {
+    /// A server for `machine` that takes uploads of up to `upload_bytes`.
+    pub fn new(
+        store: Store,
+        access: Access,
+        machine: Machine,
+        catalog: Option<Catalog>,
+        upload_bytes: u64,
+    ) -> Arc<Self> {
+        let (uploads, exporter, live) =
+            (uploads::Uploads::new(upload_bytes), Exporter::default(), live::Slot::default());
+        Arc::new(Server { store, access, machine, catalog, uploads, exporter, live })
+    }
+
+    /// Answers on `listener` until the process is ended. The store is consistent at every moment, so any signal will
+    /// do. A client that does nothing for `patience` is dropped.
+    pub fn serve(self: Arc<Self>, listener: TcpListener, patience: Duration) -> io::Result<Infallible> {
+        crate::kernel::raise_descriptor_limit()?;
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.max_blocking_threads(MOST_THREADS).enable_all().build()?;
+        runtime.block_on(connections::accept(listener, self.routes(), patience))
+    }
+
+    fn routes(self: Arc<Self>) -> Router {
+        let quickly = CompressionLayer::new().quality(CompressionLevel::Fastest);
         let api = Router::new()
-            .route("/api/runs", get(runs::list).layer(CompressionLayer::new()).post(runs::upload))
+            .route("/api/runs", get(runs::list).layer(quickly).post(uploads::upload))
             .route("/api/runs/{id}", get(runs::entry).patch(runs::rename).delete(runs::delete))
             .route("/api/runs/{id}/data", get(runs::download))
             .route("/api/live", get(live::state).post(live::start).delete(live::stop))
@@ -52,15 +87,12 @@ impl Server {
             .route("/api/processes", get(live::processes))
             .route("/api/{*other}", any(async || Failure::new(StatusCode::NOT_FOUND, "the API has no such route")))
             .route("/metrics", get(exporter::scrape))
-            .route_layer(from_fn_with_state(self.clone(), access::require_token));
-        let routes = api
-            .fallback(get(site::file).layer(CompressionLayer::new()))
+            .route_layer(from_fn_with_state(self.clone(), access::require_token))
+            .layer((map_response(failure::in_json), DefaultBodyLimit::max(MOST_JSON_BYTES)));
+        api.fallback(get(site::file).layer(CompressionLayer::new()))
             .layer(from_fn_with_state(self.clone(), access::require_own_origin))
-            .layer(axum::middleware::map_response(site::protect))
-            .with_state(self);
-        listener.set_nonblocking(true)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })?)
+            .layer(map_response(site::protect))
+            .with_state(self)
     }
 }
 
@@ -70,4 +102,9 @@ async fn blocking<T: Send + 'static, E: Into<Failure> + Send + 'static>(
 ) -> Result<T, Failure> {
     let done = tokio::task::spawn_blocking(work).await;
     done.map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error))?.map_err(Into::into)
+}
+
+/// What these locks guard is replaced whole, so a panic leaves it usable.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::extract::rejection::JsonRejection;
+
 use axum::http::StatusCode;
 use pmuscope_shared::perfdata::layout::branch;
 use pmuscope_shared::run::api::{Description, Receipt, RecordRequest};
 
-use super::{Failure, Shared, blocking, live, runs};
+use super::{Failure, Shared, blocking, live, uploads};
 use crate::machine::Topology;
 use crate::recorder::{Options, Recorder};
 use crate::target::Watch;
@@ -22,9 +22,8 @@ static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 /// Answers when the recording is stored.
 pub async fn record(
     State(server): Shared,
-    body: Result<Json<RecordRequest>, JsonRejection>,
+    Json(RecordRequest { seconds, pid, branches }): Json<RecordRequest>,
 ) -> Result<(StatusCode, Json<Receipt>), Failure> {
-    let RecordRequest { seconds, pid, branches } = body?.0;
     if !SECONDS.contains(&seconds) {
         return Err(Failure::bad_request("a recording takes from 0.1 to 60 seconds"));
     }
@@ -49,5 +48,5 @@ pub async fn record(
         let catalog = catalog.and_then(|catalog| catalog.kernel_version()).map(String::from);
         Ok(server.store.commit(staged, Description { name: Some(name), catalog, ..Description::default() })?)
     };
-    blocking(record).await.map(runs::stored)
+    blocking(record).await.map(uploads::stored)
 }

@@ -6,17 +6,23 @@
 mod files;
 mod inspect;
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, bail};
-use files::{read_entries, replace, sync_directory, write_entry};
-use pmuscope_shared::run::api::{Description, Entry, Filter, Receipt};
+pub use files::replace;
+use files::{Unreadable, check_layout, read_entries, read_entry, sync_directory, write_entry, write_layout};
+use pmuscope_shared::run::api::{BadText, Description, Entry, Filter, Receipt};
+use pmuscope_shared::{perfdata, run};
 use tempfile::TempDir;
+
+use crate::counting::now_ms;
 
 const DATA: &str = "data";
 
@@ -25,8 +31,14 @@ const DATA: &str = "data";
 pub enum Error {
     #[error("there is no run `{0}`: it may have been deleted")]
     NoSuchRun(String),
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Run(#[from] run::Error),
+    #[error("the file is neither a pmuscope run nor a recording that can be read: {0}")]
+    Recording(#[from] perfdata::Error),
+    #[error(transparent)]
+    Text(#[from] BadText),
+    #[error("the server has this file already, but {0}")]
+    Kept(Unreadable),
     #[error("the server can't use its data directory: {0}")]
     Io(#[from] io::Error),
 }
@@ -45,12 +57,14 @@ impl Staged {
 pub struct Store {
     root: PathBuf,
     entries: Mutex<HashMap<String, Entry>>,
+    revision: AtomicU64,
     _lock: File,
 }
 
 impl Store {
     /// Opens the store at `root`, or makes one that only this user can read.
     pub fn open(root: &Path) -> anyhow::Result<Self> {
+        let has_version = check_layout(root)?;
         let (runs, incoming) = (root.join("runs"), root.join("incoming"));
         for directory in [&runs, &incoming] {
             let made = DirBuilder::new().recursive(true).mode(0o700).create(directory);
@@ -60,20 +74,28 @@ impl Store {
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
             bail!("another server is using {}: stop it, or name another directory with --data", root.display());
         }
+        if !has_version {
+            write_layout(root).with_context(|| format!("can't write in {}", root.display()))?;
+        }
         for left in fs::read_dir(&incoming)? {
             let left = left?;
             if left.file_name().as_encoded_bytes().starts_with(b".tmp") {
                 fs::remove_dir_all(left.path())?;
             }
         }
-        Ok(Store { root: root.into(), entries: Mutex::new(read_entries(root)?), _lock: lock })
+        // A million changes for each millisecond leave the last server's revisions behind.
+        let (entries, revision) = (Mutex::new(read_entries(root)?), AtomicU64::new(now_ms() << 20));
+        Ok(Store { root: root.into(), entries, revision, _lock: lock })
     }
 
     /// The runs that match, newest first.
     pub fn list(&self, filter: &Filter) -> Vec<Entry> {
-        let mut found: Vec<_> = self.entries().values().filter(|entry| filter.matches(entry)).cloned().collect();
-        found.sort_by(|a, b| (b.received_ms, &b.id).cmp(&(a.received_ms, &a.id)));
-        found
+        matching(&self.entries(), filter)
+    }
+
+    /// A number that is another after every change, and after a restart.
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::SeqCst)
     }
 
     /// A run's entry and the path of its file.
@@ -91,32 +113,45 @@ impl Store {
         let entry = inspect::describe(&staged.path(), description)?;
         File::open(staged.path())?.sync_all()?;
         write_entry(staged.0.path(), &entry)?;
-        let id = entry.id.clone();
-        let duplicate = {
-            let mut entries = self.entries();
-            let duplicate = entries.contains_key(&id);
-            if !duplicate {
-                fs::rename(staged.0.path(), self.directory(&id))?;
-                entries.insert(id.clone(), entry);
-            }
-            duplicate
-        };
+        let receipt = Receipt { id: entry.id.clone(), duplicate: self.place(&staged, entry)? };
         sync_directory(&self.root.join("runs"))?;
-        Ok(Receipt { id, duplicate })
+        Ok(receipt)
     }
 
-    pub fn rename(&self, id: &str, name: &str) -> Result<Entry, Error> {
-        let name = inspect::checked_name(name)?;
+    /// Moves a staged run to its directory and lists it, unless the store has it already, which gives `true`.
+    fn place(&self, staged: &Staged, entry: Entry) -> Result<bool, Error> {
+        let (directory, mut entries) = (self.directory(&entry.id), self.entries());
+        let (entry, duplicate) = match read_entry(&directory) {
+            // It may have been copied in since the start.
+            Ok(kept) => (kept, true),
+            Err(newer @ Unreadable::Version(_)) => return Err(Error::Kept(newer)),
+            Err(_) if directory.exists() => {
+                fs::rename(staged.path(), directory.join(DATA))?;
+                write_entry(&directory, &entry)?;
+                (entry, false)
+            }
+            Err(_) => {
+                fs::rename(staged.0.path(), &directory)?;
+                (entry, false)
+            }
+        };
+        entries.insert(entry.id.clone(), entry);
+        self.revision.fetch_add(1, Ordering::SeqCst);
+        Ok(duplicate)
+    }
+
+    pub fn rename(&self, id: &str, name: String) -> Result<Entry, Error> {
         let mut entries = self.entries();
         let entry = entries.get_mut(id).ok_or_else(|| Error::NoSuchRun(id.into()))?;
         let renamed = Entry { name, ..entry.clone() };
         write_entry(&self.directory(id), &renamed)?;
         entry.clone_from(&renamed);
+        self.revision.fetch_add(1, Ordering::SeqCst);
         Ok(renamed)
     }
 
     pub fn delete(&self, id: &str) -> Result<(), Error> {
-        let leaving = self.root.join(format!("incoming/.tmp-deleted-{id}"));
+        let leaving = self.root.join(format!("incoming/.tmp-deleted-{id}-{}", self.revision()));
         let mut entries = self.entries();
         if !entries.contains_key(id) {
             return Err(Error::NoSuchRun(id.into()));
@@ -124,29 +159,10 @@ impl Store {
         // Renaming needs no free space, so this works on a full disk.
         fs::rename(self.directory(id), &leaving)?;
         entries.remove(id);
+        self.revision.fetch_add(1, Ordering::SeqCst);
+        drop(entries);
         sync_directory(&self.root.join("runs"))?;
         Ok(fs::remove_dir_all(leaving)?)
-    }
-
-    /// The secret in the file `name`, which is made on first use.
-    pub fn secret(&self, name: &str) -> anyhow::Result<String> {
-        let path = self.root.join(name);
-        if !path.exists() {
-            let mut bytes = [0; 24];
-            getrandom::fill(&mut bytes).map_err(io::Error::other)?;
-            replace(&self.root, name, format!("{}\n", hex::encode(bytes)).as_bytes())?;
-        }
-        let file = File::open(&path).with_context(|| format!("can't read {}", path.display()))?;
-        // Whoever made or can read the file could use the server, which may be root's.
-        let found = file.metadata()?;
-        // SAFETY: `geteuid` has no arguments and cannot fail.
-        if found.uid() != unsafe { libc::geteuid() } || found.mode() & 0o077 != 0 {
-            bail!(
-                "{} must be this user's alone: run `chmod 600` on it, or delete it to have a new one made",
-                path.display()
-            );
-        }
-        Ok(io::read_to_string(file)?.trim_start_matches('\u{feff}').trim().into())
     }
 
     /// Only for ids that are listed or were just computed: a client's text never becomes a path.
@@ -159,17 +175,28 @@ impl Store {
     }
 }
 
-/// Where the runs and tokens are kept unless `--data` says otherwise.
-pub fn default_root() -> anyhow::Result<PathBuf> {
-    Ok(dirs::data_dir()
-        .context("there is no home folder to keep runs in: name one with --data")?
-        .join("pmuscope/server"))
+/// The place of `name` among this user's own files, if there is a home folder.
+pub fn user_file(name: &str) -> Option<PathBuf> {
+    Some(dirs::data_dir()?.join("pmuscope").join(name))
+}
+
+/// The data directory that is `named`, or else the user's own.
+pub fn root(named: Option<&Path>) -> anyhow::Result<PathBuf> {
+    let root = named.map(PathBuf::from).or_else(|| user_file("server"));
+    root.context("there is no home folder to keep runs in: name one with --data")
 }
 
 /// The files of the runs that match, oldest first. It takes no lock, so a server may be running.
-pub fn find(root: Option<&Path>, filter: &Filter) -> anyhow::Result<Vec<PathBuf>> {
-    let root = root.map_or_else(default_root, |root| Ok(root.into()))?;
-    let mut found: Vec<_> = read_entries(&root)?.into_values().filter(|entry| filter.matches(entry)).collect();
-    found.sort_by(|a, b| (a.received_ms, &a.id).cmp(&(b.received_ms, &b.id)));
-    Ok(found.iter().map(|entry| root.join("runs").join(&entry.id).join(DATA)).collect())
+pub fn find(named: Option<&Path>, filter: &Filter) -> anyhow::Result<Vec<PathBuf>> {
+    let root = root(named)?;
+    check_layout(&root)?;
+    let found = matching(&read_entries(&root)?, filter);
+    Ok(found.iter().rev().map(|entry| root.join("runs").join(&entry.id).join(DATA)).collect())
+}
+
+/// Newest first.
+fn matching(entries: &HashMap<String, Entry>, filter: &Filter) -> Vec<Entry> {
+    let mut found: Vec<_> = entries.values().filter(|entry| filter.matches(entry)).collect();
+    found.sort_unstable_by_key(|entry| Reverse((entry.received_ms, &entry.id)));
+    found.into_iter().take(filter.limit.unwrap_or(usize::MAX)).cloned().collect()
 }

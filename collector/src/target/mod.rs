@@ -1,13 +1,16 @@
 //! What is measured, and for how long.
 
+mod program;
 mod watch;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
 use anyhow::{Context, bail};
 use perf_event_open_sys::bindings::perf_event_attr;
+pub use program::check_program;
 pub use watch::{Stopper, Watch};
 
 use crate::kernel::Place;
@@ -113,8 +116,9 @@ impl Target {
         loop {
             let places = self.places(machine);
             let opened = open(&places)?;
+            let known: HashSet<_> = places.into_iter().collect();
             let grew =
-                matches!(self, Target::Processes(_)) && self.places(machine).iter().any(|it| !places.contains(it));
+                matches!(self, Target::Processes(_)) && self.places(machine).iter().any(|it| !known.contains(it));
             tries += 1;
             if !grew || tries == 5 {
                 let note = "the process kept starting threads while its events were opened: some may be left out";

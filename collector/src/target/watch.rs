@@ -84,6 +84,11 @@ impl Watch {
         Ok(self.child.as_ref().map(|child| child.id() as i32))
     }
 
+    /// Whether time is up by `moment`.
+    pub fn ends_by(&self, moment: Instant) -> bool {
+        self.deadline.is_some_and(|end| moment >= end)
+    }
+
     /// Whether the user asked for the end.
     pub fn was_stopped(&self) -> bool {
         self.stop.load(Ordering::SeqCst) != 0
@@ -103,7 +108,7 @@ impl Watch {
         loop {
             let now = Instant::now();
             let gone = !pids.is_empty() && !pids.iter().any(|&pid| machine.is_running(pid));
-            if self.has_exited()? || gone || self.was_stopped() || self.deadline.is_some_and(|end| now >= end) {
+            if self.has_exited()? || gone || self.was_stopped() || self.ends_by(now) {
                 return Ok(true);
             }
             if tick.is_some_and(|tick| now >= tick) || fds[1..].iter().any(|ring| ring.revents & libc::POLLIN != 0) {

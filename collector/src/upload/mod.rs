@@ -13,6 +13,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 /// The server reads and syncs the whole file before it answers.
 const ANSWER_TIME: Duration = Duration::from_secs(600);
+/// Also how long a busy server gets to refuse the file before it is sent.
 const CONNECT_TIME: Duration = Duration::from_secs(20);
 
 /// A server, and the token for it.
@@ -54,6 +55,7 @@ impl Destination {
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(CONNECT_TIME))
+            .timeout_await_100(Some(CONNECT_TIME))
             .timeout_recv_response(Some(ANSWER_TIME));
         let labels = description.labels.iter().map(|(key, value)| ("label", format!("{key}={value}")));
         let given = [("name", description.name.clone()), ("catalog", description.catalog.clone())];

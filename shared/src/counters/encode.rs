@@ -149,6 +149,7 @@ impl<'a> Encoder<'a> {
         match listed.first() {
             _ if !found.is_empty() => Ok(found),
             Some(event) => Err(Error::MissingPmu(event.pmu.clone())),
+            None if is_core_pmu(name) && self.core_pmus().count() == 0 => Err(Error::MissingPmu("cpu".into())),
             None if spec.terms.is_some() => {
                 let families = self.pmus.iter().map(|pmu| pmu.family().to_string());
                 Err(Error::UnknownPmu { name: name.into(), close: closest(name, families) })

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::syntax::MOST_EVENTS;
 use crate::metric::SelectError;
 use crate::text;
 
@@ -12,6 +13,8 @@ pub enum Error {
     Syntax { text: String, at: usize, expected: &'static str },
     #[error("`{0}` is not a set of modifiers: use u, k, h, G, H, I, p (up to three times), P, D, e or W")]
     Modifiers(String),
+    #[error("at most {MOST_EVENTS} events can be named at once")]
+    TooMany,
     #[error("there is no event `{name}`{}", hint(.close, "`pmuscope list` shows the events of this CPU"))]
     UnknownEvent { name: String, close: Vec<String> },
     #[error("there is no PMU `{name}`{}", hint(.close, "`pmuscope doctor` shows the PMUs of this machine"))]
@@ -28,7 +31,9 @@ pub enum Error {
     Format { pmu: String, term: String, format: String },
     #[error("`{0}` is not a list of CPUs such as 0,2-5")]
     CpuList(String),
-    #[error("the tracepoint `{0}` is not in /sys/kernel/tracing/events: check its name, mount tracefs, or run as root")]
+    #[error(
+        "the tracepoint `{0}` is not in /sys/kernel/tracing/events: check its name, mount tracefs there, or run as root"
+    )]
     Tracepoint(String),
     #[error(transparent)]
     Metric(#[from] SelectError),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Error;
+use super::{Error, generic};
 
 /// An event on one kind of PMU. On a hybrid CPU, one name gives one of these for each core type.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,10 +35,19 @@ impl Event {
             == (&other.attrs, &other.fields, other.class, other.modifiers)
     }
 
+    pub fn is_tracepoint(&self) -> bool {
+        self.pmu == "tracepoint"
+    }
+
+    /// Whether it only ever happens in the kernel, so that with the kernel left out it would read 0.
+    pub fn is_of_the_kernel(&self) -> bool {
+        self.is_tracepoint() || (self.pmu == "software" && generic::SCHEDULER_EVENTS.contains(&self.attrs[0].config[0]))
+    }
+
     /// Leaves the kernel out of the count, and says so in the name, as perf does.
     pub fn restrict_to_user(&mut self) {
+        let has_letters = self.name.contains('/') || self.modifiers != Modifiers::default();
         self.modifiers.user = true;
-        let has_letters = self.name.contains('/') || self.modifiers != Modifiers { user: true, ..Modifiers::default() };
         self.name += if has_letters { "u" } else { ":u" };
     }
 }
@@ -102,6 +111,8 @@ pub struct Modifiers {
     pub exclusive: bool,
     /// From 0 to 3.
     pub precise: u8,
+    /// Any precise level will do: the highest that there is was asked for.
+    pub most_precise: bool,
 }
 
 impl Modifiers {
@@ -118,13 +129,18 @@ impl Modifiers {
                 'D' => modifiers.pinned = true,
                 'e' => modifiers.exclusive = true,
                 'p' if modifiers.precise < 3 => modifiers.precise += 1,
-                'P' => modifiers.precise = 3,
+                'P' => (modifiers.precise, modifiers.most_precise) = (3, true),
                 // Every group is weak: it is split if it can't be scheduled.
                 'W' => {}
                 _ => return Err(Error::Modifiers(letters.into())),
             }
         }
         Ok(modifiers)
+    }
+
+    /// Whether the host or the guest was chosen.
+    pub fn chooses_machine(self) -> bool {
+        self.guest || self.host
     }
 
     /// Whether any privilege level was chosen. If none was, all are counted.

@@ -11,6 +11,8 @@ pub(super) const TYPE_RAW: u32 = 4;
 pub(super) const CYCLES: u64 = 0;
 pub(super) const INSTRUCTIONS: u64 = 1;
 pub(super) const REF_CYCLES: u64 = 9;
+/// The configs of context-switches, cpu-migrations and cgroup-switches.
+pub(super) const SCHEDULER_EVENTS: [u64; 3] = [3, 4, 11];
 
 /// An event's number is its place in the list. Spaces part its names.
 const HARDWARE: [&str; 10] = [

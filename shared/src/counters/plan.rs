@@ -57,6 +57,10 @@ pub struct Member {
 }
 
 impl Group {
+    fn empty(tie: Tie) -> Self {
+        Group { members: Vec::new(), metrics: Vec::new(), share: 1.0, pass: 0, tie }
+    }
+
     /// The leader's event, which tells the PMU.
     pub fn leader(&self) -> &Event {
         &self.members[0].event
@@ -233,11 +237,5 @@ impl Plan {
             let counters = assign(&[at]).or_else(|| alone.assign(&events[at].iter().collect::<Vec<_>>()));
             group.members.iter_mut().zip(counters.into_iter().flatten()).for_each(|(member, to)| member.counter = to);
         }
-    }
-}
-
-impl Group {
-    fn empty(tie: Tie) -> Self {
-        Group { members: Vec::new(), metrics: Vec::new(), share: 1.0, pass: 0, tie }
     }
 }

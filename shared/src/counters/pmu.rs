@@ -31,15 +31,20 @@ impl Sysfs for BTreeMap<String, String> {
 
 /// Parses the kernel's form of a set of CPUs, `0,2-5`, into ascending numbers.
 pub fn cpu_list(text: &str) -> Result<Vec<u32>, Error> {
-    let mut cpus = std::collections::BTreeSet::new();
+    let mut ranges = Vec::new();
     for range in text.split(',').filter(|_| !text.is_empty()) {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         match (first.trim().parse::<u32>(), last.trim().parse()) {
-            (Ok(first), Ok(last)) if first <= last && last < MAX_CPUS => cpus.extend(first..=last),
+            (Ok(first), Ok(last)) if first <= last && last < MAX_CPUS => ranges.push((first, last)),
             _ => return Err(Error::CpuList(text.into())),
         }
     }
-    Ok(cpus.into_iter().collect())
+    ranges.sort();
+    let mut cpus: Vec<u32> = Vec::new();
+    for (first, last) in ranges {
+        cpus.extend(cpus.last().map_or(first, |&known| first.max(known + 1))..=last);
+    }
+    Ok(cpus)
 }
 
 /// One directory of `/sys/bus/event_source/devices`. Its formats and aliases are read when they are needed: a server

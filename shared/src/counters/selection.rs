@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Encoder, Error, EventTable, Tie, Wants};
 use crate::metric::{Facts, Graph, MetricId};
 
@@ -11,8 +9,7 @@ const DEFAULT_EVENTS: &str =
     "context-switches,cpu-migrations,page-faults,{cycles,instructions},{branches,branch-misses}";
 
 /// Events and metrics, as the command line and the live page name them. With none, a few events that suit any program.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     /// Lists of events, as `-e` takes them.
     pub events: Vec<String>,
@@ -38,6 +35,12 @@ impl Selection {
         self.events.is_empty() && self.metrics.is_empty() && self.topdown.is_none()
     }
 
+    /// What to tell a user who asks for the top-down tree where `graph` has none.
+    pub fn lacks_tree(&self, graph: &Graph) -> Option<&'static str> {
+        let lacks = self.topdown.is_some_and(|level| graph.top_down(level).is_empty());
+        lacks.then_some("there is no top-down tree for this CPU: `pmuscope list` shows its metrics")
+    }
+
     /// The metrics that were asked for, each once.
     pub fn chosen(&self, graph: &Graph) -> Result<Vec<MetricId>, Error> {
         let mut chosen = self.topdown.map(|level| graph.top_down(level)).unwrap_or_default();
@@ -61,7 +64,9 @@ impl Selection {
         let has_threshold =
             |id: &MetricId| !(self.no_thresholds || (watchdog && graph[*id].constraint == "NO_THRESHOLD_AND_NMI"));
         for id in metrics.clone().into_iter().filter(has_threshold).flat_map(|id| graph.threshold_refers_to(id)) {
-            metrics.extend(Some(id).filter(|id| !metrics.contains(id)));
+            if !metrics.contains(&id) {
+                metrics.push(id);
+            }
         }
         let has_event = |pmu: &str, name: &str| Some(encoder.encode_for_metric(pmu, name).is_ok());
         for (&id, needs) in

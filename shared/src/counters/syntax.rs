@@ -2,6 +2,11 @@
 
 use super::Error;
 
+/// In all the lists of one run. Planning takes time by the square of their number.
+pub(super) const MOST_EVENTS: usize = 2048;
+/// More than there are modifiers. A group's are copied to each of its events.
+const MOST_LETTERS: usize = 16;
+
 /// An event as it was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
@@ -35,7 +40,7 @@ pub struct Item {
 
 /// Parses a list of events and groups with commas between.
 pub fn parse(text: &str) -> Result<Vec<Item>, Error> {
-    let mut parser = Parser { text, rest: text };
+    let mut parser = Parser { text, rest: text, events: 0 };
     let mut items = vec![parser.item()?];
     while parser.eat(',') {
         items.push(parser.item()?);
@@ -67,6 +72,8 @@ pub fn number(text: &str) -> Option<u64> {
 struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
+    /// How many have been read.
+    events: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -81,6 +88,9 @@ impl<'a> Parser<'a> {
                 return Err(self.expected("a comma or `}`"));
             }
             let letters = if self.eat(':') { self.word() } else { "" };
+            if letters.len() > MOST_LETTERS {
+                return Err(Error::Modifiers(letters.into()));
+            }
             for event in &mut events {
                 let new: String = letters.chars().filter(|&letter| !event.modifiers.contains(letter)).collect();
                 event.modifiers += &new;
@@ -90,6 +100,10 @@ impl<'a> Parser<'a> {
     }
 
     fn event(&mut self) -> Result<Spec, Error> {
+        self.events += 1;
+        if self.events > MOST_EVENTS {
+            return Err(Error::TooMany);
+        }
         let mut spec = Spec { head: self.word().into(), terms: None, modifiers: String::new() };
         if spec.head.is_empty() {
             return Err(self.expected("an event's name"));
@@ -143,6 +157,8 @@ impl<'a> Parser<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn names(text: &str) -> Vec<Vec<String>> {
@@ -157,6 +173,34 @@ mod tests {
         );
         let split: Vec<_> = terms("event = 1, inv,name='x,z'").collect();
         assert_eq!(split, [("event", Some("1")), ("inv", None), ("name", Some("x,z"))]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn what_is_written_is_read_back(items in prop::collection::vec((prop::collection::vec(spec(), 1..4), any::<bool>()), 1..5)) {
+            let items: Vec<_> =
+                items.into_iter().map(|(events, braced)| Item { braced: braced || events.len() > 1, events }).collect();
+            for comma in [",", " , "] {
+                let written = |item: &Item| {
+                    let names = item.events.iter().map(Spec::name).collect::<Vec<_>>().join(comma);
+                    if item.braced { format!("{{{names}}}") } else { names }
+                };
+                prop_assert_eq!(&parse(&items.iter().map(written).collect::<Vec<_>>().join(comma)).unwrap(), &items);
+            }
+        }
+    }
+
+    fn spec() -> impl Strategy<Value = Spec> {
+        let terms = prop::option::of("([a-z]{1,5}(=(0x[0-9a-f]{1,4}|'[a-z/,{}:= é]{0,6}'))?,){0,3}");
+        let plain = ("[A-Za-z0-9_.*-]{1,12}", terms);
+        let tracepoint = ("[a-z]{1,6}:[a-z]{1,6}_[a-z]{1,6}", Just(None));
+        (prop_oneof![plain, tracepoint], "[ukhGHIpPDeW]{0,4}").prop_map(|((head, terms), modifiers)| Spec {
+            head,
+            terms,
+            modifiers,
+        })
     }
 
     #[test]

@@ -93,6 +93,19 @@ fn every_form_of_name_is_encoded() {
 }
 
 #[test]
+fn a_list_of_cpus_may_overlap_and_be_in_any_order() {
+    assert_eq!(cpu_list("7, 2-4,0,3-5,4"), Ok(vec![0, 2, 3, 4, 5, 7]));
+    assert!(["3-2", "0-16384", "1,,2", "x"].iter().all(|text| cpu_list(text).is_err()));
+}
+
+#[test]
+fn where_there_is_no_core_pmu_its_events_are_missing_and_the_rest_are_wanted() {
+    let mut wants = Wants::default();
+    wants.add_list(&Encoder::new(&BTreeMap::new(), &Table), "cpu/event=1/,faults").unwrap();
+    assert_eq!((groups(&wants.plan()), wants.missing[0].0.as_str()), (vec!["faults".into()], "cpu/event=1/"));
+}
+
+#[test]
 fn an_alias_brings_its_unit_and_cpus() {
     let events = Encoder::new(&sysfs(), &Table).encode_for_metric("cpu", "reads").unwrap();
     assert_eq!((events[0].unit.as_str(), events[0].scale, events[0].class), ("MiB", Some(6.25e-5), Class::Uncore));

@@ -14,12 +14,19 @@ pub struct Wants {
     pub capacities: BTreeMap<String, Capacity>,
     /// The NMI watchdog holds a counter.
     pub watchdog: bool,
+    /// How many events the lists have named.
+    pub(super) named: usize,
 }
 
 impl Wants {
     /// Adds a list of events, as `-e` takes it.
     pub fn add_list(&mut self, encoder: &Encoder, list: &str) -> Result<(), Error> {
-        for item in syntax::parse(list)? {
+        let items = syntax::parse(list)?;
+        self.named += items.iter().map(|item| item.events.len()).sum::<usize>();
+        if self.named > syntax::MOST_EVENTS {
+            return Err(Error::TooMany);
+        }
+        for item in items {
             let mut events = Vec::new();
             for spec in &item.events {
                 match encoder.encode(spec) {

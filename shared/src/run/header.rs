@@ -1,8 +1,16 @@
 //! What a run says of itself. Every field has a default and unknown fields are ignored, so releases can add some.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::text::thousands;
+
+/// In each of a header's lists. An item of three bytes takes over a hundred in memory.
+const MOST_ITEMS: usize = 1 << 16;
 
 /// All that is known of a run before its first count.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -10,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub struct Header {
     /// The version of pmuscope that made the run.
     pub collector: String,
-    /// When counting began, in milliseconds since 1970 UTC.
+    /// When counting began, in milliseconds since 1970 UTC, or 0 if that is not known.
     pub started_ms: u64,
     /// The name that the user gave the run.
     pub name: Option<String>,
@@ -23,22 +31,54 @@ pub struct Header {
     /// The values of formulas' `#constants`, by lower-case name without the `#`.
     pub constants: BTreeMap<String, f64>,
     /// The metrics that the user asked for.
+    #[serde(deserialize_with = "bounded")]
     pub metrics: Vec<String>,
     /// The level of the top-down tree that the user asked for.
     pub topdown: Option<u8>,
     /// The time between readings. `None` for a run that was read once, at its end.
     pub interval_ms: Option<u64>,
+    #[serde(deserialize_with = "bounded")]
     pub columns: Vec<Column>,
+    #[serde(deserialize_with = "bounded")]
     pub scopes: Vec<Scope>,
     /// What the user was warned of.
+    #[serde(deserialize_with = "bounded")]
     pub notes: Vec<String>,
 }
 
 impl Header {
     /// What to call the run.
     pub fn title(&self) -> &str {
-        self.name.as_ref().or(self.command.as_ref()).unwrap_or(&self.target)
+        let mut given = [&self.name, &self.command].into_iter().flatten().chain([&self.target]);
+        given.find(|title| !title.trim().is_empty()).map_or("unnamed run", String::as_str)
     }
+}
+
+/// Reads a list, and stops at once past [`MOST_ITEMS`].
+fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
+    struct List<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            out.write_str("a list")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Vec<T>, A::Error> {
+            let mut items = Vec::new();
+            while let Some(item) = input.next_element()? {
+                if items.len() == MOST_ITEMS {
+                    let limit = thousands(MOST_ITEMS as u64);
+                    return Err(de::Error::custom(format_args!("a list is past the limit of {limit} items")));
+                }
+                items.push(item);
+            }
+            Ok(items)
+        }
+    }
+
+    input.deserialize_seq(List(PhantomData))
 }
 
 /// The machine that was measured. What is not known is empty.

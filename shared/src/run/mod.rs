@@ -1,18 +1,26 @@
 //! What the collector stores and sends: a run of counts, and the messages of the server's API.
 //!
-//! A run holds raw counts and times, never metrics, so it can be evaluated again with any catalog.
-//! `docs/run-format.md` gives the layout of its bytes.
+//! A run holds raw counts and times, never metrics, so it can be evaluated again with any catalog. It is written as it
+//! is counted, so what was written before a crash can be read. `docs/run-format.md` gives the layout of its bytes.
 
 pub mod api;
-mod format;
+mod cells;
+mod error;
+mod frame;
 mod header;
+mod reader;
 mod reading;
+mod rows;
 mod table;
+mod writer;
 
-pub use format::{Error, MAGIC, Reader, Writer, is_run};
+pub use error::Error;
+pub use frame::is_run;
 pub use header::{Axis, Column, Ending, Header, Host, Scope};
+pub use reader::Reader;
 pub use reading::{Interval, Reading, Sum};
 pub use table::{Run, Scopes, View};
+pub use writer::Writer;
 
 #[cfg(test)]
 mod tests;

@@ -23,6 +23,11 @@ impl Reading {
         Reading { raw, enabled, running, scaled: stretch(raw, enabled, running) }
     }
 
+    /// The reading of something that was wanted for this many nanoseconds, and is not known.
+    pub fn unknown(nanoseconds: u64) -> Self {
+        Reading::new(0, nanoseconds.max(1), 0)
+    }
+
     /// Whether the event waited for a counter and never got one. A thread that slept did not wait: its 0 is exact.
     fn starved(self) -> bool {
         self.running == 0 && self.enabled > 0

@@ -1,7 +1,18 @@
-//! From a run's raw readings to a table of counts, summed over time or scopes.
+//! A run in memory, and its tables: summed over time, over scopes, over both or over neither.
 
-use super::{Axis, Column, Ending, Error, Header, Interval, Reader, Reading, Scope, Sum};
-use crate::counters::{Count, CountedEvent, Counts, Row};
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::frame::{self, Frame, INTERVAL};
+use super::{Axis, Ending, Error, Header, Interval, Reader, Scope, Sum, cells};
+use crate::counters::{Count, Counts, Row};
+
+/// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its tables.
+pub(super) const MOST_TABLE_BYTES: u64 = 512 << 20;
+/// What a row takes besides its counts and its scope's name, with the allocator's share.
+const ROW_BYTES: usize = 128;
+const BLOCK_BYTES: usize = 1 << 20;
 
 /// Which rows to make of a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,8 +39,8 @@ impl View {
     pub const TOTAL: View = View { over_time: false, scopes: Scopes::All };
 }
 
-/// A run in memory. It stays in its stored form, which is a third of the size of its table.
-#[derive(Clone, Debug, PartialEq)]
+/// A run that has been checked. Its sums are made as its bytes arrive, and a clone shares its intervals.
+#[derive(Clone, Debug)]
 pub struct Run {
     pub header: Header,
     /// `None` if the run was cut short, or is still being counted.
@@ -37,116 +48,112 @@ pub struct Run {
     pub intervals: usize,
     /// The seconds that the intervals cover.
     pub seconds: f64,
-    bytes: Vec<u8>,
+    reader: Reader,
+    /// The intervals' frames as they are stored, which is a third of the size of their table.
+    stored: Vec<Arc<[u8]>>,
+    /// If there are several scopes, frames that hold their sums.
+    summed: Vec<Arc<[u8]>>,
+    /// Each cell's sum over time, once there is an interval.
+    totals: Vec<Sum>,
 }
 
 impl Run {
-    /// Checks every frame of `bytes`. A run that is cut short gives its whole intervals.
-    pub fn parse(bytes: Vec<u8>) -> Result<Self, Error> {
-        let mut reader = Reader::new(bytes.as_slice())?;
-        let (mut interval, mut intervals) = (Interval::default(), 0);
-        while reader.next_interval(&mut interval)? {
-            intervals += 1;
+    /// The size of the largest run that is opened.
+    pub const MOST_BYTES: u64 = 2 << 30;
+
+    /// Reads a run, or at least its first [`Reader::START_BYTES`]. One that is cut short gives its whole intervals.
+    pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
+        let (header, reader, rest) = Reader::start(bytes.as_ref())?;
+        let (stored, summed, totals) = Default::default();
+        let mut run = Run { header, ending: None, intervals: 0, seconds: 0.0, reader, stored, summed, totals };
+        run.extend(rest)?;
+        Ok(run)
+    }
+
+    /// Reads the run's next bytes, which may start and end anywhere. After an error, the run is of no more use.
+    pub fn extend(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        if self.size() + bytes.len() as u64 > Run::MOST_BYTES {
+            return Err(Error::TooLarge);
         }
-        let (header, ending) = (reader.header().clone(), reader.ending().cloned());
-        Ok(Run { header, ending, intervals, seconds: interval.end as f64 / 1e9, bytes })
+        bytes.chunks(BLOCK_BYTES).try_for_each(|block| self.add_block(block))?;
+        self.ending = self.reader.ending().cloned();
+        self.seconds = self.reader.nanoseconds() as f64 / 1e9;
+        Ok(())
     }
 
-    /// The stored form.
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    /// The run's counts, scaled to the time that they were enabled.
-    pub fn counts(&self, view: View) -> Counts {
-        let header = &self.header;
-        let mut counts = header.counts();
-        let mut reader = Reader::new(self.bytes.as_slice()).expect("the run was checked");
-        let (mut interval, mut start) = (Interval::default(), 0);
-        let mut totals = vec![Sum::default(); header.scopes.len() * header.columns.len()];
-        while reader.next_interval(&mut interval).expect("the run was checked") {
-            if view.over_time {
-                counts.rows.extend(header.rows(start, &interval, view.scopes));
-            } else {
-                header.accumulate(&mut totals, &interval.cells, Axis::Time);
+    fn add_block(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let (header, mut stored, mut summed) = (&self.header, Vec::new(), Vec::new());
+        self.reader.feed(bytes, |interval, frame| {
+            self.intervals += 1;
+            stored.extend(frame);
+            if header.scopes.len() > 1 {
+                frame::append(&mut summed, INTERVAL, |body| cells::encode(body, &header.sum_scopes(interval)));
             }
-            start = interval.end;
+            self.totals.resize(interval.cells.len(), Sum::default());
+            let columns = header.columns.len();
+            for (sums, cells) in self.totals.chunks_mut(columns).zip(interval.cells.chunks(columns)) {
+                header.accumulate(sums, cells, Axis::Time);
+            }
+        })?;
+        for (blocks, block) in [(&mut self.stored, stored), (&mut self.summed, summed)] {
+            blocks.extend((!block.is_empty()).then(|| block.into()));
         }
-        if !view.over_time && self.intervals > 0 {
-            interval.cells = totals.into_iter().map(Sum::reading).collect();
-            counts.rows = header.rows(0, &interval, view.scopes);
-            counts.rows.iter_mut().for_each(|row| row.time = None);
+        Ok(())
+    }
+
+    /// The bytes that have been read.
+    pub fn size(&self) -> u64 {
+        self.reader.size()
+    }
+
+    /// The run's counts, scaled to the time that they were enabled. A table that is too large is refused.
+    pub fn counts(&self, view: View) -> Result<Counts, Error> {
+        let (columns, scopes) = (self.header.columns.len(), self.scopes(view.scopes).0);
+        let times = if view.over_time { self.intervals as u64 } else { 1 };
+        let row_bytes = |scope: &Scope| {
+            (ROW_BYTES + columns * size_of::<Count>() + scope.name.as_ref().map_or(0, String::len)) as u64
+        };
+        if times * scopes.iter().map(row_bytes).sum::<u64>() > MOST_TABLE_BYTES {
+            return Err(Error::Table { rows: times * scopes.len() as u64, columns });
         }
-        counts
+        Ok(Counts { rows: self.rows(view).collect(), ..self.header.counts() })
+    }
+
+    /// The rows of [`Self::counts`], one at a time and so without a limit.
+    pub fn rows(&self, view: View) -> Box<dyn Iterator<Item = Row> + '_> {
+        let (header, (scopes, wanted)) = (&self.header, self.scopes(view.scopes));
+        let is_sum = matches!(scopes, Cow::Owned(_));
+        if !view.over_time {
+            let all =
+                self.totals.get(if is_sum { 0..self.totals.len() } else { wanted }).filter(|_| self.intervals > 0);
+            let Some(totals) = all else { return Box::new(std::iter::empty()) };
+            let total =
+                Interval { end: self.reader.nanoseconds(), cells: totals.iter().map(|sum| sum.reading()).collect() };
+            let total = if is_sum { header.sum_scopes(&total) } else { total };
+            return Box::new(header.rows_of(&scopes, 0, &total).into_iter().map(|row| Row { time: None, ..row }));
+        }
+        let blocks = if is_sum { &self.summed } else { &self.stored };
+        let mut interval = Interval::default();
+        Box::new(blocks.iter().flat_map(|block| frames(block)).flat_map(move |frame| {
+            let start = interval.end;
+            cells::decode(frame.body(), wanted.clone(), &mut interval).expect("the run was checked");
+            header.rows_of(&scopes, start, &interval)
+        }))
+    }
+
+    /// The scopes that get rows, which are owned if they are a sum, and where their cells are in an interval.
+    fn scopes(&self, chosen: Scopes) -> (Cow<'_, [Scope]>, Range<usize>) {
+        let (all, columns) = (&self.header.scopes, self.header.columns.len());
+        let places = match chosen {
+            Scopes::All if all.len() > 1 => return (vec![self.header.whole()].into(), 0..columns),
+            Scopes::All | Scopes::Each => 0..all.len(),
+            Scopes::One(index) if index < all.len() => index..index + 1,
+            Scopes::One(_) => 0..0,
+        };
+        (all[places.clone()].into(), places.start * columns..places.end * columns)
     }
 }
 
-impl Header {
-    /// The run's table with no rows yet.
-    pub fn counts(&self) -> Counts {
-        let events = self.columns.iter().map(|column| CountedEvent {
-            name: column.name.clone(),
-            unit: column.unit.clone(),
-            scale: column.scale,
-            group: column.group,
-            sources: Some(column.sources),
-        });
-        Counts {
-            cpu_id: Some(self.host.cpu_id.clone()).filter(|id| !id.is_empty()),
-            constants: self.constants.clone(),
-            events: events.collect(),
-            ..Counts::default()
-        }
-    }
-
-    /// A table with one row that has a count for each event that was not refused, to bind formulas to before any is taken.
-    pub fn expected_counts(&self) -> Counts {
-        let count = |column: &Column| {
-            if column.refused.is_some() { Count::NotSupported } else { Reading::default().count(None) }
-        };
-        Counts {
-            rows: vec![Row { counts: self.columns.iter().map(count).collect(), ..Row::default() }],
-            ..self.counts()
-        }
-    }
-
-    /// The rows of an interval that began `start` nanoseconds into the run.
-    pub fn rows(&self, start: u64, interval: &Interval, scopes: Scopes) -> Vec<Row> {
-        let row = |(scope, cells): (&Scope, &[Option<Reading>])| Row {
-            time: self.interval_ms.map(|_| interval.end as f64 / 1e9),
-            scope: scope.name.clone(),
-            duration: Some((interval.end - start) as f64 / 1e9),
-            cpus: scope.cpus,
-            counts: (self.columns.iter().zip(cells))
-                .map(|(column, cell)| match cell {
-                    Some(reading) => reading.count(column.scale),
-                    None if column.refused.is_some() => Count::NotSupported,
-                    None => Count::Absent,
-                })
-                .collect(),
-        };
-        let each = self.scopes.iter().zip(interval.cells.chunks(self.columns.len()));
-        match scopes {
-            Scopes::One(index) => each.skip(index).take(1).map(row).collect(),
-            Scopes::All if self.scopes.len() > 1 => {
-                let mut sums = vec![Sum::default(); self.columns.len()];
-                each.for_each(|(_, cells)| self.accumulate(&mut sums, cells, Axis::Scopes));
-                let cells: Vec<_> = sums.into_iter().map(Sum::reading).collect();
-                let cpus = self.scopes.iter().try_fold(0u32, |sum, scope| sum.checked_add(scope.cpus?));
-                vec![row((&Scope { name: None, cpus }, &cells))]
-            }
-            Scopes::All | Scopes::Each => each.map(row).collect(),
-        }
-    }
-
-    /// Adds `cells`, which are whole scopes, to `sums`. Of a column that is a level on `axis`, the last one stands.
-    pub fn accumulate(&self, sums: &mut [Sum], cells: &[Option<Reading>], axis: Axis) {
-        for ((sum, cell), column) in sums.iter_mut().zip(cells).zip(self.columns.iter().cycle()) {
-            let Some(reading) = *cell else { continue };
-            if column.level_over == Some(axis) {
-                *sum = Sum::default();
-            }
-            sum.add(reading);
-        }
-    }
+fn frames(mut block: &[u8]) -> impl Iterator<Item = Frame<'_>> {
+    std::iter::from_fn(move || Frame::take(&mut block).expect("the run was checked"))
 }

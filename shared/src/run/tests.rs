@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::api::{Entry, Filter};
 use super::*;
-use crate::counters::Count;
+use crate::counters::{Count, Row};
 
 fn header(scopes: usize, columns: usize) -> Header {
     Header {
@@ -41,7 +41,7 @@ fn version_1_stays_readable() {
     ];
     let run = Run::parse(bytes.concat()).unwrap();
     assert_eq!(run.ending, Some(Ending { exit_status: Some(3) }));
-    let row = &run.counts(View::STORED).rows[0];
+    let row = &run.counts(View::STORED).unwrap().rows[0];
     assert_eq!(row.time, Some(128e-9));
     let counted = |value, running| Count::Counted { value, running };
     assert_eq!(row.counts, [counted(5.0, 1.0), counted(10.0, 0.5), Count::Absent]);
@@ -50,16 +50,16 @@ fn version_1_stays_readable() {
 #[test]
 fn each_counter_is_scaled_before_the_sum() {
     let run = Run::parse(stored(&header(2, 1), &[interval(1, &[(100, 10, 1), (100, 10, 10)])])).unwrap();
-    assert_eq!(run.counts(View::TOTAL).rows[0].counts, [Count::Counted { value: 1100.0, running: 0.55 }]);
+    assert_eq!(run.counts(View::TOTAL).unwrap().rows[0].counts, [Count::Counted { value: 1100.0, running: 0.55 }]);
 }
 
 #[test]
 fn starving_is_unknown_and_sleeping_is_zero() {
     let intervals = [interval(1, &[(0, 10, 0)]), interval(2, &[(0, 0, 0)]), interval(3, &[(7, 10, 10)])];
     let run = Run::parse(stored(&header(1, 1), &intervals)).unwrap();
-    let values: Vec<_> = run.counts(View::STORED).rows.iter().map(|row| row.counts[0].value()).collect();
+    let values: Vec<_> = run.counts(View::STORED).unwrap().rows.iter().map(|row| row.counts[0].value()).collect();
     assert_eq!(values, [None, Some(0.0), Some(7.0)]);
-    let total = &run.counts(View::TOTAL).rows[0];
+    let total = &run.counts(View::TOTAL).unwrap().rows[0];
     assert_eq!((total.time, total.duration), (None, Some(3.0)));
     assert_eq!(total.counts, [Count::Counted { value: 14.0, running: 0.5 }]);
 }
@@ -70,17 +70,41 @@ fn levels_are_not_summed() {
     header.columns[0].level_over = Some(Axis::Time);
     header.columns[1].level_over = Some(Axis::Scopes);
     let intervals = [interval(1, &[(1, 1, 1); 4]), interval(2, &[(10, 1, 1); 4])];
-    let counts = Run::parse(stored(&header, &intervals)).unwrap().counts(View::TOTAL);
+    let counts = Run::parse(stored(&header, &intervals)).unwrap().counts(View::TOTAL).unwrap();
     assert_eq!(counts.rows[0].counts.iter().map(|count| count.value()).collect::<Vec<_>>(), [Some(20.0), Some(11.0)]);
 }
 
 #[test]
+fn a_level_has_no_rate_and_time_has_one_in_cpus() {
+    let (row, count) = (Row { duration: Some(2.0), ..Row::default() }, Count::Counted { value: 500.0, running: 1.0 });
+    let rate = |unit: &str, level_over| Column { unit: unit.into(), level_over, ..Column::default() }.rate(count, &row);
+    assert_eq!([rate("", None), rate("msec", None), rate("Bytes", Some(Axis::Time))], [Some(250.0), Some(0.25), None]);
+}
+
+#[test]
+fn a_table_that_is_too_large_is_refused_and_the_totals_are_not() {
+    let mut header = header(1, 1);
+    header.scopes[0].name = Some("x".repeat(1 << 20));
+    let run = Run::parse(stored(&header, &vec![interval(1, &[(1, 1, 1)]); 600])).unwrap();
+    assert!(
+        run.counts(View::STORED)
+            .unwrap_err()
+            .to_string()
+            .contains("600 rows of 1 events are past the limit of 512 MiB")
+    );
+    assert_eq!(run.counts(View::TOTAL).unwrap().rows[0].counts[0].value(), Some(600.0));
+}
+
+#[test]
 fn other_files_are_named() {
-    let message = |bytes: &[u8]| Run::parse(bytes.to_vec()).unwrap_err().to_string();
+    let message = |bytes: &[u8]| Run::parse(bytes).unwrap_err().to_string();
     assert!(message(b"PERFILE2 and more").contains("not a pmuscope run"));
     assert!(message(b"PMUSCRUN\x02\0\0\0").contains("version 2"));
     assert!(message(b"PMUSCRUN\x01\0\0\0H\xff\xff\xff\xff").contains("at byte 12: a frame claims 4294967295 bytes"));
-    assert!(message(&stored(&header(3000, 3000), &[])).contains("3000 scopes by 3000 events"));
+    let unwritten = Writer::new(Vec::new(), &header(3000, 3000)).err().unwrap();
+    assert!(unwritten.to_string().contains("3000 scopes by 3000 events"), "what can't be read is not written");
+    let wide = [&b"I\x0c\0\0\0"[..], &[0xff; 9], b"\x02\0\0"].concat();
+    assert!(message(&[stored(&header(1, 2), &[]), wide].concat()).contains("does not hold"), "a number of 65 bits");
     assert!(message(&stored(&header(1, 2), &[interval(1, &[(1, 1, 1)])])).contains("does not hold its 2 counts"));
 }
 
@@ -99,27 +123,64 @@ fn filters_match_facts_labels_and_words() {
     assert_eq!(entry.file_name(), "Build-x-y-01234567.pmurun");
 }
 
+/// Of three scopes by two columns, with cells of every form and numbers of every length.
+fn intervals() -> impl Strategy<Value = Vec<Interval>> {
+    let number = || (any::<u64>(), 0..64u32).prop_map(|(number, shift)| number >> shift);
+    let cell = prop::option::of(
+        (number(), number(), number()).prop_map(|(raw, enabled, running)| Reading::new(raw, enabled, running)),
+    );
+    let numbered =
+        |all: Vec<_>| (1..).zip(all).map(|(second, cells)| Interval { end: second * 1_000_000_000, cells }).collect();
+    prop::collection::vec(prop::collection::vec(cell, 6), 1..5).prop_map(numbered)
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn any_prefix_gives_its_whole_intervals(
-        cells in prop::collection::vec(any::<[(u64, u64, u64); 4]>(), 1..5),
-        cut in any::<prop::sample::Index>(),
-    ) {
-        let intervals: Vec<_> = (1..).zip(&cells).map(|(second, cells)| interval(second, cells)).collect();
-        let bytes = stored(&header(2, 2), &intervals);
-        let first = Writer::new(Vec::new(), &header(2, 2)).unwrap().output().len();
-        for end in [bytes.len(), first + cut.index(bytes.len() - first)] {
-            let mut reader = Reader::new(&bytes[..end]).unwrap();
-            let (mut read, mut next) = (Vec::new(), Interval::default());
-            while reader.next_interval(&mut next).unwrap() {
-                read.push(next.clone());
-            }
+    fn any_prefix_gives_its_whole_intervals(intervals in intervals(), cut in any::<prop::sample::Index>()) {
+        let bytes = stored(&header(3, 2), &intervals);
+        let (_, start, rest) = Reader::start(&bytes).unwrap();
+        for end in [rest.len(), cut.index(rest.len())] {
+            let (mut reader, mut read) = (start.clone(), Vec::new());
+            reader.feed(&rest[..end], |interval, _| read.push(interval.clone())).unwrap();
             prop_assert!(intervals.starts_with(&read));
-            prop_assert_eq!(reader.ending().is_some(), end == bytes.len());
-            prop_assert!(end < bytes.len() || read == intervals);
+            prop_assert_eq!(reader.ending().is_some(), end == rest.len());
+            prop_assert!(end < rest.len() || read == intervals);
         }
+    }
+
+    /// As a page reads a file, or follows a live collection.
+    #[test]
+    fn any_split_gives_the_same_tables(intervals in intervals(), sizes in prop::collection::vec(1..90usize, 1..9)) {
+        let bytes = stored(&header(3, 2), &intervals);
+        let (whole, mut rest) = (Run::parse(&bytes).unwrap(), Reader::start(&bytes).unwrap().2);
+        let mut parts = Run::parse(&bytes[..bytes.len() - rest.len()]).unwrap();
+        for size in sizes.into_iter().cycle() {
+            let Some(part) = rest.split_off(..size.min(rest.len())).filter(|part| !part.is_empty()) else { break };
+            parts.extend(part).unwrap();
+        }
+        prop_assert_eq!((parts.size(), &parts.ending, parts.seconds), (bytes.len() as u64, &whole.ending, whole.seconds));
+        for view in [true, false].into_iter().flat_map(|over_time| {
+            [Scopes::Each, Scopes::All, Scopes::One(1)].map(|scopes| View { over_time, scopes })
+        }) {
+            prop_assert_eq!(parts.counts(view).unwrap(), whole.counts(view).unwrap());
+        }
+    }
+
+    #[test]
+    fn every_view_agrees_with_the_intervals(intervals in intervals()) {
+        let header = header(3, 2);
+        let run = Run::parse(stored(&header, &intervals)).unwrap();
+        let rows = |over_time, scopes| run.counts(View { over_time, scopes }).unwrap().rows;
+        let expected = |rows: &dyn Fn(u64, &Interval) -> Vec<Row>| -> Vec<Row> {
+            intervals.iter().flat_map(|it| rows(it.end - 1_000_000_000, it)).collect()
+        };
+        prop_assert_eq!(rows(true, Scopes::Each), expected(&|start, it| header.rows(start, it)));
+        prop_assert_eq!(rows(true, Scopes::One(2)), expected(&|start, it| header.rows(start, it).split_off(2)));
+        prop_assert_eq!(rows(true, Scopes::All), expected(&|start, it| header.rows_of(&[header.whole()], start, &header.sum_scopes(it))));
+        prop_assert_eq!(rows(false, Scopes::One(1)), &rows(false, Scopes::Each)[1..2]);
+        prop_assert_eq!((rows(true, Scopes::One(3)), rows(false, Scopes::One(3))), (vec![], vec![]));
     }
 
     #[test]
@@ -127,8 +188,8 @@ proptest! {
         let mut bytes = stored(&header(2, 1), &vec![interval(1, &[(u64::MAX, u64::MAX, 1), (9, 8, 7)]); 9]);
         *at.get_mut(&mut bytes) = byte;
         if let Ok(run) = Run::parse(bytes) {
-            prop_assert_eq!(run.counts(View::STORED).rows.len(), run.intervals * run.header.scopes.len());
-            prop_assert!(run.counts(View::TOTAL).rows.len() <= 1);
+            prop_assert_eq!(run.counts(View::STORED).unwrap().rows.len(), run.intervals * run.header.scopes.len());
+            prop_assert!(run.counts(View::TOTAL).unwrap().rows.len() <= 1);
         }
     }
 }

@@ -89,12 +89,16 @@ async fn a_dropped_run_opens_with_no_server() {
     browser.open(&format!("{}#/runs", static_host().await)).await;
     browser.find_text(".notice", "static host").await;
     browser.drop_files(".drop", &[&other]).await;
-    browser.find_text(".error", "other is not a run").await;
+    browser.find_text(".error", "other: this is not a pmuscope run").await;
     browser.drop_files(".drop", &[&run]).await;
 
     browser.find_text("h1", "dropped here").await;
     browser.find_text("[data-name=totals] tr", "6,021").await;
-    assert!(browser.read("[data-name=totals] tr", "cycles").await.contains("~6,000"), "an estimate is marked");
+    let cycles = browser.read("[data-name=totals] tr", "cycles").await;
+    assert!(
+        cycles.contains("~6,000") && cycles.contains("~2,000"),
+        "an estimate is marked, and so is its rate: {cycles}"
+    );
     let stretches = "return document.querySelectorAll('.chart[data-name=cycles] [stroke=\"#020202\"]').length";
     browser
         .until("a gap where nothing was counted", async || (browser.run(stretches, vec![]).await == 2).then_some(()))
@@ -103,5 +107,8 @@ async fn a_dropped_run_opens_with_no_server() {
     browser.find_text(".chart[data-name=page-faults]", "mean 7 /s").await;
     browser.click(".tabs a", "By interval").await;
     browser.click("button", "Save CSV").await;
-    assert_eq!(browser.downloaded("intervals.csv").await, b"Time (s),page-faults,cycles\n1,7,1000\n2,7,\n3,7,1000\n");
+    assert_eq!(
+        browser.downloaded("intervals.csv").await,
+        b"Time (s),page-faults,cycles,cycles is an estimate\n1,7,1000,true\n2,7,,\n3,7,1000,true\n"
+    );
 }

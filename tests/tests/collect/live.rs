@@ -1,6 +1,6 @@
 //! Counting and recording the server's own machine.
 
-use pmuscope_shared::run::Run;
+use pmuscope_shared::run::{Run, View};
 use pmuscope_tests::Browser;
 use serde_json::{Value, json};
 
@@ -35,6 +35,10 @@ async fn the_page_starts_stops_and_keeps_a_collection() {
     browser.find_text("[data-name=totals]", "cpu-clock").await;
 
     browser.click("nav a", "Live").await;
+    browser.choose("select[name='Or record']", "true").await;
+    if cfg!(target_arch = "x86_64") {
+        browser.find_text(".command", "pmuscope record --step --duration 5 --upload").await;
+    }
     browser.choose("select[name='Or record']", "false").await;
     browser.choose("select[name=for]", "1").await;
     browser.click("button", "Record").await;
@@ -50,15 +54,13 @@ fn a_collection_of_a_process_ends_with_it() {
     let bench = Bench::new();
     let (server, mut work) = (Server::start(&bench.path("data"), &[]), bench.start(["threads", "1000"]));
     assert!(
-        server
-            .call("GET api/processes", Value::Null)
-            .1
+        server.call("GET api/processes", Value::Null).1["processes"]
             .as_array()
             .unwrap()
             .contains(&json!({"pid": work.id(), "name": "work"}))
     );
     let request = json!({"events": ["page-faults"], "pid": work.id(), "interval_ms": 50});
-    assert_eq!(server.call("POST api/live", json!({"interval_ms": 0})).0, 422);
+    assert_eq!(server.call("POST api/live", json!({"interval_ms": 0})).0, 400);
     assert_eq!([(); 2].map(|()| server.call("POST api/live", request.clone()).0), [200, 409]);
     assert_eq!(server.call("POST api/live/keep", json!({"name": ""})).0, 409);
     drop(work.stdin.take());
@@ -67,6 +69,6 @@ fn a_collection_of_a_process_ends_with_it() {
         || Some(server.call("GET api/live", Value::Null).1["collection"].clone()).filter(|it| it["running"] == false);
     let run = Run::parse(server.download(&format!("api/live/data?serial={}", eventually("the end", ended)["serial"])))
         .unwrap();
-    let faults = run.counts(pmuscope_shared::run::View::TOTAL).rows[0].counts[0].value().unwrap();
+    let faults = run.counts(View::TOTAL).unwrap().rows[0].counts[0].value().unwrap();
     assert!(run.ending.is_some() && (3000.0..3200.0).contains(&faults), "{faults}");
 }

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use pmuscope_tests::{fails, have, json, pmuscope, succeeds};
+use pmuscope_tests::{fails, have, json, pmuscope, skipped, succeeds};
 
-use crate::support::{Bench, can, skip};
+use crate::support::{Bench, can};
 
 fn record(path: &Path, flags: &str) -> Command {
     let mut command = pmuscope();
@@ -64,7 +64,7 @@ fn a_running_process_is_described_from_proc() {
 #[test]
 fn a_file_that_only_the_process_can_see_gets_its_build_id() {
     if !can("Whole machine") || !Command::new("unshare").args(["-m", "true"]).status().is_ok_and(|it| it.success()) {
-        return skip("this user can't make a mount namespace");
+        return skipped("this user can't make a mount namespace");
     }
     let bench = Bench::new();
     let script = "mkdir inside && mount -t tmpfs none inside && cp work inside && exec inside/work spin 600000";

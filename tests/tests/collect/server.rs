@@ -10,13 +10,7 @@ use pmuscope_tests::{binary, fails, json, pmuscope, succeeds};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Server, eventually, write_run};
-
-fn upload(server: &Server, path: &std::path::Path) -> Command {
-    let mut command = pmuscope();
-    command.args(["upload", "--format", "json"]).arg(path).arg(&server.url);
-    command
-}
+use crate::support::{Server, eventually, upload, write_run};
 
 #[test]
 fn runs_are_listed_filtered_renamed_downloaded_and_deleted() {
@@ -37,7 +31,7 @@ fn runs_are_listed_filtered_renamed_downloaded_and_deleted() {
         assert_eq!(server.names(query), ["first"], "{query}");
     }
     let run = format!("api/runs/{}", receipt["id"].as_str().unwrap());
-    assert_eq!(server.call(&format!("PATCH {run}"), json!({"name": " "})).0, 422);
+    assert_eq!(server.call(&format!("PATCH {run}"), json!({"name": " "})).0, 400);
     assert_eq!(server.call(&format!("PATCH {run}"), json!({"name": "../\"new\"\r\n<b>"})).0, 200);
     assert!(
         fails(pmuscope().args(["serve", "--listen", "0", "--data"]).arg(&data)).contains("another server is using")
@@ -50,21 +44,6 @@ fn runs_are_listed_filtered_renamed_downloaded_and_deleted() {
     assert_eq!(server.download(&format!("{run}/data")), fs::read(&a).unwrap());
     assert_eq!([(); 2].map(|()| server.call(&format!("DELETE {run}"), Value::Null).0), [204, 404]);
     assert_eq!((server.names(""), fs::read_dir(data.join("runs")).unwrap().count()), (vec!["second".into()], 1));
-}
-
-#[test]
-fn a_store_of_version_1_stays_readable() {
-    let data = TempDir::new().unwrap();
-    let run = data.path().join("runs/0123456789abcdef01234567");
-    fs::create_dir_all(&run).unwrap();
-    fs::write(run.join("data"), "PERFILE2").unwrap();
-    let entry = json!({
-        "id": "0123456789abcdef01234567", "kind": "recording", "name": "old", "labels": {"a": "b"}, "received_ms": 5,
-        "started_ms": null, "seconds": 1.5, "bytes": 8,
-        "host": {"hostname": "h", "cpu": "c", "cpu_id": "i", "arch": "x86_64", "kernel": "6.1", "catalog": "6.12"},
-    });
-    fs::write(run.join("entry.json"), entry.to_string().replacen('{', "{\"version\":1,", 1)).unwrap();
-    assert_eq!(Server::start(data.path(), &[]).call("GET api/runs", Value::Null).1, json!({"runs": [entry]}));
 }
 
 #[test]

@@ -1,14 +1,15 @@
 //! `stat` and `doctor` on this machine's software events.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use pmuscope_shared::run::{Run, View};
-use pmuscope_tests::{binary, fails, have, json, pmuscope, succeeds};
+use pmuscope_tests::{binary, fails, have, json, pmuscope, skipped, succeeds};
 use serde_json::Value;
 
-use crate::support::{Bench, can, count, signal, skip, wait_for_line};
+use crate::support::{Bench, can, count, signal, wait_for_line};
 
 fn stat(flags: &str) -> Command {
     let mut command = pmuscope();
@@ -61,11 +62,60 @@ fn mistakes_are_named_before_anything_runs() {
         ("-e faults -o /no/such/folder/x", "can't write /no/such/folder/x"),
         ("-e faults --upload http://127.0.0.1:1/", "needs its token"),
         ("--label nothing", "write KEY=VALUE"),
+        ("--name=", "a name must have 1 to 200 characters"),
     ];
     for (flags, message) in mistakes {
         let said = fails(stat(flags).args(["--", "touch", "ran"]).current_dir(&folder));
         assert!(said.contains(message) && !folder.path().join("ran").exists(), "{flags}: {said}");
     }
+}
+
+#[test]
+fn a_mistyped_command_costs_no_earlier_file() {
+    let folder = tempfile::TempDir::new().unwrap();
+    for command in ["stat", "record"].into_iter().filter(|_| can("Your programs")) {
+        fs::write(folder.path().join("earlier"), "kept").unwrap();
+        let said = fails(
+            pmuscope().args([command, "-e", "cpu-clock", "-o", "earlier", "no-such-program"]).current_dir(&folder),
+        );
+        assert!(said.contains("can't run `no-such-program`"), "{said}");
+        assert_eq!(fs::read_to_string(folder.path().join("earlier")).unwrap(), "kept");
+    }
+}
+
+#[test]
+fn a_program_that_the_kernel_stops_measuring_is_refused_and_not_counted_as_zero() {
+    if !can("Your programs") {
+        return;
+    }
+    let bench = Bench::new();
+    // It can be run but not read. For a user who does not own it, it is setuid too.
+    fs::set_permissions(&bench.work, fs::Permissions::from_mode(0o4111)).unwrap();
+    let said = fails(bench.unprivileged().args("stat -e page-faults ./work faults 1000".split(' ')));
+    assert!(said.contains("the kernel takes the counters off"), "{said}");
+}
+
+#[test]
+fn a_sheet_s_formulas_are_counted_and_evaluated() {
+    if !can("Your programs") {
+        return;
+    }
+    let bench = Bench::new();
+    let sheet = "Key,Level1,SKL,Locate-with,Count Domain\n\
+                 Info.System,Twice,2 * #DurationTimeInSeconds,,Count\n\
+                 Info.System,Broken,2 * no_such_row,,Count\n";
+    fs::write(bench.path("sheet.csv"), sheet).unwrap();
+    let counted = |metric| {
+        let mut command = stat(&format!("--sheet sheet.csv --sheet-cpu SKL -M {metric} true"));
+        command.current_dir(&bench.folder);
+        command
+    };
+    let row = &json(&mut counted("Twice"))["rows"][0];
+    assert!(
+        (row["metrics"][0]["value"].as_f64().unwrap() * 1e9 / count(row, "duration_time") - 2.0).abs() < 1e-9,
+        "{row}"
+    );
+    assert!(fails(&mut counted("Broken")).contains("their formulas can't be read"));
 }
 
 #[test]
@@ -106,7 +156,7 @@ fn signals_end_a_run_with_complete_results() {
         assert_eq!(result["exit_status"], 128 + libc::SIGTERM, "the command is ended too");
         let saved = Run::parse(fs::read(bench.path("x.pmurun")).unwrap()).unwrap();
         assert!(saved.ending.is_some() && saved.header.constants["num_cpus_online"] >= 1.0);
-        let clock = saved.counts(View::TOTAL).rows[0].counts[0].value().unwrap();
+        let clock = saved.counts(View::TOTAL).unwrap().rows[0].counts[0].value().unwrap();
         assert!(clock > 0.0 && (clock - count(&result["rows"][0], "task-clock")).abs() < 1e-6);
     }
 }
@@ -136,7 +186,7 @@ fn a_cgroup_counts_only_its_own_tasks() {
         [(); 2].map(|()| tempfile::Builder::new().prefix("pmuscope-test").disable_cleanup(true).tempdir_in(root))
     });
     let Some([Ok(busy), Ok(idle)]) = groups else {
-        return skip("this user can't make a cgroup");
+        return skipped("this user can't make a cgroup");
     };
     let (bench, name) =
         (Bench::new(), |group: &tempfile::TempDir| group.path().file_name().unwrap().to_str().unwrap().to_string());
@@ -157,7 +207,7 @@ fn a_cgroup_counts_only_its_own_tasks() {
 #[test]
 fn without_privileges_the_rest_is_counted_and_the_cure_is_named() {
     if !can("Your programs") || fs::read_to_string("/proc/sys/kernel/perf_event_paranoid").unwrap().trim() != "2" {
-        return skip("perf_event_paranoid is not 2");
+        return skipped("perf_event_paranoid is not 2");
     }
     let bench = Bench::new();
     let output = bench
@@ -212,6 +262,29 @@ fn a_closed_pipe_does_not_cost_the_saved_run() {
     succeeds(Command::new("sh").args(["-c", script]).arg(binary()).current_dir(&bench.folder));
     let saved = Run::parse(fs::read(bench.path("x.pmurun")).unwrap()).unwrap();
     assert!(saved.seconds >= 0.3 && saved.ending.unwrap().exit_status == Some(0));
+}
+
+#[test]
+fn a_pipe_that_is_closed_from_the_start_keeps_the_exit_status() {
+    if !can("Your programs") {
+        return;
+    }
+    let bench = Bench::new();
+    let commands = [
+        ("stat -e task-clock -o x.pmurun false", 1),
+        ("stat -e task-clock --format json false", 1),
+        ("record -e cpu-clock --format json false", 1),
+        ("stat --dry-run", 0),
+        ("doctor", 0),
+        ("encode faults", 0),
+    ];
+    for (words, status) in commands {
+        let closed = || std::io::pipe().unwrap().1;
+        let mut command = pmuscope();
+        command.args(words.split(' ')).current_dir(&bench.folder).stdout(closed()).stderr(closed());
+        assert_eq!(command.status().unwrap().code(), Some(status), "{words}");
+    }
+    assert_eq!(Run::parse(fs::read(bench.path("x.pmurun")).unwrap()).unwrap().ending.unwrap().exit_status, Some(1));
 }
 
 #[test]

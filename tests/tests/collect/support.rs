@@ -1,29 +1,22 @@
 //! Programs and servers for these tests.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use pmuscope_tests::{Background, binary, json, pmuscope, root, succeeds};
+use pmuscope_tests::{Background, binary, json, pmuscope, root, skipped, succeeds};
 use serde_json::Value;
 use tempfile::TempDir;
-
-/// Says that the test is skipped, or fails it in CI.
-pub fn skip(reason: &str) {
-    assert!(std::env::var_os("CI").is_none(), "CI skips nothing: {reason}");
-    // Unlike `eprintln!`, this is not captured by the test harness.
-    let _ = writeln!(io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test"));
-}
 
 /// Whether this check of `doctor` passes. If not, the test is to be skipped.
 pub fn can(check: &str) -> bool {
     let report = json(pmuscope().args(["doctor", "--format", "json"]));
     let found = report["checks"].as_array().unwrap().iter().find(|it| it["name"] == check).unwrap();
-    found["cure"].as_str().map(skip).is_none()
+    found["cure"].as_str().map(skipped).is_none()
 }
 
 /// A folder with `work`, built from work.c.
@@ -144,16 +137,20 @@ impl Server {
         agent.run(request.body(body).unwrap()).unwrap().map(|mut body| body.with_config().read_to_vec().unwrap())
     }
 
+    /// Sends `METHOD path` with the token too.
+    pub fn send(&self, route: &str, headers: &[(&str, &str)], body: &[u8]) -> ureq::http::Response<Vec<u8>> {
+        self.raw(route, &[headers, &[("authorization", &format!("Bearer {}", self.token))]].concat(), body)
+    }
+
     /// Calls the API with the token, and gives the status and the JSON.
     pub fn call(&self, route: &str, body: Value) -> (u16, Value) {
         let body = if body.is_null() { String::new() } else { body.to_string() };
-        let headers = [("authorization", &*format!("Bearer {}", self.token)), ("content-type", "application/json")];
-        let response = self.raw(route, &headers, body.as_bytes());
+        let response = self.send(route, &[("content-type", "application/json")], body.as_bytes());
         (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap_or_default())
     }
 
     pub fn download(&self, path: &str) -> Vec<u8> {
-        let response = self.raw(&format!("GET {path}"), &[("authorization", &format!("Bearer {}", self.token))], b"");
+        let response = self.send(&format!("GET {path}"), &[], b"");
         assert_eq!(response.status(), 200);
         response.into_body()
     }
@@ -188,4 +185,10 @@ pub fn write_run(path: &Path, name: &str, hostname: &str, seconds: u64) {
         writer.interval(&Interval { end: second * SECOND, cells: cells.map(Some).into() }).unwrap();
     }
     writer.finish(&Ending::default()).unwrap();
+}
+
+pub fn upload(server: &Server, path: &Path) -> Command {
+    let mut command = pmuscope();
+    command.args(["upload", "--format", "json"]).arg(path).arg(&server.url);
+    command
 }

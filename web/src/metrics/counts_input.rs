@@ -65,5 +65,5 @@ async fn runs_in(file: &File) -> Runs {
         return Ok(perfstat::parse(&read_text(file, MOST_BYTES).await?)?);
     }
     let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
-    Ok(vec![StatRun { subject: None, counts: run.counts(run::View::STORED) }])
+    Ok(vec![StatRun { subject: None, counts: run.counts(run::View::STORED)? }])
 }

@@ -1,7 +1,6 @@
 //! Calls to the server. URLs are relative, so the page works behind any path.
 
 use std::cell::RefCell;
-
 use std::fmt;
 
 use gloo_net::http::{Method, RequestBuilder, Response};
@@ -10,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, File};
+use web_sys::File;
 
 thread_local! {
     static TOKEN: RefCell<String> = RefCell::new(stored_token().unwrap_or_default());
@@ -43,7 +42,7 @@ impl From<gloo_net::Error> for Error {
 
 impl From<JsValue> for Error {
     fn from(error: JsValue) -> Self {
-        Error::Other(format!("The download failed: {}", String::from(js_sys::Error::from(error).message())))
+        Error::Other(format!("The file can't be read: {}", String::from(js_sys::Error::from(error).message())))
     }
 }
 
@@ -119,6 +118,29 @@ pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Error> {
     json(request(Method::GET, path).send().await?).await
 }
 
+/// What is at `path` and its tag, or `None` if the tag is still the one that is `held`.
+pub async fn get_changed<T: DeserializeOwned>(
+    path: &str,
+    held: Option<&str>,
+) -> Result<Option<(T, Option<String>)>, Error> {
+    let request =
+        held.into_iter().fold(request(Method::GET, path), |request, tag| request.header("if-none-match", tag));
+    let response = request.send().await?;
+    if response.status() == 304 {
+        return Ok(None);
+    }
+    let tag = response.headers().get("etag");
+    Ok(Some((json(response).await?, tag)))
+}
+
+/// The entry for an id from the address bar, which must not become more of a URL than an id.
+pub async fn entry(id: &str) -> Result<Entry, Error> {
+    if !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+        return Err(Error::Other(format!("`{id}` is not the id of a run.")));
+    }
+    get(&format!("runs/{id}")).await
+}
+
 pub async fn get_bytes(path: &str) -> Result<Vec<u8>, Error> {
     Ok(checked(request(Method::GET, path).send().await?).await?.binary().await?)
 }
@@ -145,9 +167,4 @@ pub async fn download(entry: &Entry) -> Result<File, Error> {
     let response = checked(request(Method::GET, &format!("runs/{}/data", entry.id)).send().await?).await?;
     let blob = JsFuture::from(web_sys::Response::from(response).blob()?).await?;
     Ok(File::new_with_blob_sequence(&js_sys::Array::of1(&blob), &entry.file_name())?)
-}
-
-/// All of a file.
-pub async fn read(file: &Blob) -> Result<Vec<u8>, Error> {
-    Ok(js_sys::Uint8Array::new(&JsFuture::from(file.array_buffer()).await?).to_vec())
 }

@@ -2,24 +2,59 @@
 
 use std::rc::Rc;
 
-use pmuscope_shared::counters::{Count, CountedEvent, Counts, Row};
+use pmuscope_shared::counters::{Count, Counts, Row};
+use pmuscope_shared::run::{self, Axis, Run};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
 use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
 use crate::catalog::event_link;
-use crate::widgets::{Column, Same, Table, on_text};
+use crate::widgets::{Column, Same, Table};
+
+/// A table draws all the columns of its visible rows. More events than this are found by name.
+const MOST_COLUMNS: usize = 100;
 
 #[derive(PartialEq, Properties)]
 pub struct CountsProps {
+    pub run: Same<Run>,
+    /// A table of `run`.
     pub counts: Same<Counts>,
+    /// Part of the names of the events to show.
+    pub search: AttrValue,
+}
+
+impl CountsProps {
+    fn key(&self) -> (Same<Counts>, AttrValue) {
+        (self.counts.clone(), self.search.clone())
+    }
+
+    /// The columns whose names match.
+    fn found(&self) -> impl Iterator<Item = (usize, &run::Column)> {
+        let search = self.search.trim().to_lowercase();
+        self.run
+            .header
+            .columns
+            .iter()
+            .enumerate()
+            .filter(move |(_, column)| column.name.to_lowercase().contains(&search))
+    }
+
+    /// Those of them that were opened.
+    fn opened(&self) -> Vec<(usize, &run::Column)> {
+        self.found().filter(|&(at, _)| self.counts.rows.iter().any(|row| row.counts[at].running().is_some())).collect()
+    }
+}
+
+fn is_estimate(count: Count) -> bool {
+    count.running().is_some_and(|share| share < 1.0)
 }
 
 /// A count with a `~` if it is an estimate, or why there is none.
 fn shown(count: Count) -> Html {
     match count {
         Count::Counted { value, running } if running < 1.0 => {
-            html! { <span title={format!("An estimate: it was counted {} of the time", text::percent(running))}>{"~"}{text::number(value)}</span> }
+            let title = format!("An estimate: it was counted {} of the time", text::percent(running));
+            html! { <span {title}>{text::measured(Some(value), true)}</span> }
         }
         Count::Counted { value, .. } => text::number(value).into(),
         Count::NotCounted => html! { <span class="muted">{"not counted"}</span> },
@@ -28,106 +63,113 @@ fn shown(count: Count) -> Html {
     }
 }
 
-/// A chart for each event, of its rate in each interval.
-#[component]
-pub fn EventCharts(CountsProps { counts }: &CountsProps) -> Html {
-    let search = use_state(String::new);
-    let drawn = use_memo((counts.clone(), search.to_lowercase()), |(counts, search)| {
-        let wanted = |&at: &usize| {
-            let name = &counts.events[at].name;
-            name != "duration_time"
-                && name.to_lowercase().contains(search.trim())
-                && counts.rows.iter().any(|row| row.counts[at].running().is_some())
-        };
-        let columns: Vec<usize> = (0..counts.events.len()).filter(wanted).collect();
-        (
-            Same(Rc::new(columns.iter().take(MOST_CHARTS).map(|&at| rates(counts, at)).collect::<Vec<_>>())),
-            columns.len(),
-        )
-    });
-    let ((charts, matching), typed) = (&*drawn, search.setter());
+fn left_out(most: usize, found: usize) -> Html {
     html! {
-        <>
-            if counts.events.len() > MOST_CHARTS {
-                <div class="toolbar">
-                    <input type="search" aria-label="Events to draw" placeholder="Events to draw" value={(*search).clone()} oninput={on_text((move |text| typed.set(text)).into())} />
-                    <span class="muted">{format!("{} of {} drawn", charts.len(), text::counted(*matching, "matching event"))}</span>
-                </div>
-            }
-            <Charts charts={charts.clone()} />
-        </>
+        if found > most {
+            <p class="muted">{format!("These are the first {most} of {}. Search for the others by name.", text::counted(found, "event"))}</p>
+        }
     }
 }
 
-/// A column's rate in each interval. Time a second is a number of busy CPUs.
-fn rates(counts: &Counts, at: usize) -> Drawn {
-    let (factor, unit) = match counts.events[at].unit.as_str() {
-        "msec" => (1e-3, "CPUs".into()),
-        "ns" => (1e-9, "CPUs".into()),
-        unit => (1.0, format!("{unit}/s")),
-    };
+/// A chart for each event, of its rate in each interval.
+#[component]
+pub fn EventCharts(props: &CountsProps) -> Html {
+    let drawn = use_memo(props.key(), |(counts, _)| {
+        let mut columns = props.opened();
+        columns.retain(|(_, column)| column.level_over != Some(Axis::Scopes));
+        let charts = columns.iter().take(MOST_CHARTS).map(|&(at, column)| chart(counts, at, column));
+        (Same(Rc::new(charts.collect::<Vec<_>>())), columns.len())
+    });
+    html! { <><Charts charts={drawn.0.clone()} />{left_out(MOST_CHARTS, drawn.1)}</> }
+}
+
+/// A column's rate in each interval, or its value if it is a level.
+fn chart(counts: &Counts, at: usize, column: &run::Column) -> Drawn {
+    let is_level = column.level_over.is_some();
     let step = |row: &Row| {
-        let (count, seconds) = (row.counts[at], row.duration?);
-        Step::of(
-            row,
-            count.value().map(|value| value * factor / seconds),
-            count.running().is_some_and(|share| share < 1.0),
-        )
+        let count = row.counts[at];
+        Step::of(row, if is_level { count.value() } else { column.rate(count, row) }, is_estimate(count))
     };
-    let (name, steps) = (counts.events[at].name.clone(), Same(Rc::new(counts.rows.iter().filter_map(step).collect())));
+    let unit = match &column.unit {
+        unit if is_level => unit.clone(),
+        _ if column.is_time() => "CPUs".into(),
+        unit => format!("{unit}/s"),
+    };
+    let (name, steps) = (column.name.clone(), Same(Rc::new(counts.rows.iter().filter_map(step).collect())));
     Drawn { title: event_link(counts.cpu_id.as_deref().unwrap_or_default(), &name), name, unit, steps }
+}
+
+struct Total {
+    column: run::Column,
+    count: Count,
+    rate: Option<f64>,
 }
 
 /// The one row of `counts`, an event a line.
 #[component]
-pub fn Totals(CountsProps { counts }: &CountsProps) -> Html {
-    type Line = (CountedEvent, Count, Option<f64>);
-    let rows = use_memo(counts.clone(), |counts| {
-        let lines = counts.rows.iter().flat_map(|row| {
-            counts.events.iter().zip(&row.counts).map(|(event, &count)| (event.clone(), count, row.duration))
-        });
-        lines.filter(|(_, count, _)| *count != Count::Absent).collect::<Vec<Line>>()
+pub fn Totals(props: &CountsProps) -> Html {
+    let rows = use_memo(props.key(), |(counts, _)| {
+        let total = |(at, column): (usize, &run::Column)| {
+            let (row, count) = counts.rows.first().map(|row| (row, row.counts[at]))?;
+            (count != Count::Absent).then(|| Total { column: column.clone(), count, rate: column.rate(count, row) })
+        };
+        props.found().filter_map(total).collect::<Vec<_>>()
     });
-    let columns = use_memo(counts.cpu_id.clone().unwrap_or_default(), |cpu| {
+    let columns = use_memo(props.run.header.host.cpu_id.clone(), |cpu| {
         let cpu = cpu.clone();
+        let rate = |it: &Total| {
+            let unit = if it.rate.is_some() && it.column.is_time() { " CPUs" } else { "" };
+            (text::measured(it.rate, is_estimate(it.count)) + unit).into()
+        };
         vec![
-            Column::text("Event", |it: &Line| it.0.name.clone()).view(move |it| event_link(&cpu, &it.0.name)),
-            Column::number("Count", text::number, |it: &Line| it.1.value()).view(|it| shown(it.1)).width(210),
-            Column::text("Unit", |it: &Line| it.0.unit.clone()).width(70),
-            Column::number("Per second", text::number, |it: &Line| Some(it.1.value()? / it.2?)).width(170),
-            Column::number("Running", text::percent, |it: &Line| it.1.running()).width(90),
-            Column::number("Group", text::number, |it: &Line| it.0.group.map(|group| f64::from(group) + 1.0)).width(76),
+            Column::text("Event", |it: &Total| it.column.name.clone())
+                .view(move |it| event_link(&cpu, &it.column.name)),
+            Column::number("Count", text::number, |it: &Total| it.count.value()).view(|it| shown(it.count)).width(210),
+            Column::text("Unit", |it: &Total| it.column.unit.clone()).width(70),
+            Column::number("Per second", text::number, |it: &Total| it.rate).view(rate).width(180),
+            Column::number("Running", text::percent, |it: &Total| it.count.running()).width(90),
+            Column::number("Group", text::number, |it: &Total| Some(f64::from(it.column.group?) + 1.0)).width(76),
         ]
     });
-    html! { <div class="totals"><Table<Line> name="totals" {rows} {columns} keep_scroll=true /></div> }
+    html! { <div class="totals"><Table<Total> name="totals" {rows} {columns} keep_scroll=true /></div> }
 }
 
-#[derive(PartialEq, Properties)]
-pub struct RowsProps {
-    pub name: AttrValue,
-    pub counts: Same<Counts>,
-}
-
-/// Every row of `counts`, an event a column.
+/// Every row of `counts`, an event a column. The rows are intervals if they have times, and else scopes.
 #[component]
-pub fn Rows(RowsProps { name, counts }: &RowsProps) -> Html {
-    let rows = use_memo(counts.clone(), |counts| counts.rows.clone());
-    let columns = use_memo(counts.clone(), |counts| {
-        let first = match counts.rows.first().and_then(|row| row.time) {
-            Some(_) => Column::number("Time (s)", |time| format!("{time:.3}"), |row: &Row| row.time).width(100),
-            None => Column::text("Scope", |row: &Row| row.scope.clone().unwrap_or_default()).width(170),
+pub fn Rows(props: &CountsProps) -> Html {
+    let timed = props.counts.rows.first().is_some_and(|row| row.time.is_some());
+    let rows = use_memo(props.counts.clone(), |counts| counts.rows.clone());
+    let columns = use_memo(props.key(), |(counts, _)| {
+        let first = match timed {
+            true => Column::number("Time (s)", |time| format!("{time:.3}"), |row: &Row| row.time).width(90),
+            false => {
+                let longest = counts.rows.iter().filter_map(|row| row.scope.as_ref()).map(String::len).max();
+                Column::text("Scope", |row: &Row| row.scope.clone().unwrap_or_default())
+                    .width(width(longest.unwrap_or(0)))
+            }
         };
-        let event = |(at, event): (usize, &CountedEvent)| {
-            let title =
-                if event.unit.is_empty() { event.name.clone() } else { format!("{} ({})", event.name, event.unit) };
+        let event = |&(at, column): &(usize, &run::Column)| {
+            let run::Column { name, unit, .. } = column;
+            let title = if unit.is_empty() { name.clone() } else { format!("{name} ({unit})") };
             let largest = counts.rows.iter().filter_map(|row| row.counts[at].value()).fold(0.0, f64::max);
-            let width = (8 * title.len().max(text::number(largest).len()) as u32 + 30).clamp(130, 320);
-            Column::number(title, text::number, move |row: &Row| row.counts[at].value())
-                .view(move |row| shown(row.counts[at]))
-                .width(width)
+            let letters = title.len().max(text::number(largest).len()).max("not counted".len());
+            let column = Column::number(title, text::number, move |row: &Row| row.counts[at].value());
+            let column = column.view(move |row| shown(row.counts[at])).width(width(letters));
+            let has_estimates =
+                counts.rows.iter().any(|row| row.counts[at].value().is_some() && is_estimate(row.counts[at]));
+            if has_estimates { column.estimated(move |row| is_estimate(row.counts[at])) } else { column }
         };
-        let opened = |(at, _): &(usize, _)| counts.rows.iter().any(|row| row.counts[*at].running().is_some());
-        [first].into_iter().chain(counts.events.iter().enumerate().filter(opened).map(event)).collect::<Vec<_>>()
+        let opened = props.opened();
+        (
+            Rc::new([first].into_iter().chain(opened.iter().take(MOST_COLUMNS).map(event)).collect::<Vec<_>>()),
+            opened.len(),
+        )
     });
-    html! { <Table<Row> {name} {rows} {columns} keep_scroll=true /> }
+    let name = if timed { "intervals" } else { "scopes" };
+    html! { <><Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />{left_out(MOST_COLUMNS, columns.1)}</> }
+}
+
+/// The pixels of a column that has so many letters.
+fn width(letters: usize) -> u32 {
+    (9 * letters.min(36) as u32 + 28).max(90)
 }

@@ -10,7 +10,7 @@ use yew_router::prelude::*;
 use super::api::{self, Error};
 use super::live_form::LiveForm;
 use super::live_record::RecordForm;
-use super::request::{Trouble, on_submit, use_action, use_load};
+use super::request::{Trouble, loading, on_submit, use_action, use_load};
 use super::view::{RunView, sentence};
 use crate::route::{Route, use_title};
 use crate::widgets::{self, Same, on_text};
@@ -31,9 +31,13 @@ async fn poll(last: Option<&State>) -> Result<Option<State>, Error> {
     }
     let Some(serial) = live.collection.as_ref().map(|it| it.serial) else { return Ok(Some(State { live, run: None })) };
     let same = last.filter(|last| last.live.collection.as_ref().is_some_and(|it| it.serial == serial));
-    let mut bytes = same.and_then(|last| last.run.as_ref()).map(|run| run.bytes().to_vec()).unwrap_or_default();
-    bytes.extend(api::get_bytes(&format!("live/data?serial={serial}&from={}", bytes.len())).await?);
-    Ok(Some(State { live, run: Some(Same(Rc::new(Run::parse(bytes)?))) }))
+    let known = same.and_then(|last| last.run.as_deref());
+    let bytes = api::get_bytes(&format!("live/data?serial={serial}&from={}", known.map_or(0, Run::size))).await?;
+    let run = match known.cloned() {
+        Some(mut run) => run.extend(&bytes).map(|()| run),
+        None => Run::parse(bytes),
+    };
+    Ok(Some(State { live, run: Some(Same(Rc::new(run?))) }))
 }
 
 #[component]
@@ -41,7 +45,7 @@ pub fn LivePage() -> Html {
     use_title("Live");
     let (state, reload) = use_load((), Some(REFRESH), async |(), last| poll(last).await);
     match state {
-        None => html! { <><h1>{"Live"}</h1><p class="muted">{"Loading…"}</p></> },
+        None => html! { <><h1>{"Live"}</h1>{loading("Loading", None)}</> },
         Some(Err(error)) => html! { <><h1>{"Live"}</h1><Trouble {error} retry={reload} /></> },
         Some(Ok(state)) => html! { <Connected {state} {reload} /> },
     }
@@ -57,6 +61,11 @@ struct ConnectedProps {
 fn Connected(ConnectedProps { state, reload }: &ConnectedProps) -> Html {
     let (Live { host, no_pmu, collection }, action) = (&state.live, use_action());
     let request = use_state(|| collection.as_ref().map(|it| it.request.clone()).unwrap_or_default());
+    // Another page may have started it.
+    use_effect_with(collection.as_ref().map(|it| (it.serial, it.request.clone())), {
+        let request = request.setter();
+        move |started| started.iter().for_each(|(_, started)| request.set(started.clone()))
+    });
     let running = collection.as_ref().is_some_and(|it| it.running);
     let toggle = action.callback({
         let (request, reload) = (LiveRequest::clone(&request), reload.clone());
@@ -80,9 +89,9 @@ fn Connected(ConnectedProps { state, reload }: &ConnectedProps) -> Html {
             </div>
             if let (Some(why), None) = (no_pmu, collection) { {widgets::info(sentence(&format!("{why}. Software events still work")))} }
             <div class="panel live">
-                <LiveForm request={(*request).clone()} cpu={host.cpu_id.clone()} {running} busy={action.is_busy()}
-                          on_change={move |request| change.set(request)} on_toggle={toggle} />
-                <RecordForm pid={request.pid} hardware={no_pmu.is_none()} />
+                <LiveForm request={(*request).clone()} cpu={host.cpu_id.clone()} {running}
+                          on_change={move |request| change.set(request)} on_toggle={toggle} hardware={no_pmu.is_none()} />
+                <RecordForm pid={request.pid} hardware={no_pmu.is_none()} steps={host.arch == "x86_64"} />
             </div>
             {action.notice()}
             if let (Some(collection), Some(run)) = (collection, &state.run) {
@@ -109,7 +118,7 @@ fn Keep() -> Html {
         <>
             <form class="toolbar" onsubmit={on_submit(keep)}>
                 <input name="name" aria-label="Name of the run" placeholder="Name (optional)" value={(*name).clone()} oninput={on_text((move |name| typed.set(name)).into())} />
-                <button class="primary" disabled={action.is_busy()}>{"Keep this run"}</button>
+                <button class="primary">{"Keep this run"}</button>
                 <span class="muted">{"Else the next start replaces it."}</span>
             </form>
             {action.notice()}

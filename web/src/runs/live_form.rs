@@ -1,6 +1,9 @@
 //! The choice of what to count live.
 
-use pmuscope_shared::run::api::{LiveRequest, Process};
+use std::collections::BTreeSet;
+
+use pmuscope_shared::run::api::{LiveRequest, Process, Processes};
+use web_sys::HtmlElement;
 use yew::prelude::*;
 
 use super::api;
@@ -18,7 +21,8 @@ pub struct LiveFormProps {
     /// The machine's CPU id.
     pub cpu: AttrValue,
     pub running: bool,
-    pub busy: bool,
+    /// The machine has hardware counters.
+    pub hardware: bool,
     pub on_change: Callback<LiveRequest>,
     /// Starts or stops.
     pub on_toggle: Callback<()>,
@@ -29,9 +33,9 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
     let request = &props.request;
     let (processes, _) = use_load((), Some(5000), async |(), last: Option<&Vec<Process>>| {
         // The order is kept, so that an open list does not move under the pointer.
-        let now: Vec<Process> = api::get("processes").await?;
-        let mut list: Vec<_> = last.into_iter().flatten().filter(|it| now.contains(it)).cloned().collect();
-        list.extend(now.iter().filter(|it| last.is_none_or(|last| !last.contains(it))).cloned());
+        let Processes { processes: now } = api::get("processes").await?;
+        let mut unlisted: BTreeSet<&Process> = now.iter().collect();
+        let list: Vec<_> = last.into_iter().flatten().chain(&now).filter(|it| unlisted.remove(it)).cloned().collect();
         Ok(Some(list).filter(|list| last != Some(list)))
     });
     let edit = |change: fn(&mut LiveRequest, String)| {
@@ -57,20 +61,30 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
         INTERVALS_MS.iter().map(|each| (each.to_string(), format!("{} s", *each as f64 / 1000.0))).collect();
     let level = |level: u8| (level.to_string(), if level == 0 { "off".into() } else { format!("to level {level}") });
     let levels: Vec<_> = (0..=6).map(level).collect();
+    let (metric_example, event_example) = match props.hardware {
+        true => ("insn_per_cycle", "cycles,{branches,branch-misses}"),
+        false => ("CPUs_utilized", "cpu-clock,page-faults"),
+    };
+    let toggle = use_node_ref();
+    let on_toggle = props.on_toggle.reform({
+        let toggle = toggle.clone();
+        // The fields are about to be disabled, and one of them may have the focus.
+        move |()| _ = toggle.cast::<HtmlElement>().map(|button| button.focus())
+    });
     html! {
-        <form onsubmit={on_submit(props.on_toggle.clone())}>
+        <form onsubmit={on_submit(on_toggle)}>
             <fieldset class="toolbar" disabled={props.running}>
-                <Select label="Top-down" options={levels} value={request.selection.topdown.unwrap_or(0).to_string()}
-                        on_change={edit(|it, text| it.selection.topdown = text.parse().ok().filter(|&level| level > 0))} />
+                <Select label="Top-down" options={levels} value={request.topdown.unwrap_or(0).to_string()}
+                        on_change={edit(|it, text| it.topdown = text.parse().ok().filter(|&level| level > 0))} />
                 <label class="grow">
                     <span class="muted">{"Metrics"}</span>
-                    <input class="grow mono" name="metrics" list="metric-names" autocomplete="off" placeholder="insn_per_cycle" spellcheck="false" value={request.selection.metrics.join(",")}
-                           oninput={on_text(edit(|it, text| it.selection.metrics = list(text)))} />
+                    <input class="grow mono" name="metrics" list="metric-names" autocomplete="off" placeholder={metric_example} spellcheck="false" value={request.metrics.join(",")}
+                           oninput={on_text(edit(|it, text| it.metrics = list(text)))} />
                 </label>
                 <label class="grow">
                     <span class="muted">{"Events"}</span>
-                    <input class="grow mono" name="events" list="event-names" autocomplete="off" placeholder="cycles,{branches,branch-misses}" spellcheck="false" value={request.selection.events.join(",")}
-                           oninput={on_text(edit(|it, text| it.selection.events = list(text)))} />
+                    <input class="grow mono" name="events" list="event-names" autocomplete="off" placeholder={event_example} spellcheck="false" value={request.events.join(",")}
+                           oninput={on_text(edit(|it, text| it.events = list(text)))} />
                 </label>
             </fieldset>
             <div class="toolbar">
@@ -78,12 +92,12 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
                     <Select label="Measure" options={targets} value={target} on_change={edit(|it, text| (it.pid, it.per_cpu) = (text.parse().ok(), text == EACH_CPU))} />
                     <Select label="Every" options={intervals} value={request.interval_ms.unwrap_or(1000).to_string()} on_change={edit(|it, text| it.interval_ms = text.parse().ok())} />
                 </fieldset>
-                <button class="primary" disabled={props.busy}>{if props.running { "Stop" } else { "Start" }}</button>
+                <button class="primary" ref={toggle}>{if props.running { "Stop" } else { "Start" }}</button>
             </div>
             <div hidden=true>
                 <WithCatalog>
-                    <Completions id="metric-names" cpu={&props.cpu} metrics=true typed={request.selection.metrics.join(",")} />
-                    <Completions id="event-names" cpu={&props.cpu} metrics=false typed={request.selection.events.join(",")} />
+                    <Completions id="metric-names" cpu={&props.cpu} metrics=true typed={request.metrics.join(",")} />
+                    <Completions id="event-names" cpu={&props.cpu} metrics=false typed={request.events.join(",")} />
                 </WithCatalog>
             </div>
         </form>

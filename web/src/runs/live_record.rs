@@ -1,13 +1,14 @@
 //! A recording of some seconds, taken from the live page.
 
 use pmuscope_shared::run::api::{Receipt, RecordRequest};
+use pmuscope_shared::text::shell_word;
 use yew::prelude::*;
 use yew_router::prelude::*;
 
 use super::api;
 use super::request::{on_submit, use_action};
 use crate::route::Route;
-use crate::widgets::Select;
+use crate::widgets::{CommandLine, Select};
 
 #[derive(PartialEq, Properties)]
 pub struct RecordFormProps {
@@ -15,10 +16,12 @@ pub struct RecordFormProps {
     pub pid: Option<i32>,
     /// The machine has hardware counters, and so may have branch records.
     pub hardware: bool,
+    /// `record --step` works on it.
+    pub steps: bool,
 }
 
 #[component]
-pub fn RecordForm(&RecordFormProps { pid, hardware }: &RecordFormProps) -> Html {
+pub fn RecordForm(&RecordFormProps { pid, hardware, steps }: &RecordFormProps) -> Html {
     let request = use_state(|| RecordRequest { seconds: 5.0, pid: None, branches: hardware });
     let (action, navigator) = (use_action(), use_navigator().expect("pages are inside the router"));
     let wanted = RecordRequest { pid, ..*request };
@@ -38,9 +41,23 @@ pub fn RecordForm(&RecordFormProps { pid, hardware }: &RecordFormProps) -> Html 
             <form class="toolbar record" onsubmit={on_submit(record)}>
                 <Select label="Or record" options={kinds} value={request.branches.to_string()} on_change={edit(|it, text| RecordRequest { branches: text == "true", ..*it })} />
                 <Select label="for" options={lengths} value={request.seconds.to_string()} on_change={edit(|it, text| RecordRequest { seconds: text.parse().unwrap_or(it.seconds), ..*it })} />
-                <button disabled={action.is_busy()}>{if action.is_busy() { "Recording…" } else { "Record" }}</button>
+                <button>{if action.is_busy() { "Recording…" } else { "Record" }}</button>
             </form>
             {action.notice()}
+            if steps && request.branches { {stepping(pid, request.seconds, hardware)} }
         </>
+    }
+}
+
+/// Stepping stops a program with ptrace, and could end it if the server were killed, so it is left to the command.
+fn stepping(pid: Option<i32>, seconds: f64, hardware: bool) -> Html {
+    let target = pid.map_or("-- ./program".into(), |pid| format!("-p {pid}"));
+    let url = format!("{}?token=TOKEN", api::server_url());
+    let when = if hardware { "Some CPUs have no branch records" } else { "This machine has no branch records" };
+    html! {
+        <div class="stepping">
+            <p class="muted">{when}{". Run this on the machine to get branch stacks without them, and find the result under Runs:"}</p>
+            <CommandLine text={format!("pmuscope record --step --duration {seconds} --upload {} {target}", shell_word(&url))} />
+        </div>
     }
 }

@@ -1,11 +1,13 @@
 //! The stored recordings that a filter finds, as one profile.
 
+use futures_util::future::try_join_all;
 use pmuscope_shared::run::api::{Filter, Kind, Listing};
+use pmuscope_shared::text::{counted, thousands};
 use web_sys::File;
 use yew::prelude::*;
 
 use super::api;
-use super::request::{Trouble, use_load};
+use super::request::{Trouble, loading, use_load};
 use super::stored::RunProps;
 use crate::recording::RecordingView;
 use crate::route::{Route, use_title};
@@ -13,24 +15,44 @@ use crate::widgets;
 
 /// Starts an id that holds a filter. The address's query is the branch view's own.
 pub const PREFIX: &str = "merged:";
+/// Each is a request, and a file that the browser holds.
+const MOST_RECORDINGS: usize = 10_000;
+/// Enough to keep busy the six connections that a browser opens.
+const AT_ONCE: usize = 24;
 
 /// The page of the recordings that `filter` finds.
 pub fn route(filter: &Filter) -> Route {
-    Route::Run { id: format!("{PREFIX}{}", serde_urlencoded::to_string(filter).expect("a filter is a flat struct")) }
+    Route::Run { id: format!("{PREFIX}{}", query(filter)) }
+}
+
+fn query(filter: &Filter) -> String {
+    serde_urlencoded::to_string(filter).expect("a filter is a flat struct")
 }
 
 #[component]
 pub fn Merged(RunProps { id }: &RunProps) -> Html {
     use_title("Merged recordings");
     let filter: Result<Filter, _> = serde_urlencoded::from_str(id.trim_start_matches(PREFIX));
-    let (loaded, retry) = use_load(filter.clone(), None, async |filter, _: Option<&Vec<File>>| {
-        let filter =
-            Filter { kind: Some(Kind::Recording), ..filter.map_err(|error| api::Error::Other(error.to_string()))? };
-        let mut files = Vec::new();
-        for entry in api::get::<Listing>("runs").await?.runs.iter().filter(|entry| filter.matches(entry)) {
-            files.push(api::download(entry).await?);
+    let progress = use_state_eq(|| None);
+    let (loaded, retry) = use_load(filter.clone(), None, {
+        let progress = progress.setter();
+        async move |filter: Result<Filter, _>, _: Option<&Vec<File>>| {
+            let filter = filter.map_err(|error: serde_urlencoded::de::Error| api::Error::Other(error.to_string()))?;
+            let query = query(&Filter { kind: Some(Kind::Recording), ..filter });
+            let (Listing { runs }, mut files) = (api::get(&format!("runs?{query}")).await?, Vec::new());
+            if runs.len() > MOST_RECORDINGS {
+                return Err(api::Error::Other(format!(
+                    "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope branches --label` on the server.",
+                    counted(MOST_RECORDINGS, "recording"),
+                    thousands(runs.len() as u64)
+                )));
+            }
+            for batch in runs.chunks(AT_ONCE) {
+                progress.set(Some(files.len() as f64 / runs.len() as f64));
+                files.extend(try_join_all(batch.iter().map(api::download)).await?);
+            }
+            Ok(Some(files))
         }
-        Ok(Some(files))
     });
     html! {
         <>
@@ -39,7 +61,7 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
                 <a href={Route::Runs.href_with(&filter.unwrap_or_default())}>{"Show them in the list"}</a>
             </div>
             {match loaded {
-                None => html! { <p class="muted">{"Loading the recordings…"}</p> },
+                None => loading("Loading the recordings", *progress),
                 Some(Err(error)) => html! { <Trouble {error} {retry} /> },
                 Some(Ok(found)) if found.is_empty() => widgets::info("No stored recording matches."),
                 Some(Ok(found)) => html! { <RecordingView files={found.to_vec()} /> },

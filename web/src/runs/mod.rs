@@ -4,7 +4,10 @@ pub mod api;
 mod chart;
 mod completions;
 mod counters;
+mod file;
+mod heading;
 mod list;
+mod listing;
 mod live;
 mod live_form;
 mod live_record;
@@ -18,11 +21,17 @@ mod view;
 pub use list::RunsPage;
 pub use live::LivePage;
 pub use plan::MetricPlan;
+use pmuscope_shared::run::api::Entry;
 pub use stored::RunPage;
+use yew::prelude::*;
 
 /// A time in milliseconds since 1970, on the reader's clock: `2026-03-14 09:26:53`.
-fn local_time(milliseconds: f64) -> String {
-    let date = js_sys::Date::new(&milliseconds.into());
+fn local_time(milliseconds: u64) -> String {
+    let date = js_sys::Date::new(&(milliseconds as f64).into());
     let (year, month, day) = (date.get_full_year(), date.get_month() + 1, date.get_date());
     format!("{year}-{month:02}-{day:02} {:02}:{:02}:{:02}", date.get_hours(), date.get_minutes(), date.get_seconds())
+}
+
+fn badges(entry: &Entry) -> Html {
+    entry.label_texts().map(|label| html! { <span class="badge">{label}</span> }).collect()
 }

@@ -69,14 +69,27 @@ impl Action {
         self.0.1.as_ref().map(|error| widgets::error(lines(error))).unwrap_or_default()
     }
 
-    /// A callback that does `work`.
+    /// A callback that does `work`, unless it is busy. A button that was disabled for that would lose the focus.
     pub fn callback<E: 'static>(&self, work: impl AsyncFn(E) -> Result<(), Error> + 'static) -> Callback<E> {
-        let (state, work) = (self.0.setter(), Rc::new(work));
+        let (state, work, busy) = (self.0.setter(), Rc::new(work), self.is_busy());
         Callback::from(move |event| {
+            if busy {
+                return;
+            }
             let (state, work) = (state.clone(), work.clone());
             state.set((true, None));
             spawn_local(async move { state.set((false, work(event).await.err())) });
         })
+    }
+}
+
+/// Says that something is under way, and which share of it is done if that is known.
+pub fn loading(what: &str, done: Option<f64>) -> Html {
+    html! {
+        <p class="muted" role="status">
+            {what}{"… "}
+            if let Some(share) = done { <progress aria-label={what.to_string()} value={share.to_string()} /> }
+        </p>
     }
 }
 

@@ -1,24 +1,31 @@
 //! A run of counts: what it is, and its counters and metrics.
 
+use std::rc::Rc;
+
+use pmuscope_shared::counters::Counts;
 use pmuscope_shared::run::{Run, Scopes, View};
 use pmuscope_shared::text::{self, counted};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
+use super::chart::MOST_CHARTS;
 use super::counters::{EventCharts, Rows, Totals};
 use super::local_time;
 use super::metrics::RunMetrics;
 use crate::route::use_query;
-use crate::widgets::{self, Same, Select};
+use crate::widgets::{self, Same, Select, on_text};
+
+/// More than a collector writes.
+const MOST_NOTES: usize = 50;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Choices {
-    #[serde(skip_serializing_if = "Option::is_none")]
     show: Option<Tab>,
     /// The name of a scope, or else their sum.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    cpus: String,
+    scope: String,
+    /// Part of the names of the events to show.
+    events: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -40,58 +47,91 @@ pub struct RunViewProps {
 
 #[component]
 pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
-    let (choices, header) = (use_query::<Choices>(), &run.header);
-    let names: Vec<&str> = header.scopes.iter().filter_map(|scope| scope.name.as_deref()).collect();
-    let scopes = names.iter().position(|&name| name == choices.cpus).map_or(Scopes::All, Scopes::One);
-    let over_time = Same(use_memo((run.clone(), scopes), |(run, _)| run.counts(View { over_time: true, scopes })));
-    let timed = header.interval_ms.is_some();
-    let tabs = [
-        (Tab::Counters, "Counters", true),
-        (Tab::Metrics, "Metrics", true),
-        (Tab::Intervals, "By interval", timed),
-        (Tab::Scopes, "By scope", names.len() > 1),
-    ];
-    let tabs: Vec<_> = tabs.into_iter().filter(|(.., offered)| *offered).collect();
-    let first = if header.metrics.is_empty() && header.topdown.is_none() { Tab::Counters } else { Tab::Metrics };
-    let tab = choices.show.filter(|chosen| tabs.iter().any(|(tab, ..)| tab == chosen)).unwrap_or(first);
-    let total_view = View { over_time: false, scopes: if tab == Tab::Scopes { Scopes::Each } else { scopes } };
-    let total = Same(use_memo((run.clone(), total_view), |(run, view)| run.counts(*view)));
-    let options: Vec<_> = [(String::new(), "all, summed".into())]
-        .into_iter()
-        .chain(names.iter().map(|&name| (name.into(), name.into())))
-        .collect();
-    let on_change = choices.push(|choices, name| choices.cpus = name);
-    let scope =
-        html! { if names.len() > 1 { <Select label="Scope" {options} value={choices.cpus.clone()} {on_change} /> } };
+    let notes = &run.header.notes;
     html! {
         <>
             {facts(run)}
-            {for header.notes.iter().map(|note| widgets::warning(sentence(note)))}
+            {for notes.iter().take(MOST_NOTES).map(|note| widgets::warning(sentence(note)))}
+            if notes.len() > MOST_NOTES { {widgets::warning(format!("The run has {} in all.", counted(notes.len(), "warning")))} }
             if run.ending.is_none() && !growing {
                 {widgets::warning("The run was cut short: its collector did not finish it. The intervals shown are whole.")}
             }
             if run.intervals == 0 {
                 {widgets::info(if *growing { "Waiting for the first interval…" } else { "The run ended before its first reading, so it has no counts." })}
             } else {
-                <nav class="tabs" aria-label="Views of the run">
-                    for (it, title, _) in tabs {
-                        <a href={choices.href(|choices| choices.show = Some(it))} aria-current={(it == tab).then_some("true")}>{title}</a>
-                    }
-                </nav>
-                if names.len() > 1 && matches!(tab, Tab::Counters | Tab::Intervals) { <div class="toolbar">{scope.clone()}</div> }
-                {match tab {
-                    Tab::Counters => html! {
-                        <>
-                            if timed { <EventCharts counts={over_time} /> }
-                            <Totals counts={total} />
-                            if !timed { <p class="muted">{"The run was read once, at its end. With "}<code>{"stat -I 100"}</code>{" it is drawn over time."}</p> }
-                        </>
-                    },
-                    Tab::Metrics => html! { <RunMetrics run={run.clone()} {total} {over_time}>{scope}</RunMetrics> },
-                    Tab::Intervals => html! { <Rows key="intervals" name="intervals" counts={over_time} /> },
-                    Tab::Scopes => html! { <Rows key="scopes" name="scopes" counts={total} /> },
-                }}
+                <Tabs run={run.clone()} />
             }
+        </>
+    }
+}
+
+/// A table of `run`. One that is too large has no rows, and comes with a warning.
+#[hook]
+fn use_table(run: &Same<Run>, view: View) -> (Same<Counts>, Html) {
+    let table = use_memo((run.clone(), view), |(run, view)| match run.counts(*view) {
+        Ok(counts) => (Same(Rc::new(counts)), Html::default()),
+        Err(error) => (Same(Rc::new(run.header.counts())), widgets::warning(sentence(&error.to_string()))),
+    });
+    (*table).clone()
+}
+
+#[component]
+fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
+    let (choices, header) = (use_query::<Choices>(), &run.header);
+    let (timed, scoped) = (header.interval_ms.is_some(), header.scopes.len() > 1);
+    let tabs = [
+        (Tab::Counters, "Counters", true),
+        (Tab::Metrics, "Metrics", true),
+        (Tab::Intervals, "By interval", timed),
+        (Tab::Scopes, "By scope", scoped),
+    ];
+    let tabs: Vec<_> = tabs.into_iter().filter(|(.., offered)| *offered).collect();
+    let first = if header.metrics.is_empty() && header.topdown.is_none() { Tab::Counters } else { Tab::Metrics };
+    let tab = choices.show.filter(|chosen| tabs.iter().any(|(tab, ..)| tab == chosen)).unwrap_or(first);
+
+    let chosen = header.scopes.iter().position(|scope| scope.name.as_ref() == Some(&choices.scope));
+    let (scopes, scope) = (chosen.map_or(Scopes::All, Scopes::One), chosen.map(|_| choices.scope.clone()));
+    let (over_time, too_long) = use_table(run, View { over_time: true, scopes });
+    let (total, too_wide) =
+        use_table(run, View { over_time: false, scopes: if tab == Tab::Scopes { Scopes::Each } else { scopes } });
+    let names = header.scopes.iter().filter_map(|scope| scope.name.clone()).map(|name| (name.clone(), name));
+    let options: Vec<_> = [(String::new(), "all, summed".into())].into_iter().chain(names).collect();
+    let on_change = choices.push(|choices, name| choices.scope = name);
+    let scope_choice = html! {
+        if scoped && tab != Tab::Scopes { <Select label="Scope" {options} value={scope.clone().unwrap_or_default()} {on_change} /> }
+    };
+    let searched = header.columns.len() > MOST_CHARTS || !choices.events.is_empty();
+    let (run, search) = (run.clone(), AttrValue::from(choices.events.clone()));
+    html! {
+        <>
+            <nav class="tabs" aria-label="Views of the run">
+                for (it, title, _) in tabs {
+                    <a href={choices.href(|choices| choices.show = Some(it))} aria-current={(it == tab).then_some("true")}>{title}</a>
+                }
+            </nav>
+            if tab != Tab::Metrics {
+                <div class="toolbar run-choices">
+                    {scope_choice.clone()}
+                    if searched {
+                        <input type="search" aria-label="Search the events" placeholder="Search the events" value={&search}
+                               oninput={on_text(choices.replace(|choices, text| choices.events = text))} />
+                    }
+                </div>
+            }
+            {too_long}
+            {too_wide}
+            {match tab {
+                Tab::Counters => html! {
+                    <>
+                        if timed { <EventCharts run={run.clone()} counts={over_time} search={&search} /> }
+                        <Totals {run} counts={total} {search} />
+                        if !timed { <p class="muted">{"The run was read once, at its end. With "}<code>{"stat -I 100"}</code>{" it is drawn over time."}</p> }
+                    </>
+                },
+                Tab::Metrics => html! { <RunMetrics {run} {total} {over_time} {scope}>{scope_choice}</RunMetrics> },
+                Tab::Intervals => html! { <Rows {run} counts={over_time} {search} /> },
+                Tab::Scopes => html! { <Rows {run} counts={total} {search} /> },
+            }}
         </>
     }
 }
@@ -120,7 +160,7 @@ fn facts(run: &Run) -> Html {
         .interval_ms
         .map(|each| format!("{} of {} ms", counted(run.intervals, "interval"), text::thousands(each)));
     let time = known(vec![
-        Some(local_time(header.started_ms as f64)),
+        (header.started_ms > 0).then(|| local_time(header.started_ms)),
         Some(format!("{} s", text::number(run.seconds))),
         intervals,
     ]);
@@ -133,10 +173,10 @@ fn facts(run: &Run) -> Html {
     ]);
     let command = header.command.as_ref().map(|command| ("Command", html! { <><code>{command}</code>{status}</> }));
     let facts = [
-        Some(("Measured", header.target.as_str().into())),
+        fact("", &header.target).map(|target| ("Measured", target.into())),
         command,
         Some(("Time", time.into())),
-        Some(("Machine", machine.into())),
+        fact("", &machine).map(|machine| ("Machine", machine.into())),
     ];
     widgets::facts(facts.into_iter().flatten())
 }

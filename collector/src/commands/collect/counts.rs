@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use pmuscope_shared::counters::{Count, Counts, Row};
 use pmuscope_shared::metric::{Facts, Report};
-use pmuscope_shared::run::Ending;
+use pmuscope_shared::run::{Column, Ending};
 use pmuscope_shared::text;
 use serde::Serialize;
 
@@ -51,7 +51,7 @@ impl Printer {
     }
 
     /// Prints the rows of one interval, or of the whole run.
-    pub fn print(&mut self, rows: Vec<Row>) -> io::Result<()> {
+    pub fn print(&mut self, columns: &[Column], rows: Vec<Row>) -> io::Result<()> {
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
         let (counts, mut out) = (&self.counts, terminal::stdout());
         let Formulas { analysis, metrics, only_generic } = &self.formulas;
@@ -70,7 +70,7 @@ impl Printer {
         }
         if self.style.counts {
             writeln!(out)?;
-            write_table(&mut out, counts)?;
+            write_table(&mut out, columns, &counts.rows)?;
         }
         for row in counts.rows.iter().filter(|_| !metrics.is_empty()) {
             let time =
@@ -122,37 +122,25 @@ fn write_plainly(out: &mut impl Write, metrics: &[Report]) -> io::Result<()> {
     table.write(out)
 }
 
-fn write_table(out: &mut impl Write, counts: &Counts) -> io::Result<()> {
-    let has = |part: fn(&Row) -> bool| counts.rows.iter().any(part);
-    let (timed, scoped) = (has(|row| row.time.is_some()), has(|row| row.scope.is_some()));
-    let shown = [timed, scoped, true, true, true, true, true];
-    let titles = [">TIME", "SCOPE", ">COUNT", "", "EVENT", ">PER SECOND", ">RAN"];
-    let titles: Vec<_> = titles.into_iter().zip(shown).filter_map(|(title, shown)| shown.then_some(title)).collect();
-    let mut table = Table::new(&titles);
-    for row in &counts.rows {
-        for (event, &count) in counts.events.iter().zip(&row.counts) {
+fn write_table(out: &mut impl Write, columns: &[Column], rows: &[Row]) -> io::Result<()> {
+    let (timed, scoped) = (rows.iter().any(|row| row.time.is_some()), rows.iter().any(|row| row.scope.is_some()));
+    let leading = [timed.then_some(">TIME"), scoped.then_some("SCOPE")].into_iter().flatten();
+    let mut table = Table::new(&leading.chain([">COUNT", "", "EVENT", ">PER SECOND", ">RAN"]).collect::<Vec<_>>());
+    for row in rows {
+        let time = row.time.map(|time| format!("{time:.3}"));
+        for (column, &count) in columns.iter().zip(&row.counts) {
+            let is_estimate = count.running().is_some_and(|share| share < 1.0);
             let value = match count {
                 Count::Absent => continue,
                 Count::NotSupported => "<not supported>".into(),
                 Count::NotCounted => "<not counted>".into(),
-                Count::Counted { value, running } => text::measured(Some(value), running < 1.0),
+                Count::Counted { value, .. } => text::measured(Some(value), is_estimate),
             };
-            let rate = count.value().zip(row.duration).map(|(value, seconds)| match event.unit.as_str() {
-                "msec" => format!("{} CPUs", text::number(value / 1e3 / seconds)),
-                "ns" => String::new(),
-                _ => text::number(value / seconds),
-            });
-            let time = row.time.map(|time| format!("{time:.3}"));
-            let cells = [
-                time,
-                row.scope.clone(),
-                Some(value),
-                Some(event.unit.clone()),
-                Some(event.name.clone()),
-                rate,
-                count.running().map(text::percent),
-            ];
-            table.row(cells.into_iter().zip(shown).filter_map(|(cell, shown)| shown.then(|| cell.unwrap_or_default())));
+            let unit = if column.is_time() { " CPUs" } else { "" };
+            let rate =
+                column.rate(count, row).map_or(String::new(), |rate| text::measured(Some(rate), is_estimate) + unit);
+            let ran = count.running().map_or(String::new(), text::percent);
+            table.row(time.iter().chain(&row.scope).chain([&value, &column.unit, &column.name, &rate, &ran]));
         }
     }
     table.write(out)

@@ -1,16 +1,18 @@
 //! `encode`.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use pmuscope_shared::counters::{CatalogTable, Encoder, Event, syntax};
-use serde_json::{Value, json};
+use pmuscope_shared::counters::{Attr, CatalogTable, Encoder, Event, syntax};
+use pmuscope_shared::text::UNKNOWN;
+use serde::Serialize;
 
 use super::flags::optional_catalog;
 use crate::commands::{CatalogArgs, CpuArgs, Format};
 use crate::machine::{Machine, SysDirectory};
+use crate::target::ranges;
 use crate::terminal::{self, Table};
 
 #[derive(clap::Args)]
@@ -43,53 +45,80 @@ impl Args {
         let encoder = if assumed { Encoder::assumed(&table) } else { Encoder::new(&sys, &table) };
         ensure!(!encoder.pmus().is_empty(), "{} has no PMUs in bus/event_source/devices", sys.0.display());
         let mut encoded = Vec::new();
-        for text in &self.events {
-            let mut events = Vec::new();
-            for spec in syntax::parse(text)?.iter().flat_map(|item| &item.events) {
-                events.extend(encoder.encode(spec).with_context(|| spec.name())?);
+        for event in &self.events {
+            let mut attrs = Vec::new();
+            for spec in syntax::parse(event)?.iter().flat_map(|item| &item.events) {
+                for event in encoder.encode(spec).with_context(|| spec.name())? {
+                    attrs.extend(event.attrs.iter().map(|attr| Shown::new(&event, attr, assumed)));
+                }
             }
-            encoded.push((text, events));
+            encoded.push(Encoded { event, attrs });
         }
         if assumed {
             terminal::note(
                 "without --sysfs, core PMUs are taken to have their usual layout; what depends on the machine is unknown",
             );
         }
-        let attrs = |event: &Event| attrs(event, !assumed);
-        if self.format == Format::Json {
-            let entry = |(text, events): &(_, Vec<Event>)| json!({"event": text, "attrs": events.iter().flat_map(attrs).collect::<Vec<_>>()});
-            terminal::print_json(&encoded.iter().map(entry).collect::<Vec<_>>())?;
-            return Ok(ExitCode::SUCCESS);
+        match self.format {
+            Format::Json => terminal::print_json(&encoded)?,
+            Format::Table => print_table(encoded)?,
         }
-        let mut table = Table::new(&["EVENT", "PMU", ">TYPE", ">CONFIG", ">CONFIG1", ">CONFIG2", "CPUS", "FIELDS"]);
-        for attr in encoded.iter().flat_map(|(_, events)| events).flat_map(attrs) {
-            table.row(["name", "pmu", "type", "config", "config1", "config2", "cpus", "fields"].map(|key| match &attr
-                [key]
-            {
-                Value::String(text) => text.clone(),
-                Value::Null => pmuscope_shared::text::UNKNOWN.into(),
-                number => number.to_string(),
-            }));
-        }
-        let mut out = terminal::stdout();
-        table.write(&mut out)?;
-        out.flush()?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-/// The attributes of `event`. Unless it is for a `real` machine, only some of their numbers are known.
-fn attrs(event: &Event, real: bool) -> Vec<Value> {
-    let fields: Vec<_> = event.fields.iter().map(|(name, value)| format!("{name}={value:#x}")).collect();
-    let describe = |attr: &pmuscope_shared::counters::Attr| {
+#[derive(Serialize)]
+struct Encoded<'a> {
+    /// As typed.
+    event: &'a str,
+    attrs: Vec<Shown>,
+}
+
+/// An attribute. What only the machine can tell is `None` for one that is not at hand.
+#[derive(Serialize)]
+struct Shown {
+    name: String,
+    pmu: String,
+    r#type: Option<u32>,
+    config: Option<String>,
+    config1: Option<String>,
+    config2: Option<String>,
+    config3: Option<String>,
+    cpus: Option<String>,
+    fields: String,
+    unit: String,
+    scale: Option<f64>,
+}
+
+impl Shown {
+    fn new(event: &Event, attr: &Attr, assumed: bool) -> Self {
+        let fields: Vec<_> = event.fields.iter().map(|(name, value)| format!("{name}={value:#x}")).collect();
         let [config, config1, config2, config3, _] =
             attr.config.map(|config| (!attr.unpacked).then(|| format!("{config:#x}")));
-        let cpus = attr.cpus.as_deref().map(crate::target::ranges).or(real.then(|| "all".into()));
-        json!({
-            "name": event.name, "pmu": attr.pmu, "type": Some(attr.kind).filter(|&kind| kind != u32::MAX),
-            "config": config, "config1": config1, "config2": config2, "config3": config3,
-            "cpus": cpus, "fields": fields.join(","), "unit": event.unit, "scale": event.scale,
-        })
-    };
-    event.attrs.iter().map(describe).collect()
+        Shown {
+            name: event.name.clone(),
+            pmu: attr.pmu.clone(),
+            r#type: Some(attr.kind).filter(|&kind| kind != u32::MAX),
+            config,
+            config1,
+            config2,
+            config3,
+            cpus: attr.cpus.as_deref().map(ranges).or((!assumed).then(|| "all".into())),
+            fields: fields.join(","),
+            unit: event.unit.clone(),
+            scale: event.scale,
+        }
+    }
+}
+
+fn print_table(encoded: Vec<Encoded>) -> io::Result<()> {
+    let mut table = Table::new(&["EVENT", "PMU", ">TYPE", ">CONFIG", ">CONFIG1", ">CONFIG2", "CPUS", "FIELDS"]);
+    for attr in encoded.into_iter().flat_map(|encoded| encoded.attrs) {
+        let numbers = [attr.r#type.map(|kind| kind.to_string()), attr.config, attr.config1, attr.config2, attr.cpus];
+        let numbers = numbers.map(|number| number.unwrap_or(UNKNOWN.into()));
+        table.row([attr.name, attr.pmu].into_iter().chain(numbers).chain([attr.fields]));
+    }
+    let mut out = terminal::stdout();
+    table.write(&mut out)?;
+    out.flush()
 }

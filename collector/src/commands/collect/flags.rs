@@ -1,6 +1,7 @@
 //! The flags that several of these commands share.
 
 use std::ffi::OsString;
+use std::io;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use pmuscope_shared::text::shell_word;
 use crate::commands::CatalogArgs;
 use crate::counting::Grouping;
 use crate::machine::{Machine, Topology};
-use crate::target::{Cgroup, Target, Watch};
+use crate::target::{Cgroup, Target, Watch, check_program};
 use crate::{assets, event_data};
 
 /// The catalog in force, or `None` if there is none at all. Generic and sysfs events need none.
@@ -76,6 +77,12 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl TargetArgs {
+    /// Refuses a command that can't be run, or can't be measured.
+    pub fn check_command(&self) -> Result<()> {
+        let measured = self.pids.is_empty() && !self.wants_cpus();
+        self.command.first().map_or(Ok(()), |program| check_program(program, measured))
+    }
+
     pub fn target(&self, machine: &Machine, topology: &Topology) -> Result<Target> {
         if !self.pids.is_empty() {
             return Target::processes(machine, &self.pids);
@@ -111,8 +118,8 @@ impl TargetArgs {
 
     /// The command, quoted for a shell.
     pub fn command_line(&self) -> Option<String> {
-        let words = self.command.iter().map(|word| shell_word(&word.to_string_lossy()).into_owned());
-        words.reduce(|line, word| format!("{line} {word}"))
+        let words: Vec<_> = self.command.iter().map(|word| shell_word(&word.to_string_lossy()).into_owned()).collect();
+        (!words.is_empty()).then(|| words.join(" "))
     }
 
     /// Watches for the end. With `own_stdout`, the command's output goes to standard error.
@@ -121,7 +128,7 @@ impl TargetArgs {
             let mut command = Command::new(program);
             command.args(arguments);
             if own_stdout {
-                command.stdout(std::io::stderr());
+                command.stdout(io::stderr());
             }
             command
         });
@@ -129,9 +136,12 @@ impl TargetArgs {
     }
 }
 
-/// The status to exit with: the command's, if it had one.
-pub fn exit_code(status: Option<u8>) -> ExitCode {
-    ExitCode::from(status.unwrap_or(0))
+/// The status to exit with: the command's, if it had one. A reader that left before all was `printed` does not change it.
+pub fn exit_code(status: Option<u8>, printed: io::Result<()>) -> Result<ExitCode> {
+    match printed {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::from(status.unwrap_or(0))),
+    }
 }
 
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use pmuscope_shared::counters::Rate;
 use pmuscope_shared::perfdata::layout::branch;
-use pmuscope_shared::run::api::Description;
+use pmuscope_shared::run::api::{self, Description};
 use pmuscope_shared::text;
 use serde_json::json;
 
@@ -15,7 +15,7 @@ use super::upload::{SendArgs, deliver};
 use crate::commands::profile::pack;
 use crate::commands::{CatalogArgs, Format};
 use crate::machine::{Machine, Topology};
-use crate::recorder::{Options, Recorder, branch_filter};
+use crate::recorder::{Options, Recorder, Summary, branch_filter};
 use crate::{step, terminal};
 
 #[derive(clap::Args)]
@@ -70,6 +70,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
+        let Description { name, labels, .. } = self.send.description()?;
+        self.target.check_command()?;
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;
         let target = self.target.target(&machine, &topology)?;
@@ -97,16 +99,17 @@ impl Args {
         }
         if let Some(destination) = destination {
             let catalog = catalog.as_ref().and_then(|catalog| catalog.kernel_version()).map(String::from);
-            let Description { name, labels, .. } = self.send.description();
-            let name = name.or(self.target.command_line().is_none().then(|| target.describe(&machine, &topology)));
+
+            let name = name.or(self
+                .target
+                .command_line()
+                .is_none()
+                .then(|| api::shortened(&target.describe(&machine, &topology))));
             deliver(&destination, &self.output, &Description { name, labels, catalog })?;
         }
-        if self.format == Format::Json {
-            terminal::print_json(
-                &json!({"file": path, "samples": summary.samples, "lost": summary.lost, "bytes": summary.bytes, "exit_status": status}),
-            )?;
-        }
-        Ok(exit_code(status))
+        let Summary { samples, lost, bytes, .. } = summary;
+        let result = json!({"file": path, "samples": samples, "lost": lost, "bytes": bytes, "exit_status": status});
+        exit_code(status, if self.format == Format::Json { terminal::print_json(&result) } else { Ok(()) })
     }
 
     fn options(&self) -> Options {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use pmuscope_shared::run::{Ending, Header, Interval, Scopes, Writer};
+use pmuscope_shared::run::{Ending, Header, Interval, Writer};
 
 use super::counts::Printer;
 use crate::counting::Sink;
@@ -56,8 +56,10 @@ impl Sink for Report<'_> {
         self.file.as_mut().map(|file| file.interval(interval)).transpose().context(UNSAVED)?;
         let start = std::mem::replace(&mut self.end, interval.end);
         if let Some(printer) = self.printer.as_mut().filter(|_| self.unprinted.is_none()) {
-            self.unprinted = printer.print(header.rows(start, interval, Scopes::Each)).err();
+            self.unprinted = printer.print(&header.columns, header.rows(start, interval)).err();
         }
-        self.unprinted.take_if(|_| self.file.is_none()).map_or(Ok(()), |error| Err(error.into()))
+        // A run that is read once is over by now, and its exit status still counts.
+        let is_pointless = self.file.is_none() && header.interval_ms.is_some();
+        self.unprinted.take_if(|_| is_pointless).map_or(Ok(()), |error| Err(error.into()))
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -30,8 +30,11 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     allow_host: Vec<String>,
     /// The size of the largest upload
-    #[arg(long, value_name = "MIB", default_value_t = 8192)]
+    #[arg(long, value_name = "MIB", default_value_t = 8192, value_parser = clap::value_parser!(u32).range(1..))]
     max_upload: u32,
+    /// Drop a client that sends or reads nothing for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
     #[command(flatten)]
     token: TokenArgs,
     /// Print the URL without its token, for a service whose output others can read
@@ -53,7 +56,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let data = self.data.clone().map_or_else(store::default_root, Ok)?;
+        let data = store::root(self.data.as_deref())?;
         let listener = match self.listen.parse::<u16>() {
             Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
             Err(_) => TcpListener::bind(&self.listen),
@@ -63,12 +66,8 @@ impl Args {
         let (store, machine, address) = (Store::open(&data)?, Machine::this(), listener.local_addr()?);
         let hostname = machine.sysctl("hostname").unwrap_or_else(|| "localhost".into());
         let named = self.listen.rsplit_once(':').map(|(host, _)| host.to_string());
-        let access = Access {
-            token: self.token.token()?.map_or_else(|| store.secret("token"), Ok)?,
-            upload_token: store.secret("upload-token")?,
-            metrics_token: store.secret("metrics-token")?,
-            hosts: self.allow_host.iter().cloned().chain([hostname.clone()]).chain(named).collect(),
-        };
+        let hosts = self.allow_host.iter().cloned().chain([hostname.clone()]).chain(named).collect();
+        let access = Access::new(&data, self.token.token()?, hosts)?;
         let host =
             if address.ip().is_unspecified() { format!("{hostname}:{}", address.port()) } else { address.to_string() };
         let query = if self.hide_token {
@@ -77,15 +76,8 @@ impl Args {
             format!("?{}", serde_urlencoded::to_string([("token", &access.token)])?)
         };
         let url = format!("http://{host}/{query}");
-        let server = Arc::new(Server {
-            store,
-            access,
-            machine,
-            catalog: optional_catalog(&self.catalog)?,
-            upload_limit: u64::from(self.max_upload) << 20,
-            exporter: Exporter::default(),
-            live: Default::default(),
-        });
+        let server =
+            Server::new(store, access, machine, optional_catalog(&self.catalog)?, u64::from(self.max_upload) << 20);
         let selection = self.selection.selection();
         if !selection.is_empty() {
             Exporter::start(server.clone(), selection, self.grouping.grouping(), self.interval)?;
@@ -101,7 +93,6 @@ impl Args {
             Format::Json => terminal::print_json(&serde_json::json!({"url": url, "data": data.to_string_lossy()}))?,
             Format::Table => writeln!(std::io::stdout(), "{url}")?,
         }
-        server.serve(listener)?;
-        Ok(ExitCode::SUCCESS)
+        match server.serve(listener, Duration::from_secs(self.timeout))? {}
     }
 }

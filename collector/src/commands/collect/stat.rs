@@ -16,9 +16,9 @@ use super::plan;
 use super::report::Report;
 use super::upload::{SendArgs, deliver};
 use crate::commands::{CatalogArgs, Format, SheetArgs};
-use crate::counting::{Counting, Grouping, now_ms};
+use crate::counting::{Counting, Grouping, Job, now_ms};
 use crate::machine::{Machine, Topology};
-use crate::terminal;
+use crate::{store, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,45 +71,51 @@ impl Args {
         if let Some(cpu) = &self.cpu {
             return self.plan_for(cpu);
         }
-        if self.dry_run && self.grouping.grouping() == Grouping::All {
+        let grouping = self.grouping.grouping();
+        if self.dry_run && grouping == Grouping::All {
             self.target.assume_command();
         }
-        let (grouping, description) = (self.grouping.grouping(), self.send.description());
         ensure!(
             grouping == Grouping::All || self.target.wants_cpus(),
             "counts by CPU, core, die or socket need -a, -C or -G"
         );
-        let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;
-        let target = self.target.target(&machine, &topology)?;
-        let selection = self.selection.selection();
-        let formulas = (catalog.as_ref(), self.sheet_graph(&machine, catalog.as_ref())?);
-        let mut counting = Counting::select(&machine, &topology, (&target, grouping), formulas, &selection)?;
+        let (target, selection) = (&self.target.target(&machine, &topology)?, &self.selection.selection());
+        let sheet = self.sheet_graph(&machine, catalog.as_ref())?;
+        let counting = Counting::select(
+            &machine,
+            &topology,
+            Job { target, grouping, selection, catalog: catalog.as_ref(), sheet },
+        )?;
         if self.dry_run {
             counting.header.notes.iter().for_each(terminal::warn);
             plan::print(&counting.plan, self.format)?;
             return Ok(ExitCode::SUCCESS);
-        }
-        let header = &mut counting.header;
-        (header.name, header.labels) = (description.name.clone(), description.labels.clone());
-        (header.command, header.interval_ms) = (self.target.command_line(), self.interval);
-
-        let unsent = (destination.is_some() && self.output.is_none()).then(unsent_path).transpose()?;
-        let path = self.output.as_deref().or(unsent.as_deref());
-        // A path that can't be written must show before the command runs.
-        if let Some(path) = path {
-            File::options()
-                .create(true)
-                .append(true)
-                .open(path)
-                .with_context(|| format!("can't write {}", path.display()))?;
         }
         let style = Style {
             format: self.format,
             counts: !(self.metric_only || (selection.topdown.is_some() && selection.events.is_empty())),
             sheet: self.sheet.sheet.as_ref().map(|path| path.to_string_lossy().into_owned()),
         };
+        self.count(counting, style)
+    }
+
+    /// Counts, and prints, saves and sends the run.
+    fn count(&self, mut counting: Counting, style: Style) -> Result<ExitCode> {
+        let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
+        let (header, description) = (&mut counting.header, self.send.description()?);
+        (header.name, header.labels) = (description.name, description.labels);
+        (header.command, header.interval_ms) = (self.target.command_line(), self.interval);
+        self.target.check_command()?;
+
+        let unsent = (destination.is_some() && self.output.is_none()).then(unsent_path).transpose()?;
+        let path = self.output.as_deref().or(unsent.as_deref());
+        // A path that can't be written must show before the command runs.
+        if let Some(path) = path {
+            let opened = File::options().create(true).append(true).open(path);
+            opened.with_context(|| format!("can't write {}", path.display()))?;
+        }
         let printer = (!self.quiet).then(|| Printer::new(&counting, style));
         let mut report = Report::new(path, printer, self.target.is_endless());
         let mut watch = self.target.watch(self.format == Format::Json)?;
@@ -118,15 +124,18 @@ impl Args {
             false => counting.run(&mut watch, &mut report),
         };
         drop(watch);
-        let ending =
-            ending.inspect_err(|_| drop(unsent.as_ref().filter(|_| report.is_empty()).map(fs::remove_file)))?;
+        match &unsent {
+            Some(path) if ending.is_err() && report.is_empty() => fs::remove_file(path)?,
+            Some(path) if ending.is_err() => terminal::note(format_args!("the run so far is in {}", path.display())),
+            _ => {}
+        }
+        let ending = ending?;
         let printed = report.finish(&ending)?;
         if let Some((destination, path)) = destination.as_ref().zip(path) {
             deliver(destination, path, &Default::default())?;
             unsent.as_ref().map(fs::remove_file).transpose()?;
         }
-        printed?;
-        Ok(exit_code(ending.exit_status))
+        exit_code(ending.exit_status, printed)
     }
 
     /// The formulas of `--sheet`, if it is given.
@@ -145,7 +154,9 @@ impl Args {
         let catalog = self.catalog.open()?;
         let model = Some(catalog.model(cpu)?);
         let (table, graph) = (CatalogTable::new(Some(&catalog), model), self.sheet.graph(&catalog, model)?);
-        let wants = self.selection.selection().assumed_wants(&table, &graph)?;
+        let selection = self.selection.selection();
+        selection.lacks_tree(&graph).into_iter().for_each(terminal::warn);
+        let wants = selection.assumed_wants(&table, &graph)?;
         wants.missing.iter().for_each(|(name, reason)| terminal::warn(format_args!("can't count {name}: {reason}")));
         terminal::note("the plan assumes that the NMI watchdog holds a counter, and that SMT is on");
         plan::print(&wants.plan(), self.format)?;
@@ -155,8 +166,7 @@ impl Args {
 
 /// Where a run waits until a server has it.
 fn unsent_path() -> Result<PathBuf> {
-    let folder =
-        dirs::data_dir().context("there is no home folder to keep the run in: add -o FILE")?.join("pmuscope/unsent");
+    let folder = store::user_file("unsent").context("there is no home folder to keep the run in: add -o FILE")?;
     fs::create_dir_all(&folder)
         .with_context(|| format!("can't make {} (-o FILE keeps the run elsewhere)", folder.display()))?;
     Ok(folder.join(format!("{}-{}.pmurun", now_ms(), std::process::id())))

@@ -1,13 +1,16 @@
 //! `upload`, and the `--upload` of the commands that measure.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use pmuscope_shared::run::api::{self, Description};
+use pmuscope_shared::text::printable;
 
 use crate::commands::Format;
+use crate::server::parse_token;
 use crate::terminal;
 use crate::upload::Destination;
 
@@ -27,7 +30,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let destination = self.send.destination(&self.url)?;
-        let receipt = destination.send(&self.file, &self.send.description())?;
+        let receipt = destination.send(&self.file, &self.send.description()?)?;
         if receipt.duplicate {
             terminal::note("the server had this file already, and keeps its name and labels");
         }
@@ -36,7 +39,7 @@ impl Args {
             Format::Json => terminal::print_json(
                 &serde_json::json!({"id": receipt.id, "duplicate": receipt.duplicate, "url": url}),
             )?,
-            Format::Table => std::io::Write::write_all(&mut std::io::stdout(), format!("{url}\n").as_bytes())?,
+            Format::Table => writeln!(io::stdout(), "{}", printable(&url))?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -51,16 +54,12 @@ pub struct TokenArgs {
 
 impl TokenArgs {
     pub fn token(&self) -> Result<Option<String>> {
-        let read = |path: &PathBuf| fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()));
-        let token = self.token_file.as_ref().map(read).transpose()?.or_else(|| std::env::var("PMUSCOPE_TOKEN").ok());
-        let token = token.map(|token| token.trim_start_matches('\u{feff}').trim().to_string());
-        match token {
-            Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                Err(anyhow!("a token is one word of ASCII characters"))
-            }
-            Some(token) if token.is_empty() && self.token_file.is_some() => Err(anyhow!("the token's file is empty")),
-            token => Ok(token.filter(|token| !token.is_empty())),
-        }
+        let Some(path) = &self.token_file else {
+            let variable = std::env::var("PMUSCOPE_TOKEN").ok().filter(|token| !token.trim().is_empty());
+            return variable.map(|token| parse_token(&token).context("PMUSCOPE_TOKEN")).transpose();
+        };
+        let read = || parse_token(&fs::read_to_string(path)?);
+        read().map(Some).with_context(|| path.display().to_string())
     }
 }
 
@@ -68,7 +67,7 @@ impl TokenArgs {
 #[command(next_help_heading = "Keeping the result")]
 pub struct SendArgs {
     /// A name for the run [default: what was measured]
-    #[arg(long)]
+    #[arg(long, value_parser = api::name)]
     name: Option<String>,
     /// A label to find the run by. Give it again for more
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = api::label)]
@@ -78,8 +77,10 @@ pub struct SendArgs {
 }
 
 impl SendArgs {
-    pub fn description(&self) -> Description {
-        Description { name: self.name.clone(), catalog: None, labels: self.labels.iter().cloned().collect() }
+    pub fn description(&self) -> Result<Description> {
+        let labels = self.labels.iter().cloned().collect();
+        api::check_labels(&labels)?;
+        Ok(Description { name: self.name.clone(), catalog: None, labels })
     }
 
     pub fn destination(&self, url: &str) -> Result<Destination> {

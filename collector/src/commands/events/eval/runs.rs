@@ -127,7 +127,7 @@ impl<'a> Evaluator<'a> {
 fn parse(bytes: Vec<u8>, total: bool) -> Result<Vec<StatRun>> {
     if run::is_run(&bytes) {
         let run = run::Run::parse(bytes)?;
-        let counts = run.counts(if total { run::View::TOTAL } else { run::View::STORED });
+        let counts = run.counts(if total { run::View::TOTAL } else { run::View::STORED })?;
         return Ok(vec![StatRun { subject: Some(run.header.target.clone()), counts }]);
     }
     let runs = perfstat::parse(&text::decode(&bytes))?.into_iter();

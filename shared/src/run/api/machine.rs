@@ -1,0 +1,78 @@
+//! Counting and recording the server's own machine.
+
+use serde::{Deserialize, Serialize};
+
+use crate::counters::Selection;
+use crate::run::Host;
+
+/// The body of `POST api/live`: what to count on the server's machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LiveRequest {
+    /// Lists of events, as `-e` takes them.
+    pub events: Vec<String>,
+    /// Lists of metrics and groups, as `-M` takes them.
+    pub metrics: Vec<String>,
+    /// The top-down tree, to this level.
+    pub topdown: Option<u8>,
+    /// A process, or else the whole machine.
+    pub pid: Option<i32>,
+    /// 1,000 if it is left out.
+    pub interval_ms: Option<u64>,
+    /// Keep the whole machine's CPUs apart.
+    pub per_cpu: bool,
+}
+
+impl LiveRequest {
+    pub fn selection(&self) -> Selection {
+        let (events, metrics) = (self.events.clone(), self.metrics.clone());
+        Selection { events, metrics, topdown: self.topdown, no_thresholds: false }
+    }
+}
+
+/// The answer to `GET api/live`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Live {
+    pub host: Host,
+    /// Why the machine has no hardware counters, if it has none.
+    pub no_pmu: Option<String>,
+    /// The last collection that was started.
+    pub collection: Option<Collection>,
+}
+
+/// A live collection.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Collection {
+    /// Tells it from those before it.
+    pub serial: u64,
+    pub request: LiveRequest,
+    pub running: bool,
+    /// The size of its run so far.
+    pub bytes: u64,
+    /// Why it ended, if it was not asked to and its process has not.
+    pub error: Option<String>,
+}
+
+/// The body of `POST api/record`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RecordRequest {
+    pub seconds: f64,
+    /// A process, or else the whole machine.
+    pub pid: Option<i32>,
+    /// Record branch stacks, not only the sampled addresses.
+    pub branches: bool,
+}
+
+/// The answer to `GET api/processes`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Processes {
+    /// The busiest first.
+    pub processes: Vec<Process>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: i32,
+    pub name: String,
+}

@@ -1,0 +1,18 @@
+//! The JSON that the server sends and takes. `docs/http-api.md` lists the routes.
+
+mod filter;
+mod machine;
+mod runs;
+
+pub use filter::Filter;
+pub use machine::{Collection, Live, LiveRequest, Process, Processes, RecordRequest};
+pub use runs::{
+    BadText, Description, Entry, Kind, Listing, MAX_TEXT, Receipt, Rename, check_labels, label, name, shortened,
+};
+use serde::{Deserialize, Serialize};
+
+/// The body of every answer with a status of 400 or more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub error: String,
+}

@@ -1,0 +1,84 @@
+//! The body of an interval's frame: its end, then its cells, all in LEB128.
+
+use std::ops::Range;
+
+use super::{Interval, Reading};
+
+const ABSENT: u8 = 0;
+const EXACT: u8 = 1;
+const MULTIPLEXED: u8 = 2;
+
+pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
+    put(out, interval.end);
+    let mut previous = 0;
+    for cell in &interval.cells {
+        let Some(Reading { raw, enabled, running, scaled }) = *cell else {
+            out.push(ABSENT);
+            continue;
+        };
+        let exact = running == enabled && scaled == raw;
+        out.push(if exact { EXACT } else { MULTIPLEXED });
+        put(out, raw);
+        // Neighbours were enabled for nearly the same time.
+        let change = enabled.wrapping_sub(previous) as i64;
+        put(out, ((change << 1) ^ (change >> 63)) as u64);
+        previous = enabled;
+        if !exact {
+            put(out, running);
+            put(out, scaled);
+        }
+    }
+}
+
+/// Fills `interval` with the `wanted` cells of `body`, and gives the bytes after them. `None` if it does not hold them.
+pub(super) fn decode<'a>(mut body: &'a [u8], wanted: Range<usize>, interval: &mut Interval) -> Option<&'a [u8]> {
+    interval.end = take(&mut body)?;
+    interval.cells.clear();
+    let mut enabled = 0;
+    for _ in 0..wanted.start {
+        take_cell(&mut body, &mut enabled)?;
+    }
+    for _ in wanted {
+        interval.cells.push(take_cell(&mut body, &mut enabled)?);
+    }
+    Some(body)
+}
+
+/// `enabled` is the time of the cell before, and becomes this one's.
+#[inline(always)]
+fn take_cell(bytes: &mut &[u8], enabled: &mut u64) -> Option<Option<Reading>> {
+    let form = *bytes.split_off_first()?;
+    if form == ABSENT {
+        return Some(None);
+    }
+    let (raw, change) = (take(bytes)?, take(bytes)?);
+    *enabled = enabled.wrapping_add((change >> 1) ^ (change & 1).wrapping_neg());
+    let (running, scaled) = match form {
+        EXACT => (*enabled, raw),
+        MULTIPLEXED => (take(bytes).filter(|running| running <= enabled)?, take(bytes)?),
+        _ => return None,
+    };
+    Some(Some(Reading { raw, enabled: *enabled, running, scaled }))
+}
+
+fn put(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+#[inline(always)]
+fn take(bytes: &mut &[u8]) -> Option<u64> {
+    let (mut number, mut shift) = (0, 0);
+    loop {
+        // A tenth byte has room for one bit.
+        let byte = *bytes.split_off_first().filter(|&&byte| shift < 63 || byte <= 1)?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(number);
+        }
+        shift += 7;
+    }
+}

@@ -1,0 +1,98 @@
+//! Reading a run in chunks of any size.
+
+use super::frame::{ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, PREAMBLE_BYTES, VERSION};
+use super::{Ending, Error, Header, Interval, cells};
+
+/// Room for 4,096 CPUs by 1,000 events.
+pub(super) const MOST_CELLS: usize = 1 << 22;
+
+/// Checks and decodes the frames that follow a run's header. It holds no more than the frame that is arriving.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    /// In each interval.
+    cells: usize,
+    /// The start of a frame that is not yet whole.
+    pending: Vec<u8>,
+    /// Where `pending` starts in the run.
+    offset: u64,
+    last: Interval,
+    ending: Option<Ending>,
+}
+
+impl Reader {
+    /// So many of a run's first bytes hold its header.
+    pub const START_BYTES: usize = PREAMBLE_BYTES + HEAD_BYTES + MOST_JSON_BYTES;
+
+    /// Reads the header from a run's first bytes. Also gives the bytes after it, which are to be fed.
+    pub fn start(bytes: &[u8]) -> Result<(Header, Reader, &[u8]), Error> {
+        let after_magic = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
+        let (&version, mut rest) = after_magic.ok_or(Error::NotARun)?;
+        match u32::from_le_bytes(version) {
+            VERSION => {}
+            version => return Err(Error::Version(version)),
+        }
+        let damaged = |fault| Error::Damaged { offset: PREAMBLE_BYTES as u64, fault };
+        let frame = Frame::take(&mut rest).map_err(damaged)?.filter(|frame| frame.kind == HEADER);
+        let frame = frame.ok_or_else(|| damaged("its header is missing or cut short".into()))?;
+        let header: Header = serde_json::from_slice(frame.body()).map_err(Error::Header)?;
+        let (scopes, columns) = (header.scopes.len(), header.columns.len());
+        let cells = scopes.saturating_mul(columns);
+        if !(1..=MOST_CELLS).contains(&cells) {
+            return Err(Error::Cells { scopes, columns });
+        }
+        let offset = (bytes.len() - rest.len()) as u64;
+        Ok((header, Reader { cells, pending: Vec::new(), offset, last: Interval::default(), ending: None }, rest))
+    }
+
+    /// Takes the next bytes, and calls `each` with every interval that they complete, and with its frame.
+    pub fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&Interval, &[u8])) -> Result<(), Error> {
+        let mut pending = std::mem::take(&mut self.pending);
+        pending.extend(bytes);
+        let mut rest = pending.as_slice();
+        while let Some(frame) = Frame::take(&mut rest).map_err(|fault| self.damaged(fault))? {
+            match frame.kind {
+                INTERVAL => each(self.interval(frame.body())?, frame.bytes),
+                ENDING => {
+                    self.ending = Some(serde_json::from_slice(frame.body()).map_err(|fault| self.damaged(fault))?)
+                }
+                HEADER => return Err(self.damaged("it has a second header")),
+                // Later releases may add frames under other letters.
+                _ => {}
+            }
+            self.offset += frame.bytes.len() as u64;
+        }
+        pending.drain(..pending.len() - rest.len());
+        self.pending = pending;
+        Ok(())
+    }
+
+    /// The bytes of the run so far.
+    pub fn size(&self) -> u64 {
+        self.offset + self.pending.len() as u64
+    }
+
+    /// The nanoseconds that the whole intervals so far cover.
+    pub fn nanoseconds(&self) -> u64 {
+        self.last.end
+    }
+
+    /// How the run ended, once that has been fed.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.ending.as_ref()
+    }
+
+    fn interval(&mut self, body: &[u8]) -> Result<&Interval, Error> {
+        let start = self.last.end;
+        if !cells::decode(body, 0..self.cells, &mut self.last).is_some_and(<[u8]>::is_empty) {
+            return Err(self.damaged(format!("an interval does not hold its {} counts", self.cells)));
+        }
+        if self.last.end < start {
+            return Err(self.damaged("an interval ends before the one before it"));
+        }
+        Ok(&self.last)
+    }
+
+    fn damaged(&self, fault: impl ToString) -> Error {
+        Error::Damaged { offset: self.offset, fault: fault.to_string() }
+    }
+}
