@@ -1,11 +1,15 @@
 //! The collector from the outside: counting, recording, the server and the dashboard.
 
+mod api;
 mod arm;
 mod dashboard;
 mod fleet;
+mod formats;
+mod limits;
 mod live;
 mod plans;
 mod record;
 mod server;
 mod stat;
 mod support;
+mod text;
