@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
-use pmuscope_tests::{binary, have, json, pmuscope, succeeds};
+use pmuscope_tests::{best_of, binary, have, json, pmuscope, succeeds};
 
 /// A branch must have been seen this often for its odds to be compared.
 const LEAST_SEEN: u64 = 200;
@@ -24,8 +23,9 @@ fn main() {
 
     let (mut alone, mut stepped) = (f64::INFINITY, f64::INFINITY);
     for _ in 0..5 {
-        alone = alone.min(seconds(Command::new("env").args(gzip(4))));
-        stepped = stepped.min(seconds(pmuscope().args(["record", "--step", "-o"]).arg(&recording).args(gzip(4))));
+        alone = alone.min(best_of(1, Command::new("env").args(gzip(4))).seconds);
+        stepped =
+            stepped.min(best_of(1, pmuscope().args(["record", "--step", "-o"]).arg(&recording).args(gzip(4))).seconds);
     }
     let samples = json(pmuscope().arg("branches").arg(&recording).args(["--format", "json"]))["samples"].as_f64();
     println!(
@@ -35,7 +35,7 @@ fn main() {
     );
 
     if have("valgrind") {
-        seconds(pmuscope().args(["record", "--step", "-F", "500", "-o"]).arg(&recording).args(gzip(4)));
+        succeeds(pmuscope().args(["record", "--step", "-F", "500", "-o"]).arg(&recording).args(gzip(4)));
         let flags = [
             "--tool=callgrind",
             "--collect-jumps=yes",
@@ -43,17 +43,11 @@ fn main() {
             "--compress-pos=no",
             "--compress-strings=no",
         ];
-        seconds(
+        succeeds(
             Command::new("valgrind").args(flags).arg(format!("--callgrind-out-file={}", exact.display())).args(gzip(1)),
         );
         compare(&recording, &conditional_jumps(&std::fs::read_to_string(exact).expect("callgrind wrote it")));
     }
-}
-
-fn seconds(command: &mut Command) -> f64 {
-    let start = Instant::now();
-    succeeds(command.stdout(Stdio::null()));
-    start.elapsed().as_secs_f64()
 }
 
 /// How often each conditional jump of gzip was taken and ran, by address. A `jcnd=TAKEN/RAN TARGET` line is followed

@@ -65,6 +65,15 @@ fn several_files_are_summed_and_filtered() {
 }
 
 #[test]
+fn samples_that_were_not_counted_are_unknown() {
+    let (_folder, path) = recording();
+    let json = |args: &[&str]| json(branches().arg(&path).args(["--no-ip", "--format", "json"]).args(args));
+    assert_eq!(json(&[])["modules"][0]["samples"], json!(null));
+    let function = json(&["--function", "0x1200"]);
+    assert_eq!([&function["instructions"][0]["samples"], &function["estimate"]], [&json!(null), &json!(true)]);
+}
+
+#[test]
 fn a_cut_file_gives_what_it_has_with_a_warning() {
     let (_folder, path) = recording();
     let whole = fs::read(&path).unwrap();

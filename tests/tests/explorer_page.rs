@@ -8,6 +8,7 @@ mod recordings;
 use std::fs;
 use std::process::Command;
 
+use fantoccini::key::Key;
 use pmuscope_tests::{Background, Browser, have, json, pmuscope, root, static_host, succeeds};
 use programs::{build, record, step};
 use tempfile::TempDir;
@@ -44,7 +45,7 @@ async fn a_program_is_stepped_uploaded_explored_exported_and_optimized() {
     browser.click(".source .line", "rare++;").await;
     browser.find_text(".canvas .block[data-chosen]", "odds.c:17").await;
     browser.find_text(".listing .line.chosen", "odds.c:17").await;
-    browser.click(".graph button", "Save SVG").await;
+    browser.click(".graph button", "SVG").await;
     assert!(browser.downloaded("choose.svg").await.starts_with(b"<svg"));
 
     browser.open(&format!("{}#/runs?label=fleet%3Dweb", url.split('?').next().unwrap())).await;
@@ -81,6 +82,21 @@ async fn one_click_opens_the_samples_graph_from_a_static_host() {
     browser.find_text(".function h2", "sort").await;
     browser.find_text(".source .line.chosen", "before(&word").await;
     browser.find_text("[data-name=callees]", "by_length").await;
+}
+
+#[tokio::test]
+async fn the_keyboard_leads_from_a_row_to_a_block_and_its_lines() {
+    let Some(browser) = Browser::start().await else { return };
+    browser.open(&format!("{}#/recording?sample=true&view=functions", static_host().await)).await;
+    browser.type_into("[data-name=functions] tbody tr", &Key::Enter).await;
+    browser.find_text(".function h2:focus", "count_words").await;
+    let chosen = async || browser.find(".canvas [data-chosen]").await.attr("data-offset").await.unwrap().unwrap();
+    let first = chosen().await;
+    browser.type_into(".canvas", "j").await;
+    browser.find(&format!(".canvas [data-offset='{first}'] + [data-chosen]")).await;
+    browser.find_text(".listing .line.chosen", &chosen().await).await;
+    browser.type_into(".source .lines-of-code", &Key::Home).await;
+    browser.find("#Source-0[aria-selected=true]").await;
 }
 
 #[tokio::test]

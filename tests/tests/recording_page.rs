@@ -25,7 +25,7 @@ async fn a_dropped_recording_shows_its_edges() {
     recordings::two_programs(&path);
     browser.drop_files(".drop", &[&path]).await;
     assert_eq!(words(browser.read(EDGES, "0x1234").await), "3,000 73.2% 33.3% 12 0x1234 app 0x1200 app");
-    browser.find_text("[data-name=dropped]", "both addresses are zero").await;
+    browser.find_text(".dropped", "both addresses are zero").await;
 
     browser.find_text(".arcs path.miss-3", "taken 3,000 times").await;
     browser.find_text(".arcs .extent", "212 B").await;
@@ -42,7 +42,8 @@ async fn a_dropped_recording_shows_its_edges() {
     browser.client.back().await.unwrap();
     browser.find_text("h2", "Hot edges of app").await;
     browser.choose("select[name=Process]", "20").await;
-    assert!(browser.read("[data-name=dropped] tbody tr", "outside the filter").await.contains("1,000"));
+    assert!(browser.read(".dropped li", "outside the filter").await.contains("1,000"));
+    assert_eq!(browser.run("return document.activeElement.name", vec![]).await, "Process");
 }
 
 #[tokio::test]

@@ -154,15 +154,40 @@ fn sampled_addresses_alone_give_functions_and_lines() {
 }
 
 #[test]
-fn a_symbol_with_markup_stays_text_in_a_graph() {
+fn a_module_of_the_kernel_has_its_symbols_only_from_the_boot_that_ran_it() {
+    const LOADED_AT: u64 = 0xffff_ffff_c012_0000;
     let folder = TempDir::new().unwrap();
-    let odds = build(folder.path(), "odds", &[]);
-    succeeds(Command::new("objcopy").args(["--redefine-sym", "choose=<b>\"&x\\"]).arg(&odds));
-    let (recording, dot) = (record(&odds), folder.path().join("graph.dot"));
-    let svg = succeeds(branches(&recording).args(["--format", "svg"]));
-    assert!(svg.contains("&lt;b&gt;&quot;&amp;x") && !svg.contains("<b>"), "{svg}");
-    if have("dot") {
-        fs::write(&dot, succeeds(branches(&recording).args(["--format", "dot"]))).unwrap();
-        assert!(succeeds(Command::new("dot").arg("-Tsvg").arg(&dot)).contains("odds.c:"));
+    let [path, kallsyms] = ["perf.data", "kallsyms"].map(|name| folder.path().join(name));
+    let mut recording = recordings::Recording::create(&path);
+    recording.map(None, LOADED_AT, 0x4000, "/lib/modules/6.1/nf-nat.ko.xz");
+    recording.sample(1, &[Branch::new(LOADED_AT + 0x110, LOADED_AT + 0x100)]);
+    recording.finish();
+    let list = |start: u64| format!("{start:x} t first\t[nf_nat]\n{:x} t translate\t[nf_nat]\n", start + 0x100);
+    fs::write(&kallsyms, list(LOADED_AT)).unwrap();
+    assert_eq!(hottest(branches(&path).arg("--kallsyms").arg(&kallsyms)), "translate");
+    fs::write(&kallsyms, list(LOADED_AT - 0x1000)).unwrap();
+    assert!(fails(branches(&path).arg("--kallsyms").arg(&kallsyms)).contains("no module that ran"));
+}
+
+#[test]
+fn a_jit_compilers_map_names_the_code_of_its_own_process() {
+    let folder = TempDir::new().unwrap();
+    let (path, map) = (folder.path().join("perf.data"), folder.path().join("tmp/perf-7.map"));
+    let mut recording = recordings::Recording::create(&path);
+    for pid in [7, 7, 8] {
+        recording.map(Some(pid), recordings::BASE, 0x1000, "//anon");
+        recording.sample(pid, &[recordings::jump(0x110, 0x100); 2]);
     }
+    recording.finish();
+    fs::create_dir(folder.path().join("tmp")).unwrap();
+    fs::write(&map, "550000000100 40 JS:*sum /app/a b.js:1:12\n").unwrap();
+    let functions = table(branches(&path).arg("--binary").arg(&map), "functions");
+    assert_eq!(
+        [&functions[0]["function"], &functions[1]["function"]],
+        ["JS:*sum /app/a b.js:1:12", "code_0x550000000100"]
+    );
+
+    succeeds(pmuscope().arg("pack").arg(&path).arg("--symfs").arg(folder.path()));
+    fs::remove_file(&map).unwrap();
+    assert_eq!(table(&mut branches(&path), "functions"), functions);
 }

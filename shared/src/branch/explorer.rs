@@ -63,7 +63,7 @@ impl Explorer {
         &self.images[module as usize]
     }
 
-    /// Uses a program, its debug information or kallsyms for the modules that it belongs to, here or in the baseline.
+    /// Uses a program, its debug information or a list of symbols for the modules that it is of, here or in the baseline.
     /// Add programs before their debug information.
     pub fn add_binary(&mut self, binary: &Rc<Binary>, leniency: Leniency) -> Result<(), Mismatch> {
         let in_baseline = self.baseline.as_mut().map(|baseline| baseline.add_binary(binary, Leniency::default()));
@@ -80,6 +80,11 @@ impl Explorer {
         }
         self.forget_analysis();
         Ok(())
+    }
+
+    /// What makes the symbols less than they seem.
+    pub fn warnings(&self) -> Vec<String> {
+        self.images.iter().zip(&self.profile.modules).filter_map(|(image, module)| image.warning(module)).collect()
     }
 
     fn forget_analysis(&mut self) {
@@ -124,7 +129,7 @@ impl Explorer {
     }
 
     pub(super) fn flow(&self, module: u32) -> &Flow {
-        self.flows[module as usize].get_or_init(|| Flow::of(&self.profile, module, self.image(module)))
+        self.flows[module as usize].get_or_init(|| Flow::of(self, module))
     }
 
     /// In order of address.

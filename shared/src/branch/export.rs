@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::profile::list;
 use super::{Edge, Explorer};
+use crate::elf::Binary;
 use crate::perfdata::FileOffset;
-use crate::text::{counted, thousands};
+use crate::text::{printable, thousands};
 
 /// `llvm-profgen` rounds the first executable segment's address down to this, whatever the machine's page size.
 const LLVM_PAGE: u64 = 4096;
@@ -59,61 +60,55 @@ impl Explorer {
     pub fn export(&self, format: ExportFormat, module: Option<u32>) -> Result<Export, ExportError> {
         let module = self.modules(module.or(self.main_module())).next().ok_or(ExportError::NoModules)?;
         let (profile, own) = (self.profile(), &self.profile().modules[module as usize]);
+        let has_ranges = !profile.ranges_of(module).is_empty();
         let empty =
             |missing| ExportError::Empty { module: own.path.clone(), missing, modules: list(profile.modules.iter()) };
-        let (ranges, addresses) = (profile.ranges_of(module), profile.addresses_of(module));
-        let inner = || profile.edges_from(module).iter().filter(|edge| edge.to_module == module);
-        let mut text = String::new();
-        match format {
-            ExportFormat::Autofdo if ranges.is_empty() && addresses.is_empty() => {
-                return Err(empty("ranges or samples"));
-            }
-            ExportFormat::Llvm if ranges.is_empty() => return Err(empty("ranges, which need stacks of every branch")),
-            ExportFormat::Bolt if inner().next().is_none() => return Err(empty("edges, which need branch stacks")),
-            ExportFormat::Autofdo => {
-                section(&mut text, ranges.iter().map(|it| format!("{:x}-{:x}:{}", it.begin.0, it.end.0, it.count)));
-                section(&mut text, addresses.iter().map(|it| format!("{:x}:{}", it.address.0, it.count)));
-                section(&mut text, inner().map(|it| format!("{:x}->{:x}:{}", it.from.0, it.to.0, it.weight.count)));
-            }
-            ExportFormat::Llvm => {
-                let base = self.image(module).program.as_ref().and_then(|program| program.code_start());
-                let base = base.ok_or_else(|| ExportError::NeedsBinary(own.path.clone()))?.0 / LLVM_PAGE * LLVM_PAGE;
-                let line = |(a, between, b, count): (_, &str, _, u64)| {
-                    let [a, b] = [self.linked(module, a)?, self.linked(module, b)?].map(|at| at.wrapping_sub(base));
-                    Ok(format!("{a:x}{between}{b:x}:{count}"))
-                };
-                let ranges = ranges.iter().map(|range| (range.begin, "-", range.end, range.count)).map(line);
-                let edges = inner().map(|edge| (edge.from, "->", edge.to, edge.weight.count)).map(line);
-                section(&mut text, ranges.collect::<Result<Vec<_>, _>>()?);
-                section(&mut text, edges.collect::<Result<Vec<_>, _>>()?);
-            }
-            ExportFormat::Bolt => text = self.bolt(module)?,
-            ExportFormat::Order => {
-                self.image(module).program.as_ref().ok_or_else(|| ExportError::NeedsBinary(own.path.clone()))?;
-                let mut functions: Vec<_> = self.functions(module).iter().collect();
-                functions.sort_by_key(|function| function.first_time);
-                let symbols = functions.iter().filter_map(|function| function.symbol.as_ref());
-                let mut seen = foldhash::HashSet::default();
-                let usable = |symbol: &&String| !symbol.starts_with(".plt") && !symbol.contains(char::is_control);
-                text.extend(
-                    symbols.filter(usable).filter(|symbol| seen.insert(*symbol)).flat_map(|symbol| [symbol, "\n"]),
-                );
-                if text.is_empty() {
-                    return Err(empty("samples in functions with symbols"));
-                }
-            }
+        let text = match format {
+            ExportFormat::Autofdo if has_ranges || own.samples > Some(0) => self.autofdo(module),
+            ExportFormat::Autofdo => return Err(empty("ranges or samples")),
+            ExportFormat::Llvm if has_ranges => self.llvm(module)?,
+            ExportFormat::Llvm => return Err(empty("ranges, which need stacks of every branch")),
+            ExportFormat::Bolt if profile.edges_inside(module).next().is_some() => self.bolt(module)?,
+            ExportFormat::Bolt => return Err(empty("edges, which need branch stacks")),
+            ExportFormat::Order => self.order(module)?,
+        };
+        if text.is_empty() {
+            return Err(empty("samples in functions with symbols"));
         }
+        let all = thousands(profile.summary.samples_used());
+        let samples = own.samples.map(|own| format!(", and on {} of the recording's {all} samples", thousands(own)));
         let mut basis = format!(
-            "The profile of {} rests on {} of the recording's {}, and on {} taken branches.",
-            own.path,
-            thousands(own.samples),
-            counted(profile.summary.samples_used() as usize, "sample"),
-            thousands(own.branches)
+            "The profile of {} rests on {} taken branches{}.",
+            printable(&own.path),
+            thousands(own.branches),
+            samples.unwrap_or_default()
         );
-        if format == ExportFormat::Autofdo && ranges.is_empty() {
+        if format == ExportFormat::Autofdo && !has_ranges {
             basis += " It has no ranges, so create_gcov needs --use_lbr=false, or it writes an empty profile.";
         }
         Ok(Export { text, basis })
+    }
+
+    fn autofdo(&self, module: u32) -> String {
+        let profile = self.profile();
+        let ranges = profile.ranges_of(module).iter().map(|it| format!("{:x}-{:x}:{}", it.begin.0, it.end.0, it.count));
+        let addresses = profile.addresses_of(module).iter().map(|it| format!("{:x}:{}", it.address.0, it.count));
+        let edges =
+            profile.edges_inside(module).map(|it| format!("{:x}->{:x}:{}", it.from.0, it.to.0, it.weight.count));
+        section(ranges.collect()) + &section(addresses.collect()) + &section(edges.collect())
+    }
+
+    fn llvm(&self, module: u32) -> Result<String, ExportError> {
+        let start = self.program(module)?.code_start().ok_or_else(|| self.needs_binary(module))?;
+        let base = start.0 / LLVM_PAGE * LLVM_PAGE;
+        let line = |first, between: &str, second, count: u64| {
+            let [first, second] =
+                [self.linked(module, first)?, self.linked(module, second)?].map(|at| at.wrapping_sub(base));
+            Ok(format!("{first:x}{between}{second:x}:{count}"))
+        };
+        let ranges = self.profile().ranges_of(module).iter().map(|it| line(it.begin, "-", it.end, it.count));
+        let edges = self.profile().edges_inside(module).map(|it| line(it.from, "->", it.to, it.weight.count));
+        Ok(section(ranges.collect::<Result<_, _>>()?) + &section(edges.collect::<Result<_, _>>()?))
     }
 
     /// An end in another module is written as 0, which BOLT reads as unknown: such edges still count calls.
@@ -133,18 +128,45 @@ impl Explorer {
         Ok(text)
     }
 
+    fn order(&self, module: u32) -> Result<String, ExportError> {
+        self.program(module)?;
+        let mut functions: Vec<_> = self.functions(module).iter().collect();
+        functions.sort_by_key(|function| function.first_time);
+        let mut seen = foldhash::HashSet::default();
+        // A line of the file can't hold a control character, and a linker takes one that starts with # for a comment.
+        let is_usable = |symbol: &str| {
+            !symbol.starts_with(".plt") && !symbol.starts_with('#') && !symbol.contains(char::is_control)
+        };
+        let symbols = functions.iter().filter_map(|function| function.symbol.as_deref());
+        Ok(symbols
+            .filter(|symbol| is_usable(symbol) && seen.insert(*symbol))
+            .flat_map(|symbol| [symbol, "\n"])
+            .collect())
+    }
+
     fn linked(&self, module: u32, offset: FileOffset) -> Result<u64, ExportError> {
-        let (image, path) = (self.image(module), || self.profile().modules[module as usize].path.clone());
-        let program = image.program.as_ref().filter(|program| program.has_code());
-        let file = &program.ok_or_else(|| ExportError::NeedsBinary(path()))?.name;
-        let outside = || ExportError::OutsideCode { module: path(), offset, file: file.clone() };
-        Ok(image.address_of(offset).ok_or_else(outside)?.0)
+        let program = self.program(module)?;
+        match self.image(module).address_of(offset) {
+            _ if !program.has_code() => Err(self.needs_binary(module)),
+            Some(address) => Ok(address.0),
+            None => Err(ExportError::OutsideCode { module: self.path(module), offset, file: program.name.clone() }),
+        }
+    }
+
+    fn program(&self, module: u32) -> Result<&Binary, ExportError> {
+        self.image(module).program.as_deref().ok_or_else(|| self.needs_binary(module))
+    }
+
+    fn needs_binary(&self, module: u32) -> ExportError {
+        ExportError::NeedsBinary(self.path(module))
+    }
+
+    fn path(&self, module: u32) -> String {
+        self.profile().modules[module as usize].path.clone()
     }
 }
 
-/// Appends the number of `lines`, and then the lines.
-fn section(text: &mut String, lines: impl IntoIterator<Item = String>) {
-    let lines: Vec<_> = lines.into_iter().collect();
-    *text += &format!("{}\n", lines.len());
-    text.extend(lines.iter().flat_map(|line| [line, "\n"]));
+/// The number of `lines`, and then the lines.
+fn section(lines: Vec<String>) -> String {
+    [lines.len().to_string()].into_iter().chain(lines).map(|line| line + "\n").collect()
 }

@@ -1,36 +1,45 @@
-//! From a run-time address to one word that names a module and an offset. This runs twice for every entry.
+//! From a run-time address to a few bits that name a module and an offset.
 
 use foldhash::HashMap;
 
 use crate::perfdata::{AddressSpaces, FileOffset, RuntimeAddress};
 
-/// A window's number above the low 32 bits of an offset. A window is 4 GiB of one module.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Place(pub u64);
+/// The bits of a window's number. A window is 4 GiB of one module, and is numbered when it is first touched.
+pub(super) const WINDOW_BITS: u32 = 18;
 
-impl Place {
-    pub const UNMAPPED: Place = Place(u64::MAX);
+/// A window, and the low half of an offset.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Place {
+    pub window: u32,
+    pub low: u32,
 }
 
-/// A window's number is its module's, or for any but a module's first window this and an index.
-const FAR: u32 = 1 << 31;
+impl Place {
+    pub const UNMAPPED: Place = Place { window: (1 << WINDOW_BITS) - 1, low: 0 };
+}
 
 /// The part of a mapping that lies in one window.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Span {
     start: u64,
     size: u64,
-    /// The place of `start`.
-    place: u64,
+    window: u32,
+    /// What makes an address's low half that of its offset.
+    shift: u32,
     /// The start of the whole mapping.
     pub mapping_start: u64,
 }
 
 impl Span {
-    #[inline]
-    pub fn locate(&self, address: RuntimeAddress) -> Option<Place> {
-        let distance = address.0.wrapping_sub(self.start);
-        (distance < self.size).then(|| Place(self.place + distance))
+    #[inline(always)]
+    pub fn holds(&self, address: RuntimeAddress) -> bool {
+        address.0.wrapping_sub(self.start) < self.size
+    }
+
+    /// The place of an address that it holds.
+    #[inline(always)]
+    pub fn place(&self, address: RuntimeAddress) -> Place {
+        Place { window: self.window, low: (address.0 as u32).wrapping_add(self.shift) }
     }
 }
 
@@ -38,24 +47,21 @@ impl Span {
 #[derive(Default)]
 pub(super) struct Locator {
     pid: Option<u32>,
+    /// The last that was used is the first.
     recent: [Span; 4],
-    /// The index of the span that was used last.
-    latest: usize,
-    /// The index of the span to replace next.
-    oldest: usize,
-    far_windows: Vec<(u32, u32)>,
-    far_index: HashMap<(u32, u32), u32>,
+    /// The module and the high half of the offsets of each.
+    windows: Vec<(u32, u32)>,
+    window_numbers: HashMap<(u32, u32), u32>,
 }
 
 impl Locator {
-    /// Makes `pid` the process whose addresses are looked up, and gives the span that the next one is likely in.
+    /// Makes `pid` the process whose addresses are looked up.
     #[inline]
-    pub fn enter(&mut self, pid: Option<u32>) -> Span {
+    pub fn enter(&mut self, pid: Option<u32>) {
         if pid != self.pid {
             self.pid = pid;
             self.forget();
         }
-        self.recent[self.latest]
     }
 
     /// To be called when any mapping changes.
@@ -63,45 +69,50 @@ impl Locator {
         self.recent = Default::default();
     }
 
-    /// The place of `address`. If it is mapped, `span` is then the one that holds it.
-    #[inline(always)]
-    pub fn locate(&mut self, spaces: &AddressSpaces, span: &mut Span, address: RuntimeAddress) -> Place {
-        if let Some(place) = span.locate(address) {
-            return place;
-        }
-        let Some(found) = self.find(spaces, address) else { return Place::UNMAPPED };
-        *span = found;
-        Place(found.place + (address.0 - found.start))
+    /// The span of the last address that was found.
+    #[inline]
+    pub fn latest(&self) -> Span {
+        self.recent[0]
     }
 
-    #[cold]
-    fn find(&mut self, spaces: &AddressSpaces, address: RuntimeAddress) -> Option<Span> {
-        if let Some(index) = self.recent.iter().position(|span| span.locate(address).is_some()) {
-            self.latest = index;
-            return Some(self.recent[index]);
+    pub fn windows(&self) -> usize {
+        self.windows.len()
+    }
+
+    #[inline]
+    pub fn locate(&mut self, spaces: &AddressSpaces, address: RuntimeAddress) -> Place {
+        if self.recent[0].holds(address) || self.find(spaces, address).is_some() {
+            self.recent[0].place(address)
+        } else {
+            Place::UNMAPPED
+        }
+    }
+
+    /// Makes the span of `address` the latest, if it is mapped.
+    fn find(&mut self, spaces: &AddressSpaces, address: RuntimeAddress) -> Option<()> {
+        if let Some(index) = self.recent.iter().position(|span| span.holds(address)) {
+            self.recent.swap(0, index);
+            return Some(());
         }
         let mapping = spaces.find(self.pid, address)?;
         let offset = mapping.offset_of(address).0;
-        let (high, low) = ((offset >> 32) as u32, u64::from(offset as u32));
-        let (before, after) = (low.min(address.0 - mapping.start.0), ((1 << 32) - low).min(mapping.end.0 - address.0));
-        let window = match high {
-            0 => mapping.module,
-            _ => *self.far_index.entry((mapping.module, high)).or_insert_with_key(|&window| {
-                self.far_windows.push(window);
-                FAR + (self.far_windows.len() as u32 - 1)
-            }),
-        };
-        let place = u64::from(window) << 32 | (low - before);
-        let span = Span { start: address.0 - before, size: before + after, place, mapping_start: mapping.start.0 };
-        (self.latest, self.oldest) = (self.oldest, (self.oldest + 1) % self.recent.len());
-        self.recent[self.latest] = span;
-        Some(span)
+        let (high, low) = ((offset >> 32) as u32, offset as u32);
+        let before = u64::from(low).min(address.0 - mapping.start.0);
+        let after = ((1 << 32) - u64::from(low)).min(mapping.end.0 - address.0);
+        let window = *self.window_numbers.entry((mapping.module, high)).or_insert_with_key(|&window| {
+            self.windows.push(window);
+            self.windows.len() as u32 - 1
+        });
+        let (start, shift) = (address.0 - before, low.wrapping_sub(address.0 as u32));
+        let [first, second, third, _] = self.recent;
+        let span = Span { start, size: before + after, window, shift, mapping_start: mapping.start.0 };
+        self.recent = [span, first, second, third];
+        Some(())
     }
 
     /// The module and the offset of a place that is mapped.
     pub fn resolve(&self, place: Place) -> Option<(u32, FileOffset)> {
-        let window = (place.0 >> 32) as u32;
-        let (module, high) = if window < FAR { (window, 0) } else { *self.far_windows.get((window - FAR) as usize)? };
-        Some((module, FileOffset(u64::from(high) << 32 | u64::from(place.0 as u32))))
+        let &(module, high) = self.windows.get(place.window as usize)?;
+        Some((module, FileOffset(u64::from(high) << 32 | u64::from(place.low))))
     }
 }

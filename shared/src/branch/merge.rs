@@ -4,20 +4,24 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
+use super::limits::{Error, MAX_SUMMED};
 use super::profile::add_known;
-use super::{Module, Profile, Summary};
+use super::{Edge, Module, Profile, Summary};
 use crate::perfdata::FileOffset;
 
 /// What makes two modules one: the build id, or without one the path.
 #[derive(PartialEq, Eq, Hash)]
-enum Identity<'a> {
-    Build(&'a [u8]),
-    Path(&'a str),
+enum Identity {
+    Build(Vec<u8>),
+    Path(String),
 }
 
 impl Module {
-    fn identity(&self) -> Identity<'_> {
-        self.build_id.as_ref().map_or(Identity::Path(&self.path), |id| Identity::Build(id.significant()))
+    fn identity(&self) -> Identity {
+        match &self.build_id {
+            Some(id) => Identity::Build(id.significant().into()),
+            None => Identity::Path(self.path.clone()),
+        }
     }
 
     /// What to add to this module's offsets to have them as `other`'s: each boot puts the kernel somewhere else.
@@ -27,41 +31,69 @@ impl Module {
     }
 }
 
-impl Profile {
-    /// Adds `other`. Modules with one build id become one, whatever their paths; those with none go by path.
-    pub fn merge(&mut self, mut other: Profile) {
-        if self.summary.recordings == 0 {
-            *self = other;
-            return;
+/// Profiles that are being added up. Modules with one build id become one, whatever their paths; those with none go
+/// by path.
+#[derive(Default)]
+pub struct Sum {
+    profile: Profile,
+    modules: HashMap<Identity, u32>,
+    /// The profile's size when its lists were last summed. They may grow by a third before they are summed again, so
+    /// that adding a profile takes time in proportion to its own size.
+    summed_size: usize,
+}
+
+impl Sum {
+    pub fn add(&mut self, mut other: Profile) -> Result<(), Error> {
+        let sum = &mut self.profile;
+        if sum.summary.recordings == 0 {
+            self.modules = other.modules.iter().map(Module::identity).zip(0..).collect();
+            (self.summed_size, *sum) = (other.size(), other);
+            return Ok(());
         }
-        let (mut targets, known) = (Vec::new(), self.modules.len());
-        self.modules.append(&mut other.modules);
-        let mut first_of = HashMap::default();
-        for (index, module) in self.modules.iter().enumerate() {
-            let first = *first_of.entry(module.identity()).or_insert(index);
-            if index >= known {
-                targets.push((first as u32, module.shift_to(&self.modules[first])));
-            }
-        }
+        let target = |module: Module| {
+            let index = *self.modules.entry(module.identity()).or_insert(sum.modules.len() as u32);
+            let shift = sum.modules.get(index as usize).map(|known| module.shift_to(known));
+            sum.modules.extend(shift.is_none().then_some(module));
+            (index, shift.unwrap_or(0))
+        };
+        let targets: Vec<_> = other.modules.drain(..).map(target).collect();
         other.renumber(&targets);
-        self.edges.append(&mut other.edges);
-        self.ranges.append(&mut other.ranges);
-        self.addresses.append(&mut other.addresses);
-        self.summary.merge(other.summary);
-        self.normalize();
+        sum.edges.append(&mut other.edges);
+        sum.ranges.append(&mut other.ranges);
+        sum.addresses.append(&mut other.addresses);
+        sum.summary.merge(other.summary);
+        if sum.size() > MAX_SUMMED.min(self.summed_size + self.summed_size / 3) {
+            sum.sum_lists();
+            self.summed_size = sum.size();
+        }
+        if self.summed_size > MAX_SUMMED { Err(Error::TooMuchToSum) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Profile {
+        if self.profile.summary.recordings > 1 {
+            self.profile.normalize();
+        }
+        self.profile
+    }
+}
+
+impl Profile {
+    fn size(&self) -> usize {
+        self.edges.len() + self.ranges.len() + self.addresses.len()
     }
 
     /// Drops the modules that nothing touches, puts the hottest first, and sorts and sums the lists.
     pub(super) fn normalize(&mut self) {
         let mut touched = vec![false; self.modules.len()];
-        self.modules.iter_mut().for_each(|module| (module.branches, module.samples) = (0, 0));
+        let no_samples = (!self.addresses.is_empty()).then_some(0);
+        self.modules.iter_mut().for_each(|module| (module.branches, module.samples) = (0, no_samples));
         for edge in &self.edges {
             self.modules[edge.from_module as usize].branches += edge.weight.count;
             (touched[edge.from_module as usize], touched[edge.to_module as usize]) = (true, true);
         }
         self.ranges.iter().for_each(|range| touched[range.module as usize] = true);
         for address in &self.addresses {
-            self.modules[address.module as usize].samples += address.count;
+            *self.modules[address.module as usize].samples.get_or_insert(0) += address.count;
             touched[address.module as usize] = true;
         }
         let mut kept: Vec<_> = self.modules.drain(..).enumerate().filter(|(old, _)| touched[*old]).collect();
@@ -72,16 +104,14 @@ impl Profile {
             self.modules.push(module);
         }
         self.renumber(&targets);
+        self.sum_lists();
+        let processes = &mut self.summary.processes;
+        sum_by_key(processes, |process| (process.pid, process.name.clone()), |sum, more| sum.samples += more.samples);
+        processes.sort_by_key(|process| Reverse(process.samples));
+    }
 
-        sum_by_key(
-            &mut self.edges,
-            |edge| (edge.from_module, edge.from, edge.to_module, edge.to),
-            |sum, edge| {
-                sum.weight += edge.weight;
-                sum.first_time = sum.first_time.min(edge.first_time);
-                sum.kind = sum.kind.max(edge.kind);
-            },
-        );
+    fn sum_lists(&mut self) {
+        sum_by_key(&mut self.edges, Edge::ends, Edge::add);
         sum_by_key(
             &mut self.ranges,
             |range| (range.module, range.begin, range.end),
@@ -97,9 +127,6 @@ impl Profile {
                 (sum.count, sum.first_time) = (sum.count + address.count, sum.first_time.min(address.first_time));
             },
         );
-        let processes = &mut self.summary.processes;
-        sum_by_key(processes, |process| (process.pid, process.name.clone()), |sum, more| sum.samples += more.samples);
-        processes.sort_by_key(|process| Reverse(process.samples));
     }
 
     /// Gives each module the number in `targets`, and moves its offsets by the amount beside that.
@@ -123,10 +150,10 @@ impl Profile {
 }
 
 /// Sorts `list` by `key`, and folds the items that share one into the first of them.
-pub(super) fn sum_by_key<T, K: Ord>(list: &mut Vec<T>, key: impl Fn(&T) -> K, add: impl Fn(&mut T, &T)) {
-    list.sort_unstable_by_key(&key);
+fn sum_by_key<T, K: Ord>(list: &mut Vec<T>, key: impl Fn(&T) -> K, add: impl Fn(&mut T, &T)) {
+    // The stable sort merges the stretches that are in order already.
+    list.sort_by_key(&key);
     list.dedup_by(|item, sum| (key(item) == key(sum)).then(|| add(sum, item)).is_some());
-    list.shrink_to_fit();
 }
 
 impl Summary {

@@ -9,6 +9,7 @@ mod export;
 mod filter;
 mod graph;
 mod image;
+mod limits;
 mod locate;
 mod merge;
 mod modules;
@@ -18,6 +19,7 @@ mod profile;
 pub mod report;
 mod summary;
 mod sums;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -26,8 +28,10 @@ pub use export::{Export, ExportError, ExportFormat};
 pub use filter::{Filter, TimeRange};
 pub use graph::{DEFAULT_COLD, Graph};
 pub use image::{Evidence, Image, Leniency, Mismatch};
-pub use pass::{Error, Pass};
+pub use limits::Error;
+pub use merge::Sum;
+pub use pass::Pass;
 pub use profile::{
-    Address, Anchor, Edge, MISPREDICT_STEPS, Module, ModuleError, Profile, Range, Weight, mispredict_step,
+    Address, Anchor, Edge, FirstSeen, MISPREDICT_STEPS, Module, ModuleError, Profile, Range, Weight, mispredict_step,
 };
 pub use summary::{Dropped, EventSummary, ProcessSummary, Summary};

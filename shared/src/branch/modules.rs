@@ -11,6 +11,8 @@ const KERNEL: &str = "[kernel.kallsyms]";
 #[derive(Default)]
 pub(super) struct Modules {
     pub list: Vec<Module>,
+    /// The size of all their paths.
+    pub path_bytes: usize,
     index: HashMap<(String, Option<BuildId>), u32>,
 }
 
@@ -20,7 +22,7 @@ impl Modules {
         let Mmap { pid, mut start, size, mut offset, build_id, .. } = mmap;
         let end = RuntimeAddress(start.0.saturating_add(size));
         let mut path = String::from_utf8_lossy(mmap.path).into_owned();
-        let mut anchor = None;
+        let (mut anchor, mut loaded_at) = (None, None);
         match (pid, path.strip_prefix(KERNEL)) {
             (None, Some(symbol)) => {
                 // Old versions of perf start the kernel near 0, where it would claim every stray user address.
@@ -30,13 +32,23 @@ impl Modules {
                 anchor = Some(Anchor { symbol: symbol.into(), address: offset });
                 (path, offset) = (KERNEL.into(), FileOffset(start.0));
             }
-            (Some(pid), _) if is_anonymous(&path) => (path, offset) = (format!("//anon:{pid}"), FileOffset(start.0)),
+            (None, None) => loaded_at = Some(RuntimeAddress(start.0.wrapping_sub(offset.0))),
+            (Some(pid), _) if is_anonymous(&path) => {
+                (path, offset) = (format!("{}{pid}", Module::ANONYMOUS), FileOffset(start.0))
+            }
             // Old kernels give its address as its offset.
             (Some(_), _) if path == "[vdso]" => offset = FileOffset(0),
             _ => {}
         }
         let module = *self.index.entry((path, build_id)).or_insert_with_key(|(path, build_id)| {
-            self.list.push(Module { path: path.clone(), build_id: build_id.clone(), anchor, ..Module::default() });
+            self.path_bytes += path.len();
+            self.list.push(Module {
+                path: path.clone(),
+                build_id: build_id.clone(),
+                anchor,
+                loaded_at,
+                ..Module::default()
+            });
             self.list.len() as u32 - 1
         });
         Mapping { start, end, offset, module }

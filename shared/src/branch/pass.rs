@@ -4,31 +4,17 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::limits::{Error, MAX_MAPPINGS, MAX_PATH_BYTES, MAX_PATHS, MAX_WINDOWS};
 use super::modules::Modules;
 use super::sums::Sums;
-use super::{EventSummary, Filter, ProcessSummary, Profile};
+use super::{EventSummary, Filter, FirstSeen, ProcessSummary, Profile};
 use crate::perfdata::layout::field;
-use crate::perfdata::{self, Access, AddressSpaces, Event, Outcome, Reader, Record, Sample, Sink};
-use crate::text::thousands;
+use crate::perfdata::{Access, AddressSpaces, Event, Outcome, Reader, Record, Sample, Sink};
 
-/// The most distinct paths and addresses, and the most mappings, that a pass holds: about 1 GiB at its peak.
-const MAX_HELD: usize = 1 << 22;
-/// The limits are checked after this much input.
+/// A refusal comes after no more input than this.
 const CHECK_EVERY: usize = 1 << 20;
-
-/// Why a recording gives no profile.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Recording(#[from] perfdata::Error),
-    #[error(
-        "the recording has more than {} distinct branch paths and addresses: filter it by process or time",
-        thousands(MAX_HELD as u64)
-    )]
-    TooManyPaths,
-    #[error("the recording has more than {} mappings and processes at once", thousands(MAX_HELD as u64))]
-    TooManyMappings,
-}
+/// The pid in the samples of a task that has all but ended.
+const NO_PROCESS: u32 = u32::MAX;
 
 /// Sums a recording into a [`Profile`], in memory that depends on the code that ran and not on the file's size.
 /// It is driven as a [`Reader`] is.
@@ -61,15 +47,14 @@ impl Pass {
         }
         for (offset, piece) in (offset..).step_by(CHECK_EVERY).zip(bytes.chunks(CHECK_EVERY)) {
             self.0.feed(offset, piece)?;
-            self.0.sink().check_limits()?;
+            self.0.sink().refusal.clone().map_or(Ok(()), Err)?;
         }
         Ok(())
     }
 
     pub fn finish(self) -> Result<Profile, Error> {
         let (accumulator, outcome) = self.0.finish()?;
-        accumulator.check_limits()?;
-        Ok(accumulator.finish(outcome))
+        accumulator.finish(outcome)
     }
 }
 
@@ -99,18 +84,33 @@ struct Accumulator {
     process_index: HashMap<(Option<u32>, Option<Arc<str>>), usize>,
     /// The process of the last sample, unless a name may have changed since.
     last_process: Option<usize>,
+    samples: u64,
     /// Of the first sample and of the last.
     times: Option<(u64, u64)>,
+    /// Once a limit is passed, no more records are taken.
+    refusal: Option<Error>,
 }
 
 impl Sink for Accumulator {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, events: &[Event], record: Record) {
+        if self.refusal.is_some() {
+            return;
+        }
+        self.add(events, record);
+        if let Err(error) = self.check_limits() {
+            self.refusal = Some(error);
+        }
+    }
+}
+
+impl Accumulator {
+    #[inline(always)]
+    fn add(&mut self, events: &[Event], record: Record) {
         match record {
-            _ if self.check_limits().is_err() => return,
-            Record::Sample(sample) => return self.add_sample(events, &sample),
+            Record::Sample(sample) => return self.add_sample(events, sample),
             Record::Mmap(mmap) => self.spaces.map(mmap.pid, self.modules.mapping(mmap)),
-            Record::Comm { pid, tid, name } if pid == tid => self.spaces.rename(pid, &String::from_utf8_lossy(name)),
+            Record::Comm { pid, tid, name } if pid == tid => self.spaces.rename(pid, name),
             Record::Comm { .. } => {}
             Record::Fork { task, inherits } => self.spaces.fork(task, inherits),
             Record::Exit(task) => self.spaces.exit(task),
@@ -118,22 +118,25 @@ impl Sink for Accumulator {
         self.sums.locator.forget();
         self.last_process = None;
     }
-}
 
-impl Accumulator {
     #[inline]
     fn check_limits(&self) -> Result<(), Error> {
-        if self.sums.held() > MAX_HELD {
+        if self.sums.held() > MAX_PATHS {
             Err(Error::TooManyPaths)
-        } else if self.spaces.held() + self.modules.list.len() + self.processes.len() > MAX_HELD {
+        } else if self.sums.locator.windows() > MAX_WINDOWS {
+            Err(Error::TooManyModules)
+        } else if self.spaces.held() + self.modules.list.len() + self.processes.len() > MAX_MAPPINGS {
             Err(Error::TooManyMappings)
+        } else if self.modules.path_bytes > MAX_PATH_BYTES {
+            Err(Error::PathsTooLong)
         } else {
             Ok(())
         }
     }
 
-    fn add_sample(&mut self, events: &[Event], sample: &Sample) {
-        let time = sample.time.map_or(0, |time| {
+    #[inline(always)]
+    fn add_sample(&mut self, events: &[Event], mut sample: Sample) {
+        let time = sample.time.map(|time| {
             let (first, last) = self.times.get_or_insert((time, time));
             *last = time.max(*last);
             time.saturating_sub(*first)
@@ -146,22 +149,27 @@ impl Accumulator {
         let (process, event) = (&mut self.processes[process], &mut self.events[sample.event]);
         process.samples += 1;
         event.samples += 1;
-        if !(process.admitted && event.admitted && self.filter.admits_time(time)) {
+        self.samples += 1;
+        if !(process.admitted && event.admitted && self.filter.admits_time(time.unwrap_or(0))) {
             self.sums.dropped.filtered_samples += 1;
         } else if sample.guest {
             self.sums.dropped.guest_samples += 1;
         } else {
-            self.sums.add_stack(&self.spaces, sample, event.every_branch, time);
-            if let Some(address) = sample.ip.filter(|_| self.sampled_addresses) {
-                self.sums.add_address(&self.spaces, sample.pid, address, time);
-            }
+            sample.ip = sample.ip.filter(|_| self.sampled_addresses);
+            self.sums.add(&self.spaces, &sample, event.every_branch, FirstSeen::new(time, self.samples));
         }
     }
 
+    #[inline(always)]
     fn process_of(&mut self, pid: Option<u32>) -> usize {
         if let Some(last) = self.last_process.filter(|&last| self.processes[last].pid == pid) {
             return last;
         }
+        self.find_process(pid)
+    }
+
+    #[inline(never)]
+    fn find_process(&mut self, pid: Option<u32>) -> usize {
         let name = pid.and_then(|pid| self.spaces.name(pid)).cloned();
         let index = *self.process_index.entry((pid, name)).or_insert_with_key(|(_, name)| {
             let admitted = self.filter.admits_process(pid, name.as_deref());
@@ -171,8 +179,9 @@ impl Accumulator {
         *self.last_process.insert(index)
     }
 
-    fn finish(self, Outcome { events, mut info, tally, warnings }: Outcome) -> Profile {
-        let mut profile = self.sums.finish();
+    fn finish(self, Outcome { events, mut info, tally, warnings }: Outcome) -> Result<Profile, Error> {
+        self.refusal.map_or(Ok(()), Err)?;
+        let mut profile = self.sums.finish()?;
         profile.modules = self.modules.finish(&std::mem::take(&mut info.build_ids));
         let summary = &mut profile.summary;
         (summary.recordings, summary.samples, summary.info) = (1, tally.samples, info);
@@ -186,7 +195,11 @@ impl Accumulator {
             stepped: event.is_stepped(),
         }));
         summary.processes.extend(self.processes.into_iter().filter_map(|Process { pid, name, samples, .. }| {
-            Some(ProcessSummary { pid: pid?, name: name.map(|name| name.to_string()), samples })
+            Some(ProcessSummary {
+                pid: pid.filter(|&pid| pid != NO_PROCESS)?,
+                name: name.map(|name| name.to_string()),
+                samples,
+            })
         }));
         let dropped = &mut summary.dropped;
         (dropped.lost_samples, dropped.throttles, dropped.trace_bytes) =
@@ -194,6 +207,6 @@ impl Accumulator {
         (dropped.unreadable_samples, dropped.unreadable_records) = (tally.bad_samples, tally.bad_records);
         dropped.unknown_records = tally.unknown_records;
         profile.normalize();
-        profile
+        Ok(profile)
     }
 }

@@ -1,149 +1,148 @@
-//! The hash table that every entry of every branch stack goes through.
+//! Counting paths in batches, on a second thread where there can be one.
 //!
 //! A path is a range together with the branch that ends it. Keying on both costs one update an entry where separate
 //! tables of edges and ranges would cost two, and the entry's cycles belong to both anyway.
 
-use std::hash::BuildHasher;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
 
-use super::locate::Place;
+use super::FirstSeen;
+use super::table::{Path, Run, Table};
 
-const FIRST_SLOTS: usize = 1 << 13;
-const EMPTY: u32 = u32::MAX;
-/// A table of more paths than this no longer fits in a core's cache, and is updated in batches.
-const CACHED_PATHS: usize = 1 << 13;
-const BATCH: usize = 128;
+/// The runs in a batch: more than a record can hold, and few enough to stay in the cache.
+const BATCH: usize = 1 << 12;
+/// Another thread gets larger ones, so that the two seldom wake each other.
+const HANDED_BATCH: usize = 1 << 14;
+const BATCHES_UNDER_WAY: usize = 4;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Key {
-    pub from: Place,
-    pub to: Place,
-    /// Whatever else tells two paths apart.
-    pub detail: u64,
+/// Runs that wait to be counted.
+struct Batch {
+    runs: Vec<Run>,
+    /// How many of `runs` are in use.
+    len: usize,
+    /// Where the runs of each sample begin.
+    samples: Vec<(usize, FirstSeen)>,
 }
 
-pub(super) struct Path {
-    pub key: Key,
-    pub count: u64,
-    pub mispredicts: u64,
-    pub cycles: u64,
-    /// Samples come in order of time, so this is the time of the one that added the path.
-    pub first_time: u64,
+impl Batch {
+    fn new(size: usize) -> Self {
+        Batch { runs: vec![Run::default(); size], len: 0, samples: Vec::new() }
+    }
+
+    fn empty_into(&mut self, table: &mut Table) {
+        let time_of = |run: usize| self.samples[self.samples.partition_point(|&(first, _)| first <= run) - 1].1;
+        table.add(&self.runs[..self.len], time_of);
+        self.samples.clear();
+        self.len = 0;
+    }
 }
 
-/// One run of a path.
-#[derive(Clone, Copy)]
-pub(super) struct Run {
-    pub key: Key,
-    pub mispredicted: bool,
-    pub cycles: u16,
-    pub time: u64,
+/// A thread that has the table. It sends each batch back empty, with the number of paths so far.
+struct Helper {
+    full: Sender<Batch>,
+    empty: Receiver<(Batch, usize)>,
+    thread: JoinHandle<Table>,
 }
 
-/// Open addressing over indices, kept at most a quarter full so that the first probe nearly always decides.
+impl Helper {
+    /// `None` where there are no threads.
+    fn start() -> Option<Helper> {
+        let ((full, batches), (emptied, empty)) = (channel::<Batch>(), channel());
+        let count = move || {
+            let mut table = Table::default();
+            let spares = std::iter::repeat_with(|| Batch::new(HANDED_BATCH)).take(BATCHES_UNDER_WAY);
+            for mut batch in spares.chain(batches) {
+                batch.empty_into(&mut table);
+                // A pass that has failed no longer listens.
+                let _ = emptied.send((batch, table.len()));
+            }
+            table
+        };
+        Some(Helper { full, empty, thread: std::thread::Builder::new().spawn(count).ok()? })
+    }
+}
+
+enum Counter {
+    /// No batch has been full yet. A short recording never needs a thread.
+    Undecided,
+    Here(Table),
+    Helper(Helper),
+}
+
 pub(super) struct Paths {
-    list: Vec<Path>,
-    batch: Vec<Run>,
-    slots: Vec<u32>,
-    shift: u32,
-    /// Random, so that no file can be made to collide.
-    multipliers: [u64; 3],
+    batch: Batch,
+    counter: Counter,
+    len: usize,
 }
 
 impl Default for Paths {
     fn default() -> Self {
-        let state = foldhash::quality::RandomState::default();
-        let multipliers = [1, 2, 3].map(|n: u64| state.hash_one(n) | 1);
-        let (slots, shift) = (vec![EMPTY; FIRST_SLOTS], 64 - FIRST_SLOTS.ilog2());
-        Paths { list: Vec::new(), batch: Vec::new(), slots, shift, multipliers }
+        Paths { batch: Batch::new(BATCH), counter: Counter::Undecided, len: 0 }
     }
 }
 
 impl Paths {
+    /// How many distinct ones there are, short of those that still wait in a batch.
+    #[inline]
     pub fn len(&self) -> usize {
-        self.list.len()
+        self.len
     }
 
-    #[inline(always)]
+    /// Makes room for a sample of so many `runs`.
+    #[inline]
+    pub fn begin_sample(&mut self, runs: usize, time: FirstSeen) {
+        if self.batch.len.max(self.batch.samples.len()) + runs > self.batch.runs.len() {
+            self.count_batch();
+        }
+        self.batch.samples.push((self.batch.len, time));
+    }
+
+    #[inline]
     pub fn add(&mut self, run: Run) {
-        if self.list.len() <= CACHED_PATHS {
-            return self.update(run);
-        }
-        self.batch.push(run);
-        if self.batch.len() == BATCH {
-            self.flush();
-        }
+        self.batch.runs[self.batch.len] = run;
+        self.batch.len += 1;
     }
 
-    pub fn finish(mut self) -> Vec<Path> {
-        self.flush();
-        self.list
-    }
-
-    /// Reads what the batch will need in loops that have no branch to mispredict, so that the cache misses overlap.
-    #[inline(never)]
-    fn flush(&mut self) {
-        let mut batch = std::mem::take(&mut self.batch);
-        let mut found = [0; BATCH];
-        for (index, run) in found.iter_mut().zip(&batch) {
-            *index = self.slots[self.home(run.key)] as usize;
-        }
-        if let Some(last) = self.list.len().checked_sub(1) {
-            let paths = found.iter().map(|&index| &self.list[index.min(last)]);
-            std::hint::black_box(paths.fold(0, |all, path| all ^ path.key.from.0 ^ path.cycles));
-        }
-        batch.drain(..).for_each(|run| self.update(run));
-        self.batch = batch;
-    }
-
+    /// Adds runs up to the first `None`, and gives their number.
     #[inline(always)]
-    fn update(&mut self, Run { key, mispredicted, cycles, time }: Run) {
-        let index = self.slots[self.home(key)];
-        let path = match self.list.get_mut(index as usize) {
-            Some(path) if path.key == key => path,
-            _ => self.probe(key.from, key.to, key.detail, time),
+    pub fn add_while(&mut self, runs: impl Iterator<Item = Option<Run>>) -> usize {
+        let places = self.batch.runs[self.batch.len..].iter_mut();
+        let added = places.zip(runs).map_while(|(place, run)| run.map(|run| *place = run)).count();
+        self.batch.len += added;
+        added
+    }
+
+    /// The paths, with those that have the same two places next to each other.
+    pub fn finish(mut self) -> Vec<(Path, FirstSeen)> {
+        let mut table = match self.counter {
+            Counter::Undecided => Table::default(),
+            Counter::Here(table) => table,
+            Counter::Helper(Helper { full, thread, .. }) => {
+                drop(full);
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            }
         };
-        path.count += 1;
-        path.mispredicts += u64::from(mispredicted);
-        path.cycles += u64::from(cycles);
+        self.batch.empty_into(&mut table);
+        table.finish()
     }
 
-    #[inline(always)]
-    fn home(&self, key: Key) -> usize {
-        let [a, b, c] = self.multipliers;
-        let sum = key.from.0.wrapping_mul(a).wrapping_add(key.to.0.wrapping_mul(b)).wrapping_add(key.detail);
-        // Without this second round, evenly spaced keys fall into long runs under an unlucky multiplier.
-        ((sum ^ sum >> 32).wrapping_mul(c) >> self.shift) as usize
-    }
-
-    /// Takes the key in parts, so that they can stay in registers in the caller's loop.
-    #[cold]
-    fn probe(&mut self, from: Place, to: Place, detail: u64, time: u64) -> &mut Path {
-        let key = Key { from, to, detail };
-        if self.list.len() >= self.slots.len() / 4 {
-            self.grow();
-        }
-        let slot = self.slot_for(key);
-        if self.slots[slot] == EMPTY {
-            self.slots[slot] = self.list.len() as u32;
-            self.list.push(Path { key, count: 0, mispredicts: 0, cycles: 0, first_time: time });
-        }
-        &mut self.list[self.slots[slot] as usize]
-    }
-
-    /// The slot that has `key`, or else the empty one where it belongs.
-    fn slot_for(&self, key: Key) -> usize {
-        let mut slot = self.home(key);
-        while self.list.get(self.slots[slot] as usize).is_some_and(|path| path.key != key) {
-            slot = (slot + 1) & (self.slots.len() - 1);
-        }
-        slot
-    }
-
-    fn grow(&mut self) {
-        (self.slots, self.shift) = (vec![EMPTY; self.slots.len() * 2], self.shift - 1);
-        for index in 0..self.list.len() {
-            let slot = self.slot_for(self.list[index].key);
-            self.slots[slot] = index as u32;
+    #[inline(never)]
+    fn count_batch(&mut self) {
+        const ALIVE: &str = "the thread runs until it is told to stop";
+        match &mut self.counter {
+            Counter::Undecided => {
+                self.counter = Helper::start().map_or_else(|| Counter::Here(Table::default()), Counter::Helper);
+                self.count_batch();
+            }
+            Counter::Here(table) => {
+                self.batch.empty_into(table);
+                self.len = table.len();
+            }
+            Counter::Helper(helper) => {
+                let (empty, len) = helper.empty.recv().expect(ALIVE);
+                helper.full.send(std::mem::replace(&mut self.batch, empty)).expect(ALIVE);
+                self.len = len;
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Summary;
 use super::report::Spot;
-use crate::perfdata::{BranchKind, BuildId, FileOffset};
+use crate::perfdata::{BranchKind, BuildId, FileOffset, RuntimeAddress};
 use crate::text::{printable, thousands};
 
 /// The sums of one or more recordings. A module is an index into `modules`, which has the hottest first.
@@ -27,16 +27,27 @@ pub struct Module {
     /// Only the kernel has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub anchor: Option<Anchor>,
+    /// Only a module of the kernel has one: where its offset 0 was in this boot.
+    #[serde(skip)]
+    pub loaded_at: Option<RuntimeAddress>,
     /// The counts of the edges that start in it.
     pub branches: u64,
-    /// The counts of its sampled addresses.
-    pub samples: u64,
+    /// The counts of its sampled addresses. `None` if the profile has none of any module.
+    pub samples: Option<u64>,
 }
 
 impl Module {
+    /// Followed by a pid, the path of that process's anonymous memory.
+    pub(super) const ANONYMOUS: &str = "//anon:";
+
+    /// The process whose anonymous memory this is, such as the output of a JIT compiler.
+    pub fn anonymous_of(&self) -> Option<u32> {
+        self.path.strip_prefix(Self::ANONYMOUS)?.parse().ok()
+    }
+
     /// Whether it is a program or a library, and not the kernel or anonymous memory.
     pub fn is_file(&self) -> bool {
-        self.path.starts_with('/') && !self.path.starts_with("//") && !self.name().contains(".ko")
+        self.path.starts_with('/') && !self.path.starts_with("//") && self.loaded_at.is_none()
     }
 
     /// The last part of the path.
@@ -101,6 +112,32 @@ pub(super) fn add_known(a: Option<u64>, b: Option<u64>) -> Option<u64> {
     a.zip(b).map(|(a, b)| a + b).or(a).or(b)
 }
 
+/// When the first sample that has something was taken. Samples without a time still have an order, after all others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FirstSeen(u64);
+
+impl FirstSeen {
+    const UNTIMED: u64 = 1 << 63;
+    /// After any other.
+    pub(super) const LAST: FirstSeen = FirstSeen(u64::MAX);
+
+    /// Of the sample with this number, which was taken so many `nanoseconds` after the recording's first.
+    pub(super) fn new(nanoseconds: Option<u64>, number: u64) -> Self {
+        FirstSeen(nanoseconds.map_or(Self::UNTIMED | number, |time| time.min(Self::UNTIMED - 1)))
+    }
+
+    /// From the recording's first sample.
+    pub fn nanoseconds(self) -> Option<u64> {
+        (self.0 < Self::UNTIMED).then_some(self.0)
+    }
+}
+
+impl Serialize for FirstSeen {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.nanoseconds().serialize(serializer)
+    }
+}
+
 /// A taken branch. Its cycles are those from the branch before.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Edge {
@@ -113,11 +150,22 @@ pub struct Edge {
     /// Known if the recording saved it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<BranchKind>,
-    /// Nanoseconds from the recording's first sample to the first that has this edge.
-    pub first_time: u64,
+    pub first_time: FirstSeen,
 }
 
 impl Edge {
+    /// What tells it from other edges, and orders them.
+    pub(super) fn ends(&self) -> (u32, FileOffset, u32, FileOffset) {
+        (self.from_module, self.from, self.to_module, self.to)
+    }
+
+    /// Adds another count of the same edge.
+    pub(super) fn add(&mut self, other: &Edge) {
+        self.weight += other.weight;
+        self.first_time = self.first_time.min(other.first_time);
+        self.kind = self.kind.max(other.kind);
+    }
+
     pub fn source(&self) -> Spot {
         Spot { module: self.from_module, offset: self.from }
     }
@@ -146,8 +194,7 @@ pub struct Address {
     pub module: u32,
     pub address: FileOffset,
     pub count: u64,
-    /// Nanoseconds from the recording's first sample to the first at this address.
-    pub first_time: u64,
+    pub first_time: FirstSeen,
 }
 
 /// Why a name picks no module. Each has the modules that the user may have meant.
@@ -188,8 +235,13 @@ impl Profile {
     }
 
     /// The edges that start in a module.
-    pub fn edges_from(&self, module: u32) -> &[Edge] {
+    pub(super) fn edges_from(&self, module: u32) -> &[Edge] {
         between(&self.edges, module, module + 1, |edge| edge.from_module)
+    }
+
+    /// The edges that have both ends in a module.
+    pub(super) fn edges_inside(&self, module: u32) -> impl Iterator<Item = &Edge> {
+        self.edges_from(module).iter().filter(move |edge| edge.to_module == module)
     }
 
     /// The edges whose sources are from `begin` up to `end` of a module.
@@ -201,11 +253,11 @@ impl Profile {
         between(&self.addresses, (module, begin), (module, end), |address| (address.module, address.address.0))
     }
 
-    pub fn ranges_of(&self, module: u32) -> &[Range] {
+    pub(super) fn ranges_of(&self, module: u32) -> &[Range] {
         between(&self.ranges, module, module + 1, |range| range.module)
     }
 
-    pub fn addresses_of(&self, module: u32) -> &[Address] {
+    pub(super) fn addresses_of(&self, module: u32) -> &[Address] {
         between(&self.addresses, module, module + 1, |address| address.module)
     }
 }
@@ -214,7 +266,8 @@ impl Profile {
 pub(super) fn list<'a>(modules: impl Iterator<Item = &'a Module>) -> String {
     let line = |Module { path, build_id, branches, samples, .. }: &Module| {
         let id = build_id.as_ref().map(|id| format!(", build id {id}")).unwrap_or_default();
-        format!("  {} ({} branches, {} samples{id})", printable(path), thousands(*branches), thousands(*samples))
+        let samples = samples.map(|samples| format!(", {} samples", thousands(samples))).unwrap_or_default();
+        format!("  {} ({} branches{samples}{id})", printable(path), thousands(*branches))
     };
     modules.take(8).map(line).collect::<Vec<_>>().join("\n")
 }

@@ -46,7 +46,7 @@ pub struct ProcessSummary {
 }
 
 macro_rules! dropped {
-    ($($field:ident: $what:literal, $why:literal;)*) => {
+    ($($field:ident: $one:literal $what:literal, $why:literal;)*) => {
         /// How much was left out, by reason.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
         pub struct Dropped {
@@ -56,7 +56,7 @@ macro_rules! dropped {
         impl Dropped {
             /// Each count that is not zero, with what it counts and why that was left out.
             pub fn reasons(&self) -> Vec<(u64, &'static str, &'static str)> {
-                [$((self.$field, $what, $why)),*].into_iter().filter(|(count, ..)| *count > 0).collect()
+                [$((self.$field, if self.$field == 1 { $one } else { $what }, $why)),*].into_iter().filter(|(count, ..)| *count > 0).collect()
             }
         }
 
@@ -69,22 +69,22 @@ macro_rules! dropped {
 }
 
 dropped! {
-    lost_samples: "samples", "lost by the kernel while recording";
-    throttles: "pauses", "the kernel throttled sampling, which took too much of the CPU";
-    unreadable_samples: "samples", "damaged, or of an event that the recording does not describe";
-    filtered_samples: "samples", "outside the filter";
-    guest_samples: "samples", "taken inside a virtual machine";
-    unmapped_addresses: "addresses", "sampled in no known mapping";
-    repeated_entries: "entries", "the newest branch told twice, as some Intel CPUs do";
-    wrong_path_entries: "entries", "speculated on a wrong path";
-    empty_entries: "entries", "both addresses are zero";
-    unmapped_edges: "edges", "an end is in no known mapping";
-    unmapped_ranges: "ranges", "the ends are not in one mapping";
-    backward_ranges: "ranges", "the end is before the beginning, as after an interrupt";
-    long_ranges: "ranges", "longer than 1 MiB";
-    unknown_records: "records", "of an unknown type";
-    unreadable_records: "records", "shorter than their fields";
-    trace_bytes: "bytes", "hardware trace, which `perf inject --itrace=i1000il` turns into branch stacks";
+    lost_samples: "sample" "samples", "lost by the kernel while recording";
+    throttles: "pause" "pauses", "the kernel throttled sampling, which took too much of the CPU";
+    unreadable_samples: "sample" "samples", "damaged, or of an event that the recording does not describe";
+    filtered_samples: "sample" "samples", "outside the filter";
+    guest_samples: "sample" "samples", "taken inside a virtual machine";
+    unmapped_addresses: "address" "addresses", "sampled in no known mapping";
+    repeated_entries: "entry" "entries", "the newest branch told twice, as some Intel CPUs do";
+    wrong_path_entries: "entry" "entries", "speculated on a wrong path";
+    empty_entries: "entry" "entries", "both addresses are zero";
+    unmapped_edges: "edge" "edges", "an end is in no known mapping";
+    unmapped_ranges: "range" "ranges", "the ends are not in one mapping";
+    backward_ranges: "range" "ranges", "the end is before the beginning, as after an interrupt";
+    long_ranges: "range" "ranges", "longer than 1 MiB";
+    unknown_records: "record" "records", "of an unknown type";
+    unreadable_records: "record" "records", "shorter than their fields";
+    trace_bytes: "byte" "bytes", "hardware trace, which `perf inject --itrace=i1000il` turns into branch stacks";
 }
 
 impl Summary {
@@ -92,6 +92,11 @@ impl Summary {
     pub fn samples_used(&self) -> u64 {
         let Dropped { unreadable_samples, filtered_samples, guest_samples, .. } = self.dropped;
         self.samples - unreadable_samples - filtered_samples - guest_samples
+    }
+
+    /// Has each warning tell which file it is of, for when there are several.
+    pub fn name_warnings(&mut self, file: &str) {
+        self.warnings.iter_mut().for_each(|warning| *warning = format!("{file}: {warning}"));
     }
 
     /// What a person wants to know of the recording, as titles and values.

@@ -1,22 +1,22 @@
 //! The rules by which a branch stack becomes edges and ranges.
 
-use super::locate::{Locator, Place};
-use super::paths::{Key, Path, Paths, Run};
-use super::{Address, Dropped, Edge, Profile, Range, Weight};
-use crate::perfdata::{AddressSpaces, Branch, BranchKind, FileOffset, RuntimeAddress, Sample};
+use super::limits::{Error, MAX_PATHS};
+use super::locate::{Locator, Place, Span};
+use super::paths::Paths;
+use super::table::Run;
+use super::{Address, Dropped, Edge, FirstSeen, Profile, Range, Weight};
+use crate::perfdata::{AddressSpaces, Branch, BranchFlags, BranchStack, FileOffset, RuntimeAddress, Sample};
 
 /// No compiler emits this much code without a taken branch: a longer range spans entries that were lost.
-const MAX_RANGE: u64 = 1 << 20;
+const MAX_RANGE: u32 = 1 << 20;
 
-/// The low half of a key's `detail` is the length of the range before the branch, or one of these.
-const NO_RANGE: u32 = u32::MAX;
-const UNMAPPED_RANGE: u32 = u32::MAX - 1;
-const BACKWARD_RANGE: u32 = u32::MAX - 2;
-const LONG_RANGE: u32 = u32::MAX - 3;
-/// The high half tells what is known of the entry, so that its sums never mix the known with the unknown.
-const HAS_PREDICTION: u32 = 32;
-const IS_TIMED: u32 = 33;
-const KIND: u32 = 40;
+/// In place of the length of the range before a branch, why there is none.
+const NO_RANGE: u32 = MAX_RANGE + 1;
+const UNMAPPED_RANGE: u32 = MAX_RANGE + 2;
+const BACKWARD_RANGE: u32 = MAX_RANGE + 3;
+const LONG_RANGE: u32 = MAX_RANGE + 4;
+/// Or that the key is no branch at all, but a sampled address.
+const SAMPLED: u32 = MAX_RANGE + 5;
 
 /// The sums of a pass so far.
 #[derive(Default)]
@@ -24,92 +24,96 @@ pub(super) struct Sums {
     pub locator: Locator,
     pub dropped: Dropped,
     paths: Paths,
-    addresses: Paths,
 }
 
 impl Sums {
     /// How many distinct things are being counted.
     pub fn held(&self) -> usize {
-        self.paths.len() + self.addresses.len()
+        self.paths.len()
     }
 
-    /// Counts the address at which a sample was taken.
+    /// Counts a sample's stack and its address. Ranges need a stack that holds `every_branch` that was taken.
     #[inline]
-    pub fn add_address(&mut self, spaces: &AddressSpaces, pid: Option<u32>, address: RuntimeAddress, time: u64) {
-        let mut span = self.locator.enter(pid);
-        let place = self.locator.locate(spaces, &mut span, address);
-        self.addresses.add(Run {
-            key: Key { from: place, to: place, detail: 0 },
-            mispredicted: false,
-            cycles: 0,
-            time,
-        });
-    }
-
-    /// Counts a sample's stack. Ranges need a stack that holds `every_branch` that was taken.
-    pub fn add_stack(&mut self, spaces: &AddressSpaces, sample: &Sample, every_branch: bool, time: u64) {
-        let mut entries = sample.branches.iter();
-        let mut newest = entries.clone();
+    pub fn add(&mut self, spaces: &AddressSpaces, sample: &Sample, every_branch: bool, time: FirstSeen) {
+        let mut stack = sample.branches;
+        let mut newest = stack.iter();
         if let (true, Some(first), Some(second)) = (every_branch, newest.next(), newest.next())
             && (first.from, first.to) == (second.from, second.to)
             && first.from < first.to
         {
             // A forward branch can't be taken twice with no other between.
             self.dropped.repeated_entries += 1;
-            entries.next();
+            stack = stack.without_newest();
         }
-        let mut span = self.locator.enter(sample.pid);
+        self.locator.enter(sample.pid);
+        self.paths.begin_sample(stack.iter().len() + 1, time);
         // Where the older entry went, if it was kept.
         let mut begin = None;
-        for entry in entries.rev() {
-            if entry.is_wrong_path() || entry.from.0 | entry.to.0 == 0 {
-                self.reject(entry.is_wrong_path());
-                begin = None;
-                continue;
+        while let Some(entry) = stack.iter().next_back() {
+            stack = stack.without_oldest(1);
+            self.add_entry(spaces, sample.pid, begin, entry);
+            begin = (every_branch && is_kept(entry)).then_some(entry.to);
+            if let Some(begin) = &mut begin {
+                stack = stack.without_oldest(add_usual_entries(&mut self.paths, self.locator.latest(), begin, stack));
             }
-            let from = self.locator.locate(spaces, &mut span, entry.from);
-            let length = match begin {
-                None => NO_RANGE,
-                Some(begin) if from != Place::UNMAPPED && (span.mapping_start..=entry.from.0).contains(&begin) => {
-                    if entry.from.0 - begin <= MAX_RANGE {
-                        (entry.from.0 - begin) as u32
-                    } else {
-                        LONG_RANGE
-                    }
-                }
-                Some(begin) => why_no_range(spaces, sample.pid, RuntimeAddress(begin), entry.from),
-            };
-            let to = self.locator.locate(spaces, &mut span, entry.to);
-            let key = Key { from, to, detail: detail(entry, length) };
-            self.paths.add(Run { key, mispredicted: entry.mispredicted(), cycles: entry.cycles(), time });
-            begin = every_branch.then_some(entry.to.0);
+        }
+        if let Some(address) = sample.ip {
+            let place = self.locator.locate(spaces, address);
+            self.paths.add(Run::new(place, place, SAMPLED, BranchFlags::default()));
         }
     }
 
-    #[cold]
-    fn reject(&mut self, is_wrong_path: bool) {
-        *if is_wrong_path { &mut self.dropped.wrong_path_entries } else { &mut self.dropped.empty_entries } += 1;
+    /// Counts any entry. `begin` is where the older one went.
+    #[inline]
+    fn add_entry(&mut self, spaces: &AddressSpaces, pid: Option<u32>, begin: Option<RuntimeAddress>, entry: Branch) {
+        if !is_kept(entry) {
+            let Dropped { wrong_path_entries, empty_entries, .. } = &mut self.dropped;
+            *if entry.flags.is_wrong_path() { wrong_path_entries } else { empty_entries } += 1;
+            return;
+        }
+        let from = self.locator.locate(spaces, entry.from);
+        let up_to_source = self.locator.latest().mapping_start..=entry.from.0;
+        let length = match begin {
+            None => NO_RANGE,
+            Some(_) if from == Place::UNMAPPED => UNMAPPED_RANGE,
+            Some(begin) if up_to_source.contains(&begin.0) => length(begin, entry.from).unwrap_or(LONG_RANGE),
+            Some(begin) => match spaces.find(pid, entry.from) {
+                Some(mapping) if (mapping.start..mapping.end).contains(&begin) => BACKWARD_RANGE,
+                _ => UNMAPPED_RANGE,
+            },
+        };
+        self.paths.add(Run::new(from, self.locator.locate(spaces, entry.to), length, entry.flags));
     }
 
-    /// Takes the paths apart. The profile's lists are in no order, and hold a key many times.
-    pub fn finish(self) -> Profile {
-        let Sums { locator, mut dropped, paths, addresses } = self;
+    /// Takes the paths apart. The profile's lists are in no order, and may hold a key several times.
+    pub fn finish(self) -> Result<Profile, Error> {
+        let Sums { locator, mut dropped, paths } = self;
         let mut profile = Profile::default();
-        for Path { key, count, mispredicts, cycles, first_time } in paths.finish() {
-            let count_if = |bit: u32| count * (key.detail >> bit & 1);
-            let (predictions, timed) = (count_if(HAS_PREDICTION), count_if(IS_TIMED));
-            let (mispredicts, cycles) = ((predictions > 0).then_some(mispredicts), (timed > 0).then_some(cycles));
-            let source = locator.resolve(key.from);
-            profile.summary.branches += count;
-            match source.zip(locator.resolve(key.to)) {
-                Some(((from_module, from), (to_module, to))) => {
-                    let weight = Weight { count, mispredicts, predictions, cycles, timed };
-                    let kind = BranchKind::from_number((key.detail >> KIND) as u8);
-                    profile.edges.push(Edge { from_module, from, to_module, to, weight, kind, first_time });
+        let paths = paths.finish();
+        if paths.len() > MAX_PATHS {
+            return Err(Error::TooManyPaths);
+        }
+        for (path, first_time) in paths {
+            let (key, weight @ Weight { count, cycles, timed, .. }) = (path.key, path.weight());
+            let [source, target] = key.places().map(|place| locator.resolve(place));
+            if key.length() == SAMPLED {
+                match source {
+                    Some((module, address)) => profile.addresses.push(Address { module, address, count, first_time }),
+                    None => dropped.unmapped_addresses += count,
                 }
-                None => dropped.unmapped_edges += count,
+                continue;
             }
-            match (key.detail as u32, source) {
+            profile.summary.branches += count;
+            if let Some(((from_module, from), (to_module, to))) = source.zip(target) {
+                let edge = Edge { from_module, from, to_module, to, weight, kind: key.kind(), first_time };
+                match profile.edges.last_mut() {
+                    Some(last) if last.ends() == edge.ends() => last.add(&edge),
+                    _ => profile.edges.push(edge),
+                }
+            } else {
+                dropped.unmapped_edges += count;
+            }
+            match (key.length(), source) {
                 (NO_RANGE, _) => {}
                 (BACKWARD_RANGE, _) => dropped.backward_ranges += count,
                 (LONG_RANGE, _) => dropped.long_ranges += count,
@@ -120,27 +124,37 @@ impl Sums {
                 _ => dropped.unmapped_ranges += count,
             }
         }
-        for Path { key, count, first_time, .. } in addresses.finish() {
-            match locator.resolve(key.from) {
-                Some((module, address)) => profile.addresses.push(Address { module, address, count, first_time }),
-                None => dropped.unmapped_addresses += count,
-            }
-        }
         profile.summary.dropped = dropped;
-        profile
+        Ok(profile)
     }
 }
 
-#[inline(always)]
-fn detail(entry: Branch, length: u32) -> u64 {
-    u64::from(length)
-        | u64::from(entry.has_prediction()) << HAS_PREDICTION
-        | u64::from(entry.cycles() != 0) << IS_TIMED
-        | u64::from(entry.kind_number()) << KIND
+/// The short way, which nearly all entries take. Counts the oldest entries of `stack` for as long as they are kept and
+/// have both ends and their range in `span`, and gives their number. `begin` follows where each went.
+#[inline(never)]
+fn add_usual_entries(paths: &mut Paths, span: Span, begin: &mut RuntimeAddress, stack: BranchStack) -> usize {
+    let mut last = *begin;
+    if !span.holds(last) {
+        return 0;
+    }
+    let added = paths.add_while(stack.iter().rev().map(|entry| {
+        let is_usual = is_kept(entry) && span.holds(entry.from) && span.holds(entry.to);
+        let length = length(last, entry.from).filter(|_| is_usual)?;
+        last = entry.to;
+        Some(Run::new(span.place(entry.from), span.place(entry.to), length, entry.flags))
+    }));
+    *begin = last;
+    added
 }
 
-#[cold]
-fn why_no_range(spaces: &AddressSpaces, pid: Option<u32>, begin: RuntimeAddress, end: RuntimeAddress) -> u32 {
-    let in_one_mapping = spaces.find(pid, end).is_some_and(|mapping| (mapping.start..mapping.end).contains(&begin));
-    if in_one_mapping { BACKWARD_RANGE } else { UNMAPPED_RANGE }
+#[inline(always)]
+fn is_kept(entry: Branch) -> bool {
+    !entry.flags.is_wrong_path() && entry.from.0 | entry.to.0 != 0
+}
+
+/// The length of a range, unless it is backward or too long.
+#[inline(always)]
+fn length(begin: RuntimeAddress, end: RuntimeAddress) -> Option<u32> {
+    let length = end.0.wrapping_sub(begin.0);
+    (length <= MAX_RANGE.into()).then_some(length as u32)
 }

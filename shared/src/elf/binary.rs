@@ -1,13 +1,13 @@
-//! An ELF file, or the kernel's list of symbols.
+//! An ELF file, or a list of symbols.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
 use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSegment};
 
-use super::dwarf::Dwarf;
+use super::dwarf::{Dwarf, Oversized, check_size};
 use super::symbols::Symbols;
-use super::{Arch, Frame, Symbol};
+use super::{Arch, Frame, Symbol, lists};
 use crate::perfdata::{BuildId, FileOffset, VirtualAddress};
 
 /// A file's content, however the caller holds it. A mapped file is only read where the profile touches it.
@@ -16,14 +16,40 @@ pub type Bytes = Rc<dyn AsRef<[u8]>>;
 /// Why a file gives no symbols.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("it is neither an ELF file nor a copy of /proc/kallsyms")]
+    #[error("it is not an ELF file, a copy of /proc/kallsyms in UTF-8, or a JIT compiler's perf-PID.map")]
     Unknown,
     #[error("the ELF file is damaged: {0}")]
     Damaged(#[from] object::Error),
-    #[error("it is an object file or a kernel module, which is not linked, so its symbols have no addresses")]
+    #[error(
+        "it is an object file or a kernel module, which is not linked, so its symbols have no addresses. A module's are in /proc/kallsyms"
+    )]
     NotLinked,
     #[error("its addresses are all zero: read /proc/kallsyms as root")]
     HiddenAddresses,
+    #[error("no line of it is `START SIZE NAME`, with the numbers in hexadecimal")]
+    EmptyMap,
+}
+
+/// The kinds of file that give symbols.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Elf,
+    Kallsyms,
+    /// The names of the code that a JIT compiler made in this process.
+    JitMap {
+        pid: u32,
+    },
+}
+
+impl Format {
+    /// Of a file with this path that starts with these bytes, 512 if it has them.
+    pub fn of(path: &str, start: &[u8]) -> Option<Format> {
+        match lists::jit_pid(path) {
+            _ if start.starts_with(b"\x7fELF") => Some(Format::Elf),
+            Some(pid) => Some(Format::JitMap { pid }),
+            None => lists::is_kallsyms(start).then_some(Format::Kallsyms),
+        }
+    }
 }
 
 /// The part of a file that is loaded as code.
@@ -44,7 +70,9 @@ pub struct Binary {
     pub debug_link: Option<String>,
     /// Whether it has source lines.
     pub has_dwarf: bool,
-    pub is_kallsyms: bool,
+    /// Why its source lines are not read, though it has them.
+    pub oversized: Option<Oversized>,
+    pub format: Format,
     bytes: Bytes,
     /// Empty for a file of debug information, whose offsets are not the program's.
     segments: Vec<Segment>,
@@ -53,57 +81,51 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// Whether a file that starts with these bytes, 32 if it has them, is one for [`Self::parse`].
-    pub fn recognizes(start: &[u8]) -> bool {
-        let digits = start.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
-        let is_kallsyms =
-            matches!((digits, &start[digits..]), (8 | 16, [b' ', kind, b' ', ..]) if kind.is_ascii_alphabetic());
-        is_kallsyms || start.starts_with(b"\x7fELF")
-    }
-
     pub fn parse(name: String, bytes: Bytes) -> Result<Binary, Error> {
         let content = (*bytes).as_ref();
-        if !Self::recognizes(content) {
-            return Err(Error::Unknown);
-        }
+        let format = Format::of(&name, content).ok_or(Error::Unknown)?;
         let mut binary = Binary {
             name,
             build_id: None,
             arch: None,
             debug_link: None,
             has_dwarf: false,
-            is_kallsyms: !content.starts_with(b"\x7fELF"),
+            oversized: None,
+            format,
             bytes: bytes.clone(),
             segments: Vec::new(),
             symbols: OnceCell::new(),
             dwarf: OnceCell::new(),
         };
-        if binary.is_kallsyms {
-            binary.symbols = Symbols::of_kallsyms(content).ok_or(Error::HiddenAddresses)?.into();
-            return Ok(binary);
+        match format {
+            Format::Elf => binary.read_headers(&object::File::parse(content)?)?,
+            Format::Kallsyms => binary.symbols = lists::kallsyms(content).ok_or(Error::HiddenAddresses)?.into(),
+            Format::JitMap { .. } => binary.symbols = lists::jit_map(content).ok_or(Error::EmptyMap)?.into(),
         }
-        let file = object::File::parse(content)?;
+        Ok(binary)
+    }
+
+    fn read_headers(&mut self, file: &object::File) -> Result<(), Error> {
         if file.kind() == ObjectKind::Relocatable {
             return Err(Error::NotLinked);
         }
-        binary.build_id = file.build_id()?.and_then(BuildId::new);
-        binary.debug_link = file.gnu_debuglink()?.map(|(name, _checksum)| String::from_utf8_lossy(name).into_owned());
-        binary.has_dwarf = file.has_debug_symbols();
-        binary.arch = match file.architecture() {
+        self.build_id = file.build_id()?.and_then(BuildId::new);
+        self.debug_link = file.gnu_debuglink()?.map(|(name, _checksum)| String::from_utf8_lossy(name).into_owned());
+        self.oversized = check_size(file).err();
+        self.has_dwarf = file.has_debug_symbols() && self.oversized.is_none();
+        self.arch = match file.architecture() {
             Architecture::X86_64 | Architecture::X86_64_X32 => Some(Arch::X86_64),
             Architecture::I386 => Some(Arch::X86),
             Architecture::Aarch64 => Some(Arch::Aarch64),
             _ => None,
         };
         if file.section_by_name(".text").is_none_or(|text| text.file_range().is_some()) {
-            binary.segments.extend(file.segments().filter(|segment| segment.permissions().executable()).map(
-                |segment| {
-                    let (offset, size) = segment.file_range();
-                    Segment { offset, size, address: segment.address() }
-                },
-            ));
+            self.segments.extend(file.segments().filter(|segment| segment.permissions().executable()).map(|segment| {
+                let (offset, size) = segment.file_range();
+                Segment { offset, size, address: segment.address() }
+            }));
         }
-        Ok(binary)
+        Ok(())
     }
 
     /// The whole file.
@@ -142,6 +164,11 @@ impl Binary {
     /// The address of one of the symbols that mark the start of the kernel, such as `_text`.
     pub fn anchor(&self, name: &str) -> Option<VirtualAddress> {
         self.symbols().anchor(name)
+    }
+
+    /// The address of the first function that kallsyms has for a module of the kernel.
+    pub fn kernel_module_start(&self, name: &str) -> Option<VirtualAddress> {
+        self.symbols().kernel_module_start(name)
     }
 
     /// Where the instruction at `address` came from: the innermost function first, then those it was inlined into.

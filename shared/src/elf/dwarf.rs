@@ -5,15 +5,28 @@ use std::error::Error;
 use std::ops::Range;
 
 use gimli::{DwarfSections, EndianSlice, RunTimeEndian, SectionId};
-use object::{Object, ObjectSection};
+use object::{CompressedData, CompressionFormat, Object, ObjectSection};
 use serde::{Deserialize, Serialize};
 
 use super::{Bytes, demangle};
 use crate::perfdata::VirtualAddress;
 use crate::text::bytes;
 
-/// The most that a compressed section may claim to hold.
-const MAX_UNPACKED: u64 = 1 << 30;
+/// The most that the compressed sections of a file may hold together.
+const MAX_UNPACKED: u64 = 2 << 30;
+/// Debug information shrinks some five times. Memory is taken on a section's word, so its claim must be believable.
+const MAX_RATIO: u64 = 200;
+/// Sections this small may claim any ratio.
+const ALWAYS_UNPACKED: u64 = 16 << 20;
+
+/// Compressed debug information that is past the limits.
+#[derive(Debug, thiserror::Error)]
+#[error("its {} of compressed debug information claim to hold {}, and the limit for them is {}", bytes(*packed), bytes(*unpacked), bytes(*limit))]
+pub struct Oversized {
+    packed: u64,
+    unpacked: u64,
+    limit: u64,
+}
 
 /// A place in the source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +71,12 @@ pub(super) fn endian(file: &object::File) -> RunTimeEndian {
     if file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big }
 }
 
+/// Where `part` is in the `content` that it was cut from.
+pub(super) fn place_in(content: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.first().and_then(|first| content.element_offset(first)).unwrap_or(0);
+    start..start + part.len()
+}
+
 impl Dwarf {
     pub(super) fn load(bytes: Bytes) -> Result<Dwarf, String> {
         let load = || {
@@ -94,21 +113,33 @@ impl Dwarf {
     }
 }
 
-fn section(file: &object::File, content: &[u8], id: SectionId) -> Result<Section, Box<dyn Error>> {
+/// The section with this id, unless it tells only of variables, types or macros, as some of the largest do.
+fn needed<'data>(file: &object::File<'data>, id: SectionId) -> object::Result<Option<CompressedData<'data>>> {
     use SectionId::*;
-    // These are large, and tell only of variables, types and macros.
     let is_needed = !matches!(id, DebugLoc | DebugLocLists | DebugTypes | DebugMacinfo | DebugMacro);
-    let Some(section) = file.section_by_name(id.name()).filter(|_| is_needed) else { return Ok(Section::InFile(0..0)) };
-    let packed = section.compressed_data()?;
-    if packed.uncompressed_size > MAX_UNPACKED.max(packed.data.len() as u64) {
-        let (size, limit) = (bytes(packed.uncompressed_size), bytes(MAX_UNPACKED));
-        return Err(format!("{} unpacks to {size}, and the limit is {limit}", id.name()).into());
-    }
+    file.section_by_name(id.name()).filter(|_| is_needed).map(|section| section.compressed_data()).transpose()
+}
+
+/// Holds the compressed sections against the limits, by their headers alone.
+pub(super) fn check_size(file: &object::File) -> Result<(), Oversized> {
+    let (mut packed, mut unpacked) = (0, 0_u64);
+    DwarfSections::load(|id| {
+        if let Ok(Some(section)) = needed(file, id)
+            && section.format != CompressionFormat::None
+        {
+            packed += section.data.len() as u64;
+            unpacked = unpacked.saturating_add(section.uncompressed_size);
+        }
+        let limit = (packed * MAX_RATIO).clamp(ALWAYS_UNPACKED, MAX_UNPACKED);
+        if unpacked > limit { Err(Oversized { packed, unpacked, limit }) } else { Ok(()) }
+    })
+    .map(drop)
+}
+
+fn section(file: &object::File, content: &[u8], id: SectionId) -> object::Result<Section> {
+    let Some(packed) = needed(file, id)? else { return Ok(Section::InFile(0..0)) };
     Ok(match packed.decompress()? {
         Cow::Owned(data) => Section::Unpacked(data),
-        Cow::Borrowed(data) => {
-            let start = data.first().and_then(|first| content.element_offset(first)).unwrap_or(0);
-            Section::InFile(start..start + data.len())
-        }
+        Cow::Borrowed(data) => Section::InFile(place_in(content, data)),
     })
 }

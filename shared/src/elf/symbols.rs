@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use gimli::{BaseAddresses, CieOrFde, EhFrame, UnwindSection};
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
-use super::dwarf::endian;
+use super::dwarf::{endian, place_in};
 use crate::perfdata::VirtualAddress;
 
 /// The symbols by which perf tells where the kernel was loaded.
@@ -34,6 +35,8 @@ struct Entry {
 pub(super) struct Symbols {
     entries: Vec<Entry>,
     anchors: [Option<u64>; 2],
+    /// The address of the first function of each.
+    kernel_modules: HashMap<Vec<u8>, u64>,
 }
 
 impl Symbols {
@@ -70,24 +73,8 @@ impl Symbols {
         symbols.sorted(section_end)
     }
 
-    /// `None` if the kernel hid the addresses.
-    pub fn of_kallsyms(content: &[u8]) -> Option<Symbols> {
-        let mut symbols = Symbols::default();
-        for line in content.split(|byte| b"\r\n".contains(byte)) {
-            let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-            let (Some(address), Some(&[kind]), Some(name)) = (words.next(), words.next(), words.next()) else {
-                continue;
-            };
-            let Some(address) = str::from_utf8(address).ok().and_then(|hex| u64::from_str_radix(hex, 16).ok()) else {
-                continue;
-            };
-            symbols.note_anchor(name, address);
-            if address != 0 && matches!(kind, b't' | b'T' | b'w' | b'W') {
-                symbols.add(content, name, address, 0, u8::from(kind != b'T'));
-            }
-        }
-        // The list has no sizes, and nothing in it bounds its last function.
-        (!symbols.entries.is_empty()).then(|| symbols.sorted(|address| address.saturating_add(1 << 16)))
+    pub fn unless_empty(self) -> Option<Self> {
+        (!self.entries.is_empty()).then_some(self)
     }
 
     pub fn find<'a>(&self, content: &'a [u8], VirtualAddress(address): VirtualAddress) -> Option<Symbol<'a>> {
@@ -101,17 +88,31 @@ impl Symbols {
         self.anchors[ANCHORS.iter().position(|&anchor| anchor == name)?].map(VirtualAddress)
     }
 
-    fn note_anchor(&mut self, name: &[u8], address: u64) {
+    pub fn kernel_module_start(&self, name: &str) -> Option<VirtualAddress> {
+        self.kernel_modules.get(name.as_bytes()).copied().map(VirtualAddress)
+    }
+
+    pub fn note_kernel_module(&mut self, name: &[u8], address: u64) {
+        let first = self.kernel_modules.entry(name.into()).or_insert(address);
+        *first = address.min(*first);
+    }
+
+    pub fn note_anchor(&mut self, name: &[u8], address: u64) {
         if let Some(index) = ANCHORS.iter().position(|anchor| anchor.as_bytes() == name) {
             self.anchors[index] = Some(address);
         }
     }
 
     /// Of aliases, `malloc` is a better name than `__libc_malloc`.
-    fn add(&mut self, content: &[u8], name: &[u8], address: u64, size: u64, class: u8) {
-        let start = name.first().and_then(|first| content.element_offset(first)).unwrap_or(0);
+    pub fn add(&mut self, content: &[u8], name: &[u8], address: u64, size: u64, class: u8) {
         let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
-        self.entries.push(Entry { address, size, name: start..start + name.len(), rank: (class, underscores) });
+        self.entries.push(Entry { address, size, name: place_in(content, name), rank: (class, underscores) });
+    }
+
+    /// Adds a function that takes the place of any that was at its address before.
+    pub fn add_latest(&mut self, content: &[u8], name: &[u8], address: u64, size: u64) {
+        let rank = (0, usize::MAX - self.entries.len());
+        self.entries.push(Entry { address, size, name: place_in(content, name), rank });
     }
 
     /// A stripped file still tells where each function begins and ends, since exceptions must unwind them.
@@ -131,7 +132,7 @@ impl Symbols {
     }
 
     /// Leaves one entry for each address, none overlapping the next. One without a size reaches at most to `limit`.
-    fn sorted(mut self, limit: impl Fn(u64) -> u64) -> Self {
+    pub fn sorted(mut self, limit: impl Fn(u64) -> u64) -> Self {
         self.entries.sort_unstable_by_key(|entry| (entry.address, entry.rank, entry.name.start));
         let mut covered = 0;
         self.entries.dedup_by_key(|entry| entry.address);

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::bytes::Cursor;
 use super::header::{FileHeader, recognize};
 use super::layout::PIPE_HEADER_SIZE;
+use crate::text::bytes;
 
 /// Ends a recording that has attachments. Its last byte is the version of this format.
 const MARK: [u8; 8] = *b"PMUFILE1";
@@ -35,8 +36,17 @@ pub enum Kind {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("the list of the files that are packed into the recording is damaged")]
-pub struct Damaged;
+pub enum Error {
+    #[error("the list of the files that are packed into the recording is damaged")]
+    Damaged,
+    #[error(
+        "the list of the files that are packed into the recording takes more than the limit of {}",
+        bytes(MAX_INDEX)
+    )]
+    TooLong,
+    #[error("the files that are packed into the recording need a newer pmuscope")]
+    Newer,
+}
 
 /// Whether a recording's header tells where its records end, so that files can follow them.
 pub fn can_follow(recording: &[u8]) -> bool {
@@ -49,28 +59,36 @@ pub fn can_follow(recording: &[u8]) -> bool {
 }
 
 /// What follows the bytes of `attachments`.
-pub fn trailer(attachments: &[Attachment]) -> Vec<u8> {
+pub fn trailer(attachments: &[Attachment]) -> Result<Vec<u8>, Error> {
     let index = serde_json::to_vec(attachments).expect("attachments are plain data");
-    [&index[..], &(index.len() as u64).to_le_bytes(), &MARK].concat()
+    let size = index.len() as u64;
+    if size > MAX_INDEX { Err(Error::TooLong) } else { Ok([&index[..], &size.to_le_bytes(), &MARK].concat()) }
 }
 
 /// Where the index is in a file of `size` bytes that ends with `footer`. `None` if nothing is attached.
-pub fn find_index(footer: &[u8], size: u64) -> Result<Option<Range<u64>>, Damaged> {
-    let Some(index_size) = footer.strip_suffix(&MARK).and_then(<[u8]>::last_chunk) else { return Ok(None) };
-    let (end, index_size) = (size.saturating_sub(FOOTER_SIZE), u64::from_le_bytes(*index_size));
-    if index_size > MAX_INDEX.min(end) { Err(Damaged) } else { Ok(Some(end - index_size..end)) }
+pub fn find_index(footer: &[u8], size: u64) -> Result<Option<Range<u64>>, Error> {
+    let Some((footer, mark)) = footer.split_last_chunk::<8>().filter(|(_, mark)| mark[..7] == MARK[..7]) else {
+        return Ok(None);
+    };
+    let end = size.saturating_sub(FOOTER_SIZE);
+    match footer.last_chunk().copied().map(u64::from_le_bytes) {
+        _ if *mark != MARK => Err(Error::Newer),
+        Some(size) if size <= end.min(MAX_INDEX) => Ok(Some(end - size..end)),
+        Some(size) if size <= end => Err(Error::TooLong),
+        _ => Err(Error::Damaged),
+    }
 }
 
 /// The attachments that an index at `offset` lists. They lie before it, one after another.
-pub fn parse_index(index: &[u8], offset: u64) -> Result<Vec<Attachment>, Damaged> {
-    let attachments: Vec<Attachment> = serde_json::from_slice(index).or(Err(Damaged))?;
+pub fn parse_index(index: &[u8], offset: u64) -> Result<Vec<Attachment>, Error> {
+    let attachments: Vec<Attachment> = serde_json::from_slice(index).or(Err(Error::Damaged))?;
     let end =
         attachments.iter().try_fold(0, |end, file| file.offset.checked_add(file.size).filter(|_| file.offset >= end));
-    if end.is_some_and(|end| end <= offset) { Ok(attachments) } else { Err(Damaged) }
+    if end.is_some_and(|end| end <= offset) { Ok(attachments) } else { Err(Error::Damaged) }
 }
 
 /// The attachments of a recording that is all at hand.
-pub fn list(recording: &[u8]) -> Result<Vec<Attachment>, Damaged> {
+pub fn list(recording: &[u8]) -> Result<Vec<Attachment>, Error> {
     let Some(index) = find_index(recording, recording.len() as u64)? else { return Ok(Vec::new()) };
     parse_index(&recording[index.start as usize..index.end as usize], index.start)
 }
@@ -87,13 +105,18 @@ mod tests {
     fn the_first_version_is_read_and_written() {
         let source = [Attachment { path: "/a.c".into(), kind: Kind::Source, offset: 4, size: 6 }];
         assert_eq!(list(VERSION_1).unwrap(), source);
-        assert_eq!(trailer(&source), VERSION_1[10..]);
+        assert_eq!(trailer(&source).unwrap(), VERSION_1[10..]);
         assert_eq!(list(b"a recording with nothing attached"), Ok(Vec::new()));
     }
 
     #[test]
     fn files_outside_the_recording_are_refused() {
-        assert_eq!(list(&VERSION_1[1..]), Err(Damaged));
-        assert_eq!(list(&VERSION_1[20..]), Err(Damaged));
+        assert_eq!(list(&VERSION_1[1..]), Err(Error::Damaged));
+        assert_eq!(list(&VERSION_1[20..]), Err(Error::Damaged));
+    }
+
+    #[test]
+    fn a_later_version_is_not_taken_for_none() {
+        assert_eq!(list(b"data\0\0\0\0\0\0\0\0PMUFILE2"), Err(Error::Newer));
     }
 }

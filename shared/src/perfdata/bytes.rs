@@ -49,6 +49,12 @@ impl<'a> Cursor<'a> {
         Some(taken)
     }
 
+    /// A cursor `offset` bytes further on.
+    #[inline]
+    pub fn at(self, offset: u8) -> Self {
+        Cursor { rest: self.rest.get(offset.into()..).unwrap_or_default(), ..self }
+    }
+
     /// Passes over `count` 64-bit words.
     #[inline]
     pub fn skip_words(&mut self, count: u64) -> Option<()> {

@@ -11,8 +11,8 @@ pub enum Error {
     EndsEarly(&'static str),
     #[error("the recording's header is damaged: {0}")]
     BadHeader(String),
-    #[error("the recording's {what} takes {}, and the limit is {}", bytes(*size), bytes(*limit))]
-    TooLarge { what: &'static str, size: u64, limit: u64 },
+    #[error("the recording's {what} takes more than the limit of {}", bytes(*limit))]
+    TooLarge { what: &'static str, limit: u64 },
     #[error("the recording has more than {} events", thousands(*.0 as u64))]
     TooManyEvents(usize),
     #[error("this recording has its event descriptions after its samples, so it can't be piped: give its file name")]
@@ -32,7 +32,7 @@ pub enum Warning {
     PartialRecord(u64),
     #[error("the record at byte {} claims {size} bytes, so nothing after it could be read", thousands(*at))]
     BadRecord { at: u64, size: u16 },
-    #[error("the compressed records are damaged, so those after the damage could not be read: {0}")]
+    #[error("the compressed records are damaged, so those near and after the damage could not be read: {0}")]
     BadCompression(String),
     #[error("the description of the recording (build ids, host, event names) is missing or damaged in part")]
     BadFeatures,

@@ -17,26 +17,54 @@ pub struct Event {
     /// The attribute's `type`.
     pub pmu_type: u32,
     pub config: u64,
-    /// The period of each sample, unless the event was sampled at a frequency.
-    pub period: Option<u64>,
+
     pub sample_type: u64,
     pub read_format: u64,
     pub branch_sample_type: u64,
     /// Whether records other than samples end with a time and an id.
     pub sample_id_all: bool,
+    pub(super) places: Places,
+}
+
+/// Where the fields of a fixed size are in an event's samples. One that they lack is past all of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Places {
+    pub id: u8,
+    pub ip: u8,
+    pub pid: u8,
+    pub time: u8,
+    /// Where the fields of varying size begin.
+    pub varying: u8,
+}
+
+impl Places {
+    fn of(sample_type: u64) -> Self {
+        use field::*;
+        let fields = [IDENTIFIER, IP, TID, TIME, ADDR, ID, STREAM_ID, CPU, PERIOD];
+        let present = || fields.into_iter().filter(|field| sample_type & field != 0);
+        let place =
+            |wanted: u64| present().position(|field| field & wanted != 0).map_or(u8::MAX, |word| 8 * word as u8);
+        Places {
+            id: place(IDENTIFIER | ID),
+            ip: place(IP),
+            pid: place(TID),
+            time: place(TIME),
+            varying: 8 * present().count() as u8,
+        }
+    }
 }
 
 impl Event {
     /// Reads a `perf_event_attr` of any age: what it is too short to hold is zero.
     pub(super) fn parse(attr: &[u8], order: Order) -> Option<Event> {
         let mut cursor = Cursor::new(attr, order);
-        let (pmu_type, _size, config, period) = (cursor.u32()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
+        let (pmu_type, _size, config, _period) = (cursor.u32()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
         let (sample_type, read_format, flags) = (cursor.u64()?, cursor.u64()?, cursor.u64()?);
         Some(Event {
             name: generic_name(pmu_type, config),
             pmu_type,
             config,
-            period: (order.bit_field(flags, 10, 1) == 0).then_some(period),
+            places: Places::of(sample_type),
             sample_type,
             read_format,
             branch_sample_type: cursor.words().nth(3).unwrap_or(0),
@@ -52,7 +80,7 @@ impl Event {
 
     /// How many of these [`field`]s the event's samples have.
     #[inline]
-    pub(super) fn count(&self, fields: u64) -> u64 {
+    fn count(&self, fields: u64) -> u64 {
         (self.sample_type & fields).count_ones().into()
     }
 
@@ -106,16 +134,12 @@ impl Events {
     }
 
     /// The event of a sample, with the sample's time if it has one.
-    #[inline]
+    #[inline(always)]
     pub fn of_sample(&self, body: Cursor) -> Option<(usize, Option<u64>)> {
-        let word = |at: u64| body.words().nth(at as usize);
-        let index = self.identify(|first| match first.has(field::IDENTIFIER) {
-            true => word(0),
-            false => word(first.count(field::IP | field::TID | field::TIME | field::ADDR)),
-        })?;
+        let index = self.identify(|first| body.at(first.places.id).u64())?;
         let event = &self.list[index];
-        let timed = event.has(field::TIME) && event.sample_id_all;
-        Some((index, if timed { word(event.count(field::IDENTIFIER | field::IP | field::TID)) } else { None }))
+        let is_timed = event.has(field::TIME) && event.sample_id_all;
+        Some((index, if is_timed { body.at(event.places.time).u64() } else { None }))
     }
 
     /// The time at the end of a record other than a sample.

@@ -69,7 +69,7 @@ impl Framer {
         RECORD_HEADER_SIZE.max(claimed.unwrap_or(0).into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, record: &[u8], take: &mut impl FnMut(Frame) -> Result<(), Error>) -> Result<(), Error> {
         let mut body = Cursor::new(record, self.order);
         let (kind, misc, size) = (body.u32().unwrap_or(0), body.u16().unwrap_or(0), body.u16().unwrap_or(0));

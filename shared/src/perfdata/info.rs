@@ -26,6 +26,9 @@ pub struct Info {
     pub command: Vec<String>,
     #[serde(skip)]
     pub build_ids: Vec<FileId>,
+    /// The formats of the tracepoints, as perf lays them out. It is written and never read.
+    #[serde(skip)]
+    pub tracing: Vec<u8>,
 }
 
 /// The build of a file that was mapped.

@@ -101,6 +101,7 @@ pub mod branch {
 
 /// The optional sections that describe a recording, by their bit in the header.
 pub mod feature {
+    pub const TRACING_DATA: u32 = 1;
     pub const BUILD_ID: u32 = 2;
     pub const HOSTNAME: u32 = 3;
     pub const OS_RELEASE: u32 = 4;

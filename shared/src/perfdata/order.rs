@@ -40,7 +40,7 @@ impl Sorter {
     }
 
     /// Holds a kernel record, with the index of its event, until its turn.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, time: u64, event: usize, frame: Frame) {
         let (round, Frame { kind, misc, body }) = (self.round, frame);
         let bytes = &mut self.rounds[usize::from(round)];

@@ -6,11 +6,9 @@ use std::ops::Range;
 use super::bytes::{Cursor, Order};
 use super::header::{FileHeader, recognize, section};
 use super::layout::{FILE_HEADER_SIZE, PIPE_HEADER_SIZE, feature};
-use super::stream::Stream;
+use super::stream::{MAX_SECTION, Stream};
 use super::{Error, Event, Info, Outcome, Sink, Warning};
 
-/// The most that is held of any part but the data.
-const MAX_SECTION: u64 = 64 << 20;
 const MIN_ATTR_SIZE: u64 = 64;
 const SECTION_SIZE: u64 = 16;
 /// The end of data whose size is not known.
@@ -137,9 +135,8 @@ impl<S: Sink> Reader<S> {
     }
 
     fn read_next(&mut self, part: Part, range: Range<u64>, what: &'static str) -> Result<(), Error> {
-        let size = range.end - range.start;
-        if size > MAX_SECTION {
-            return Err(Error::TooLarge { what, size, limit: MAX_SECTION });
+        if range.end - range.start > MAX_SECTION {
+            return Err(Error::TooLarge { what, limit: MAX_SECTION });
         }
         self.plan.push_front((part, range));
         Ok(())

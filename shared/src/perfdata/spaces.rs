@@ -1,61 +1,22 @@
 //! What each process has mapped, as of the records seen so far.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{FileOffset, RuntimeAddress, Task};
+use super::space::Space;
+use super::{Mapping, RuntimeAddress, Task};
 
 /// Samples can follow a process's exit record, so the mappings of this many ended processes are kept.
 const KEPT_AFTER_EXIT: usize = 1024;
 
-/// A run of addresses that show a part of one module.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mapping {
-    pub start: RuntimeAddress,
-    /// The first address past it.
-    pub end: RuntimeAddress,
-    /// What `start` shows.
-    pub offset: FileOffset,
-    /// The caller's number for the module.
-    pub module: u32,
-}
-
-impl Mapping {
-    /// What `address` shows.
-    pub fn offset_of(&self, address: RuntimeAddress) -> FileOffset {
-        FileOffset(address.0.wrapping_sub(self.start.0).wrapping_add(self.offset.0))
-    }
-}
-
-/// Mappings that don't overlap, by their start.
-#[derive(Clone, Default)]
-struct Space(BTreeMap<RuntimeAddress, Mapping>);
-
-impl Space {
-    fn find(&self, address: RuntimeAddress) -> Option<&Mapping> {
-        self.0.range(..=address).next_back().map(|(_, mapping)| mapping).filter(|mapping| address < mapping.end)
-    }
-
-    fn insert(&mut self, new: Mapping) {
-        while let Some((_, &old)) = self.0.range(..new.end).next_back().filter(|(_, old)| old.end > new.start) {
-            self.0.remove(&old.start);
-            if old.start < new.start {
-                self.0.insert(old.start, Mapping { end: new.start, ..old });
-            }
-            if old.end > new.end {
-                self.0.insert(new.end, Mapping { start: new.end, offset: old.offset_of(new.end), ..old });
-            }
-        }
-        self.0.insert(new.start, new);
-    }
-}
+/// The kernel's names have 15 bytes at most, and Android's some dozens.
+const LONGEST_NAME: usize = 128;
 
 #[derive(Default)]
 struct Process {
-    /// Shared with the parent until either maps something.
-    space: Arc<Space>,
+    space: Space,
     name: Option<Arc<str>>,
     other_threads: u32,
     main_thread_ended: bool,
@@ -78,7 +39,7 @@ pub struct AddressSpaces {
 
 impl AddressSpaces {
     /// The mapping that holds `address` for a process: its own, or else the kernel's.
-    pub fn find(&self, pid: Option<u32>, address: RuntimeAddress) -> Option<&Mapping> {
+    pub fn find(&self, pid: Option<u32>, address: RuntimeAddress) -> Option<Mapping> {
         let process = pid.and_then(|pid| self.processes.get(&pid));
         process.and_then(|process| process.space.find(address)).or_else(|| self.kernel.find(address))
     }
@@ -99,20 +60,17 @@ impl AddressSpaces {
             return;
         }
         let space = match pid {
-            Some(pid) => {
-                let shared = &mut self.processes.entry(pid).or_default().space;
-                self.held += if Arc::strong_count(shared) > 1 { shared.0.len() } else { 0 };
-                Arc::make_mut(shared)
-            }
+            Some(pid) => &mut self.processes.entry(pid).or_default().space,
             None => &mut self.kernel,
         };
-        self.held -= space.0.len();
+        self.held -= space.held_alone();
         space.insert(mapping);
-        self.held += space.0.len();
+        self.held += space.held_alone();
     }
 
     /// Names a process's main thread. One that had ended is back: another thread took its place by exec.
-    pub fn rename(&mut self, pid: u32, name: &str) {
+    pub fn rename(&mut self, pid: u32, name: &[u8]) {
+        let name = String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]);
         let process = self.processes.entry(pid).or_default();
         (process.name, process.main_thread_ended) = (Some(name.into()), false);
     }
@@ -126,6 +84,7 @@ impl AddressSpaces {
         }
         let parent = self.processes.get(&task.parent_pid);
         let space = parent.filter(|_| inherits).map(|parent| parent.space.clone()).unwrap_or_default();
+        self.held += space.held_alone();
         let child = Process { space, name: parent.and_then(|parent| parent.name.clone()), ..Process::default() };
         let former = self.processes.insert(task.pid, child);
         self.release(former);
@@ -151,6 +110,6 @@ impl AddressSpaces {
     }
 
     fn release(&mut self, process: Option<Process>) {
-        self.held -= process.and_then(|process| Arc::into_inner(process.space)).map_or(0, |space| space.0.len());
+        self.held -= process.map_or(0, |process| process.space.held_alone());
     }
 }

@@ -8,6 +8,9 @@ use super::order::Sorter;
 use super::zstd::Unpacker;
 use super::{Error, Event, Info, Record, Sample, Warning};
 
+/// The most that is held of any part of a file but its data, or of the records that stand for those parts in a pipe.
+pub(super) const MAX_SECTION: u64 = 64 << 20;
+
 /// Takes the records of a recording.
 pub trait Sink {
     /// Called in order of time. `events` are those that a sample's `event` is an index into.
@@ -53,7 +56,8 @@ impl<S: Sink> Stream<S> {
         let (events, info, tally, scratch) = Default::default();
         let parser = Parser { sink, events, tally, scratch };
         let (sorter, warnings) = (Sorter::new(Order::Little), Vec::new());
-        let router = Router { parser, sorter, info, warnings, follows_rounds: true, late: 0, lost_samples: 0 };
+        let router =
+            Router { parser, sorter, info, warnings, follows_rounds: true, late: 0, lost_samples: 0, described: 0 };
         Stream { framer: Framer::new(Order::Little, 0), compressed: None, router }
     }
 
@@ -109,6 +113,8 @@ pub(super) struct Router<S> {
     follows_rounds: bool,
     late: u64,
     lost_samples: u64,
+    /// The bytes of the records that describe the recording.
+    described: u64,
 }
 
 impl<S: Sink> Router<S> {
@@ -124,17 +130,29 @@ impl<S: Sink> Router<S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn route(&mut self, frame: Frame) -> Result<(), Error> {
+        if frame.kind != kind::SAMPLE {
+            return self.route_other(frame);
+        }
+        self.parser.tally.samples += 1;
+        match self.parser.events.of_sample(frame.body) {
+            Some((event, time)) => self.enqueue(time, event, frame),
+            None => self.parser.tally.bad_samples += 1,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn route_other(&mut self, frame: Frame) -> Result<(), Error> {
+        if let kind::ATTR | kind::BUILD_ID | kind::FEATURE | kind::EVENT_UPDATE = frame.kind {
+            self.described += frame.body.rest.len() as u64;
+            if self.described > MAX_SECTION {
+                return Err(Error::TooLarge { what: "description", limit: MAX_SECTION });
+            }
+        }
         let Parser { events, tally, .. } = &mut self.parser;
         match frame.kind {
-            kind::SAMPLE => {
-                tally.samples += 1;
-                match events.of_sample(frame.body) {
-                    Some((event, time)) => self.enqueue(time, event, frame),
-                    None => tally.bad_samples += 1,
-                }
-            }
             kind::MMAP | kind::MMAP2 if frame.misc & misc::MODE >= misc::GUEST_KERNEL => {}
             kind::MMAP | kind::MMAP2 | kind::COMM | kind::FORK | kind::EXIT => {
                 let time = events.time_of(frame.body);
@@ -171,7 +189,7 @@ impl<S: Sink> Router<S> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(&mut self, time: Option<u64>, event: usize, frame: Frame) {
         match time {
             // The recorder gives no time to the records that it makes up for what ran before it did.
@@ -183,6 +201,7 @@ impl<S: Sink> Router<S> {
         }
     }
 
+    #[inline(never)]
     fn end_round(&mut self) {
         self.sorter.end_round(|event, frame| self.parser.deliver(event, frame));
     }

@@ -30,11 +30,17 @@ impl Sink for Seen {
 }
 
 fn read_in(file: &[u8], access: Access, chunk: usize) -> Result<(Seen, Outcome), Error> {
+    read_in_pieces(file, access, &[chunk])
+}
+
+/// Feeds pieces of these sizes, over and over.
+fn read_in_pieces(file: &[u8], access: Access, sizes: &[usize]) -> Result<(Seen, Outcome), Error> {
+    let mut sizes = sizes.iter().cycle();
     let (mut reader, mut at) = (Reader::new(access, Seen::default()), 0);
     while let Some(wanted) = reader.wanted() {
         let offset = if access == Access::Random { wanted } else { at };
         let rest = &file[offset.min(file.len() as u64) as usize..];
-        let piece = &rest[..rest.len().min(chunk)];
+        let piece = &rest[..rest.len().min(*sizes.next().unwrap())];
         reader.feed(offset, piece)?;
         at += piece.len() as u64;
     }
@@ -205,6 +211,28 @@ proptest! {
         let file = busy_file();
         let access = if seeks { Access::Random } else { Access::Sequential };
         prop_assert_eq!(read_in(&file, access, chunk), Ok(read(&file)));
+    }
+
+    #[test]
+    fn any_records_come_back_from_a_file_or_a_pipe_packed_or_not_in_any_pieces(
+        stacks in prop::collection::vec(prop::collection::vec(any::<(u64, u64, u16, bool)>(), 0..5), 1..20),
+        path in "[^\\x00]{0,20}",
+        (is_piped, is_packed, seeks) in any::<(bool, bool, bool)>(),
+        pieces in prop::collection::vec(1..200usize, 1..8),
+    ) {
+        let mmap = Mmap { pid: Some(1), size: 9, path: path.as_bytes(), ..Mmap::default() };
+        let (mut records, mut written) = (Vec::new(), Seen { samples: Vec::new(), others: vec![format!("{:?}", Record::Mmap(mmap.clone()))] });
+        ENCODER.mmap(&mut records, Origin::default(), &mmap);
+        for (stack, time) in stacks.into_iter().zip(1..) {
+            let entry = |(from, to, cycles, missed)| Branch::new(from, to).with_cycles(cycles).with_prediction(missed);
+            let stack: Vec<_> = stack.into_iter().map(entry).collect();
+            ENCODER.sample(&mut records, Origin { time, ..Origin::default() }, RuntimeAddress(1), 1, &stack);
+            written.samples.push((usize::from(!is_piped), time, stack));
+        }
+        let records = if is_packed { compressed(&records) } else { records };
+        let file = if is_piped { pipe(&ENCODER.attr(0, 1, branch::ANY), &records) } else { file(&records) };
+        let (seen, outcome) = read_in_pieces(&file, if seeks { Access::Random } else { Access::Sequential }, &pieces).unwrap();
+        prop_assert_eq!((seen, outcome.warnings), (written, vec![]));
     }
 
     #[test]

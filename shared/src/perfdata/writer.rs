@@ -102,6 +102,7 @@ impl<W: Write + Seek> Writer<W> {
         let words = info.command.iter().flat_map(|word| string(word));
         let command = (info.command.len() as u32).to_le_bytes().into_iter().chain(words).collect();
         let features = [
+            (feature::TRACING_DATA, Some(info.tracing.clone()).filter(|section| !section.is_empty())),
             (feature::BUILD_ID, Some(build_ids(info)).filter(|section| !section.is_empty())),
             (feature::HOSTNAME, info.host.as_deref().map(string)),
             (feature::OS_RELEASE, info.kernel.as_deref().map(string)),

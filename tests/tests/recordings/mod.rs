@@ -8,12 +8,12 @@ use std::path::Path;
 
 use pmuscope_shared::perfdata::layout::{branch, field};
 use pmuscope_shared::perfdata::{
-    Branch, Encoder, EventDescription, FileOffset, Info, Mmap, Origin, RuntimeAddress, Writer,
+    Branch, Encoder, EventDescription, FileOffset, Info, Mmap, Origin, RuntimeAddress, Task, Writer,
 };
 
 /// Where each process has the first byte of its program.
 pub const BASE: u64 = 0x5500_0000_0000;
-const ENCODER: Encoder =
+pub const ENCODER: Encoder =
     Encoder { sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK, id: 1 };
 const SAMPLES_IN_A_ROUND: u64 = 512;
 
@@ -34,11 +34,19 @@ impl Recording {
     /// Starts a process that has `program` mapped at [`BASE`].
     pub fn run(&mut self, pid: u32, program: &str) {
         let name = program.rsplit('/').next().unwrap_or(program);
-        let (start, offset, path) = (RuntimeAddress(BASE), FileOffset(0), program.as_bytes());
-        self.write(pid, |out, origin| {
-            ENCODER.comm(out, origin, name.as_bytes(), true);
-            ENCODER.mmap(out, origin, &Mmap { pid: Some(pid), start, size: 1 << 28, offset, path, build_id: None });
-        });
+        self.write(pid, |out, origin| ENCODER.comm(out, origin, name.as_bytes(), true));
+        self.map(Some(pid), BASE, 1 << 28, program);
+    }
+
+    /// Maps a file from its start into a process, or with no `pid` into the kernel.
+    pub fn map(&mut self, pid: Option<u32>, start: u64, size: u64, path: &str) {
+        let mmap = Mmap { pid, start: RuntimeAddress(start), size, path: path.as_bytes(), ..Mmap::default() };
+        self.write(pid.unwrap_or(0), |out, origin| ENCODER.mmap(out, origin, &mmap));
+    }
+
+    pub fn fork(&mut self, pid: u32, parent: u32) {
+        let task = Task { pid, tid: pid, parent_pid: parent, parent_tid: parent };
+        self.write(pid, |out, origin| ENCODER.fork(out, origin.time, task, true));
     }
 
     /// Has the kernel's `_text` at `start`.

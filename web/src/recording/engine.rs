@@ -8,7 +8,7 @@ use gloo_events::EventListener;
 use js_sys::Array;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{File, MessageEvent, Worker};
+use web_sys::{File, MessageEvent, Worker, WorkerOptions, WorkerType};
 use yew::prelude::*;
 
 use super::protocol::{Reply, Request};
@@ -23,6 +23,14 @@ impl PartialEq for Engine {
     }
 }
 
+/// What a worker tells unasked.
+pub enum News {
+    /// The share of the files that has been read.
+    Progress(f64),
+    /// It will answer no more.
+    Failure(String),
+}
+
 type Waiter = Box<dyn FnOnce(Result<&str, String>)>;
 
 struct Inner {
@@ -32,8 +40,7 @@ struct Inner {
     backlog: RefCell<Option<Vec<Array>>>,
     waiting: RefCell<BTreeMap<u32, Waiter>>,
     asked: Cell<u32>,
-    failure: RefCell<Option<String>>,
-    on_progress: Callback<f64>,
+    on_news: Callback<News>,
 }
 
 impl Drop for Inner {
@@ -43,22 +50,25 @@ impl Drop for Inner {
 }
 
 impl Engine {
-    pub fn start(on_progress: Callback<f64>) -> Result<Self, String> {
-        let worker = Worker::new("./worker_loader.js").or(Err("This browser can't start the page's worker."))?;
+    pub fn start(on_news: Callback<News>) -> Result<Self, &'static str> {
+        // A module tells the page when it fails to load its WebAssembly. A classic script would only fall silent.
+        let options = WorkerOptions::new();
+        options.set_type(WorkerType::Module);
+        let worker = Worker::new_with_options("./worker_loader.js", &options)
+            .or(Err("This browser can't start the page's worker."))?;
         Ok(Engine(Rc::new_cyclic(|this: &Weak<Inner>| {
             let listen = |kind, act: fn(&Inner, &Event)| {
                 let this = this.clone();
                 EventListener::new(&worker, kind, move |event| this.upgrade().iter().for_each(|this| act(this, event)))
             };
-            let stopped =
-                |this: &Inner, _: &Event| this.fail("The worker could not be loaded, or ran out of memory.".into());
-            let _listeners = [listen("message", Inner::receive), listen("error", stopped)];
-            let (waiting, asked, failure) = Default::default();
-            Inner { worker, _listeners, backlog: Some(Vec::new()).into(), waiting, asked, failure, on_progress }
+
+            let _listeners = [listen("message", Inner::receive), listen("error", Inner::stop)];
+            let (waiting, asked) = Default::default();
+            Inner { worker, _listeners, backlog: Some(Vec::new()).into(), waiting, asked, on_news }
         })))
     }
 
-    /// Sends `request`, and later calls `then` with its answer, unless the engine is dropped first.
+    /// Sends `request`, and later calls `then` with its answer, unless the engine fails or is dropped first.
     pub fn ask<T: DeserializeOwned>(
         &self,
         request: &Request,
@@ -66,9 +76,7 @@ impl Engine {
         then: impl FnOnce(Result<T, String>) + 'static,
     ) {
         let inner = &self.0;
-        if let Some(failure) = inner.failure.borrow().clone() {
-            return then(Err(failure));
-        }
+
         let id = inner.asked.replace(inner.asked.get() + 1);
         let parse = |json: &str| serde_json::from_str(json).map_err(|error| error.to_string());
         inner.waiting.borrow_mut().insert(id, Box::new(move |json| then(json.and_then(parse))));
@@ -91,10 +99,10 @@ impl Inner {
         let [reply, answer] = [0, 1].map(|at| message.get(at).as_string().unwrap_or_default());
         match serde_json::from_str(&reply).expect("the worker sends replies") {
             Reply::Ready => self.backlog.take().iter().flatten().for_each(|message| self.post(message)),
-            Reply::Progress(share) => self.on_progress.emit(share),
-            Reply::Panicked(message) => {
-                self.fail(format!("pmuscope failed on this file, by a fault of its own: {message}"))
-            }
+            Reply::Progress(share) => self.on_news.emit(News::Progress(share)),
+            Reply::Panicked(message) => self
+                .on_news
+                .emit(News::Failure(format!("pmuscope failed on this file, by a fault of its own: {message}"))),
             Reply::Answer(id, outcome) => {
                 let waiter = self.waiting.borrow_mut().remove(&id);
                 if let Some(waiter) = waiter {
@@ -104,9 +112,12 @@ impl Inner {
         }
     }
 
-    fn fail(&self, message: String) {
-        let message = self.failure.borrow_mut().get_or_insert(message).clone();
-        self.waiting.take().into_values().for_each(|waiter| waiter(Err(message.clone())));
+    fn stop(&self, _: &Event) {
+        let why = match self.backlog.borrow().is_some() {
+            true => "The part of the page that reads recordings could not be loaded.",
+            false => "Reading stopped, most likely for lack of memory. The command line has no such limit.",
+        };
+        self.on_news.emit(News::Failure(why.into()));
     }
 }
 

@@ -1,20 +1,23 @@
-//! An open recording: its filters, its tabs and its overview.
+//! An open recording: its tabs and its overview.
 
 use std::rc::Rc;
 
 use pmuscope_shared::branch::report::{Spot, View};
+use pmuscope_shared::text::thousands;
 use yew::prelude::*;
 
 use super::arcs::Arcs;
 use super::choices::{Choices, Page};
 use super::engine::Engine;
 use super::export::Exports;
-use super::filters::filters;
+
 use super::function::FunctionPage;
 use super::protocol::Opened;
 use super::tables::Answers;
 use crate::route::use_query;
 use crate::widgets::{facts, info, warning};
+
+const MOST_WARNINGS: usize = 10;
 
 /// The tabs that hold tables, each with its tables.
 const FUNCTIONS: (&str, &[View]) = ("Functions", &[View::Functions, View::Lines, View::Startup]);
@@ -28,12 +31,10 @@ const CHANGES: (&str, &[View]) = ("Changes", &[View::FunctionChanges, View::Edge
 pub struct ExplorerProps {
     pub engine: Engine,
     pub opened: Rc<Opened>,
-    /// Buttons to set beside the filters.
-    pub actions: Html,
 }
 
 #[component]
-pub fn Explorer(ExplorerProps { engine, opened, actions }: &ExplorerProps) -> Html {
+pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
     let query = use_query::<Choices>();
     let summary = &opened.summary;
     let module = query.module.filter(|&module| (module as usize) < opened.modules.len());
@@ -49,7 +50,7 @@ pub fn Explorer(ExplorerProps { engine, opened, actions }: &ExplorerProps) -> Ht
     let table = |view: View, height: &'static str| {
         let on_spot = match view {
             View::Modules => Some(query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module)))),
-            View::Dropped | View::Processes | View::Pages | View::Binaries => None,
+            View::Processes | View::Pages | View::Binaries => None,
             _ => Some(show.clone()),
         };
         html! { <Answers key={view.name()} engine={engine.clone()} {view} {module} {height} {on_spot} /> }
@@ -68,7 +69,11 @@ pub fn Explorer(ExplorerProps { engine, opened, actions }: &ExplorerProps) -> Ht
                         if summary.dropped.reasons().is_empty() {
                             <p class="muted">{"Nothing: every sample, entry and range was counted."}</p>
                         } else {
-                            {table(View::Dropped, "170px")}
+                            <ul class="dropped">
+                                for (count, what, why) in summary.dropped.reasons() {
+                                    <li><strong>{thousands(count)}{" "}{what}</strong>{": "}{why}</li>
+                                }
+                            </ul>
                         }
                     </section>
                 </div>
@@ -87,11 +92,13 @@ pub fn Explorer(ExplorerProps { engine, opened, actions }: &ExplorerProps) -> Ht
     };
     html! {
         <>
-            {for summary.warnings.iter().take(10).map(|message| warning(message.clone()))}
+            {for summary.warnings.iter().take(MOST_WARNINGS).map(|message| warning(with_code(message)))}
+            if summary.warnings.len() > MOST_WARNINGS {
+                {warning(format!("There are {} warnings in all.", thousands(summary.warnings.len() as u64)))}
+            }
             if query.view.is_none() && query.page.is_none() || summary.samples_used() == 0 {
                 {for summary.notes().iter().map(|note| info(with_code(note)))}
             }
-            {filters(&query, opened, actions.clone())}
             <nav class="tabs" aria-label="Views">
                 {page_tab("Overview", None)}
                 {tables_tab(FUNCTIONS)}

@@ -7,35 +7,50 @@ use pmuscope_shared::text::shell_word;
 use yew::prelude::*;
 
 use super::engine::Engine;
+use super::file_name;
 use super::protocol::{Opened, Request};
 use crate::widgets::{CommandLine, error, info, save_file};
 
-/// Each format's title, file extension, and the command that takes `FILE` for `PROGRAM`.
-const FORMATS: [(ExportFormat, &str, &str, &str); 4] = [
-    (
-        ExportFormat::Bolt,
-        "BOLT",
-        "bolt",
-        "llvm-bolt PROGRAM --pa -p FILE -o optimized -reorder-blocks=ext-tsp -reorder-functions=cdsort",
-    ),
-    (
-        ExportFormat::Llvm,
-        "LLVM",
-        "llvm",
-        "llvm-profgen --binary=PROGRAM --unsymbolized-profile=FILE --output=profile.prof",
-    ),
-    (
-        ExportFormat::Autofdo,
-        "AutoFDO, for GCC",
-        "autofdo",
-        "create_gcov --profiler=text --binary=PROGRAM --profile=FILE --gcov=profile.afdo",
-    ),
-    (
-        ExportFormat::Order,
-        "Function order, for a linker",
-        "order",
-        "cc -ffunction-sections -fuse-ld=lld -Xlinker --symbol-ordering-file=FILE *.c",
-    ),
+/// A format as the page offers it.
+struct Offer {
+    format: ExportFormat,
+    title: &'static str,
+    extension: &'static str,
+    /// The command that takes the file for the program. Both are given as words of the shell.
+    command: fn(program: &str, file: &str) -> String,
+}
+
+const OFFERS: [Offer; 4] = [
+    Offer {
+        format: ExportFormat::Bolt,
+        title: "BOLT",
+        extension: "bolt",
+        command: |program, file| {
+            format!("llvm-bolt {program} --pa -p {file} -o optimized -reorder-blocks=ext-tsp -reorder-functions=cdsort")
+        },
+    },
+    Offer {
+        format: ExportFormat::Llvm,
+        title: "LLVM",
+        extension: "llvm",
+        command: |program, file| {
+            format!("llvm-profgen --binary={program} --unsymbolized-profile={file} --output=profile.prof")
+        },
+    },
+    Offer {
+        format: ExportFormat::Autofdo,
+        title: "AutoFDO, for GCC",
+        extension: "autofdo",
+        command: |program, file| {
+            format!("create_gcov --profiler=text --binary={program} --profile={file} --gcov=profile.afdo")
+        },
+    },
+    Offer {
+        format: ExportFormat::Order,
+        title: "Function order, for a linker",
+        extension: "order",
+        command: |_, file| format!("cc -ffunction-sections -fuse-ld=lld -Xlinker --symbol-ordering-file={file} *.c"),
+    },
 ];
 
 #[derive(PartialEq, Properties)]
@@ -52,17 +67,9 @@ pub fn Exports(ExportsProps { engine, opened, module }: &ExportsProps) -> Html {
     let Some(name) = module.and_then(|module| opened.modules.get(module as usize)) else {
         return info("No sample is in any known module, so there is nothing to export.");
     };
-    let card = |(format, title, extension, command): (ExportFormat, &str, &str, &str)| {
-        let file = format!("{}.{extension}", name.replace(|c: char| !c.is_alphanumeric() && c != '.' && c != '-', "_"));
-        let word = |word: &str| match word
-            .strip_suffix("PROGRAM")
-            .map(|flag| (flag, format!("./{name}")))
-            .or(word.strip_suffix("FILE").map(|flag| (flag, file.clone())))
-        {
-            Some((flag, value)) => format!("{flag}{}", shell_word(&value)),
-            None => word.into(),
-        };
-        let command = command.split(' ').map(word).collect::<Vec<_>>().join(" ");
+    let card = |Offer { format, title, extension, command }| {
+        let file = file_name(name, extension);
+        let command = command(&shell_word(&format!("./{name}")), &shell_word(&file));
         let (engine, set) = (engine.clone(), outcome.setter());
         let onclick = move |_| {
             let (file, set) = (file.clone(), set.clone());
@@ -72,8 +79,11 @@ pub fn Exports(ExportsProps { engine, opened, module }: &ExportsProps) -> Html {
             });
         };
         html! {
-            <section class="panel" data-format={extension.to_owned()}>
-                <div class="toolbar"><h3 class="grow">{title}</h3><button class="primary" {onclick}>{"Download"}</button></div>
+            <section class="panel" data-format={extension}>
+                <div class="toolbar">
+                    <h3 class="grow">{title}</h3>
+                    <button class="primary" aria-label={format!("Download: {title}")} {onclick}>{"Download"}</button>
+                </div>
                 <CommandLine text={command} />
                 {match outcome.as_ref().filter(|(of, _)| *of == (format, module)) {
                     Some((_, Ok(basis))) => info(basis.clone()),
@@ -86,7 +96,7 @@ pub fn Exports(ExportsProps { engine, opened, module }: &ExportsProps) -> Html {
     html! {
         <div class="exports">
             <h2>{"The profile of "}{name}</h2>
-            {for FORMATS.map(card)}
+            {for OFFERS.map(card)}
         </div>
     }
 }

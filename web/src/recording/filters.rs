@@ -27,7 +27,7 @@ pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened,
     let mut modules = modules.iter().zip(0..).map(|(name, index): (_, u32)| (index.to_string(), name.clone()));
     let mut seen = std::collections::BTreeSet::new();
     let mut processes = summary.processes.iter().filter(|process| seen.insert(process.pid)).map(|process| {
-        (process.pid.to_string(), format!("{} ({})", process.name.as_deref().unwrap_or("?"), process.pid as i32))
+        (process.pid.to_string(), format!("{} ({})", process.name.as_deref().unwrap_or("?"), process.pid))
     });
     let sampled = summary.events.iter().filter(|event| event.samples > 0);
     let mut events =

@@ -2,17 +2,19 @@
 
 use std::rc::Rc;
 
-use pmuscope_shared::text;
 use web_sys::File;
 use yew::prelude::*;
 
 use super::choices::Choices;
-use super::engine::Engine;
 use super::explorer::Explorer;
-use super::protocol::{Opened, Options, Request};
-use super::worker::is_recording;
-use crate::route::{use_query, use_title};
+use super::filters::filters;
+use super::heading::Heading;
+use super::protocol::{Opened, Options, Remark};
+use super::session::{Job, State, use_session};
+use crate::route::use_query;
 use crate::widgets::{FileDrop, error, info, warning};
+
+const MOST_REMARKS: usize = 10;
 
 #[derive(PartialEq, Properties)]
 pub struct RecordingViewProps {
@@ -22,12 +24,6 @@ pub struct RecordingViewProps {
     /// Without it the view has no heading, for a page that has its own.
     #[prop_or_default]
     pub on_open: Option<Callback<Vec<File>>>,
-}
-
-enum State {
-    Reading(f64),
-    Open(Rc<Opened>),
-    Failed(String),
 }
 
 /// What the user has given beside the recording.
@@ -42,12 +38,11 @@ struct Extras {
 
 /// The branch view of some files.
 #[component]
-pub fn RecordingView(props: &RecordingViewProps) -> Html {
+pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps) -> Html {
     let query = use_query::<Choices>();
-    let redraw = use_force_update();
     let given = use_state(Extras::default);
-    let none = || Extras { beside: props.files.clone(), ..Extras::default() };
-    let extras = if given.beside == props.files { (*given).clone() } else { none() };
+    let none = Extras { beside: files.clone(), ..Extras::default() };
+    let extras = if given.beside == *files { (*given).clone() } else { none.clone() };
     let change = |change: fn(&mut Extras, Vec<File>)| {
         let (extras, given) = (extras.clone(), given.setter());
         Callback::from(move |files| {
@@ -56,109 +51,62 @@ pub fn RecordingView(props: &RecordingViewProps) -> Html {
             given.set(extras);
         })
     };
+    let on_click = |act| change(act).reform(|_: MouseEvent| Vec::new());
     let add = change(|extras, files| extras.added.extend(files));
-    let options = Options { filter: query.filter(), baseline: extras.baseline.len(), force: extras.force };
-    let job = ([&extras.baseline[..], &props.files, &extras.added].concat(), options);
-    let cancelled = use_state(|| None);
-    let is_cancelled = cancelled.as_ref() == Some(&job);
-    let session = use_memo((job.clone(), is_cancelled), |((files, options), is_cancelled)| {
-        let state = Rc::new(std::cell::RefCell::new(State::Reading(0.0)));
-        let changed = state.clone();
-        let set = Callback::from(move |next| {
-            changed.replace(next);
-            redraw.force_update();
-        });
-        let engine = (!is_cancelled).then(|| Engine::start(set.reform(State::Reading)));
-        if let Some(Ok(engine)) = &engine {
-            let done =
-                move |opened: Result<_, _>| set.emit(opened.map(Rc::new).map_or_else(State::Failed, State::Open));
-            engine.ask(&Request::Open(options.clone()), files, done);
-        }
-        (engine, state)
+    let session = use_session(Job {
+        files: [&extras.baseline[..], files, &extras.added].concat(),
+        options: Options { filter: query.filter(), baseline: extras.baseline.len(), force: extras.force },
     });
-    let cancel = |job: Option<_>| {
-        let cancelled = cancelled.setter();
-        move |_| cancelled.set(job.clone())
+    // The filters stay, and keep the focus, while a change to them has the files read again.
+    let last_opened = use_memo(files.clone(), |_| std::cell::RefCell::new(None::<Rc<Opened>>));
+    if let State::Open(_, opened) = &session.state {
+        last_opened.replace(Some(opened.clone()));
+    }
+    let actions = html! {
+        <>
+            <FileDrop on_files={&add} multiple=true compact=true whole_page={on_open.is_none()}>{"Add binary or source"}</FileDrop>
+            <FileDrop on_files={change(|extras, files| extras.baseline = files)} multiple=true compact=true>{"Compare with…"}</FileDrop>
+        </>
     };
-    let body = match (&session.0, &*session.1.borrow()) {
-        (None, _) => {
-            info(html! { <>{"Reading was cancelled. "}<button onclick={cancel(None)}>{"Read again"}</button></> })
-        }
-        (Some(Err(message)), _) | (_, State::Failed(message)) => html! {
+    let remark = |Remark { text, can_force }: &Remark| {
+        warning(html! {
             <>
-                {error(message.clone())}
-                if extras != none() {
-                    <button onclick={change(|extras, _| *extras = Extras::default()).reform(|_| Vec::new())}>{"Remove the added files"}</button>
-                }
+                <p class="lines">{text}</p>
+                if *can_force { <button onclick={on_click(|extras, _| extras.force = true)}>{"Use it anyway"}</button> }
             </>
-        },
-        (_, State::Reading(share)) => html! {
+        })
+    };
+    let restart = html! { <button onclick={session.restart}>{"Read again"}</button> };
+    let body = match session.state {
+        State::Reading(share) => html! {
             <div class="toolbar reading">
                 <progress class="grow" aria-label="Reading" max="1" value={share.to_string()} />
                 <span>{format!("{:.0}%", share * 100.0)}</span>
-                <button onclick={cancel(Some(job))}>{"Cancel"}</button>
+                <button onclick={session.cancel}>{"Cancel"}</button>
             </div>
         },
-        (Some(Ok(engine)), State::Open(opened)) => {
-            let refusal = |(why, can_force): &(String, bool)| {
-                let force = change(|extras, _| extras.force = true).reform(|_| Vec::new());
-                warning(
-                    html! { <><p class="lines">{why}</p>if *can_force { <button onclick={force}>{"Use it anyway"}</button> }</> },
-                )
-            };
-            let actions = html! {
-                <>
-                    <FileDrop on_files={&add} multiple=true compact=true whole_page={props.on_open.is_none()}>{"Add binary or source"}</FileDrop>
-                    <FileDrop on_files={change(|extras, files| extras.baseline = files)} multiple=true compact=true>{"Compare with…"}</FileDrop>
-                </>
-            };
-            html! { <>{for opened.refusals.iter().take(10).map(refusal)}<Explorer engine={engine.clone()} opened={opened.clone()} {actions} /></> }
-        }
+        State::Stopped(None) => info(html! { <>{"Reading was cancelled. "}{restart}</> }),
+        State::Stopped(Some(why)) => error(html! { <><p class="lines">{why}</p>{restart}</> }),
+        State::Refused(why) => error(html! {
+            <>
+                <p class="lines">{why}</p>
+                if extras != none {
+                    <button onclick={on_click(|extras, _| *extras = Extras::default())}>{"Remove the added files"}</button>
+                }
+            </>
+        }),
+        State::Open(engine, opened) => html! {
+            <>{for opened.remarks.iter().take(MOST_REMARKS).map(remark)}<Explorer {engine} opened={opened.clone()} /></>
+        },
     };
+    let filters = last_opened.borrow().as_ref().map(|opened| filters(&query, opened, actions));
     html! {
         <div class="recording">
-            if let Some(on_open) = &props.on_open {
-                <Heading files={props.files.clone()} {on_open} on_add={add} />
+            if let Some(on_open) = on_open {
+                <Heading files={files.clone()} {on_open} on_add={add} />
             }
+            {filters}
             {body}
-        </div>
-    }
-}
-
-#[derive(PartialEq, Properties)]
-struct HeadingProps {
-    files: Vec<File>,
-    on_open: Callback<Vec<File>>,
-    on_add: Callback<Vec<File>>,
-}
-
-#[component]
-fn Heading(HeadingProps { files, on_open, on_add }: &HeadingProps) -> Html {
-    let title = match &files[..] {
-        [file] => file.name(),
-        [first, others @ ..] => format!("{} and {}", first.name(), text::counted(others.len(), "other file")),
-        [] => String::new(),
-    };
-    use_title(&title);
-    // Files with no recording among them are meant for the one that is open.
-    let (open, add) = (on_open.clone(), on_add.clone());
-    let on_files = move |files: Vec<File>| {
-        let (open, add) = (open.clone(), add.clone());
-        wasm_bindgen_futures::spawn_local(async move {
-            for file in &files {
-                if is_recording(file).await {
-                    return open.emit(files);
-                }
-            }
-            add.emit(files);
-        });
-    };
-    html! {
-        <div class="toolbar">
-            <h1>{title}</h1>
-            <span class="muted grow">{text::bytes(files.iter().map(|file| file.size() as u64).sum())}</span>
-            <FileDrop {on_files} multiple=true compact=true whole_page=true>{"Open other files"}</FileDrop>
-            <button onclick={on_open.reform(|_| Vec::new())}>{"Close"}</button>
         </div>
     }
 }

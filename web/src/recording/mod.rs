@@ -7,10 +7,12 @@ mod explorer;
 mod export;
 mod filters;
 mod function;
+mod heading;
 mod heat;
 mod loader;
 mod protocol;
 mod sample;
+mod session;
 mod tables;
 mod welcome;
 pub mod worker;
@@ -44,9 +46,18 @@ pub fn RecordingPage() -> Html {
         OPEN_FILES.set(opened.clone());
         files.set(opened);
     });
-    match () {
-        () if query.sample => html! { <Sample on_open={open} /> },
-        () if files.is_empty() => html! { <Welcome on_files={open} /> },
-        () => html! { <RecordingView files={(*files).clone()} on_open={open} /> },
+    if query.sample {
+        html! { <Sample on_open={open} /> }
+    } else if files.is_empty() {
+        html! { <Welcome on_files={open} /> }
+    } else {
+        html! { <RecordingView files={(*files).clone()} on_open={open} /> }
     }
+}
+
+/// A name to save under, made of a symbol or a module's name. No command takes it for a flag.
+fn file_name(stem: &str, extension: &str) -> String {
+    let plain = |c: char| if c.is_alphanumeric() || ".-".contains(c) { c } else { '_' };
+    let stem: String = stem.trim_start_matches(['-', '.']).chars().take(80).map(plain).collect();
+    format!("{stem}.{extension}")
 }

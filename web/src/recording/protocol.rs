@@ -39,6 +39,7 @@ pub struct Picture {
     pub svg: String,
     pub dot: String,
     pub omissions: Option<String>,
+    pub has_predictions: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -62,6 +63,19 @@ pub struct Opened {
     pub main_module: Option<u32>,
     pub has_binaries: bool,
     pub has_baseline: bool,
-    /// Each file that was not used: why, and whether it can be forced.
-    pub refusals: Vec<(String, bool)>,
+    pub remarks: Vec<Remark>,
+}
+
+/// Why a file is not used, or is less than it seems.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub text: String,
+    /// Whether [`Options::force`] would have the file used.
+    pub can_force: bool,
+}
+
+impl From<String> for Remark {
+    fn from(text: String) -> Self {
+        Remark { text, can_force: false }
+    }
 }

@@ -12,6 +12,8 @@ use crate::widgets::{Column, Table, error, save_file};
 
 /// The page parses and sorts this many rows without a pause that anyone notices.
 const MOST_ROWS: usize = 10_000;
+/// In pixels, as in recording.css.
+const NARROW: i32 = 640;
 
 #[derive(PartialEq, Properties)]
 pub struct AnswersProps {
@@ -72,7 +74,15 @@ pub struct RowsProps {
 #[component]
 pub fn Rows(RowsProps { name, table, empty, height, on_spot, selected }: &RowsProps) -> Html {
     let rows = use_memo(table.clone(), |table| table.rows.clone());
-    let columns = use_memo(table.columns.clone(), |columns| columns.iter().enumerate().map(column).collect::<Vec<_>>());
+    let columns = use_memo(table.columns.clone(), |columns| {
+        let mut columns: Vec<_> = columns.iter().enumerate().collect();
+        // A phone has room for two columns, and the second must then tell what the row is of.
+        let name = columns.iter().position(|(_, (_, style))| *style == Style::Text);
+        if let Some(name @ 2..) = name.filter(|_| gloo_utils::document_element().client_width() < NARROW) {
+            columns[1..=name].rotate_right(1);
+        }
+        columns.into_iter().map(column).collect::<Vec<_>>()
+    });
     let on_select = on_spot.clone().map(|on_spot| {
         let rows = rows.clone();
         Callback::from(move |row: usize| rows[row].spot.into_iter().for_each(|spot| on_spot.emit(spot)))

@@ -10,6 +10,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pmuscope_shared::branch::report::{Scope, Table, View};
 use pmuscope_shared::branch::{DEFAULT_COLD, Explorer, ExportFormat, Filter, Profile, TimeRange};
 use pmuscope_shared::run::api;
+use pmuscope_shared::text;
 
 use super::symbols::SymbolArgs;
 use super::{input, print};
@@ -62,7 +63,7 @@ pub struct Args {
     #[arg(long, visible_alias = "symbol", value_name = "NAME", conflicts_with = "show")]
     function: Option<String>,
     /// In a graph, fold the blocks that ran less than this percentage as often as the hottest
-    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0)]
+    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0, value_parser = percentage)]
     fold: f64,
     /// A recording to compare with; may be repeated
     #[arg(long, value_name = "FILE")]
@@ -95,6 +96,11 @@ struct FilterArgs {
     time: Option<TimeRange>,
 }
 
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text::typed_number(text.trim_end_matches('%'));
+    number.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("give a number from 0 to 100")
+}
+
 fn view_parser() -> impl TypedValueParser<Value = View> {
     PossibleValuesParser::new(View::ALL.iter().map(|view| PossibleValue::new(view.name()).help(view.about())))
         .try_map(|name| View::ALL.iter().copied().find(|view| view.name() == name).ok_or("no such table"))
@@ -107,6 +113,8 @@ impl Args {
             !compares || !self.baseline.is_empty(),
             "a table of changes needs a recording to compare with: give --baseline"
         );
+        let is_tabular = matches!(self.format, Format::Table | Format::Json);
+        ensure!(is_tabular || self.show.is_empty(), "--show gives tables, so it goes with --format table or json");
         let paths = self.paths()?;
         let profile = self.read(&paths)?;
         profile.summary.notes().iter().for_each(terminal::note);
@@ -235,6 +243,7 @@ impl Args {
                 "function": detail.name,
                 "module": detail.module,
                 "share": detail.share,
+            "estimate": detail.is_estimate,
                 "callers": detail.callers.to_json(),
                 "callees": detail.callees.to_json(),
                 "instructions": detail.listing,

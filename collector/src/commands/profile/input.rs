@@ -3,18 +3,18 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use pmuscope_shared::branch::{Filter, Pass, Profile};
+use memmap2::MmapOptions;
+use pmuscope_shared::branch::{Filter, Pass, Profile, Sum};
 use pmuscope_shared::perfdata::Access;
 
-const CHUNK: usize = 512 << 10;
-const CHUNKS_AHEAD: usize = 8;
+/// How much of a file is mapped at a time. A copy by the kernel would take as long as the analysis does.
+const WINDOW: u64 = 4 << 20;
+const PIPE_CHUNK: usize = 256 << 10;
 /// A bar that would only flash is not shown.
 const QUIET_TIME: Duration = Duration::from_millis(200);
 
@@ -27,26 +27,32 @@ pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Resu
     };
     let bar = bar.with_style(ProgressStyle::with_template(template)?);
     let read_share = |share: &[PathBuf]| {
-        let mut sum = Profile::default();
+        let (mut sum, mut unshown) = (Sum::default(), 0);
+        let mut progress = |bytes: usize| {
+            unshown += bytes as u64;
+            if bar.elapsed() > QUIET_TIME {
+                bar.inc(std::mem::take(&mut unshown));
+            }
+        };
         for path in share {
             let pass = |access| Pass::new(access, filter.clone(), sampled_addresses);
-            let mut profile = read_one(path, pass, &bar).with_context(|| name(path))?;
+            let mut profile = read_one(path, pass, &mut progress).with_context(|| name(path))?;
             if paths.len() > 1 {
-                profile.summary.warnings.iter_mut().for_each(|warning| *warning = format!("{}: {warning}", name(path)));
+                profile.summary.name_warnings(&name(path));
             }
-            sum.merge(profile);
+            sum.add(profile)?;
         }
-        anyhow::Ok(sum)
+        anyhow::Ok(sum.finish())
     };
     // Each thread takes neighbours in the list, so that the sum does not depend on which one ends first.
     let shares = paths.chunks(paths.len().div_ceil(std::thread::available_parallelism()?.get()));
     let sum = std::thread::scope(|scope| {
         let threads: Vec<_> = shares.map(|share| scope.spawn(move || read_share(share))).collect();
-        let mut sum = Profile::default();
+        let mut sum = Sum::default();
         for thread in threads {
-            sum.merge(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            sum.add(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)?;
         }
-        Ok(sum)
+        Ok(sum.finish())
     });
     bar.finish_and_clear();
     sum
@@ -56,48 +62,41 @@ fn name(path: &Path) -> String {
     if path == "-" { "standard input".into() } else { path.display().to_string() }
 }
 
-fn read_one(path: &Path, pass: impl Fn(Access) -> Pass, bar: &ProgressBar) -> Result<Profile> {
+fn read_one(path: &Path, pass: impl Fn(Access) -> Pass, progress: impl FnMut(usize)) -> Result<Profile> {
     let file = if path == "-" { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
     let kind = file.metadata()?.file_type();
     ensure!(
         !kind.is_dir(),
         "this is a folder. If `perf record --threads` made it, join its parts with `perf inject -i FOLDER -o perf.data`"
     );
-    let access = if kind.is_file() { Access::Random } else { Access::Sequential };
-    let (mut pass, mut unshown) = (pass(access), 0);
-    while let Some(mut at) = pass.wanted() {
-        let (chunks, spent) = read_ahead(file.try_clone()?, access, at);
-        for chunk in chunks {
-            let (buffer, size) = chunk?;
-            pass.feed(at, &buffer[..size])?;
-            (at, unshown) = (at + size as u64, unshown + size as u64);
-            if pass.wanted().is_none_or(|wanted| access == Access::Random && (wanted != at || size == 0)) {
-                break;
-            }
-            spent.send(buffer)?;
-            if bar.elapsed() > QUIET_TIME {
-                bar.inc(std::mem::take(&mut unshown));
-            }
+    match kind.is_file() {
+        true => read_file(&file, pass(Access::Random), progress),
+        false => read_pipe(file, pass(Access::Sequential), progress),
+    }
+}
+
+fn read_file(file: &File, mut pass: Pass, mut progress: impl FnMut(usize)) -> Result<Profile> {
+    while let Some(at) = pass.wanted() {
+        let size = file.metadata()?.len().saturating_sub(at).min(WINDOW - at % WINDOW) as usize;
+        if size == 0 {
+            pass.feed(at, &[])?;
+            continue;
         }
+        // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as it does perf's.
+        let window = unsafe { MmapOptions::new().offset(at).len(size).map_copy_read_only(file) }?;
+        pass.feed(at, &window)?;
+        progress(size);
     }
     Ok(pass.finish()?)
 }
 
-/// A buffer, and how much of it was filled.
-type Chunk = io::Result<(Vec<u8>, usize)>;
-
-/// Reads on from `at` in another thread, since the kernel's copy takes about as long as the analysis.
-/// The thread fills each buffer that is sent back to it, and ends when the channels are dropped.
-fn read_ahead(mut file: File, access: Access, mut at: u64) -> (Receiver<Chunk>, Sender<Vec<u8>>) {
-    let ((filled, chunks), (spent, empty)) = (channel(), channel());
-    std::thread::spawn(move || {
-        for mut buffer in std::iter::repeat_with(|| vec![0; CHUNK]).take(CHUNKS_AHEAD).chain(empty) {
-            let size = if access == Access::Random { file.read_at(&mut buffer, at) } else { file.read(&mut buffer) };
-            at += *size.as_ref().unwrap_or(&0) as u64;
-            if filled.send(size.map(|size| (buffer, size))).is_err() {
-                break;
-            }
-        }
-    });
-    (chunks, spent)
+fn read_pipe(mut pipe: File, mut pass: Pass, mut progress: impl FnMut(usize)) -> Result<Profile> {
+    let (mut chunk, mut at) = (vec![0; PIPE_CHUNK], 0);
+    while pass.wanted().is_some() {
+        let size = pipe.read(&mut chunk)?;
+        pass.feed(at, &chunk[..size])?;
+        at += size as u64;
+        progress(size);
+    }
+    Ok(pass.finish()?)
 }

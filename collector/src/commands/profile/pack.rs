@@ -91,7 +91,7 @@ pub fn pack(path: &Path, symbols: &SymbolArgs, module: Option<&str>, with_source
         }
     }
     if !index.is_empty() {
-        new.write_all(&attachments::trailer(&index))?;
+        new.write_all(&attachments::trailer(&index)?)?;
         new.as_file().set_permissions(path.metadata()?.permissions())?;
         new.as_file().sync_all()?;
         new.persist(path)?;

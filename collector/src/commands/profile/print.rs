@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use pmuscope_shared::branch::Summary;
 use pmuscope_shared::branch::report::{Detail, Style, Table};
-use pmuscope_shared::text::{percent, printable, thousands};
+use pmuscope_shared::text::{printable, thousands};
 
 use crate::terminal;
 
@@ -36,8 +36,8 @@ pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> 
 
 pub fn function(detail: Detail) -> io::Result<()> {
     let (mut out, listing) = (terminal::stdout(), detail.listing_table());
-    let share = detail.share.map(|share| format!(": {} of the profile", percent(share))).unwrap_or_default();
-    writeln!(out, "{} in {}{share}", printable(&detail.name), printable(&detail.module))?;
+
+    writeln!(out, "{} {}", printable(&detail.name), printable(&detail.standing()))?;
     table(&mut out, "Callers", detail.callers)?;
     table(&mut out, "Callees", detail.callees)?;
     table(&mut out, "Instructions", listing)?;

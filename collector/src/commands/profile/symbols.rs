@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use pmuscope_shared::branch::{Evidence, Explorer, Leniency};
+use pmuscope_shared::branch::{Explorer, Leniency};
 
 use crate::binaries::{self, Search};
 use crate::terminal;
 
 #[derive(Default, clap::Args)]
 pub struct SymbolArgs {
-    /// A program, library, debug file, vmlinux or copy of /proc/kallsyms; may be repeated
-    #[arg(long, visible_aliases = ["vmlinux", "kallsyms"], short_alias = 'k', value_name = "ELF")]
+    /// A program, library, debug file, vmlinux, copy of /proc/kallsyms or perf-PID.map; may be repeated
+    #[arg(long, visible_aliases = ["vmlinux", "kallsyms"], short_alias = 'k', value_name = "FILE")]
     binary: Vec<PathBuf>,
     /// Look for the recorded paths below this folder
     #[arg(long, value_name = "DIR")]
@@ -41,46 +41,27 @@ impl SymbolArgs {
         named.sort_by_key(|binary| !binary.has_code());
         for binary in named {
             explorer.add_binary(&binary, Leniency { module, force: self.force }).map_err(|mismatch| {
-                anyhow!(
-                    "can't use {}: {mismatch}\n--force uses it anyway, for the module of its name or of --module",
-                    binary.name
-                )
+                let force = "\n--force uses it anyway, for the module of its name or of --module";
+                anyhow!("can't use {}: {mismatch}{}", binary.name, if mismatch.can_be_forced() { force } else { "" })
             })?;
         }
         for recording in recordings {
-            let packed = binaries::packed(recording);
-            for binary in packed
-                .inspect_err(|error| terminal::warn(format_args!("{}: {error:#}", recording.display())))
-                .iter()
-                .flatten()
-            {
-                // A filter may have left its module out.
-                let _ = explorer.add_binary(binary, Leniency::default());
+            match binaries::packed(recording) {
+                // One that matches nothing is of a module that a filter has left out.
+                Ok(packed) => packed.iter().for_each(|binary| drop(explorer.add_binary(binary, Leniency::default()))),
+                Err(error) => terminal::warn(format_args!("{}: {error:#}", recording.display())),
             }
         }
         let cache = self.buildid_dir.clone().or_else(|| Some(dirs::home_dir()?.join(".debug")));
-        let search = Search { symfs: self.symfs.clone(), cache };
-        explorer.baseline.as_deref_mut().map(|baseline| search.complete(baseline));
+        let mut search = Search::new(self.symfs.clone(), cache);
+        if let Some(baseline) = &mut explorer.baseline {
+            search.complete(baseline);
+        }
         // A system-wide recording of another machine has dozens of these, and the hottest matter.
         for (path, mismatch) in search.complete(explorer).iter().take(3) {
             terminal::warn(format_args!("{} is not used: {mismatch}", path.display()));
         }
-        for (module, index) in explorer.profile().modules.iter().zip(0..) {
-            let image = explorer.image(index);
-            match (&image.program, &image.debug) {
-                (None, Some(debug)) => terminal::warn(format_args!(
-                    "{} has only debug information: {} is needed too",
-                    debug.name, module.path
-                )),
-                (Some(program), _) if image.evidence == Evidence::Forced => {
-                    terminal::warn(format_args!(
-                        "{} is not the build that ran, so its symbols may be wrong",
-                        program.name
-                    ));
-                }
-                _ => {}
-            }
-        }
+        explorer.warnings().iter().for_each(terminal::warn);
         Ok(())
     }
 }

@@ -126,10 +126,10 @@ impl Sampler<'_> {
         }
         let (stopped, registers) = (Instant::now(), tracee.registers()?);
         let stat = thread.stat(self.machine).ok_or(io::Error::from_raw_os_error(libc::ESRCH))?;
-        let obstacle = match () {
-            () if registers.cs != USER_CODE_SEGMENT => Some("32-bit code can't be stepped"),
-            () if stat.ignores_traps => Some("a process that ignores SIGTRAP was not stepped, as that would undo it"),
-            () => None,
+        let obstacle = if registers.cs != USER_CODE_SEGMENT {
+            Some("32-bit code can't be stepped")
+        } else {
+            stat.ignores_traps.then_some("a process that ignores SIGTRAP was not stepped, as that would undo it")
         };
         self.notes.extend(obstacle.map(String::from));
         let (stack, signal) = match obstacle {

@@ -1,7 +1,7 @@
 //! Cutting a module's ranges into blocks, which are entered only at the top and left only at the bottom.
 
 use super::kinds::kinds;
-use crate::branch::{Image, Profile, Range};
+use crate::branch::{Explorer, Image, Range};
 use crate::perfdata::BranchKind;
 
 /// x86's longest usual branch.
@@ -59,25 +59,18 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn of(profile: &Profile, module: u32, image: &Image) -> Flow {
+    pub fn of(explorer: &Explorer, module: u32) -> Flow {
+        let (profile, image) = (explorer.profile(), explorer.image(module));
         let step = instruction_step(profile.summary.info.arch.as_deref());
         let stays = |range: &&Range| image.function_at(range.begin.0).is_none_or(|function| range.end.0 < function.end);
         let (ranges, stray): (Vec<&Range>, Vec<_>) = profile.ranges_of(module).iter().partition(stays);
-        let targets = profile.edges_from(module).iter().filter(|edge| edge.to_module == module).map(|edge| edge.to.0);
+        let targets = profile.edges_inside(module).map(|edge| edge.to.0);
         let leaders = sorted(ranges.iter().map(|range| range.begin.0).chain(targets));
         let branches = sorted(ranges.iter().map(|range| range.end.0));
-        let after = |branch: u64| {
-            let next = |list: &[u64]| list.get(list.partition_point(|&at| at <= branch)).copied().unwrap_or(u64::MAX);
-            // Without the code, a block that starts just past a branch tells how long the branch is.
-            let to_leader = Some(next(&leaders)).filter(|&at| at <= next(&branches)).map(|at| at - branch);
-            let guess = to_leader.filter(|&size| step == 1 && size <= LONGEST_BRANCH).unwrap_or(step);
-            branch
-                .saturating_add(image.decode(branch).and_then(|mut code| code.next()).map_or(guess, |(_, it)| it.size))
-        };
-        let ends: Vec<u64> = branches.iter().map(|&branch| after(branch)).collect();
+        let ends = ends_of(&branches, &leaders, image, step);
         let cuts = sorted(leaders.iter().chain(&ends).copied());
         let cut = |offset: u64| cuts.partition_point(|&at| at < offset);
-        let spans: Vec<_> = (ranges.iter())
+        let spans: Vec<Span> = (ranges.iter())
             .map(|range| (*range, cut(range.begin.0), cut(ends[branches.partition_point(|&at| at < range.end.0)])))
             .filter(|(_, first, end)| first < end)
             .collect();
@@ -85,7 +78,7 @@ impl Flow {
         let mut blocks: Vec<_> =
             cuts.windows(2).map(|pair| Block { begin: pair[0], end: pair[1], ..Block::default() }).collect();
         let counts = spread(blocks.len(), spans.iter().map(|&(range, first, end)| (first, end, range.count.into())));
-        let (mut is_exact, mut instructions_before) = (true, vec![0]);
+        let mut is_exact = true;
         for (block, count) in blocks.iter_mut().zip(counts) {
             block.count = count as u64;
             if block.count > 0 {
@@ -94,18 +87,8 @@ impl Flow {
                 is_exact &= decoded.is_some() || step == BYTES_IN_AN_INSTRUCTION;
                 block.instructions = decoded.map_or(estimate, |count| count.max(1) as u64);
             }
-            instructions_before.push(instructions_before[instructions_before.len() - 1] + block.instructions);
         }
-        // In fixed point, so that what a range adds where it begins is exactly what it takes off where it ends.
-        const ONE: i128 = 1 << 32;
-        let rates = spans.iter().map(|&(range, first, end)| {
-            let instructions = instructions_before[end] - instructions_before[first];
-            (first, end, i128::from(range.cycles.unwrap_or(0)) * ONE / i128::from(instructions))
-        });
-        let timed = spread(blocks.len(), spans.iter().map(|&(range, first, end)| (first, end, range.timed.into())));
-        for ((rate, timed), block) in spread(blocks.len(), rates).zip(timed).zip(&mut blocks) {
-            (block.cycles, block.timed) = (rate as f64 / ONE as f64 * block.instructions as f64, timed as u64);
-        }
+        share_cycles(&mut blocks, &spans);
         for (range, _, end) in spans {
             blocks[end - 1].branch = Some(range.end.0);
             blocks[end - 1].taken += range.count;
@@ -113,7 +96,7 @@ impl Flow {
         blocks.retain(|block| block.count > 0);
         let stray_ranges = stray.iter().map(|range| range.count).sum();
         let mut flow = Flow { blocks, is_exact, step, stray_ranges, kinds: Vec::new() };
-        flow.kinds = kinds(profile, module, image, &flow);
+        flow.kinds = kinds(explorer, module, &flow);
         flow
     }
 
@@ -141,6 +124,39 @@ impl Flow {
     /// The kind of a branch that was taken.
     pub fn kind_at(&self, offset: u64) -> Option<BranchKind> {
         self.kinds.binary_search_by_key(&offset, |&(at, _)| at).ok().map(|index| self.kinds[index].1)
+    }
+}
+
+/// A range, with the indexes of its first block and of the one past its last.
+type Span<'a> = (&'a Range, usize, usize);
+
+/// The first offset past each of `branches`. Both lists are in order.
+fn ends_of(branches: &[u64], leaders: &[u64], image: &Image, step: u64) -> Vec<u64> {
+    let end = |&branch: &u64| {
+        let next = |list: &[u64]| list.get(list.partition_point(|&at| at <= branch)).copied().unwrap_or(u64::MAX);
+        // Without the code, a block that starts just past a branch tells how long the branch is.
+        let to_leader = Some(next(leaders)).filter(|&at| at <= next(branches)).map(|at| at - branch);
+        let guess = to_leader.filter(|&size| step == 1 && size <= LONGEST_BRANCH).unwrap_or(step);
+        branch.saturating_add(image.instruction_at(branch).map_or(guess, |instruction| instruction.size))
+    };
+    branches.iter().map(end).collect()
+}
+
+/// Shares the cycles of each range among its blocks, by their instructions.
+fn share_cycles(blocks: &mut [Block], spans: &[Span]) {
+    // In fixed point, so that what a range adds where it begins is exactly what it takes off where it ends.
+    const ONE: i128 = 1 << 32;
+    let mut instructions_before = vec![0];
+    for (index, block) in blocks.iter().enumerate() {
+        instructions_before.push(instructions_before[index] + block.instructions);
+    }
+    let rates = spans.iter().map(|&(range, first, end)| {
+        let instructions = instructions_before[end] - instructions_before[first];
+        (first, end, i128::from(range.cycles.unwrap_or(0)) * ONE / i128::from(instructions))
+    });
+    let timed = spread(blocks.len(), spans.iter().map(|&(range, first, end)| (first, end, range.timed.into())));
+    for ((rate, timed), block) in spread(blocks.len(), rates).zip(timed).zip(blocks) {
+        (block.cycles, block.timed) = (rate as f64 / ONE as f64 * block.instructions as f64, timed as u64);
     }
 }
 

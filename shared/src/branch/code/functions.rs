@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Block;
 use crate::branch::report::Spot;
-use crate::branch::{Edge, Explorer};
+use crate::branch::{Edge, Explorer, FirstSeen};
 use crate::elf::demangle;
 use crate::perfdata::{BranchKind, FileOffset};
 
@@ -31,8 +31,7 @@ pub struct Function {
     pub timed_instructions: u64,
     pub samples: u64,
     pub calls: u64,
-    /// Nanoseconds from the first sample to the first that has it.
-    pub first_time: u64,
+    pub first_time: FirstSeen,
 }
 
 impl Function {
@@ -92,7 +91,7 @@ pub fn functions(explorer: &Explorer, module: u32) -> Vec<Function> {
             timed_instructions,
             samples: addresses.iter().map(|address| address.count).sum(),
             calls: 0,
-            first_time: times.min().unwrap_or(u64::MAX),
+            first_time: times.min().unwrap_or(FirstSeen::LAST),
         };
         let calls = explorer.edges_into(module, begin, end).filter(|edge| explorer.is_call(edge, &function));
         function.calls = calls.map(|edge| edge.weight.count).sum();

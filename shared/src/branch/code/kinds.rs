@@ -1,46 +1,60 @@
 //! Telling calls and returns from other branches: by decoding, by the recording, or by how the edges pair up.
 
+use std::cell::LazyCell;
+
+use foldhash::HashMap;
+
 use super::Flow;
-use crate::branch::{Edge, Image, Profile};
-use crate::perfdata::BranchKind;
+use crate::branch::{Edge, Explorer, Profile};
+use crate::perfdata::{BranchKind, FileOffset};
 
 /// The sizes of x86's calls, the direct one first.
 const X86_CALL_SIZES: [u64; 5] = [5, 2, 3, 6, 7];
+/// Of an indirect call, only this many targets are held against each return, so that the work stays linear.
+const MOST_TARGETS: usize = 64;
 
 /// The kind of each branch of a module for which one can be found, in order of offset.
-pub(super) fn kinds(profile: &Profile, module: u32, image: &Image, flow: &Flow) -> Vec<(u64, BranchKind)> {
-    let falls_through = |offset: u64| flow.block_of_branch(offset).is_some_and(|block| block.taken < block.count);
-    let pairs = std::cell::LazyCell::new(|| {
-        let enters = |call: &&Edge| call.to_module != module || !flow.is_run_into(call.to.0);
-        let near = profile.edges.iter().filter(|edge| edge.from_module == module || edge.to_module == module);
-        let possible = near.filter(|edge| edge.from_module != module || !falls_through(edge.from.0));
-        let ends = possible
-            .filter_map(|back| Some([(call_before(profile, back, flow.step).filter(enters)?, true), (back, false)]));
-        let mut ours: Vec<_> = ends.flatten().filter(|(edge, _)| edge.from_module == module).collect();
-        ours.sort_by_key(|(edge, is_call)| (edge.from, !is_call));
-        ours
-    });
+pub(super) fn kinds(explorer: &Explorer, module: u32, flow: &Flow) -> Vec<(u64, BranchKind)> {
+    let pairs = LazyCell::new(|| calls_and_returns(explorer, module, flow));
     let kind = |edges: &[Edge]| {
         let from = edges[0].from;
-        if let Some((_, instruction)) = image.decode(from.0).and_then(|mut code| code.next()) {
+        if let Some(instruction) = explorer.image(module).instruction_at(from.0) {
             // What is not a branch was left by an interrupt or a fault.
             return Some(instruction.kind.unwrap_or(BranchKind::System));
         }
         let recorded = edges.iter().max_by_key(|edge| edge.weight.count).and_then(|edge| edge.kind);
-        recorded.or_else(|| falls_through(from.0).then_some(BranchKind::Conditional)).or_else(|| {
-            let paired =
-                pairs.get(pairs.partition_point(|(edge, _)| edge.from < from)).filter(|(edge, _)| edge.from == from);
-            match (paired.map(|&(_, is_call)| is_call), edges.len()) {
-                (Some(true), 1) => Some(BranchKind::Call),
-                (Some(true), _) => Some(BranchKind::IndirectCall),
-                (Some(false), _) => Some(BranchKind::Return),
-                (None, 1) => None,
-                (None, _) => Some(BranchKind::IndirectJump),
-            }
-        })
+        let guess = || match (pairs.get(&from), edges.len()) {
+            (Some(BranchKind::Call), 2..) => Some(BranchKind::IndirectCall),
+            (None, 2..) => Some(BranchKind::IndirectJump),
+            (paired, _) => paired.copied(),
+        };
+        recorded.or_else(|| falls_through(flow, from).then_some(BranchKind::Conditional)).or_else(guess)
     };
-    let by_source = profile.edges_from(module).chunk_by(|a, b| a.from == b.from);
+    let by_source = explorer.profile().edges_from(module).chunk_by(|a, b| a.from == b.from);
     by_source.filter_map(|edges| Some((edges[0].from.0, kind(edges)?))).collect()
+}
+
+fn falls_through(flow: &Flow, branch: FileOffset) -> bool {
+    flow.block_of_branch(branch.0).is_some_and(|block| block.taken < block.count)
+}
+
+/// The branches of a module that pair up as a call and its return. One that could be either is a call.
+fn calls_and_returns(explorer: &Explorer, module: u32, flow: &Flow) -> HashMap<FileOffset, BranchKind> {
+    let profile = explorer.profile();
+    let leaving = profile.edges_from(module).iter().filter(|edge| !falls_through(flow, edge.from));
+    let arriving = explorer.edges_into(module, 0, u64::MAX).filter(|edge| edge.from_module != module);
+    let enters = |call: &&Edge| call.to_module != module || !flow.is_run_into(call.to.0);
+    let mut kinds = HashMap::default();
+    for back in leaving.chain(arriving) {
+        let Some(call) = call_before(profile, back, flow.step).filter(enters) else { continue };
+        if call.from_module == module {
+            kinds.insert(call.from, BranchKind::Call);
+        }
+        if back.from_module == module {
+            kinds.entry(back.from).or_insert(BranchKind::Return);
+        }
+    }
+    kinds
 }
 
 /// If `back` looks like a return, its call: a branch just before its target, to code that could end at its source.
@@ -52,6 +66,8 @@ fn call_before<'a>(profile: &'a Profile, back: &Edge, step: u64) -> Option<&'a E
             || call.to_module != back.from_module
             || call.to <= back.from && !encloses_itself
     };
-    let at = |size: &u64| back.to.0.checked_sub(*size).map(|from| profile.edges_within(back.to_module, from, from + 1));
-    sizes.iter().filter_map(at).flatten().find(is_call)
+    let sources = sizes.iter().filter_map(|&size| back.to.0.checked_sub(size));
+    sources
+        .flat_map(|from| profile.edges_within(back.to_module, from, from + 1).iter().take(MOST_TARGETS))
+        .find(is_call)
 }

@@ -1,8 +1,6 @@
 //! The loops of a function.
 
-use std::collections::BTreeMap;
-
-use super::{Block, Function};
+use super::{Block, Function, Groups, Link};
 use crate::branch::Explorer;
 use crate::layout::walk;
 
@@ -18,42 +16,55 @@ pub struct Loop {
     pub mean_trips: Option<f64>,
 }
 
+/// A block, or for a header its whole loop.
+#[derive(Default)]
+struct Region {
+    blocks: u64,
+    instructions: u64,
+    /// The runs of the links that leave it.
+    exits: f64,
+    /// The links that come from outside it.
+    entries: Vec<Link>,
+}
+
 impl Explorer {
+    /// Inner loops are found first, and each then stands in the outer ones as one region, so no block is visited twice.
     pub(in crate::branch) fn loops_of(&self, function: &Function) -> Vec<Loop> {
         let (blocks, links) = (self.blocks_of(function), self.links_of(function));
         let walk = walk(blocks.len(), links.iter().map(|link| (link.from, link.to)));
-        let (mut before, mut latches) = (vec![Vec::new(); blocks.len()], BTreeMap::<usize, Vec<usize>>::new());
-        for (link, &closes_cycle) in links.iter().zip(&walk.closes_cycle) {
-            before[link.to].push(link.from);
-            if closes_cycle {
-                latches.entry(link.to).or_default().push(link.from);
-            }
+        let alone = |block: &Block| Region { blocks: 1, instructions: block.executed(), ..Region::default() };
+        let mut regions: Vec<Region> = blocks.iter().map(alone).collect();
+        for link in links {
+            regions[link.from].exits += link.runs;
+            regions[link.to].entries.push(link);
         }
-        // For each block, the header of the last loop that it was found in.
-        let mut member_of = vec![usize::MAX; blocks.len()];
-        let find = |(header, mut unvisited): (usize, Vec<usize>)| {
-            let mut body = vec![header];
-            member_of[header] = header;
-            while let Some(block) = unvisited.pop() {
-                if walk.descends(block, header) && std::mem::replace(&mut member_of[block], header) != header {
-                    body.push(block);
-                    unvisited.extend(&before[block]);
+        let (mut groups, mut loops) = (Groups::new(blocks.len()), Vec::new());
+        for &header in &walk.order {
+            let is_inside = |link: &mut Link| walk.descends(link.from, header);
+            let mut body = std::mem::take(&mut regions[header]);
+            let mut inner_links: Vec<Link> = body.entries.extract_if(.., is_inside).collect();
+            let is_loop = !inner_links.is_empty();
+            while let Some(link) = inner_links.pop() {
+                body.exits -= link.runs;
+                let source = groups.leader(link.from);
+                if source != header {
+                    groups.join(source, header);
+                    let mut part = std::mem::take(&mut regions[source]);
+                    inner_links.extend(part.entries.extract_if(.., is_inside));
+                    body.entries.append(&mut part.entries);
+                    body.blocks += part.blocks;
+                    body.instructions += part.instructions;
+                    body.exits += part.exits;
                 }
             }
-            let leaving = |&block: &usize| {
-                links[links.partition_point(|link| link.from < block)..]
-                    .iter()
-                    .take_while(move |link| link.from == block)
-            };
-            let exits: f64 =
-                body.iter().flat_map(leaving).filter(|link| member_of[link.to] != header).map(|link| link.runs).sum();
-            Loop {
-                header: blocks[header],
-                blocks: body.len() as u64,
-                instructions: body.iter().map(|&block| blocks[block].executed()).sum(),
-                mean_trips: (exits >= LEAST_EXITS).then(|| (blocks[header].count as f64 / exits).max(1.0)),
+            if is_loop {
+                let Region { instructions, exits, .. } = body;
+                let mean_trips = (exits >= LEAST_EXITS).then(|| (blocks[header].count as f64 / exits).max(1.0));
+                loops.push(Loop { header: blocks[header], blocks: body.blocks, instructions, mean_trips });
             }
-        };
-        latches.into_iter().map(find).collect()
+            regions[header] = body;
+        }
+        loops.sort_unstable_by_key(|found| found.header.begin);
+        loops
     }
 }

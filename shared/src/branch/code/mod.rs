@@ -3,10 +3,12 @@
 
 mod blocks;
 mod functions;
+mod groups;
 mod kinds;
 mod links;
 mod loops;
 
 pub(super) use blocks::{Block, Flow};
 pub(super) use functions::{Function, functions};
+pub(super) use groups::Groups;
 pub(super) use links::{Link, Way};

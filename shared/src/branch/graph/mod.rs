@@ -6,7 +6,7 @@ mod svg;
 use std::collections::BTreeMap;
 
 use super::Explorer;
-use super::code::{Block, Function, Link, Way};
+use super::code::{Block, Function, Groups, Link, Way};
 use super::report::Spot;
 use crate::perfdata::{BranchKind, FileOffset};
 use crate::text::{counted, number, percent, printable, thousands};
@@ -30,6 +30,11 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// Whether the hardware told how any of its branches was predicted.
+    pub fn has_predictions(&self) -> bool {
+        self.arrows.iter().any(|arrow| arrow.link.mispredict_rate.is_some())
+    }
+
     /// What the picture does not show, in a sentence.
     pub fn omissions(&self) -> Option<String> {
         let folded = (self.folded > 0).then(|| format!("{} folded", counted(self.folded, "cold block")));
@@ -145,22 +150,15 @@ fn shortened(line: &str) -> String {
 
 /// The node of each block. A hot block is one alone; cold ones that are linked, or neighbours in the code, share one.
 fn groups(is_hot: &[bool], links: &[Link]) -> Vec<usize> {
-    let mut parent: Vec<usize> = (0..is_hot.len()).collect();
-    fn root(parent: &mut [usize], mut block: usize) -> usize {
-        while parent[block] != block {
-            parent[block] = parent[parent[block]];
-            block = parent[block];
-        }
-        block
-    }
+    let mut sets = Groups::new(is_hot.len());
     let pairs = links.iter().map(|link| (link.from, link.to)).chain((1..is_hot.len()).map(|block| (block - 1, block)));
     for (a, b) in pairs.filter(|&(a, b)| !is_hot[a] && !is_hot[b]) {
-        let (a, b) = (root(&mut parent, a), root(&mut parent, b));
-        parent[a.max(b)] = a.min(b);
+        let (a, b) = (sets.leader(a), sets.leader(b));
+        sets.join(a.max(b), a.min(b));
     }
     let (mut groups, mut count) = (Vec::new(), 0);
     for block in 0..is_hot.len() {
-        let first = root(&mut parent, block);
+        let first = sets.leader(block);
         groups.push(if first == block { count } else { groups[first] });
         count += usize::from(first == block);
     }

@@ -207,21 +207,30 @@ impl Explorer {
                     is_needed
                 });
                 let bytes: u64 = blocks.iter().map(|block| block.end - block.begin).sum();
-                let pages = |size: u64| {
-                    let touched = blocks.iter().flat_map(|block| block.begin / size..=(block.end - 1) / size);
-                    touched.collect::<foldhash::HashSet<_>>().len() as u64
-                };
+                blocks.sort_unstable_by_key(|block| block.begin);
+                let [pages, huge_pages] = [PAGE, HUGE_PAGE].map(|size| pages_under(&blocks, size));
                 let cells = [
                     share(executed(module), totals.instructions),
                     bytes.into(),
-                    pages(PAGE).into(),
+                    pages.into(),
                     bytes.div_ceil(PAGE).into(),
-                    share(bytes, pages(PAGE) * PAGE),
-                    pages(HUGE_PAGE).into(),
+                    share(bytes, pages * PAGE),
+                    huge_pages.into(),
                     self.module_name(module).into(),
                 ];
                 (None, cells)
             },
         )
     }
+}
+
+/// How many pages of `size` bytes the `blocks`, which are in order, lie on.
+fn pages_under(blocks: &[&Block], size: u64) -> u64 {
+    let (mut pages, mut next_page) = (0, 0);
+    for block in blocks {
+        let (first, end) = (block.begin / size, block.end.div_ceil(size));
+        pages += end - first.max(next_page);
+        next_page = end;
+    }
+    pages
 }

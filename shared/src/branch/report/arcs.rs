@@ -18,7 +18,7 @@ pub struct Arc {
 impl Explorer {
     /// The `limit` hottest edges within a module, the hottest first.
     pub fn arcs(&self, module: u32, limit: usize) -> Vec<Arc> {
-        let mut edges: Vec<_> = self.profile().edges_from(module).iter().filter(|e| e.to_module == module).collect();
+        let mut edges: Vec<_> = self.profile().edges_inside(module).collect();
         edges.sort_by_key(|edge| Reverse(edge.weight.count));
         edges.iter().take(limit).map(|edge| Arc { from: edge.from, to: edge.to, weight: edge.weight }).collect()
     }

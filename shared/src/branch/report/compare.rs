@@ -29,13 +29,15 @@ impl Pair {
 }
 
 impl Explorer {
-    fn pairs(&self, scope: Scope, items: impl Fn(&Explorer) -> Vec<Item>) -> BTreeMap<(String, String), Pair> {
+    /// `items` gets each profile, with the names of its modules.
+    fn pairs(&self, scope: Scope, items: impl Fn(&Explorer, &[&str]) -> Vec<Item>) -> BTreeMap<(String, String), Pair> {
         let mut pairs = BTreeMap::<_, Pair>::new();
         let Some(baseline) = &self.baseline else { return pairs };
         let wanted = scope.module.map(|module| self.module_name(module));
         for (side, explorer) in [&**baseline, self].into_iter().enumerate() {
-            let in_scope = |item: &Item| wanted.is_none_or(|name| name == self.common_name(explorer, item.spot.module));
-            for Item { names, spot, share, mispredict_rate } in items(explorer).into_iter().filter(in_scope) {
+            let modules = self.common_names(explorer);
+            let in_scope = |item: &Item| wanted.is_none_or(|name| name == modules[item.spot.module as usize]);
+            for Item { names, spot, share, mispredict_rate } in items(explorer, &modules).into_iter().filter(in_scope) {
                 let pair = pairs.entry(names).or_default();
                 (pair.shares[side], pair.rates[side]) = (pair.shares[side] + share, mispredict_rate);
                 pair.spot = (side == 1).then_some(spot);
@@ -44,20 +46,23 @@ impl Explorer {
         pairs
     }
 
-    /// What a module of either profile is called here. The two main programs are one, as `app` and `app.old` are,
+    /// What the modules of either profile are called here. The two main programs are one, as `app` and `app.old` are,
     /// unless this profile has a module of the other's name too.
-    fn common_name<'a>(&'a self, explorer: &'a Explorer, module: u32) -> &'a str {
-        let name = explorer.module_name(module);
-        let is_renamed =
-            explorer.main_module() == Some(module) && self.modules(None).all(|own| self.module_name(own) != name);
-        self.main_module().filter(|_| is_renamed).map_or(name, |main| self.module_name(main))
+    fn common_names<'a>(&'a self, explorer: &'a Explorer) -> Vec<&'a str> {
+        let mut names: Vec<_> = explorer.modules(None).map(|module| explorer.module_name(module)).collect();
+        if let Some((theirs, ours)) = explorer.main_module().zip(self.main_module())
+            && self.modules(None).all(|own| self.module_name(own) != names[theirs as usize])
+        {
+            names[theirs as usize] = self.module_name(ours);
+        }
+        names
     }
 
     pub(super) fn function_changes_table(&self, scope: Scope) -> Table {
-        let pairs = self.pairs(scope, |explorer| {
+        let pairs = self.pairs(scope, |explorer, modules| {
             let totals = explorer.totals();
             let functions = explorer.functions_in(Scope { module: None, ..scope }).map(|function| Item {
-                names: (function.name.clone(), self.common_name(explorer, function.module).into()),
+                names: (function.name.clone(), modules[function.module as usize].into()),
                 spot: function.spot(),
                 share: totals.share(function.instructions, function.samples),
                 mispredict_rate: None,
@@ -76,11 +81,11 @@ impl Explorer {
     }
 
     pub(super) fn edge_changes_table(&self, scope: Scope) -> Table {
-        let pairs = self.pairs(scope, |explorer| {
+        let pairs = self.pairs(scope, |explorer, modules| {
             let name = |spot: Spot| {
                 explorer
                     .symbol_and_offset(spot)
-                    .unwrap_or_else(|| format!("{}+{}", self.common_name(explorer, spot.module), spot.offset))
+                    .unwrap_or_else(|| format!("{}+{}", modules[spot.module as usize], spot.offset))
             };
             let edges = explorer.profile().edges.iter().map(|edge| Item {
                 names: (name(edge.source()), name(edge.target())),

@@ -10,6 +10,7 @@ use crate::branch::code::Function;
 use crate::branch::{Edge, Explorer, Weight};
 use crate::elf::Frame;
 use crate::perfdata::{BranchKind, FileOffset, VirtualAddress};
+use crate::text::percent;
 
 /// Of a function with more bytes than this, only what ran is listed.
 const LARGEST_LISTED_WHOLE: u64 = 16 << 10;
@@ -23,6 +24,8 @@ pub struct Detail {
     pub spot: Spot,
     /// Of the executed instructions, or in a recording without ranges of the samples.
     pub share: Option<f64>,
+    /// Whether the share rests on instructions that were estimated from their bytes.
+    pub is_estimate: bool,
     pub callers: Table,
     pub callees: Table,
     pub listing: Vec<Line>,
@@ -40,7 +43,8 @@ pub struct Line {
     pub block: Option<FileOffset>,
     /// How often it ran in the branch stacks. Unknown without ranges.
     pub count: Option<u64>,
-    pub samples: u64,
+    /// Unknown without sampled addresses.
+    pub samples: Option<u64>,
     /// Of a conditional branch, the share of its runs that took it.
     pub taken: Option<f64>,
     pub mispredicted: Option<f64>,
@@ -56,6 +60,13 @@ impl Line {
 }
 
 impl Detail {
+    /// Where it is and how hot, as `in app, 12.5% of the profile`.
+    pub fn standing(&self) -> String {
+        let about = if self.is_estimate { "about " } else { "" };
+        let share = self.share.map(|share| format!(", {about}{} of the profile", percent(share)));
+        format!("in {}{}", self.module, share.unwrap_or_default())
+    }
+
     /// The listing as a table.
     pub fn listing_table(&self) -> Table {
         Table::ranked(
@@ -94,12 +105,13 @@ impl Explorer {
         let calls = |edge: &&Edge| self.function_at(edge.target()).is_some_and(|target| self.is_call(edge, target));
         let callers = self.edges_into(module, begin, end).filter(calls).map(|edge| (edge.source(), edge.weight.count));
         let callees = self.profile().edges_within(module, begin, end).iter().filter(calls);
-        let offsets = self.listed_offsets(function);
+        let (offsets, totals) = (self.listed_offsets(function), self.totals());
         Some(Detail {
             name: function.name.clone(),
             module: self.module_name(module).into(),
             spot: function.spot(),
-            share: Some(self.totals().share(function.instructions, function.samples)).filter(|share| share.is_finite()),
+            share: Some(totals.share(function.instructions, function.samples)).filter(|share| share.is_finite()),
+            is_estimate: totals.is_estimate,
             callers: self.calls_table("Caller", callers),
             callees: self.calls_table("Callee", callees.map(|edge| (edge.target(), edge.weight.count))),
             listing: offsets.iter().take(MOST_LINES).map(|&offset| self.line(module, offset)).collect(),
@@ -147,8 +159,8 @@ impl Explorer {
     fn line(&self, module: u32, at: u64) -> Line {
         let (image, flow, offset) = (self.image(module), self.flow(module), FileOffset(at));
         let (block, edges) = (flow.block_at(at), self.edges_of_branch(module, Some(at)));
-        let (address, instruction) = (image.address_of(offset), image.decode(at).and_then(|mut code| code.next()));
-        let kind = instruction.map_or(flow.kind_at(at), |(_, instruction)| instruction.kind);
+        let (address, instruction) = (image.address_of(offset), image.instruction_at(at));
+        let kind = instruction.map_or(flow.kind_at(at), |instruction| instruction.kind);
         let hottest = edges.iter().max_by_key(|edge| edge.weight.count);
         let text = match (address.and_then(|address| image.disassemble(address)), hottest) {
             (Some(text), Some(edge)) if !matches!(kind, Some(BranchKind::Return | BranchKind::System) | None) => {
@@ -160,6 +172,7 @@ impl Explorer {
             (None, Some(edge)) => format!("{} to {}", kind.map_or("branch", BranchKind::name), edge.to),
             (None, None) => String::new(),
         };
+        let sampled = self.profile().addresses_within(module, at, at.saturating_add(1));
         let odds = block.map(|block| if block.branch == Some(at) { block.odds() } else { 0.0 });
         Line {
             offset,
@@ -167,7 +180,7 @@ impl Explorer {
             text,
             block: block.map(|block| FileOffset(block.begin)),
             count: (!self.profile().ranges.is_empty()).then(|| block.map_or(0, |block| block.count)),
-            samples: self.profile().addresses_within(module, at, at.saturating_add(1)).iter().map(|it| it.count).sum(),
+            samples: (!self.profile().addresses.is_empty()).then(|| sampled.iter().map(|address| address.count).sum()),
             taken: odds.filter(|_| kind == Some(BranchKind::Conditional)),
             mispredicted: edges.iter().map(|edge| edge.weight).sum::<Weight>().mispredict_rate(),
             frames: image.frames_at(offset),

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::Style::{Code, Count, Number, Share, Short, Text};
+use super::Style::{Code, Count, Id, Number, Share, Short, Text};
 use super::{Cell, Scope, Spot, Table, share};
 use crate::branch::code::Function;
 use crate::branch::{Evidence, Explorer};
@@ -17,6 +17,8 @@ pub(super) struct Totals {
     pub instructions: u64,
     pub cycles: f64,
     pub samples: u64,
+    /// Whether any instructions were estimated from their bytes.
+    pub is_estimate: bool,
 }
 
 impl Totals {
@@ -44,7 +46,8 @@ impl Explorer {
         Totals {
             instructions: blocks().map(|block| block.executed()).sum(),
             cycles: blocks().map(|block| block.cycles).sum(),
-            samples: self.profile().modules.iter().map(|module| module.samples).sum(),
+            samples: self.profile().modules.iter().filter_map(|module| module.samples).sum(),
+            is_estimate: self.modules(None).any(|module| !self.flow(module).is_exact),
         }
     }
 
@@ -91,13 +94,12 @@ impl Explorer {
     }
 
     pub(super) fn startup_table(&self, scope: Scope) -> Table {
-        let is_timed = self.profile().summary.seconds.is_some();
         Table::ranked(
             [("First seen ms", Number), ("Function", Text), ("Module", Text)],
             (self.functions_in(scope), scope.limit),
             |function| std::cmp::Reverse(function.first_time),
             |function| {
-                let time = (is_timed && function.first_time != u64::MAX).then_some(function.first_time as f64 / 1e6);
+                let time = function.first_time.nanoseconds().map(|time| time as f64 / 1e6);
                 (
                     Some(function.spot()),
                     [time.into(), function.name.as_str().into(), self.module_name(function.module).into()],
@@ -143,7 +145,7 @@ impl Explorer {
                 ("Share", Share),
                 ("Instructions", Count),
                 ("Samples", Count),
-                ("Line", Count),
+                ("Line", Id),
                 ("File", Text),
                 ("Function", Text),
             ],

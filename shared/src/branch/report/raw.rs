@@ -1,6 +1,6 @@
 //! Tables of the profile as it was summed.
 
-use super::Style::{Code, Count, Number, Share, Short, Text};
+use super::Style::{Code, Count, Id, Number, Share, Short, Text};
 use super::{Cell, Scope, Spot, Table, share};
 use crate::branch::Explorer;
 
@@ -8,7 +8,7 @@ impl Explorer {
     pub(super) fn modules_table(&self, scope: Scope) -> Table {
         let modules = &self.profile().modules;
         let branches: u64 = modules.iter().map(|module| module.branches).sum();
-        let samples: u64 = modules.iter().map(|module| module.samples).sum();
+        let samples: u64 = modules.iter().filter_map(|module| module.samples).sum();
         Table::ranked(
             [("Branches", Count), ("Samples", Count), ("Share", Share), ("Path", Text), ("Build id", Text)],
             (modules.iter().zip(0..), scope.limit),
@@ -16,8 +16,12 @@ impl Explorer {
             |&(module, index)| {
                 let cells = [
                     (branches > 0).then_some(module.branches).into(),
-                    (samples > 0).then_some(module.samples).into(),
-                    if branches > 0 { share(module.branches, branches) } else { share(module.samples, samples) },
+                    module.samples.into(),
+                    if branches > 0 {
+                        share(module.branches, branches)
+                    } else {
+                        share(module.samples.unwrap_or(0), samples)
+                    },
                     module.path.as_str().into(),
                     module.build_id.as_ref().map(ToString::to_string).into(),
                 ];
@@ -29,11 +33,11 @@ impl Explorer {
     pub(super) fn processes_table(&self, scope: Scope) -> Table {
         let summary = &self.profile().summary;
         Table::ranked(
-            [("Samples", Count), ("Share", Share), ("Pid", Short), ("Command", Text)],
+            [("Samples", Count), ("Share", Share), ("Pid", Id), ("Command", Text)],
             (&summary.processes, scope.limit),
             |process| process.samples,
             |process| {
-                let (pid, name) = ((process.pid as i32).to_string(), process.name.clone());
+                let (pid, name) = (u64::from(process.pid), process.name.clone());
                 (None, [process.samples.into(), share(process.samples, summary.samples), pid.into(), name.into()])
             },
         )

@@ -16,6 +16,8 @@ pub enum Style {
     /// An address, or other text for a fixed-width face.
     Code,
     Count,
+    /// A number that names something, as a pid or a line does.
+    Id,
     /// From 0 to 1.
     Share,
     /// A difference of two shares.
@@ -29,6 +31,7 @@ impl Style {
         match self {
             Style::Text | Style::Short | Style::Code => None,
             Style::Count => Some(|count| text::thousands(count as u64)),
+            Style::Id => Some(|id| id.to_string()),
             Style::Share => Some(text::percent),
             Style::Change => Some(|change| format!("{:+.2} pt", change * 100.0)),
             Style::Number => Some(text::number),

@@ -1,6 +1,7 @@
 //! The rules of the pass, on recordings that are made here.
 
 mod code;
+mod rules;
 
 use std::io::Cursor;
 
@@ -207,10 +208,11 @@ fn merging_goes_by_build_id_and_undoes_the_kernels_move() {
         recording.sample(1, &[Branch::new(BASE + 8, kernel_base + 0x20)]);
         recording.read()
     };
-    let mut sum = Profile::default();
-    sum.merge(profile("/a/app", &[1, 2], 0xffff_ffff_8100_0000));
-    sum.merge(profile("/b/copy", &[1, 2, 0, 0], 0xffff_ffff_9200_0000));
-    sum.merge(profile("/a/app", &[3], 0xffff_ffff_a300_0000));
+    let mut sum = Sum::default();
+    sum.add(profile("/a/app", &[1, 2], 0xffff_ffff_8100_0000)).unwrap();
+    sum.add(profile("/b/copy", &[1, 2, 0, 0], 0xffff_ffff_9200_0000)).unwrap();
+    sum.add(profile("/a/app", &[3], 0xffff_ffff_a300_0000)).unwrap();
+    let sum = sum.finish();
     let edge = "app 0x8 [kernel.kallsyms] 0xffffffff81000020";
     assert_eq!(edges(&sum), [format!("{edge} 1"), format!("{edge} 2")]);
     assert_eq!((sum.summary.recordings, sum.summary.samples, sum.summary.events.len()), (3, 3, 1));
@@ -224,5 +226,11 @@ fn many_distinct_edges_survive_the_tables_growth() {
     (0..20_000).for_each(|n| recording.sample(1, &[jump(n % 10_000 * 16, 0)]));
     let profile = recording.read();
     assert_eq!(profile.edges.len(), 10_000);
-    assert!(profile.edges.iter().zip(0..).all(|(edge, n)| edge.weight.count == 2 && edge.first_time == n));
+    assert!(
+        profile
+            .edges
+            .iter()
+            .zip(0..)
+            .all(|(edge, n)| edge.weight.count == 2 && edge.first_time.nanoseconds() == Some(n))
+    );
 }

@@ -1,23 +1,20 @@
-//! A function's control-flow graph, with pan and zoom. The picture is drawn once, and then only scrolled and sized.
-
-use std::rc::Rc;
+//! A function's control-flow graph, with its controls and its legend.
 
 use pmuscope_shared::branch::DEFAULT_COLD;
 use pmuscope_shared::branch::report::Spot;
 use pmuscope_shared::perfdata::FileOffset;
-use web_sys::Element;
+
 use yew::prelude::*;
 
+use super::canvas::Canvas;
 use super::viewport::{Viewport, ZOOM_STEP};
 use crate::recording::engine::{Engine, use_answer, when_answered};
-use crate::recording::heat;
 use crate::recording::protocol::{Picture, Request};
+use crate::recording::{file_name, heat};
 use crate::widgets::{Select, save_file};
 
 const FOLDS: [(f64, &str); 4] =
     [(0.0, "nothing"), (0.001, "under 0.1%"), (DEFAULT_COLD, "under 1%"), (0.1, "under 10%")];
-/// A graph starts no smaller than this, so that its text can be read.
-const READABLE: f64 = 0.8;
 
 #[derive(PartialEq, Properties)]
 pub struct GraphProps {
@@ -42,15 +39,13 @@ pub fn Graph(GraphProps { engine, spot, name, chosen, on_block }: &GraphProps) -
         html! { <button class="small" aria-label={label} title={label} {onclick}>{sign}</button> }
     };
     let save_button = |title: &'static str, extension: &'static str, text: fn(&Picture) -> &String| {
-        let (drawn, stem) = (drawn.clone(), name.chars().take(80).map(|c| if c.is_alphanumeric() { c } else { '_' }));
-        let file = format!("{}.{extension}", stem.collect::<String>());
+        let (drawn, file) = (drawn.clone(), file_name(name, extension));
         let onclick = move |_| {
-            drawn
-                .iter()
-                .flat_map(|it| it.iter())
-                .for_each(|it| save_file(&file, "application/octet-stream", text(it).as_bytes()))
+            if let Some(Some(picture)) = drawn.as_deref() {
+                save_file(&file, "application/octet-stream", text(picture).as_bytes());
+            }
         };
-        html! { <button class="small" {onclick}>{title}</button> }
+        html! { <button class="small" aria-label={format!("Save as {title}")} {onclick}>{title}</button> }
     };
     html! {
         <section class="pane graph">
@@ -60,13 +55,13 @@ pub fn Graph(GraphProps { engine, spot, name, chosen, on_block }: &GraphProps) -
                 {zoom_button("Fit the whole graph", "Fit", None)}
                 <Select label="Fold" options={FOLDS.map(|(share, text)| (share.to_string(), text.to_owned())).to_vec()}
                         value={cold.to_string()} on_change={move |share: String| cold.set(share.parse().unwrap_or(DEFAULT_COLD))} />
-                <span class="spacer" />
-                {save_button("Save SVG", "svg", |picture| &picture.svg)}
-                {save_button("Save Graphviz", "dot", |picture| &picture.dot)}
+                <span class="spacer muted">{"Save"}</span>
+                {save_button("SVG", "svg", |picture| &picture.svg)}
+                {save_button("Graphviz", "dot", |picture| &picture.dot)}
             </div>
             {when_answered(answer, |picture| html! { <Canvas {picture} frame={frame.clone()} chosen={chosen.clone()} {on_block} /> })}
             <div class="toolbar foot">
-                if picture.is_some_and(|picture| picture.svg.contains("arrow miss-unknown")) {
+                if picture.is_some_and(|picture| !picture.has_predictions) {
                     <span class="legend"><span class="key miss-unknown">{"taken"}</span></span>
                 } else {
                     {heat::legend()}
@@ -75,58 +70,5 @@ pub fn Graph(GraphProps { engine, spot, name, chosen, on_block }: &GraphProps) -
                 <span class="muted">{picture.and_then(|picture| picture.omissions.clone())}</span>
             </div>
         </section>
-    }
-}
-
-#[derive(PartialEq, Properties)]
-struct CanvasProps {
-    picture: Rc<Option<Picture>>,
-    frame: NodeRef,
-    chosen: Vec<FileOffset>,
-    on_block: Callback<FileOffset>,
-}
-
-#[component]
-fn Canvas(CanvasProps { picture, frame, chosen, on_block }: &CanvasProps) -> Html {
-    // The core crate escapes all text in it.
-    let svg = use_memo(picture.clone(), |it| {
-        Html::from_html_unchecked(it.iter().map(|it| &*it.svg).collect::<String>().into())
-    });
-    use_effect_with((picture.clone(), frame.clone()), |(_, frame)| {
-        let listener = Viewport::of(frame).map(|view| {
-            view.zoom(view.fit().clamp(READABLE, 1.0), None);
-            view.zoom_by_wheel()
-        });
-        move || drop(listener)
-    });
-    use_effect_with((picture.clone(), frame.clone(), chosen.clone()), |(_, frame, chosen)| {
-        let view = Viewport::of(frame);
-        let find = |block| view.as_ref()?.svg.query_selector(&format!("[data-offset='{block}']")).ok()?;
-        let blocks: Vec<Element> = chosen.iter().filter_map(find).collect();
-        view.iter().zip(&blocks).for_each(|(view, block)| view.reveal(block));
-        blocks.iter().for_each(|block| drop(block.set_attribute("data-chosen", "")));
-        move || blocks.iter().for_each(|block| drop(block.remove_attribute("data-chosen")))
-    });
-    let onpointermove = {
-        let frame = frame.clone();
-        move |event: PointerEvent| {
-            // A finger scrolls by itself.
-            if let Some(view) = Viewport::of(&frame).filter(|_| event.buttons() == 1 && event.pointer_type() == "mouse")
-            {
-                view.frame.scroll_by_with_x_and_y((-event.movement_x()).into(), (-event.movement_y()).into());
-            }
-        }
-    };
-    let on_block = on_block.clone();
-    let onclick = move |event: MouseEvent| {
-        let block = event.target_unchecked_into::<Element>().closest("[data-offset]").ok().flatten();
-        let offset =
-            block.and_then(|block| u64::from_str_radix(block.get_attribute("data-offset")?.get(2..)?, 16).ok());
-        offset.into_iter().for_each(|offset| on_block.emit(FileOffset(offset)));
-    };
-    html! {
-        <div class="canvas" ref={frame} tabindex="0" role="group" aria-label="Control-flow graph" {onclick} {onpointermove}>
-            {(*svg).clone()}
-        </div>
     }
 }

@@ -41,24 +41,40 @@ pub fn Lines(LinesProps { label, count, heading, cells, chosen, on_choose }: &Li
     let onkeydown = {
         let (at, count, on_choose) = (chosen.first().copied(), *count, on_choose.clone());
         move |event: KeyboardEvent| {
+            let (page, last) = (
+                event.target_unchecked_into::<Element>().client_height() as usize / LINE_HEIGHT,
+                count.saturating_sub(1),
+            );
             let next = match event.key().as_str() {
                 "ArrowDown" => at.map_or(first, |at| at + 1),
                 "ArrowUp" => at.unwrap_or(first).saturating_sub(1),
+                "PageDown" => at.unwrap_or(first) + page,
+                "PageUp" => at.unwrap_or(first).saturating_sub(page),
+                "Home" => 0,
+                "End" => last,
                 _ => return,
             };
             event.prevent_default();
-            if next < count {
-                on_choose.emit(next);
+            if count > 0 {
+                on_choose.emit(next.min(last));
             }
         }
     };
+    let id = |line: usize| format!("{label}-{line}");
     let line = |line: usize| {
-        let class = classes!("line", chosen.contains(&line).then_some("chosen"));
-        html! { <div key={line} {class} onclick={on_choose.reform(move |_| line)}>{cells.emit(line)}</div> }
+        let is_chosen = chosen.contains(&line);
+        html! {
+            <div key={line} id={id(line)} role="option" aria-selected={is_chosen.to_string()}
+                 class={classes!("line", is_chosen.then_some("chosen"))} onclick={on_choose.reform(move |_| line)}>
+                {cells.emit(line)}
+            </div>
+        }
     };
+    let active = chosen.first().filter(|line| drawn.contains(line)).map(|&line| id(line));
     html! {
-        <div class="lines-of-code mono" ref={frame} tabindex="0" role="group" aria-label={label} {onscroll} {onkeydown}>
-            <div class="line heading">{heading.clone()}</div>
+        <div class="lines-of-code mono" ref={frame} tabindex="0" role="listbox" aria-label={label}
+             aria-multiselectable="true" aria-activedescendant={active} {onscroll} {onkeydown}>
+            <div class="line heading" aria-hidden="true">{heading.clone()}</div>
             <div {style}>{for drawn.map(line)}</div>
         </div>
     }

@@ -19,13 +19,13 @@ pub(super) struct ListingProps {
 #[component]
 pub(super) fn Listing(ListingProps { function, selection, on_select }: &ListingProps) -> Html {
     let lines = &function.0.listing;
-    let most = lines.iter().map(|line| line.count.unwrap_or(line.samples)).max().unwrap_or(0);
+    let most = lines.iter().map(|line| line.count.or(line.samples)).max().flatten().unwrap_or(0);
     let has_counts = lines.iter().any(|line| line.count.is_some());
     let has_predictions = lines.iter().any(|line| line.mispredicted.is_some());
     let detail = function.0.clone();
     let cells = move |at: usize| {
         let line = &detail.listing[at];
-        let count = line.count.unwrap_or(line.samples);
+        let count = line.count.or(line.samples).unwrap_or(0);
         let frames: Vec<_> = line.frames.iter().map(ToString::to_string).collect();
         let inlined = line.frames.first().filter(|_| frames.len() > 1).and_then(|frame| frame.function.as_ref());
         html! {
@@ -45,7 +45,7 @@ pub(super) fn Listing(ListingProps { function, selection, on_select }: &ListingP
         <>
             <span class="count">{if has_counts { "Count" } else { "Samples" }}</span>
             if has_counts { <span class="share">{"Taken"}</span> }
-            if has_predictions { <span class="share">{"Missed"}</span> }
+            if has_predictions { <span class="share" title="Mispredicted, of the times that it was taken">{"Missed"}</span> }
         </>
     };
     let detail = function.0.clone();
@@ -54,7 +54,7 @@ pub(super) fn Listing(ListingProps { function, selection, on_select }: &ListingP
         <section class="pane listing">
             <div class="toolbar">
                 <h3>{"Instructions"}</h3>
-                <span class="muted grow">
+                <span class="muted hint">
                     if lines.iter().all(|line| line.address.is_none()) { {"Drop the program's file here to see them disassembled."} }
                     if function.0.is_cut { {"The function is too long to be listed whole."} }
                 </span>

@@ -1,5 +1,6 @@
 //! One function: its graph, its instructions and its source, each following what is chosen in the others.
 
+mod canvas;
 mod graph;
 mod lines;
 mod listing;
@@ -10,7 +11,7 @@ use std::rc::Rc;
 
 use pmuscope_shared::branch::report::{Detail, Spot, Table};
 use pmuscope_shared::perfdata::FileOffset;
-use pmuscope_shared::text::percent;
+use web_sys::HtmlElement;
 use yew::prelude::*;
 
 use self::graph::Graph;
@@ -69,15 +70,19 @@ fn Panes(PanesProps { engine, function, start, on_spot }: &PanesProps) -> Html {
             </section>
         }
     };
+    let heading = use_node_ref();
+    // The row that led here is gone, and the focus with it.
+    use_effect_with(heading.clone(), |heading| {
+        if gloo_utils::document().active_element() == Some(gloo_utils::body().into()) {
+            heading.cast::<HtmlElement>().iter().for_each(|heading| drop(heading.focus()));
+        }
+    });
     let has_lines = detail.listing.iter().any(|line| !line.frames.is_empty());
     html! {
         <div class="function">
             <div class="toolbar">
-                <h2 class="mono">{&detail.name}</h2>
-                <span class="muted">
-                    {"in "}{&detail.module}
-                    {detail.share.map(|share| format!(", {} of the profile", percent(share)))}
-                </span>
+                <h2 class="mono" ref={heading} tabindex="-1">{&detail.name}</h2>
+                <span class="muted">{detail.standing()}</span>
             </div>
             <div class="panes">
                 if detail.listing.iter().any(|line| line.block.is_some()) {

@@ -45,11 +45,7 @@ pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &So
     let file = picked.as_ref().or(files.first()).cloned().unwrap_or_default();
     let text = use_answer::<Option<String>>(engine, Request::Source(file.clone()));
     let lines = use_memo(text.clone().and_then(Result::ok), |text| {
-        text.iter()
-            .flat_map(|text| text.iter())
-            .flat_map(|text| text.trim_start_matches('\u{feff}').lines())
-            .map(String::from)
-            .collect::<Vec<_>>()
+        text.as_deref().into_iter().flatten().flat_map(|text| text.lines()).map(String::from).collect::<Vec<_>>()
     });
     // A line ran as often as the most frequent of its instructions. Samples add up.
     let counts = use_memo((function.clone(), file.clone()), |(function, file)| {
@@ -57,7 +53,7 @@ pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &So
         for instruction in &function.0.listing {
             for line in origins(instruction, file) {
                 let count = counts.entry(line).or_default();
-                *count = instruction.count.map_or(*count + instruction.samples, |runs| runs.max(*count));
+                *count = instruction.count.map_or(*count + instruction.samples.unwrap_or(0), |runs| runs.max(*count));
             }
         }
         counts

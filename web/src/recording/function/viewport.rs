@@ -6,6 +6,8 @@ use web_sys::Element;
 use yew::prelude::*;
 
 pub const ZOOM_STEP: f64 = 1.4;
+/// In pixels: room for the arrows beside a block.
+const EDGE: f64 = 40.0;
 
 /// The scrolling frame and the picture in it.
 pub struct Viewport {
@@ -52,11 +54,11 @@ impl Viewport {
         })
     }
 
-    /// Scrolls the frame, and not the page, to put `block` in the middle if it is not wholly in view.
+    /// Scrolls the frame, and not the page, to put `block` in the middle if it is out of view or at the edge.
     pub fn reveal(&self, block: &Element) {
         let (frame, block) = (self.frame.get_bounding_client_rect(), block.get_bounding_client_rect());
-        if block.left() < frame.left()
-            || block.right() > frame.right()
+        if block.left() < frame.left() + EDGE
+            || block.right() > frame.right() - EDGE
             || block.top() < frame.top()
             || block.bottom() > frame.bottom()
         {

@@ -62,6 +62,7 @@ async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) ->
             svg: graph.to_svg(),
             dot: graph.to_dot(),
             omissions: graph.omissions(),
+            has_predictions: graph.has_predictions(),
         })),
         Request::Source(path) => json(&session()?.source(&path).await?),
         Request::Export(format, module) => json(&explorer()?.export(format, module)?),

@@ -1,16 +1,17 @@
 //! Telling what each of the user's files is, and making one explorer of them all.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::rc::Rc;
 
 use pmuscope_shared::branch::{Explorer, Leniency};
-use pmuscope_shared::elf::Binary;
+use pmuscope_shared::elf::{Binary, Format};
 use pmuscope_shared::perfdata::attachments::{self, FOOTER_SIZE, Kind};
 use pmuscope_shared::text;
 use web_sys::{Blob, File};
 
 use super::read;
-use crate::recording::protocol::{Opened, Options};
+use crate::recording::protocol::{Opened, Options, Remark};
 
 /// A binary is held in memory, of which a worker has 4 GiB at most.
 const LARGEST_BINARY: u64 = 3 << 29;
@@ -28,7 +29,7 @@ struct Others {
     /// Each with whether the user gave it, as opposed to its being packed into a recording.
     binaries: Vec<(String, Blob, bool)>,
     sources: Vec<(String, Blob)>,
-    refusals: Vec<(String, bool)>,
+    remarks: Vec<Remark>,
 }
 
 impl Session {
@@ -40,12 +41,13 @@ impl Session {
         if !baseline.is_empty() {
             let baseline = read::recordings(&baseline, &options.filter, &progress).await?;
             if baseline.summary.samples_used() == 0 {
-                others.refusals.push(("The baseline has no samples to compare with.".into(), false));
+                others.remarks.push("The baseline has no samples to compare with.".to_owned().into());
             } else {
                 explorer.baseline = Some(Box::new(Explorer::new(baseline)));
             }
         }
         others.attach_binaries(&mut explorer, options.force).await;
+        others.remarks.extend(explorer.warnings().into_iter().map(Remark::from));
         let profile = explorer.profile();
         let opened = Opened {
             summary: profile.summary.clone(),
@@ -53,7 +55,7 @@ impl Session {
             main_module: explorer.main_module(),
             has_binaries: explorer.has_binaries(),
             has_baseline: explorer.baseline.is_some(),
-            refusals: others.refusals,
+            remarks: others.remarks,
         };
         Ok((Session { explorer, sources: others.sources }, opened))
     }
@@ -62,7 +64,7 @@ impl Session {
     pub async fn source(&self, path: &str) -> Result<Option<String>, &'static str> {
         let find = |wanted: &str| self.sources.iter().rfind(|(known, _)| known == wanted);
         let Some((_, blob)) = path.rsplit('/').next().and_then(find).or(find(path)) else { return Ok(None) };
-        Ok(Some(String::from_utf8_lossy(&read::bytes(blob, 0, LARGEST_SOURCE).await?).into_owned()))
+        Ok(Some(text::decode(&read::bytes(blob, 0, LARGEST_SOURCE).await?).into_owned()))
     }
 }
 
@@ -79,20 +81,23 @@ impl Others {
                 }
                 false => self.take(file).await,
             };
-            self.refusals.extend(taken.err().map(|error| (format!("{}: {error}", file.name()), false)));
+            self.remarks.extend(taken.err().map(|error| format!("{}: {error}", file.name()).into()));
         }
         if recordings.is_empty() { files.iter().take(1).cloned().collect() } else { recordings }
     }
 
     async fn take(&mut self, file: &File) -> Result<(), Box<dyn Error>> {
         let (start, blob) = (read::bytes(file, 0, 512).await?, Blob::clone(file));
-        if Binary::recognizes(&start) {
+        if Format::of(&file.name(), &start).is_some() {
             self.binaries.push((file.name(), blob, true));
         } else if !start.contains(&0) && file.size() as u64 <= LARGEST_SOURCE {
             self.sources.push((file.name(), blob));
         } else {
             let limit = text::bytes(LARGEST_SOURCE);
-            return Err(format!("it is not a perf.data, an ELF file, or source text of at most {limit}").into());
+            return Err(format!(
+                "it is not a perf.data, an ELF file, a list of symbols, or source text of at most {limit}"
+            )
+            .into());
         }
         Ok(())
     }
@@ -112,26 +117,25 @@ impl Others {
     }
 
     async fn attach_binaries(&mut self, explorer: &mut Explorer, force: bool) {
-        let mut binaries: Vec<(Rc<Binary>, bool)> = Vec::new();
+        let (mut binaries, mut seen) = (Vec::new(), BTreeSet::new());
         for (name, blob, is_given) in &self.binaries {
             match load(name, blob).await {
                 // A fleet's recordings each bring the same program.
-                Ok(binary) if binaries.iter().any(|(known, _)| known.content() == binary.content()) => {}
+                Ok(binary) if !seen.insert((name, binary.content().len(), binary.build_id.clone())) => {}
                 Ok(binary) => binaries.push((Rc::new(binary), *is_given)),
-                Err(error) => self.refusals.push((format!("{name} is not used: {error}"), false)),
+                Err(error) => self.remarks.push(format!("{name} is not used: {error}").into()),
             }
         }
         binaries.sort_by_key(|(binary, is_given)| (!binary.has_code(), !is_given));
         for (binary, is_given) in binaries {
-            let mut outcome = explorer.add_binary(&binary, Leniency::default());
-            if outcome.is_err() && is_given && force {
-                outcome = explorer.add_binary(&binary, Leniency { module: None, force });
-                self.refusals.push((format!("{} is used by force, so its symbols may be wrong.", binary.name), false));
-            }
+            let outcome = explorer.add_binary(&binary, Leniency { module: None, force: force && is_given });
             // A filter may have left a packed file's module out.
-            self.refusals.extend(
-                outcome.err().filter(|_| is_given).map(|why| (format!("{} is not used: {why}", binary.name), true)),
-            );
+            if let Some(why) = outcome.err().filter(|_| is_given) {
+                self.remarks.push(Remark {
+                    text: format!("{} is not used: {why}", binary.name),
+                    can_force: why.can_be_forced(),
+                });
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Reading files in slices.
 
 use js_sys::{Date, Uint8Array};
-use pmuscope_shared::branch::{Filter, Pass, Profile};
+use pmuscope_shared::branch::{Filter, Pass, Profile, Sum};
 use pmuscope_shared::perfdata::{self, Access};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
@@ -15,7 +15,7 @@ const MILLISECONDS_BETWEEN_REPORTS: f64 = 50.0;
 /// The sum of the recordings. `progress` gets the share that has been read.
 pub async fn recordings(files: &[File], filter: &Filter, progress: impl Fn(f64)) -> Result<Profile, String> {
     let total: f64 = files.iter().map(|file| file.size()).sum();
-    let (mut sum, mut done, mut reported) = (Profile::default(), 0.0, Date::now());
+    let (mut sum, mut done, mut reported) = (Sum::default(), 0.0, Date::now());
     for file in files {
         let report = |bytes: u32| {
             done += f64::from(bytes);
@@ -24,14 +24,14 @@ pub async fn recordings(files: &[File], filter: &Filter, progress: impl Fn(f64))
                 progress((done / total).min(1.0));
             }
         };
-        let named = |message: &str| format!("{}: {message}", file.name());
-        let mut profile = recording(file, filter, report).await.map_err(|error| named(&error.to_string()))?;
+
+        let mut profile = recording(file, filter, report).await.map_err(|error| format!("{}: {error}", file.name()))?;
         if files.len() > 1 {
-            profile.summary.warnings.iter_mut().for_each(|warning| *warning = named(warning));
+            profile.summary.name_warnings(&file.name());
         }
-        sum.merge(profile);
+        sum.add(profile).map_err(|error| error.to_string())?;
     }
-    Ok(sum)
+    Ok(sum.finish())
 }
 
 async fn recording(
