@@ -151,6 +151,7 @@ impl<'a> Output<'a> {
             cpu_id: known(host.cpu_id),
             command,
             build_ids: self.build_ids,
+            tracing: self.tracing,
         };
         let file = self.writer.finish(&info).context("can't write the recording")?;
         self.summary.bytes = file.get_ref().metadata()?.len();
