@@ -2,6 +2,9 @@
 
 mod recordings;
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
 use pmuscope_shared::text::thousands;
 use pmuscope_tests::{Browser, json, pmuscope, static_host};
 use tempfile::TempDir;
@@ -44,6 +47,24 @@ async fn a_dropped_recording_shows_its_edges() {
     browser.choose("select[name=Process]", "20").await;
     assert!(browser.read(".dropped li", "outside the filter").await.contains("1,000"));
     assert_eq!(browser.run("return document.activeElement.name", vec![]).await, "Process");
+}
+
+#[tokio::test]
+async fn records_past_4_gib_are_read_as_the_command_reads_them() {
+    const FAR: u64 = 5 << 30;
+    // Where the header has the data's offset, and the bits of the sections that follow the data.
+    let (data_start, features) = (40, 72);
+    let Some((browser, folder)) = open().await else { return };
+    let path = folder.path().join("perf.data");
+    recordings::two_programs(&path);
+    let (bytes, file) = (std::fs::read(&path).unwrap(), File::create(&path).unwrap());
+    let start = u64::from_le_bytes(*bytes[data_start..].first_chunk().unwrap()) as usize;
+    let parts =
+        [(&bytes[..start], 0), (&FAR.to_le_bytes(), data_start as u64), (&[0; 32], features), (&bytes[start..], FAR)];
+    parts.into_iter().for_each(|(part, at)| file.write_all_at(part, at).unwrap());
+    assert_eq!(json(pmuscope().arg("branches").arg(&path).args(["--format", "json"]))["edges"][1]["count"], 3000);
+    browser.drop_files(".drop", &[&path]).await;
+    assert!(browser.read(EDGES, "0x1234").await.starts_with("3,000"));
 }
 
 #[tokio::test]
