@@ -1,29 +1,38 @@
-//! Chooses the folder that `assets.rs` embeds: `PMUSCOPE_SITE`, else the workspace's `dist/`. A release build that has
-//! neither, as under `cargo install`, builds the web app itself if trunk is at hand.
+//! Makes the folders that `assets.rs` embeds: the site, and its code compressed with Brotli.
+//!
+//! The site is `PMUSCOPE_SITE`, else the workspace's `dist/`. A release build that has neither, as under
+//! `cargo install`, builds the web app itself if trunk is at hand.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs, io};
 
-fn main() {
+use brotli::enc::BrotliEncoderParams;
+
+fn main() -> io::Result<()> {
     let path = |name| env::var_os(name).map(PathBuf::from);
     let workspace = path("CARGO_MANIFEST_DIR").and_then(|it| Some(it.parent()?.to_owned())).expect("cargo sets this");
-    let is_release = env::var("PROFILE").is_ok_and(|profile| profile == "release");
-    let mut site = path("PMUSCOPE_SITE").unwrap_or(workspace.join("dist"));
+    let out = path("OUT_DIR").expect("cargo sets this");
+    let mut site = path("PMUSCOPE_SITE").map_or(workspace.join("dist"), |named| workspace.join(named));
     println!("cargo::rerun-if-env-changed=PMUSCOPE_SITE");
-    // A debug build reads the folder when it runs, and cargo takes a missing path for a changed one.
-    if is_release && site.exists() {
-        println!("cargo::rerun-if-changed={}", site.display());
-    } else if is_release && path("PMUSCOPE_SITE").is_none() {
-        site = build_site(&workspace, &path("OUT_DIR").expect("cargo sets this"));
+    // A debug build reads the site when it runs, and so has no compressed copy, which would grow stale.
+    if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+        // cargo takes a missing path for a changed one.
+        if site.exists() {
+            println!("cargo::rerun-if-changed={}", site.display());
+        } else if path("PMUSCOPE_SITE").is_none() {
+            site = build_site(&workspace, &out);
+        }
+        compress(&site, &out.join("brotli"))?;
     }
     println!("cargo::rustc-env=PMUSCOPE_SITE={}", site.display());
+    Ok(())
 }
 
 fn build_site(workspace: &Path, out: &Path) -> PathBuf {
     let site = out.join("site");
     let mut trunk = Command::new("trunk");
-    trunk.args(["build", "--release", "--dist"]).arg(&site).current_dir(workspace).stdout(std::io::stderr());
+    trunk.args(["build", "--release", "--dist"]).arg(&site).current_dir(workspace).stdout(io::stderr());
     // The outer cargo holds the lock of its own target folder, and its flags are for another target.
     trunk.env("CARGO_TARGET_DIR", out.join("wasm")).env_remove("CARGO_ENCODED_RUSTFLAGS");
     match trunk.status() {
@@ -31,4 +40,20 @@ fn build_site(workspace: &Path, out: &Path) -> PathBuf {
         Err(_) => println!("cargo::warning=trunk is not on the PATH, so this binary will have no web app"),
     }
     site
+}
+
+/// At its best, Brotli makes the page's module a quarter smaller than gzip does, and takes far too long for a request.
+fn compress(site: &Path, folder: &Path) -> io::Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir(folder)?;
+    for entry in site.exists().then(|| fs::read_dir(site)).transpose()?.into_iter().flatten() {
+        let entry = entry?;
+        if entry.path().extension().is_some_and(|kind| kind == "wasm" || kind == "js" || kind == "css") {
+            let (mut from, mut to) = (fs::File::open(entry.path())?, fs::File::create(folder.join(entry.file_name()))?);
+            brotli::BrotliCompress(&mut from, &mut to, &BrotliEncoderParams::default())?;
+        }
+    }
+    Ok(())
 }

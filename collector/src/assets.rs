@@ -10,7 +10,17 @@ pub const CATALOG_FILE: &str = "pmuscope.catalog";
 #[allow_missing = true]
 struct Site;
 
+#[derive(RustEmbed)]
+#[folder = "$OUT_DIR/brotli"]
+#[allow_missing = true]
+struct Compressed;
+
 /// A file of the built site, by its path without a leading `/`.
 pub fn site_file(path: &str) -> Option<EmbeddedFile> {
     Site::get(path)
+}
+
+/// The same file compressed with Brotli, if the build did that.
+pub fn compressed_site_file(path: &str) -> Option<EmbeddedFile> {
+    Compressed::get(path)
 }

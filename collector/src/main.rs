@@ -1,3 +1,6 @@
+#[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+mod static_libc;
+
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -6,6 +9,8 @@ use pmuscope::commands::Cli;
 use pmuscope::terminal;
 
 fn main() -> ExitCode {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    static_libc::keep_to_own_services();
     match Cli::parse().run() {
         Ok(code) => code,
         // Whoever reads our output has seen enough, as `head` does.

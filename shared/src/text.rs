@@ -51,7 +51,13 @@ pub fn measured(value: Option<f64>, estimate: bool) -> String {
 
 /// As [`measured`], with the number written by `format`.
 pub fn measured_as(value: Option<f64>, estimate: bool, format: fn(f64) -> String) -> String {
-    value.map_or(UNKNOWN.into(), |value| format!("{}{}", if estimate { "~" } else { "" }, format(value)))
+    match value.map(format) {
+        None => UNKNOWN.into(),
+        // Right before a sign, it would pass for one.
+        Some(text) if estimate && text.starts_with(['+', '-']) => format!("~ {text}"),
+        Some(text) if estimate => format!("~{text}"),
+        Some(text) => text,
+    }
 }
 
 /// A difference, with its sign.
@@ -167,6 +173,12 @@ mod tests {
         let shown = [0.0, 0.000_012, 0.012_34, 1.5, 12.345, 123.45, -1234.5, 1e12].map(number);
         assert_eq!(shown, ["0", "1.20e-5", "0.0123", "1.50", "12.3", "123.5", "-1,234", "1,000,000,000,000"]);
         assert_eq!([0.0, 1e-9, 0.5, 0.9999, 1.0].map(percent), ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]);
+    }
+
+    #[test]
+    fn unknowns_and_estimates_are_marked() {
+        assert_eq!([measured(None, true), measured(Some(2.0), true), measured(Some(2.0), false)], [UNKNOWN, "~2", "2"]);
+        assert_eq!(measured_as(Some(-0.5), true, signed_percent), "~ -50%");
     }
 
     #[test]

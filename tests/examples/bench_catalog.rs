@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::metric::{Facts, Graph};
-use pmuscope_tests::{Background, Browser, have, pmuscope, root};
+use pmuscope_tests::{Background, Browser, Cost, best_of, have, pmuscope, root, seconds};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -22,19 +21,9 @@ async fn main() {
     page().await;
 }
 
-/// The least of `rounds` wall times, in seconds.
-fn best_of(rounds: usize, command: &mut Command) -> f64 {
-    let round = |_| {
-        let start = Instant::now();
-        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().expect("it starts");
-        assert!(status.success(), "{command:?}");
-        start.elapsed().as_secs_f64()
-    };
-    (0..rounds).map(round).fold(f64::INFINITY, f64::min)
-}
-
-fn beside(what: &str, ours: f64, peer: &str, theirs: f64) {
-    println!("{what}: {:.1} ms; {peer} {:.1} ms: {:.1} times as fast", ours * 1e3, theirs * 1e3, theirs / ours);
+fn beside(what: &str, ours: Cost, peer: &str, theirs: Cost) {
+    let [own, other] = [ours, theirs].map(|it| format!("{:.1} ms, {} MiB", it.seconds * 1e3, it.mebibytes));
+    println!("{what}: {own}; {peer}: {other}; {:.1} times as fast", theirs.seconds / ours.seconds);
 }
 
 /// perf cannot evaluate saved counts, so the peer is a tool that only splits the same text into fields.
@@ -69,29 +58,30 @@ fn many_intervals() {
         "system_tsc_freq",
     ];
     counts.constants.extend(constants.map(|name| (name.into(), 1.0)));
-    let start = Instant::now();
     let analysis = pmuscope_shared::metric::Analysis::new(graph.into(), &counts);
     let known = |row| {
         let values = analysis.evaluate(row);
         metrics.iter().filter(|&&id| analysis.value(id, &values).value.is_some()).count()
     };
-    let known: usize = counts.rows.iter().map(known).sum();
-    println!(
-        "{} metrics over {INTERVALS} intervals, {known} known values: {:.2} s in the engine",
-        metrics.len(),
-        start.elapsed().as_secs_f64()
-    );
+    let mut values = 0;
+    let took = seconds(|| values = counts.rows.iter().map(known).sum::<usize>());
+    println!("{} metrics over {INTERVALS} intervals, {values} known values: {took:.2} s in the engine", metrics.len());
 
-    let mut eval = pmuscope();
-    eval.arg("eval").arg(file.path()).args(["--cpu", "sapphirerapids", "--format", "json"]);
-    eval.args(constants.iter().flat_map(|name| ["--set".into(), format!("{name}=1")]));
+    let size = text.len() >> 20;
+    // A child's peak memory starts at its parent's.
+    drop((text, counts));
     let theirs = best_of(2, Command::new("awk").args(["-F,", "{ sum[$4] += $2 }"]).arg(file.path()));
-    beside(
-        &format!("eval of the same, from {} MiB of text to JSON", text.len() >> 20),
-        best_of(2, &mut eval),
-        "awk summing it",
-        theirs,
-    );
+    for (output, flag) in [("its total", "--total"), ("JSON for each interval", "--format=json")] {
+        let mut eval = pmuscope();
+        eval.arg("eval").arg(file.path()).args(["--cpu", "sapphirerapids", flag]);
+        eval.args(constants.iter().flat_map(|name| ["--set".into(), format!("{name}=1")]));
+        beside(
+            &format!("eval of the same, from {size} MiB of text to {output}"),
+            best_of(2, &mut eval),
+            "awk summing it",
+            theirs,
+        );
+    }
 }
 
 /// Types into the search of all CPUs, and gives the slowest answer in milliseconds, layout included.
@@ -109,7 +99,6 @@ const TYPE: &str = "return (async () => {
         }
     return slowest;
 })()";
-const TRANSFERRED: &str = "return performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
 
 async fn page() {
     let Some(browser) = Browser::start().await else { return };
@@ -122,7 +111,7 @@ async fn page() {
         browser.open("about:blank").await;
         browser.open(&format!("{}#/catalog", url.split('?').next().unwrap_or(&url))).await;
         browser.find("tbody a").await;
-        println!("catalog page, {visit} visit: {} bytes transferred", browser.run(TRANSFERRED, vec![]).await);
+        println!("catalog page, {visit} visit: {} bytes transferred", browser.transferred().await);
     }
     println!(
         "slowest keystroke in the search of all CPUs: {:.0} ms",

@@ -118,6 +118,12 @@ impl Browser {
         self.until(&format!("the download of {name}"), read).await
     }
 
+    /// The bytes that have come over the network for this page.
+    pub async fn transferred(&self) -> u64 {
+        let script = "return performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
+        self.run(script, vec![]).await.as_u64().expect("it is a count")
+    }
+
     /// Runs a script in the page, and gives what it returns.
     pub async fn run(&self, script: &str, arguments: Vec<Value>) -> Value {
         self.client.execute(script, arguments).await.expect("the script runs")

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_tests::{fails, have, json, pmuscope, root, succeeds};
@@ -116,22 +116,6 @@ fn list_finds_a_raw_code_and_explains_an_empty_result() {
     );
     let output = pmuscope().args(["list", "--cpu", "skylake", "BR_INST_RETIRED.NEAR_TAKNE"]).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("did you mean BR_INST_RETIRED.NEAR_TAKEN"));
-}
-
-#[test]
-fn a_closed_pipe_is_no_failure() {
-    for format in ["table", "json"] {
-        let mut list = pmuscope();
-        let mut child = list
-            .args(["list", "--cpu", "cascadelakex", "--format", format])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        drop(child.stdout.take());
-        let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
-    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::metrics::{CountsPage, SheetPage};
 use crate::recording::RecordingPage;
 use crate::route::Route;
 use crate::runs::{LivePage, RunPage, RunsPage};
+use crate::scroll::use_fresh_start;
 use crate::widgets::ThemeButton;
 
 #[component]
@@ -46,7 +47,9 @@ fn page(route: Route) -> Html {
 
 #[component]
 fn Header() -> Html {
-    let section = match use_route::<Route>() {
+    let route = use_route::<Route>();
+    use_fresh_start(route.clone());
+    let section = match route {
         Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => Some(Route::Catalog),
         Some(Route::Run { .. }) => Some(Route::Runs),
         other => other,

@@ -7,4 +7,5 @@ pub mod metrics;
 pub mod recording;
 pub mod route;
 pub mod runs;
+pub mod scroll;
 pub mod widgets;

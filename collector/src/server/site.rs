@@ -11,27 +11,50 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::Shared;
-use crate::assets::{CATALOG_FILE, site_file};
+use crate::assets::{CATALOG_FILE, compressed_site_file, site_file};
 
 const INDEX: &str = "index.html";
-const NO_SITE: &str = "This pmuscope was built without its web app. The API works; `make build` builds both.\n";
 
-pub async fn file(State(server): Shared, uri: Uri, headers: HeaderMap) -> Response {
+pub async fn file(State(server): Shared, uri: Uri, request: HeaderMap) -> Response {
     let path = Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty()).unwrap_or(INDEX);
-    let (bytes, hash, media_type): (Cow<[u8]>, [u8; 32], String) = match (&server.catalog, site_file(path)) {
+    let (mut bytes, hash, media_type): (Cow<[u8]>, [u8; 32], String) = match (&server.catalog, site_file(path)) {
         (Some(catalog), _) if path == CATALOG_FILE => {
             (catalog.bytes().to_vec().into(), Sha256::digest(catalog.bytes()).into(), "application/octet-stream".into())
         }
         (_, Some(file)) => (file.data, file.metadata.sha256_hash(), file.metadata.mimetype().into()),
-        (_, None) => {
-            return (StatusCode::NOT_FOUND, if path == INDEX { NO_SITE } else { "No such file.\n" }).into_response();
-        }
+        (_, None) => return (StatusCode::NOT_FOUND, why_missing(path)).into_response(),
     };
     // Weak, since the bytes on the wire may be compressed.
     let tag = format!("W/\"{}\"", hex::encode(&hash[..12]));
-    let unchanged = headers.get(header::IF_NONE_MATCH).is_some_and(|held| held == tag.as_str());
-    let headers = [(header::ETAG, tag), (header::CACHE_CONTROL, "no-cache".into()), (header::CONTENT_TYPE, media_type)];
-    if unchanged { (StatusCode::NOT_MODIFIED, headers).into_response() } else { (headers, bytes).into_response() }
+    let unchanged = request.get(header::IF_NONE_MATCH).is_some_and(|held| held == tag.as_str());
+    let headers = [
+        (header::ETAG, tag),
+        (header::CACHE_CONTROL, "no-cache".into()),
+        (header::CONTENT_TYPE, media_type),
+        (header::VARY, header::ACCEPT_ENCODING.to_string()),
+    ];
+    if unchanged {
+        return (StatusCode::NOT_MODIFIED, headers).into_response();
+    }
+    // Browsers ask for Brotli only over HTTPS and on loopback. Other answers get gzip from the router.
+    let mut encoding = None;
+    if let Some(compressed) = compressed_site_file(path).filter(|_| takes_brotli(&request)) {
+        (bytes, encoding) = (compressed.data, Some([(header::CONTENT_ENCODING, "br")]));
+    }
+    (headers, encoding, bytes).into_response()
+}
+
+fn takes_brotli(request: &HeaderMap) -> bool {
+    let accepted = request.get(header::ACCEPT_ENCODING).and_then(|list| list.to_str().ok());
+    accepted.is_some_and(|list| list.split(',').any(|coding| coding.trim() == "br"))
+}
+
+fn why_missing(path: &str) -> &'static str {
+    match path {
+        INDEX => "This pmuscope was built without its web app. The API works; `make build` builds both.\n",
+        CATALOG_FILE => "This pmuscope was built without one. Run `pmuscope catalog update`, and start it again.\n",
+        _ => "No such file.\n",
+    }
 }
 
 /// Adds the headers that keep the page from loading, running or sending anything foreign.

@@ -247,6 +247,21 @@ fn a_catalog_of_version_1_opens_whole() {
 }
 
 #[test]
+fn the_notice_is_in_the_file_for_anyone_to_read() {
+    assert!(catalog().bytes().ends_with(b"GNU General Public License, version 2.\n"));
+}
+
+#[test]
+fn a_block_that_could_unpack_to_gigabytes_is_refused_unread() {
+    let mut files = files();
+    files.extend([file(
+        "x86/newlake/long.json",
+        json!([{"EventName": "LONG", "BriefDescription": "x".repeat(1 << 21)}]),
+    )]);
+    assert_eq!(Catalog::open(build(&files, &[], Codec::None).unwrap()).err(), Some(CatalogError::TooLarge));
+}
+
+#[test]
 fn other_files_and_later_versions_are_refused() {
     let mut later = catalog().bytes().to_vec();
     later[8] = 2;
@@ -256,6 +271,26 @@ fn other_files_and_later_versions_are_refused() {
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn events_come_back_as_they_went_in(
+        events in prop::collection::btree_map("[A-C][A-C._é]{0,5}", (0..3usize, 1..0xfffu64, "(a|é|ab ){0,3}[abé]", "(a|é| b){0,3}"), 1..12),
+    ) {
+        let of_model = |model| {
+            let own = events.iter().filter(move |(_, (lacking, ..))| *lacking != model);
+            own.map(|(name, (_, code, summary, more))| (name.clone(), format!("event={code:#x}"), summary.clone(), format!("{summary}{more}!")))
+        };
+        let object = |(name, code, summary, description): (String, String, String, String)| {
+            json!({"EventName": name, "EventCode": code["event=".len()..], "BriefDescription": summary, "PublicDescription": description})
+        };
+        let files = [0, 1].map(|model| file(&format!("x86/m{model}/a.json"), of_model(model).map(object).collect()));
+        let catalog = Catalog::open(build(&files.into(), &[], Codec::Zlib).unwrap()).unwrap();
+        for (at, model) in catalog.models().iter().enumerate() {
+            let read = |it: Event| (it.name.into(), it.encoding().into(), it.summary().unwrap().into(), it.description().unwrap().into());
+            let read: std::collections::BTreeSet<_> = catalog.events(Some(model)).unwrap().into_iter().map(read).collect();
+            prop_assert_eq!(read, of_model(at).collect());
+        }
+    }
 
     #[test]
     fn damage_is_an_error_and_never_a_panic(at: prop::sample::Index, flip in 1..=255u8, plain: bool) {

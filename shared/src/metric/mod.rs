@@ -29,7 +29,7 @@ pub use models::fitting_models;
 pub use sheet::{
     Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem, column_range,
 };
-pub use side_by_side::{Pair, Side, side_by_side};
+pub use side_by_side::{Pair, Side, mismatch, side_by_side};
 pub use top_down::{Tree, TreeNode};
 pub use verdict::Verdict;
 

@@ -41,6 +41,11 @@ impl Pair {
     }
 }
 
+/// A reason why the two do not measure the same thing, whatever their programs did.
+pub fn mismatch(before: &Analysis, after: &Analysis) -> Option<&'static str> {
+    (before.is_user_only() != after.is_user_only()).then_some("one run counts the kernel, and the other only user mode")
+}
+
 /// The metrics of both sides: the top-down trees first, then by group. The two may be of different CPUs.
 pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
     let (mut pairs, mut places) = (Vec::<Pair>::new(), HashMap::new());

@@ -157,6 +157,14 @@ fn constants_decide_the_events_and_are_asked_for() {
 }
 
 #[test]
+fn a_clock_alone_raises_no_question_about_other_events() {
+    let definitions =
+        vec![metric("rate", "READS / duration_time if #has_pmem else 0"), metric("time", "duration_time")];
+    let case = Case::new(definitions, &counts(&[("duration_time", 5e9)]));
+    assert_eq!(case.analysis.covered(), [case.id("time")]);
+}
+
+#[test]
 fn an_arm_id_matches_from_its_revision_on() {
     let on = |id: Option<&str>| {
         value("strcmp_cpuid_str(0x410fd493)", &Counts { cpu_id: id.map(String::from), ..counts(&[]) })

@@ -183,6 +183,16 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
+    fn counts_survive_any_locale(count in 0..1u64 << 53, hundredths in 0..1u64 << 40, marks in "[,' \u{202f}]\\.|[. ],", end in "\n|\r\n|\r") {
+        let (group, decimal) = marks.split_at(marks.len() - 1);
+        let grouped = |number| crate::text::thousands(number).replace(',', group);
+        let time = format!("{}{decimal}{:02}", grouped(hundredths / 100), hundredths % 100);
+        let read = one(&format!(" {}  cycles{end} {time} msec task-clock{end}", grouped(count)));
+        let values: Vec<_> = read.rows[0].counts.iter().map(|count| count.value()).collect();
+        prop_assert_eq!(values, [Some(count as f64), Some(hundredths as f64 / 100.0)]);
+    }
+
+    #[test]
     fn counts_survive_any_separator(counts in prop::collection::vec((0..1u64 << 53, 1..=10_000u32), 1..6), separator in "[,;|\t!~ ]|::", timed: bool, comma: bool) {
         let line = |(at, (count, ran)): (usize, &(u64, u32))| {
             let ran = format!("{}{}{:02}", ran / 100, if comma { ',' } else { '.' }, ran % 100);

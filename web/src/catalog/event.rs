@@ -10,12 +10,14 @@ use yew::prelude::*;
 use super::links::{Item, item_href};
 use super::{elsewhere, frame, graph};
 use crate::route::{Route, use_query, use_title};
+use crate::scroll::use_fresh_start;
 use crate::widgets::{self, Column, CommandLine, Table};
 
 #[component]
 pub fn EventPage() -> Html {
     let item = use_query::<Item>();
     use_title(&item.name);
+    use_fresh_start((*item).clone());
     widgets::or_error(page(&item))
 }
 

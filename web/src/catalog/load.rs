@@ -39,7 +39,13 @@ pub fn graph(model: Option<&Model>) -> Result<Arc<Graph>, CatalogError> {
 async fn fetch() -> Result<(), Box<dyn Error>> {
     let response = Request::get(FILE).send().await?;
     if !response.ok() {
-        return Err(format!("the server answered {} for {FILE}", response.status()).into());
+        // pmuscope's own server says why in plain text. Another host has only its error page.
+        let is_plain = response.headers().get("content-type").is_some_and(|kind| kind.starts_with("text/plain"));
+        let why = if is_plain { response.text().await? } else { String::new() };
+        return Err(format!("the server answered {} for {FILE}. {why}", response.status())
+            .trim()
+            .trim_end_matches('.')
+            .into());
     }
     let catalog = Catalog::open(response.binary().await?)?;
     if CATALOG.get().is_none() {

@@ -9,12 +9,14 @@ use super::{elsewhere, frame, graph};
 use crate::metrics::{dependency_graph, formula};
 use crate::route::{Route, use_query, use_title};
 use crate::runs::MetricPlan;
+use crate::scroll::use_fresh_start;
 use crate::widgets::{self, CommandLine};
 
 #[component]
 pub fn MetricPage() -> Html {
     let item = use_query::<Item>();
     use_title(&item.name);
+    use_fresh_start((*item).clone());
     widgets::or_error(page(&item))
 }
 

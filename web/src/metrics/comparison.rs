@@ -1,6 +1,6 @@
 //! The metrics of two runs side by side.
 
-use pmuscope_shared::metric::{Pair, Side, Value, side_by_side};
+use pmuscope_shared::metric::{Pair, Side, Value, mismatch, side_by_side};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
@@ -21,12 +21,12 @@ fn columns() -> Vec<Column<Pair>> {
     };
     vec![
         Column::text("Metric", |pair: &Pair| pair.label.clone()).mono(),
-        Column::text("Group", |pair: &Pair| pair.group.clone()).width(130),
         side("The other run", |pair| pair.before),
         side("This run", |pair| pair.after),
         Column::number("Difference", text::signed, Pair::difference).estimated(Pair::is_estimate).width(170),
         Column::text("Unit", |pair: &Pair| pair.unit.clone()).width(110),
         Column::number("Change", text::signed_percent, Pair::change).estimated(Pair::is_estimate),
+        Column::text("Group", |pair: &Pair| pair.group.clone()).width(130),
     ]
 }
 
@@ -44,6 +44,7 @@ pub fn Comparison(ComparisonProps { before, after }: &ComparisonProps) -> Html {
         <section>
             <h2>{"Side by side"}</h2>
             if rows.iter().all(|pair| pair.difference().is_none()) { {widgets::warning("No metric is known in both runs.")} }
+            {for mismatch(&before.analysis, &after.analysis).map(|why| widgets::warning(format!("Take care: {why}.")))}
             if !rows.is_empty() { <Table<Pair> name="comparison" {rows} {columns} height="50vh" /> }
         </section>
     }

@@ -20,6 +20,8 @@ pub struct Input {
     pub text: String,
     pub runs: Vec<StatRun>,
     pub problems: Vec<String>,
+    /// The files that hold only the start of a run.
+    pub cut_short: Vec<String>,
 }
 
 type Runs = Result<Vec<StatRun>, Box<dyn Error>>;
@@ -37,9 +39,24 @@ impl Input {
         let mut input = Input::default();
         for file in files {
             let named = |run| StatRun { subject: Some(file.name()), ..run };
-            input.add(&file.name(), runs_in(&file).await.map(|runs| runs.into_iter().map(named).collect()));
+            let runs = input.runs_in(&file).await;
+            input.add(&file.name(), runs.map(|runs| runs.into_iter().map(named).collect()));
         }
         input
+    }
+
+    async fn runs_in(&mut self, file: &File) -> Runs {
+        let start = file.slice_with_i32_and_i32(0, START as i32).map_err(|_| "the browser cannot open it")?;
+        let start = read_bytes(&start, START).await?;
+        // A recording is named for what it is, whatever its size.
+        perfstat::refuse_recording(&start)?;
+        fits(file.size())?;
+        if !run::is_run(&start) {
+            return Ok(perfstat::parse(&read_text(file, MOST_BYTES).await?)?);
+        }
+        let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
+        self.cut_short.extend(run.ending.is_none().then(|| file.name()));
+        Ok(vec![StatRun { subject: None, counts: run.counts(run::View::STORED)? }])
     }
 
     fn add(&mut self, what: &str, runs: Runs) {
@@ -53,17 +70,4 @@ impl Input {
 fn fits(bytes: f64) -> Result<(), Box<dyn Error>> {
     let refusal = || format!("it is past the page's limit of {}; use `pmuscope eval`", text::bytes(MOST_BYTES as u64));
     if bytes <= MOST_BYTES as f64 { Ok(()) } else { Err(refusal().into()) }
-}
-
-async fn runs_in(file: &File) -> Runs {
-    let start = file.slice_with_i32_and_i32(0, START as i32).map_err(|_| "the browser cannot open it")?;
-    let start = read_bytes(&start, START).await?;
-    // A recording is named for what it is, whatever its size.
-    perfstat::refuse_recording(&start)?;
-    fits(file.size())?;
-    if !run::is_run(&start) {
-        return Ok(perfstat::parse(&read_text(file, MOST_BYTES).await?)?);
-    }
-    let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
-    Ok(vec![StatRun { subject: None, counts: run.counts(run::View::STORED)? }])
 }

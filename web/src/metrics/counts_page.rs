@@ -82,6 +82,7 @@ pub fn CountsPage() -> Html {
                 <span class="muted">{"Give two runs to compare them. Nothing leaves the browser."}</span>
             </div>
             {for input.problems.iter().map(|problem| widgets::error(problem.as_str()))}
+            {for input.cut_short.iter().map(|file| widgets::warning(format!("{file} was cut short, so these are only the intervals that it has whole.")))}
             if is_empty {
                 <p>{"This takes the first level of a top-down analysis on most Intel and Arm CPUs. On AMD the group is "}<code>{"PipelineL1"}</code>{"."}</p>
                 <CommandLine text="perf stat -M TopdownL1 -- COMMAND" />

@@ -51,8 +51,8 @@ impl Store {
         {
             return Err(CatalogError::TooLarge);
         }
-        if total(|size| size.stored) != body.len() as u64 {
-            return Err(Damaged("its blocks do not fill it"));
+        if total(|size| size.stored) > body.len() as u64 {
+            return Err(Damaged("its blocks do not fit in it"));
         }
         let mut offset = bytes.len() - body.len();
         let mut place = |size: &BlockSize, first: u32| {

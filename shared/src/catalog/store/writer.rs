@@ -2,6 +2,7 @@
 
 use super::record::Record;
 use super::{BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, dictionary};
+use crate::catalog::NOTICE;
 
 /// Small enough that one look-up inflates little, large enough to compress well.
 const BLOCK_BYTES: usize = 8 << 10;
@@ -42,7 +43,10 @@ impl Writer {
         let mut table =
             |blocks: &Vec<(usize, Vec<u8>)>| blocks.iter().map(|(n, bytes)| store(*n, bytes, &phrases)).collect();
         let directory = Directory { codec, dictionary, tables: self.tables.iter().map(&mut table).collect() };
-        let checked = [postcard::to_allocvec(&directory).expect("writing to memory cannot fail"), body].concat();
+        // In plain text, so that it reaches whoever gets the file, with or without pmuscope.
+        let notice = format!("\n{NOTICE}\n").into_bytes();
+        let checked =
+            [postcard::to_allocvec(&directory).expect("writing to memory cannot fail"), body, notice].concat();
         [MAGIC, &FORMAT_VERSION.to_le_bytes()[..], &crc32fast::hash(&checked).to_le_bytes(), &checked].concat()
     }
 }

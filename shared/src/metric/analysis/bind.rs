@@ -40,8 +40,12 @@ pub fn bind(graph: &Graph, counts: &Counts, columns: &Columns) -> (Program, Vec<
     let mut bound: Vec<Bound> = Vec::new();
     for metric in &graph.metrics {
         let mut own = binder.bind(metric.value.root, &[]);
-        let uses_counts =
-            own.events.iter().any(|&(_, event, column)| column.is_some() || binder.is_known_duration(event));
+        // Nearly all counts have a clock, so that alone covers only a metric that has no other event.
+        let only_times = own.events.iter().all(|&(_, event, _)| is_time(&graph.events[event].name.name));
+        let uses_counts = own.events.iter().any(|&(_, event, column)| {
+            (column.is_some() || binder.is_known_duration(event))
+                && (only_times || !is_time(&graph.events[event].name.name))
+        });
         own.covered =
             coverable[metric.value.root] && (uses_counts || (binder.fixed[metric.value.root].is_some() && !own.empty));
         let definition = &metric.definition;

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 /// The most rows with a metric. Version 5.2 has under 400.
 const MOST_ROWS: usize = 5000;
-/// Version 5.2 has 40 columns and 32 CPUs, in under 500 rows of all kinds.
+/// Version 5.2 has 46 columns, 31 CPUs and 18,000 cells.
 const MOST_COLUMNS: usize = 1024;
 const MOST_CPUS: usize = 256;
 const MOST_CELLS: usize = 1 << 20;

@@ -68,13 +68,25 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         }
     });
 
+    // A link or Back may select a row that is out of sight.
+    use_effect_with(props.selected, {
+        let (scroller, order) = (scroller.clone(), order.clone());
+        move |selected| {
+            let position = selected.and_then(|selected| order.iter().position(|&at| at == selected));
+            if let Some((element, position)) = scroller.cast::<Element>().zip(position) {
+                let (scrolled, height) = (element.scroll_top().into(), element.client_height().into());
+                element.set_scroll_top(window::scrolled_to_show(position, scrolled, height) as i32);
+            }
+        }
+    });
+
     let screen = gloo_utils::window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or(1200.0);
     let window = Window::at(f64::from(*scrolled), screen, rows.len());
     let heading = |(at, column): (usize, &Column<T>)| {
         let current = sort.filter(|(by, _)| *by == at).map(|(_, descending)| descending);
         let (sort, next) = (sort.clone(), current.map_or(column.is_numeric(), |descending| !descending));
         let direction = current.map(|descending| if descending { "descending" } else { "ascending" });
-        let style = column.width.map(|width| format!("width:{width}px"));
+        let style = column.width.map(|width| format!("width:{}", on_screen(width)));
         html! {
             <th scope="col" class={column.is_numeric().then_some("number")} aria-sort={direction} {style}>
                 <button title={&column.title} onclick={move |_| sort.set(Some((at, next)))}>{&column.title}</button>
@@ -104,12 +116,12 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         }
     };
     let onscroll = move |event: Event| scrolled.set(event.target_unchecked_into::<Element>().scroll_top());
-    let least: u32 = columns.iter().map(|column| column.width.unwrap_or(LEAST_WIDTH)).sum();
+    let least: Vec<String> = columns.iter().map(|column| on_screen(column.width.unwrap_or(LEAST_WIDTH))).collect();
     html! {
         <div class="table" data-name={name} onkeydown={keys::steer}>
             <div class="scroll" ref={scroller} tabindex="0" role="group" aria-label={name} {onscroll}
                  style={format!("max-height:{}", props.height)}>
-                <table aria-rowcount={(rows.len() + 1).to_string()} style={format!("min-width:{least}px")}>
+                <table aria-rowcount={(rows.len() + 1).to_string()} style={format!("min-width:calc({})", least.join(" + "))}>
                     <thead><tr aria-rowindex="1">{for columns.iter().enumerate().map(heading)}</tr></thead>
                     <tbody>
                         {spacer(window.above)}
@@ -124,6 +136,11 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
             </div>
         </div>
     }
+}
+
+/// A column's width in CSS. On a phone it leaves room for the next one, which shows that there are more.
+fn on_screen(pixels: u32) -> String {
+    format!("min({pixels}px, 58vw)")
 }
 
 fn row_view(position: usize, cells: Html, select: Option<Callback<()>>, selected: bool) -> Html {

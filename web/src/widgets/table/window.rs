@@ -29,6 +29,14 @@ impl Window {
     }
 }
 
+/// The scroll position at which the row at `position` is in a view of `height`, which is `scrolled` if it is already.
+pub fn scrolled_to_show(position: usize, scrolled: f64, height: f64) -> f64 {
+    let top = position as f64 * ROW_HEIGHT;
+    // The heading covers one row's height.
+    let is_shown = (scrolled - ROW_HEIGHT..scrolled + height - ROW_HEIGHT).contains(&top);
+    if is_shown || top > MOST_HEIGHT { scrolled } else { (top + ROW_HEIGHT - height / 2.0).max(0.0) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -42,6 +50,12 @@ mod tests {
     fn the_window_follows_the_scroll_position() {
         let window = Window::at(100.0 * ROW_HEIGHT, 10.0 * ROW_HEIGHT, 1000);
         assert_eq!(window, Window { above: 92.0 * ROW_HEIGHT, rows: 92..118, below: 882.0 * ROW_HEIGHT });
+    }
+
+    #[test]
+    fn a_row_out_of_sight_is_brought_to_the_middle() {
+        let scrolled = |position| scrolled_to_show(position, 10.0 * ROW_HEIGHT, 8.0 * ROW_HEIGHT) / ROW_HEIGHT;
+        assert_eq!([0, 10, 16, 100].map(scrolled), [0.0, 10.0, 10.0, 97.0]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::{Result, bail};
-use pmuscope_shared::metric::{Side, side_by_side};
+use pmuscope_shared::metric::{Side, mismatch, side_by_side};
 use pmuscope_shared::text;
 use serde_json::json;
 
@@ -16,6 +16,7 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
         .map(|run| Some(Side { analysis: &run.analysis, metrics: &run.metrics, row: run.counts.rows.first()? }));
     let [Some(left), Some(right)] = sides else { bail!("one of the runs has no counts") };
     let pairs = side_by_side(&left, &right);
+    mismatch(left.analysis, right.analysis).inspect(|why| terminal::warn(why));
     if format == Format::Json {
         let metrics = pairs.iter().map(|pair| {
             json!({

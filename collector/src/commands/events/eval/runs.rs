@@ -127,6 +127,9 @@ impl<'a> Evaluator<'a> {
 fn parse(bytes: Vec<u8>, total: bool) -> Result<Vec<StatRun>> {
     if run::is_run(&bytes) {
         let run = run::Run::parse(bytes)?;
+        if run.ending.is_none() {
+            terminal::warn("the run was cut short, so these are only the intervals that it has whole");
+        }
         let counts = run.counts(if total { run::View::TOTAL } else { run::View::STORED })?;
         return Ok(vec![StatRun { subject: Some(run.header.target.clone()), counts }]);
     }
