@@ -58,7 +58,8 @@ if [ ! -x "$tools/trunk" ]; then
         echo "==> Getting trunk $trunk from conda-forge"
         "$client" create --yes --quiet --prefix "$cache/trunk-$trunk" --channel conda-forge "trunk=$trunk" || true
     fi
-    need trunk trunk "$trunk" --locked
+    # It only starts other programs, and optimizing it would take longer than all the rest of the first build.
+    need trunk trunk "$trunk" --locked --debug --config profile.dev.debug=false
 fi
 need wasm-bindgen wasm-bindgen-cli "$bindgen" --no-default-features
 echo "$tools" >&3

@@ -19,7 +19,7 @@ fn refusal(arguments: &[&str], file: &NamedTempFile, mebibytes: u64) -> String {
 
 #[test]
 fn the_cap_is_one() {
-    let counts = file(vec![b'\n'; 48 << 20]);
+    let counts = file(vec![b'#'; 48 << 20]);
     let output = capped(pmuscope().arg("eval").arg(counts.path()), 32).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("memory"), "{output:?}");
     assert!(refusal(&["eval"], &counts, 96).contains("no counts found"));

@@ -4,7 +4,7 @@
 
 use super::line::{Form, Line};
 use super::numbers::Decimal;
-use super::{json, separated, text};
+use super::{MOST_EVENTS, json, separated, text};
 
 /// The text from one heading or prompt to the next.
 pub struct Block<'a> {
@@ -36,23 +36,30 @@ pub fn blocks(whole: &str) -> impl Iterator<Item = Block<'_>> {
 impl<'a> Block<'a> {
     /// Every line that could be perf's, with its number.
     fn candidates(&self, reader: &mut separated::Reader<'a>) -> impl Iterator<Item = (usize, Line<'a>)> {
-        (self.first_line..).zip(lines(self.text)).filter_map(|(number, written)| {
-            let line = text::closing_time(written).or_else(|| {
-                let reading = json::reading(written).or_else(|| reader.reading(written, number));
-                reading.or_else(|| text::reading(written)).map(Line::Reading)
-            });
-            Some((number, line?))
-        })
+        (self.first_line..).zip(lines(self.text)).filter(|(_, written)| !written.is_empty()).filter_map(
+            |(number, written)| {
+                let line = text::closing_time(written).or_else(|| {
+                    let reading = json::reading(written).or_else(|| reader.reading(written, number));
+                    reading.or_else(|| text::reading(written)).map(Line::Reading)
+                });
+                Some((number, line?))
+            },
+        )
+    }
+
+    /// The first line of some kind. It is not looked for behind more count-like lines than a text may have events.
+    fn find<T>(&self, wanted: impl Fn(Line) -> Option<T>) -> Option<T> {
+        self.candidates(&mut Default::default()).take(MOST_EVENTS).find_map(|(_, line)| wanted(line))
     }
 
     /// The shape of the first count that is surely perf's.
     fn sure_shape(&self) -> Option<(Form, bool)> {
-        self.candidates(&mut Default::default()).find_map(|(_, line)| line.shape().filter(|_| line.is_sure()))
+        self.find(|line| line.shape().filter(|_| line.is_sure()))
     }
 
     /// Whether it has perf's heading, or a line with marks that only perf would print.
     pub fn is_perfs(&self) -> bool {
-        self.subject.is_some() || self.candidates(&mut Default::default()).any(|(_, line)| line.is_sure())
+        self.subject.is_some() || self.find(|line| line.is_sure().then_some(())).is_some()
     }
 
     /// perf's lines, with their numbers. Under its heading, they run up to the elapsed time. Without a heading, they are
