@@ -5,7 +5,7 @@ use std::io;
 use pmuscope_shared::counters::Event;
 use pmuscope_shared::run::Reading;
 
-use super::session::{open_group, read_group};
+use super::group::{open_group, read_group};
 use crate::kernel::Place;
 use crate::machine::Machine;
 

@@ -1,6 +1,7 @@
 //! Counting events: the plan is settled with the kernel, opened at every place of the target, and read.
 
 mod formulas;
+mod group;
 mod known_loop;
 mod negotiate;
 mod residency;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use pmuscope_shared::counters::{Class, Error, Event, Group, Plan, Tool, Wants};
 
-use super::session::{open_group, read_group};
+use super::group::{open_group, read_group};
 use crate::kernel::{Place, Refusal, is_denied};
 use crate::machine::{Machine, Topology};
 use crate::target::Target;

@@ -6,7 +6,7 @@
 
 use std::io;
 
-use super::session::{READ_FORMAT, read_group};
+use super::group::{READ_FORMAT, read_group};
 use crate::kernel::{Descriptor, Place, dummy};
 use crate::machine::Machine;
 use crate::target::Target;

@@ -5,22 +5,17 @@ use std::io;
 use std::ops::Range;
 use std::time::Instant;
 
-use anyhow::{Context, anyhow};
-use perf_event_open_sys::bindings::{
-    PERF_FORMAT_GROUP, PERF_FORMAT_TOTAL_TIME_ENABLED, PERF_FORMAT_TOTAL_TIME_RUNNING,
-};
+use anyhow::{Context, bail, ensure};
 use pmuscope_shared::counters::{Class, Event, Group, Plan, Pmu};
 use pmuscope_shared::run::{Interval, Reading, Sum};
 
+use super::group::{open_group, read_group};
 use super::residency::Residency;
 use super::scopes::Scopes;
 use super::times::Times;
-use crate::kernel::{Descriptor, Place, Refusal, attribute};
+use crate::kernel::{Descriptor, Place, Refusal};
 use crate::machine::Machine;
-use crate::target::{Target, Watch};
-
-/// A group reads as its size, its times enabled and running, and then its counts.
-pub const READ_FORMAT: u32 = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+use crate::target::{Target, Watch, ranges};
 
 /// What to open, and where its counts go.
 pub struct Layout<'a> {
@@ -62,6 +57,8 @@ pub struct Session<'a> {
     residency_of: HashMap<(i32, Vec<u32>), usize>,
     times: Times,
     cells: usize,
+    /// Threads may run on cores of several types.
+    hybrid: bool,
     started: Instant,
 }
 
@@ -72,6 +69,8 @@ impl<'a> Session<'a> {
         places: &[(Place, usize)],
         layout: &Layout,
     ) -> anyhow::Result<Self> {
+        let counts_cores = layout.plan.groups.iter().any(|group| group.leader().class == Class::Core);
+        let hybrid = counts_cores && Pmu::all(&machine.sys).iter().filter(|pmu| pmu.class == Class::Core).count() > 1;
         let times = Times::new(target, layout.scopes, layout.columns);
         let cells = layout.scopes.list.len() * layout.columns;
         let mut session = Session {
@@ -82,10 +81,9 @@ impl<'a> Session<'a> {
             residency_of: HashMap::new(),
             times,
             cells,
+            hybrid,
             started: Instant::now(),
         };
-        let counts_cores = layout.plan.groups.iter().any(|group| group.leader().class == Class::Core);
-        let hybrid = counts_cores && Pmu::all(&machine.sys).iter().filter(|pmu| pmu.class == Class::Core).count() > 1;
         let mut next = 0;
         for group in &layout.plan.groups {
             let take = |names: usize| {
@@ -96,20 +94,36 @@ impl<'a> Session<'a> {
             match group.leader().class {
                 _ if layout.pass.is_some_and(|pass| pass != group.pass) => {}
                 Class::Tool(tool) => session.times.add(tool, columns[0].clone()),
-                _ => {
-                    for instance in 0..group.leader().attrs.len() {
-                        for (place, cgroup) in places_of(group.leader(), instance, places) {
-                            let Some(scope) = layout.scopes.of(place.cpu(), cgroup) else { continue };
-                            let cells = columns
-                                .iter()
-                                .map(|it| scope * layout.columns + it.start..scope * layout.columns + it.end);
-                            session.add(group, instance, place, cells, hybrid)?;
-                        }
-                    }
-                }
+                _ => session.add_group(group, &columns, places, layout)?,
             }
         }
         Ok(session)
+    }
+
+    /// Opens `group` on each instance of its PMU, at each place. `columns` are its members'.
+    fn add_group(
+        &mut self,
+        group: &Group,
+        columns: &[Range<usize>],
+        places: &[(Place, usize)],
+        layout: &Layout,
+    ) -> anyhow::Result<()> {
+        let (leader, before) = (group.leader(), self.sources.len());
+        for instance in 0..leader.attrs.len() {
+            for (place, cgroup) in places_of(leader, instance, places) {
+                let Some(row) = layout.scopes.of(place.cpu(), cgroup).map(|scope| scope * layout.columns) else {
+                    continue;
+                };
+                self.add(group, instance, place, columns.iter().map(|it| row + it.start..row + it.end))?;
+            }
+        }
+        ensure!(
+            leader.class != Class::Uncore || self.sources.len() > before,
+            "can't count {}: it is read on CPU {}, which is in none of the rows. Add that to -C, or sum the rows",
+            leader.name,
+            ranges(leader.attrs[0].cpus.as_deref().unwrap_or_default())
+        );
+        Ok(())
     }
 
     fn add(
@@ -118,13 +132,12 @@ impl<'a> Session<'a> {
         instance: usize,
         place: Place,
         cells: impl Iterator<Item = Range<usize>>,
-        hybrid: bool,
     ) -> anyhow::Result<()> {
         let (leader, events) = (group.leader(), group.events().collect::<Vec<_>>());
         let opened = open_group(self.machine, &events, instance, place, Some(self.target)).and_then(|descriptors| {
             let clock = match (place, &leader.attrs[instance].cpus) {
                 _ if leader.class == Class::Software => Clock::Running,
-                (Place::Thread { tid, .. }, Some(cpus)) if hybrid => Clock::Residency(self.residency(tid, cpus)?),
+                (Place::Thread { tid, .. }, Some(cpus)) if self.hybrid => Clock::Residency(self.residency(tid, cpus)?),
                 _ => Clock::Enabled,
             };
             Ok((descriptors, clock))
@@ -146,7 +159,7 @@ impl<'a> Session<'a> {
                     place,
                     in_kernel: leader.modifiers.kernel || !leader.modifiers.chooses_levels(),
                 };
-                return Err(anyhow!("can't count {}: {}", leader.name, refusal.explain(self.machine)));
+                bail!("can't count {}: {}", leader.name, refusal.explain(self.machine));
             }
         }
         Ok(())
@@ -226,41 +239,4 @@ fn places_of(event: &Event, instance: usize, places: &[(Place, usize)]) -> Vec<(
         _ => Vec::from_iter(place.cpu().is_none_or(|cpu| cpus.contains(&cpu)).then_some((place, cgroup))),
     };
     places.iter().flat_map(narrow).collect()
-}
-
-/// Opens `events` as a group that is switched off. With a target, the group follows it.
-pub fn open_group(
-    machine: &Machine,
-    events: &[&Event],
-    instance: usize,
-    place: Place,
-    target: Option<&Target>,
-) -> io::Result<Vec<Box<dyn Descriptor>>> {
-    let mut descriptors: Vec<Box<dyn Descriptor>> = Vec::new();
-    for event in events {
-        let leads = descriptors.is_empty();
-        let mut attr = attribute(&event.attrs[instance], event.modifiers);
-        attr.read_format = READ_FORMAT.into();
-        attr.set_disabled(leads.into());
-        attr.set_pinned((leads && event.modifiers.pinned).into());
-        attr.set_exclusive((leads && event.modifiers.exclusive).into());
-        if let Some(target) = target {
-            target.follow(&mut attr, place, leads);
-        }
-        descriptors.push(machine.kernel.open(&attr, place, descriptors.first().map(|leader| leader.fd()))?);
-    }
-    Ok(descriptors)
-}
-
-/// Reads a group. The kernel gives ECHILD for the moment in which an exiting child has lost only part of its copy.
-pub fn read_group(leader: &dyn Descriptor, words: &mut [u64]) -> io::Result<()> {
-    for _ in 0..1000 {
-        match leader.read(words) {
-            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => {
-                std::thread::sleep(std::time::Duration::from_micros(100))
-            }
-            read => return read,
-        }
-    }
-    leader.read(words)
 }

@@ -129,6 +129,27 @@ fn events_open_only_on_their_own_cpus_and_boxes() {
 }
 
 #[test]
+fn an_uncore_event_that_falls_in_no_row_is_not_left_out_silently() {
+    let stage = Stage::new(Rules::default()).with_pmu("power", "type=20 cpumask=0,4");
+    let topology = Topology::read(&stage.machine.sys).unwrap();
+    let (target, selection) = (
+        &Target::cpus(&topology, Some(vec![1]), Vec::new()).unwrap(),
+        &Selection { events: vec!["power/event=1/".into()], ..Selection::default() },
+    );
+    let job = Job { target, grouping: Grouping::Cpu, selection, catalog: None, sheet: None };
+    let opened = Counting::select(&stage.machine, &topology, job).unwrap().open(None);
+    assert!(opened.err().unwrap().to_string().contains("it is read on CPU 0,4, which is in none of the rows"));
+}
+
+#[test]
+fn slots_leads_on_an_intel_cpu_that_the_catalog_lacks() {
+    let stage =
+        Stage::new(Rules::default()).with_pmu("cpu", "type=4 events/slots=umask=4 events/topdown-retiring=umask=0x80");
+    let counted = count(&stage, "topdown-retiring", None, false).unwrap();
+    assert_eq!((counted.counts.events[0].name.as_str(), counted.groups()), ("slots", vec![Some(0); 2]));
+}
+
+#[test]
 fn without_permission_for_the_kernel_user_space_is_counted() {
     let stage =
         refusing(|it| (it.attr.exclude_kernel() == 0 || matches!(it.place, Place::Cpu(_))).then_some(libc::EACCES));

@@ -47,18 +47,25 @@ pub trait EventTable {
 pub struct CatalogTable<'a> {
     pub catalog: Option<&'a Catalog>,
     pub model: Option<&'a Model>,
+    /// Of a CPU that is newer than the catalog, by its id.
+    maker: Option<Vendor>,
     /// For each PMU, every counter that one of its events lists. This takes a pass over all events.
     listed: OnceCell<BTreeMap<String, u64>>,
 }
 
 impl<'a> CatalogTable<'a> {
     pub fn new(catalog: Option<&'a Catalog>, model: Option<&'a Model>) -> Self {
-        CatalogTable { catalog, model, listed: OnceCell::new() }
+        CatalogTable { catalog, model, maker: None, listed: OnceCell::new() }
     }
 
     /// The table for the CPU with this id.
     pub fn for_id(catalog: Option<&'a Catalog>, cpu_id: &str) -> Self {
-        CatalogTable::new(catalog, catalog.and_then(|catalog| catalog.model_for_id(cpu_id).ok()))
+        let makers = [("GenuineIntel", Vendor::Intel), ("AuthenticAMD", Vendor::Amd)];
+        let maker = makers.into_iter().find(|(name, _)| cpu_id.starts_with(name)).map(|(_, vendor)| vendor);
+        CatalogTable {
+            maker,
+            ..CatalogTable::new(catalog, catalog.and_then(|catalog| catalog.model_for_id(cpu_id).ok()))
+        }
     }
 
     /// A catalog's checksum is verified when it is opened, so its blocks can be read.
@@ -112,7 +119,7 @@ impl EventTable for CatalogTable<'_> {
             Some(("arm64", _)) => Vendor::Arm,
             Some((_, vendor)) if vendor == "Intel" => Vendor::Intel,
             Some((_, vendor)) if vendor == "AMD" => Vendor::Amd,
-            _ => Vendor::Other,
+            _ => self.maker.unwrap_or(Vendor::Other),
         }
     }
 }

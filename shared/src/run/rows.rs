@@ -9,7 +9,7 @@ impl Header {
         let events = self.columns.iter().map(|column| CountedEvent {
             name: column.name.clone(),
             unit: column.unit.clone(),
-            scale: column.scale,
+            scale: column.scale.or(Some(1.0)),
             group: column.group,
             sources: Some(column.sources).filter(|&sources| sources > 0),
         });
@@ -24,10 +24,9 @@ impl Header {
     /// A table with one row that has a count for each event that was not refused, to bind formulas to before any is taken.
     pub fn expected_counts(&self) -> Counts {
         let count = |column: &Column| column.count(column.refused.is_none().then(Reading::default));
-        Counts {
-            rows: vec![Row { counts: self.columns.iter().map(count).collect(), ..Row::default() }],
-            ..self.counts()
-        }
+        let (counts, cpus) =
+            (self.columns.iter().map(count).collect(), self.scopes.first().and_then(|scope| scope.cpus));
+        Counts { rows: vec![Row { duration: Some(1.0), cpus, counts, ..Row::default() }], ..self.counts() }
     }
 
     /// A row for each scope, of an interval that began `start` nanoseconds into the run.

@@ -1,8 +1,11 @@
+use std::sync::Arc;
+
 use proptest::prelude::*;
 
 use super::api::{Entry, Filter};
 use super::*;
 use crate::counters::{Count, Row};
+use crate::metric::{Analysis, Definition, Graph};
 
 fn header(scopes: usize, columns: usize) -> Header {
     Header {
@@ -72,6 +75,23 @@ fn levels_are_not_summed() {
     let intervals = [interval(1, &[(1, 1, 1); 4]), interval(2, &[(10, 1, 1); 4])];
     let counts = Run::parse(stored(&header, &intervals)).unwrap().counts(View::TOTAL).unwrap();
     assert_eq!(counts.rows[0].counts.iter().map(|count| count.value()).collect::<Vec<_>>(), [Some(20.0), Some(11.0)]);
+}
+
+#[test]
+fn formulas_get_a_run_s_times_and_cpus_before_and_after_it_is_counted() {
+    let mut header = header(1, 1);
+    header.columns[0] = Column { name: "user_time".into(), unit: "ns".into(), ..Column::default() };
+    let formula = "user_time / duration_time + aggr_nr(user_time)".into();
+    let graph = Arc::new(Graph::new(
+        vec![Definition { name: "m".into(), pmu: "cpu".into(), formula, ..Definition::default() }],
+        None,
+    ));
+    let counts =
+        Run::parse(stored(&header, &[interval(2, &[(500_000_000, 1, 1)])])).unwrap().counts(View::TOTAL).unwrap();
+    for bound in [&header.expected_counts(), &counts] {
+        let analysis = Analysis::new(graph.clone(), bound);
+        assert_eq!(analysis.value(graph.named("m").unwrap(), &analysis.evaluate(&counts.rows[0])).value, Some(1.25));
+    }
 }
 
 #[test]

@@ -41,6 +41,25 @@ fn perf_reads_the_recording_of_a_command() {
 }
 
 #[test]
+fn perf_reads_the_fields_of_each_hit_of_a_tracepoint() {
+    if !can("Kernel mode") || !have("perf") {
+        return;
+    }
+    if !Path::new("/sys/kernel/tracing/events/sched").exists() {
+        return skipped("tracefs is not mounted, or this user may not read it");
+    }
+    let bench = Bench::new();
+    let (path, events) =
+        (bench.path("perf.data"), "sched:sched_process_exec,sched:sched_process_exit,signal:signal_generate");
+    let script = format!("{0} faults 1; {0} faults 1; true", bench.work.display());
+    let summary = json(record(&path, &format!("--pack -e {events} -- sh -c")).arg(script));
+    let hits = perf(&path, "script");
+    assert_eq!(hits.matches(&format!("sched_process_exec: filename={} ", bench.work.display())).count(), 2, "{hits}");
+    assert_eq!(hits.lines().count() as u64, summary["samples"].as_u64().unwrap());
+    assert_eq!(json(pmuscope().args(["branches", "--format", "json"]).arg(&path))["samples"], summary["samples"]);
+}
+
+#[test]
 fn a_running_process_is_described_from_proc() {
     if !can("Kernel mode") || !have("perf") {
         return;
