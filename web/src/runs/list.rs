@@ -7,7 +7,8 @@ use yew::prelude::*;
 use yew_router::prelude::*;
 
 use super::listing::{Index, RunTable};
-use super::request::{Trouble, loading, use_action, use_load};
+use super::notices::{Trouble, loading};
+use super::request::{use_action, use_load};
 use super::stored::open_dropped;
 use super::{api, file};
 use crate::route::{Route, use_title};

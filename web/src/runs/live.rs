@@ -10,8 +10,9 @@ use yew_router::prelude::*;
 use super::api::{self, Error};
 use super::live_form::LiveForm;
 use super::live_record::RecordForm;
-use super::request::{Trouble, loading, on_submit, use_action, use_load};
-use super::view::{RunView, sentence};
+use super::notices::{Trouble, loading, sentence};
+use super::request::{on_submit, use_action, use_load};
+use super::view::RunView;
 use crate::route::{Route, use_title};
 use crate::widgets::{self, Same, on_text};
 

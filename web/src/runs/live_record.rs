@@ -44,19 +44,18 @@ pub fn RecordForm(&RecordFormProps { pid, hardware, steps }: &RecordFormProps) -
                 <button>{if action.is_busy() { "Recording…" } else { "Record" }}</button>
             </form>
             {action.notice()}
-            if steps && request.branches { {stepping(pid, request.seconds, hardware)} }
+            if steps && request.branches && (!hardware || action.has_failed()) { {stepping(pid, request.seconds)} }
         </>
     }
 }
 
 /// Stepping stops a program with ptrace, and could end it if the server were killed, so it is left to the command.
-fn stepping(pid: Option<i32>, seconds: f64, hardware: bool) -> Html {
+fn stepping(pid: Option<i32>, seconds: f64) -> Html {
     let target = pid.map_or("-- ./program".into(), |pid| format!("-p {pid}"));
     let url = format!("{}?token=TOKEN", api::server_url());
-    let when = if hardware { "Some CPUs have no branch records" } else { "This machine has no branch records" };
     html! {
         <div class="stepping">
-            <p class="muted">{when}{". Run this on the machine to get branch stacks without them, and find the result under Runs:"}</p>
+            <p class="muted">{"Without branch records, stepping gets branch stacks. Run this on the machine, with the server's token:"}</p>
             <CommandLine text={format!("pmuscope record --step --duration {seconds} --upload {} {target}", shell_word(&url))} />
         </div>
     }

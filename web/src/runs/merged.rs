@@ -7,7 +7,8 @@ use web_sys::File;
 use yew::prelude::*;
 
 use super::api;
-use super::request::{Trouble, loading, use_load};
+use super::notices::{Trouble, loading};
+use super::request::use_load;
 use super::stored::RunProps;
 use crate::recording::RecordingView;
 use crate::route::{Route, use_title};
@@ -57,8 +58,8 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
     html! {
         <>
             <div class="toolbar">
-                <h1 class="grow">{"Merged recordings"}</h1>
-                <a href={Route::Runs.href_with(&filter.unwrap_or_default())}>{"Show them in the list"}</a>
+                <h1>{"Merged recordings"}</h1>
+                <a class="actions" href={Route::Runs.href_with(&filter.unwrap_or_default())}>{"Show them in the list"}</a>
             </div>
             {match loaded {
                 None => loading("Loading the recordings", *progress),

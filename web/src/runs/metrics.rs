@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
 use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
+use super::notices::sentence;
 use super::request::use_load;
 use super::{api, file, local_time};
 use crate::catalog::{WithCatalog, catalog, graph, item_href};
@@ -76,7 +77,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             if !header.metrics.is_empty() && header.interval_ms.is_some() {
                 <WithCatalog><Asked ..props.clone() /></WithCatalog>
             }
-            if let Some(Err(error)) = &*against { {widgets::error(error.to_string())} }
+            if let Some(Err(error)) = &*against { {widgets::error(sentence(&error.to_string()))} }
             <MetricsView total={props.total.clone()} over_time={props.over_time.clone()} against={(*against).clone().and_then(Result::ok)} />
         </>
     }

@@ -13,6 +13,7 @@ mod live_form;
 mod live_record;
 mod merged;
 mod metrics;
+mod notices;
 mod plan;
 mod request;
 mod stored;

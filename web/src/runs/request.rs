@@ -1,14 +1,15 @@
-//! Hooks for calls to the server, and what to show when one fails.
+//! Hooks for calls to the server.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use wasm_bindgen_futures::spawn_local;
-use web_sys::HtmlInputElement;
+
 use yew::prelude::*;
 
-use super::api::{self, Error};
-use crate::widgets::{self, CommandLine, Same};
+use super::api::Error;
+use super::notices::with_code;
+use crate::widgets::{self, Same};
 
 /// The outcome of a load: `None` until there is one.
 pub type Loaded<T> = Option<Result<Same<T>, Error>>;
@@ -63,9 +64,13 @@ impl Action {
         self.0.0
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.0.1.is_some()
+    }
+
     /// The last failure, if there was one.
     pub fn notice(&self) -> Html {
-        let lines = |error: &Error| html! { <span class="lines">{error.to_string()}</span> };
+        let lines = |error: &Error| html! { <span class="lines">{with_code(&error.to_string())}</span> };
         self.0.1.as_ref().map(|error| widgets::error(lines(error))).unwrap_or_default()
     }
 
@@ -83,54 +88,7 @@ impl Action {
     }
 }
 
-/// Says that something is under way, and which share of it is done if that is known.
-pub fn loading(what: &str, done: Option<f64>) -> Html {
-    html! {
-        <p class="muted" role="status">
-            {what}{"… "}
-            if let Some(share) = done { <progress aria-label={what.to_string()} value={share.to_string()} /> }
-        </p>
-    }
-}
-
 /// A form's `onsubmit`, which keeps the browser from sending the form itself.
 pub fn on_submit(callback: Callback<()>) -> Callback<SubmitEvent> {
     callback.reform(|event: SubmitEvent| event.prevent_default())
-}
-
-#[derive(PartialEq, Properties)]
-pub struct TroubleProps {
-    pub error: Error,
-    pub retry: Callback<()>,
-}
-
-/// Says why the server gave nothing, and asks for the token if that is why.
-#[component]
-pub fn Trouble(TroubleProps { error, retry }: &TroubleProps) -> Html {
-    let field = use_node_ref();
-    let submit = {
-        let field = field.clone();
-        retry.reform(move |()| field.cast::<HtmlInputElement>().iter().for_each(|field| api::set_token(&field.value())))
-    };
-    match error {
-        Error::NoServer => html! {
-            <>
-                {widgets::info("This page comes from a static host, so there is no server to store runs or to count. To have one, run this and open the URL that it prints:")}
-                <CommandLine text="pmuscope serve" />
-            </>
-        },
-        Error::Token(message) => html! {
-            <form class="panel token" onsubmit={on_submit(submit)}>
-                <h2>{"This server needs its token"}</h2>
-                <p class="muted">{"The server says: "}{message}{". The token is also in the file "}<code>{"token"}</code>{" of its data directory."}</p>
-                <div class="toolbar">
-                    <input ref={field} class="grow" type="password" name="token" aria-label="Token" placeholder="Token or URL" required=true />
-                    <button class="primary">{"Connect"}</button>
-                </div>
-            </form>
-        },
-        Error::Other(message) => widgets::error(
-            html! { <>{message}{" "}<button class="small" onclick={retry.reform(|_| ())}>{"Try again"}</button></> },
-        ),
-    }
 }

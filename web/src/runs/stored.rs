@@ -11,7 +11,8 @@ use yew_router::prelude::*;
 
 use super::heading::Heading;
 use super::merged::{self, Merged};
-use super::request::{Trouble, loading, use_load};
+use super::notices::{Trouble, loading};
+use super::request::use_load;
 use super::view::RunView;
 use super::{api, file};
 use crate::recording::RecordingView;

@@ -12,6 +12,7 @@ use super::chart::MOST_CHARTS;
 use super::counters::{EventCharts, Rows, Totals};
 use super::local_time;
 use super::metrics::RunMetrics;
+use super::notices::sentence;
 use crate::route::use_query;
 use crate::widgets::{self, Same, Select, on_text};
 
@@ -134,20 +135,6 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
             }}
         </>
     }
-}
-
-/// A note of the terminal's, as a sentence.
-pub fn sentence(note: &str) -> Html {
-    let (first, rest) = note.split_at_checked(1).unwrap_or(("", note));
-    let text = format!("{}{rest}.", first.to_uppercase());
-    let part = |(at, part): (usize, &str)| {
-        if at % 2 == 1 {
-            html! { <code>{part}</code> }
-        } else {
-            part.into()
-        }
-    };
-    text.split('`').enumerate().map(part).collect()
 }
 
 fn facts(run: &Run) -> Html {

@@ -1,0 +1,73 @@
+//! What the page says while it waits for the server, and when that fails.
+
+use web_sys::HtmlInputElement;
+use yew::prelude::*;
+
+use super::api::{self, Error};
+use super::request::on_submit;
+use crate::widgets::{self, CommandLine};
+
+/// A message that was written for a terminal, with what it has in backquotes as code.
+pub fn with_code(message: &str) -> Html {
+    let part = |(at, part): (usize, &str)| {
+        if at % 2 == 1 {
+            html! { <code>{part}</code> }
+        } else {
+            part.into()
+        }
+    };
+    message.split('`').enumerate().map(part).collect()
+}
+
+/// The same, as a sentence.
+pub fn sentence(message: &str) -> Html {
+    let (first, rest) = message.split_at_checked(1).unwrap_or(("", message));
+    with_code(&format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.')))
+}
+
+/// Says that something is under way, and which share of it is done if that is known.
+pub fn loading(what: &str, done: Option<f64>) -> Html {
+    html! {
+        <p class="muted" role="status">
+            {what}{"… "}
+            if let Some(share) = done { <progress aria-label={what.to_string()} value={share.to_string()} /> }
+        </p>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+pub struct TroubleProps {
+    pub error: Error,
+    pub retry: Callback<()>,
+}
+
+/// Says why the server gave nothing, and asks for the token if that is why.
+#[component]
+pub fn Trouble(TroubleProps { error, retry }: &TroubleProps) -> Html {
+    let field = use_node_ref();
+    let submit = {
+        let field = field.clone();
+        retry.reform(move |()| field.cast::<HtmlInputElement>().iter().for_each(|field| api::set_token(&field.value())))
+    };
+    match error {
+        Error::NoServer => html! {
+            <>
+                {widgets::info("This page comes from a static host, so there is no server to store runs or to count. To have one, run this and open the URL that it prints:")}
+                <CommandLine text="pmuscope serve" />
+            </>
+        },
+        Error::Token(message) => html! {
+            <form class="panel token" onsubmit={on_submit(submit)}>
+                <h2>{"This server needs its token"}</h2>
+                <p class="muted">{sentence(message)}{" The token is also in the file "}<code>{"token"}</code>{" of its data directory."}</p>
+                <div class="toolbar">
+                    <input ref={field} class="grow" type="password" name="token" aria-label="Token" placeholder="Token or URL" required=true />
+                    <button class="primary">{"Connect"}</button>
+                </div>
+            </form>
+        },
+        Error::Other(message) => widgets::error(
+            html! { <>{sentence(message)}{" "}<button class="small" onclick={retry.reform(|_| ())}>{"Try again"}</button></> },
+        ),
+    }
+}
