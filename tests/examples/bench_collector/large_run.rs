@@ -8,7 +8,7 @@ use pmuscope_shared::run::{Column, Ending, Header, Host, Interval, Reading, Scop
 use pmuscope_shared::text::{bytes, thousands};
 use pmuscope_tests::{json, seconds};
 
-use crate::rig::{Page, Server};
+use crate::rig::{Page, Server, wait_long};
 
 const SECOND: u64 = 1_000_000_000;
 /// Sapphire Rapids' first level of top-down and a few more, with their millions a second on one CPU.
@@ -66,7 +66,7 @@ pub async fn measure(intervals: u64) {
     page.0.find("[data-name=runs] a").await;
     page.time("from the list to its charts", async |browser| {
         browser.click("[data-name=runs] a", "large").await;
-        browser.find(".chart svg").await;
+        wait_long(browser, ".chart svg").await;
     })
     .await;
     let views = [
@@ -76,7 +76,7 @@ pub async fn measure(intervals: u64) {
     ];
     for (tab, css) in views {
         page.time(tab, async |browser| {
-            browser.click(".tabs a", tab).await;
+            browser.click("main .tabs a", tab).await;
             browser.find(css).await;
         })
         .await;

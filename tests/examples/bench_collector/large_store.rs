@@ -11,7 +11,7 @@ use pmuscope_tests::{pmuscope, seconds, succeeds};
 use serde_json::json;
 
 use crate::large_run;
-use crate::rig::{Page, Server};
+use crate::rig::{Page, Server, wait_long};
 
 /// Lays out `runs` runs, each with a label of its own. The first `recordings` are links to one short recording.
 fn fill(data: &Path, runs: u64, recordings: u64) -> io::Result<()> {
@@ -62,10 +62,7 @@ pub async fn measure(runs: u64, recordings: u64) {
     let size = bytes(data.path().join("perf.data").metadata().expect("it was recorded").len());
     page.time(&format!("merging {} of {size}", counted(recordings as usize, "recording")), async |browser| {
         browser.click("a", "merged").await;
-        // One wait may not be patient enough.
-        while browser.run("return !document.querySelector('.facts, .error')", vec![]).await == true {
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-        }
+        wait_long(browser, ".facts").await;
         browser.find_text(".facts", &thousands(recordings)).await;
     })
     .await;

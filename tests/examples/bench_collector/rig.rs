@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use pmuscope_tests::{Background, Browser, pmuscope};
 
@@ -77,4 +77,13 @@ impl Page {
         let longest = if longest == 0.0 { "under 50".into() } else { format!("{longest:.0}") };
         println!("  {what}: {seconds:.2} s; longest task {longest} ms");
     }
+}
+
+/// Waits for an element that matches `css`, for longer than a test would. A message of failure ends the wait too.
+pub async fn wait_long(browser: &Browser, css: &str) {
+    let script = "return !document.querySelector(arguments[0] + ', .notice.error')";
+    while browser.run(script, vec![css.into()]).await == true {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    browser.find(css).await;
 }
