@@ -58,9 +58,9 @@ impl Sum {
         };
         let targets: Vec<_> = other.modules.drain(..).map(target).collect();
         other.renumber(&targets);
-        sum.edges.append(&mut other.edges);
-        sum.ranges.append(&mut other.ranges);
-        sum.addresses.append(&mut other.addresses);
+        sum.edges.extend(other.edges);
+        sum.ranges.extend(other.ranges);
+        sum.addresses.extend(other.addresses);
         sum.summary.merge(other.summary);
         if sum.size() > MAX_SUMMED.min(self.summed_size + self.summed_size / 3) {
             sum.sum_lists();
