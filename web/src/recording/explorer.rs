@@ -92,12 +92,12 @@ pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
     };
     html! {
         <>
-            {for summary.warnings.iter().take(MOST_WARNINGS).map(|message| warning(with_code(message)))}
+            {for summary.warnings.iter().take(MOST_WARNINGS).map(|message| warning(message.as_str()))}
             if summary.warnings.len() > MOST_WARNINGS {
                 {warning(format!("There are {} warnings in all.", thousands(summary.warnings.len() as u64)))}
             }
             if query.view.is_none() && query.page.is_none() || summary.samples_used() == 0 {
-                {for summary.notes().iter().map(|note| info(with_code(note)))}
+                {for summary.notes().iter().map(|note| info(note.as_str()))}
             }
             <nav class="tabs" aria-label="Views">
                 {page_tab("Overview", None)}
@@ -130,16 +130,4 @@ pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
             }
         </>
     }
-}
-
-/// A message with what it has between backticks set as code.
-fn with_code(message: &str) -> Html {
-    let part = |(at, part): (usize, &str)| {
-        if at % 2 == 1 {
-            html! { <code>{part}</code> }
-        } else {
-            part.into()
-        }
-    };
-    message.split('`').enumerate().map(part).collect()
 }

@@ -5,21 +5,9 @@ use yew::prelude::*;
 
 use super::api::{self, Error};
 use super::request::on_submit;
-use crate::widgets::{self, CommandLine};
+use crate::widgets::{self, CommandLine, with_code};
 
-/// A message that was written for a terminal, with what it has in backquotes as code.
-pub fn with_code(message: &str) -> Html {
-    let part = |(at, part): (usize, &str)| {
-        if at % 2 == 1 {
-            html! { <code>{part}</code> }
-        } else {
-            part.into()
-        }
-    };
-    message.split('`').enumerate().map(part).collect()
-}
-
-/// The same, as a sentence.
+/// A message that was written for a terminal, as a sentence.
 pub fn sentence(message: &str) -> Html {
     let (first, rest) = message.split_at_checked(1).unwrap_or(("", message));
     with_code(&format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.')))

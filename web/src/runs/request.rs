@@ -8,7 +8,6 @@ use wasm_bindgen_futures::spawn_local;
 use yew::prelude::*;
 
 use super::api::Error;
-use super::notices::with_code;
 use crate::widgets::{self, Same};
 
 /// The outcome of a load: `None` until there is one.
@@ -70,7 +69,7 @@ impl Action {
 
     /// The last failure, if there was one.
     pub fn notice(&self) -> Html {
-        let lines = |error: &Error| html! { <span class="lines">{with_code(&error.to_string())}</span> };
+        let lines = |error: &Error| html! { <span class="lines">{widgets::with_code(&error.to_string())}</span> };
         self.0.1.as_ref().map(|error| widgets::error(lines(error))).unwrap_or_default()
     }
 

@@ -16,7 +16,7 @@ pub use command::CommandLine;
 pub use crash::report_crashes;
 pub use file_drop::FileDrop;
 pub use inputs::{Select, on_text};
-pub use notice::{error, facts, info, or_error, warning};
+pub use notice::{error, facts, info, or_error, warning, with_code};
 pub use read::{read_bytes, read_text};
 pub use same::Same;
 pub use save::save_file;

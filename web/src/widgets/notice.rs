@@ -4,7 +4,7 @@ use yew::prelude::*;
 
 /// Something that failed.
 pub fn error(message: impl Into<Html>) -> Html {
-    html! { <div class="notice error" role="alert">{with_code(message.into())}</div> }
+    html! { <div class="notice error" role="alert">{set(message.into())}</div> }
 }
 
 /// A view, or why there is none.
@@ -14,12 +14,12 @@ pub fn or_error(view: Result<Html, impl std::fmt::Display>) -> Html {
 
 /// Something that makes a result less than it seems.
 pub fn warning(message: impl Into<Html>) -> Html {
-    html! { <div class="notice warning" role="status">{with_code(message.into())}</div> }
+    html! { <div class="notice warning" role="status">{set(message.into())}</div> }
 }
 
 /// A hint, or the reason for an empty result.
 pub fn info(message: impl Into<Html>) -> Html {
-    html! { <div class="notice" role="status">{with_code(message.into())}</div> }
+    html! { <div class="notice" role="status">{set(message.into())}</div> }
 }
 
 /// Names and values in two columns.
@@ -27,11 +27,10 @@ pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, Html)>) -> Html {
     html! { <dl class="facts">{for facts.into_iter().map(|(name, value)| html! { <><dt>{name}</dt><dd>{value}</dd></> })}</dl> }
 }
 
-/// Messages are written for the terminal too, with code in backticks.
-fn with_code(message: Html) -> Html {
-    let Html::VText(plain) = &message else { return message };
-    if !plain.text.matches('`').count().is_multiple_of(2) {
-        return message;
+/// A message that was written for a terminal too, with what it has between backticks set as code.
+pub fn with_code(message: &str) -> Html {
+    if !message.matches('`').count().is_multiple_of(2) {
+        return message.into();
     }
     let part = |(at, part): (usize, &str)| {
         if at % 2 == 0 {
@@ -40,5 +39,9 @@ fn with_code(message: Html) -> Html {
             html! { <code>{part}</code> }
         }
     };
-    plain.text.split('`').enumerate().map(part).collect()
+    message.split('`').enumerate().map(part).collect()
+}
+
+fn set(message: Html) -> Html {
+    if let Html::VText(plain) = &message { with_code(&plain.text) } else { message }
 }
