@@ -9,7 +9,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use pmuscope_shared::perfdata::Branch;
+use pmuscope_shared::elf::Binary;
+use pmuscope_shared::perfdata::{Branch, VirtualAddress};
 use pmuscope_tests::{fails, have, json, pmuscope, succeeds};
 use programs::{branches, build, record, step, table};
 use tempfile::TempDir;
@@ -41,6 +42,13 @@ fn every_layout_gives_functions_lines_and_inlined_frames() {
         assert_eq!(hottest(&mut branches(&recording)), "choose", "{flags:?}");
         assert_has_frames(&mut branches(&recording));
     }
+}
+
+#[test]
+fn the_last_address_has_no_source_line() {
+    let own = Binary::parse("test".into(), std::rc::Rc::new(fs::read("/proc/self/exe").unwrap())).unwrap();
+    let last = VirtualAddress(u64::MAX);
+    assert_eq!((own.has_dwarf, own.line_at(last), own.frames_at(last).len()), (true, None, 0));
 }
 
 #[test]

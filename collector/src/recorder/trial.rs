@@ -176,6 +176,8 @@ impl Trial<'_> {
         ];
         attr.sample_type |= extras.iter().filter(|(wanted, _)| *wanted).map(|(_, field)| field).sum::<u64>();
         attr.branch_sample_type = branches.unwrap_or(0);
+        // Linux 7.3 takes a call chain for a look into the kernel, even that of an event which leaves the kernel out.
+        attr.set_exclude_callchain_kernel(attr.exclude_kernel() & u64::from(self.options.call_chains));
         // Intel's PEBS and Apple's PMU want guests left out, and AMD's IBS refuses to leave anything out.
         let guests = if event.modifiers.chooses_machine() { vec![attr.exclude_guest()] } else { vec![1, 0] };
         let mut last = io::Error::other("no attempt");

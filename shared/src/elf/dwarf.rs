@@ -95,14 +95,14 @@ impl Dwarf {
 
     pub(super) fn line_at(&self, address: VirtualAddress) -> Option<(String, u32)> {
         self.with_dependent(|_, context| {
-            let location = context.find_location(address.0).ok()??;
+            let location = context.find_location(probe(address)).ok()??;
             Some((location.file?.to_owned(), location.line?))
         })
     }
 
     pub(super) fn frames_at(&self, address: VirtualAddress) -> Vec<Frame> {
         self.with_dependent(|_, context| {
-            let Ok(mut frames) = context.find_frames(address.0).skip_all_loads() else { return Vec::new() };
+            let Ok(mut frames) = context.find_frames(probe(address)).skip_all_loads() else { return Vec::new() };
             let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| Frame {
                 function: frame.function.and_then(|function| Some(demangle(&function.raw_name().ok()?))),
                 file: frame.location.as_ref().and_then(|location| location.file).map(str::to_owned),
@@ -111,6 +111,11 @@ impl Dwarf {
             frames.collect()
         })
     }
+}
+
+/// addr2line adds 1 to an address, which overflows for the last one. No code is at either of the last two.
+fn probe(VirtualAddress(address): VirtualAddress) -> u64 {
+    address.min(u64::MAX - 1)
 }
 
 /// The section with this id, unless it tells only of variables, types or macros, as some of the largest do.

@@ -41,6 +41,17 @@ fn perf_reads_the_recording_of_a_command() {
 }
 
 #[test]
+fn a_call_chain_of_user_space_asks_for_nothing_of_the_kernel() {
+    if !can("Your programs") || !have("perf") {
+        return;
+    }
+    let bench = Bench::new();
+    let path = bench.path("perf.data");
+    json(record(&path, "-g -e cpu-clock:u --").arg(&bench.work).args(["spin", "50"]));
+    assert!(perf(&path, "evlist -v").contains("exclude_callchain_kernel: 1"));
+}
+
+#[test]
 fn perf_reads_the_fields_of_each_hit_of_a_tracepoint() {
     if !can("Kernel mode") || !have("perf") {
         return;
