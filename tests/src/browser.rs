@@ -31,9 +31,11 @@ impl Browser {
         }
         let folder = TempDir::new().expect("a temporary folder");
         let mut command = Command::new("chromedriver");
-        let (driver, port) = Background::start(command.arg("--port=0").env("TMPDIR", folder.path()), |line| {
-            line.split_once("successfully on port ")?.1.trim_end_matches('.').parse::<u16>().ok()
-        });
+        command.arg("--port=0").env("TMPDIR", folder.path());
+        let port = |line: &str| line.split_once("successfully on port ")?.1.trim_end_matches('.').parse::<u16>().ok();
+        // Now and then the port that it chose is taken, and it gives up.
+        let (driver, port) =
+            (0..3).find_map(|_| Background::try_start(&mut command, port)).expect("chromedriver starts");
         let mut args = vec!["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"];
         args.extend(["--disable-background-networking", "--disable-component-update", "--window-size=1400,1000"]);
         // SAFETY: `geteuid` has no arguments and cannot fail.

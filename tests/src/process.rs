@@ -71,6 +71,11 @@ pub struct Background(Child);
 impl Background {
     /// Starts `command`, and waits for the first line of its standard output in which `ready` finds something.
     pub fn start<T>(command: &mut Command, ready: impl Fn(&str) -> Option<T>) -> (Self, T) {
+        Self::try_start(command, ready).unwrap_or_else(|| panic!("{command:?} never became ready"))
+    }
+
+    /// The same, with `None` if it ends or falls silent first.
+    pub fn try_start<T>(command: &mut Command, ready: impl Fn(&str) -> Option<T>) -> Option<(Self, T)> {
         let child = command.process_group(0).stdout(Stdio::piped()).spawn();
         let mut this = Background(child.unwrap_or_else(|error| panic!("{command:?}: {error}")));
         let output = BufReader::new(this.0.stdout.take().expect("it is piped"));
@@ -78,9 +83,8 @@ impl Background {
         // Reads to the end, so that the server never blocks on a full pipe.
         std::thread::spawn(move || output.lines().map_while(Result::ok).for_each(|line| drop(sender.send(line))));
         loop {
-            let line = lines.recv_timeout(Duration::from_secs(60));
-            if let Some(found) = ready(&line.unwrap_or_else(|_| panic!("{command:?} never became ready"))) {
-                return (this, found);
+            if let Some(found) = ready(&lines.recv_timeout(Duration::from_secs(60)).ok()?) {
+                return Some((this, found));
             }
         }
     }
