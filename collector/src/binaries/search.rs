@@ -67,6 +67,11 @@ impl Search {
         self.symfs.as_deref().unwrap_or(Path::new("/")).join(path.trim_start_matches('/'))
     }
 
+    /// Where a distribution installs a build's debug information.
+    fn installed(&self, id: Option<&BuildId>) -> Option<PathBuf> {
+        Some(self.rooted(&format!("usr/lib/debug/{}.debug", by_build_id(id?))))
+    }
+
     /// A file of perf's cache, which has a folder for each build.
     fn cached(&self, id: Option<&BuildId>, name: &str) -> Option<PathBuf> {
         Some(self.cache.as_ref()?.join(by_build_id(id?)).join(name))
@@ -76,7 +81,7 @@ impl Search {
         let id = module.build_id.as_ref();
         let mut paths: Vec<_> = ["elf", "vdso"].iter().filter_map(|name| self.cached(id, name)).collect();
         if module.anchor.is_some() {
-            paths.extend(id.map(|id| self.rooted(&format!("usr/lib/debug/{}.debug", by_build_id(id)))));
+            paths.extend(self.installed(id));
             paths.extend(self.cached(id, "kallsyms"));
             paths.extend(is_local.then(|| "/proc/kallsyms".into()));
         } else if module.loaded_at.is_some() {
@@ -94,7 +99,7 @@ impl Search {
     /// The places where gdb and perf look.
     fn debug_files(&self, module: &Module, program: &Binary) -> Vec<PathBuf> {
         let id = program.build_id.as_ref();
-        let mut paths = Vec::from_iter(id.map(|id| self.rooted(&format!("usr/lib/debug/{}.debug", by_build_id(id)))));
+        let mut paths = Vec::from_iter(self.installed(id));
         paths.extend(self.cached(id, "debug"));
         if let Some((link, folder)) = program.debug_link.as_ref().zip(Path::new(&program.name).parent()) {
             let recorded_folder = module.path.rsplit_once('/').map_or("", |(folder, _)| folder);

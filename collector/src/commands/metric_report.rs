@@ -24,7 +24,7 @@ pub struct MetricReport<'a> {
 impl MetricReport<'_> {
     /// The `metrics` of a row in the JSON output.
     pub fn json(&self, row: &Row) -> Vec<Report<'_>> {
-        self.analysis.reports(self.metrics, row)
+        self.analysis.reports(self.metrics, row, &self.analysis.evaluate(row))
     }
 
     /// Writes a row's top-down trees and its other metrics by group. With `advise`, it also describes the bottleneck and

@@ -157,7 +157,7 @@ impl<'a> Session<'a> {
                     error: &error,
                     class: leader.class,
                     place,
-                    in_kernel: leader.modifiers.kernel || !leader.modifiers.chooses_levels(),
+                    in_kernel: leader.modifiers.includes_kernel(),
                 };
                 bail!("can't count {}: {}", leader.name, refusal.explain(self.machine));
             }

@@ -208,7 +208,7 @@ impl Trial<'_> {
             }
             Some(_) => anyhow!("can't record branches on {}: {NO_BRANCH_RECORDS}", event.name),
             None => {
-                let in_kernel = event.modifiers.kernel || !event.modifiers.chooses_levels();
+                let in_kernel = event.modifiers.includes_kernel();
                 let refusal = Refusal { error, class: event.class, place: attempt.place, in_kernel };
                 anyhow!("can't sample {}: {}", event.name, refusal.explain(self.machine))
             }

@@ -161,6 +161,11 @@ impl Count {
         }
     }
 
+    /// Whether the event was opened, and lacked a counter for some of the time.
+    pub fn is_estimate(self) -> bool {
+        self.running().is_some_and(|share| share < 1.0)
+    }
+
     /// The share of the time that the event had a counter, if it was opened.
     pub fn running(self) -> Option<f64> {
         match self {

@@ -143,6 +143,11 @@ impl Modifiers {
         self.guest || self.host
     }
 
+    /// Whether the kernel is among the levels that are counted.
+    pub fn includes_kernel(self) -> bool {
+        self.kernel || !self.chooses_levels()
+    }
+
     /// Whether any privilege level was chosen. If none was, all are counted.
     pub fn chooses_levels(self) -> bool {
         self.user || self.kernel || self.hypervisor

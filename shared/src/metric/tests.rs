@@ -295,7 +295,7 @@ fn a_level_that_does_not_sum_is_flagged() {
         Case::new(tree_definitions(), &counts(&[("RETIRING.N", 50.0), ("BACKEND.N", 50.0), ("FRONTEND.N", 25.0)]));
     let verdict = case.analysis.verdict(&case.analysis.graph().trees()[0], &case.values);
     assert_eq!(verdict.flags[0], [Flag::LevelSum { sum: 1.25, whole: 1.0 }]);
-    let reports = case.analysis.reports(&[case.id("backend"), case.id("memory")], &case.row);
+    let reports = case.analysis.reports(&[case.id("backend"), case.id("memory")], &case.row, &case.values);
     assert_eq!((&reports[0].flags, reports[1].flags.len()), (&verdict.flags[0], 0));
 }
 

@@ -157,17 +157,16 @@ fn counts_table(total: &Counts, cpu: String) -> Html {
     type Row = (CountedEvent, Count);
     let rows: Vec<Row> =
         total.rows.iter().flat_map(|row| total.events.iter().cloned().zip(row.counts.iter().copied())).collect();
-    let is_estimate = |count: &Count| count.running().is_some_and(|share| share < 1.0);
-    let value = move |(_, count): &Row| match count {
+    let value = |(_, count): &Row| match count {
         Count::NotSupported => "not supported".into(),
         Count::NotCounted => "not counted".into(),
-        _ => text::measured(count.value(), is_estimate(count)).into(),
+        _ => text::measured(count.value(), count.is_estimate()).into(),
     };
     let columns = vec![
         Column::text("Event", |(event, _): &Row| event.name.clone())
             .view(move |(event, _)| event_link(&cpu, &event.name)),
         Column::number("Count", text::number, |(_, count): &Row| count.value())
-            .estimated(move |(_, count)| is_estimate(count))
+            .estimated(|(_, count)| count.is_estimate())
             .view(value)
             .width(170),
         Column::text("Unit", |(event, _): &Row| event.unit.clone()).width(70),

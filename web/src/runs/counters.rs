@@ -45,10 +45,6 @@ impl CountsProps {
     }
 }
 
-fn is_estimate(count: Count) -> bool {
-    count.running().is_some_and(|share| share < 1.0)
-}
-
 /// A count with a `~` if it is an estimate, or why there is none.
 fn shown(count: Count) -> Html {
     match count {
@@ -88,7 +84,7 @@ fn chart(counts: &Counts, at: usize, column: &run::Column) -> Drawn {
     let is_level = column.level_over.is_some();
     let step = |row: &Row| {
         let count = row.counts[at];
-        Step::of(row, if is_level { count.value() } else { column.rate(count, row) }, is_estimate(count))
+        Step::of(row, if is_level { count.value() } else { column.rate(count, row) }, count.is_estimate())
     };
     let unit = match &column.unit {
         unit if is_level => unit.clone(),
@@ -119,7 +115,7 @@ pub fn Totals(props: &CountsProps) -> Html {
         let cpu = cpu.clone();
         let rate = |it: &Total| {
             let unit = if it.rate.is_some() && it.column.is_time() { " CPUs" } else { "" };
-            (text::measured(it.rate, is_estimate(it.count)) + unit).into()
+            (text::measured(it.rate, it.count.is_estimate()) + unit).into()
         };
         vec![
             Column::text("Event", |it: &Total| it.column.name.clone())
@@ -156,8 +152,8 @@ pub fn Rows(props: &CountsProps) -> Html {
             let column = Column::number(title, text::number, move |row: &Row| row.counts[at].value());
             let column = column.view(move |row| shown(row.counts[at])).width(width(letters));
             let has_estimates =
-                counts.rows.iter().any(|row| row.counts[at].value().is_some() && is_estimate(row.counts[at]));
-            if has_estimates { column.estimated(move |row| is_estimate(row.counts[at])) } else { column }
+                counts.rows.iter().any(|row| row.counts[at].value().is_some() && row.counts[at].is_estimate());
+            if has_estimates { column.estimated(move |row| row.counts[at].is_estimate()) } else { column }
         };
         let opened = props.opened();
         (

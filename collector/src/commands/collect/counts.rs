@@ -129,7 +129,7 @@ fn write_table(out: &mut impl Write, columns: &[Column], rows: &[Row]) -> io::Re
     for row in rows {
         let time = row.time.map(|time| format!("{time:.3}"));
         for (column, &count) in columns.iter().zip(&row.counts) {
-            let is_estimate = count.running().is_some_and(|share| share < 1.0);
+            let is_estimate = count.is_estimate();
             let value = match count {
                 Count::Absent => continue,
                 Count::NotSupported => "<not supported>".into(),

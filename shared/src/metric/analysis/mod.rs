@@ -111,16 +111,15 @@ impl Analysis {
         }
     }
 
-    /// The results of `metrics` in `row`. A node of a tree has the flag of its level too.
-    pub fn reports(&self, metrics: &[MetricId], row: &Row) -> Vec<Report<'_>> {
-        let values = self.evaluate(row);
+    /// The results of `metrics` in `row`, whose values are `values`. A node of a tree has the flag of its level too.
+    pub fn reports(&self, metrics: &[MetricId], row: &Row, values: &Values) -> Vec<Report<'_>> {
         let of_levels =
             self.graph.trees().iter().flat_map(|tree| {
-                self.unsummed(tree, &values).into_iter().map(|(at, flag)| (tree.nodes[at].metric, flag))
+                self.unsummed(tree, values).into_iter().map(|(at, flag)| (tree.nodes[at].metric, flag))
             });
         let of_levels: Vec<(MetricId, Flag)> = of_levels.collect();
         let report = |&id: &MetricId| {
-            let mut report = self.report(id, row, &values);
+            let mut report = self.report(id, row, values);
             report.flags.extend(of_levels.iter().filter(|(node, _)| *node == id).map(|(_, flag)| flag.clone()));
             report
         };

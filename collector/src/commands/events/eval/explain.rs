@@ -32,8 +32,9 @@ pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> R
 
 fn explained<'a>(run: &'a Evaluated, row: &'a Row) -> impl Iterator<Item = (Report<'a>, Explanation)> {
     let values = run.analysis.evaluate(row);
+    let reports = run.analysis.reports(&run.metrics, row, &values);
     let explanations = run.metrics.iter().map(move |&id| run.analysis.explain(id, row, &values));
-    run.analysis.reports(&run.metrics, row).into_iter().zip(explanations)
+    reports.into_iter().zip(explanations)
 }
 
 fn write(out: &mut impl Write, run: &Evaluated, row: &Row, report: &Report, explanation: &Explanation) -> Result<()> {

@@ -16,7 +16,7 @@ pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> R
     let mut out = terminal::stdout();
     if format == Format::Json {
         write_json(&mut out, runs, |out, run, row| {
-            serde_json::to_writer(out, &run.analysis.reports(&run.metrics, row))
+            serde_json::to_writer(out, &run.analysis.reports(&run.metrics, row, &run.analysis.evaluate(row)))
         })?;
     } else {
         runs.filter(|run| !run.metrics.is_empty())

@@ -1,5 +1,6 @@
 //! The runs of a file, each with the formulas of its CPU.
 
+use std::cell::OnceCell;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -43,13 +44,13 @@ pub struct Evaluator<'a> {
     /// By the index of the model.
     graphs: HashMap<Option<u16>, Arc<Graph>>,
     /// This machine's model, once it has been looked for.
-    own: Option<Option<&'a Model>>,
+    own: OnceCell<Option<&'a Model>>,
     told: HashSet<String>,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(args: &'a Args, catalog: &'a Catalog) -> Self {
-        Evaluator { args, catalog, graphs: HashMap::new(), own: None, told: HashSet::new() }
+        Evaluator { args, catalog, graphs: HashMap::new(), own: OnceCell::new(), told: HashSet::new() }
     }
 
     pub fn read(&mut self, path: &Path) -> Result<Vec<Prepared<'a>>> {
@@ -103,19 +104,19 @@ impl<'a> Evaluator<'a> {
             return Ok(None);
         }
         let fitting = fitting_models(catalog, counts)?;
-        let own = (fitting.len() != 1)
-            .then(|| *self.own.get_or_insert_with(|| CpuArgs::default().model(catalog).ok()))
-            .flatten();
-        let (model, why) = match (&fitting[..], own) {
-            ([], own) => return Ok(own),
-            ([only], _) => (*only, "the only CPU with these events"),
-            (several, Some(own)) if several.contains(&own) => (own, "this machine's CPU"),
-            (several, _) => {
-                let ids: Vec<&str> = several.iter().map(|model| model.id.as_str()).collect();
-                bail!(
-                    "the counts do not say which CPU they are from. Give --cpu with one of those that have these events:\n  {}",
-                    ids.join("\n  ")
-                );
+        let own = || *self.own.get_or_init(|| CpuArgs::default().model(catalog).ok());
+        let (model, why) = match &fitting[..] {
+            [] => return Ok(own()),
+            [only] => (*only, "the only CPU with these events"),
+            several => {
+                let Some(own) = own().filter(|own| several.contains(own)) else {
+                    let ids: Vec<&str> = several.iter().map(|model| model.id.as_str()).collect();
+                    bail!(
+                        "the counts do not say which CPU they are from. Give --cpu with one of those that have these events:\n  {}",
+                        ids.join("\n  ")
+                    );
+                };
+                (own, "this machine's CPU")
             }
         };
         self.note(format!("taking the formulas of {}, {why}; --cpu names another", model.id));
