@@ -22,7 +22,7 @@ async fn main() {
 }
 
 fn beside(what: &str, ours: Cost, peer: &str, theirs: Cost) {
-    let [own, other] = [ours, theirs].map(|it| format!("{:.1} ms, {} MiB", it.seconds * 1e3, it.mebibytes));
+    let [own, other] = [ours, theirs].map(|it| format!("{:.1} ms", it.seconds * 1e3));
     println!("{what}: {own}; {peer}: {other}; {:.1} times as fast", theirs.seconds / ours.seconds);
 }
 
@@ -68,8 +68,7 @@ fn many_intervals() {
     println!("{} metrics over {INTERVALS} intervals, {values} known values: {took:.2} s in the engine", metrics.len());
 
     let size = text.len() >> 20;
-    // A child's peak memory starts at its parent's.
-    drop((text, counts));
+
     let theirs = best_of(2, Command::new("awk").args(["-F,", "{ sum[$4] += $2 }"]).arg(file.path()));
     for (output, flag) in [("its total", "--total"), ("JSON for each interval", "--format=json")] {
         let mut eval = pmuscope();

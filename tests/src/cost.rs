@@ -9,7 +9,7 @@ use std::time::Instant;
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
-    /// The most memory that it had resident.
+    /// The most memory that it had resident, or its parent's peak if that is more: Linux starts it there.
     pub mebibytes: i64,
 }
 
