@@ -7,6 +7,17 @@ use super::{Interval, Reading};
 const ABSENT: u8 = 0;
 const EXACT: u8 = 1;
 const MULTIPLEXED: u8 = 2;
+/// Marks then take a fiftieth of the size of real cells.
+const CELLS_A_MARK: usize = 64;
+
+/// A place in a body where a cell starts, so that one CPU of many is read without all of those before it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mark {
+    /// The bytes from there to the end.
+    left: usize,
+    /// The time of the cell before.
+    enabled: u64,
+}
 
 pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
     put(out, interval.end);
@@ -30,18 +41,39 @@ pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
     }
 }
 
-/// Fills `interval` with the `wanted` cells of `body`, and gives the bytes after them. `None` if it does not hold them.
-pub(super) fn decode<'a>(mut body: &'a [u8], wanted: Range<usize>, interval: &mut Interval) -> Option<&'a [u8]> {
+/// Fills `interval` from `body`, and appends to `marks`. `None` unless `body` holds exactly so many `cells`.
+pub(super) fn decode(mut body: &[u8], cells: usize, interval: &mut Interval, marks: &mut Vec<Mark>) -> Option<()> {
     interval.end = take(&mut body)?;
     interval.cells.clear();
     let mut enabled = 0;
-    for _ in 0..wanted.start {
+    for at in 0..cells {
+        if at > 0 && at % CELLS_A_MARK == 0 {
+            marks.push(Mark { left: body.len(), enabled });
+        }
+        interval.cells.push(take_cell(&mut body, &mut enabled)?);
+    }
+    body.is_empty().then_some(())
+}
+
+/// Fills `interval` with only the `wanted` cells of `body`. Its `marks` save time, and may be left out.
+pub(super) fn decode_part(
+    mut body: &[u8],
+    marks: &[Mark],
+    wanted: Range<usize>,
+    interval: &mut Interval,
+) -> Option<()> {
+    interval.end = take(&mut body)?;
+    interval.cells.clear();
+    let passed = &marks[..marks.len().min(wanted.start / CELLS_A_MARK)];
+    let Mark { left, mut enabled } = *passed.last().unwrap_or(&Mark { left: body.len(), enabled: 0 });
+    body = &body[body.len() - left..];
+    for _ in passed.len() * CELLS_A_MARK..wanted.start {
         take_cell(&mut body, &mut enabled)?;
     }
     for _ in wanted {
         interval.cells.push(take_cell(&mut body, &mut enabled)?);
     }
-    Some(body)
+    Some(())
 }
 
 /// `enabled` is the time of the cell before, and becomes this one's.

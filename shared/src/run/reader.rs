@@ -1,7 +1,8 @@
 //! Reading a run in chunks of any size.
 
+use super::cells::{self, Mark};
 use super::frame::{ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, PREAMBLE_BYTES, VERSION};
-use super::{Ending, Error, Header, Interval, cells};
+use super::{Ending, Error, Header, Interval};
 
 /// Room for 4,096 CPUs by 1,000 events.
 pub(super) const MOST_CELLS: usize = 1 << 22;
@@ -16,6 +17,8 @@ pub struct Reader {
     /// Where `pending` starts in the run.
     offset: u64,
     last: Interval,
+    /// Those of `last`.
+    marks: Vec<Mark>,
     ending: Option<Ending>,
 }
 
@@ -41,17 +44,30 @@ impl Reader {
             return Err(Error::Cells { scopes, columns });
         }
         let offset = (bytes.len() - rest.len()) as u64;
-        Ok((header, Reader { cells, pending: Vec::new(), offset, last: Interval::default(), ending: None }, rest))
+        let (pending, last, marks) = Default::default();
+        Ok((header, Reader { cells, pending, offset, last, marks, ending: None }, rest))
     }
 
     /// Takes the next bytes, and calls `each` with every interval that they complete, and with its frame.
     pub fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&Interval, &[u8])) -> Result<(), Error> {
+        self.feed_marked(bytes, |interval, frame, _| each(interval, frame))
+    }
+
+    /// As [`Self::feed`], with each interval's marks too.
+    pub(super) fn feed_marked(
+        &mut self,
+        bytes: &[u8],
+        mut each: impl FnMut(&Interval, &[u8], &[Mark]),
+    ) -> Result<(), Error> {
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend(bytes);
         let mut rest = pending.as_slice();
         while let Some(frame) = Frame::take(&mut rest).map_err(|fault| self.damaged(fault))? {
             match frame.kind {
-                INTERVAL => each(self.interval(frame.body())?, frame.bytes),
+                INTERVAL => {
+                    self.interval(frame.body())?;
+                    each(&self.last, frame.bytes, &self.marks);
+                }
                 ENDING => {
                     self.ending = Some(serde_json::from_slice(frame.body()).map_err(|fault| self.damaged(fault))?)
                 }
@@ -81,15 +97,16 @@ impl Reader {
         self.ending.as_ref()
     }
 
-    fn interval(&mut self, body: &[u8]) -> Result<&Interval, Error> {
+    fn interval(&mut self, body: &[u8]) -> Result<(), Error> {
         let start = self.last.end;
-        if !cells::decode(body, 0..self.cells, &mut self.last).is_some_and(<[u8]>::is_empty) {
+        self.marks.clear();
+        if cells::decode(body, self.cells, &mut self.last, &mut self.marks).is_none() {
             return Err(self.damaged(format!("an interval does not hold its {} counts", self.cells)));
         }
         if self.last.end < start {
             return Err(self.damaged("an interval ends before the one before it"));
         }
-        Ok(&self.last)
+        Ok(())
     }
 
     fn damaged(&self, fault: impl ToString) -> Error {

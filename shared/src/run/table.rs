@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::cells::{self, Mark};
 use super::frame::{self, Frame, INTERVAL};
-use super::{Axis, Ending, Error, Header, Interval, Reader, Scope, Sum, cells};
+use super::{Axis, Ending, Error, Header, Interval, Reader, Scope, Sum};
 use crate::counters::{Count, Counts, Row};
 
 /// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its tables.
@@ -50,11 +51,31 @@ pub struct Run {
     pub seconds: f64,
     reader: Reader,
     /// The intervals' frames as they are stored, which is a third of the size of their table.
-    stored: Vec<Arc<[u8]>>,
+    stored: Vec<Arc<Block>>,
     /// If there are several scopes, frames that hold their sums.
-    summed: Vec<Arc<[u8]>>,
+    summed: Vec<Arc<Block>>,
     /// Each cell's sum over time, once there is an interval.
     totals: Vec<Sum>,
+}
+
+/// The frames of some intervals.
+#[derive(Debug, Default)]
+struct Block {
+    frames: Vec<u8>,
+    /// Equally many for each frame.
+    marks: Vec<Mark>,
+    intervals: usize,
+}
+
+impl Block {
+    /// The body of each frame, with its marks.
+    fn bodies(&self) -> impl Iterator<Item = (&[u8], &[Mark])> {
+        let (mut frames, each) = (self.frames.as_slice(), self.marks.len() / self.intervals);
+        (0..self.intervals).map(move |at| {
+            let frame = Frame::take(&mut frames).ok().flatten().expect("the run was checked");
+            (frame.body(), &self.marks[at * each..][..each])
+        })
+    }
 }
 
 impl Run {
@@ -82,12 +103,14 @@ impl Run {
     }
 
     fn add_block(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let (header, mut stored, mut summed) = (&self.header, Vec::new(), Vec::new());
-        self.reader.feed(bytes, |interval, frame| {
-            self.intervals += 1;
-            stored.extend(frame);
+        let (header, mut stored, mut summed) = (&self.header, Block::default(), Block::default());
+        self.reader.feed_marked(bytes, |interval, frame, marks| {
+            stored.intervals += 1;
+            stored.frames.extend(frame);
+            stored.marks.extend(marks);
             if header.scopes.len() > 1 {
-                frame::append(&mut summed, INTERVAL, |body| cells::encode(body, &header.sum_scopes(interval)));
+                summed.intervals += 1;
+                frame::append(&mut summed.frames, INTERVAL, |body| cells::encode(body, &header.sum_scopes(interval)));
             }
             self.totals.resize(interval.cells.len(), Sum::default());
             let columns = header.columns.len();
@@ -95,8 +118,10 @@ impl Run {
                 header.accumulate(sums, cells, Axis::Time);
             }
         })?;
-        for (blocks, block) in [(&mut self.stored, stored), (&mut self.summed, summed)] {
-            blocks.extend((!block.is_empty()).then(|| block.into()));
+        self.intervals += stored.intervals;
+        for (blocks, mut block) in [(&mut self.stored, stored), (&mut self.summed, summed)] {
+            block.frames.shrink_to_fit();
+            blocks.extend((block.intervals > 0).then(|| block.into()));
         }
         Ok(())
     }
@@ -134,9 +159,9 @@ impl Run {
         }
         let blocks = if is_sum { &self.summed } else { &self.stored };
         let mut interval = Interval::default();
-        Box::new(blocks.iter().flat_map(|block| frames(block)).flat_map(move |frame| {
+        Box::new(blocks.iter().flat_map(|block| block.bodies()).flat_map(move |(body, marks)| {
             let start = interval.end;
-            cells::decode(frame.body(), wanted.clone(), &mut interval).expect("the run was checked");
+            cells::decode_part(body, marks, wanted.clone(), &mut interval).expect("the run was checked");
             header.rows_of(&scopes, start, &interval)
         }))
     }
@@ -152,8 +177,4 @@ impl Run {
         };
         (all[places.clone()].into(), places.start * columns..places.end * columns)
     }
-}
-
-fn frames(mut block: &[u8]) -> impl Iterator<Item = Frame<'_>> {
-    std::iter::from_fn(move || Frame::take(&mut block).expect("the run was checked"))
 }

@@ -116,6 +116,19 @@ fn a_table_that_is_too_large_is_refused_and_the_totals_are_not() {
 }
 
 #[test]
+fn each_scope_of_many_is_read_alone_as_it_is_among_the_others() {
+    let cell =
+        |at: u64| (!at.is_multiple_of(7)).then(|| Reading::new(at << (at % 40), 9000 + at * at % 311, 8900 + at));
+    let intervals = [1, 2, 3].map(|end| Interval { end, cells: (0..60 * 5).map(|at| cell(at + end)).collect() });
+    let run = Run::parse(stored(&header(60, 5), &intervals)).unwrap();
+    let all = run.counts(View::STORED).unwrap().rows;
+    for scope in 0..60 {
+        let alone = run.rows(View { over_time: true, scopes: Scopes::One(scope) });
+        assert!(alone.eq(all[scope..].iter().step_by(60).cloned()), "CPU{scope}");
+    }
+}
+
+#[test]
 fn other_files_are_named() {
     let message = |bytes: &[u8]| Run::parse(bytes).unwrap_err().to_string();
     assert!(message(b"PERFILE2 and more").contains("not a pmuscope run"));

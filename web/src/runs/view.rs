@@ -92,7 +92,7 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
 
     let chosen = header.scopes.iter().position(|scope| scope.name.as_ref() == Some(&choices.scope));
     let (scopes, scope) = (chosen.map_or(Scopes::All, Scopes::One), chosen.map(|_| choices.scope.clone()));
-    let (over_time, too_long) = use_table(run, View { over_time: true, scopes });
+    let (over_time, too_long) = use_table(run, View { over_time: tab != Tab::Scopes, scopes });
     let (total, too_wide) =
         use_table(run, View { over_time: false, scopes: if tab == Tab::Scopes { Scopes::Each } else { scopes } });
     let names = header.scopes.iter().filter_map(|scope| scope.name.clone()).map(|name| (name.clone(), name));
