@@ -1,6 +1,7 @@
 //! `pmuscope list`
 
 use std::io::Write;
+use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 use pmuscope_shared::catalog::{Catalog, CatalogError, Filter, Hit, Index, Kind, Model, raw_code};
@@ -35,7 +36,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let catalog = args.catalog.open()?;
+    // Freeing its records one by one would take a tenth of the command's time.
+    let catalog = ManuallyDrop::new(args.catalog.open()?);
     let model = args.cpu.model(&catalog)?;
     let kind = args.kind.as_deref().map(|kind| if kind == "event" { Kind::Event } else { Kind::Metric });
     let filter = Filter { query: &args.query.join(" "), pmu: &args.pmu, topic: &args.topic, kind };

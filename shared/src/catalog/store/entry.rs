@@ -1,5 +1,7 @@
 //! The record of one event name or metric name, over all models.
 
+use serde::Deserialize;
+
 use super::record::Record;
 
 /// A name, and each way in which some model defines it.
@@ -21,7 +23,8 @@ pub struct Variant {
 }
 
 /// The length of the start that the name shares with the one before, the rest of it, and the variants.
-type Packed<'a> = (u8, &'a str, Vec<(u32, u32, i64, Option<i64>, Option<i64>)>);
+type Packed<'a> = (u8, &'a str, Vec<PackedVariant>);
+type PackedVariant = (u32, u32, i64, Option<i64>, Option<i64>);
 
 /// Codes references by their distance from the first record not yet referred to. Strings are numbered in order of first
 /// use, so that is nearly always zero or small.
@@ -62,18 +65,30 @@ impl Record for Entry {
         postcard::to_allocvec(&packed).expect("writing to memory cannot fail")
     }
 
-    fn unpack(block: &[u8]) -> Option<Vec<Self>> {
-        let (mut codes, mut texts) = (Frontier::default(), Frontier::default());
-        let mut entries: Vec<Entry> = Vec::new();
-        for (shared, rest, variants) in postcard::from_bytes::<Vec<Packed>>(block).ok()? {
+    /// Listing one CPU unpacks every entry, so this takes each [`Packed`] field by field, with no copy between.
+    fn unpack(mut block: &[u8]) -> Option<Vec<Self>> {
+        let (mut codes, mut texts, block) = (Frontier::default(), Frontier::default(), &mut block);
+        let count: usize = take(block)?;
+        let mut entries: Vec<Entry> = Vec::with_capacity(count.min(block.len()));
+        for _ in 0..count {
+            let (shared, rest, count): (u8, &str, usize) = take(block)?;
             let start = entries.last().map_or("", |entry| &entry.name).get(..usize::from(shared))?;
-            let variants = variants.into_iter().map(|(models, details, code, summary, description)| {
+            let mut variants = Vec::with_capacity(count.min(block.len()));
+            for _ in 0..count {
+                let (models, details, code, summary, description): PackedVariant = take(block)?;
                 let (summary, description) =
                     (texts.optional_reference(summary)?, texts.optional_reference(description)?);
-                Some(Variant { models, details, code: codes.reference(code)?, summary, description })
-            });
-            entries.push(Entry { name: [start, rest].concat().into(), variants: variants.collect::<Option<_>>()? });
+                variants.push(Variant { models, details, code: codes.reference(code)?, summary, description });
+            }
+            entries.push(Entry { name: [start, rest].concat().into(), variants });
         }
         Some(entries)
     }
+}
+
+#[inline(always)]
+fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Option<T> {
+    let value;
+    (value, *bytes) = postcard::take_from_bytes(bytes).ok()?;
+    Some(value)
 }
