@@ -99,6 +99,15 @@ async fn a_dropped_run_opens_with_no_server() {
         cycles.contains("~6,000") && cycles.contains("~2,000"),
         "an estimate is marked, and so is its rate: {cycles}"
     );
+    browser.click("button", "Save CSV").await;
+    let saved = String::from_utf8(browser.downloaded("totals.csv").await).unwrap();
+    assert!(
+        saved.starts_with("Event,Count,Count is an estimate,Unit,Per second,Per second is an estimate,"),
+        "{saved}"
+    );
+    assert!(
+        saved.contains("\npage-faults,6021,false,,2007,false,") && saved.contains("\ncycles,6000,true,,2000,true,")
+    );
     let stretches = "return document.querySelectorAll('.chart[data-name=cycles] [stroke=\"#020202\"]').length";
     browser
         .until("a gap where nothing was counted", async || (browser.run(stretches, vec![]).await == 2).then_some(()))

@@ -120,9 +120,15 @@ pub fn Totals(props: &CountsProps) -> Html {
         vec![
             Column::text("Event", |it: &Total| it.column.name.clone())
                 .view(move |it| event_link(&cpu, &it.column.name)),
-            Column::number("Count", text::number, |it: &Total| it.count.value()).view(|it| shown(it.count)).width(210),
+            Column::number("Count", text::number, |it: &Total| it.count.value())
+                .estimated(|it| it.count.is_estimate())
+                .view(|it| shown(it.count))
+                .width(210),
             Column::text("Unit", |it: &Total| it.column.unit.clone()).width(70),
-            Column::number("Per second", text::number, |it: &Total| it.rate).view(rate).width(180),
+            Column::number("Per second", text::number, |it: &Total| it.rate)
+                .estimated(|it| it.count.is_estimate())
+                .view(rate)
+                .width(180),
             Column::number("Running", text::percent, |it: &Total| it.count.running()).width(90),
             Column::number("Group", text::number, |it: &Total| Some(f64::from(it.column.group?) + 1.0)).width(76),
         ]
