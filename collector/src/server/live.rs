@@ -5,7 +5,6 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context, ensure};
 use axum::Json;
-
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use pmuscope_shared::run::api::{
@@ -193,4 +192,33 @@ pub async fn processes(State(server): Shared) -> Result<Json<Processes>, Failure
         anyhow::Ok(Json(Processes { processes: pids.into_iter().filter_map(named).collect() }))
     })
     .await
+}
+
+#[cfg(test)]
+mod tests {
+    use pmuscope_shared::run::{Column, Reading, Run, Scope};
+
+    use super::*;
+
+    /// Why a collection of so many CPUs ends, and the intervals that it then holds.
+    fn collect_without_end(cpus: usize) -> (String, usize) {
+        let (slot, request) = Default::default();
+        let mut sink = Collector { slot: &slot, request: &request, opened: None, intervals: 0 };
+        let header =
+            Header { columns: vec![Column::default()], scopes: vec![Scope::default(); cpus], ..Header::default() };
+        let interval = Interval { end: 1, cells: vec![Some(Reading::new(u64::MAX, 1 << 62, 1 << 61)); cpus] };
+        sink.begin(&header).unwrap();
+        let why = (0..2 * MOST_INTERVALS).find_map(|_| sink.interval(&header, &interval).err()).unwrap();
+        let (_, writer) = lock(&slot.current).take().unwrap();
+        assert_eq!(Run::parse(writer.output()).unwrap().intervals, sink.intervals, "it can be kept whole");
+        (why.to_string(), sink.intervals)
+    }
+
+    #[test]
+    fn a_collection_that_nobody_stops_ends_at_its_limits() {
+        assert_eq!(collect_without_end(1), ("a live collection ends at 50,000 intervals".into(), 50_000));
+        let (why, intervals) = collect_without_end(1000);
+        assert_eq!(why, "a live collection ends at 64 MiB");
+        assert!(intervals.abs_diff((64 << 20) / 31_000) < 5, "{intervals} intervals of 31 bytes a CPU");
+    }
 }

@@ -15,7 +15,6 @@ pub struct Sample<'a> {
     pub pid: Option<u32>,
     /// In nanoseconds.
     pub time: Option<u64>,
-
     /// Whether it was taken in a virtual machine, where the host's mappings don't apply.
     pub guest: bool,
     pub branches: BranchStack<'a>,

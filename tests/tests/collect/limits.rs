@@ -1,7 +1,7 @@
 //! Input past each stated limit is refused with a message, under a cap on memory, and costs nothing that was stored.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 
@@ -14,7 +14,7 @@ use crate::support::{Server, eventually, upload, write_run};
 const CAP_MIB: u64 = 192;
 
 /// A capped server that has one run.
-fn start(folder: &Path, flags: &[&str]) -> Server {
+pub fn start(folder: &Path, flags: &[&str]) -> Server {
     let mut command = pmuscope();
     command.args(["serve", "--listen", "0", "--data"]).arg(folder.join("data")).args(flags);
     let server = Server::run(capped(&mut command, CAP_MIB));
@@ -23,7 +23,7 @@ fn start(folder: &Path, flags: &[&str]) -> Server {
     server
 }
 
-fn assert_nothing_is_lost_or_left(server: &Server, folder: &Path) {
+pub fn assert_nothing_is_lost_or_left(server: &Server, folder: &Path) {
     assert_eq!(server.names(""), ["kept"]);
     eventually("the refused files to go", || {
         fs::read_dir(folder.join("data/incoming")).unwrap().next().is_none().then_some(())
@@ -34,12 +34,12 @@ fn frame(kind: u8, body: &[u8]) -> Vec<u8> {
     [&[kind][..], &(body.len() as u32).to_le_bytes(), body].concat()
 }
 
-fn run_with(header: &str) -> Vec<u8> {
+pub fn run_with(header: &str) -> Vec<u8> {
     [&b"PMUSCRUN\x01\0\0\0"[..], &frame(b'H', header.as_bytes())].concat()
 }
 
 /// Starts an upload, and leaves its body to the caller.
-fn begin_upload(server: &Server, framing: &str) -> TcpStream {
+pub fn begin_upload(server: &Server, framing: &str) -> TcpStream {
     let (mut stream, token) = (TcpStream::connect(server.address()).unwrap(), &server.token);
     let head = format!(
         "POST /api/runs HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\nauthorization: Bearer {token}\r\n{framing}\r\n\r\n"
@@ -49,7 +49,7 @@ fn begin_upload(server: &Server, framing: &str) -> TcpStream {
 }
 
 /// What the server says before it closes the connection, which is a reset if it has left something unread.
-fn answer(mut stream: &TcpStream) -> String {
+pub fn answer(mut stream: &TcpStream) -> String {
     let mut bytes = Vec::new();
     let _ = stream.read_to_end(&mut bytes);
     String::from_utf8_lossy(&bytes).into()
@@ -158,55 +158,4 @@ fn a_recording_that_unpacks_without_end_is_refused() {
     let said = fails(&mut upload(&server, &path));
     assert!(said.contains("refused the upload") && said.contains("compressed"), "{said}");
     assert_nothing_is_lost_or_left(&server, folder.path());
-}
-
-#[test]
-fn a_client_that_stalls_or_sends_endless_headers_is_dropped() {
-    let folder = TempDir::new().unwrap();
-    drop(start(folder.path(), &[]));
-    let server = Server::start(&folder.path().join("data"), &["--timeout", "3"]);
-    let connect = |bytes: &[u8]| {
-        let mut stream = TcpStream::connect(server.address()).unwrap();
-        let _ = stream.write_all(bytes);
-        stream
-    };
-    let stalled = begin_upload(&server, "content-length: 100");
-    let (silent, halting) = (connect(b""), connect(b"GET / HTTP/1.1\r\nhost: loc"));
-    let endless = connect(&[&b"GET / HTTP/1.1\r\nx: "[..], &vec![b'x'; 128 << 10]].concat());
-    let said = answer(&stalled);
-    assert!(said.starts_with("HTTP/1.1 408") && said.contains("the upload stalled"), "{said}");
-    assert_eq!([answer(&silent), answer(&halting)], ["", ""]);
-    assert!(answer(&endless).starts_with("HTTP/1.1 431"));
-    assert_nothing_is_lost_or_left(&server, folder.path());
-}
-
-#[test]
-fn uploads_past_the_number_at_once_are_refused_and_the_others_are_kept() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls get a pointer to a whole `rlimit`.
-    unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
-    }
-    let folder = TempDir::new().unwrap();
-    let server = start(folder.path(), &["--timeout", "600"]);
-    let run = |number: usize| run_with(&format!(r#"{{"name":"{number:04}","scopes":[{{}}],"columns":[{{}}]}}"#));
-    let streams: Vec<_> =
-        (0..1030).map(|_| begin_upload(&server, &format!("content-length: {}", run(0).len()))).collect();
-    let is_answered = |stream: &&TcpStream| {
-        stream.set_nonblocking(true).unwrap();
-        let waits = stream.peek(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
-        stream.set_nonblocking(false).unwrap();
-        !waits
-    };
-    let (refused, waiting): (Vec<_>, Vec<_>) = eventually("six refusals", || {
-        Some(streams.iter().partition(is_answered)).filter(|(refused, _): &(Vec<_>, _)| refused.len() >= 6)
-    });
-    assert_eq!((refused.len(), server.names("").len()), (6, 1), "the list is still served");
-    assert!(
-        refused.into_iter().map(answer).all(|said| said.starts_with("HTTP/1.1 503") && said.contains("1,024 uploads"))
-    );
-    waiting.iter().enumerate().for_each(|(number, &(mut stream))| stream.write_all(&run(number)).unwrap());
-    assert!(waiting.into_iter().map(answer).all(|said| said.starts_with("HTTP/1.1 201")));
-    assert_eq!(server.names("").len(), 1025);
 }

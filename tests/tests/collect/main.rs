@@ -2,6 +2,7 @@
 
 mod api;
 mod arm;
+mod connections;
 mod dashboard;
 mod fleet;
 mod formats;

@@ -103,7 +103,7 @@ pub fn count(row: &Value, event: &str) -> f64 {
 
 /// `pmuscope serve` on a free port. Dropping it is a `kill -9`.
 pub struct Server {
-    _process: Background,
+    pub process: Background,
     /// As printed, with the token.
     pub url: String,
     /// Ends in `/`.
@@ -120,7 +120,7 @@ impl Server {
         let (process, url) =
             Background::start(command.stderr(Stdio::null()), |line| line.starts_with("http").then(|| line.to_string()));
         let (base, token) = url.split_once("?token=").unwrap();
-        Server { _process: process, base: base.into(), token: token.into(), url }
+        Server { process, base: base.into(), token: token.into(), url }
     }
 
     /// `127.0.0.1:PORT`.

@@ -10,7 +10,6 @@ use super::arcs::Arcs;
 use super::choices::{Choices, Page};
 use super::engine::Engine;
 use super::export::Exports;
-
 use super::function::FunctionPage;
 use super::protocol::Opened;
 use super::tables::Answers;

@@ -2,7 +2,6 @@
 
 use pmuscope_shared::run::api::{Entry, Kind};
 use pmuscope_shared::run::{self, Reader, Run};
-
 use web_sys::Blob;
 
 use super::api::{self, Error};
@@ -14,8 +13,12 @@ pub async fn read_run(file: &Blob, progress: impl Fn(f64)) -> Result<Run, Error>
         let part = file.slice_with_f64_and_f64(from as f64, (from + Reader::START_BYTES as u64) as f64)?;
         read_bytes(&part, Reader::START_BYTES).await.map_err(Error::Other)
     };
-    let (mut run, size) = (Run::parse(part(0).await?)?, file.size() as u64);
-    check_size(size)?;
+    let (start, size) = (part(0).await?, file.size() as u64);
+    // A large file of another kind is named for what it is.
+    if run::is_run(&start) {
+        check_size(size)?;
+    }
+    let mut run = Run::parse(start)?;
     while run.size() < size {
         progress(run.size() as f64 / size as f64);
         run.extend(&part(run.size()).await?)?;

@@ -79,6 +79,32 @@ fn the_graph_folds_cold_blocks_and_labels_the_odds() {
     }
 }
 
+/// One function of `blocks` blocks, each of which jumps to the `fan` blocks after it.
+fn tangle(blocks: u64, fan: u64) -> Explorer {
+    let mut recording = Recording::of_app();
+    for (block, step) in (0..blocks).flat_map(|block| (1..=fan).map(move |step| (block, step))) {
+        let onward = jump(block * 16 + 8, (block + step) % blocks * 16);
+        recording.sample(1, &[jump((block + blocks - 1) % blocks * 16 + 8, block * 16), onward]);
+    }
+    Explorer::new(recording.read())
+}
+
+#[test]
+fn a_graph_and_a_listing_past_their_limits_are_cut_and_say_so() {
+    let omissions =
+        |explorer: Explorer| explorer.graph(explorer.find_function(None, None).unwrap(), 0.0).unwrap().omissions();
+    assert_eq!(omissions(tangle(600, 1)), None);
+    assert_eq!(omissions(tangle(640, 1)).unwrap(), "40 cold blocks folded");
+    assert_eq!(omissions(tangle(400, 4)).unwrap(), "100 cold edges left out");
+
+    // Without the binary, a block is listed by its first and last instruction.
+    for (blocks, is_cut) in [(15_000, false), (15_001, true)] {
+        let explorer = tangle(blocks, 1);
+        let detail = explorer.detail(explorer.find_function(None, None).unwrap()).unwrap();
+        assert_eq!((detail.listing.len(), detail.is_cut), (30_000, is_cut));
+    }
+}
+
 #[test]
 fn shares_are_compared_across_a_renamed_program() {
     let mut after = program("/bin/app", 100, 1);
