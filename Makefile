@@ -43,7 +43,7 @@ dist: build
 clean:
 	rm -rf target dist
 
-dist/index.html: $(call sources,static web shared/src) Trunk.toml
+dist/index.html: $(call sources,static web shared/src) Trunk.toml .cargo/config.toml
 	@echo "==> Building the web app"
 	@trunk build --release
 

@@ -1,7 +1,8 @@
 //! The list of events and metrics, searched as one types.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::rc::Rc;
 
 use pmuscope_shared::catalog::{CatalogError, Filter, Hit, Index, Kind, Model};
@@ -52,32 +53,43 @@ fn searchable(model: Option<&Model>) -> Result<Rc<Searchable>, CatalogError> {
 
 /// On one CPU, a definition. Over all CPUs, a name.
 struct Row {
-    hit: Hit<'static>,
-    cpus: usize,
+    hits: Rc<Vec<Hit<'static>>>,
+    own: Range<usize>,
+}
+
+impl Row {
+    fn hit(&self) -> &Hit<'static> {
+        &self.hits[self.own.start]
+    }
+
+    /// Counted only for the rows that are drawn, which keeps a keystroke quick.
+    fn cpus(&self) -> usize {
+        let models = self.hits[self.own.clone()].iter().flat_map(Hit::models);
+        models.map(|model| model.index).collect::<HashSet<_>>().len()
+    }
 }
 
 fn rows(index: &Index<'static>, search: &Search, merge: bool) -> Vec<Row> {
     let kind = [("event", Kind::Event), ("metric", Kind::Metric)].into_iter().find(|(name, _)| *name == search.kind);
-    let hits = index.search(&Filter {
+    let hits = Rc::new(index.search(&Filter {
         query: &search.q,
         pmu: &search.pmu,
         topic: &search.topic,
         kind: kind.map(|(_, kind)| kind),
-    });
-    let mut seen = vec![usize::MAX; catalog().models().len()];
-    let row = |(at, same): (usize, &[Hit<'static>])| {
-        let is_new = |model: &&Model| {
-            seen.get_mut(usize::from(model.index)).is_some_and(|last| std::mem::replace(last, at) != at)
-        };
-        Row { hit: same[0], cpus: same.iter().flat_map(Hit::models).filter(is_new).count() }
+    }));
+    let mut end = 0;
+    let row = |same: &[Hit]| {
+        end += same.len();
+        Row { hits: hits.clone(), own: end - same.len()..end }
     };
-    hits.chunk_by(|a, b| merge && a.kind() == b.kind() && a.name() == b.name()).enumerate().map(row).collect()
+    hits.chunk_by(|a, b| merge && a.kind() == b.kind() && a.name() == b.name()).map(row).collect()
 }
 
 fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
     let name = move |row: &Row| {
-        let link = links::hit_link(&row.hit, model.or(row.hit.models().first().copied()).map_or("", |model| &model.id));
-        let badge = match row.hit {
+        let link =
+            links::hit_link(row.hit(), model.or(row.hit().models().first().copied()).map_or("", |model| &model.id));
+        let badge = match row.hit() {
             Hit::Metric(_) => html! { <span class="badge">{"metric"}</span> },
             Hit::Event(event) if event.deprecated && model.is_some() => {
                 html! { <span class="badge warn">{"deprecated"}</span> }
@@ -86,16 +98,16 @@ fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
         };
         html! { <>{link}{" "}{badge}</> }
     };
-    let code = |row: &Row| if let Hit::Event(event) = row.hit { event.encoding().into() } else { String::new() };
+    let code = |row: &Row| if let Hit::Event(event) = row.hit() { event.encoding().into() } else { String::new() };
     let mut columns = vec![
-        Column::text("Name", |row: &Row| row.hit.name().into()).view(name).width(380),
-        Column::text("Summary", |row: &Row| row.hit.summary().map_or_else(|error| error.to_string(), String::from)),
-        Column::text("PMU", |row: &Row| row.hit.pmu().into()).width(110),
-        Column::text("Topic", |row: &Row| row.hit.topics().replace(';', ", ")).width(130),
+        Column::text("Name", |row: &Row| row.hit().name().into()).view(name).width(380),
+        Column::text("Summary", |row: &Row| row.hit().summary().map_or_else(|error| error.to_string(), String::from)),
+        Column::text("PMU", |row: &Row| row.hit().pmu().into()).width(110),
+        Column::text("Topic", |row: &Row| row.hit().topics().replace(';', ", ")).width(130),
     ];
     columns.push(match model {
         Some(_) => Column::text("Encoding", code).mono().width(210),
-        None => Column::number("CPUs", text::number, |row: &Row| Some(row.cpus as f64)).width(64),
+        None => Column::number("CPUs", text::number, |row: &Row| Some(row.cpus() as f64)).width(64),
     });
     columns
 }
