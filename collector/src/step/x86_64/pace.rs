@@ -3,8 +3,9 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-/// The share of the time that the program may stand still. It also runs slower for a moment after each burst.
-const DUTY: f64 = 0.06;
+/// The share of the time that the program may stand still. Catching it and its cold caches afterwards cost it nearly as
+/// much again.
+const DUTY: f64 = 0.04;
 /// The weight of each burst in the mean. A pause that followed the last burst's cost would sample cheap code more.
 const WEIGHT: f64 = 0.05;
 const SHORTEST_PAUSE: f64 = 0.002;
@@ -57,6 +58,6 @@ mod tests {
             (0..500).for_each(|_| pace.note_burst(Duration::from_millis(3)));
             (pace.period().as_secs_f64() * 1000.0).round()
         });
-        assert_eq!(periods, [50.0, 10.0]);
+        assert_eq!(periods, [75.0, 10.0]);
     }
 }
