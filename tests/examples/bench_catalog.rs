@@ -7,7 +7,7 @@ use std::process::Command;
 
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::metric::{Facts, Graph};
-use pmuscope_tests::{Background, Browser, Cost, best_of, have, pmuscope, root, seconds};
+use pmuscope_tests::{Background, Browser, Cost, best_of, have, median, pmuscope, root, seconds};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -68,7 +68,6 @@ fn many_intervals() {
     println!("{} metrics over {INTERVALS} intervals, {values} known values: {took:.2} s in the engine", metrics.len());
 
     let size = text.len() >> 20;
-
     let theirs = best_of(2, Command::new("awk").args(["-F,", "{ sum[$4] += $2 }"]).arg(file.path()));
     for (output, flag) in [("its total", "--total"), ("JSON for each interval", "--format=json")] {
         let mut eval = pmuscope();
@@ -83,10 +82,10 @@ fn many_intervals() {
     }
 }
 
-/// Types into the search of all CPUs, and gives the slowest answer in milliseconds, layout included.
+/// Types into the search of all CPUs, and gives the milliseconds of each answer, layout included.
 const TYPE: &str = "return (async () => {
     const field = document.querySelector('[name=search]');
-    let slowest = 0;
+    const times = [];
     for (const text of ['e', 'es', 'l2 miss demand', 'r20c4', 'unc_cha_tor_inserts.ia'])
         for (let length = 0; length <= text.length; length++) {
             const start = performance.now();
@@ -94,9 +93,9 @@ const TYPE: &str = "return (async () => {
             field.dispatchEvent(new Event('input', {bubbles: true}));
             await new Promise(done => setTimeout(done));
             document.body.offsetHeight;
-            slowest = Math.max(slowest, performance.now() - start);
+            times.push(performance.now() - start);
         }
-    return slowest;
+    return times;
 })()";
 
 async fn page() {
@@ -106,14 +105,20 @@ async fn page() {
         Background::start(pmuscope().args(["serve", "--listen", "0", "--data"]).arg(data.path()), |line| {
             Some(line.to_owned())
         });
-    for visit in ["first", "repeat"] {
+    let mut visits: Vec<Vec<f64>> = Vec::new();
+    for visit in 1..=5 {
         browser.open("about:blank").await;
         browser.open(&format!("{}#/catalog", url.split('?').next().unwrap_or(&url))).await;
         browser.find("tbody a").await;
-        println!("catalog page, {visit} visit: {} bytes transferred", browser.transferred().await);
+        if visit <= 2 {
+            println!("catalog page, visit {visit}: {} bytes transferred", browser.transferred().await);
+        }
+        visits.push(serde_json::from_value(browser.run(TYPE, vec![]).await).expect("they are numbers"));
     }
+    let medians = (0..visits[0].len()).map(|key| median(visits.iter().map(|times| times[key])));
     println!(
-        "slowest keystroke in the search of all CPUs: {:.0} ms",
-        browser.run(TYPE, vec![]).await.as_f64().expect("a number")
+        "slowest keystroke in the search of all CPUs, by its median over the visits: {:.0} ms; slowest of all: {:.0} ms",
+        medians.fold(0.0, f64::max),
+        visits.concat().into_iter().fold(0.0, f64::max)
     );
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use pmuscope_tests::{best_of, binary, have, json, pmuscope, succeeds};
+use pmuscope_tests::{best_of, binary, have, json, median, pmuscope, succeeds};
 
 /// A branch must have been seen this often for its odds to be compared.
 const LEAST_SEEN: u64 = 200;
+const PAIRS: usize = 21;
 
 fn main() {
     if !cfg!(target_arch = "x86_64") || !have("gzip") {
@@ -21,17 +22,17 @@ fn main() {
         ["gzip".as_ref(), "-9c".as_ref()].into_iter().chain(vec![input.as_path(); copies]).collect::<Vec<&Path>>()
     };
 
-    let (mut alone, mut stepped) = (f64::INFINITY, f64::INFINITY);
-    for _ in 0..5 {
-        alone = alone.min(best_of(1, Command::new("env").args(gzip(4))).seconds);
-        stepped =
-            stepped.min(best_of(1, pmuscope().args(["record", "--step", "-o"]).arg(&recording).args(gzip(4))).seconds);
-    }
+    // The two take turns, and each pair meets the same noise.
+    let pair = |_| {
+        let alone = best_of(1, Command::new("env").args(gzip(4))).seconds;
+        [alone, best_of(1, pmuscope().args(["record", "--step", "-o"]).arg(&recording).args(gzip(4))).seconds]
+    };
+    let pairs: Vec<[f64; 2]> = (0..PAIRS).map(pair).collect();
     let samples = json(pmuscope().arg("branches").arg(&recording).args(["--format", "json"]))["samples"].as_f64();
     println!(
-        "record --step, gzip -9: {alone:.2} s alone, {stepped:.2} s stepped: {:.1}% slower, at {:.0} stacks a second",
-        (stepped / alone - 1.0) * 100.0,
-        samples.unwrap_or(0.0) / stepped
+        "record --step, gzip -9: {:.1}% slower in the median of {PAIRS} pairs, at {:.0} stacks a second",
+        median(pairs.iter().map(|[alone, stepped]| (stepped / alone - 1.0) * 100.0)),
+        samples.expect("a count") / pairs[PAIRS - 1][1]
     );
 
     if have("valgrind") {

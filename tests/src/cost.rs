@@ -20,6 +20,13 @@ pub fn seconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
+/// The middle one of some values, or the larger of two.
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
 /// The fastest of `runs` runs of a command that must succeed. Its output is dropped.
 pub fn best_of(runs: usize, command: &mut Command) -> Cost {
     command.stdout(Stdio::null()).stderr(Stdio::null());

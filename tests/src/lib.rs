@@ -6,6 +6,6 @@ mod process;
 mod static_host;
 
 pub use browser::Browser;
-pub use cost::{Cost, best_of, capped, seconds};
+pub use cost::{Cost, best_of, capped, median, seconds};
 pub use process::{Background, binary, fails, have, json, pmuscope, root, skipped, succeeds};
 pub use static_host::static_host;

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use pmuscope_tests::{Background, have, pmuscope, root, seconds, succeeds};
+use pmuscope_tests::{Background, have, median, pmuscope, root, seconds, succeeds};
 
 pub fn measure() {
     if have("perf") {
@@ -22,11 +22,7 @@ fn start_up() {
     commands.iter_mut().for_each(|command| _ = command.args(["stat", "--", "true"]));
     let rounds: Vec<[f64; 2]> =
         (0..101).map(|_| commands.each_mut().map(|command| seconds(|| quietly(command)))).collect();
-    let [ours, theirs] = [0, 1].map(|tool| {
-        let mut times: Vec<f64> = rounds.iter().map(|round| round[tool] * 1e3).collect();
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
-    });
+    let [ours, theirs] = [0, 1].map(|tool| median(rounds.iter().map(|round| round[tool] * 1e3)));
     println!("stat -- true, median of 101: {ours:.1} ms; perf {theirs:.1} ms: {:.1} times as fast", theirs / ours);
 }
 
