@@ -2,7 +2,7 @@
 //!
 //! A block keeps no lines: each question reads them again, and nearly all are answered by the first few.
 
-use super::line::{Form, Line};
+use super::line::{Form, Line, Reading};
 use super::numbers::Decimal;
 use super::{MOST_EVENTS, json, separated, text};
 
@@ -20,16 +20,20 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'))
 }
 
+/// Where `line` is in `text`, of which it is a part.
+fn offset(line: &str, text: &str) -> usize {
+    line.as_ptr().addr() - text.as_ptr().addr()
+}
+
 /// The blocks of `whole`, in order.
 pub fn blocks(whole: &str) -> impl Iterator<Item = Block<'_>> {
-    let offset = move |line: &str| line.as_ptr().addr() - whole.as_ptr().addr();
     let mut headings = lines(whole).zip(1..).filter_map(|(line, number)| Some((text::heading(line)?, line, number)));
     let mut next = Some((None, &whole[..0], 1));
     std::iter::from_fn(move || {
         let (subject, heading, first_line) = next?;
         next = headings.next();
-        let end = next.map_or(whole.len(), |(_, line, _)| offset(line));
-        Some(Block { subject, text: &whole[offset(heading) + heading.len()..end], first_line })
+        let end = next.map_or(whole.len(), |(_, line, _)| offset(line, whole));
+        Some(Block { subject, text: &whole[offset(heading, whole) + heading.len()..end], first_line })
     })
 }
 
@@ -40,11 +44,20 @@ impl<'a> Block<'a> {
             |(number, written)| {
                 let line = text::closing_time(written).or_else(|| {
                     let reading = json::reading(written).or_else(|| reader.reading(written, number));
-                    reading.or_else(|| text::reading(written)).map(Line::Reading)
+                    reading.or_else(|| self.text_reading(written)).map(Line::Reading)
                 });
                 Some((number, line?))
             },
         )
+    }
+
+    /// `written` is one of this block's lines.
+    fn text_reading(&self, written: &'a str) -> Option<Reading<'a>> {
+        let mut reading = text::reading(written)?;
+        if reading.running.is_none() {
+            reading.running = text::later_share(lines(&self.text[offset(written, self.text) + written.len()..]));
+        }
+        Some(reading)
     }
 
     /// The first line of some kind. It is not looked for behind more count-like lines than a text may have events.

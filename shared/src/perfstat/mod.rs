@@ -5,6 +5,7 @@ mod json;
 mod line;
 mod numbers;
 mod separated;
+mod summary;
 mod table;
 mod text;
 
@@ -136,7 +137,11 @@ impl Runs {
     fn add(&mut self, table: Table) {
         let (rows, events) = table.size();
         (self.cells, self.rows, self.events) = (self.cells + rows * events, self.rows + rows, self.events + events);
-        self.finished.extend(table.finish());
+        let Some(run) = table.finish() else { return };
+        match self.finished.last_mut().filter(|last| summary::repeats(&run.counts, &last.counts)) {
+            Some(last) => last.subject = run.subject,
+            None => self.finished.push(run),
+        }
     }
 }
 

@@ -28,6 +28,47 @@ fn cells(counts: &Counts) -> Vec<String> {
 }
 
 #[test]
+fn a_running_share_may_end_the_line_of_a_later_metric() {
+    for (before, place) in [
+        ("", ""),
+        ("1.000000000 ", "1 "),
+        ("CPU3 ", "CPU3 "),
+        ("1.000000000 S0-D0-C1  2 ", "1 S0-D0-C1 "),
+        ("a b-7 ", "a b-7 "),
+    ] {
+        let lines = [
+            "20  a.b  #  2.0 first",
+            "         #  3.0 second",
+            "         #  0.1 third  ( +-  1.35% )  (50.00%)",
+            "30  c.d  #  1.0 first",
+            "                                      (25.00%)",
+            "40  e.f  #  1.0 first",
+            "  TopdownL1  #  9.0 % of events that are not shown",
+            "         #  8.0 % and another  (75.00%)",
+        ];
+        let text: String = lines.map(|line| format!("  {before}   {line}\n")).concat();
+        assert_eq!(
+            cells(&one(&text)),
+            ["a.b 20 0.5", "c.d 30 0.25", "e.f 40 1"].map(|cell| format!("{place}{cell}")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn the_summary_of_intervals_is_no_second_run() {
+    let intervals = " 0.100000000  9.99 msec task-clock\n 0.100000000  7  faults\n 0.150000000  5.00 msec task-clock\n 0.150000000  <not counted>  faults\n";
+    let with_totals = |faults: u32, seconds: f64| {
+        let totals =
+            format!("15.00 msec task-clock\n {faults}  faults\n\n {seconds} seconds time elapsed\n 0.0 seconds user");
+        parse(&format!("{intervals}\n Performance counter stats for 'app':\n\n {totals}")).unwrap()
+    };
+    assert_eq!(with_totals(7, 0.1501), [StatRun { subject: Some("app".into()), counts: one(intervals) }]);
+    assert_eq!([with_totals(8, 0.1501).len(), with_totals(7, 0.25).len()], [2, 2]);
+    assert_eq!(one("0.1,7,,faults,9,100.00\n0.2,5,,faults,9,100.00\nsummary,12,,faults,18,100.00").rows.len(), 2);
+}
+
+#[test]
 fn every_form_gives_the_same_counts() {
     let wanted = ["task-clock 1234.5 1", "cpu/A.B,cmask=1/u 1234567 0.25", "cycles NotSupported", "x.y NotCounted"];
     for text in [

@@ -42,24 +42,7 @@ pub fn closing_time(written: &str) -> Option<Line<'_>> {
 
 /// `[time] [scope [CPUs]] count [unit] event [cgroup] [# metric] [( +- spread )] [(running%)]`
 pub fn reading(written: &str) -> Option<Reading<'_>> {
-    let mut reading = Reading::default();
-    let mut rest = written.trim();
-    while let Some((before, note)) = rest.strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
-        let Some(share) = note.trim().strip_suffix('%') else { break };
-        if is_number(share) {
-            reading.running = Some(share.into());
-        }
-        (rest, reading.sure) = (before.trim_end(), true);
-    }
-    if let Some((before, _)) = rest.split_once(" #") {
-        (rest, reading.sure) = (before.trim_end(), true);
-    }
-
-    let (first, after) = word(rest);
-    // An interval's stamp has nine decimals, and no count has.
-    if first.rsplit_once('.').is_some_and(|(_, fraction)| fraction.len() == 9) {
-        (reading.time, rest, reading.sure) = (Some(line::time(first)?), after, true);
-    }
+    let (mut reading, rest) = margins(written)?;
     let (scope, cpus, rest) = scope(rest)?;
     (reading.scope, reading.cpus) = (scope.map(Cow::from), cpus);
     let (value, rest) = value(rest)?;
@@ -80,6 +63,40 @@ pub fn reading(written: &str) -> Option<Reading<'_>> {
     (reading.unit, reading.event) = (unit, if pmu.is_empty() { event.into() } else { [event, pmu].concat().into() });
     cgroup.inspect(|cgroup| reading.in_cgroup(cgroup));
     line::is_event(&reading.event).then_some(reading)
+}
+
+/// An event's further metrics each get a line without a count, and its running share then ends the last of those.
+pub fn later_share<'a>(following: impl Iterator<Item = &'a str>) -> Option<Cow<'a, str>> {
+    let further_metric = |written: &'a str| {
+        let (reading, rest) = margins(written)?;
+        let (first, after) = word(rest);
+        let is_scope = line::is_cpu(rest) || line::is_thread(rest) || (line::is_aggregate(first) && is_number(after));
+        (rest.is_empty() || rest.starts_with('#') || is_scope).then_some(reading.running)
+    };
+    following.map_while(further_metric).flatten().next()
+}
+
+/// The time at the start of a line and the running share at its end, and what stands between them before any metric.
+fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
+    let mut reading = Reading::default();
+    let mut rest = written.trim();
+    while let Some((before, note)) = rest.strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
+        let Some(share) = note.trim().strip_suffix('%') else { break };
+        if is_number(share) {
+            reading.running = Some(share.into());
+        }
+        (rest, reading.sure) = (before.trim_end(), true);
+    }
+    if let Some((before, _)) = rest.split_once(" #") {
+        (rest, reading.sure) = (before.trim_end(), true);
+    }
+
+    let (first, after) = word(rest);
+    // An interval's stamp has nine decimals, and no count has.
+    if first.rsplit_once('.').is_some_and(|(_, fraction)| fraction.len() == 9) {
+        (reading.time, rest, reading.sure) = (Some(line::time(first)?), after, true);
+    }
+    Some((reading, rest))
 }
 
 fn word(text: &str) -> (&str, &str) {
