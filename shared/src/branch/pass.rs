@@ -206,6 +206,9 @@ impl Accumulator {
             (tally.lost, tally.throttles, tally.trace_bytes);
         (dropped.unreadable_samples, dropped.unreadable_records) = (tally.bad_samples, tally.bad_records);
         dropped.unknown_records = tally.unknown_records;
+        if profile.summary.is_from_etm() {
+            profile.edges.iter_mut().for_each(|edge| (edge.weight.mispredicts, edge.weight.predictions) = (None, 0));
+        }
         profile.normalize();
         Ok(profile)
     }

@@ -50,6 +50,11 @@ impl Module {
         self.path.starts_with('/') && !self.path.starts_with("//") && self.loaded_at.is_none()
     }
 
+    /// Whether it is a file, and not named as shared libraries are.
+    pub fn is_program(&self) -> bool {
+        self.is_file() && !self.name().split('.').skip(1).any(|part| part == "so")
+    }
+
     /// The last part of the path.
     pub fn name(&self) -> &str {
         if self.path.starts_with("//") { &self.path } else { self.path.rsplit('/').next().unwrap_or(&self.path) }

@@ -54,9 +54,9 @@ macro_rules! dropped {
         }
 
         impl Dropped {
-            /// Each count that is not zero, with what it counts and why that was left out.
-            pub fn reasons(&self) -> Vec<(u64, &'static str, &'static str)> {
-                [$((self.$field, if self.$field == 1 { $one } else { $what }, $why)),*].into_iter().filter(|(count, ..)| *count > 0).collect()
+            /// Each count that is not zero, with what it counts, why that was left out, and its field's name.
+            pub fn reasons(&self) -> Vec<(u64, &'static str, &'static str, &'static str)> {
+                [$((self.$field, if self.$field == 1 { $one } else { $what }, $why, stringify!($field))),*].into_iter().filter(|(count, ..)| *count > 0).collect()
             }
         }
 
@@ -92,6 +92,11 @@ impl Summary {
     pub fn samples_used(&self) -> u64 {
         let Dropped { unreadable_samples, filtered_samples, guest_samples, .. } = self.dropped;
         self.samples - unreadable_samples - filtered_samples - guest_samples
+    }
+
+    /// Whether the stacks were made from an Arm ETM trace. It has no predictions, yet perf marks every branch as predicted.
+    pub(super) fn is_from_etm(&self) -> bool {
+        self.events.iter().any(|event| event.name.starts_with("cs_etm"))
     }
 
     /// Has each warning tell which file it is of, for when there are several.
@@ -144,6 +149,9 @@ impl Summary {
         }
         if with_stacks().any(|event| event.stepped) {
             notes.push("The branch stacks were stepped, so mispredicts and cycles are unknown.".into());
+        }
+        if self.branches > 0 && self.is_from_etm() {
+            notes.push("The branch stacks were made from an ETM trace, so mispredicts are unknown.".into());
         }
         if sampled().count() > 1 && self.dropped.filtered_samples == 0 {
             notes.push("The samples of several events are counted together. A filter can choose one.".into());

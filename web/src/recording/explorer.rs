@@ -69,7 +69,7 @@ pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
                             <p class="muted">{"Nothing: every sample, entry and range was counted."}</p>
                         } else {
                             <ul class="dropped">
-                                for (count, what, why) in summary.dropped.reasons() {
+                                for (count, what, why, _) in summary.dropped.reasons() {
                                     <li><strong>{thousands(count)}{" "}{what}</strong>{": "}{why}</li>
                                 }
                             </ul>

@@ -184,7 +184,7 @@ impl Args {
     fn json_tables(&self, explorer: &Explorer, module: Option<u32>, views: &[View]) -> impl serde::Serialize + use<> {
         views
             .iter()
-            .map(|&view| (view.name(), self.table(explorer, module, view).to_json()))
+            .map(|&view| (view.name().replace('-', "_"), self.table(explorer, module, view).to_json()))
             .collect::<BTreeMap<_, _>>()
     }
 
@@ -195,6 +195,9 @@ impl Args {
             profile: Profile,
             #[serde(flatten)]
             tables: T,
+        }
+        if self.limit.is_some() {
+            terminal::note("the whole profile is never cut: -n is for the tables of --show");
         }
         let views = if self.symbols.are_given() { &[View::Functions, View::Symbols][..] } else { &[] };
         let (tables, mut profile) = (self.json_tables(&explorer, module, views), explorer.into_profile());
@@ -243,9 +246,9 @@ impl Args {
                 "function": detail.name,
                 "module": detail.module,
                 "share": detail.share,
-            "estimate": detail.is_estimate,
-                "callers": detail.callers.to_json(),
-                "callees": detail.callees.to_json(),
+                "estimate": detail.is_estimate,
+                "callers": detail.callers.as_ref().map(Table::to_json),
+                "callees": detail.callees.as_ref().map(Table::to_json),
                 "instructions": detail.listing,
             }))?);
         }

@@ -36,10 +36,13 @@ pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> 
 
 pub fn function(detail: Detail) -> io::Result<()> {
     let (mut out, listing) = (terminal::stdout(), detail.listing_table());
-
     writeln!(out, "{} {}", printable(&detail.name), printable(&detail.standing()))?;
-    table(&mut out, "Callers", detail.callers)?;
-    table(&mut out, "Callees", detail.callees)?;
+    for (title, calls) in [("Callers", detail.callers), ("Callees", detail.callees)] {
+        match calls {
+            Some(calls) => table(&mut out, title, calls)?,
+            None => writeln!(out, "\n{title}: unknown without branch stacks")?,
+        }
+    }
     table(&mut out, "Instructions", listing)?;
     out.flush()
 }

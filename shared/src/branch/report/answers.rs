@@ -1,6 +1,6 @@
 //! Tables that point at what to change.
 
-use super::Style::{Code, Count, Number, Share, Short, Text};
+use super::Style::{Code, Count, Key, Number, Share, Short, Text};
 use super::{Cell, Scope, Spot, Table, share};
 use crate::branch::code::Block;
 use crate::branch::{Edge, Explorer, Weight};
@@ -34,6 +34,7 @@ impl Explorer {
                 ("Taken", Share),
                 ("Kind", Short),
                 ("Branch", Code),
+                ("Module", Key),
                 ("In", Text),
                 ("Source", Text),
             ],
@@ -47,6 +48,7 @@ impl Explorer {
                     self.flow(edge.from_module).block_of_branch(edge.from.0).map(Block::odds).into(),
                     self.kind_name(edge),
                     edge.from.into(),
+                    self.module_name(edge.from_module).into(),
                     self.label(edge.source()).into(),
                     self.short_line(edge.source()).into(),
                 ];
@@ -61,12 +63,13 @@ impl Explorer {
             (self.kind_of(&edges[0]) == Some(BranchKind::Conditional)).then_some((edges[0].source(), block))
         });
         Table::ranked(
-            [("Count", Count), ("Taken", Share), ("Branch", Code), ("In", Text), ("Source", Text)],
+            [("Count", Count), ("Taken", Share), ("Branch", Code), ("Module", Key), ("In", Text), ("Source", Text)],
             (branches, scope.limit),
             |(_, block)| block.count,
             |&(spot, block)| {
                 let (label, line) = (self.label(spot).into(), self.short_line(spot).into());
-                (Some(spot), [block.count.into(), block.odds().into(), spot.offset.into(), label, line])
+                let module = self.module_name(spot.module).into();
+                (Some(spot), [block.count.into(), block.odds().into(), spot.offset.into(), module, label, line])
             },
         )
     }
@@ -85,9 +88,10 @@ impl Explorer {
                 ("Count", Count),
                 ("Length", Count),
                 ("Begin", Code),
+                ("Module", Key),
                 ("In", Text),
                 ("Source", Text),
-                ("Note", Short),
+                ("Estimate", Short),
             ],
             (blocks, scope.limit),
             |(_, block)| (block.cycles as u64, block.executed()),
@@ -101,9 +105,10 @@ impl Explorer {
                     block.count.into(),
                     block.instructions.into(),
                     spot.offset.into(),
+                    self.module_name(module).into(),
                     self.label(spot).into(),
                     self.short_line(spot).into(),
-                    self.estimate_note(module),
+                    self.is_estimate(module),
                 ];
                 (Some(spot), cells)
             },
@@ -122,9 +127,10 @@ impl Explorer {
                 ("Mean trips", Number),
                 ("Blocks", Count),
                 ("Header", Code),
+                ("Module", Key),
                 ("In", Text),
                 ("Source", Text),
-                ("Note", Short),
+                ("Estimate", Short),
             ],
             (loops, scope.limit),
             |(_, found)| found.instructions,
@@ -136,9 +142,10 @@ impl Explorer {
                     found.mean_trips.into(),
                     found.blocks.into(),
                     spot.offset.into(),
+                    self.module_name(module).into(),
                     self.label(spot).into(),
                     self.short_line(spot).into(),
-                    self.estimate_note(module),
+                    self.is_estimate(module),
                 ];
                 (Some(spot), cells)
             },
@@ -160,8 +167,10 @@ impl Explorer {
                 ("Mispredicted", Share),
                 ("Kind", Short),
                 ("Branch", Code),
+                ("Module", Key),
                 ("In", Text),
                 ("Target", Code),
+                ("Target module", Key),
                 ("Target in", Text),
             ],
             (targets, scope.limit),
@@ -173,8 +182,10 @@ impl Explorer {
                     edge.weight.mispredict_rate().into(),
                     self.kind_name(edge),
                     edge.from.into(),
+                    self.module_name(edge.from_module).into(),
                     self.label(edge.source()).into(),
                     edge.to.into(),
+                    self.module_name(edge.to_module).into(),
                     self.label(edge.target()).into(),
                 ];
                 (Some(edge.source()), cells)

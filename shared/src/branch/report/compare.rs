@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Style::{Change, Share, Text};
-use super::{Scope, Spot, Table};
-use crate::branch::Explorer;
+use super::Style::{Change, Share, Short, Text};
+use super::functions::Totals;
+use super::{Cell, Scope, Spot, Table};
+use crate::branch::{Explorer, Module};
 
 /// Something that can be found in both profiles.
 struct Item {
@@ -46,21 +47,32 @@ impl Explorer {
         pairs
     }
 
-    /// What the modules of either profile are called here. The two main programs are one, as `app` and `app.old` are,
-    /// unless this profile has a module of the other's name too.
+    /// What the modules of either profile are called here. The hottest programs of the two are one, as `app` and
+    /// `app.old` are, unless either profile has both names.
     fn common_names<'a>(&'a self, explorer: &'a Explorer) -> Vec<&'a str> {
-        let mut names: Vec<_> = explorer.modules(None).map(|module| explorer.module_name(module)).collect();
-        if let Some((theirs, ours)) = explorer.main_module().zip(self.main_module())
-            && self.modules(None).all(|own| self.module_name(own) != names[theirs as usize])
+        let names = |of: &'a Explorer| of.profile().modules.iter().map(Module::name).collect::<Vec<_>>();
+        let program = |of: &Explorer| of.profile().modules.iter().position(Module::is_program);
+        let (ours, mut theirs) = (names(self), names(explorer));
+        if let Some((own, other)) = program(self).zip(program(explorer))
+            && !ours.contains(&theirs[other])
+            && !theirs.contains(&ours[own])
         {
-            names[theirs as usize] = self.module_name(ours);
+            theirs[other] = ours[own];
         }
-        names
+        theirs
+    }
+
+    /// Whether `test` holds for this profile and its baseline.
+    fn both(&self, test: impl Fn(&Explorer) -> bool) -> bool {
+        test(self) && self.baseline.as_deref().is_some_and(test)
     }
 
     pub(super) fn function_changes_table(&self, scope: Scope) -> Table {
-        let pairs = self.pairs(scope, |explorer, modules| {
+        let by_instructions = self.both(|it| it.totals().instructions > 0);
+        let is_estimate = by_instructions && !self.both(|it| !it.totals().is_estimate);
+        let mut pairs = self.pairs(scope, |explorer, modules| {
             let totals = explorer.totals();
+            let totals = Totals { instructions: if by_instructions { totals.instructions } else { 0 }, ..totals };
             let functions = explorer.functions_in(Scope { module: None, ..scope }).map(|function| Item {
                 names: (function.name.clone(), modules[function.module as usize].into()),
                 spot: function.spot(),
@@ -69,19 +81,34 @@ impl Explorer {
             });
             functions.collect()
         });
+        if !by_instructions && !self.both(|it| it.totals().samples > 0) {
+            pairs.clear();
+        }
         Table::ranked(
-            [("Change", Change), ("Before", Share), ("After", Share), ("Function", Text), ("Module", Text)],
+            [
+                ("Difference", Change),
+                ("Before", Share),
+                ("After", Share),
+                ("Function", Text),
+                ("Module", Text),
+                ("Share of", Short),
+                ("Estimate", Short),
+            ],
             (pairs, scope.limit),
             |(_, pair)| pair.change().abs().to_bits(),
             |((function, module), pair)| {
                 let [before, after] = pair.shares.map(Into::into);
-                (pair.spot, [pair.change().into(), before, after, function.as_str().into(), module.as_str().into()])
+                let ([function, module], of) = (
+                    [function, module].map(|it| it.as_str().into()),
+                    if by_instructions { "instructions" } else { "samples" },
+                );
+                (pair.spot, [pair.change().into(), before, after, function, module, of.into(), Cell::Flag(is_estimate)])
             },
         )
     }
 
     pub(super) fn edge_changes_table(&self, scope: Scope) -> Table {
-        let pairs = self.pairs(scope, |explorer, modules| {
+        let mut pairs = self.pairs(scope, |explorer, modules| {
             let name = |spot: Spot| {
                 explorer
                     .symbol_and_offset(spot)
@@ -95,13 +122,16 @@ impl Explorer {
             });
             edges.collect()
         });
+        if !self.both(|it| !it.profile().edges.is_empty()) {
+            pairs.clear();
+        }
         Table::ranked(
             [
-                ("Change", Change),
+                ("Difference", Change),
                 ("Before", Share),
                 ("After", Share),
-                ("Missed before", Share),
-                ("Missed after", Share),
+                ("Mispredicted before", Share),
+                ("Mispredicted after", Share),
                 ("From", Text),
                 ("To", Text),
             ],

@@ -26,8 +26,9 @@ pub struct Detail {
     pub share: Option<f64>,
     /// Whether the share rests on instructions that were estimated from their bytes.
     pub is_estimate: bool,
-    pub callers: Table,
-    pub callees: Table,
+    /// Unknown without edges, as the callees are.
+    pub callers: Option<Table>,
+    pub callees: Option<Table>,
     pub listing: Vec<Line>,
     /// Whether the listing stops before the function does.
     pub is_cut: bool,
@@ -106,14 +107,16 @@ impl Explorer {
         let callers = self.edges_into(module, begin, end).filter(calls).map(|edge| (edge.source(), edge.weight.count));
         let callees = self.profile().edges_within(module, begin, end).iter().filter(calls);
         let (offsets, totals) = (self.listed_offsets(function), self.totals());
+        let has_edges = !self.profile().edges.is_empty();
         Some(Detail {
             name: function.name.clone(),
             module: self.module_name(module).into(),
             spot: function.spot(),
             share: Some(totals.share(function.instructions, function.samples)).filter(|share| share.is_finite()),
             is_estimate: totals.is_estimate,
-            callers: self.calls_table("Caller", callers),
-            callees: self.calls_table("Callee", callees.map(|edge| (edge.target(), edge.weight.count))),
+            callers: has_edges.then(|| self.calls_table("Caller", callers)),
+            callees: has_edges
+                .then(|| self.calls_table("Callee", callees.map(|edge| (edge.target(), edge.weight.count)))),
             listing: offsets.iter().take(MOST_LINES).map(|&offset| self.line(module, offset)).collect(),
             is_cut: offsets.len() > MOST_LINES,
         })

@@ -16,6 +16,7 @@ type LineSums = (Spot, u64, u64);
 pub(super) struct Totals {
     pub instructions: u64,
     pub cycles: f64,
+    /// The unmapped ones too. 0 if addresses were not counted.
     pub samples: u64,
     /// Whether any instructions were estimated from their bytes.
     pub is_estimate: bool,
@@ -46,7 +47,7 @@ impl Explorer {
         Totals {
             instructions: blocks().map(|block| block.executed()).sum(),
             cycles: blocks().map(|block| block.cycles).sum(),
-            samples: self.profile().modules.iter().filter_map(|module| module.samples).sum(),
+            samples: if self.profile().addresses.is_empty() { 0 } else { self.profile().summary.samples_used() },
             is_estimate: self.modules(None).any(|module| !self.flow(module).is_exact),
         }
     }
@@ -55,9 +56,9 @@ impl Explorer {
         self.modules(scope.module).flat_map(|module| self.functions(module))
     }
 
-    /// The mark of a row whose instructions were estimated from their bytes.
-    pub(super) fn estimate_note(&self, module: u32) -> Cell {
-        (!self.flow(module).is_exact).then_some("estimated").into()
+    /// Whether a module's instructions were estimated from their bytes.
+    pub(super) fn is_estimate(&self, module: u32) -> Cell {
+        Cell::Flag(!self.flow(module).is_exact)
     }
 
     pub(super) fn functions_table(&self, scope: Scope) -> Table {
@@ -72,7 +73,7 @@ impl Explorer {
                 ("Samples", Count),
                 ("Function", Text),
                 ("Module", Text),
-                ("Note", Short),
+                ("Estimate", Short),
             ],
             (self.functions_in(scope), scope.limit),
             |function| function.heat(),
@@ -86,7 +87,7 @@ impl Explorer {
                     totals.samples(function.samples),
                     function.name.as_str().into(),
                     self.module_name(function.module).into(),
-                    self.estimate_note(function.module),
+                    self.is_estimate(function.module),
                 ];
                 (Some(function.spot()), cells)
             },

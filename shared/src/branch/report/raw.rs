@@ -1,26 +1,24 @@
 //! Tables of the profile as it was summed.
 
-use super::Style::{Code, Count, Id, Number, Share, Short, Text};
+use super::Style::{Code, Count, Id, Key, Number, Share, Short, Text};
 use super::{Cell, Scope, Spot, Table, share};
-use crate::branch::Explorer;
+use crate::branch::{Explorer, Profile};
 
 impl Explorer {
     pub(super) fn modules_table(&self, scope: Scope) -> Table {
-        let modules = &self.profile().modules;
-        let branches: u64 = modules.iter().map(|module| module.branches).sum();
-        let samples: u64 = modules.iter().filter_map(|module| module.samples).sum();
+        let Profile { modules, summary, edges, .. } = self.profile();
         Table::ranked(
             [("Branches", Count), ("Samples", Count), ("Share", Share), ("Path", Text), ("Build id", Text)],
             (modules.iter().zip(0..), scope.limit),
             |_| (),
             |&(module, index)| {
                 let cells = [
-                    (branches > 0).then_some(module.branches).into(),
+                    (!edges.is_empty()).then_some(module.branches).into(),
                     module.samples.into(),
-                    if branches > 0 {
-                        share(module.branches, branches)
+                    if !edges.is_empty() {
+                        share(module.branches, summary.branches)
                     } else {
-                        share(module.samples.unwrap_or(0), samples)
+                        module.samples.map(|samples| share(samples, summary.samples_used())).into()
                     },
                     module.path.as_str().into(),
                     module.build_id.as_ref().map(ToString::to_string).into(),
@@ -33,7 +31,7 @@ impl Explorer {
     pub(super) fn processes_table(&self, scope: Scope) -> Table {
         let summary = &self.profile().summary;
         Table::ranked(
-            [("Samples", Count), ("Share", Share), ("Pid", Id), ("Command", Text)],
+            [("Samples", Count), ("Share", Share), ("Pid", Id), ("Name", Text)],
             (&summary.processes, scope.limit),
             |process| process.samples,
             |process| {
@@ -45,10 +43,10 @@ impl Explorer {
 
     pub(super) fn dropped_table(&self, scope: Scope) -> Table {
         Table::ranked(
-            [("Count", Count), ("What", Short), ("Why", Text)],
+            [("Count", Count), ("What", Short), ("Why", Text), ("Reason", Key)],
             (self.profile().summary.dropped.reasons(), scope.limit),
             |_| (),
-            |&(count, what, why)| (None, [count.into(), what.into(), why.into()]),
+            |&(count, what, why, field)| (None, [count.into(), what.into(), why.into(), field.into()]),
         )
     }
 
@@ -61,8 +59,10 @@ impl Explorer {
                 ("Mispredicted", Share),
                 ("Mean cycles", Number),
                 ("From", Code),
+                ("From module", Key),
                 ("From in", Text),
                 ("To", Code),
+                ("To module", Key),
                 ("To in", Text),
             ],
             (
@@ -78,8 +78,10 @@ impl Explorer {
                     edge.weight.mispredict_rate().into(),
                     edge.weight.mean_cycles().into(),
                     edge.from.into(),
+                    self.module_name(from.module).into(),
                     self.label(from).into(),
                     edge.to.into(),
+                    self.module_name(to.module).into(),
                     self.label(to).into(),
                 ];
                 (Some(from), cells)
@@ -91,14 +93,33 @@ impl Explorer {
         let ranges = &self.profile().ranges;
         let total = ranges.iter().map(|range| range.count).sum();
         Table::ranked(
-            [("Count", Count), ("Share", Share), ("Mean cycles", Number), ("Begin", Code), ("End", Code), ("In", Text)],
+            [
+                ("Count", Count),
+                ("Share", Share),
+                ("Mean cycles", Number),
+                ("Begin", Code),
+                ("End", Code),
+                ("Module", Key),
+                ("In", Text),
+            ],
             (ranges.iter().filter(|range| scope.holds(range.module)), scope.limit),
             |range| range.count,
             |range| {
                 let spot = Spot { module: range.module, offset: range.begin };
                 let cycles = range.cycles.map_or(Cell::Unknown, |cycles| share(cycles, range.timed));
                 let (count, begin, end) = (range.count.into(), range.begin.into(), range.end.into());
-                (Some(spot), [count, share(range.count, total), cycles, begin, end, self.label(spot).into()])
+                (
+                    Some(spot),
+                    [
+                        count,
+                        share(range.count, total),
+                        cycles,
+                        begin,
+                        end,
+                        self.module_name(spot.module).into(),
+                        self.label(spot).into(),
+                    ],
+                )
             },
         )
     }
@@ -106,13 +127,22 @@ impl Explorer {
     pub(super) fn addresses_table(&self, scope: Scope) -> Table {
         let profile = self.profile();
         Table::ranked(
-            [("Samples", Count), ("Share", Share), ("Address", Code), ("In", Text)],
+            [("Samples", Count), ("Share", Share), ("Address", Code), ("Module", Key), ("In", Text)],
             (profile.addresses.iter().filter(|address| scope.holds(address.module)), scope.limit),
             |address| address.count,
             |address| {
                 let spot = Spot { module: address.module, offset: address.address };
                 let share = share(address.count, profile.summary.samples_used());
-                (Some(spot), [address.count.into(), share, address.address.into(), self.label(spot).into()])
+                (
+                    Some(spot),
+                    [
+                        address.count.into(),
+                        share,
+                        address.address.into(),
+                        self.module_name(spot.module).into(),
+                        self.label(spot).into(),
+                    ],
+                )
             },
         )
     }

@@ -11,8 +11,10 @@ use crate::text;
 pub enum Style {
     /// Words, or a name that may be long.
     Text,
-    /// A word or two.
+    /// A word or two, which JSON joins with underscores.
     Short,
+    /// Text for programs, which is left out for people.
+    Key,
     /// An address, or other text for a fixed-width face.
     Code,
     Count,
@@ -29,7 +31,7 @@ impl Style {
     /// What writes the column's numbers, if it is one of numbers.
     pub fn number_format(self) -> Option<fn(f64) -> String> {
         match self {
-            Style::Text | Style::Short | Style::Code => None,
+            Style::Text | Style::Short | Style::Key | Style::Code => None,
             Style::Count => Some(|count| text::thousands(count as u64)),
             Style::Id => Some(|id| id.to_string()),
             Style::Share => Some(text::percent),
@@ -43,6 +45,7 @@ impl Style {
 #[serde(untagged)]
 pub enum Cell {
     Unknown,
+    Flag(bool),
     Count(u64),
     Number(f64),
     Text(String),
@@ -53,7 +56,7 @@ impl Cell {
         match *self {
             Cell::Count(count) => Some(count as f64),
             Cell::Number(number) => Some(number),
-            Cell::Unknown | Cell::Text(_) => None,
+            Cell::Unknown | Cell::Flag(_) | Cell::Text(_) => None,
         }
     }
 
@@ -61,6 +64,7 @@ impl Cell {
     pub fn written(&self, style: Style) -> String {
         match (self, style.number_format()) {
             (Cell::Text(text), _) => text.clone(),
+            (Cell::Flag(flag), _) => if *flag { "yes" } else { "no" }.into(),
             (cell, Some(format)) => cell.number().map_or(text::UNKNOWN.into(), format),
             (_, None) => String::new(),
         }
@@ -147,10 +151,11 @@ impl Table {
         Table { columns, rows: rows.collect(), total: items.len() }
     }
 
-    /// Without the columns of which no row knows anything.
+    /// Without the columns that tell people nothing.
     pub fn trimmed(mut self) -> Table {
         for column in (0..self.columns.len()).rev() {
-            if !self.rows.is_empty() && self.rows.iter().all(|row| row.cells[column] == Cell::Unknown) {
+            let is_blank = |row: &Row| matches!(row.cells[column], Cell::Unknown | Cell::Flag(false));
+            if self.columns[column].1 == Style::Key || (!self.rows.is_empty() && self.rows.iter().all(is_blank)) {
                 self.columns.remove(column);
                 self.rows.iter_mut().for_each(|row| drop(row.cells.remove(column)));
             }
@@ -169,7 +174,13 @@ impl Table {
     /// An object for each row, whose keys are the titles in lower case with underscores.
     pub fn to_json(&self) -> Vec<Map<String, Value>> {
         let keys: Vec<_> = self.columns.iter().map(|(title, _)| title.to_lowercase().replace(' ', "_")).collect();
-        let value = |cell| serde_json::to_value(cell).unwrap_or_default();
-        self.rows.iter().map(|row| keys.iter().cloned().zip(row.cells.iter().map(value)).collect()).collect()
+        let value = |(cell, (_, style)): (&Cell, &(String, Style))| match cell {
+            Cell::Text(words) if *style == Style::Short => words.replace(' ', "_").into(),
+            _ => serde_json::to_value(cell).unwrap_or_default(),
+        };
+        self.rows
+            .iter()
+            .map(|row| keys.iter().cloned().zip(row.cells.iter().zip(&self.columns).map(value)).collect())
+            .collect()
     }
 }

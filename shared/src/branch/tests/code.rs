@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Recording, jump};
 use crate::branch::report::{Scope, View};
 use crate::branch::{Explorer, ExportError, ExportFormat};
+use crate::perfdata::Branch;
 
 /// A loop from 0x1100 to 0x1160. Its branch at 0x1110 skips to 0x1140 in three trips of four, and in the fourth is
 /// mispredicted not to; then 0x1120 calls the function at 0x1800. One trip in 200 also takes a detour to 0x1170.
@@ -33,10 +34,13 @@ fn rows(explorer: &Explorer, view: View, keys: &[&str]) -> Value {
 #[test]
 fn calls_and_returns_are_paired_up_into_functions() {
     let explorer = program("/bin/app", 400, 4);
-    let functions = rows(&explorer, View::Functions, &["function", "calls", "note"]);
-    assert_eq!(functions, json!([["code_0x1100", 0, "estimated"], ["code_0x1800", 100, "estimated"]]));
+    let functions = rows(&explorer, View::Functions, &["function", "calls", "estimate"]);
+    assert_eq!(functions, json!([["code_0x1100", 0, true], ["code_0x1800", 100, true]]));
     let detail = explorer.detail(explorer.find_function(Some("0x1810"), None).unwrap()).unwrap();
-    assert_eq!((&detail.callers.to_json()[0]["caller"], detail.callees.total), (&json!("code_0x1100"), 0));
+    assert_eq!(
+        (&detail.callers.unwrap().to_json()[0]["caller"], detail.callees.unwrap().total),
+        (&json!("code_0x1100"), 0)
+    );
 }
 
 #[test]
@@ -111,9 +115,74 @@ fn shares_are_compared_across_a_renamed_program() {
     after.baseline = Some(Box::new(program("/bin/app.old", 400, 4)));
     let edges = rows(&after, View::EdgeChanges, &["from", "before", "after"]);
     assert_eq!(edges[0], json!(["app+0x1110", 300.0 / 1304.0, 0.0]));
-    let functions = rows(&after, View::FunctionChanges, &["function", "change"]);
+    let functions = rows(&after, View::FunctionChanges, &["function", "difference"]);
     let callee = functions.as_array().unwrap().iter().find(|row| row[0] == "code_0x1800").unwrap();
     assert!(functions[2].is_null() && callee[1].as_f64() > Some(0.1), "{functions}");
+}
+
+/// So many samples, each of one loop, in each file. Only with `stacks` do they have branches.
+fn loops_in(files: &[(&str, usize)], stacks: bool) -> Explorer {
+    let mut recording = Recording::default();
+    for (pid, &(path, samples)) in (1..).zip(files) {
+        recording.map(pid, super::BASE, 0x1000, 0, path);
+        let back = jump(0x10 + 0x20 * u64::from(pid), 0x10);
+        let unused = Branch::new(0, 0);
+        (0..samples).for_each(|_| recording.sample_at(pid, back.to, &[if stacks { back } else { unused }; 2]));
+    }
+    Explorer::new(recording.read())
+}
+
+fn changes(before: Explorer, mut after: Explorer, view: View, keys: &[&str]) -> Value {
+    after.baseline = Some(Box::new(before));
+    rows(&after, view, keys)
+}
+
+#[test]
+fn a_library_is_never_taken_for_the_renamed_program() {
+    let modules = |before: &[(&str, usize)], after: &[(&str, usize)]| {
+        changes(loops_in(before, false), loops_in(after, false), View::FunctionChanges, &["module", "before", "after"])
+    };
+    assert_eq!(modules(&[("/libc.so.6", 4)], &[("/v2", 4)]), json!([["libc.so.6", 1.0, 0.0], ["v2", 0.0, 1.0]]));
+    assert_eq!(
+        modules(&[("/v1", 4)], &[("/v2", 1), ("/libc.so.6", 3)]),
+        json!([["libc.so.6", 0.0, 0.75], ["v2", 1.0, 0.25]])
+    );
+}
+
+#[test]
+fn a_baseline_without_stacks_is_compared_by_samples_alone() {
+    let files = [("/app", 3), ("/libc.so.6", 1)];
+    let against_plain = |view, keys| changes(loops_in(&files, false), loops_in(&files, true), view, keys);
+    assert_eq!(
+        against_plain(View::FunctionChanges, &["difference", "share_of"]),
+        json!([[0.0, "samples"], [0.0, "samples"]])
+    );
+    assert_eq!(against_plain(View::EdgeChanges, &[]), json!([]));
+    let plain = loops_in(&files, false);
+    assert_eq!(plain.detail(plain.find_function(None, None).unwrap()).unwrap().callers, None);
+}
+
+#[test]
+fn every_table_has_the_same_whole_and_tells_programs_its_modules() {
+    let mut recording = Recording::of_app();
+    [1, 2, 2, 2].into_iter().for_each(|pid| recording.sample(pid, &[jump(0x30, 0x10), jump(0x30, 0x10)]));
+    let explorer = Explorer::new(recording.read());
+    assert_eq!(rows(&explorer, View::Modules, &["share"]), json!([[0.25]]));
+    assert_eq!(rows(&explorer, View::Edges, &["share", "from_module", "to_module"]), json!([[0.25, "app", "app"]]));
+    assert_eq!(rows(&explorer, View::Addresses, &["share", "module"]), json!([[0.25, "app"]]));
+    assert_eq!(rows(&explorer, View::Dropped, &["reason", "count"])[0], json!(["unmapped_addresses", 3]));
+    let shown = explorer.table(View::Addresses, Scope { module: None, limit: 1 }).trimmed();
+    assert!(shown.columns.iter().map(|(title, _)| title).eq(["Samples", "Share", "Address", "In"]));
+}
+
+#[test]
+fn stacks_from_an_etm_trace_have_no_predictions() {
+    let mispredicts = |event| {
+        let mut recording = Recording { event, ..Recording::of_app() };
+        recording.sample(1, &[jump(0x30, 0x10).with_prediction(false)]);
+        recording.read().edges[0].weight.mispredicts
+    };
+    assert_eq!([None, Some("cs_etm/autofdo/u")].map(mispredicts), [Some(0), None]);
 }
 
 #[test]

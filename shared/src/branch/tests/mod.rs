@@ -17,6 +17,8 @@ const BASE: u64 = 0x5500_0000_0000;
 pub(super) struct Recording {
     records: Vec<u8>,
     time: u64,
+    /// The name of its event, if not that of cycles.
+    event: Option<&'static str>,
 }
 
 impl Recording {
@@ -49,13 +51,20 @@ impl Recording {
 
     /// A sample whose `stack` is oldest first.
     pub fn sample(&mut self, pid: u32, stack: &[Branch]) {
+        self.sample_at(pid, stack[stack.len() - 1].to, stack);
+    }
+
+    fn sample_at(&mut self, pid: u32, address: RuntimeAddress, stack: &[Branch]) {
         let (origin, stack): (_, Vec<_>) = (self.origin(pid), stack.iter().rev().copied().collect());
-        ENCODER.sample(&mut self.records, origin, stack[0].to, 1, &stack);
+        ENCODER.sample(&mut self.records, origin, address, 1, &stack);
     }
 
     fn read_as(&self, branch_sample_type: u64, filter: Filter) -> Profile {
-        let event =
-            EventDescription { name: "cycles:u".into(), attr: ENCODER.attr(0, 1, branch_sample_type), ids: vec![1] };
+        let event = EventDescription {
+            name: self.event.unwrap_or("cycles:u").into(),
+            attr: ENCODER.attr(0, 1, branch_sample_type),
+            ids: vec![1],
+        };
         let mut writer = Writer::new(Cursor::new(Vec::new()), vec![event]).unwrap();
         writer.write_records(&self.records).unwrap();
         Pass::read_all(writer.finish(&Info::default()).unwrap().get_ref(), filter).unwrap()

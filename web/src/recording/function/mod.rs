@@ -62,11 +62,12 @@ fn Panes(PanesProps { engine, function, start, on_spot }: &PanesProps) -> Html {
         select.emit(lines_of_block(&function.0, block));
     });
     let blocks: Vec<_> = selection.iter().filter_map(|&line| detail.listing[line].block).collect();
-    let calls = |name: &'static str, title: &str, table: &Table| {
+    let calls = |name: &'static str, title: &str, table: &Option<Table>| {
+        let empty = if table.is_some() { "None were seen." } else { "Unknown without branch stacks." };
         html! {
             <section>
                 <h3>{title}</h3>
-                <Rows {name} table={Rc::new(table.clone())} empty="None were seen." height="190px" on_spot={on_spot.clone()} />
+                <Rows {name} table={Rc::new(table.clone().unwrap_or_default())} {empty} height="190px" on_spot={on_spot.clone()} />
             </section>
         }
     };
