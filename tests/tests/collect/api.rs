@@ -169,8 +169,8 @@ fn the_commands_keep_their_fields() {
         &run("stat", "--dry-run --cpu sapphirerapids --topdown"),
         &format!("{{groups[{group}] passes# split[]}}"),
     );
-    let attr = "{config$ config1$ config2$ config3$ cpus$ fields$ name$ pmu$ scale# type# unit$}";
-    pin("counting.md", &run("encode", "cpu-clock"), &format!("[{{attrs[{attr}] event$}}]"));
+    let attr = "{config$ config1$ config2$ config3$ cpus$ fields$ flags{exclude_hv# exclude_kernel#} name$ pmu$ scale# type# unit$}";
+    pin("counting.md", &run("encode", "cpu-clock:u"), &format!("[{{attrs[{attr}] event$}}]"));
     pin("counting.md", &run("doctor", ""), &format!("{{checks[{{cure- found$ name$ status$}}] {HOST}}}"));
     pin("recording.md", &run("record", "-e cpu-clock true"), "{bytes# exit_status# file$ lost# samples#}");
 

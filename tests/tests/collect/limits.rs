@@ -105,6 +105,8 @@ fn names_and_labels_past_their_limits_are_refused() {
         assert!(fails(upload(&server, &path).args(flags())).contains(message));
         assert!(fails(pmuscope().arg("record").args(flags()).arg("true").current_dir(&folder)).contains(message));
     }
+    let unsent = fails(pmuscope().args(["record", "--label=a=b", "true"]).current_dir(&folder));
+    assert!(unsent.contains("give them with --upload"), "{unsent}");
     let labels = many(|at| format!(r#""{at}":"x""#)).join(",");
     fs::write(&path, run_with(&format!(r#"{{"scopes":[{{}}],"columns":[{{}}],"labels":{{{labels}}}}}"#))).unwrap();
     assert!(fails(&mut upload(&server, &path)).contains("a run may have 32 labels"));

@@ -1,5 +1,6 @@
 //! `encode`.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,6 +12,7 @@ use serde::Serialize;
 
 use super::flags::optional_catalog;
 use crate::commands::{CatalogArgs, CpuArgs, Format};
+use crate::kernel::attribute;
 use crate::machine::{Machine, SysDirectory};
 use crate::target::ranges;
 use crate::terminal::{self, Table};
@@ -86,6 +88,8 @@ struct Shown {
     config3: Option<String>,
     cpus: Option<String>,
     fields: String,
+    /// What its modifiers set, by the kernel's names.
+    flags: BTreeMap<&'static str, u64>,
     unit: String,
     scale: Option<f64>,
 }
@@ -95,7 +99,20 @@ impl Shown {
         let fields: Vec<_> = event.fields.iter().map(|(name, value)| format!("{name}={value:#x}")).collect();
         let [config, config1, config2, config3, _] =
             attr.config.map(|config| (!attr.unpacked).then(|| format!("{config:#x}")));
+        let (modifiers, set) = (event.modifiers, attribute(attr, event.modifiers));
+        let flags = [
+            ("exclude_user", set.exclude_user()),
+            ("exclude_kernel", set.exclude_kernel()),
+            ("exclude_hv", set.exclude_hv()),
+            ("exclude_host", set.exclude_host()),
+            ("exclude_guest", set.exclude_guest()),
+            ("exclude_idle", set.exclude_idle()),
+            ("pinned", modifiers.pinned.into()),
+            ("exclusive", modifiers.exclusive.into()),
+            ("precise_ip", modifiers.precise.into()),
+        ];
         Shown {
+            flags: flags.into_iter().filter(|&(_, value)| value > 0).collect(),
             name: event.name.clone(),
             pmu: attr.pmu.clone(),
             r#type: Some(attr.kind).filter(|&kind| kind != u32::MAX),
@@ -116,7 +133,9 @@ fn print_table(encoded: Vec<Encoded>) -> io::Result<()> {
     for attr in encoded.into_iter().flat_map(|encoded| encoded.attrs) {
         let numbers = [attr.r#type.map(|kind| kind.to_string()), attr.config, attr.config1, attr.config2, attr.cpus];
         let numbers = numbers.map(|number| number.unwrap_or(UNKNOWN.into()));
-        table.row([attr.name, attr.pmu].into_iter().chain(numbers).chain([attr.fields]));
+        let flags = attr.flags.iter().map(|(name, value)| format!("{name}={value}"));
+        let fields: Vec<_> = [attr.fields].into_iter().chain(flags).filter(|it| !it.is_empty()).collect();
+        table.row([attr.name, attr.pmu].into_iter().chain(numbers).chain([fields.join(" ")]));
     }
     let mut out = terminal::stdout();
     table.write(&mut out)?;

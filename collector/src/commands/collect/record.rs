@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pmuscope_shared::counters::Rate;
 use pmuscope_shared::perfdata::layout::branch;
 use pmuscope_shared::run::api::{self, Description};
@@ -71,6 +71,10 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
         let Description { name, labels, .. } = self.send.description()?;
+        ensure!(
+            destination.is_some() || (name.is_none() && labels.is_empty()),
+            "a perf.data has no place for --name or --label: give them with --upload, or later to `pmuscope upload`"
+        );
         self.target.check_command()?;
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;
@@ -99,7 +103,6 @@ impl Args {
         }
         if let Some(destination) = destination {
             let catalog = catalog.as_ref().and_then(|catalog| catalog.kernel_version()).map(String::from);
-
             let name = name.or(self
                 .target
                 .command_line()
