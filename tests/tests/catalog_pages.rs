@@ -77,6 +77,16 @@ async fn pasted_counts_open_as_a_tree_and_a_value_is_explained() {
 }
 
 #[tokio::test]
+async fn an_excerpt_without_a_cpu_gives_generic_metrics_once_its_duration_is_told() {
+    let Some(browser) = Browser::start().await else { return };
+    browser.open(&format!("{}#/counts", static_host().await)).await;
+    browser.paste("[name=counts]", "0.7,50.00,msec,task-clock,9,100.00\n0.8,50.00,msec,task-clock,9,100.00").await;
+    browser.find_text("h2", "Generic metrics").await;
+    browser.paste("input[name=duration_time]", "0.1").await;
+    browser.find_text(".outline [data-name=CPUs_utilized]", "0.500\nCPUs").await;
+}
+
+#[tokio::test]
 async fn the_sample_asks_for_nothing_and_is_drawn_over_time() {
     let Some(browser) = Browser::start().await else { return };
     browser.open(&format!("{}#/counts", static_host().await)).await;

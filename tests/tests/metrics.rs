@@ -61,6 +61,18 @@ fn the_sample_is_followed_to_its_bottleneck() {
 }
 
 #[test]
+fn a_given_duration_is_that_of_an_excerpts_first_interval() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "0.7,100.00,msec,task-clock,9,100.00\n0.8,100.00,msec,task-clock,9,100.00\n0.85,50.00,msec,task-clock,9,100.00\n").unwrap();
+    let mut command = eval(file.path());
+    command.args("--cpu zen4 --total --format json --set duration_time=0.1 --set smt=1".split(' '));
+    let busy = metric(&json(&mut command)["rows"][0], "CPUs_utilized")["value"].as_f64().unwrap();
+    assert!((busy - 1.0).abs() < 1e-9, "{busy}");
+    let notes = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(notes.contains("--set smt has no effect") && !notes.contains("duration_time"), "{notes}");
+}
+
+#[test]
 fn a_value_is_explained_and_two_runs_are_compared() {
     let folder = TempDir::new().unwrap();
     let (before, after) = (zen4(&folder, "before", 1200), zen4(&folder, "after", 1500));

@@ -18,6 +18,12 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// Gives the rows that do not tell their duration the user's, if there is one. Do this before summing them.
+    pub fn with_duration(mut self, seconds: Option<f64>) -> Counts {
+        self.rows.iter_mut().for_each(|row| row.duration = row.duration.or(seconds));
+        self
+    }
+
     /// One row: the sum over all intervals and scopes.
     pub fn total(&self) -> Counts {
         self.summed(|_| Some(()), |_| (None, None))

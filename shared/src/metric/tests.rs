@@ -21,6 +21,13 @@ fn counts(cells: &[(&str, f64)]) -> Counts {
     Counts { events: events.collect(), rows: vec![row], ..Counts::default() }
 }
 
+#[test]
+fn between_equally_near_copies_the_running_share_decides() {
+    let text = "10  b  (20.00%)\n 6  a  (40.00%)\n 12  b  (40.00%)";
+    let case = Case::new(vec![metric("m", "a / b")], &crate::perfstat::parse(text).unwrap()[0].counts);
+    assert_eq!((case.report("m").value, case.report("m").running), (Some(0.5), Some(0.4)));
+}
+
 /// The first row of some counts, evaluated.
 struct Case {
     analysis: Analysis,

@@ -42,7 +42,11 @@ const STAND_INS: [(&[&str], &str); 4] = [
         &["CPI", "cpi_breakdown"],
         "POWER breaks down the cycles of an instruction, not pipeline slots. These are its parts.",
     ),
-    (&[GENERIC_GROUP], "The catalog has no top-down metrics for this CPU. These generic ones come nearest."),
+    (
+        &[GENERIC_GROUP],
+        "The catalog has no top-down metrics for this CPU, though a later kernel's may (`pmuscope catalog update`). \
+         These generic ones come nearest.",
+    ),
 ];
 
 /// Words in the names of the first level, in the pipeline's order, and words that put a second-level node below each.

@@ -15,6 +15,7 @@ use yew::prelude::*;
 
 use super::MetricsView;
 use super::counts_input::Input;
+use super::parameters::Answers;
 use super::view::Choices as MetricChoices;
 use crate::catalog::event_link;
 use crate::route::{Route, use_query, use_title};
@@ -100,7 +101,9 @@ struct RunsProps {
 
 #[component]
 fn Runs(RunsProps { input }: &RunsProps) -> Html {
-    let (choices, cpu) = (use_query::<Choices>(), use_query::<MetricChoices>().cpu.clone());
+    let (choices, MetricChoices { cpu, set, .. }) = (use_query::<Choices>(), (*use_query::<MetricChoices>()).clone());
+    let duration = Answers::read(&set).numbers().find(|(name, _)| name == "duration_time").map(|(_, seconds)| seconds);
+    let intervals = |run: usize, scope: Option<&str>| input.runs[run].counts.over_time(scope).with_duration(duration);
     let index = |number: Option<usize>| number?.checked_sub(1).filter(|&at| at < input.runs.len());
     let at = index(choices.run).unwrap_or(input.runs.len() - 1);
     let scopes = use_memo((input.clone(), at), |_| {
@@ -115,12 +118,13 @@ fn Runs(RunsProps { input }: &RunsProps) -> Html {
     });
     let scope = scopes.contains(&choices.scope).then(|| choices.scope.clone());
     let over_time =
-        Same(use_memo((input.clone(), at, scope), |(_, _, scope)| input.runs[at].counts.over_time(scope.as_deref())));
+        Same(use_memo((input.clone(), at, scope, duration), |(_, _, scope, _)| intervals(at, scope.as_deref())));
     let total = Same(use_memo(over_time.clone(), |over_time| over_time.total()));
     // Two runs were given to be compared, so they are until the user chooses 0, which is none.
     let other = index(choices.against.or((input.runs.len() == 2).then_some(2 - at))).filter(|&other| other != at);
-    let against =
-        use_memo((input.clone(), other), |_| other.map(|other| Same(Rc::new(input.runs[other].counts.total()))));
+    let against = use_memo((input.clone(), other, duration), |_| {
+        other.map(|other| Same(Rc::new(intervals(other, None).total())))
+    });
 
     let title = |(at, run): (usize, &StatRun)| {
         ((at + 1).to_string(), format!("{}. {}", at + 1, run.subject.as_deref().unwrap_or("counts")))

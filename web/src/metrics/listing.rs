@@ -91,7 +91,7 @@ pub fn Listing(ListingProps { shown, selected, on_select }: &ListingProps) -> Ht
         move |text| filter.set(text)
     }));
     // With no CPU chosen yet, there is nothing to say.
-    if rows.is_empty() && filter.is_empty() && shown.cpu.is_empty() && shown.counts.cpu_id.is_none() {
+    if rows.is_empty() && filter.is_empty() && shown.lacks_cpu() {
         return widgets::info("Choose the CPU that the counts are from to see its metrics.");
     }
     html! {

@@ -40,11 +40,7 @@ impl Outline<'_> {
     fn line(&self, at: usize) -> Html {
         let (node, graph) = (&self.tree.nodes[at], self.shown.graph());
         let (id, report, open) = (node.metric, self.shown.report(node.metric), (self.is_open)(at));
-        let unit = match () {
-            () if report.value.is_none() => "",
-            () if graph[id].is_percent() => "%",
-            () => report.unit,
-        };
+        let (is_percent, is_known) = (graph[id].is_percent(), report.value.is_some());
         let class = classes!(
             self.verdict.path.contains(&at).then_some("path"),
             (self.selected == Some(id)).then_some("selected")
@@ -61,11 +57,15 @@ impl Outline<'_> {
                     }
                     <button class="link mono" title={graph[id].summary().to_owned()} onclick={self.on_select.reform(move |_| id)}>{report.name}</button>
                 </span>
-                <span class="number">{text::measured(report.value, report.estimate)}{unit}</span>
-                // The bar stops at its track's ends. The number beside it is never clamped.
-                <span class="track">
-                    if let Some(share) = self.verdict.shares[at] { <span style={format!("width:{:.2}%", (share * 100.0).clamp(0.0, 100.0))} /> }
-                </span>
+                <span class="number">{text::measured(report.value, report.estimate)}if is_percent && is_known { {"%"} }</span>
+                if is_percent || self.tree.stand_in.is_none() {
+                    // The bar stops at its track's ends. The number beside it is never clamped.
+                    <span class="track">
+                        if let Some(share) = self.verdict.shares[at] { <span style={format!("width:{:.2}%", (share * 100.0).clamp(0.0, 100.0))} /> }
+                    </span>
+                } else {
+                    <span class="muted unit">{report.unit}</span>
+                }
                 <span class="notes">
                     if self.verdict.path.last() == Some(&at) { <span class="badge main">{"bottleneck"}</span> }
                     {badges(report.over_threshold, &self.verdict.flags[at])}

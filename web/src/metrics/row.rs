@@ -25,6 +25,11 @@ impl Evaluated {
         self.analysis.graph()
     }
 
+    /// Neither the counts nor the user have told which CPU they are from.
+    pub fn lacks_cpu(&self) -> bool {
+        self.cpu.is_empty() && self.counts.cpu_id.is_none()
+    }
+
     pub fn report(&self, id: MetricId) -> Report<'_> {
         self.analysis.report(id, &self.row, &self.values)
     }

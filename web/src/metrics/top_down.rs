@@ -56,7 +56,12 @@ pub fn TopDown(props: &TopDownProps) -> Html {
         move |_| save_file("top-down.csv", "text/csv", &csv(&shown, &tree))
     };
     let depth = tree.nodes.iter().map(|node| node.level).max().unwrap_or(1);
-    let title = [if tree.stand_in.is_some() { "Nearest to top-down" } else { "Top-down" }, tree.core()].join(" ");
+    let (title, stand_in) = match tree.stand_in {
+        None => ("Top-down", None),
+        Some(_) if shown.lacks_cpu() => ("Generic metrics", None),
+        why => ("Nearest to top-down", why),
+    };
+    let title = [title, tree.core()].join(" ");
     let is_measured = tree.nodes.iter().any(|node| shown.analysis.covers(node.metric));
     if !is_measured && shown.cpu.is_empty() && shown.sheet.is_none() {
         return Html::default();
@@ -68,7 +73,7 @@ pub fn TopDown(props: &TopDownProps) -> Html {
                 if is_measured && depth > 1 { <span class="levels"><span class="muted">{"Levels"}</span>{for (1..=depth).map(level_button)}</span> }
                 if is_measured { <button class="small" onclick={save}>{"Save CSV"}</button> }
             </div>
-            {for tree.stand_in.map(widgets::info)}
+            {for stand_in.map(widgets::info)}
             if is_measured {
                 {Outline { shown, tree, verdict: &verdict, selected: props.selected, on_select: &props.on_select, is_open: &is_open, on_toggle: &on_toggle }.view()}
                 {props.children.clone()}

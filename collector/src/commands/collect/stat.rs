@@ -155,7 +155,8 @@ impl Args {
         let model = Some(catalog.model(cpu)?);
         let (table, graph) = (CatalogTable::new(Some(&catalog), model), self.sheet.graph(&catalog, model)?);
         let selection = self.selection.selection();
-        selection.lacks_tree(&graph).into_iter().for_each(terminal::warn);
+        let stand_in = graph.trees().iter().find_map(|tree| tree.stand_in).filter(|_| selection.topdown.is_some());
+        selection.lacks_tree(&graph).or(stand_in).into_iter().for_each(terminal::warn);
         let wants = selection.assumed_wants(&table, &graph)?;
         wants.missing.iter().for_each(|(name, reason)| terminal::warn(format_args!("can't count {name}: {reason}")));
         terminal::note("the plan assumes that the NMI watchdog holds a counter, and that SMT is on");

@@ -167,15 +167,14 @@ impl Binder<'_> {
             return self.program.number(Some(mean));
         }
         let count = column.and_then(|column| Some(Instruction::Count(column, self.divisor(event, column)?.to_bits())));
-        let given = self.counts.constants.get("duration_time").copied().filter(|_| self.is_duration(event));
         let slot = match count {
-            Some(count) if given.is_none() => self.program.slot(count),
-            _ => self.program.number(given),
+            Some(count) => self.program.slot(count),
+            None => self.program.number(None),
         };
         if !self.is_duration(event) {
             return slot;
         }
-        if count.is_none() && given.is_none() && !self.is_known_duration(event) {
+        if count.is_none() && !self.is_known_duration(event) {
             bound.open.push(Parameter::Number("duration_time".into()));
         }
         self.program.slot(Instruction::Duration(slot))

@@ -14,15 +14,18 @@ pub struct Columns<'a> {
     pub copies: Vec<Vec<usize>>,
     /// For each column, whether some row has a count. With no rows yet, all may.
     pub counted: Vec<bool>,
+    /// For each column, the running share of its first count, which the members of a group have in common.
+    shares: Vec<Option<f64>>,
     /// perf added `:u` to every event, as it does when it may not count the kernel.
     pub user_only: bool,
 }
 
 impl<'a> Columns<'a> {
     pub fn new(graph: &Graph, counts: &'a Counts) -> Self {
-        let has_count = |column: usize| counts.rows.iter().any(|row| row.counts[column].value().is_some());
-        let counted: Vec<bool> =
-            (0..counts.events.len()).map(|column| counts.rows.is_empty() || has_count(column)).collect();
+        let first_count =
+            |column: usize| counts.rows.iter().map(|row| row.counts[column]).find(|it| it.value().is_some());
+        let shares: Vec<_> = (0..counts.events.len()).map(|column| first_count(column)?.running()).collect();
+        let counted: Vec<bool> = shares.iter().map(|share| counts.rows.is_empty() || share.is_some()).collect();
         let names: Vec<EventName> = counts.events.iter().map(|event| EventName::new(&event.name)).collect();
         let mut telling =
             names.iter().zip(&counted).filter(|(name, counted)| **counted && !is_time(&name.name)).peekable();
@@ -48,7 +51,7 @@ impl<'a> Columns<'a> {
             }
             copies
         });
-        Columns { events: &counts.events, copies: copies.collect(), counted, user_only }
+        Columns { events: &counts.events, copies: copies.collect(), counted, shares, user_only }
     }
 
     /// A column for each of `events` that has one, such that they were counted together as far as can be told.
@@ -78,9 +81,10 @@ impl<'a> Columns<'a> {
     }
 
     /// perf prints a group's events together, so the shortest run of columns that holds all is the metric's own group.
+    /// Of equally short ones, it is one whose columns all ran for the same time.
     fn by_shortest_run(&self, events: &[usize]) -> HashMap<usize, usize> {
         let mut next = vec![0; events.len()];
-        let mut best: Option<(usize, Vec<usize>)> = None;
+        let mut best: Option<((usize, bool), Vec<usize>)> = None;
         while let Some(columns) = events
             .iter()
             .zip(&next)
@@ -91,8 +95,9 @@ impl<'a> Columns<'a> {
                 break;
             };
             let length = columns.iter().max().map_or(0, |last| last - first);
-            if best.as_ref().is_none_or(|(shortest, _)| length < *shortest) {
-                best = Some((length, columns));
+            let rank = (length, columns.iter().any(|&column| self.shares[column] != self.shares[first]));
+            if best.as_ref().is_none_or(|(least, _)| rank < *least) {
+                best = Some((rank, columns));
             }
             next[earliest] += 1;
         }

@@ -65,7 +65,9 @@ impl Parameter {
             "system_tsc_freq" => "the rate of one CPU's time stamp counter, in Hz",
             "source_count" => "the number of uncore boxes that were summed into each count",
             "aggr_nr" => "the number of CPUs that were summed into each count",
-            "duration_time" => "the seconds that each row of counts covers",
+            "duration_time" => {
+                "the seconds of the run, or of an excerpt's first interval, which the counts do not tell"
+            }
             "ebs_mode" => "1 if the counts are of one thread of a core at a time, else 0",
             _ => "a parameter of the formula",
         }
@@ -95,6 +97,12 @@ impl Graph {
             needs
         };
         metrics.iter().map(needs).collect()
+    }
+
+    /// Whether any formula has a use for a number of this name.
+    pub fn takes(&self, name: &str) -> bool {
+        let wanted = Some(Parameter::Number(name.into()));
+        name == "duration_time" || (0..self.nodes.len()).any(|node| self.parameter(node) == wanted)
     }
 
     /// The parameter that a node asks for.

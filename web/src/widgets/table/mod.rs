@@ -86,7 +86,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         let current = sort.filter(|(by, _)| *by == at).map(|(_, descending)| descending);
         let (sort, next) = (sort.clone(), current.map_or(column.is_numeric(), |descending| !descending));
         let direction = current.map(|descending| if descending { "descending" } else { "ascending" });
-        let style = column.width.map(|width| format!("width:{}", on_screen(width)));
+        let style = column.width.map(|_| format!("width:{}", on_screen(column)));
         html! {
             <th scope="col" class={column.is_numeric().then_some("number")} aria-sort={direction} {style}>
                 <button title={&column.title} onclick={move |_| sort.set(Some((at, next)))}>{&column.title}</button>
@@ -116,7 +116,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         }
     };
     let onscroll = move |event: Event| scrolled.set(event.target_unchecked_into::<Element>().scroll_top());
-    let least: Vec<String> = columns.iter().map(|column| on_screen(column.width.unwrap_or(LEAST_WIDTH))).collect();
+    let least: Vec<String> = columns.iter().map(on_screen).collect();
     html! {
         <div class="table" data-name={name} onkeydown={keys::steer}>
             <div class="scroll" ref={scroller} tabindex="0" role="group" aria-label={name} {onscroll}
@@ -138,9 +138,9 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
     }
 }
 
-/// A column's width in CSS. On a phone it leaves room for the next one, which shows that there are more.
-fn on_screen(pixels: u32) -> String {
-    format!("min({pixels}px, 58vw)")
+/// A column's width in CSS. On a phone, a name and a number fit side by side.
+fn on_screen<T>(column: &Column<T>) -> String {
+    format!("min({}px, {}vw)", column.width.unwrap_or(LEAST_WIDTH), if column.is_numeric() { 35 } else { 56 })
 }
 
 fn row_view(position: usize, cells: Html, select: Option<Callback<()>>, selected: bool) -> Html {

@@ -55,8 +55,9 @@ impl<'a> Evaluator<'a> {
 
     pub fn read(&mut self, path: &Path) -> Result<Vec<Prepared<'a>>> {
         let total = self.args.total || self.args.against.is_some();
-        let runs =
-            parse(input::read(path, perfstat::MOST_BYTES)?, total).with_context(|| path.display().to_string())?;
+        let duration = self.args.set.iter().rfind(|(name, _)| name == "duration_time").map(|&(_, seconds)| seconds);
+        let runs = parse(input::read(path, perfstat::MOST_BYTES)?, total, duration)
+            .with_context(|| path.display().to_string())?;
         runs.into_iter().map(|run| self.prepare(run)).collect()
     }
 
@@ -87,6 +88,9 @@ impl<'a> Evaluator<'a> {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => place.insert(args.sheet.graph(catalog, model)?).clone(),
         };
+        for (name, _) in args.set.iter().filter(|(name, _)| !graph.takes(name)) {
+            self.note(format!("--set {name} has no effect: none of these formulas has such a constant"));
+        }
         let names = args.explain.clone().unwrap_or(args.metrics.join(","));
         let chosen = (!names.is_empty()).then(|| graph.select(&names)).transpose()?;
         Ok(Prepared { run, model, graph, chosen })
@@ -125,7 +129,7 @@ impl<'a> Evaluator<'a> {
 }
 
 /// The output of perf stat, or a stored run. With `total`, each run is summed to one row.
-fn parse(bytes: Vec<u8>, total: bool) -> Result<Vec<StatRun>> {
+fn parse(bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Result<Vec<StatRun>> {
     if run::is_run(&bytes) {
         let run = run::Run::parse(bytes)?;
         if run.ending.is_none() {
@@ -134,8 +138,11 @@ fn parse(bytes: Vec<u8>, total: bool) -> Result<Vec<StatRun>> {
         let counts = run.counts(if total { run::View::TOTAL } else { run::View::STORED })?;
         return Ok(vec![StatRun { subject: Some(run.header.target.clone()), counts }]);
     }
-    let runs = perfstat::parse(&text::decode(&bytes))?.into_iter();
-    Ok(runs.map(|run| if total { StatRun { counts: run.counts.total(), ..run } } else { run }).collect())
+    let finished = |StatRun { subject, counts }| {
+        let counts = counts.with_duration(duration);
+        StatRun { subject, counts: if total { counts.total() } else { counts } }
+    };
+    Ok(perfstat::parse(&text::decode(&bytes))?.into_iter().map(finished).collect())
 }
 
 impl Evaluated<'_> {
