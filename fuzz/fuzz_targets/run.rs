@@ -2,10 +2,11 @@
 
 #![no_main]
 
-use pmuscope_shared::run::{Run, View};
+use pmuscope_shared::run::{Run, Scopes, View};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(run) = Run::parse(bytes) {
-        drop([View::STORED, View::TOTAL].map(|view| run.counts(view)));
+        let last = View { over_time: true, scopes: Scopes::One(run.header.scopes.len() - 1) };
+        drop([View::STORED, View::TOTAL, last].map(|view| run.counts(view)));
     }
 });
