@@ -18,9 +18,12 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Gives the rows that do not tell their duration the user's, if there is one. Do this before summing them.
+    /// With the user's duration, if there is one, for the whole run or for an interval that does not tell its own.
+    /// Do this before summing the rows.
     pub fn with_duration(mut self, seconds: Option<f64>) -> Counts {
-        self.rows.iter_mut().for_each(|row| row.duration = row.duration.or(seconds));
+        for row in &mut self.rows {
+            row.duration = row.duration.filter(|_| row.time.is_some()).or(seconds).or(row.duration);
+        }
         self
     }
 
@@ -101,6 +104,12 @@ impl Quantity {
             (Quantity::Clock, _) => Count::sum(rows.chunk_by(|a, b| a.time == b.time).map(|it| it[0].counts[column])),
             (Quantity::Latency, Count::Counted { value, running }) => {
                 Count::Counted { value: value / cells().filter_map(Count::value).count() as f64, running }
+            }
+            // An interval that lacks the event, as the first of an excerpt may, leaves the sum short.
+            (_, Count::Counted { value, running }) => {
+                let intervals = || rows.chunk_by(|a, b| a.time == b.time);
+                let told = intervals().filter(|rows| rows.iter().any(|row| row.counts[column] != Count::Absent));
+                Count::Counted { value, running: running * (told.count() as f64 / intervals().count() as f64) }
             }
             (_, sum) => sum,
         }

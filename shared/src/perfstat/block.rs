@@ -2,7 +2,7 @@
 //!
 //! A block keeps no lines: each question reads them again, and nearly all are answered by the first few.
 
-use super::line::{Form, Line, Reading};
+use super::line::{self, Form, Line, Reading};
 use super::numbers::Decimal;
 use super::{MOST_EVENTS, json, separated, text};
 
@@ -43,6 +43,7 @@ impl<'a> Block<'a> {
         (self.first_line..).zip(lines(self.text)).filter(|(_, written)| !written.is_empty()).filter_map(
             |(number, written)| {
                 let line = text::closing_time(written).or_else(|| {
+                    let written = line::without_progress(written);
                     let reading = json::reading(written).or_else(|| reader.reading(written, number));
                     reading.or_else(|| self.text_reading(written)).map(Line::Reading)
                 });

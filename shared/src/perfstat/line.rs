@@ -65,6 +65,27 @@ pub fn time(field: &str) -> Option<f64> {
         .then(|| field.trim().parse().or_else(|_| [whole, ".", fraction].concat().parse()).ok())?
 }
 
+/// Whether a field is surely an interval's stamp: it has nine decimals, and no count has.
+pub fn is_stamp(field: &str) -> bool {
+    field.rsplit_once('.').is_some_and(|(_, fraction)| fraction.len() == 9)
+}
+
+/// A line without what the program had begun it with, such as the dots of its progress. perf's part starts with an
+/// object, or with a stamp whose seconds are padded to six places.
+pub fn without_progress(written: &str) -> &str {
+    let is_stamp_at = |start: usize| {
+        let Some(([seconds @ .., b'.'], rest)) = written.as_bytes()[start..].split_first_chunk::<7>() else {
+            return false;
+        };
+        let digits = |bytes: &[u8]| bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let whole = seconds.trim_ascii_start();
+        (1..6).contains(&whole.len()) && digits(whole) == whole.len() && digits(rest) == 9
+    };
+    let mut stamps = memchr::memchr_iter(b'.', written.as_bytes()).filter_map(|point| point.checked_sub(6));
+    let start = stamps.find(|&start| is_stamp_at(start)).filter(|&start| start == 0 || !written.contains("{\""));
+    &written[start.or_else(|| written.find("{\"interval\"")).unwrap_or(0)..]
+}
+
 /// Whether a field names several CPUs (`S0`, `S0-D0-C1`, `N1`), so that their number follows it.
 pub fn is_aggregate(field: &str) -> bool {
     let part = |part: &str| {

@@ -104,7 +104,11 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
     if rest[0] == "summary" {
         rest = &rest[1..];
     } else if is_number(rest[0])
-        && (line::is_cpu(rest[1]) || line::is_aggregate(rest[1]) || line::is_thread(rest[1]) || is_value(rest[1]))
+        && (line::is_stamp(rest[0])
+            || line::is_cpu(rest[1])
+            || line::is_aggregate(rest[1])
+            || line::is_thread(rest[1])
+            || is_value(rest[1]))
     {
         // With decimal commas and no interval, the first two fields are one count, and a unit follows.
         let is_split_count = separator == "," && rest[1].len() == 2 && !rest[0].contains('.');

@@ -126,11 +126,19 @@ impl<'a> Table<'a> {
         let clock = events.iter().position(|event| event.name.split(':').next() == Some("duration_time"));
         let mut intervals: Vec<&mut [Row]> = rows.chunk_by_mut(|a, b| a.time == b.time).collect();
         let ends: Vec<f64> = intervals.iter().filter_map(|rows| rows[0].time).collect();
+        let told = |at: usize| if ends.is_empty() { self.elapsed } else { interval_length(&ends, at) };
+        let counted = |rows: &[Row]| {
+            rows.iter().find_map(|row| row.counts[clock?].value().filter(|&it| it > 0.0)).map(|it| it / 1e9)
+        };
+        // With `-p`, some perfs sum `duration_time` over the threads.
+        let is_summed = (intervals.iter().enumerate())
+            .any(|(at, rows)| counted(rows).zip(told(at)).is_some_and(|(counted, told)| counted > 1.5 * told));
         for (at, rows) in intervals.iter_mut().enumerate() {
-            let counted =
-                rows.iter().find_map(|row| row.counts[clock?].value().filter(|&it| it > 0.0)).map(|it| it / 1e9);
-            let duration = counted.or(if ends.is_empty() { self.elapsed } else { interval_length(&ends, at) });
+            let duration = counted(rows).filter(|_| !is_summed).or(told(at));
             rows.iter_mut().for_each(|row| row.duration = duration);
+        }
+        if let Some(clock) = clock.filter(|_| is_summed) {
+            rows.iter_mut().for_each(|row| row.counts[clock] = Count::Absent);
         }
         (!rows.is_empty()).then_some(StatRun { subject: self.subject.map(String::from), counts: self.counts })
     }

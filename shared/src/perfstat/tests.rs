@@ -69,6 +69,38 @@ fn the_summary_of_intervals_is_no_second_run() {
 }
 
 #[test]
+fn a_count_is_read_behind_the_programs_progress() {
+    for line in [
+        "     0.200000000      7      faults",
+        "     0.200000000,7,,faults,9,100.00,,",
+        r#"{"interval" : 0.200000000, "counter-value" : "7.000000", "unit" : "", "event" : "faults"}"#,
+    ] {
+        for progress in ["", ".", "é 10.5% of 3"] {
+            assert_eq!(cells(&one(&format!("{progress}{line}"))), ["0.2 faults 7 1"], "{progress}{line}");
+        }
+    }
+}
+
+#[test]
+fn a_threads_name_may_hold_the_separator() {
+    assert_eq!(cells(&one("     0.100000000,a,b;c-19,7,,faults,9,100.00,,")), ["0.1 a,b;c-19 faults 7 1"]);
+}
+
+#[test]
+fn a_sum_that_lacks_an_interval_is_an_estimate() {
+    let excerpt = one("0.7,5,,b,9,100.00\n0.8,3,,a,9,100.00\n0.8,5,,b,9,100.00");
+    assert_eq!(cells(&excerpt.total()), ["b 10 1", "a 3 0.5"]);
+}
+
+#[test]
+fn a_duration_that_perf_summed_over_threads_gives_way() {
+    let run = |counted: u64| one(&format!("{counted} ns duration_time\n\n 0.5 seconds time elapsed"));
+    assert_eq!([499_000_000, 1_500_000_000].map(|it| run(it).rows[0].duration), [Some(0.499), Some(0.5)]);
+    assert_eq!(cells(&run(1_500_000_000)), ["duration_time Absent"]);
+    assert_eq!(run(499_000_000).with_duration(Some(2.0)).rows[0].duration, Some(2.0));
+}
+
+#[test]
 fn every_form_gives_the_same_counts() {
     let wanted = ["task-clock 1234.5 1", "cpu/A.B,cmask=1/u 1234567 0.25", "cycles NotSupported", "x.y NotCounted"];
     for text in [

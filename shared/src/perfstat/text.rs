@@ -92,8 +92,7 @@ fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
     }
 
     let (first, after) = word(rest);
-    // An interval's stamp has nine decimals, and no count has.
-    if first.rsplit_once('.').is_some_and(|(_, fraction)| fraction.len() == 9) {
+    if line::is_stamp(first) {
         (reading.time, rest, reading.sure) = (Some(line::time(first)?), after, true);
     }
     Some((reading, rest))

@@ -12,7 +12,7 @@ pub enum Instruction {
     Number(u64),
     /// A column's value, divided by a number.
     Count(usize, u64),
-    /// The seconds of a row: this earlier result if it is known, else the row's own.
+    /// The seconds of a row: its own if that is known, else this earlier result.
     Duration(usize),
     /// The number of CPUs of a row.
     Cpus,
@@ -72,8 +72,10 @@ impl Program {
                     Some(&Count::Counted { value, running }) => (value / f64::from_bits(divisor), running),
                     _ => UNKNOWN,
                 },
-                Instruction::Duration(counted) if slots[counted].0 > 0.0 => (slots[counted].0, 1.0),
-                Instruction::Duration(_) => row.duration.map_or(UNKNOWN, |seconds| (seconds, 1.0)),
+                Instruction::Duration(counted) => {
+                    let counted = Some(slots[counted].0).filter(|&seconds| seconds > 0.0);
+                    row.duration.or(counted).map_or(UNKNOWN, |seconds| (seconds, 1.0))
+                }
                 Instruction::Cpus => row.cpus.map_or(UNKNOWN, |cpus| (cpus.into(), 1.0)),
                 Instruction::Negate(a) => (-slots[a].0, slots[a].1),
                 Instruction::Binary(operator, a, b) => {
