@@ -54,7 +54,8 @@ impl Times {
                 let reading = time.map_or(Reading::unknown(duration), |time| Reading::new(time, duration, duration));
                 sums[columns.clone()].iter_mut().for_each(|sum| sum.add(reading));
             }
-            *last = now;
+            // What was missed for once must not count again when it is back.
+            *last = now.map(|now| [0, 1].map(|mode| now[mode].max(last.map_or(0, |last| last[mode]))));
         }
     }
 
@@ -65,9 +66,9 @@ impl Times {
             _ if self.wanted.iter().all(|(tool, _)| *tool == Tool::Duration) => vec![None; self.cpus.len()],
             // Once the command is reaped, its times move from /proc to our children's.
             Target::Command => {
-                vec![add(children_times(), self.command.and_then(|pid| machine.process_times(pid)).or(Some([0; 2])))]
+                vec![add(children_times(), self.command.and_then(|pid| machine.family_times(&[pid])).or(Some([0; 2])))]
             }
-            Target::Processes(pids) => vec![pids.iter().map(|&pid| machine.process_times(pid)).try_fold([0; 2], add)],
+            Target::Processes(pids) => vec![machine.family_times(pids)],
             Target::Cpus { .. } => {
                 let times = machine.cpu_times();
                 self.cpus

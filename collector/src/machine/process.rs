@@ -1,6 +1,6 @@
 //! Processes, their threads and their use of CPU time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
@@ -39,6 +39,25 @@ impl Machine {
         let fields = self.stat_fields(pid)?;
         let ticks = |at: usize| fields.get(at)?.parse::<u64>().ok();
         Some([ticks(11)? + ticks(13)?, ticks(12)? + ticks(14)?].map(|ticks| ticks * NANOSECONDS_A_TICK))
+    }
+
+    /// The processes that a thread has started, and that nobody has yet waited for.
+    pub fn children(&self, pid: i32, tid: i32) -> Vec<i32> {
+        let list = self.read_proc(&format!("{pid}/task/{tid}/children")).unwrap_or_default();
+        list.split_whitespace().filter_map(|child| child.parse().ok()).collect()
+    }
+
+    /// [`Self::process_times`], summed over `pids` and all that runs below them. `None` if one of `pids` is gone.
+    /// A parent is read before its children, so one that ends meanwhile is missed for once, and never counted twice.
+    pub fn family_times(&self, pids: &[i32]) -> Option<[u64; 2]> {
+        let (mut unvisited, mut seen, mut sum) = (pids.to_vec(), BTreeSet::from_iter(pids.iter().copied()), [0; 2]);
+        while let Some(pid) = unvisited.pop() {
+            let [user, system] = self.process_times(pid).or((!pids.contains(&pid)).then_some([0; 2]))?;
+            sum = [sum[0] + user, sum[1] + system];
+            let children = self.threads(pid).into_iter().flat_map(|tid| self.children(pid, tid));
+            unvisited.extend(children.filter(|&child| seen.insert(child)));
+        }
+        Some(sum)
     }
 
     /// The nanoseconds in user mode and in the kernel of each CPU.

@@ -38,6 +38,23 @@ fn counts_agree_with_perf() {
 }
 
 #[test]
+fn the_times_of_a_child_count_while_it_runs() {
+    if !can("Your programs") {
+        return;
+    }
+    let bench = Bench::new();
+    let script = format!("{} spin 600; true", bench.work.display());
+    let result = json(stat("-I 100 -e task-clock,user_time,system_time -- sh -c").arg(script));
+    let (mut clock, mut used) = (0.0, 0.0);
+    for row in result["rows"].as_array().unwrap() {
+        clock += count(row, "task-clock");
+        used += (count(row, "user_time") + count(row, "system_time")) / 1e6;
+        assert!(clock < 200.0 || used > clock / 3.0, "{used} ms of {clock}: {result}");
+    }
+    assert!(clock > 500.0, "{result}");
+}
+
+#[test]
 fn the_exit_status_is_passed_on() {
     if !can("Your programs") {
         return;
@@ -195,10 +212,13 @@ fn a_cgroup_counts_only_its_own_tasks() {
         bench.work.display(),
         busy.path().display()
     );
-    let output =
-        stat(&format!("-e page-faults -G {},{} -- sh -c", name(&busy), name(&idle))).arg(script).output().unwrap();
+    let output = stat(&format!("-e page-faults -G {0},{1},{0} -- sh -c", name(&busy), name(&idle)))
+        .arg(script)
+        .output()
+        .unwrap();
     [&busy, &idle].iter().for_each(|group| fs::remove_dir(group.path()).unwrap());
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(result["rows"].as_array().unwrap().len(), 2, "a cgroup that is named twice counts once");
     assert_eq!(result["rows"][0]["scope"], name(&busy));
     assert!((3000.0..3500.0).contains(&count(&result["rows"][0], "page-faults")), "{result}");
     assert_eq!(count(&result["rows"][1], "page-faults"), 0.0);

@@ -1,5 +1,6 @@
 //! The flags that several of these commands share.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io;
 use std::process::{Command, ExitCode};
@@ -94,7 +95,10 @@ impl TargetArgs {
         if cpus.as_ref().is_some_and(Vec::is_empty) {
             bail!("-C needs at least one CPU");
         }
-        let cgroups = self.cgroups.iter().map(|name| Cgroup::open(machine, name)).collect::<Result<_>>()?;
+        // perf's users name a cgroup once for each event.
+        let mut seen = HashSet::new();
+        let names = self.cgroups.iter().filter(|name| seen.insert(name.trim_matches('/')));
+        let cgroups = names.map(|name| Cgroup::open(machine, name)).collect::<Result<_>>()?;
         Target::cpus(topology, cpus, cgroups)
     }
 

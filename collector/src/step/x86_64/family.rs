@@ -79,9 +79,7 @@ impl Family {
             }
             for thread in machine.threads(pid).into_iter().map(|tid| Thread { pid, tid }) {
                 running.extend(thread.is_running(machine).then_some(thread));
-                let children = thread.read(machine, "children").unwrap_or_default();
-                let children = children.split_whitespace().filter_map(|child| child.parse().ok());
-                unvisited.extend(children.filter(|&child| !self.has(child)));
+                unvisited.extend(machine.children(pid, thread.tid).into_iter().filter(|&child| !self.has(child)));
             }
         }
         running
