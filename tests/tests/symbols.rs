@@ -45,6 +45,25 @@ fn every_layout_gives_functions_lines_and_inlined_frames() {
 }
 
 #[test]
+fn a_baseline_of_an_overwritten_build_asks_for_its_binary() {
+    let folder = TempDir::new().unwrap();
+    let (odds, [old, before]) = (
+        build(folder.path(), "odds", &["-Wl,--build-id=0x11223344"]),
+        ["old", "old.data"].map(|it| folder.path().join(it)),
+    );
+    fs::rename(record(&odds), &before).unwrap();
+    fs::rename(odds, &old).unwrap();
+    let mut compare = branches(&record(&build(folder.path(), "odds", &["-Wl,--build-id=0xaabbccdd"])));
+    let warns = |command: &mut Command| {
+        let said = String::from_utf8(command.output().unwrap().stderr).unwrap();
+        said.contains("the code of odds can't be paired with the baseline's without the binary of the baseline's build")
+    };
+    assert!(warns(compare.arg("--baseline").arg(before)));
+    assert!(!warns(compare.arg("--binary").arg(old)));
+    assert!(fails(compare.args(["--format", "bolt"])).contains("--baseline gives tables of changes"));
+}
+
+#[test]
 fn the_last_address_has_no_source_line() {
     let own = Binary::parse("test".into(), std::rc::Rc::new(fs::read("/proc/self/exe").unwrap())).unwrap();
     let last = VirtualAddress(u64::MAX);

@@ -84,7 +84,9 @@ impl Explorer {
 
     /// What makes the symbols less than they seem.
     pub fn warnings(&self) -> Vec<String> {
-        self.images.iter().zip(&self.profile.modules).filter_map(|(image, module)| image.warning(module)).collect()
+        let of_files =
+            self.images.iter().zip(&self.profile.modules).filter_map(|(image, module)| image.warning(module));
+        of_files.chain(self.unpaired_modules()).collect()
     }
 
     fn forget_analysis(&mut self) {

@@ -185,7 +185,9 @@ impl Accumulator {
         profile.modules = self.modules.finish(&std::mem::take(&mut info.build_ids));
         let summary = &mut profile.summary;
         (summary.recordings, summary.samples, summary.info) = (1, tally.samples, info);
-        summary.seconds = self.times.map(|(first, last)| (last - first) as f64 / 1e9);
+        // Samples that were made from a trace without timestamps all have one time.
+        summary.seconds =
+            self.times.filter(|(first, last)| first < last).map(|(first, last)| (last - first) as f64 / 1e9);
         summary.warnings = warnings.iter().map(ToString::to_string).collect();
         summary.events.extend(events.iter().enumerate().map(|(index, event)| EventSummary {
             name: event.name.clone(),

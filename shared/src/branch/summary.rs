@@ -14,7 +14,7 @@ pub struct Summary {
     pub samples: u64,
     /// The entries of branch stacks that were kept.
     pub branches: u64,
-    /// From the first sample to the last, summed over the recordings. `None` if the samples have no times.
+    /// From the first sample to the last, summed over the recordings. `None` if the samples have no times, or all the same.
     pub seconds: Option<f64>,
     /// Of merged recordings, what they all agree on.
     pub info: Info,
@@ -134,7 +134,16 @@ impl Summary {
             notes.push("The recording has no samples. Record for longer, or at a higher rate.".into());
         } else if self.dropped.filtered_samples > 0 && self.samples_used() == 0 {
             let names: Vec<_> = sampled().map(|event| event.name.as_str()).collect();
+            let processes: Vec<_> = self
+                .processes
+                .iter()
+                .filter_map(|it| Some(format!("{} ({})", it.name.as_ref()?, it.pid)))
+                .take(5)
+                .collect();
             notes.push(format!("No sample passes the filter. The recording's events are {}.", names.join(", ")));
+            notes.extend(
+                (!processes.is_empty()).then(|| format!("Its busiest processes are {}.", processes.join(", "))),
+            );
         } else if with_stacks().next().is_none() {
             notes.push(
                 "The recording has no branch stacks, so only its sampled addresses are shown. Record them with \

@@ -85,7 +85,7 @@ struct FilterArgs {
     /// Only these processes
     #[arg(long, value_delimiter = ',')]
     pid: Vec<u32>,
-    /// Only processes with these names
+    /// Only processes with these names, with all their threads. Unlike perf, this does not match a thread's own name
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     comms: Vec<String>,
     /// Only the samples of this event; may be repeated
@@ -115,6 +115,10 @@ impl Args {
         );
         let is_tabular = matches!(self.format, Format::Table | Format::Json);
         ensure!(is_tabular || self.show.is_empty(), "--show gives tables, so it goes with --format table or json");
+        ensure!(
+            self.baseline.is_empty() || (is_tabular && self.function.is_none()),
+            "--baseline gives tables of changes, so it goes with --format table or json, and not with --function"
+        );
         let paths = self.paths()?;
         let profile = self.read(&paths)?;
         profile.summary.notes().iter().for_each(terminal::note);
@@ -123,7 +127,8 @@ impl Args {
         let mut explorer = Explorer::new(profile);
         if !self.baseline.is_empty() {
             let baseline = self.read(&self.baseline)?;
-            ensure!(baseline.summary.samples_used() > 0, "the baseline has no samples to compare with");
+            let why = if baseline.summary.dropped.filtered_samples > 0 { ": the filters apply to it too" } else { "" };
+            ensure!(baseline.summary.samples_used() > 0, "the baseline has no samples to compare with{why}");
             explorer.baseline = Some(Box::new(Explorer::new(baseline)));
         }
         self.symbols.attach(&mut explorer, &[&paths[..], &self.baseline].concat(), module)?;

@@ -62,6 +62,28 @@ impl Explorer {
         theirs
     }
 
+    /// A warning for each module whose functions will not find their own in the baseline.
+    pub(in crate::branch) fn unpaired_modules(&self) -> Vec<String> {
+        let Some(baseline) = &self.baseline else { return Vec::new() };
+        let theirs: BTreeMap<&str, u32> = self.common_names(baseline).into_iter().zip(baseline.modules(None)).collect();
+        let warning = |own: u32| {
+            let sides = [(self, own), (&**baseline, *theirs.get(self.module_name(own))?)];
+            let [after, before] = sides.map(|(side, module)| side.image(module).files().next().is_some());
+            let [new, old] = sides.map(|(side, module)| side.profile().modules[module as usize].build_id.as_ref());
+            let lacking = match (before, after) {
+                (false, true) => "the baseline's build",
+                (true, false) => "the newer build",
+                (false, false) if old.zip(new).is_some_and(|(old, new)| old != new) => "both builds",
+                _ => return None,
+            };
+            Some(format!(
+                "the code of {} can't be paired with the baseline's without the binary of {lacking}",
+                self.module_name(own)
+            ))
+        };
+        self.modules(None).filter_map(warning).collect()
+    }
+
     /// Whether `test` holds for this profile and its baseline.
     fn both(&self, test: impl Fn(&Explorer) -> bool) -> bool {
         test(self) && self.baseline.as_deref().is_some_and(test)

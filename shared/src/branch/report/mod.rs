@@ -63,7 +63,7 @@ views! {
     Indirect: "indirect", indirect_table, "Indirect", "The targets of each indirect call and jump.";
     Pages: "pages", pages_table, "Pages", "How many 4 KiB and 2 MiB pages the code with 99% of each module's instructions is scattered over.";
     Startup: "startup", startup_table, "Start-up", "Functions in the order in which they were first seen to run.";
-    FunctionChanges: "function-changes", function_changes_table, "Function changes", "Each function's share beside its share in the baseline: of the instructions, or unless both have ranges of the samples.";
+    FunctionChanges: "function-changes", function_changes_table, "Function changes", "Each function's share beside its share in the baseline. Shares are of instructions if both have ranges, and else of samples.";
     EdgeChanges: "edge-changes", edge_changes_table, "Edge changes", "Each edge's share beside its share in the baseline. Edges are paired by symbol and offset.";
     Symbols: "symbols", symbols_table, "Symbols", "The function, source line and inlined frames of each address in the profile.";
     Binaries: "binaries", binaries_table, "Binaries", "The file that is used for each module. Stray ranges leave their function and are not counted; many mean a wrong file.";

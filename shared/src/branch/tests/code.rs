@@ -186,6 +186,19 @@ fn stacks_from_an_etm_trace_have_no_predictions() {
 }
 
 #[test]
+fn samples_of_one_instant_tell_no_duration() {
+    let seconds = |step: u64| {
+        let mut recording = Recording::of_app();
+        for time in [10, 10 + step] {
+            recording.time = time;
+            recording.sample(1, &[jump(0x30, 0x10)]);
+        }
+        recording.read().summary.seconds
+    };
+    assert_eq!([0, 500_000_000].map(seconds), [None, Some(0.5)]);
+}
+
+#[test]
 fn only_autofdo_can_be_exported_without_the_binary() {
     let mut recording = Recording::of_app();
     recording.sample(1, &[jump(0x30, 0x10), jump(0x30, 0x10)]);
