@@ -100,14 +100,14 @@ impl Quantity {
     /// What `column` comes to over several rows.
     fn over(&self, rows: &[&Row], column: usize) -> Count {
         let cells = || rows.iter().map(|row| row.counts[column]);
+        let intervals = || rows.chunk_by(|a, b| a.time == b.time);
         match (self, Count::sum(cells())) {
-            (Quantity::Clock, _) => Count::sum(rows.chunk_by(|a, b| a.time == b.time).map(|it| it[0].counts[column])),
+            (Quantity::Clock, _) => Count::sum(intervals().map(|it| it[0].counts[column])),
             (Quantity::Latency, Count::Counted { value, running }) => {
                 Count::Counted { value: value / cells().filter_map(Count::value).count() as f64, running }
             }
             // An interval that lacks the event, as the first of an excerpt may, leaves the sum short.
             (_, Count::Counted { value, running }) => {
-                let intervals = || rows.chunk_by(|a, b| a.time == b.time);
                 let told = intervals().filter(|rows| rows.iter().any(|row| row.counts[column] != Count::Absent));
                 Count::Counted { value, running: running * (told.count() as f64 / intervals().count() as f64) }
             }

@@ -26,16 +26,6 @@ fn is_answered(stream: &TcpStream) -> bool {
     !waits
 }
 
-/// Asks for `path`, and leaves the answer to the caller.
-fn ask(server: &Server, path: &str, connection: &str) -> TcpStream {
-    let (mut stream, token) = (TcpStream::connect(server.address()).unwrap(), &server.token);
-    let head = format!(
-        "GET /{path} HTTP/1.1\r\nhost: localhost\r\nconnection: {connection}\r\nauthorization: Bearer {token}\r\n\r\n"
-    );
-    stream.write_all(head.as_bytes()).unwrap();
-    stream
-}
-
 #[test]
 fn a_client_that_stalls_or_sends_endless_headers_is_dropped() {
     let folder = TempDir::new().unwrap();
@@ -88,7 +78,7 @@ fn a_client_that_stops_reading_is_dropped() {
         let open = fs::read_dir(format!("/proc/{}/fd", server.process.id())).unwrap().flatten();
         open.filter_map(|it| fs::read_link(it.path()).ok()).any(|file| file.ends_with(format!("{id}/data")))
     };
-    let stream = ask(&server, &format!("api/runs/{id}/data"), "close");
+    let stream = server.begin(&format!("GET api/runs/{id}/data"), &["connection: close"]);
     stream.peek(&mut [0]).unwrap();
     eventually("the server to give up", || (!holds_the_file()).then_some(()));
     let said = answer(&stream);
@@ -101,9 +91,12 @@ fn connections_past_the_limit_wait_for_a_place() {
     allow_many_files();
     let folder = TempDir::new().unwrap();
     let server = start(folder.path(), &["--timeout", "600"]);
-    let served = |_| Some(ask(&server, "api/runs", "keep-alive")).filter(|stream| stream.peek(&mut [0]).unwrap() > 0);
+    let served = |_| {
+        Some(server.begin("GET api/runs", &["connection: keep-alive"]))
+            .filter(|stream| stream.peek(&mut [0]).unwrap() > 0)
+    };
     let mut held: Vec<_> = (0..2048).filter_map(served).collect();
-    let waiting = ask(&server, "api/runs", "close");
+    let waiting = server.begin("GET api/runs", &["connection: close"]);
     // The server goes round many times meanwhile.
     let again = b"GET /api/runs HTTP/1.1\r\nhost: localhost\r\n\r\n";
     held.iter_mut().for_each(|stream| stream.write_all(again).unwrap());

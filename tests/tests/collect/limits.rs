@@ -40,12 +40,7 @@ pub fn run_with(header: &str) -> Vec<u8> {
 
 /// Starts an upload, and leaves its body to the caller.
 pub fn begin_upload(server: &Server, framing: &str) -> TcpStream {
-    let (mut stream, token) = (TcpStream::connect(server.address()).unwrap(), &server.token);
-    let head = format!(
-        "POST /api/runs HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\nauthorization: Bearer {token}\r\n{framing}\r\n\r\n"
-    );
-    stream.write_all(head.as_bytes()).unwrap();
-    stream
+    server.begin("POST api/runs", &["connection: close", framing])
 }
 
 /// What the server says before it closes the connection, which is a reset if it has left something unread.

@@ -1,7 +1,8 @@
 //! Programs and servers for these tests.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -140,6 +141,15 @@ impl Server {
     /// Sends `METHOD path` with the token too.
     pub fn send(&self, route: &str, headers: &[(&str, &str)], body: &[u8]) -> ureq::http::Response<Vec<u8>> {
         self.raw(route, &[headers, &[("authorization", &format!("Bearer {}", self.token))]].concat(), body)
+    }
+
+    /// Sends the head of `METHOD path` with the token, and leaves the body and the answer to the caller.
+    pub fn begin(&self, route: &str, headers: &[&str]) -> TcpStream {
+        let (mut stream, token) = (TcpStream::connect(self.address()).unwrap(), &self.token);
+        let (route, headers) = (route.replacen(' ', " /", 1), headers.join("\r\n"));
+        let head = format!("{route} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n{headers}\r\n\r\n");
+        stream.write_all(head.as_bytes()).unwrap();
+        stream
     }
 
     /// Calls the API with the token, and gives the status and the JSON.

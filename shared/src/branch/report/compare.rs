@@ -84,15 +84,17 @@ impl Explorer {
         self.modules(None).filter_map(warning).collect()
     }
 
-    /// Whether `test` holds for this profile and its baseline.
-    fn both(&self, test: impl Fn(&Explorer) -> bool) -> bool {
-        test(self) && self.baseline.as_deref().is_some_and(test)
+    /// This profile, and its baseline if it has one.
+    fn sides(&self) -> impl Iterator<Item = &Explorer> {
+        std::iter::once(self).chain(self.baseline.as_deref())
     }
 
     pub(super) fn function_changes_table(&self, scope: Scope) -> Table {
-        let by_instructions = self.both(|it| it.totals().instructions > 0);
-        let is_estimate = by_instructions && !self.both(|it| !it.totals().is_estimate);
-        let mut pairs = self.pairs(scope, |explorer, modules| {
+        let totals: Vec<Totals> = self.sides().map(Explorer::totals).collect();
+        let by_instructions = totals.iter().all(|it| it.instructions > 0);
+        let is_estimate = by_instructions && totals.iter().any(|it| it.is_estimate);
+        let is_comparable = by_instructions || totals.iter().all(|it| it.samples > 0);
+        let items = |explorer: &Explorer, modules: &[&str]| {
             let totals = explorer.totals();
             let totals = Totals { instructions: if by_instructions { totals.instructions } else { 0 }, ..totals };
             let functions = explorer.functions_in(Scope { module: None, ..scope }).map(|function| Item {
@@ -102,10 +104,8 @@ impl Explorer {
                 mispredict_rate: None,
             });
             functions.collect()
-        });
-        if !by_instructions && !self.both(|it| it.totals().samples > 0) {
-            pairs.clear();
-        }
+        };
+        let pairs = if is_comparable { self.pairs(scope, items) } else { BTreeMap::new() };
         Table::ranked(
             [
                 ("Difference", Change),
@@ -130,7 +130,8 @@ impl Explorer {
     }
 
     pub(super) fn edge_changes_table(&self, scope: Scope) -> Table {
-        let mut pairs = self.pairs(scope, |explorer, modules| {
+        let is_comparable = self.sides().all(|it| !it.profile().edges.is_empty());
+        let items = |explorer: &Explorer, modules: &[&str]| {
             let name = |spot: Spot| {
                 explorer
                     .symbol_and_offset(spot)
@@ -143,10 +144,8 @@ impl Explorer {
                 mispredict_rate: edge.weight.mispredict_rate(),
             });
             edges.collect()
-        });
-        if !self.both(|it| !it.profile().edges.is_empty()) {
-            pairs.clear();
-        }
+        };
+        let pairs = if is_comparable { self.pairs(scope, items) } else { BTreeMap::new() };
         Table::ranked(
             [
                 ("Difference", Change),
