@@ -9,7 +9,7 @@ SERVE   ?=
 
 sources = $(shell find $(1) -type f) Cargo.toml Cargo.lock
 
-.PHONY: run build test lint bench dist clean always
+.PHONY: run build quick test lint bench dist clean always
 .DELETE_ON_ERROR:
 
 run: build
@@ -18,6 +18,13 @@ run: build
 build: dist/pmuscope.catalog
 	@echo "==> Building the binary"
 	@cargo build --release --locked
+
+# A debug binary reads dist/ when it runs. The old date has the next `make build` replace this site.
+quick: $(CATALOG)
+	@cargo build --locked -p pmuscope-web --bins --target wasm32-unknown-unknown --profile quick
+	@trunk build --cargo-profile quick
+	@cp $(CATALOG) dist/ && touch -d @0 dist/index.html
+	@cargo build --locked
 
 test: build
 	@echo "==> Testing"
@@ -43,8 +50,10 @@ dist: build
 clean:
 	rm -rf target dist
 
+# trunk would link the page and its worker one after the other, each on one core, so cargo builds both first.
 dist/index.html: $(call sources,static web shared/src) Trunk.toml .cargo/config.toml
 	@echo "==> Building the web app"
+	@cargo build --locked -p pmuscope-web --bins --target wasm32-unknown-unknown --profile wasm
 	@trunk build --release
 
 dist/pmuscope.catalog: $(CATALOG) dist/index.html

@@ -48,12 +48,26 @@ fn compress(site: &Path, folder: &Path) -> io::Result<()> {
         fs::remove_dir_all(folder)?;
     }
     fs::create_dir(folder)?;
-    for entry in site.exists().then(|| fs::read_dir(site)).transpose()?.into_iter().flatten() {
-        let entry = entry?;
-        if entry.path().extension().is_some_and(|kind| kind == "wasm" || kind == "js" || kind == "css") {
-            let (mut from, mut to) = (fs::File::open(entry.path())?, fs::File::create(folder.join(entry.file_name()))?);
-            brotli::BrotliCompress(&mut from, &mut to, &BrotliEncoderParams::default())?;
-        }
+    if !site.exists() {
+        return Ok(());
     }
+
+    std::thread::scope(|scope| {
+        let mut jobs = Vec::new();
+        for entry in fs::read_dir(site)? {
+            let entry = entry?;
+            let file = entry.path();
+            if file.extension().is_some_and(|kind| kind == "wasm" || kind == "js" || kind == "css") {
+                jobs.push(scope.spawn(move || compress_file(&file, &folder.join(entry.file_name()))));
+            }
+        }
+        jobs.into_iter().try_for_each(|job| job.join().expect("Brotli does not panic"))
+    })
+}
+
+fn compress_file(from: &Path, to: &Path) -> io::Result<()> {
+    let mut from = fs::File::open(from)?;
+    let mut to = fs::File::create(to)?;
+    brotli::BrotliCompress(&mut from, &mut to, &BrotliEncoderParams::default())?;
     Ok(())
 }

@@ -48,7 +48,9 @@ need() {
     shift 3
     if [ ! -x "$folder/bin/$program" ]; then
         echo "==> Building $program $version (once; some minutes)"
-        PATH=$tools:$PATH cargo install "$crate" --version "$version" --bin "$program" --root "$folder" "$@"
+        # Optimizing these tools would take minutes, and save seconds in each build.
+        PATH=$tools:$PATH cargo install "$crate" --version "$version" --bin "$program" --root "$folder" \
+            --debug --config profile.dev.debug=false --config profile.dev.debug-assertions=false "$@"
     fi
     tools=$tools:$folder/bin
 }
@@ -58,8 +60,7 @@ if [ ! -x "$tools/trunk" ]; then
         echo "==> Getting trunk $trunk from conda-forge"
         "$client" create --yes --quiet --prefix "$cache/trunk-$trunk" --channel conda-forge "trunk=$trunk" || true
     fi
-    # It only starts other programs, and optimizing it would take longer than all the rest of the first build.
-    need trunk trunk "$trunk" --locked --debug --config profile.dev.debug=false
+    need trunk trunk "$trunk" --locked
 fi
 need wasm-bindgen wasm-bindgen-cli "$bindgen" --no-default-features
 echo "$tools" >&3
