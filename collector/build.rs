@@ -11,9 +11,12 @@ use brotli::enc::BrotliEncoderParams;
 
 fn main() -> io::Result<()> {
     let path = |name| env::var_os(name).map(PathBuf::from);
-    let workspace = path("CARGO_MANIFEST_DIR").and_then(|it| Some(it.parent()?.to_owned())).expect("cargo sets this");
+    let workspace = path("CARGO_MANIFEST_DIR")
+        .and_then(|it| Some(it.parent()?.to_owned()))
+        .expect("cargo sets this");
     let out = path("OUT_DIR").expect("cargo sets this");
-    let mut site = path("PMUSCOPE_SITE").map_or(workspace.join("dist"), |named| workspace.join(named));
+    let mut site =
+        path("PMUSCOPE_SITE").map_or(workspace.join("dist"), |named| workspace.join(named));
     println!("cargo::rerun-if-env-changed=PMUSCOPE_SITE");
     // A debug build reads the site when it runs, and so has no compressed copy, which would grow stale.
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
@@ -32,12 +35,23 @@ fn main() -> io::Result<()> {
 fn build_site(workspace: &Path, out: &Path) -> PathBuf {
     let site = out.join("site");
     let mut trunk = Command::new("trunk");
-    trunk.args(["build", "--release", "--dist"]).arg(&site).current_dir(workspace).stdout(io::stderr());
+    trunk
+        .args(["build", "--release", "--dist"])
+        .arg(&site)
+        .current_dir(workspace)
+        .stdout(io::stderr());
     // The outer cargo holds the lock of its own target folder, and its flags are for another target.
-    trunk.env("CARGO_TARGET_DIR", out.join("wasm")).env_remove("CARGO_ENCODED_RUSTFLAGS");
+    trunk
+        .env("CARGO_TARGET_DIR", out.join("wasm"))
+        .env_remove("CARGO_ENCODED_RUSTFLAGS");
     match trunk.status() {
-        Ok(status) => assert!(status.success(), "the web app did not build. PMUSCOPE_SITE=none builds without it"),
-        Err(_) => println!("cargo::warning=trunk is not on the PATH, so this binary will have no web app"),
+        Ok(status) => assert!(
+            status.success(),
+            "the web app did not build. PMUSCOPE_SITE=none builds without it"
+        ),
+        Err(_) => {
+            println!("cargo::warning=trunk is not on the PATH, so this binary will have no web app")
+        }
     }
     site
 }
@@ -57,11 +71,17 @@ fn compress(site: &Path, folder: &Path) -> io::Result<()> {
         for entry in fs::read_dir(site)? {
             let entry = entry?;
             let file = entry.path();
-            if file.extension().is_some_and(|kind| kind == "wasm" || kind == "js" || kind == "css") {
-                jobs.push(scope.spawn(move || compress_file(&file, &folder.join(entry.file_name()))));
+            if file
+                .extension()
+                .is_some_and(|kind| kind == "wasm" || kind == "js" || kind == "css")
+            {
+                jobs.push(
+                    scope.spawn(move || compress_file(&file, &folder.join(entry.file_name()))),
+                );
             }
         }
-        jobs.into_iter().try_for_each(|job| job.join().expect("Brotli does not panic"))
+        jobs.into_iter()
+            .try_for_each(|job| job.join().expect("Brotli does not panic"))
     })
 }
 

@@ -9,8 +9,14 @@ use pmuscope_shared::perfdata::Encoder;
 use pmuscope_shared::perfdata::layout::field;
 
 fn main() -> anyhow::Result<()> {
-    let (machine, pid) = (Machine::this(), std::env::args().nth(1).unwrap_or_default().parse()?);
-    let encoder = Encoder { sample_type: field::IDENTIFIER | field::TID | field::TIME | field::CPU, id: 1 };
+    let (machine, pid) = (
+        Machine::this(),
+        std::env::args().nth(1).unwrap_or_default().parse()?,
+    );
+    let encoder = Encoder {
+        sample_type: field::IDENTIFIER | field::TID | field::TIME | field::CPU,
+        id: 1,
+    };
     for data in [false, true] {
         let (mut describer, mut out, mut records, start) =
             (Describer::new(encoder, data), Vec::new(), 0, Instant::now());

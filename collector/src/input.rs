@@ -16,13 +16,19 @@ pub fn read(path: &Path, most: usize) -> Result<Vec<u8>> {
             bytes.reserve_exact(size as usize);
             input.take(most + 1).read_to_end(&mut bytes)?;
         }
-        ensure!(size.max(bytes.len() as u64) <= most, "it is past the limit of {}", text::bytes(most));
+        ensure!(
+            size.max(bytes.len() as u64) <= most,
+            "it is past the limit of {}",
+            text::bytes(most)
+        );
         Ok(bytes)
     };
     let from_file = || File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
     let bytes = match path == "-" {
         true => read(&mut io::stdin(), 0),
-        false => from_file().map_err(Into::into).and_then(|(size, mut file)| read(&mut file, size)),
+        false => from_file()
+            .map_err(Into::into)
+            .and_then(|(size, mut file)| read(&mut file, size)),
     };
     bytes.with_context(|| format!("cannot read {}", path.display()))
 }

@@ -7,11 +7,17 @@ use pmuscope_shared::metric::Graph;
 
 fn read(bytes: Vec<u8>) -> Result<(), CatalogError> {
     let catalog = Catalog::open(bytes)?;
-    for hit in Index::new(&catalog, None)?.search(&Filter { query: "a", ..Filter::default() }) {
+    for hit in Index::new(&catalog, None)?.search(&Filter {
+        query: "a",
+        ..Filter::default()
+    }) {
         hit.fields()?;
     }
     for model in catalog.models() {
-        drop((catalog.model(&model.title()), Graph::of_model(&catalog, Some(model))?));
+        drop((
+            catalog.model(&model.title()),
+            Graph::of_model(&catalog, Some(model))?,
+        ));
     }
     Ok(())
 }

@@ -9,7 +9,9 @@ mod maps;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let [small, large] = [1 + bytes.len() % 7, 1 << 14].map(|size| {
         let mut found = Vec::new();
-        let outcome = maps::parse(bytes, &mut vec![0; size], |mapping| found.push(format!("{mapping:?}")));
+        let outcome = maps::parse(bytes, &mut vec![0; size], |mapping| {
+            found.push(format!("{mapping:?}"))
+        });
         (found, outcome.is_ok())
     });
     assert_eq!(small, large);

@@ -31,7 +31,11 @@ pub fn number(value: f64) -> String {
     } else if size >= 1e21 || (size < 1e-4 && size > 0.0) {
         format!("{value:.2e}")
     } else if size >= 1000.0 || size.fract() == 0.0 {
-        format!("{}{}", if value < 0.0 { "-" } else { "" }, group_digits(&format!("{size:.0}")))
+        format!(
+            "{}{}",
+            if value < 0.0 { "-" } else { "" },
+            group_digits(&format!("{size:.0}"))
+        )
     } else {
         let decimals = (2.0 - size.log10().floor()).max(1.0) as usize;
         format!("{value:.decimals$}")
@@ -73,8 +77,14 @@ pub fn signed_percent(change: f64) -> String {
 /// A number that a user typed, with a decimal point or comma. `1,000` could be either, and is `None`.
 pub fn typed_number(typed: &str) -> Option<f64> {
     let typed = typed.trim();
-    let may_be_grouped = typed.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0");
-    typed.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite() && !may_be_grouped)
+    let may_be_grouped = typed
+        .split_once(',')
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0");
+    typed
+        .replace(',', ".")
+        .parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && !may_be_grouped)
 }
 
 /// A number inside a calculation, with digits enough to check the result: whole ones in full, others to six.
@@ -83,7 +93,10 @@ pub fn precise(value: f64) -> String {
         return number(value);
     }
     let decimals = (5.0 - value.abs().log10().floor()) as usize;
-    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').into()
+    format!("{value:.decimals$}")
+        .trim_end_matches('0')
+        .trim_end_matches('.')
+        .into()
 }
 
 /// A share from 0 to 1 as `12.3%`. Only none reads `0.0%`, and only all reads `100.0%`.
@@ -100,12 +113,19 @@ pub fn percent(share: f64) -> String {
 pub fn bytes(size: u64) -> String {
     let power = (size.max(1).ilog2() / 10).min(4);
     let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power as usize];
-    format!("{} {unit}", number(size as f64 / (1u64 << (10 * power)) as f64))
+    format!(
+        "{} {unit}",
+        number(size as f64 / (1u64 << (10 * power)) as f64)
+    )
 }
 
 /// `1 event`, `1,200 events`, for nouns whose plural adds an `s`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(count as u64), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        thousands(count as u64),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 /// The text of a file: UTF-8, or what its byte order mark says.
@@ -115,15 +135,24 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// The order of two names, ignoring ASCII case.
 pub fn order(a: &str, b: &str) -> Ordering {
-    a.bytes().map(|byte| byte.to_ascii_lowercase()).cmp(b.bytes().map(|byte| byte.to_ascii_lowercase()))
+    a.bytes()
+        .map(|byte| byte.to_ascii_lowercase())
+        .cmp(b.bytes().map(|byte| byte.to_ascii_lowercase()))
 }
 
 /// Up to three of `names` that `typed` could be a slip for, the likeliest first.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let typed = typed.to_ascii_lowercase();
     let most = (typed.len() / 3).clamp(1, 6);
-    let plausible = names.into_iter().filter(|name| name.len().abs_diff(typed.len()) <= most);
-    let scored = plausible.map(|name| (strsim::osa_distance(&typed, &name.to_ascii_lowercase()), name));
+    let plausible = names
+        .into_iter()
+        .filter(|name| name.len().abs_diff(typed.len()) <= most);
+    let scored = plausible.map(|name| {
+        (
+            strsim::osa_distance(&typed, &name.to_ascii_lowercase()),
+            name,
+        )
+    });
     let close: BTreeSet<_> = scored.filter(|(distance, _)| *distance <= most).collect();
     close.into_iter().take(3).map(|(_, name)| name).collect()
 }
@@ -133,7 +162,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(char::is_control) {
         return text.into();
     }
-    text.chars().map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) }).collect()
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                c.escape_default().collect()
+            } else {
+                String::from(c)
+            }
+        })
+        .collect()
 }
 
 /// `word` as one word of a POSIX shell command, quoted only where it has to be.
@@ -148,18 +185,30 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
 
 /// Text for the inside of a quoted string of Graphviz, which reads backslashes and entities there.
 pub fn dot_escaped(text: &str) -> String {
-    printable(text).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
+    printable(text)
+        .replace('\\', r"\\")
+        .replace('"', "\\\"")
+        .replace('&', "&amp;")
 }
 
 /// A CSV file of `rows`. A cell that a spreadsheet would run as a formula gets a leading `'`.
 pub fn csv<R: IntoIterator<Item = String>>(rows: impl IntoIterator<Item = R>) -> Vec<u8> {
     let inert = |cell: String| {
-        let runs = cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
-        if runs && !cell.parse::<f64>().is_ok_and(f64::is_finite) { format!("'{cell}") } else { cell }
+        let runs =
+            cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
+        if runs && !cell.parse::<f64>().is_ok_and(f64::is_finite) {
+            format!("'{cell}")
+        } else {
+            cell
+        }
     };
-    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+    let mut writer = csv::WriterBuilder::new()
+        .flexible(true)
+        .from_writer(Vec::new());
     for row in rows {
-        writer.write_record(row.into_iter().map(inert)).expect("writing to memory cannot fail");
+        writer
+            .write_record(row.into_iter().map(inert))
+            .expect("writing to memory cannot fail");
     }
     writer.into_inner().expect("writing to memory cannot fail")
 }
@@ -171,27 +220,58 @@ mod tests {
     #[test]
     fn small_values_do_not_read_as_zero() {
         let shown = [0.0, 0.000_012, 0.012_34, 1.5, 12.345, 123.45, -1234.5, 1e12].map(number);
-        assert_eq!(shown, ["0", "1.20e-5", "0.0123", "1.50", "12.3", "123.5", "-1,234", "1,000,000,000,000"]);
-        assert_eq!([0.0, 1e-9, 0.5, 0.9999, 1.0].map(percent), ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]);
+        assert_eq!(
+            shown,
+            [
+                "0",
+                "1.20e-5",
+                "0.0123",
+                "1.50",
+                "12.3",
+                "123.5",
+                "-1,234",
+                "1,000,000,000,000"
+            ]
+        );
+        assert_eq!(
+            [0.0, 1e-9, 0.5, 0.9999, 1.0].map(percent),
+            ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
+        );
     }
 
     #[test]
     fn unknowns_and_estimates_are_marked() {
-        assert_eq!([measured(None, true), measured(Some(2.0), true), measured(Some(2.0), false)], [UNKNOWN, "~2", "2"]);
+        assert_eq!(
+            [
+                measured(None, true),
+                measured(Some(2.0), true),
+                measured(Some(2.0), false)
+            ],
+            [UNKNOWN, "~2", "2"]
+        );
         assert_eq!(measured_as(Some(-0.5), true, signed_percent), "~ -50%");
     }
 
     #[test]
     fn sizes_take_binary_units() {
-        assert_eq!([0, 1023, 1024, 3_919_676].map(bytes), ["0 B", "1,023 B", "1 KiB", "3.74 MiB"]);
+        assert_eq!(
+            [0, 1023, 1024, 3_919_676].map(bytes),
+            ["0 B", "1,023 B", "1 KiB", "3.74 MiB"]
+        );
     }
 
     #[test]
     fn users_text_stays_text() {
         assert_eq!(printable("a\x1b[2J\nb"), r"a\u{1b}[2J\nb");
-        assert_eq!(shell_word("cpu/event=0x3c,umask=1/u"), "cpu/event=0x3c,umask=1/u");
+        assert_eq!(
+            shell_word("cpu/event=0x3c,umask=1/u"),
+            "cpu/event=0x3c,umask=1/u"
+        );
         assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
         assert_eq!(dot_escaped("a\"];\\N&lt;\n"), r#"a\"];\\N&amp;lt;\\n"#);
-        assert_eq!(csv([["=1+1", "-2.5", "a,b"].map(String::from)]), b"'=1+1,-2.5,\"a,b\"\n");
+        assert_eq!(
+            csv([["=1+1", "-2.5", "a,b"].map(String::from)]),
+            b"'=1+1,-2.5,\"a,b\"\n"
+        );
     }
 }

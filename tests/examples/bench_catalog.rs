@@ -13,9 +13,22 @@ use pmuscope_tests::{Background, Browser, Cost, best_of, have, median, pmuscope,
 async fn main() {
     if have("perf") {
         let list = |command: &mut Command| best_of(15, command.arg("list"));
-        beside("list, this machine's CPU", list(&mut pmuscope()), "perf list", list(&mut Command::new("perf")));
-        let theirs = best_of(2, Command::new("perf").args(["test", "Parsing of PMU event table metrics"]));
-        beside("catalog check", best_of(9, pmuscope().args(["catalog", "check"])), "perf's test of its tables", theirs);
+        beside(
+            "list, this machine's CPU",
+            list(&mut pmuscope()),
+            "perf list",
+            list(&mut Command::new("perf")),
+        );
+        let theirs = best_of(
+            2,
+            Command::new("perf").args(["test", "Parsing of PMU event table metrics"]),
+        );
+        beside(
+            "catalog check",
+            best_of(9, pmuscope().args(["catalog", "check"])),
+            "perf's test of its tables",
+            theirs,
+        );
     }
     many_intervals();
     page().await;
@@ -23,29 +36,44 @@ async fn main() {
 
 fn beside(what: &str, ours: Cost, peer: &str, theirs: Cost) {
     let [own, other] = [ours, theirs].map(|it| format!("{:.1} ms", it.seconds * 1e3));
-    println!("{what}: {own}; {peer}: {other}; {:.1} times as fast", theirs.seconds / ours.seconds);
+    println!(
+        "{what}: {own}; {peer}: {other}; {:.1} times as fast",
+        theirs.seconds / ours.seconds
+    );
 }
 
 /// perf cannot evaluate saved counts, so the peer is a tool that only splits the same text into fields.
 fn many_intervals() {
     const INTERVALS: u64 = 10_000;
     let catalog =
-        Catalog::open(fs::read(root().join("dist/pmuscope.catalog")).expect("it is built")).expect("it is sound");
-    let graph = Graph::of_model(&catalog, catalog.model("sapphirerapids").ok()).expect("it is sound");
+        Catalog::open(fs::read(root().join("dist/pmuscope.catalog")).expect("it is built"))
+            .expect("it is sound");
+    let graph =
+        Graph::of_model(&catalog, catalog.model("sapphirerapids").ok()).expect("it is sound");
     let metrics: Vec<_> = graph.metrics().collect();
-    let events: BTreeSet<String> =
-        graph.needs(&metrics, &Facts::NONE).into_iter().flat_map(|needs| needs.events).collect();
+    let events: BTreeSet<String> = graph
+        .needs(&metrics, &Facts::NONE)
+        .into_iter()
+        .flat_map(|needs| needs.events)
+        .collect();
     let mut text = String::new();
     for interval in 1..=INTERVALS {
         for (at, event) in (1..).zip(&events) {
             let count = 1_000_000 + (interval * 7919 + at * 104_729) * 2_654_435_761 % 900_000_000;
-            writeln!(text, "{interval}.000000000,{count},,{event},1000000000,100.00,,").expect("it is in memory");
+            writeln!(
+                text,
+                "{interval}.000000000,{count},,{event},1000000000,100.00,,"
+            )
+            .expect("it is in memory");
         }
     }
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     fs::write(&file, &text).expect("there is room");
 
-    let mut counts = pmuscope_shared::perfstat::parse(&text).expect("it is sound").remove(0).counts;
+    let mut counts = pmuscope_shared::perfstat::parse(&text)
+        .expect("it is sound")
+        .remove(0)
+        .counts;
     let constants = [
         "smt_on",
         "core_wide",
@@ -57,22 +85,44 @@ fn many_intervals() {
         "source_count",
         "system_tsc_freq",
     ];
-    counts.constants.extend(constants.map(|name| (name.into(), 1.0)));
+    counts
+        .constants
+        .extend(constants.map(|name| (name.into(), 1.0)));
     let analysis = pmuscope_shared::metric::Analysis::new(graph.into(), &counts);
     let known = |row| {
         let values = analysis.evaluate(row);
-        metrics.iter().filter(|&&id| analysis.value(id, &values).value.is_some()).count()
+        metrics
+            .iter()
+            .filter(|&&id| analysis.value(id, &values).value.is_some())
+            .count()
     };
     let mut values = 0;
     let took = seconds(|| values = counts.rows.iter().map(known).sum::<usize>());
-    println!("{} metrics over {INTERVALS} intervals, {values} known values: {took:.2} s in the engine", metrics.len());
+    println!(
+        "{} metrics over {INTERVALS} intervals, {values} known values: {took:.2} s in the engine",
+        metrics.len()
+    );
 
     let size = text.len() >> 20;
-    let theirs = best_of(2, Command::new("awk").args(["-F,", "{ sum[$4] += $2 }"]).arg(file.path()));
-    for (output, flag) in [("its total", "--total"), ("JSON for each interval", "--format=json")] {
+    let theirs = best_of(
+        2,
+        Command::new("awk")
+            .args(["-F,", "{ sum[$4] += $2 }"])
+            .arg(file.path()),
+    );
+    for (output, flag) in [
+        ("its total", "--total"),
+        ("JSON for each interval", "--format=json"),
+    ] {
         let mut eval = pmuscope();
-        eval.arg("eval").arg(file.path()).args(["--cpu", "sapphirerapids", flag]);
-        eval.args(constants.iter().flat_map(|name| ["--set".into(), format!("{name}=1")]));
+        eval.arg("eval")
+            .arg(file.path())
+            .args(["--cpu", "sapphirerapids", flag]);
+        eval.args(
+            constants
+                .iter()
+                .flat_map(|name| ["--set".into(), format!("{name}=1")]),
+        );
         beside(
             &format!("eval of the same, from {size} MiB of text to {output}"),
             best_of(2, &mut eval),
@@ -99,21 +149,35 @@ const TYPE: &str = "return (async () => {
 })()";
 
 async fn page() {
-    let Some(browser) = Browser::start().await else { return };
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
     let data = tempfile::TempDir::new().expect("a temporary folder");
-    let (_server, url) =
-        Background::start(pmuscope().args(["serve", "--listen", "0", "--data"]).arg(data.path()), |line| {
-            Some(line.to_owned())
-        });
+    let (_server, url) = Background::start(
+        pmuscope()
+            .args(["serve", "--listen", "0", "--data"])
+            .arg(data.path()),
+        |line| Some(line.to_owned()),
+    );
     let mut visits: Vec<Vec<f64>> = Vec::new();
     for visit in 1..=5 {
         browser.open("about:blank").await;
-        browser.open(&format!("{}#/catalog", url.split('?').next().unwrap_or(&url))).await;
+        browser
+            .open(&format!(
+                "{}#/catalog",
+                url.split('?').next().unwrap_or(&url)
+            ))
+            .await;
         browser.find("tbody a").await;
         if visit <= 2 {
-            println!("catalog page, visit {visit}: {} bytes transferred", browser.transferred().await);
+            println!(
+                "catalog page, visit {visit}: {} bytes transferred",
+                browser.transferred().await
+            );
         }
-        visits.push(serde_json::from_value(browser.run(TYPE, vec![]).await).expect("they are numbers"));
+        visits.push(
+            serde_json::from_value(browser.run(TYPE, vec![]).await).expect("they are numbers"),
+        );
     }
     let medians = (0..visits[0].len()).map(|key| median(visits.iter().map(|times| times[key])));
     println!(

@@ -32,22 +32,47 @@ impl Browser {
         let folder = TempDir::new().expect("a temporary folder");
         let mut command = Command::new("chromedriver");
         command.arg("--port=0").env("TMPDIR", folder.path());
-        let port = |line: &str| line.split_once("successfully on port ")?.1.trim_end_matches('.').parse::<u16>().ok();
+        let port = |line: &str| {
+            line.split_once("successfully on port ")?
+                .1
+                .trim_end_matches('.')
+                .parse::<u16>()
+                .ok()
+        };
         // Now and then the port that it chose is taken, and it gives up.
-        let (driver, port) =
-            (0..3).find_map(|_| Background::try_start(&mut command, port)).expect("chromedriver starts");
-        let mut args = vec!["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"];
-        args.extend(["--disable-background-networking", "--disable-component-update", "--window-size=1400,1000"]);
+        let (driver, port) = (0..3)
+            .find_map(|_| Background::try_start(&mut command, port))
+            .expect("chromedriver starts");
+        let mut args = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+        ];
+        args.extend([
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--window-size=1400,1000",
+        ]);
         // SAFETY: `geteuid` has no arguments and cannot fail.
         if unsafe { libc::geteuid() } == 0 {
             args.push("--no-sandbox");
         }
         let options = json!({"args": args, "prefs": {"download.default_directory": folder.path()}});
         let client = ClientBuilder::new(HttpConnector::new())
-            .capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect())
+            .capabilities(
+                [("goog:chromeOptions".to_owned(), options)]
+                    .into_iter()
+                    .collect(),
+            )
             .connect(&format!("http://127.0.0.1:{port}"))
             .await;
-        Some(Browser { client: client.expect("Chromium starts"), _driver: driver, folder })
+        Some(Browser {
+            client: client.expect("Chromium starts"),
+            _driver: driver,
+            folder,
+        })
     }
 
     /// Goes to `url`.
@@ -65,25 +90,46 @@ impl Browser {
         let script = "return [...document.querySelectorAll(arguments[0])]
             .findIndex(element => (element.innerText ?? element.textContent).includes(arguments[1]))";
         let attempt = async || {
-            let at = self.client.execute(script, vec![css.into(), text.into()]).await.ok()?.as_u64()?;
-            self.client.find_all(Locator::Css(css)).await.ok()?.into_iter().nth(at as usize)
+            let at = self
+                .client
+                .execute(script, vec![css.into(), text.into()])
+                .await
+                .ok()?
+                .as_u64()?;
+            self.client
+                .find_all(Locator::Css(css))
+                .await
+                .ok()?
+                .into_iter()
+                .nth(at as usize)
         };
-        self.until(&format!("`{css}` with \"{text}\""), attempt).await
+        self.until(&format!("`{css}` with \"{text}\""), attempt)
+            .await
     }
 
     /// The whole text of the first element that matches `css` and holds `text`.
     pub async fn read(&self, css: &str, text: &str) -> String {
-        self.until(css, async || self.find_text(css, text).await.text().await.ok()).await
+        self.until(css, async || {
+            self.find_text(css, text).await.text().await.ok()
+        })
+        .await
     }
 
     /// Clicks the first element that matches `css` and holds `text`.
     pub async fn click(&self, css: &str, text: &str) {
-        self.until(&format!("a click on `{css}`"), async || self.find_text(css, text).await.click().await.ok()).await;
+        self.until(&format!("a click on `{css}`"), async || {
+            self.find_text(css, text).await.click().await.ok()
+        })
+        .await;
     }
 
     /// Types `text`, key by key.
     pub async fn type_into(&self, css: &str, text: &str) {
-        self.find(css).await.send_keys(text).await.expect("the element takes keys");
+        self.find(css)
+            .await
+            .send_keys(text)
+            .await
+            .expect("the element takes keys");
     }
 
     /// Replaces a field's text at once, as pasting does.
@@ -96,7 +142,10 @@ impl Browser {
 
     /// Chooses `value` in a drop-down list.
     pub async fn choose(&self, css: &str, value: &str) {
-        self.until(value, async || self.find(css).await.select_by_value(value).await.ok()).await;
+        self.until(value, async || {
+            self.find(css).await.select_by_value(value).await.ok()
+        })
+        .await;
     }
 
     /// Drops files on the first element that matches `css`.
@@ -116,19 +165,29 @@ impl Browser {
 
     /// The content of a file that the page has saved.
     pub async fn downloaded(&self, name: &str) -> Vec<u8> {
-        let read = async || std::fs::read(self.folder.path().join(name)).ok().filter(|bytes| !bytes.is_empty());
+        let read = async || {
+            std::fs::read(self.folder.path().join(name))
+                .ok()
+                .filter(|bytes| !bytes.is_empty())
+        };
         self.until(&format!("the download of {name}"), read).await
     }
 
     /// The bytes that have come over the network for this page.
     pub async fn transferred(&self) -> u64 {
         let script = "return performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
-        self.run(script, vec![]).await.as_u64().expect("it is a count")
+        self.run(script, vec![])
+            .await
+            .as_u64()
+            .expect("it is a count")
     }
 
     /// Runs a script in the page, and gives what it returns.
     pub async fn run(&self, script: &str, arguments: Vec<Value>) -> Value {
-        self.client.execute(script, arguments).await.expect("the script runs")
+        self.client
+            .execute(script, arguments)
+            .await
+            .expect("the script runs")
     }
 
     /// Repeats `attempt` until it gives something.
@@ -141,6 +200,9 @@ impl Browser {
             tokio::time::sleep(Duration::from_millis(30)).await;
         }
         let page = self.run("return document.body.innerText", vec![]).await;
-        panic!("gave up waiting for {what}. The page says:\n{}", page.as_str().unwrap_or_default());
+        panic!(
+            "gave up waiting for {what}. The page says:\n{}",
+            page.as_str().unwrap_or_default()
+        );
     }
 }

@@ -39,14 +39,23 @@ pub fn best_of(runs: usize, command: &mut Command) -> Cost {
             unsafe { libc::wait4(pid as i32, &mut status, 0, &mut usage) };
         });
         assert_eq!(status, 0, "{command:?} failed");
-        Cost { seconds, mebibytes: usage.ru_maxrss >> 10 }
+        Cost {
+            seconds,
+            mebibytes: usage.ru_maxrss >> 10,
+        }
     };
-    (0..runs).map(run).min_by(|a, b| a.seconds.total_cmp(&b.seconds)).expect("there is a run")
+    (0..runs)
+        .map(run)
+        .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+        .expect("there is a run")
 }
 
 /// Lets a command have only so much writable memory. Past that it aborts, which [`fails`](crate::fails) tells from a refusal.
 pub fn capped(command: &mut Command, mebibytes: u64) -> &mut Command {
-    let limit = libc::rlimit { rlim_cur: mebibytes << 20, rlim_max: mebibytes << 20 };
+    let limit = libc::rlimit {
+        rlim_cur: mebibytes << 20,
+        rlim_max: mebibytes << 20,
+    };
     // SAFETY: `setrlimit` is safe between fork and exec, and its argument lives in the closure.
     unsafe {
         command.pre_exec(move || match libc::setrlimit(libc::RLIMIT_DATA, &limit) {

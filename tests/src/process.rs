@@ -10,20 +10,29 @@ use std::time::Duration;
 
 /// The workspace's folder.
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("the crate is inside the workspace")
 }
 
 /// The binary under test: `PMUSCOPE_BIN`, or the release build.
 pub fn binary() -> PathBuf {
-    let path = env::var_os("PMUSCOPE_BIN").map_or(root().join("target/release/pmuscope"), PathBuf::from);
-    assert!(path.is_file(), "{} is missing: run `make build`", path.display());
+    let path =
+        env::var_os("PMUSCOPE_BIN").map_or(root().join("target/release/pmuscope"), PathBuf::from);
+    assert!(
+        path.is_file(),
+        "{} is missing: run `make build`",
+        path.display()
+    );
     path
 }
 
 /// A command for the binary that sees none of the user's settings or data.
 pub fn pmuscope() -> Command {
     let mut command = Command::new(binary());
-    command.env_remove("PMUSCOPE_CATALOG").env_remove("PMUSCOPE_TOKEN");
+    command
+        .env_remove("PMUSCOPE_CATALOG")
+        .env_remove("PMUSCOPE_TOKEN");
     command.env("XDG_DATA_HOME", root().join("target/test-data"));
     command
 }
@@ -42,13 +51,24 @@ pub fn skipped(why: &str) {
     assert!(env::var_os("CI").is_none(), "{why}, and CI skips nothing");
     let thread = std::thread::current();
     // Unlike `eprintln!`, this is not captured by the test harness.
-    let _ = writeln!(io::stderr(), "SKIPPED {}: {why}", thread.name().unwrap_or("a test"));
+    let _ = writeln!(
+        io::stderr(),
+        "SKIPPED {}: {why}",
+        thread.name().unwrap_or("a test")
+    );
 }
 
 /// The standard output of a command that must succeed.
 pub fn succeeds(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
@@ -59,9 +79,15 @@ pub fn json(command: &mut Command) -> serde_json::Value {
 
 /// The standard error of a command that must fail with a message, not with a panic or a signal.
 pub fn fails(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let message = String::from_utf8_lossy(&output.stderr).into_owned();
-    assert!(matches!(output.status.code(), Some(1 | 2)), "{command:?}: {}\n{message}", output.status);
+    assert!(
+        matches!(output.status.code(), Some(1 | 2)),
+        "{command:?}: {}\n{message}",
+        output.status
+    );
     message
 }
 
@@ -75,13 +101,21 @@ impl Background {
     }
 
     /// The same, with `None` if it ends or falls silent first.
-    pub fn try_start<T>(command: &mut Command, ready: impl Fn(&str) -> Option<T>) -> Option<(Self, T)> {
+    pub fn try_start<T>(
+        command: &mut Command,
+        ready: impl Fn(&str) -> Option<T>,
+    ) -> Option<(Self, T)> {
         let child = command.process_group(0).stdout(Stdio::piped()).spawn();
         let mut this = Background(child.unwrap_or_else(|error| panic!("{command:?}: {error}")));
         let output = BufReader::new(this.0.stdout.take().expect("it is piped"));
         let (sender, lines) = mpsc::channel();
         // Reads to the end, so that the server never blocks on a full pipe.
-        std::thread::spawn(move || output.lines().map_while(Result::ok).for_each(|line| drop(sender.send(line))));
+        std::thread::spawn(move || {
+            output
+                .lines()
+                .map_while(Result::ok)
+                .for_each(|line| drop(sender.send(line)))
+        });
         loop {
             if let Some(found) = ready(&lines.recv_timeout(Duration::from_secs(60)).ok()?) {
                 return Some((this, found));

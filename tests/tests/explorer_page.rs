@@ -16,12 +16,18 @@ use tempfile::TempDir;
 /// What docs/optimizing.md has the user do.
 #[tokio::test]
 async fn a_program_is_stepped_uploaded_explored_exported_and_optimized() {
-    let Some(browser) = Browser::start().await.filter(|_| have("llvm-bolt-19")) else { return };
+    let Some(browser) = Browser::start().await.filter(|_| have("llvm-bolt-19")) else {
+        return;
+    };
     let folder = TempDir::new().unwrap();
     let odds = build(folder.path(), "odds", &["-Wl,--emit-relocs"]);
     let mut serve = pmuscope();
-    serve.args(["serve", "--listen", "0", "--data"]).arg(folder.path().join("server"));
-    let (_server, url) = Background::start(&mut serve, |line| line.starts_with("http").then(|| line.to_owned()));
+    serve
+        .args(["serve", "--listen", "0", "--data"])
+        .arg(folder.path().join("server"));
+    let (_server, url) = Background::start(&mut serve, |line| {
+        line.starts_with("http").then(|| line.to_owned())
+    });
     for name in ["a.data", "b.data"] {
         succeeds(
             step(&folder.path().join(name))
@@ -32,23 +38,43 @@ async fn a_program_is_stepped_uploaded_explored_exported_and_optimized() {
     }
 
     let mut stored = pmuscope();
-    stored.args(["branches", "--label", "fleet=web", "--format", "json", "--data"]).arg(folder.path().join("server"));
+    stored
+        .args([
+            "branches",
+            "--label",
+            "fleet=web",
+            "--format",
+            "json",
+            "--data",
+        ])
+        .arg(folder.path().join("server"));
     assert_eq!(json(&mut stored)["recordings"], 2);
 
     browser.open(&url).await;
     browser.click("header a", "Runs").await;
     browser.click("tbody a", "odds").await;
     browser.click(".recording .tabs a", "Functions").await;
-    browser.click("[data-name=functions] tbody tr:first-child", "choose").await;
+    browser
+        .click("[data-name=functions] tbody tr:first-child", "choose")
+        .await;
     browser.click(".canvas .block", "odds.c:21").await;
     browser.find_text(".source .line.chosen", "common++;").await;
     browser.click(".source .line", "rare++;").await;
-    browser.find_text(".canvas .block[data-chosen]", "odds.c:17").await;
-    browser.find_text(".listing .line.chosen", "odds.c:17").await;
+    browser
+        .find_text(".canvas .block[data-chosen]", "odds.c:17")
+        .await;
+    browser
+        .find_text(".listing .line.chosen", "odds.c:17")
+        .await;
     browser.click(".graph button", "SVG").await;
     assert!(browser.downloaded("choose.svg").await.starts_with(b"<svg"));
 
-    browser.open(&format!("{}#/runs?label=fleet%3Dweb", url.split('?').next().unwrap())).await;
+    browser
+        .open(&format!(
+            "{}#/runs?label=fleet%3Dweb",
+            url.split('?').next().unwrap()
+        ))
+        .await;
     browser.click("a", "2 recordings merged").await;
     browser.find_text(".facts", "Recordings").await;
     browser.click(".recording .tabs a", "Export").await;
@@ -57,69 +83,133 @@ async fn a_program_is_stepped_uploaded_explored_exported_and_optimized() {
     fs::write(&profile, browser.downloaded("odds.bolt").await).unwrap();
     let mut bolt = Command::new("llvm-bolt-19");
     bolt.arg(&odds)
-        .args(["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "--pa", "-p"])
+        .args([
+            "-reorder-blocks=ext-tsp",
+            "-reorder-functions=cdsort",
+            "--pa",
+            "-p",
+        ])
         .arg(&profile)
         .arg("-o")
         .arg(&optimized);
     let log = succeeds(&mut bolt);
     assert!(
-        log.contains("basic block reordering modified layout of") && !log.contains("modified layout of 0 "),
+        log.contains("basic block reordering modified layout of")
+            && !log.contains("modified layout of 0 "),
         "{log}"
     );
-    assert_eq!(succeeds(Command::new(optimized).arg("100")), succeeds(Command::new(odds).arg("100")));
+    assert_eq!(
+        succeeds(Command::new(optimized).arg("100")),
+        succeeds(Command::new(odds).arg("100"))
+    );
 }
 
 #[tokio::test]
 async fn one_click_opens_the_samples_graph_from_a_static_host() {
-    let Some(browser) = Browser::start().await else { return };
-    browser.open(&format!("{}#/recording", static_host().await)).await;
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
+    browser
+        .open(&format!("{}#/recording", static_host().await))
+        .await;
     browser.click("a", "Open the sample").await;
     browser.find_text(".canvas .block", "words.c:").await;
     browser.find(".source .line.chosen").await;
     browser.click(".recording .tabs a", "Answers").await;
     browser.click(".pills a", "Indirect").await;
-    browser.click("[data-name=indirect] tbody tr", "by_count").await;
+    browser
+        .click("[data-name=indirect] tbody tr", "by_count")
+        .await;
     browser.find_text(".function h2", "sort").await;
-    browser.find_text(".source .line.chosen", "before(&word").await;
+    browser
+        .find_text(".source .line.chosen", "before(&word")
+        .await;
     browser.find_text("[data-name=callees]", "by_length").await;
 }
 
 #[tokio::test]
 async fn the_keyboard_leads_from_a_row_to_a_block_and_its_lines() {
-    let Some(browser) = Browser::start().await else { return };
-    browser.open(&format!("{}#/recording?sample=true&view=functions", static_host().await)).await;
-    browser.type_into("[data-name=functions] tbody tr", &Key::Enter).await;
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
+    browser
+        .open(&format!(
+            "{}#/recording?sample=true&view=functions",
+            static_host().await
+        ))
+        .await;
+    browser
+        .type_into("[data-name=functions] tbody tr", &Key::Enter)
+        .await;
     browser.find_text(".function h2:focus", "count_words").await;
-    let chosen = async || browser.find(".canvas [data-chosen]").await.attr("data-offset").await.unwrap().unwrap();
+    let chosen = async || {
+        browser
+            .find(".canvas [data-chosen]")
+            .await
+            .attr("data-offset")
+            .await
+            .unwrap()
+            .unwrap()
+    };
     let first = chosen().await;
     browser.type_into(".canvas", "j").await;
-    browser.find(&format!(".canvas [data-offset='{first}'] + [data-chosen]")).await;
-    browser.find_text(".listing .line.chosen", &chosen().await).await;
-    browser.type_into(".source .lines-of-code", &Key::Home).await;
+    browser
+        .find(&format!(".canvas [data-offset='{first}'] + [data-chosen]"))
+        .await;
+    browser
+        .find_text(".listing .line.chosen", &chosen().await)
+        .await;
+    browser
+        .type_into(".source .lines-of-code", &Key::Home)
+        .await;
     browser.find("#Source-0[aria-selected=true]").await;
 }
 
 #[tokio::test]
 async fn files_dropped_later_add_symbols_source_and_a_baseline() {
-    let Some(browser) = Browser::start().await else { return };
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
     let (folder, other) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     let odds = build(folder.path(), "odds", &["-Wl,--build-id=0xaabbccdd"]);
-    let (recording, rebuilt) = (record(&odds), build(other.path(), "odds", &["-Wl,--build-id=0x11223344"]));
-    browser.open(&format!("{}#/recording", static_host().await)).await;
+    let (recording, rebuilt) = (
+        record(&odds),
+        build(other.path(), "odds", &["-Wl,--build-id=0x11223344"]),
+    );
+    browser
+        .open(&format!("{}#/recording", static_host().await))
+        .await;
     browser.drop_files(".drop", &[&recording]).await;
     browser.click(".recording .tabs a", "Graph").await;
     browser.find_text(".function h2", "code_0x").await;
     browser.find(".canvas .block").await;
 
     browser.drop_files("main", &[&rebuilt]).await;
-    assert!(browser.read(".notice.warning", "aabbccdd").await.contains("11223344"));
-    browser.drop_files("main", &[&odds, &root().join("tests/tests/programs/odds.c")]).await;
+    assert!(
+        browser
+            .read(".notice.warning", "aabbccdd")
+            .await
+            .contains("11223344")
+    );
+    browser
+        .drop_files(
+            "main",
+            &[&odds, &root().join("tests/tests/programs/odds.c")],
+        )
+        .await;
     browser.find_text(".function h2", "choose").await;
     browser.find_text(".source .line", "common++;").await;
 
     let baseline = folder.path().join("baseline.data");
     recordings::two_programs(&baseline);
-    browser.drop_files(".actions .drop:last-child", &[&baseline]).await;
+    browser
+        .drop_files(".actions .drop:last-child", &[&baseline])
+        .await;
     browser.click(".recording .tabs a", "Changes").await;
-    assert!(browser.read("[data-name=function-changes] tbody tr", "choose").await.starts_with('+'));
+    assert!(
+        browser
+            .read("[data-name=function-changes] tbody tr", "choose")
+            .await
+            .starts_with('+')
+    );
 }

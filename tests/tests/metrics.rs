@@ -36,16 +36,34 @@ fn zen4(folder: &TempDir, name: &str, retired: u32) -> PathBuf {
         ("ex_ret_ops", retired),
     ];
     let path = folder.path().join(name);
-    fs::write(&path, counts.map(|(event, count)| format!("{count},,{event},9,100.00,,\n")).concat()).unwrap();
+    fs::write(
+        &path,
+        counts
+            .map(|(event, count)| format!("{count},,{event},9,100.00,,\n"))
+            .concat(),
+    )
+    .unwrap();
     path
 }
 
 #[test]
 fn the_sample_is_followed_to_its_bottleneck() {
     let sample = root().join("static/sample-counts.txt");
-    let text = succeeds(eval(&sample).args(["--cpu", "sapphirerapids", "--total", "--set", "#HAS_PMEM=0"]));
-    assert!(text.contains("tma_backend_bound > tma_memory_bound > tma_dram_bound"), "{text}");
-    assert!(text.contains("perf stat -M tma_mem_bandwidth,tma_mem_latency -- COMMAND"), "{text}");
+    let text = succeeds(eval(&sample).args([
+        "--cpu",
+        "sapphirerapids",
+        "--total",
+        "--set",
+        "#HAS_PMEM=0",
+    ]));
+    assert!(
+        text.contains("tma_backend_bound > tma_memory_bound > tma_dram_bound"),
+        "{text}"
+    );
+    assert!(
+        text.contains("perf stat -M tma_mem_bandwidth,tma_mem_latency -- COMMAND"),
+        "{text}"
+    );
     let rows = json(eval(&sample).args([
         "--cpu",
         "sapphirerapids",
@@ -55,8 +73,14 @@ fn the_sample_is_followed_to_its_bottleneck() {
         "json",
     ]))["rows"]
         .take();
-    assert_eq!((rows.as_array().unwrap().len(), &rows[1]["time"]), (24, &json!(1.000226)));
-    assert!(metric(&rows[0], "tma_retiring")["value"].is_f64() && metric(&rows[0], "tma_divider")["value"].is_null());
+    assert_eq!(
+        (rows.as_array().unwrap().len(), &rows[1]["time"]),
+        (24, &json!(1.000226))
+    );
+    assert!(
+        metric(&rows[0], "tma_retiring")["value"].is_f64()
+            && metric(&rows[0], "tma_divider")["value"].is_null()
+    );
     assert!(fails(&mut eval(&sample)).contains("x86/sapphirerapids"));
 }
 
@@ -66,25 +90,38 @@ fn a_given_duration_is_that_of_an_excerpts_first_interval() {
     fs::write(&file, "0.7,100.00,msec,task-clock,9,100.00\n0.8,100.00,msec,task-clock,9,100.00\n0.85,50.00,msec,task-clock,9,100.00\n").unwrap();
     let mut command = eval(file.path());
     command.args("--cpu zen4 --total --format json --set duration_time=0.1 --set smt=1".split(' '));
-    let busy = metric(&json(&mut command)["rows"][0], "CPUs_utilized")["value"].as_f64().unwrap();
+    let busy = metric(&json(&mut command)["rows"][0], "CPUs_utilized")["value"]
+        .as_f64()
+        .unwrap();
     assert!((busy - 1.0).abs() < 1e-9, "{busy}");
     let notes = String::from_utf8(command.output().unwrap().stderr).unwrap();
-    assert!(notes.contains("--set smt has no effect") && !notes.contains("duration_time"), "{notes}");
+    assert!(
+        notes.contains("--set smt has no effect") && !notes.contains("duration_time"),
+        "{notes}"
+    );
 }
 
 #[test]
 fn a_value_is_explained_and_two_runs_are_compared() {
     let folder = TempDir::new().unwrap();
     let (before, after) = (zen4(&folder, "before", 1200), zen4(&folder, "after", 1500));
-    let explained = json(eval(&after).args(["--cpu", "zen4", "--explain", "retiring", "--format", "json"]));
+    let explained =
+        json(eval(&after).args(["--cpu", "zen4", "--explain", "retiring", "--format", "json"]));
     let retiring = metric(&explained["rows"][0], "retiring");
     assert_eq!(
         (&retiring["value"], &retiring["steps"][0]["filled_in"]),
         (&json!(25.0), &json!("d_ratio(1,500, 6,000)"))
     );
-    let compared = json(eval(&after).args(["--cpu", "zen4", "--format", "json", "--against"]).arg(&before));
+    let compared = json(
+        eval(&after)
+            .args(["--cpu", "zen4", "--format", "json", "--against"])
+            .arg(&before),
+    );
     assert_eq!(
-        (&metric(&compared, "retiring")["difference"], &metric(&compared, "retiring")["change"]),
+        (
+            &metric(&compared, "retiring")["difference"],
+            &metric(&compared, "retiring")["change"]
+        ),
         (&json!(5.0), &json!(0.25))
     );
 }
@@ -120,7 +157,11 @@ fn every_form_of_the_real_perf_is_read() {
                 skipped(&format!("perf stat {scope:?} is not allowed here"));
                 continue;
             }
-            fs::write(&file, [b"$ perf stat\n3 files\n", &output.stderr[..]].concat()).unwrap();
+            fs::write(
+                &file,
+                [b"$ perf stat\n3 files\n", &output.stderr[..]].concat(),
+            )
+            .unwrap();
             let (text, read) = (
                 String::from_utf8_lossy(&output.stderr),
                 json(eval(&file).args(["--explain", "page_faults_per_second", "--format", "json"])),
@@ -130,17 +171,29 @@ fn every_form_of_the_real_perf_is_read() {
             let first = &rows[0];
             assert_eq!(
                 (first["time"].is_f64(), first["scope"].is_string()),
-                (scope.contains(&"-I20"), scope.iter().any(|it| it.contains("-per-") || *it == "-aA")),
+                (
+                    scope.contains(&"-I20"),
+                    scope.iter().any(|it| it.contains("-per-") || *it == "-aA")
+                ),
                 "{text}"
             );
             // A thread that slept has no count.
-            if let Some(faults) =
-                first["metrics"][0]["counts"][0]["value"].as_f64().filter(|_| !scope.contains(&"--per-thread"))
+            if let Some(faults) = first["metrics"][0]["counts"][0]["value"]
+                .as_f64()
+                .filter(|_| !scope.contains(&"--per-thread"))
             {
-                let line = text.lines().find(|line| line.contains("page-faults")).unwrap();
-                let line = if form == "--big-num" { line.replace(',', "") } else { line.into() };
+                let line = text
+                    .lines()
+                    .find(|line| line.contains("page-faults"))
+                    .unwrap();
+                let line = if form == "--big-num" {
+                    line.replace(',', "")
+                } else {
+                    line.into()
+                };
                 assert!(
-                    line.split(|c: char| !c.is_ascii_digit()).any(|number| number == faults.to_string()),
+                    line.split(|c: char| !c.is_ascii_digit())
+                        .any(|number| number == faults.to_string()),
                     "{faults} in {line}"
                 );
             } else {
@@ -152,27 +205,60 @@ fn every_form_of_the_real_perf_is_read() {
 
 #[test]
 fn a_sheet_is_listed_drawn_and_used() {
-    let listed =
-        json(pmuscope().arg("sheet").arg(sheet()).args(["--cpu", "rpl", "--levels", "1-1", "--format", "json"]));
-    assert_eq!((&listed["version"], &listed["cpus"][0]["model"]), (&json!("9.1-made-up"), &json!("x86/alderlake")));
+    let listed = json(
+        pmuscope()
+            .arg("sheet")
+            .arg(sheet())
+            .args(["--cpu", "rpl", "--levels", "1-1", "--format", "json"]),
+    );
+    assert_eq!(
+        (&listed["version"], &listed["cpus"][0]["model"]),
+        (&json!("9.1-made-up"), &json!("x86/alderlake"))
+    );
     assert_eq!(listed["metrics"].as_array().unwrap().len(), 4);
-    assert_eq!(listed["metrics"][0]["events"][0], "cpu_core/topdown-fe-bound/");
-    assert!(fails(pmuscope().arg("sheet").arg(sheet()).args(["--cpu", "XYZ"])).contains("it has SPR, ADL"));
+    assert_eq!(
+        listed["metrics"][0]["events"][0],
+        "cpu_core/topdown-fe-bound/"
+    );
+    assert!(
+        fails(pmuscope().arg("sheet").arg(sheet()).args(["--cpu", "XYZ"]))
+            .contains("it has SPR, ADL")
+    );
 
     let folder = TempDir::new().unwrap();
     let counts = folder.path().join("counts");
-    fs::write(&counts, "1000,,CPU_CLK_UNHALTED.THREAD,9,100.00\n300,,RESOURCE_STALLS.ANY,9,100.00\n").unwrap();
-    let evaluated = json(eval(&counts).args(["--cpu", "skylakex", "--format", "json", "--sheet"]).arg(sheet()));
-    assert_eq!(metric(&evaluated["rows"][0], "Backend_Bound")["value"], 30.0);
+    fs::write(
+        &counts,
+        "1000,,CPU_CLK_UNHALTED.THREAD,9,100.00\n300,,RESOURCE_STALLS.ANY,9,100.00\n",
+    )
+    .unwrap();
+    let evaluated = json(
+        eval(&counts)
+            .args(["--cpu", "skylakex", "--format", "json", "--sheet"])
+            .arg(sheet()),
+    );
+    assert_eq!(
+        metric(&evaluated["rows"][0], "Backend_Bound")["value"],
+        30.0
+    );
 
     if have("dot") {
         let graph = folder.path().join("graph");
         fs::write(
             &graph,
-            succeeds(pmuscope().arg("sheet").arg(sheet()).args(["--exclude", "SPR,KBL", "--format", "dot"])),
+            succeeds(pmuscope().arg("sheet").arg(sheet()).args([
+                "--exclude",
+                "SPR,KBL",
+                "--format",
+                "dot",
+            ])),
         )
         .unwrap();
         let svg = succeeds(Command::new("dot").arg("-Tsvg").arg(graph));
-        assert!(svg.contains(">4K_Overlap</text>") && svg.contains(">CLX</text>") && !svg.contains(">SPR</text>"));
+        assert!(
+            svg.contains(">4K_Overlap</text>")
+                && svg.contains(">CLX</text>")
+                && !svg.contains(">SPR</text>")
+        );
     }
 }

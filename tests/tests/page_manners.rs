@@ -9,17 +9,26 @@ use tempfile::TempDir;
 
 async fn press(browser: &Browser, key: Key, times: usize) {
     let stroke = |keys: KeyActions, _| {
-        keys.then(KeyAction::Down { value: key.into() }).then(KeyAction::Up { value: key.into() })
+        keys.then(KeyAction::Down { value: key.into() })
+            .then(KeyAction::Up { value: key.into() })
     };
-    browser.client.perform_actions((0..times).fold(KeyActions::new("keys".into()), stroke)).await.unwrap();
+    browser
+        .client
+        .perform_actions((0..times).fold(KeyActions::new("keys".into()), stroke))
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
 async fn the_catalog_is_a_small_download_and_comes_only_once() {
-    let Some(browser) = Browser::start().await else { return };
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
     let data = TempDir::new().unwrap();
     let mut serve = pmuscope();
-    serve.args(["serve", "--listen", "0", "--hide-token", "--data"]).arg(data.path());
+    serve
+        .args(["serve", "--listen", "0", "--hide-token", "--data"])
+        .arg(data.path());
     let (_server, url) = Background::start(&mut serve, |line| Some(line.to_owned()));
     for most in [1_500_000, 5_000] {
         browser.open("about:blank").await;
@@ -32,8 +41,15 @@ async fn the_catalog_is_a_small_download_and_comes_only_once() {
 
 #[tokio::test]
 async fn a_table_is_entered_walked_and_left_by_keyboard() {
-    let Some(browser) = Browser::start().await else { return };
-    browser.open(&format!("{}#/catalog?cpu=skylake&q=l2_rqsts.", static_host().await)).await;
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
+    browser
+        .open(&format!(
+            "{}#/catalog?cpu=skylake&q=l2_rqsts.",
+            static_host().await
+        ))
+        .await;
     let third = browser.read("tbody tr:nth-child(3) a", "").await;
     browser.type_into("[name=search]", "").await;
     // Three lists, the table, its five headings, and the first row.
@@ -44,41 +60,88 @@ async fn a_table_is_entered_walked_and_left_by_keyboard() {
     press(&browser, Key::Tab, 1).await;
     browser.find_text("button:focus", "Save CSV").await;
 
-    browser.type_into(".scroll", &Key::Down.to_string().repeat(3)).await;
+    browser
+        .type_into(".scroll", &Key::Down.to_string().repeat(3))
+        .await;
     press(&browser, Key::Enter, 1).await;
     browser.find_text("h1.item", &third).await;
 }
 
 #[tokio::test]
 async fn a_link_leads_to_the_top_of_its_page_and_back_to_its_place() {
-    let Some(browser) = Browser::start().await else { return };
-    browser.open(&format!("{}#/catalog/metric?cpu=skylake&name=tma_backend_bound", static_host().await)).await;
-    let scrolled = async || browser.run("return scrollY", vec![]).await.as_f64().unwrap();
-    browser.click("[data-name='other CPUs'] a", "Cascade Lake").await;
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
+    browser
+        .open(&format!(
+            "{}#/catalog/metric?cpu=skylake&name=tma_backend_bound",
+            static_host().await
+        ))
+        .await;
+    let scrolled = async || {
+        browser
+            .run("return scrollY", vec![])
+            .await
+            .as_f64()
+            .unwrap()
+    };
+    browser
+        .click("[data-name='other CPUs'] a", "Cascade Lake")
+        .await;
     browser.find_text(".crumbs", "Cascade Lake").await;
     assert_eq!(scrolled().await, 0.0);
     browser.client.back().await.unwrap();
-    browser.until("the place that was left", async || (scrolled().await > 0.0).then_some(())).await;
+    browser
+        .until("the place that was left", async || {
+            (scrolled().await > 0.0).then_some(())
+        })
+        .await;
 }
 
 #[tokio::test]
 async fn names_stay_text_in_the_page_and_in_what_it_saves() {
-    let Some(browser) = Browser::start().await else { return };
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
     let (folder, name) = (TempDir::new().unwrap(), "=1+<img src=x onerror=alert(1)>");
     let sheet = folder.path().join("<i>it's $(x).csv");
     let text = format!("\u{feff}Key;Level1;SKL\r\nFE;{name};A.B / C.D\r\nBE;Other;E.F\r\n");
-    fs::write(&sheet, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
-    browser.open(&format!("{}#/sheet", static_host().await)).await;
+    fs::write(
+        &sheet,
+        text.encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap();
+    browser
+        .open(&format!("{}#/sheet", static_host().await))
+        .await;
     browser.drop_files(".drop", &[&sheet]).await;
     browser.click("tbody tr", name).await;
     browser.find_text(".dependencies text", name).await;
     browser.click("button", "Save CSV").await;
-    assert!(String::from_utf8(browser.downloaded("sheet.csv").await).unwrap().contains(&format!("\n'{name},")));
+    assert!(
+        String::from_utf8(browser.downloaded("sheet.csv").await)
+            .unwrap()
+            .contains(&format!("\n'{name},"))
+    );
 
     browser.click("a", "Use it on counts").await;
-    browser.paste("[name=counts]", "1,,A.B,9,100.00\n4,,C.D,9,100.00\n").await;
+    browser
+        .paste("[name=counts]", "1,,A.B,9,100.00\n4,,C.D,9,100.00\n")
+        .await;
     browser.choose("[name='In the sheet']", "SKL").await;
     browser.find_text(".outline li", name).await;
-    browser.find_text(".command", r"--sheet '<i>it'\''s $(x).csv'").await;
-    assert_eq!(browser.run("return document.querySelectorAll('main img, main i').length", vec![]).await, 0);
+    browser
+        .find_text(".command", r"--sheet '<i>it'\''s $(x).csv'")
+        .await;
+    assert_eq!(
+        browser
+            .run(
+                "return document.querySelectorAll('main img, main i').length",
+                vec![]
+            )
+            .await,
+        0
+    );
 }

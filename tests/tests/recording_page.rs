@@ -13,7 +13,9 @@ const EDGES: &str = "[data-name=edges] tbody tr";
 
 async fn open() -> Option<(Browser, TempDir)> {
     let browser = Browser::start().await?;
-    browser.open(&format!("{}#/recording", static_host().await)).await;
+    browser
+        .open(&format!("{}#/recording", static_host().await))
+        .await;
     Some((browser, TempDir::new().unwrap()))
 }
 
@@ -23,14 +25,23 @@ fn words(text: String) -> String {
 
 #[tokio::test]
 async fn a_dropped_recording_shows_its_edges() {
-    let Some((browser, folder)) = open().await else { return };
+    let Some((browser, folder)) = open().await else {
+        return;
+    };
     let path = folder.path().join("perf.data");
     recordings::two_programs(&path);
     browser.drop_files(".drop", &[&path]).await;
-    assert_eq!(words(browser.read(EDGES, "0x1234").await), "3,000 73.2% 33.3% 12 0x1234 app 0x1200 app");
-    browser.find_text(".dropped", "both addresses are zero").await;
+    assert_eq!(
+        words(browser.read(EDGES, "0x1234").await),
+        "3,000 73.2% 33.3% 12 0x1234 app 0x1200 app"
+    );
+    browser
+        .find_text(".dropped", "both addresses are zero")
+        .await;
 
-    browser.find_text(".arcs path.miss-3", "taken 3,000 times").await;
+    browser
+        .find_text(".arcs path.miss-3", "taken 3,000 times")
+        .await;
     browser.find_text(".arcs .extent", "212 B").await;
     browser.click(".arcs button", "+").await;
     browser.find_text(".arcs .extent", "53 B").await;
@@ -40,13 +51,27 @@ async fn a_dropped_recording_shows_its_edges() {
     browser.find_text("h2", "Hot edges of =<b>\"tool\"").await;
     browser.find_text("[data-name=edges] .foot", "1 row").await;
     browser.click("[data-name=edges] button", "Save CSV").await;
-    assert!(String::from_utf8(browser.downloaded("edges.csv").await).unwrap().contains(",\"'=<b>\"\"tool\"\"\","));
+    assert!(
+        String::from_utf8(browser.downloaded("edges.csv").await)
+            .unwrap()
+            .contains(",\"'=<b>\"\"tool\"\"\",")
+    );
 
     browser.client.back().await.unwrap();
     browser.find_text("h2", "Hot edges of app").await;
     browser.choose("select[name=Process]", "20").await;
-    assert!(browser.read(".dropped li", "outside the filter").await.contains("1,000"));
-    assert_eq!(browser.run("return document.activeElement.name", vec![]).await, "Process");
+    assert!(
+        browser
+            .read(".dropped li", "outside the filter")
+            .await
+            .contains("1,000")
+    );
+    assert_eq!(
+        browser
+            .run("return document.activeElement.name", vec![])
+            .await,
+        "Process"
+    );
 }
 
 #[tokio::test]
@@ -54,35 +79,60 @@ async fn records_past_4_gib_are_read_as_the_command_reads_them() {
     const FAR: u64 = 5 << 30;
     // Where the header has the data's offset, and the bits of the sections that follow the data.
     let (data_start, features) = (40, 72);
-    let Some((browser, folder)) = open().await else { return };
+    let Some((browser, folder)) = open().await else {
+        return;
+    };
     let path = folder.path().join("perf.data");
     recordings::two_programs(&path);
     let (bytes, file) = (std::fs::read(&path).unwrap(), File::create(&path).unwrap());
     let start = u64::from_le_bytes(*bytes[data_start..].first_chunk().unwrap()) as usize;
-    let parts =
-        [(&bytes[..start], 0), (&FAR.to_le_bytes(), data_start as u64), (&[0; 32], features), (&bytes[start..], FAR)];
-    parts.into_iter().for_each(|(part, at)| file.write_all_at(part, at).unwrap());
-    assert_eq!(json(pmuscope().arg("branches").arg(&path).args(["--format", "json"]))["edges"][1]["count"], 3000);
+    let parts = [
+        (&bytes[..start], 0),
+        (&FAR.to_le_bytes(), data_start as u64),
+        (&[0; 32], features),
+        (&bytes[start..], FAR),
+    ];
+    parts
+        .into_iter()
+        .for_each(|(part, at)| file.write_all_at(part, at).unwrap());
+    assert_eq!(
+        json(
+            pmuscope()
+                .arg("branches")
+                .arg(&path)
+                .args(["--format", "json"])
+        )["edges"][1]["count"],
+        3000
+    );
     browser.drop_files(".drop", &[&path]).await;
     assert!(browser.read(EDGES, "0x1234").await.starts_with("3,000"));
 }
 
 #[tokio::test]
 async fn another_kind_of_file_leaves_the_page_usable() {
-    let Some((browser, folder)) = open().await else { return };
-    let [notes, first, second] = ["notes.txt", "a.data", "b.data"].map(|name| folder.path().join(name));
+    let Some((browser, folder)) = open().await else {
+        return;
+    };
+    let [notes, first, second] =
+        ["notes.txt", "a.data", "b.data"].map(|name| folder.path().join(name));
     std::fs::write(&notes, "not a recording").unwrap();
     browser.drop_files(".drop", &[&notes]).await;
-    browser.find_text(".notice.error", "notes.txt: this is not a perf.data file").await;
+    browser
+        .find_text(".notice.error", "notes.txt: this is not a perf.data file")
+        .await;
 
-    [&first, &second].iter().for_each(|path| recordings::two_programs(path));
+    [&first, &second]
+        .iter()
+        .for_each(|path| recordings::two_programs(path));
     browser.drop_files(".drop", &[&first, &second]).await;
     assert!(browser.read(EDGES, "0x1234").await.starts_with("6,000"));
 }
 
 #[tokio::test]
 async fn reading_can_be_cancelled_and_begun_again() {
-    let Some((browser, folder)) = open().await else { return };
+    let Some((browser, folder)) = open().await else {
+        return;
+    };
     let path = folder.path().join("perf.data");
     recordings::random_walks(&path, 100, 5 << 20);
     // Clicks as soon as the button is there, which is before the worker can have started.
@@ -95,6 +145,13 @@ async fn reading_can_be_cancelled_and_begun_again() {
     browser.run(cancel, vec![]).await;
     browser.drop_files(".drop", &[&path]).await;
     browser.click(".notice button", "Read again").await;
-    let native = json(pmuscope().arg("branches").arg(&path).args(["--format", "json"]));
-    browser.find_text(".facts", &thousands(native["branches"].as_u64().unwrap())).await;
+    let native = json(
+        pmuscope()
+            .arg("branches")
+            .arg(&path)
+            .args(["--format", "json"]),
+    );
+    browser
+        .find_text(".facts", &thousands(native["branches"].as_u64().unwrap()))
+        .await;
 }

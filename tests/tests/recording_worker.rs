@@ -32,15 +32,28 @@ struct Page {
 }
 
 async fn open() -> Option<Page> {
-    let (browser, host, folder) = (Browser::start().await?, Arc::new(Host::default()), TempDir::new().unwrap());
+    let (browser, host, folder) = (
+        Browser::start().await?,
+        Arc::new(Host::default()),
+        TempDir::new().unwrap(),
+    );
     let watched = host.clone();
     let watch = from_fn(move |request: Request, next: Next| {
         let path = request.uri().path().to_owned();
-        let is_lacking = path.ends_with("worker_bg.wasm") && watched.lacks_worker.load(Ordering::Relaxed);
+        let is_lacking =
+            path.ends_with("worker_bg.wasm") && watched.lacks_worker.load(Ordering::Relaxed);
         watched.asked.lock().unwrap().push(path);
-        async move { if is_lacking { StatusCode::NOT_FOUND.into_response() } else { next.run(request).await } }
+        async move {
+            if is_lacking {
+                StatusCode::NOT_FOUND.into_response()
+            } else {
+                next.run(request).await
+            }
+        }
     });
-    let routes = axum::Router::new().fallback_service(ServeDir::new(root().join("dist"))).layer(watch);
+    let routes = axum::Router::new()
+        .fallback_service(ServeDir::new(root().join("dist")))
+        .layer(watch);
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/#/recording", listener.local_addr().unwrap());
     tokio::spawn(async { axum::serve(listener, routes).await });
@@ -48,7 +61,12 @@ async fn open() -> Option<Page> {
     browser.find(".drop").await;
     let recording = folder.path().join("perf.data");
     recordings::two_programs(&recording);
-    Some(Page { browser, host, recording, _folder: folder })
+    Some(Page {
+        browser,
+        host,
+        recording,
+        _folder: folder,
+    })
 }
 
 /// Spoils the next message to a worker, which panics on it.
@@ -57,8 +75,22 @@ const SPOIL: &str = "const post = Worker.prototype.postMessage;
 
 #[tokio::test]
 async fn its_code_is_fetched_only_for_a_recording() {
-    let Some(Page { browser, host, recording, _folder }) = open().await else { return };
-    let is_fetched = || host.asked.lock().unwrap().iter().any(|path| path.contains("worker"));
+    let Some(Page {
+        browser,
+        host,
+        recording,
+        _folder,
+    }) = open().await
+    else {
+        return;
+    };
+    let is_fetched = || {
+        host.asked
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|path| path.contains("worker"))
+    };
     browser.click("header a", "Catalog").await;
     browser.find("tbody tr").await;
     browser.click("header a", "Branches").await;
@@ -71,10 +103,20 @@ async fn its_code_is_fetched_only_for_a_recording() {
 
 #[tokio::test]
 async fn a_failed_load_is_told_and_can_be_tried_again() {
-    let Some(Page { browser, host, recording, _folder }) = open().await else { return };
+    let Some(Page {
+        browser,
+        host,
+        recording,
+        _folder,
+    }) = open().await
+    else {
+        return;
+    };
     host.lacks_worker.store(true, Ordering::Relaxed);
     browser.drop_files(".drop", &[&recording]).await;
-    browser.find_text(".notice.error", "could not be loaded").await;
+    browser
+        .find_text(".notice.error", "could not be loaded")
+        .await;
     host.lacks_worker.store(false, Ordering::Relaxed);
     browser.click(".notice.error button", "Read again").await;
     browser.find_text(EDGES, "3,000").await;
@@ -82,10 +124,20 @@ async fn a_failed_load_is_told_and_can_be_tried_again() {
 
 #[tokio::test]
 async fn a_panic_is_told_and_the_next_file_opens() {
-    let Some(Page { browser, recording, _folder, .. }) = open().await else { return };
+    let Some(Page {
+        browser,
+        recording,
+        _folder,
+        ..
+    }) = open().await
+    else {
+        return;
+    };
     browser.run(SPOIL, vec![]).await;
     browser.drop_files(".drop", &[&recording]).await;
-    browser.find_text(".notice.error", "a fault of its own").await;
+    browser
+        .find_text(".notice.error", "a fault of its own")
+        .await;
     browser.drop_files("main", &[&recording, &recording]).await;
     browser.find_text(EDGES, "6,000").await;
 
@@ -93,5 +145,7 @@ async fn a_panic_is_told_and_the_next_file_opens() {
     browser.run(SPOIL, vec![]).await;
     browser.click(".recording .tabs a", "Functions").await;
     browser.click(".notice.error button", "Read again").await;
-    browser.find_text("[data-name=functions] tbody tr", "code_0x1180").await;
+    browser
+        .find_text("[data-name=functions] tbody tr", "code_0x1180")
+        .await;
 }

@@ -50,7 +50,9 @@ fn Header() -> Html {
     let route = use_route::<Route>();
     use_fresh_start(route.clone());
     let section = match route {
-        Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => Some(Route::Catalog),
+        Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => {
+            Some(Route::Catalog)
+        }
         Some(Route::Run { .. }) => Some(Route::Runs),
         other => other,
     };

@@ -81,7 +81,9 @@ impl<Q: Clone + Serialize + 'static> Query<Q> {
         let this = self.clone();
         Callback::from(move |input| {
             let query = this.changed(|query| change(query, input));
-            this.navigator.push_with_query(&this.route, &query).expect("a query is a flat struct");
+            this.navigator
+                .push_with_query(&this.route, &query)
+                .expect("a query is a flat struct");
         })
     }
 
@@ -90,7 +92,9 @@ impl<Q: Clone + Serialize + 'static> Query<Q> {
         let this = self.clone();
         Callback::from(move |input| {
             let query = this.changed(|query| change(query, input));
-            this.navigator.replace_with_query(&this.route, &query).expect("a query is a flat struct");
+            this.navigator
+                .replace_with_query(&this.route, &query)
+                .expect("a query is a flat struct");
         })
     }
 
@@ -121,16 +125,32 @@ fn without(mut all: Pairs, own: &Pairs) -> Pairs {
 #[hook]
 pub fn use_query<Q: Default + DeserializeOwned + Serialize + 'static>() -> Query<Q> {
     let location = use_location();
-    let value = location.as_ref().and_then(|location| location.query::<Q>().ok()).unwrap_or_default();
-    let others =
-        without(location.and_then(|location| location.query::<Pairs>().ok()).unwrap_or_default(), &pairs(&value));
+    let value = location
+        .as_ref()
+        .and_then(|location| location.query::<Q>().ok())
+        .unwrap_or_default();
+    let others = without(
+        location
+            .and_then(|location| location.query::<Pairs>().ok())
+            .unwrap_or_default(),
+        &pairs(&value),
+    );
     let route = use_route().unwrap_or(Route::Home);
-    Query { value, others, route, navigator: use_navigator().expect("pages are inside the router") }
+    Query {
+        value,
+        others,
+        route,
+        navigator: use_navigator().expect("pages are inside the router"),
+    }
 }
 
 /// Names the browser's tab and history entry.
 #[hook]
 pub fn use_title(title: &str) {
-    let title = if title.is_empty() { "pmuscope".into() } else { format!("{title} · pmuscope") };
+    let title = if title.is_empty() {
+        "pmuscope".into()
+    } else {
+        format!("{title} · pmuscope")
+    };
     use_effect_with(title, |title| gloo_utils::document().set_title(title));
 }

@@ -15,7 +15,9 @@ thread_local! {
 /// Notes each link that is followed, for as long as the page is open.
 pub fn watch_links() {
     let note = |event: &Event| {
-        let link = event.target().and_then(|target| target.dyn_ref::<Element>()?.closest("a").ok()?);
+        let link = event
+            .target()
+            .and_then(|target| target.dyn_ref::<Element>()?.closest("a").ok()?);
         FOLLOWED.set(link.and_then(|link| link.get_attribute("href")));
     };
     EventListener::new(&gloo_utils::document(), "click", note).forget();

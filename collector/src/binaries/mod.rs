@@ -18,7 +18,10 @@ pub use search::Search;
 pub fn map(path: &Path) -> Result<Mmap> {
     // A recording can name anything, and opening a device or a FIFO can block or have effects.
     ensure!(path.metadata()?.is_file(), "it is not a regular file");
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let file = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
     // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as it does perf's.
     Ok(unsafe { Mmap::map(&file) }?)
 }
@@ -26,10 +29,12 @@ pub fn map(path: &Path) -> Result<Mmap> {
 pub fn open(path: &Path) -> Result<Rc<Binary>> {
     let name = path.display().to_string();
     // Files in /proc claim to be empty, and can't be mapped.
-    Ok(Rc::new(match path.ends_with("kallsyms") && path.is_file() {
-        true => Binary::parse(name, Rc::new(std::fs::read(path)?))?,
-        false => Binary::parse(name, Rc::new(map(path)?))?,
-    }))
+    Ok(Rc::new(
+        match path.ends_with("kallsyms") && path.is_file() {
+            true => Binary::parse(name, Rc::new(std::fs::read(path)?))?,
+            false => Binary::parse(name, Rc::new(map(path)?))?,
+        },
+    ))
 }
 
 /// A file inside a mapped recording.
@@ -47,9 +52,17 @@ pub fn packed(recording: &Path) -> Result<Vec<Rc<Binary>>> {
         return Ok(Vec::new());
     }
     let whole = Rc::new(map(recording)?);
-    let binaries = attachments::list(&whole)?.into_iter().filter(|file| file.kind == Kind::Binary).map(|file| {
-        let bytes = Packed(whole.clone(), file.offset as usize..(file.offset + file.size) as usize);
-        Ok(Rc::new(Binary::parse(file.path.clone(), Rc::new(bytes)).context(file.path)?))
-    });
+    let binaries = attachments::list(&whole)?
+        .into_iter()
+        .filter(|file| file.kind == Kind::Binary)
+        .map(|file| {
+            let bytes = Packed(
+                whole.clone(),
+                file.offset as usize..(file.offset + file.size) as usize,
+            );
+            Ok(Rc::new(
+                Binary::parse(file.path.clone(), Rc::new(bytes)).context(file.path)?,
+            ))
+        });
     binaries.collect()
 }

@@ -23,20 +23,31 @@ pub struct Search {
 
 impl Search {
     pub fn new(symfs: Option<PathBuf>, cache: Option<PathBuf>) -> Self {
-        Search { symfs, cache, opened: HashMap::new() }
+        Search {
+            symfs,
+            cache,
+            opened: HashMap::new(),
+        }
     }
 
     /// Gives each module that lacks them its program and its debug information, as far as they can be found.
     /// Returns the files that are where a module's should be, but are another build.
     pub fn complete(&mut self, explorer: &mut Explorer) -> Vec<(PathBuf, Mismatch)> {
-        let (mut refused, is_local) = (Vec::new(), is_this_machine(&explorer.profile().summary.info));
+        let (mut refused, is_local) = (
+            Vec::new(),
+            is_this_machine(&explorer.profile().summary.info),
+        );
         for (module, index) in explorer.profile().modules.clone().iter().zip(0..) {
             let programs = self.programs(module, is_local);
-            let mismatches = self.try_until(explorer, index, programs, |image| image.program.is_some());
+            let mismatches =
+                self.try_until(explorer, index, programs, |image| image.program.is_some());
             match &explorer.image(index).program {
-                Some(program) => {
-                    drop(self.try_until(explorer, index, self.debug_files(module, program), Image::has_lines))
-                }
+                Some(program) => drop(self.try_until(
+                    explorer,
+                    index,
+                    self.debug_files(module, program),
+                    Image::has_lines,
+                )),
                 None => refused.extend(mismatches),
             }
         }
@@ -56,15 +67,30 @@ impl Search {
             if is_done(explorer.image(module)) {
                 break;
             }
-            let Some(binary) = self.opened.entry(path.clone()).or_insert_with(|| open(&path).ok()) else { continue };
-            let added = explorer.add_binary(binary, Leniency { module: Some(module), force: false });
+            let Some(binary) = self
+                .opened
+                .entry(path.clone())
+                .or_insert_with(|| open(&path).ok())
+            else {
+                continue;
+            };
+            let added = explorer.add_binary(
+                binary,
+                Leniency {
+                    module: Some(module),
+                    force: false,
+                },
+            );
             refused.extend(added.err().map(|mismatch| (path, mismatch)));
         }
         refused
     }
 
     fn rooted(&self, path: &str) -> PathBuf {
-        self.symfs.as_deref().unwrap_or(Path::new("/")).join(path.trim_start_matches('/'))
+        self.symfs
+            .as_deref()
+            .unwrap_or(Path::new("/"))
+            .join(path.trim_start_matches('/'))
     }
 
     /// Where a distribution installs a build's debug information.
@@ -79,14 +105,20 @@ impl Search {
 
     fn programs(&self, module: &Module, is_local: bool) -> Vec<PathBuf> {
         let id = module.build_id.as_ref();
-        let mut paths: Vec<_> = ["elf", "vdso"].iter().filter_map(|name| self.cached(id, name)).collect();
+        let mut paths: Vec<_> = ["elf", "vdso"]
+            .iter()
+            .filter_map(|name| self.cached(id, name))
+            .collect();
         if module.anchor.is_some() {
             paths.extend(self.installed(id));
             paths.extend(self.cached(id, "kallsyms"));
             paths.extend(is_local.then(|| "/proc/kallsyms".into()));
         } else if module.loaded_at.is_some() {
             paths = Vec::from_iter(is_local.then(|| "/proc/kallsyms".into()));
-        } else if let Some(pid) = module.anonymous_of().filter(|_| is_local || self.symfs.is_some()) {
+        } else if let Some(pid) = module
+            .anonymous_of()
+            .filter(|_| is_local || self.symfs.is_some())
+        {
             paths.push(self.rooted(&format!("tmp/perf-{pid}.map")));
         } else if module.is_file() && (id.is_some() || is_local || self.symfs.is_some()) {
             // Without a build id, another machine's /usr/lib/libc.so.6 would pass for this one's.
@@ -101,10 +133,21 @@ impl Search {
         let id = program.build_id.as_ref();
         let mut paths = Vec::from_iter(self.installed(id));
         paths.extend(self.cached(id, "debug"));
-        if let Some((link, folder)) = program.debug_link.as_ref().zip(Path::new(&program.name).parent()) {
-            let recorded_folder = module.path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        if let Some((link, folder)) = program
+            .debug_link
+            .as_ref()
+            .zip(Path::new(&program.name).parent())
+        {
+            let recorded_folder = module
+                .path
+                .rsplit_once('/')
+                .map_or("", |(folder, _)| folder);
             let installed = self.rooted(&format!("usr/lib/debug{recorded_folder}"));
-            paths.extend([folder.join(link), folder.join(".debug").join(link), installed.join(link)]);
+            paths.extend([
+                folder.join(link),
+                folder.join(".debug").join(link),
+                installed.join(link),
+            ]);
         }
         paths
     }
@@ -117,5 +160,7 @@ fn by_build_id(id: &BuildId) -> String {
 
 fn is_this_machine(info: &Info) -> bool {
     let machine = Machine::this();
-    info.host.is_some() && info.host == machine.sysctl("hostname") && info.kernel == machine.sysctl("osrelease")
+    info.host.is_some()
+        && info.host == machine.sysctl("hostname")
+        && info.kernel == machine.sysctl("osrelease")
 }

@@ -35,10 +35,15 @@ impl CpuArgs {
             return Ok(catalog.model(cpu)?);
         }
         let hint = "name a CPU with --cpu; `pmuscope catalog info --cpus` lists them";
-        let cpuinfo =
-            std::fs::read_to_string("/proc/cpuinfo").with_context(|| format!("cannot read /proc/cpuinfo; {hint}"))?;
+        let cpuinfo = std::fs::read_to_string("/proc/cpuinfo")
+            .with_context(|| format!("cannot read /proc/cpuinfo; {hint}"))?;
         let ids = cpu_ids(&cpuinfo);
         let known = ids.iter().find_map(|id| catalog.model_for_id(id).ok());
-        known.with_context(|| format!("the catalog does not have this machine's CPU ({}); {hint}", ids.join(", ")))
+        known.with_context(|| {
+            format!(
+                "the catalog does not have this machine's CPU ({}); {hint}",
+                ids.join(", ")
+            )
+        })
     }
 }

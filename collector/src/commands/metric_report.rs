@@ -24,7 +24,8 @@ pub struct MetricReport<'a> {
 impl MetricReport<'_> {
     /// The `metrics` of a row in the JSON output.
     pub fn json(&self, row: &Row) -> Vec<Report<'_>> {
-        self.analysis.reports(self.metrics, row, &self.analysis.evaluate(row))
+        self.analysis
+            .reports(self.metrics, row, &self.analysis.evaluate(row))
     }
 
     /// Writes a row's top-down trees and its other metrics by group. With `advise`, it also describes the bottleneck and
@@ -32,9 +33,11 @@ impl MetricReport<'_> {
     pub fn write(&self, out: &mut impl Write, row: &Row, advise: bool) -> io::Result<()> {
         let (graph, values) = (self.analysis.graph(), self.analysis.evaluate(row));
         let mut others = self.metrics.to_vec();
-        for tree in
-            graph.trees().iter().filter(|tree| tree.nodes.iter().any(|node| self.metrics.contains(&node.metric)))
-        {
+        for tree in graph.trees().iter().filter(|tree| {
+            tree.nodes
+                .iter()
+                .any(|node| self.metrics.contains(&node.metric))
+        }) {
             others.retain(|&id| tree.nodes.iter().all(|node| node.metric != id));
             let verdict = self.analysis.verdict(tree, &values);
             self.write_tree(out, tree, &verdict, row, &values)?;
@@ -43,12 +46,17 @@ impl MetricReport<'_> {
             }
         }
         let mut groups = BTreeMap::<&str, Vec<MetricId>>::new();
-        others.iter().for_each(|&id| groups.entry(graph[id].main_group()).or_default().push(id));
+        others
+            .iter()
+            .for_each(|&id| groups.entry(graph[id].main_group()).or_default().push(id));
         let mut table = Self::table("METRIC");
         for (group, members) in &groups {
             table.row([group]);
             for &id in members {
-                table.row(cells(format!("  {}", graph[id].qualified_name()), &self.analysis.report(id, row, &values)));
+                table.row(cells(
+                    format!("  {}", graph[id].qualified_name()),
+                    &self.analysis.report(id, row, &values),
+                ));
             }
         }
         if !groups.is_empty() {
@@ -70,21 +78,43 @@ impl MetricReport<'_> {
         row: &Row,
         values: &Values,
     ) -> io::Result<()> {
-        let title = if tree.stand_in.is_some() { "NEAREST TO TOP-DOWN" } else { "TOP-DOWN" };
-        let mut table =
-            Self::table(&if tree.core().is_empty() { title.into() } else { format!("{title}, {}", tree.core()) });
+        let title = if tree.stand_in.is_some() {
+            "NEAREST TO TOP-DOWN"
+        } else {
+            "TOP-DOWN"
+        };
+        let mut table = Self::table(&if tree.core().is_empty() {
+            title.into()
+        } else {
+            format!("{title}, {}", tree.core())
+        });
         // A chosen node's ancestors are shown too, or it would seem to be below another.
-        let mut shown: Vec<bool> = tree.nodes.iter().map(|node| self.metrics.contains(&node.metric)).collect();
+        let mut shown: Vec<bool> = tree
+            .nodes
+            .iter()
+            .map(|node| self.metrics.contains(&node.metric))
+            .collect();
         for (at, node) in tree.nodes.iter().enumerate().rev() {
-            node.parent.filter(|_| shown[at]).inspect(|&parent| shown[parent] = true);
+            node.parent
+                .filter(|_| shown[at])
+                .inspect(|&parent| shown[parent] = true);
         }
         for (at, node) in tree.nodes.iter().enumerate().filter(|(at, _)| shown[*at]) {
-            let mut report =
-                Report { flags: verdict.flags[at].clone(), ..self.analysis.report(node.metric, row, values) };
+            let mut report = Report {
+                flags: verdict.flags[at].clone(),
+                ..self.analysis.report(node.metric, row, values)
+            };
             if !self.metrics.contains(&node.metric) && report.value.is_none() {
                 report.missing.clear();
             }
-            let mut cells = cells(format!("{}{}", "  ".repeat(usize::from(node.level) - 1), report.name), &report);
+            let mut cells = cells(
+                format!(
+                    "{}{}",
+                    "  ".repeat(usize::from(node.level) - 1),
+                    report.name
+                ),
+                &report,
+            );
             if node.of_parent {
                 cells[2] = "% of parent".into();
             }
@@ -104,19 +134,36 @@ impl MetricReport<'_> {
         }
         let last = verdict.path.last().copied();
         if let Some(metric) = last.map(|at| tree.nodes[at].metric) {
-            let path: Vec<&str> = verdict.path.iter().map(|&at| graph[tree.nodes[at].metric].name.as_str()).collect();
-            let among = if verdict.partial { ", among the nodes that were measured" } else { "" };
-            terminal::paragraph(out, "\n", &format!("Main bottleneck{among}: {}", path.join(" > ")))?;
+            let path: Vec<&str> = verdict
+                .path
+                .iter()
+                .map(|&at| graph[tree.nodes[at].metric].name.as_str())
+                .collect();
+            let among = if verdict.partial {
+                ", among the nodes that were measured"
+            } else {
+                ""
+            };
+            terminal::paragraph(
+                out,
+                "\n",
+                &format!("Main bottleneck{among}: {}", path.join(" > ")),
+            )?;
             terminal::paragraph(out, "  ", &graph[metric].description)?;
             if let Some(command) = sampling_command(graph, metric) {
-                writeln!(out, "  To find it in the code:\n    {}", text::printable(&command))?;
+                writeln!(
+                    out,
+                    "  To find it in the code:\n    {}",
+                    text::printable(&command)
+                )?;
             }
         } else if tree.children(None).all(|at| verdict.shares[at].is_some()) {
             writeln!(out, "\nNo node is over its threshold.")?;
         }
         if let Some((what, metrics)) = self.analysis.next_to_count(tree, verdict) {
             let commands = counting_commands(graph, &metrics, &self.facts, self.sheet);
-            let [ours, perf] = [&commands.pmuscope, &commands.perf].map(|command| text::printable(command));
+            let [ours, perf] =
+                [&commands.pmuscope, &commands.perf].map(|command| text::printable(command));
             writeln!(
                 out,
                 "{}  To measure {}:\n    {ours}\n    {perf}",
@@ -130,10 +177,34 @@ impl MetricReport<'_> {
 
 fn cells(label: String, report: &Report) -> [String; 5] {
     let over = (report.over_threshold == Some(true)).then(|| "over threshold".to_owned());
-    let mut missing: Vec<String> = report.missing.iter().take(3).map(ToString::to_string).collect();
-    missing.extend(report.missing.len().checked_sub(4).map(|more| format!("and {} more", more + 1)));
-    let notes: Vec<String> =
-        over.into_iter().chain(report.flags.iter().map(|flag| format!("! {flag}"))).chain(missing).collect();
-    let running = report.running.filter(|&share| share < 1.0).map(text::percent).unwrap_or_default();
-    [label, text::measured(report.value, report.estimate), report.unit.into(), running, notes.join("; ")]
+    let mut missing: Vec<String> = report
+        .missing
+        .iter()
+        .take(3)
+        .map(ToString::to_string)
+        .collect();
+    missing.extend(
+        report
+            .missing
+            .len()
+            .checked_sub(4)
+            .map(|more| format!("and {} more", more + 1)),
+    );
+    let notes: Vec<String> = over
+        .into_iter()
+        .chain(report.flags.iter().map(|flag| format!("! {flag}")))
+        .chain(missing)
+        .collect();
+    let running = report
+        .running
+        .filter(|&share| share < 1.0)
+        .map(text::percent)
+        .unwrap_or_default();
+    [
+        label,
+        text::measured(report.value, report.estimate),
+        report.unit.into(),
+        running,
+        notes.join("; "),
+    ]
 }

@@ -44,24 +44,34 @@ impl LayoutArgs {
             server_row: self.server_row,
             cpu_columns: self.cpu_columns.clone(),
         };
-        Sheet::parse(&text::decode(&input::read(path, Sheet::MOST_BYTES)?), &overrides)
-            .with_context(|| path.display().to_string())
+        Sheet::parse(
+            &text::decode(&input::read(path, Sheet::MOST_BYTES)?),
+            &overrides,
+        )
+        .with_context(|| path.display().to_string())
     }
 }
 
 impl SheetArgs {
     /// The metrics for `model`: the sheet's if there is one, else the catalog's.
     pub fn graph(&self, catalog: &Catalog, model: Option<&Model>) -> Result<Arc<Graph>> {
-        let Some(path) = &self.sheet else { return Ok(Arc::new(Graph::of_model(catalog, model)?)) };
+        let Some(path) = &self.sheet else {
+            return Ok(Arc::new(Graph::of_model(catalog, model)?));
+        };
         let sheet = self.layout.read(path)?;
         let hint = "name one of the sheet's CPUs with --sheet-cpu";
         let cpu = match &self.sheet_cpu {
             Some(name) => sheet.cpu(name)?,
-            None => sheet.cpu_for(model.with_context(|| format!("the CPU is not known; {hint}"))?).context(hint)?,
+            None => sheet
+                .cpu_for(model.with_context(|| format!("the CPU is not known; {hint}"))?)
+                .context(hint)?,
         };
         let metrics = sheet.metrics(cpu, catalog, model)?;
         if !metrics.problems.is_empty() {
-            let (count, file) = (text::counted(metrics.problems.len(), "problem"), path.to_string_lossy());
+            let (count, file) = (
+                text::counted(metrics.problems.len(), "problem"),
+                path.to_string_lossy(),
+            );
             terminal::warn(format_args!(
                 "the sheet has {count}; `pmuscope sheet {} --cpu {}` lists them",
                 text::shell_word(&file),

@@ -50,7 +50,9 @@ impl Cli {
                 // Into memory, since this panics if a write fails.
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "pmuscope", &mut script);
-                Ok(std::io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS)?)
+                Ok(std::io::stdout()
+                    .write_all(&script)
+                    .map(|()| ExitCode::SUCCESS)?)
             }
             Command::Manual { folder } => {
                 Ok(clap_mangen::generate_to(Cli::command(), folder).map(|()| ExitCode::SUCCESS)?)

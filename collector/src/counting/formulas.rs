@@ -19,15 +19,36 @@ pub struct Formulas {
 
 impl Formulas {
     /// Binds `graph`, or else the generic metrics.
-    pub(super) fn new(graph: Option<Arc<Graph>>, selection: &Selection, header: &Header) -> anyhow::Result<Self> {
-        let (only_generic, graph) = (graph.is_none(), graph.unwrap_or_else(|| Graph::generic().into()));
+    pub(super) fn new(
+        graph: Option<Arc<Graph>>,
+        selection: &Selection,
+        header: &Header,
+    ) -> anyhow::Result<Self> {
+        let (only_generic, graph) = (
+            graph.is_none(),
+            graph.unwrap_or_else(|| Graph::generic().into()),
+        );
         let (chosen, mut counts) = (selection.chosen(&graph)?, header.expected_counts());
         if chosen.is_empty() {
             // The refused events come last. Metrics that nobody asked for need not say that they lack them.
-            counts.events.truncate(header.columns.iter().filter(|column| column.refused.is_none()).count());
+            counts.events.truncate(
+                header
+                    .columns
+                    .iter()
+                    .filter(|column| column.refused.is_none())
+                    .count(),
+            );
         }
         let analysis = Arc::new(Analysis::new(graph, &counts));
-        Ok(Formulas { metrics: if chosen.is_empty() { analysis.covered() } else { chosen }, analysis, only_generic })
+        Ok(Formulas {
+            metrics: if chosen.is_empty() {
+                analysis.covered()
+            } else {
+                chosen
+            },
+            analysis,
+            only_generic,
+        })
     }
 }
 

@@ -13,7 +13,8 @@ use crate::machine::Machine;
 use crate::target::Target;
 
 /// A group reads as its size, its times enabled and running, and then its counts.
-pub const READ_FORMAT: u32 = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+pub const READ_FORMAT: u32 =
+    PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
 /// Opens `events` as a group that is switched off. With a target, the group follows it.
 pub fn open_group(
@@ -34,7 +35,11 @@ pub fn open_group(
         if let Some(target) = target {
             target.follow(&mut attr, place, leads);
         }
-        descriptors.push(machine.kernel.open(&attr, place, descriptors.first().map(|leader| leader.fd()))?);
+        descriptors.push(machine.kernel.open(
+            &attr,
+            place,
+            descriptors.first().map(|leader| leader.fd()),
+        )?);
     }
     Ok(descriptors)
 }
@@ -43,7 +48,9 @@ pub fn open_group(
 pub fn read_group(leader: &dyn Descriptor, words: &mut [u64]) -> io::Result<()> {
     for _ in 0..1000 {
         match leader.read(words) {
-            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => std::thread::sleep(Duration::from_micros(100)),
+            Err(error) if error.raw_os_error() == Some(libc::ECHILD) => {
+                std::thread::sleep(Duration::from_micros(100))
+            }
             read => return read,
         }
     }

@@ -16,7 +16,13 @@ pub const LOOP_INSTRUCTIONS: u64 = 20_000_000;
 /// this process may run on none of them.
 pub fn count_known_loop(machine: &Machine, instructions: &Event) -> Option<io::Result<Reading>> {
     let count = || {
-        let descriptors = open_group(machine, &[instructions], 0, Place::Thread { tid: 0, cpu: None }, None)?;
+        let descriptors = open_group(
+            machine,
+            &[instructions],
+            0,
+            Place::Thread { tid: 0, cpu: None },
+            None,
+        )?;
         descriptors[0].set_enabled(true)?;
         let ran = spin(LOOP_INSTRUCTIONS / 2);
         let mut words = [0; 4];
@@ -25,7 +31,9 @@ pub fn count_known_loop(machine: &Machine, instructions: &Event) -> Option<io::R
     };
     let mut outcome = None;
     match instructions.attrs[0].cpus.as_deref() {
-        Some(cpus) => machine.kernel.run_on(cpus, &mut || outcome = count().transpose()),
+        Some(cpus) => machine
+            .kernel
+            .run_on(cpus, &mut || outcome = count().transpose()),
         None => outcome = count().transpose(),
     }
     outcome

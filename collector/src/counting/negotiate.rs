@@ -21,12 +21,17 @@ pub fn settle(
     wants: &mut Wants,
     mut notes: Vec<String>,
 ) -> anyhow::Result<(Plan, Vec<String>)> {
-    let places: Vec<Place> = target.places(machine).into_iter().map(|(place, _)| place).collect();
+    let places: Vec<Place> = target
+        .places(machine)
+        .into_iter()
+        .map(|(place, _)| place)
+        .collect();
     let restricted = try_events(machine, target, &places, wants);
     notes.extend(refusals(machine, &mut wants.missing));
     let events = || wants.wants.iter().flat_map(|want| &want.events);
     // The collector's own times are all that is left, and they are not what was asked for.
-    let measures = |event: &Event| wants.missing.is_empty() || !matches!(event.class, Class::Tool(_));
+    let measures =
+        |event: &Event| wants.missing.is_empty() || !matches!(event.class, Class::Tool(_));
     if !events().any(measures) {
         let why = if notes.is_empty() {
             "the metrics name no event, or their formulas can't be read".into()
@@ -35,9 +40,14 @@ pub fn settle(
         };
         anyhow::bail!("nothing can be counted\n{why}");
     }
-    let partial = target.whole_cpus().is_none_or(|cpus| cpus.len() < topology.0.len());
+    let partial = target
+        .whole_cpus()
+        .is_none_or(|cpus| cpus.len() < topology.0.len());
     if partial && events().any(|event| event.class == Class::Uncore) {
-        notes.push("uncore events count for all that shares their unit, not only for what is measured".into());
+        notes.push(
+            "uncore events count for all that shares their unit, not only for what is measured"
+                .into(),
+        );
     }
     if restricted {
         let level = machine.paranoid().unwrap_or(2);
@@ -48,15 +58,31 @@ pub fn settle(
     }
     let plan = loop {
         let plan = wants.plan();
-        let has_spare =
-            |group: &&Group| wants.capacities.get(&group.leader().pmu).is_some_and(|it| it.busy < it.general);
-        let mut crowded =
-            plan.groups.iter().filter(|group| group.takes_counters() && group.members.len() > 1).filter(has_spare);
-        let Some(group) = crowded.find(|group| !is_scheduled(machine, group)) else { break plan };
+        let has_spare = |group: &&Group| {
+            wants
+                .capacities
+                .get(&group.leader().pmu)
+                .is_some_and(|it| it.busy < it.general)
+        };
+        let mut crowded = plan
+            .groups
+            .iter()
+            .filter(|group| group.takes_counters() && group.members.len() > 1)
+            .filter(has_spare);
+        let Some(group) = crowded.find(|group| !is_scheduled(machine, group)) else {
+            break plan;
+        };
         // Whatever the cause, plan as if one more counter were taken. That keeps metrics together as far as can be.
-        wants.capacities.entry(group.leader().pmu.clone()).and_modify(|capacity| capacity.busy += 1);
+        wants
+            .capacities
+            .entry(group.leader().pmu.clone())
+            .and_modify(|capacity| capacity.busy += 1);
     };
-    for (pmu, capacity) in wants.capacities.iter().filter(|(_, capacity)| capacity.busy > 0) {
+    for (pmu, capacity) in wants
+        .capacities
+        .iter()
+        .filter(|(_, capacity)| capacity.busy > 0)
+    {
         let (free, all) = (capacity.general - capacity.busy, capacity.general);
         notes.push(format!(
             "the kernel refused or never scheduled a group on {pmu}, so groups use {free} of its {all} general counters"
@@ -85,20 +111,35 @@ fn refusals(machine: &Machine, missing: &mut [(String, String)]) -> Vec<String> 
             None => refusals.push((reason, vec![name])),
         }
     }
-    refusals.into_iter().map(|(reason, names)| format!("can't count {}: {reason}", some_of(&names))).collect()
+    refusals
+        .into_iter()
+        .map(|(reason, names)| format!("can't count {}: {reason}", some_of(&names)))
+        .collect()
 }
 
 /// Opens each distinct event alone. Gives whether any had to leave the kernel out.
 fn try_events(machine: &Machine, target: &Target, places: &[Place], wants: &mut Wants) -> bool {
     let mut verdicts: Vec<(Event, Result<bool, String>)> = Vec::new();
     for want in &mut wants.wants {
-        let slots = want.events.iter().find(|event| wants.capacities[&event.pmu].is_slots(event)).cloned();
+        let slots = want
+            .events
+            .iter()
+            .find(|event| wants.capacities[&event.pmu].is_slots(event))
+            .cloned();
         want.events.retain_mut(|event| {
-            let known = verdicts.iter().position(|(tried, _)| tried.same_as(event)).unwrap_or_else(|| {
-                let leader = slots.as_ref().filter(|_| wants.capacities[&event.pmu].needs_slots(event));
-                verdicts.push((event.clone(), try_event(machine, target, places, leader, event)));
-                verdicts.len() - 1
-            });
+            let known = verdicts
+                .iter()
+                .position(|(tried, _)| tried.same_as(event))
+                .unwrap_or_else(|| {
+                    let leader = slots
+                        .as_ref()
+                        .filter(|_| wants.capacities[&event.pmu].needs_slots(event));
+                    verdicts.push((
+                        event.clone(),
+                        try_event(machine, target, places, leader, event),
+                    ));
+                    verdicts.len() - 1
+                });
             match &verdicts[known].1 {
                 Ok(true) => event.restrict_to_user(),
                 Ok(false) => {}
@@ -127,19 +168,39 @@ fn try_event(
         Class::Tool(_) => return Ok(false),
         Class::Uncore => cpus.and_then(<[u32]>::first).map(|&cpu| Place::Cpu(cpu)),
         Class::Core | Class::Software => {
-            let fits = |place: &Place| place.cpu().zip(cpus).is_none_or(|(cpu, cpus)| cpus.contains(&cpu));
-            places.iter().copied().find(|place| fits(place) && place.is_alive(machine))
+            let fits = |place: &Place| {
+                place
+                    .cpu()
+                    .zip(cpus)
+                    .is_none_or(|(cpu, cpus)| cpus.contains(&cpu))
+            };
+            places
+                .iter()
+                .copied()
+                .find(|place| fits(place) && place.is_alive(machine))
         }
     };
     let place = place.ok_or("its PMU has none of the measured CPUs, or the process has ended")?;
     let open = |user_only: bool| {
         let mut events: Vec<Event> = leader.into_iter().chain([event]).cloned().collect();
-        events.iter_mut().filter(|_| user_only).for_each(Event::restrict_to_user);
+        events
+            .iter_mut()
+            .filter(|_| user_only)
+            .for_each(Event::restrict_to_user);
         open_group(machine, &events.iter().collect::<Vec<_>>(), 0, place, None).map(drop)
     };
-    let explain =
-        |error: &io::Error, in_kernel| Refusal { error, class: event.class, place, in_kernel }.explain(machine);
-    let Err(error) = open(false) else { return Ok(false) };
+    let explain = |error: &io::Error, in_kernel| {
+        Refusal {
+            error,
+            class: event.class,
+            place,
+            in_kernel,
+        }
+        .explain(machine)
+    };
+    let Err(error) = open(false) else {
+        return Ok(false);
+    };
 
     if !is_denied(&error) || event.modifiers.chooses_levels() || event.class == Class::Uncore {
         return Err(explain(&error, event.modifiers.kernel));
@@ -173,18 +234,26 @@ fn is_scheduled(machine: &Machine, group: &Group) -> bool {
     let own_thread = Place::Thread { tid: 0, cpu: None };
     let mut outcome = None;
     match cpus.first() {
-        Some(&cpu) if events[0].class == Class::Uncore => outcome = Some(trial(Place::Cpu(cpu), true)),
+        Some(&cpu) if events[0].class == Class::Uncore => {
+            outcome = Some(trial(Place::Cpu(cpu), true))
+        }
         // The thread must be on a core of the PMU's type.
-        Some(_) => machine.kernel.run_on(cpus, &mut || outcome = Some(trial(own_thread, true))),
+        Some(_) => machine
+            .kernel
+            .run_on(cpus, &mut || outcome = Some(trial(own_thread, true))),
         None => outcome = Some(trial(own_thread, true)),
     }
-    outcome.unwrap_or_else(|| trial(own_thread, false)).unwrap_or(false)
+    outcome
+        .unwrap_or_else(|| trial(own_thread, false))
+        .unwrap_or(false)
 }
 
 /// The first few of `names`, and how many more there are.
 fn some_of(names: &[&str]) -> String {
     match names.split_at_checked(5) {
-        Some((first, rest)) if rest.len() > 1 => format!("{} and {} more", first.join(", "), rest.len()),
+        Some((first, rest)) if rest.len() > 1 => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
         _ => names.join(", "),
     }
 }

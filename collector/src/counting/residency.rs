@@ -19,16 +19,27 @@ pub struct Residency {
 impl Residency {
     pub fn open(machine: &Machine, target: &Target, tid: i32, cpus: &[u32]) -> io::Result<Self> {
         let open = |&cpu: &u32| {
-            let (mut attr, place) = (dummy(), Place::Thread { tid, cpu: Some(cpu) });
+            let (mut attr, place) = (
+                dummy(),
+                Place::Thread {
+                    tid,
+                    cpu: Some(cpu),
+                },
+            );
             attr.read_format = READ_FORMAT.into();
             target.follow(&mut attr, place, true);
             machine.kernel.open(&attr, place, None)
         };
-        Ok(Residency { descriptors: cpus.iter().map(open).collect::<io::Result<_>>()?, last: 0 })
+        Ok(Residency {
+            descriptors: cpus.iter().map(open).collect::<io::Result<_>>()?,
+            last: 0,
+        })
     }
 
     pub fn start(&self) -> io::Result<()> {
-        self.descriptors.iter().try_for_each(|descriptor| descriptor.set_enabled(true))
+        self.descriptors
+            .iter()
+            .try_for_each(|descriptor| descriptor.set_enabled(true))
     }
 
     /// The nanoseconds since the last reading.
@@ -44,6 +55,10 @@ impl Residency {
     /// The time for which a group wanted counters, given how long its thread was `resident` and how long it ran. The
     /// two are read a moment apart, and that small difference is not multiplexing.
     pub fn wanted(resident: u64, running: u64) -> u64 {
-        if resident <= running + running / 200 { running } else { resident }
+        if resident <= running + running / 200 {
+            running
+        } else {
+            resident
+        }
     }
 }

@@ -64,9 +64,16 @@ impl Scopes {
             *sizes.entry(grouping.key(at)).or_insert(0) += 1;
         }
         let keys: Vec<_> = sizes.keys().copied().collect();
-        let of_cpu =
-            topology.0.iter().filter_map(|&at| Some((at.cpu, keys.binary_search(&grouping.key(at)).ok()?))).collect();
-        let mut cgroups: Vec<_> = target.cgroups().iter().map(|cgroup| Some(cgroup.name.clone())).collect();
+        let of_cpu = topology
+            .0
+            .iter()
+            .filter_map(|&at| Some((at.cpu, keys.binary_search(&grouping.key(at)).ok()?)))
+            .collect();
+        let mut cgroups: Vec<_> = target
+            .cgroups()
+            .iter()
+            .map(|cgroup| Some(cgroup.name.clone()))
+            .collect();
         cgroups.resize(cgroups.len().max(1), None);
         let scope = |cgroup: &Option<String>, key, cpus| {
             let name = grouping
@@ -74,11 +81,24 @@ impl Scopes {
                 .into_iter()
                 .chain(cgroup.clone())
                 .reduce(|group, cgroup| format!("{group} {cgroup}"));
-            Scope { name, cpus: Some(cpus) }
+            Scope {
+                name,
+                cpus: Some(cpus),
+            }
         };
-        let list =
-            cgroups.iter().flat_map(|cgroup| sizes.iter().map(move |(&key, &cpus)| scope(cgroup, key, cpus))).collect();
-        Scopes { list, of_cpu, groups: keys.len() }
+        let list = cgroups
+            .iter()
+            .flat_map(|cgroup| {
+                sizes
+                    .iter()
+                    .map(move |(&key, &cpus)| scope(cgroup, key, cpus))
+            })
+            .collect();
+        Scopes {
+            list,
+            of_cpu,
+            groups: keys.len(),
+        }
     }
 
     /// The index of the scope for counts of the cgroup at this index on `cpu`.

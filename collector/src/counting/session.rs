@@ -69,8 +69,17 @@ impl<'a> Session<'a> {
         places: &[(Place, usize)],
         layout: &Layout,
     ) -> anyhow::Result<Self> {
-        let counts_cores = layout.plan.groups.iter().any(|group| group.leader().class == Class::Core);
-        let hybrid = counts_cores && Pmu::all(&machine.sys).iter().filter(|pmu| pmu.class == Class::Core).count() > 1;
+        let counts_cores = layout
+            .plan
+            .groups
+            .iter()
+            .any(|group| group.leader().class == Class::Core);
+        let hybrid = counts_cores
+            && Pmu::all(&machine.sys)
+                .iter()
+                .filter(|pmu| pmu.class == Class::Core)
+                .count()
+                > 1;
         let times = Times::new(target, layout.scopes, layout.columns);
         let cells = layout.scopes.list.len() * layout.columns;
         let mut session = Session {
@@ -90,7 +99,12 @@ impl<'a> Session<'a> {
                 next += names;
                 next - names..next
             };
-            let columns: Vec<_> = group.members.iter().map(|member| member.names.len()).map(take).collect();
+            let columns: Vec<_> = group
+                .members
+                .iter()
+                .map(|member| member.names.len())
+                .map(take)
+                .collect();
             match group.leader().class {
                 _ if layout.pass.is_some_and(|pass| pass != group.pass) => {}
                 Class::Tool(tool) => session.times.add(tool, columns[0].clone()),
@@ -111,10 +125,19 @@ impl<'a> Session<'a> {
         let (leader, before) = (group.leader(), self.sources.len());
         for instance in 0..leader.attrs.len() {
             for (place, cgroup) in places_of(leader, instance, places) {
-                let Some(row) = layout.scopes.of(place.cpu(), cgroup).map(|scope| scope * layout.columns) else {
+                let Some(row) = layout
+                    .scopes
+                    .of(place.cpu(), cgroup)
+                    .map(|scope| scope * layout.columns)
+                else {
                     continue;
                 };
-                self.add(group, instance, place, columns.iter().map(|it| row + it.start..row + it.end))?;
+                self.add(
+                    group,
+                    instance,
+                    place,
+                    columns.iter().map(|it| row + it.start..row + it.end),
+                )?;
             }
         }
         ensure!(
@@ -134,18 +157,23 @@ impl<'a> Session<'a> {
         cells: impl Iterator<Item = Range<usize>>,
     ) -> anyhow::Result<()> {
         let (leader, events) = (group.leader(), group.events().collect::<Vec<_>>());
-        let opened = open_group(self.machine, &events, instance, place, Some(self.target)).and_then(|descriptors| {
-            let clock = match (place, &leader.attrs[instance].cpus) {
-                _ if leader.class == Class::Software => Clock::Running,
-                (Place::Thread { tid, .. }, Some(cpus)) if self.hybrid => Clock::Residency(self.residency(tid, cpus)?),
-                _ => Clock::Enabled,
-            };
-            Ok((descriptors, clock))
-        });
+        let opened = open_group(self.machine, &events, instance, place, Some(self.target))
+            .and_then(|descriptors| {
+                let clock = match (place, &leader.attrs[instance].cpus) {
+                    _ if leader.class == Class::Software => Clock::Running,
+                    (Place::Thread { tid, .. }, Some(cpus)) if self.hybrid => {
+                        Clock::Residency(self.residency(tid, cpus)?)
+                    }
+                    _ => Clock::Enabled,
+                };
+                Ok((descriptors, clock))
+            });
         match opened {
             Ok((descriptors, clock)) => self.sources.push(Source {
                 descriptors,
-                cells: cells.zip(events.iter().map(|event| event.snapshot)).collect(),
+                cells: cells
+                    .zip(events.iter().map(|event| event.snapshot))
+                    .collect(),
                 last: vec![0; 3 + events.len()],
                 starts_on_exec: self.target.starts_on_exec(place),
                 clock,
@@ -159,7 +187,11 @@ impl<'a> Session<'a> {
                     place,
                     in_kernel: leader.modifiers.includes_kernel(),
                 };
-                bail!("can't count {}: {}", leader.name, refusal.explain(self.machine));
+                bail!(
+                    "can't count {}: {}",
+                    leader.name,
+                    refusal.explain(self.machine)
+                );
             }
         }
         Ok(())
@@ -170,7 +202,8 @@ impl<'a> Session<'a> {
         if let Some(&known) = self.residency_of.get(&key) {
             return Ok(known);
         }
-        self.residencies.push(Residency::open(self.machine, self.target, tid, cpus)?);
+        self.residencies
+            .push(Residency::open(self.machine, self.target, tid, cpus)?);
         self.residency_of.insert(key, self.residencies.len() - 1);
         Ok(self.residencies.len() - 1)
     }
@@ -180,10 +213,15 @@ impl<'a> Session<'a> {
         self.times.start(self.machine, self.target);
         self.started = Instant::now();
         for source in self.sources.iter().filter(|source| !source.starts_on_exec) {
-            source.descriptors[0].set_enabled(true).context("can't start a counter")?;
+            source.descriptors[0]
+                .set_enabled(true)
+                .context("can't start a counter")?;
         }
         if !matches!(self.target, Target::Command) {
-            self.residencies.iter().try_for_each(Residency::start).context("can't start a counter")?;
+            self.residencies
+                .iter()
+                .try_for_each(Residency::start)
+                .context("can't start a counter")?;
         }
         self.times.command = watch.start()?;
         Ok(self.started)
@@ -193,7 +231,11 @@ impl<'a> Session<'a> {
     pub fn read(&mut self) -> anyhow::Result<Interval> {
         let end = self.started.elapsed().as_nanos() as u64;
         let mut sums = vec![Sum::default(); self.cells];
-        let resident = self.residencies.iter_mut().map(Residency::read).collect::<io::Result<Vec<_>>>();
+        let resident = self
+            .residencies
+            .iter_mut()
+            .map(Residency::read)
+            .collect::<io::Result<Vec<_>>>();
         let (resident, mut words) = (resident.context("can't read a counter")?, Vec::new());
         for source in &mut self.sources {
             words.resize(source.last.len(), 0);
@@ -217,26 +259,47 @@ impl<'a> Session<'a> {
                 } else {
                     Reading::new(change(at), enabled, running)
                 };
-                sums[cells.clone()].iter_mut().for_each(|sum| sum.add(reading));
+                sums[cells.clone()]
+                    .iter_mut()
+                    .for_each(|sum| sum.add(reading));
             }
             source.last.clone_from(&words);
         }
         self.times.read(self.machine, self.target, end, &mut sums);
-        Ok(Interval { end, cells: sums.into_iter().map(Sum::reading).collect() })
+        Ok(Interval {
+            end,
+            cells: sums.into_iter().map(Sum::reading).collect(),
+        })
     }
 }
 
 /// Where one instance of `event` is opened, given the target's places.
 fn places_of(event: &Event, instance: usize, places: &[(Place, usize)]) -> Vec<(Place, usize)> {
-    let Some(cpus) = &event.attrs[instance].cpus else { return places.to_vec() };
+    let Some(cpus) = &event.attrs[instance].cpus else {
+        return places.to_vec();
+    };
     if event.class == Class::Uncore {
         return cpus.iter().map(|&cpu| (Place::Cpu(cpu), 0)).collect();
     }
     let narrow = |&(place, cgroup): &(Place, usize)| match place {
-        Place::Thread { tid, .. } if event.class == Class::Software => {
-            cpus.iter().map(|&cpu| (Place::Thread { tid, cpu: Some(cpu) }, cgroup)).collect()
-        }
-        _ => Vec::from_iter(place.cpu().is_none_or(|cpu| cpus.contains(&cpu)).then_some((place, cgroup))),
+        Place::Thread { tid, .. } if event.class == Class::Software => cpus
+            .iter()
+            .map(|&cpu| {
+                (
+                    Place::Thread {
+                        tid,
+                        cpu: Some(cpu),
+                    },
+                    cgroup,
+                )
+            })
+            .collect(),
+        _ => Vec::from_iter(
+            place
+                .cpu()
+                .is_none_or(|cpu| cpus.contains(&cpu))
+                .then_some((place, cgroup)),
+        ),
     };
     places.iter().flat_map(narrow).collect()
 }

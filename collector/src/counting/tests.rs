@@ -27,18 +27,28 @@ impl Sink for Collected {
 impl Collected {
     /// Each cell that is not absent, as `scope event millions share`.
     fn cells(&self) -> Vec<String> {
-        let cells = self
-            .counts
-            .rows
-            .iter()
-            .flat_map(|row| self.counts.events.iter().zip(&row.counts).map(move |cell| (row, cell)));
+        let cells = self.counts.rows.iter().flat_map(|row| {
+            self.counts
+                .events
+                .iter()
+                .zip(&row.counts)
+                .map(move |cell| (row, cell))
+        });
         let text = |(row, (event, count)): (&Row, (&CountedEvent, &Count))| {
             let count = match *count {
                 Count::Absent => return None,
                 Count::Counted { value, running } => format!("{} {running}", value / 1e6),
                 other => format!("{other:?}"),
             };
-            Some(format!("{} {} {count}", row.scope.as_deref().unwrap_or_default(), event.name).trim().to_string())
+            Some(
+                format!(
+                    "{} {} {count}",
+                    row.scope.as_deref().unwrap_or_default(),
+                    event.name
+                )
+                .trim()
+                .to_string(),
+            )
         };
         cells.filter_map(text).collect()
     }
@@ -49,15 +59,37 @@ impl Collected {
 }
 
 /// Counts for one played second, on a command or else on whole CPUs.
-fn count(stage: &Stage, events: &str, cpus: Option<Grouping>, passes: bool) -> anyhow::Result<Collected> {
+fn count(
+    stage: &Stage,
+    events: &str,
+    cpus: Option<Grouping>,
+    passes: bool,
+) -> anyhow::Result<Collected> {
     let topology = Topology::read(&stage.machine.sys)?;
-    let target = if cpus.is_some() { Target::cpus(&topology, None, Vec::new())? } else { Target::Command };
-    let selection = Selection { events: vec![events.into()], ..Selection::default() };
-    let job =
-        Job { target: &target, grouping: cpus.unwrap_or_default(), selection: &selection, catalog: None, sheet: None };
+    let target = if cpus.is_some() {
+        Target::cpus(&topology, None, Vec::new())?
+    } else {
+        Target::Command
+    };
+    let selection = Selection {
+        events: vec![events.into()],
+        ..Selection::default()
+    };
+    let job = Job {
+        target: &target,
+        grouping: cpus.unwrap_or_default(),
+        selection: &selection,
+        catalog: None,
+        sheet: None,
+    };
     let mut counting = Counting::select(&stage.machine, &topology, job)?;
-    let ((mut watch, _stopper), mut collected) = (Watch::new(Some(Duration::ZERO))?, Collected::default());
-    if passes { counting.run_in_passes(&mut watch, &mut collected) } else { counting.run(&mut watch, &mut collected) }?;
+    let ((mut watch, _stopper), mut collected) =
+        (Watch::new(Some(Duration::ZERO))?, Collected::default());
+    if passes {
+        counting.run_in_passes(&mut watch, &mut collected)
+    } else {
+        counting.run(&mut watch, &mut collected)
+    }?;
     Ok(collected)
 }
 
@@ -66,28 +98,45 @@ fn with_core(rules: Rules) -> Stage {
 }
 
 fn refusing(refuse: impl Fn(&Opened) -> Option<i32> + Send + Sync + 'static) -> Stage {
-    with_core(Rules { refuse: Box::new(refuse), ..Rules::default() })
+    with_core(Rules {
+        refuse: Box::new(refuse),
+        ..Rules::default()
+    })
 }
 
 #[test]
 fn each_group_is_scaled_by_its_own_times() {
     let share = |it: &Opened| [1.0, 0.25, 0.0][it.attr.config as usize % 3];
-    let counted =
-        count(&with_core(Rules { share: Box::new(share), ..Rules::default() }), "r3,r4,r5", None, false).unwrap();
+    let counted = count(
+        &with_core(Rules {
+            share: Box::new(share),
+            ..Rules::default()
+        }),
+        "r3,r4,r5",
+        None,
+        false,
+    )
+    .unwrap();
     assert_eq!(counted.cells(), ["r3 4 1", "r4 5 0.25", "r5 NotCounted"]);
 }
 
 #[test]
 fn a_group_that_is_refused_or_never_scheduled_is_split() {
     let refused = refusing(|it| (it.before.len() == 3).then_some(libc::EINVAL));
-    let starved =
-        with_core(Rules { share: Box::new(|it| if it.before.len() < 2 { 1.0 } else { 0.0 }), ..Rules::default() });
-    for (stage, groups, usable) in [(refused, [0, 0, 0, 1], "3 of its 4"), (starved, [0, 0, 1, 1], "2 of its 4")] {
+    let starved = with_core(Rules {
+        share: Box::new(|it| if it.before.len() < 2 { 1.0 } else { 0.0 }),
+        ..Rules::default()
+    });
+    for (stage, groups, usable) in [
+        (refused, [0, 0, 0, 1], "3 of its 4"),
+        (starved, [0, 0, 1, 1], "2 of its 4"),
+    ] {
         let counted = count(&stage, "{r1,r2,r3,r4}", None, false).unwrap();
         assert_eq!(counted.groups(), groups.map(Some));
         assert_eq!(counted.cells(), ["r1 2 1", "r2 3 1", "r3 4 1", "r4 5 1"]);
         assert!(
-            counted.notes[0].contains(usable) && counted.notes[1].contains("{r1,r2,r3,r4} are split"),
+            counted.notes[0].contains(usable)
+                && counted.notes[1].contains("{r1,r2,r3,r4} are split"),
             "{:?}",
             counted.notes
         );
@@ -103,15 +152,24 @@ fn time_on_the_other_core_type_is_not_multiplexing() {
         (None, _) => 0.375,
         (Some(_), _) => 0.0,
     };
-    let stage = Stage::new(Rules { share: Box::new(share), ..Rules::default() });
-    let stage = stage.with_pmu("cpu_core", "type=4 cpus=0-3").with_pmu("cpu_atom", "type=10 cpus=4-7");
-    assert_eq!(count(&stage, "r3", None, false).unwrap().cells(), ["cpu_atom/r3/ 3 0.5", "cpu_core/r3/ 1 1"]);
+    let stage = Stage::new(Rules {
+        share: Box::new(share),
+        ..Rules::default()
+    });
+    let stage = stage
+        .with_pmu("cpu_core", "type=4 cpus=0-3")
+        .with_pmu("cpu_atom", "type=10 cpus=4-7");
+    assert_eq!(
+        count(&stage, "r3", None, false).unwrap().cells(),
+        ["cpu_atom/r3/ 3 0.5", "cpu_core/r3/ 1 1"]
+    );
 }
 
 #[test]
 fn events_open_only_on_their_own_cpus_and_boxes() {
-    let stage =
-        Stage::new(Rules::default()).with_pmu("cpu_core", "type=4 cpus=0-1").with_pmu("cpu_atom", "type=10 cpus=2-7");
+    let stage = Stage::new(Rules::default())
+        .with_pmu("cpu_core", "type=4 cpus=0-1")
+        .with_pmu("cpu_atom", "type=10 cpus=2-7");
     let memory = "cpumask=0,4 events/reads=event=9 events/reads.scale=2";
     let stage = stage
         .with_pmu("uncore_imc_0", &format!("type=20 {memory}"))
@@ -119,13 +177,29 @@ fn events_open_only_on_their_own_cpus_and_boxes() {
     let counted = count(&stage, "r0,reads", Some(Grouping::Socket), false).unwrap();
     assert_eq!(
         counted.cells(),
-        ["S0 cpu_atom/r0/ 2 1", "S0 cpu_core/r0/ 2 1", "S0 reads 40 1", "S1 cpu_atom/r0/ 4 1", "S1 reads 40 1"]
+        [
+            "S0 cpu_atom/r0/ 2 1",
+            "S0 cpu_core/r0/ 2 1",
+            "S0 reads 40 1",
+            "S1 cpu_atom/r0/ 4 1",
+            "S1 reads 40 1"
+        ]
     );
-    assert_eq!((counted.counts.events[2].sources, counted.counts.rows[0].cpus), (Some(2), Some(4)));
-    let constants = ["num_packages", "num_cores", "smt_on", "core_wide"].map(|name| counted.counts.constants[name]);
+    assert_eq!(
+        (
+            counted.counts.events[2].sources,
+            counted.counts.rows[0].cpus
+        ),
+        (Some(2), Some(4))
+    );
+    let constants = ["num_packages", "num_cores", "smt_on", "core_wide"]
+        .map(|name| counted.counts.constants[name]);
     assert_eq!(constants, [2.0, 4.0, 1.0, 1.0]);
     let cores = count(&stage, "cpu_core/r0/", Some(Grouping::Core), false).unwrap();
-    assert_eq!((cores.cells(), cores.counts.rows.len()), (vec!["S0-D0-C0 cpu_core/r0/ 2 1".into()], 4));
+    assert_eq!(
+        (cores.cells(), cores.counts.rows.len()),
+        (vec!["S0-D0-C0 cpu_core/r0/ 2 1".into()], 4)
+    );
 }
 
 #[test]
@@ -134,32 +208,60 @@ fn an_uncore_event_that_falls_in_no_row_is_not_left_out_silently() {
     let topology = Topology::read(&stage.machine.sys).unwrap();
     let (target, selection) = (
         &Target::cpus(&topology, Some(vec![1]), Vec::new()).unwrap(),
-        &Selection { events: vec!["power/event=1/".into()], ..Selection::default() },
+        &Selection {
+            events: vec!["power/event=1/".into()],
+            ..Selection::default()
+        },
     );
-    let job = Job { target, grouping: Grouping::Cpu, selection, catalog: None, sheet: None };
-    let opened = Counting::select(&stage.machine, &topology, job).unwrap().open(None);
-    assert!(opened.err().unwrap().to_string().contains("it is read on CPU 0,4, which is in none of the rows"));
+    let job = Job {
+        target,
+        grouping: Grouping::Cpu,
+        selection,
+        catalog: None,
+        sheet: None,
+    };
+    let opened = Counting::select(&stage.machine, &topology, job)
+        .unwrap()
+        .open(None);
+    assert!(
+        opened
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("it is read on CPU 0,4, which is in none of the rows")
+    );
 }
 
 #[test]
 fn slots_leads_on_an_intel_cpu_that_the_catalog_lacks() {
-    let stage =
-        Stage::new(Rules::default()).with_pmu("cpu", "type=4 events/slots=umask=4 events/topdown-retiring=umask=0x80");
+    let stage = Stage::new(Rules::default()).with_pmu(
+        "cpu",
+        "type=4 events/slots=umask=4 events/topdown-retiring=umask=0x80",
+    );
     let counted = count(&stage, "topdown-retiring", None, false).unwrap();
-    assert_eq!((counted.counts.events[0].name.as_str(), counted.groups()), ("slots", vec![Some(0); 2]));
+    assert_eq!(
+        (counted.counts.events[0].name.as_str(), counted.groups()),
+        ("slots", vec![Some(0); 2])
+    );
 }
 
 #[test]
 fn without_permission_for_the_kernel_user_space_is_counted() {
-    let stage =
-        refusing(|it| (it.attr.exclude_kernel() == 0 || matches!(it.place, Place::Cpu(_))).then_some(libc::EACCES));
+    let stage = refusing(|it| {
+        (it.attr.exclude_kernel() == 0 || matches!(it.place, Place::Cpu(_))).then_some(libc::EACCES)
+    });
     let counted = count(&stage, "r1,cs,r2:k", None, false).unwrap();
-    assert_eq!(counted.cells(), ["r1:u 2 1", "cs NotSupported", "r2:k NotSupported"]);
-    assert!(
-        counted.notes[0]
-            .starts_with("can't count cs, r2:k: perf_event_paranoid is 2, and counting in the kernel needs 1")
+    assert_eq!(
+        counted.cells(),
+        ["r1:u 2 1", "cs NotSupported", "r2:k NotSupported"]
     );
-    let whole = count(&stage, "r1", Some(Grouping::All), false).err().unwrap().to_string();
+    assert!(counted.notes[0].starts_with(
+        "can't count cs, r2:k: perf_event_paranoid is 2, and counting in the kernel needs 1"
+    ));
+    let whole = count(&stage, "r1", Some(Grouping::All), false)
+        .err()
+        .unwrap()
+        .to_string();
     assert!(whole.contains("measuring whole CPUs needs 0"), "{whole}");
 }
 
@@ -176,44 +278,112 @@ fn each_errno_gets_its_cure_and_the_rest_is_counted() {
         (libc::ENOMEM, "perf_event_open failed"),
     ];
     for (errno, cure) in cures {
-        let counted = count(&refusing(move |it| (it.attr.config == 1).then_some(errno)), "r1,r2", None, false).unwrap();
+        let counted = count(
+            &refusing(move |it| (it.attr.config == 1).then_some(errno)),
+            "r1,r2",
+            None,
+            false,
+        )
+        .unwrap();
         assert_eq!(counted.cells(), ["r2 3 1", "r1 NotSupported"]);
-        assert!(counted.notes[0].contains(cure), "{errno}: {:?}", counted.notes);
+        assert!(
+            counted.notes[0].contains(cure),
+            "{errno}: {:?}",
+            counted.notes
+        );
     }
-    let sandbox = with_core(Rules { refuse: Box::new(|_| Some(libc::EPERM)), filtered: true, ..Rules::default() });
-    assert!(count(&sandbox, "r1", None, false).err().unwrap().to_string().contains("a seccomp filter"));
+    let sandbox = with_core(Rules {
+        refuse: Box::new(|_| Some(libc::EPERM)),
+        filtered: true,
+        ..Rules::default()
+    });
+    assert!(
+        count(&sandbox, "r1", None, false)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("a seccomp filter")
+    );
 }
 
 #[test]
 fn passes_count_every_event_all_of_the_time() {
     let stage = with_core(Rules::default());
     let counted = count(&stage, "{r1,r2,r3},{r4,r5},r6", None, true).unwrap();
-    assert_eq!(counted.cells(), ["r1 2 1", "r2 3 1", "r3 4 1", "r4 5 1", "r5 6 1", "r6 7 1"]);
+    assert_eq!(
+        counted.cells(),
+        ["r1 2 1", "r2 3 1", "r3 4 1", "r4 5 1", "r5 6 1", "r6 7 1"]
+    );
     assert!(counted.notes[0].contains("from 2 of 2 runs"));
-    let real: Vec<_> = stage.opened().iter().filter(|it| it.attr.inherit() == 1).map(|it| it.attr.config).collect();
+    let real: Vec<_> = stage
+        .opened()
+        .iter()
+        .filter(|it| it.attr.inherit() == 1)
+        .map(|it| it.attr.config)
+        .collect();
     assert_eq!(real, [1, 2, 3, 6, 4, 5]);
 }
 
 #[test]
 fn the_passes_after_a_failure_are_not_counted() {
-    let (stage, selection) =
-        (with_core(Rules::default()), Selection { events: vec!["{r1,r2,r3},{r4,r5}".into()], ..Selection::default() });
-    let job =
-        Job { target: &Target::Command, grouping: Grouping::All, selection: &selection, catalog: None, sheet: None };
-    let mut counting = Counting::select(&stage.machine, &Topology::read(&stage.machine.sys).unwrap(), job).unwrap();
-    let (mut watch, mut collected) =
-        (Watch::with_signals(Some(std::process::Command::new("false")), None).unwrap(), Collected::default());
-    assert_eq!(counting.run_in_passes(&mut watch, &mut collected).unwrap().exit_status, Some(1));
-    assert_eq!(collected.cells(), ["r1 2 1", "r2 3 1", "r3 4 1", "r4 NotCounted", "r5 NotCounted"]);
+    let (stage, selection) = (
+        with_core(Rules::default()),
+        Selection {
+            events: vec!["{r1,r2,r3},{r4,r5}".into()],
+            ..Selection::default()
+        },
+    );
+    let job = Job {
+        target: &Target::Command,
+        grouping: Grouping::All,
+        selection: &selection,
+        catalog: None,
+        sheet: None,
+    };
+    let mut counting = Counting::select(
+        &stage.machine,
+        &Topology::read(&stage.machine.sys).unwrap(),
+        job,
+    )
+    .unwrap();
+    let (mut watch, mut collected) = (
+        Watch::with_signals(Some(std::process::Command::new("false")), None).unwrap(),
+        Collected::default(),
+    );
+    assert_eq!(
+        counting
+            .run_in_passes(&mut watch, &mut collected)
+            .unwrap()
+            .exit_status,
+        Some(1)
+    );
+    assert_eq!(
+        collected.cells(),
+        [
+            "r1 2 1",
+            "r2 3 1",
+            "r3 4 1",
+            "r4 NotCounted",
+            "r5 NotCounted"
+        ]
+    );
 }
 
 #[test]
 fn a_laptop_is_not_a_virtual_machine_for_its_maker() {
     let stage = Stage::new(Rules::default());
     stage.write("sys/class/dmi/id/sys_vendor", "Microsoft Corporation");
-    for (cpuinfo, is_virtual) in [("flags : fpu", false), ("flags : fpu hypervisor", true), ("Features : fp", true)] {
+    for (cpuinfo, is_virtual) in [
+        ("flags : fpu", false),
+        ("flags : fpu hypervisor", true),
+        ("Features : fp", true),
+    ] {
         stage.write("proc/cpuinfo", cpuinfo);
-        assert_eq!(stage.machine.hypervisor().is_some(), is_virtual, "{cpuinfo}");
+        assert_eq!(
+            stage.machine.hypervisor().is_some(),
+            is_virtual,
+            "{cpuinfo}"
+        );
     }
 }
 
@@ -221,9 +391,15 @@ fn a_laptop_is_not_a_virtual_machine_for_its_maker() {
 fn doctor_distrusts_a_pmu_that_miscounts_its_loop() {
     use crate::doctor::{Status, examine};
     let checks = examine(&with_core(Rules::default()).machine, None).unwrap();
-    let counters = checks.iter().find(|check| check.name == "Hardware counters").unwrap();
+    let counters = checks
+        .iter()
+        .find(|check| check.name == "Hardware counters")
+        .unwrap();
     assert_eq!(
         (counters.status, counters.found.as_str()),
-        (Status::Missing, "cpu counted 2,000,000 for a loop of 20,000,000 instructions")
+        (
+            Status::Missing,
+            "cpu counted 2,000,000 for a loop of 20,000,000 instructions"
+        )
     );
 }

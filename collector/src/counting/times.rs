@@ -25,9 +25,19 @@ impl Times {
     pub fn new(target: &Target, scopes: &Scopes, columns: usize) -> Self {
         let mut cpus = vec![Vec::new(); scopes.list.len()];
         for &cpu in target.whole_cpus().unwrap_or_default() {
-            scopes.of(Some(cpu), 0).into_iter().for_each(|scope| cpus[scope].push(cpu));
+            scopes
+                .of(Some(cpu), 0)
+                .into_iter()
+                .for_each(|scope| cpus[scope].push(cpu));
         }
-        Times { wanted: Vec::new(), columns, last: vec![None; cpus.len()], cpus, command: None, last_end: 0 }
+        Times {
+            wanted: Vec::new(),
+            columns,
+            last: vec![None; cpus.len()],
+            cpus,
+            command: None,
+            last_end: 0,
+        }
     }
 
     pub fn add(&mut self, tool: Tool, columns: Range<usize>) {
@@ -42,7 +52,11 @@ impl Times {
     pub fn read(&mut self, machine: &Machine, target: &Target, end: u64, sums: &mut [Sum]) {
         let duration = end - std::mem::replace(&mut self.last_end, end);
         let used = self.used(machine, target);
-        for ((now, last), sums) in used.into_iter().zip(&mut self.last).zip(sums.chunks_mut(self.columns)) {
+        for ((now, last), sums) in used
+            .into_iter()
+            .zip(&mut self.last)
+            .zip(sums.chunks_mut(self.columns))
+        {
             let change = |mode: usize| Some(now?[mode].saturating_sub((*last)?[mode]));
             for (tool, columns) in &self.wanted {
                 let time = match tool {
@@ -51,29 +65,47 @@ impl Times {
                     Tool::System => change(1),
                 };
                 // A process that has ended takes its times with it.
-                let reading = time.map_or(Reading::unknown(duration), |time| Reading::new(time, duration, duration));
-                sums[columns.clone()].iter_mut().for_each(|sum| sum.add(reading));
+                let reading = time.map_or(Reading::unknown(duration), |time| {
+                    Reading::new(time, duration, duration)
+                });
+                sums[columns.clone()]
+                    .iter_mut()
+                    .for_each(|sum| sum.add(reading));
             }
             // What was missed for once must not count again when it is back.
-            *last = now.map(|now| [0, 1].map(|mode| now[mode].max(last.map_or(0, |last| last[mode]))));
+            *last =
+                now.map(|now| [0, 1].map(|mode| now[mode].max(last.map_or(0, |last| last[mode]))));
         }
     }
 
     /// Each scope's nanoseconds so far in user mode and in the kernel, if they are wanted and can be known.
     fn used(&self, machine: &Machine, target: &Target) -> Vec<Option<[u64; 2]>> {
-        let add = |sum: [u64; 2], times: Option<[u64; 2]>| times.map(|times| [sum[0] + times[0], sum[1] + times[1]]);
+        let add = |sum: [u64; 2], times: Option<[u64; 2]>| {
+            times.map(|times| [sum[0] + times[0], sum[1] + times[1]])
+        };
         match target {
-            _ if self.wanted.iter().all(|(tool, _)| *tool == Tool::Duration) => vec![None; self.cpus.len()],
+            _ if self.wanted.iter().all(|(tool, _)| *tool == Tool::Duration) => {
+                vec![None; self.cpus.len()]
+            }
             // Once the command is reaped, its times move from /proc to our children's.
             Target::Command => {
-                vec![add(children_times(), self.command.and_then(|pid| machine.family_times(&[pid])).or(Some([0; 2])))]
+                vec![add(
+                    children_times(),
+                    self.command
+                        .and_then(|pid| machine.family_times(&[pid]))
+                        .or(Some([0; 2])),
+                )]
             }
             Target::Processes(pids) => vec![machine.family_times(pids)],
             Target::Cpus { .. } => {
                 let times = machine.cpu_times();
                 self.cpus
                     .iter()
-                    .map(|cpus| cpus.iter().map(|cpu| times.get(cpu).copied()).try_fold([0; 2], add))
+                    .map(|cpus| {
+                        cpus.iter()
+                            .map(|cpu| times.get(cpu).copied())
+                            .try_fold([0; 2], add)
+                    })
                     .collect()
             }
         }
@@ -87,5 +119,6 @@ fn children_times() -> [u64; 2] {
         libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
         usage
     };
-    [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000)
+    [usage.ru_utime, usage.ru_stime]
+        .map(|time| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000)
 }

@@ -34,15 +34,28 @@ pub enum Status {
 
 impl Check {
     fn ok(name: &'static str, found: impl Into<String>) -> Self {
-        Check { name, status: Status::Ok, found: found.into(), cure: None }
+        Check {
+            name,
+            status: Status::Ok,
+            found: found.into(),
+            cure: None,
+        }
     }
 
     fn limited(name: &'static str, found: impl Into<String>, cure: impl Into<String>) -> Self {
-        Check { name, status: Status::Limited, found: found.into(), cure: Some(cure.into()) }
+        Check {
+            name,
+            status: Status::Limited,
+            found: found.into(),
+            cure: Some(cure.into()),
+        }
     }
 
     fn missing(name: &'static str, found: impl Into<String>, cure: impl Into<String>) -> Self {
-        Check { status: Status::Missing, ..Check::limited(name, found, cure) }
+        Check {
+            status: Status::Missing,
+            ..Check::limited(name, found, cure)
+        }
     }
 }
 
@@ -51,33 +64,62 @@ pub fn examine(machine: &Machine, catalog: Option<&Catalog>) -> anyhow::Result<V
     let (host, topology) = (machine.host(catalog), Topology::read(&machine.sys)?);
     let table = CatalogTable::for_id(catalog, &host.cpu_id);
     let encoder = Encoder::new(&machine.sys, &table);
-    let sizes = [(topology.sockets(), "socket"), (topology.cores(), "core"), (topology.0.len(), "CPU")];
-    let level = machine.paranoid().map_or("unknown".into(), |level| level.to_string());
-    let exempt = if machine.is_privileged() { ", which does not apply to this privileged process" } else { "" };
+    let sizes = [
+        (topology.sockets(), "socket"),
+        (topology.cores(), "core"),
+        (topology.0.len(), "CPU"),
+    ];
+    let level = machine
+        .paranoid()
+        .map_or("unknown".into(), |level| level.to_string());
+    let exempt = if machine.is_privileged() {
+        ", which does not apply to this privileged process"
+    } else {
+        ""
+    };
     let mut checks = vec![
         Check::ok(
             "CPU",
-            format!("{} ({}), {}", host.cpu, host.cpu_id, sizes.map(|(count, noun)| counted(count, noun)).join(", ")),
+            format!(
+                "{} ({}), {}",
+                host.cpu,
+                host.cpu_id,
+                sizes.map(|(count, noun)| counted(count, noun)).join(", ")
+            ),
         ),
         match (table.model, catalog) {
             (Some(model), _) => Check::ok(
                 "Catalog",
-                format!("{}: {}, {}", model.id, counted(model.events, "event"), counted(model.metrics, "metric")),
+                format!(
+                    "{}: {}, {}",
+                    model.id,
+                    counted(model.events, "event"),
+                    counted(model.metrics, "metric")
+                ),
             ),
             (None, found) => Check::limited(
                 "Catalog",
-                if found.is_some() { "it does not have this CPU" } else { "none" },
+                if found.is_some() {
+                    "it does not have this CPU"
+                } else {
+                    "none"
+                },
                 "only generic and sysfs events can be named, and there are no metrics: `pmuscope catalog update` gets the kernel's tables",
             ),
         },
         Check::ok("Kernel", format!("Linux {} on {}", host.kernel, host.arch)),
         Check::ok(
             "Virtualization",
-            machine.hypervisor().map_or("none seen".into(), |maker| format!("a virtual machine ({maker})")),
+            machine.hypervisor().map_or("none seen".into(), |maker| {
+                format!("a virtual machine ({maker})")
+            }),
         ),
         Check::ok("Paranoid level", format!("{level}{exempt}")),
     ];
-    checks.extend(permissions(machine, topology.0.first().map_or(0, |first| first.cpu)));
+    checks.extend(permissions(
+        machine,
+        topology.0.first().map_or(0, |first| first.cpu),
+    ));
     checks.push(pmus(machine, encoder.pmus()));
     let instructions = encoder.encode_for_metric("", "instructions:u")?;
     checks.extend(instructions.iter().map(|event| counters(machine, event)));
@@ -94,34 +136,64 @@ pub fn examine(machine: &Machine, catalog: Option<&Catalog>) -> anyhow::Result<V
 }
 
 /// Why `attr` does not open at `place`, if it does not.
-fn refusal(machine: &Machine, mut attr: perf_event_attr, class: Class, place: Place) -> Option<String> {
+fn refusal(
+    machine: &Machine,
+    mut attr: perf_event_attr,
+    class: Class,
+    place: Place,
+) -> Option<String> {
     attr.set_disabled(1);
     let error = machine.kernel.open(&attr, place, None).err()?;
-    Some(Refusal { error: &error, class, place, in_kernel: attr.exclude_kernel() == 0 }.explain(machine))
+    Some(
+        Refusal {
+            error: &error,
+            class,
+            place,
+            in_kernel: attr.exclude_kernel() == 0,
+        }
+        .explain(machine),
+    )
 }
 
 fn permissions(machine: &Machine, cpu: u32) -> [Check; 3] {
     let mut with_kernel = dummy();
     with_kernel.set_exclude_kernel(0);
-    let found = if machine.kernel.is_filtered() { "the system call is blocked" } else { "not permitted" };
+    let found = if machine.kernel.is_filtered() {
+        "the system call is blocked"
+    } else {
+        "not permitted"
+    };
     let trials = [
         ("Your programs", dummy(), OWN_THREAD),
         ("Kernel mode", with_kernel, OWN_THREAD),
         ("Whole machine", dummy(), Place::Cpu(cpu)),
     ];
-    trials.map(|(name, attr, place)| match refusal(machine, attr, Class::Software, place) {
-        None => Check::ok(name, "permitted"),
-        Some(cure) => Check::missing(name, found, cure),
-    })
+    trials.map(
+        |(name, attr, place)| match refusal(machine, attr, Class::Software, place) {
+            None => Check::ok(name, "permitted"),
+            Some(cure) => Check::missing(name, found, cure),
+        },
+    )
 }
 
 fn pmus(machine: &Machine, pmus: &[Pmu]) -> Check {
-    let mut families: Vec<_> = pmus.iter().map(|pmu| (pmu.class != Class::Core, pmu.family())).collect();
+    let mut families: Vec<_> = pmus
+        .iter()
+        .map(|pmu| (pmu.class != Class::Core, pmu.family()))
+        .collect();
     families.sort();
     let name = |boxes: &[(bool, &str)]| {
-        if boxes.len() > 1 { format!("{} ×{}", boxes[0].1, boxes.len()) } else { boxes[0].1.into() }
+        if boxes.len() > 1 {
+            format!("{} ×{}", boxes[0].1, boxes.len())
+        } else {
+            boxes[0].1.into()
+        }
     };
-    let found = families.chunk_by(PartialEq::eq).map(name).collect::<Vec<_>>().join(", ");
+    let found = families
+        .chunk_by(PartialEq::eq)
+        .map(name)
+        .collect::<Vec<_>>()
+        .join(", ");
     if machine.has_core_pmu() {
         Check::ok("PMUs", found)
     } else {
@@ -131,15 +203,20 @@ fn pmus(machine: &Machine, pmus: &[Pmu]) -> Check {
 
 fn counters(machine: &Machine, instructions: &Event) -> Check {
     const NAME: &str = "Hardware counters";
-    if let Some(cure) =
-        refusal(machine, attribute(&instructions.attrs[0], instructions.modifiers), Class::Core, OWN_THREAD)
-    {
+    if let Some(cure) = refusal(
+        machine,
+        attribute(&instructions.attrs[0], instructions.modifiers),
+        Class::Core,
+        OWN_THREAD,
+    ) {
         return Check::missing(NAME, "`instructions` can't be opened", cure);
     }
     let pmu = &instructions.pmu;
     let count = match count_known_loop(machine, instructions) {
         None => return Check::ok(NAME, format!("{pmu} opens; its counts were not tested")),
-        Some(Err(error)) => return Check::missing(NAME, format!("{pmu} can't be read"), error.to_string()),
+        Some(Err(error)) => {
+            return Check::missing(NAME, format!("{pmu} can't be read"), error.to_string());
+        }
         Some(Ok(reading)) if reading.running == 0 => {
             return Check::missing(
                 NAME,
@@ -149,8 +226,11 @@ fn counters(machine: &Machine, instructions: &Event) -> Check {
         }
         Some(Ok(reading)) => reading.scaled,
     };
-    let found =
-        format!("{pmu} counted {} for a loop of {} instructions", thousands(count), thousands(LOOP_INSTRUCTIONS));
+    let found = format!(
+        "{pmu} counted {} for a loop of {} instructions",
+        thousands(count),
+        thousands(LOOP_INSTRUCTIONS)
+    );
     if count.abs_diff(LOOP_INSTRUCTIONS) <= LOOP_INSTRUCTIONS / 100 {
         return Check::ok(NAME, found);
     }
@@ -164,15 +244,26 @@ fn counters(machine: &Machine, instructions: &Event) -> Check {
 fn branch_records(machine: &Machine, encoder: &Encoder, instructions: &Event) -> Check {
     const NAME: &str = "Branch records";
     // Zen 3 records branches for this event only.
-    let special = encoder.encode_for_metric("", "branch-brs:u").ok().and_then(|events| events.into_iter().next());
+    let special = encoder
+        .encode_for_metric("", "branch-brs:u")
+        .ok()
+        .and_then(|events| events.into_iter().next());
     let event = special.as_ref().unwrap_or(instructions);
     let mut attr = attribute(&event.attrs[0], event.modifiers);
     (attr.sample_period, attr.sample_type) = (1_000_003, PERF_SAMPLE_BRANCH_STACK.into());
     attr.branch_sample_type = (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER).into();
-    let depth = encoder.core_pmus().find_map(|pmu| pmu.read("caps/branches")).filter(|depth| depth != "0");
+    let depth = encoder
+        .core_pmus()
+        .find_map(|pmu| pmu.read("caps/branches"))
+        .filter(|depth| depth != "0");
     match (refusal(machine, attr, Class::Core, OWN_THREAD), depth) {
-        (None, depth) => Check::ok(NAME, depth.map_or("available".into(), |depth| format!("{depth} entries deep"))),
-        (Some(cure), Some(depth)) => Check::missing(NAME, format!("{depth} entries deep, but refused"), cure),
+        (None, depth) => Check::ok(
+            NAME,
+            depth.map_or("available".into(), |depth| format!("{depth} entries deep")),
+        ),
+        (Some(cure), Some(depth)) => {
+            Check::missing(NAME, format!("{depth} entries deep, but refused"), cure)
+        }
         (Some(_), None) => Check::missing(NAME, "none", NO_BRANCH_RECORDS),
     }
 }

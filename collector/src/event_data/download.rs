@@ -18,7 +18,9 @@ pub const KERNEL_TAG: &str = "v7.3";
 
 /// The event data at `tag` of `repository`, or else that of the distribution's newest kernel source package.
 pub fn download(repository: &str, tag: &str) -> Result<EventTree> {
-    terminal::note(format_args!("getting the event data of Linux {tag} from {repository}"));
+    terminal::note(format_args!(
+        "getting the event data of Linux {tag} from {repository}"
+    ));
     from_git(repository, tag).or_else(|error| {
         terminal::warn(format_args!("{error:#}"));
         from_distribution().context("no source of event data worked; name a kernel tree or tarball")
@@ -29,10 +31,30 @@ fn from_git(repository: &str, tag: &str) -> Result<EventTree> {
     let folder = TempDir::new()?;
     let git = |arguments: &[&str]| {
         let mut git = Command::new("git");
-        git.current_dir(folder.path()).env("GIT_TERMINAL_PROMPT", "0");
-        output(git.args(["-c", "http.lowSpeedLimit=1000", "-c", "http.lowSpeedTime=60"]).args(arguments))
+        git.current_dir(folder.path())
+            .env("GIT_TERMINAL_PROMPT", "0");
+        output(
+            git.args([
+                "-c",
+                "http.lowSpeedLimit=1000",
+                "-c",
+                "http.lowSpeedTime=60",
+            ])
+            .args(arguments),
+        )
     };
-    git(&["clone", "--quiet", "--depth=1", "--filter=blob:none", "--sparse", "--branch", tag, "--", repository, "."])?;
+    git(&[
+        "clone",
+        "--quiet",
+        "--depth=1",
+        "--filter=blob:none",
+        "--sparse",
+        "--branch",
+        tag,
+        "--",
+        repository,
+        ".",
+    ])?;
     git(&["sparse-checkout", "set", IN_KERNEL])?;
     EventTree::read(folder.path())
 }
@@ -44,8 +66,14 @@ fn from_distribution() -> Result<EventTree> {
     fs::create_dir_all(lists.join("partial"))?;
     let apt = |program: &str, arguments: &[&str]| {
         let mut apt = Command::new(program);
-        apt.current_dir(folder.path()).arg("-o").arg(format!("Dir::State::Lists={}", lists.display()));
-        output(apt.arg("-o").arg(format!("Dir::Cache={}", folder.path().display())).args(arguments))
+        apt.current_dir(folder.path())
+            .arg("-o")
+            .arg(format!("Dir::State::Lists={}", lists.display()));
+        output(
+            apt.arg("-o")
+                .arg(format!("Dir::Cache={}", folder.path().display()))
+                .args(arguments),
+        )
     };
     terminal::note("looking for the distribution's newest linux-source package");
     apt("apt-get", &["update", "-o", "Debug::NoLocking=true"])?;
@@ -55,22 +83,44 @@ fn from_distribution() -> Result<EventTree> {
     apt("apt-get", &["download", package])?;
     terminal::note(format_args!("unpacking {package}"));
     let unpacked = folder.path().join("unpacked");
-    output(Command::new("dpkg-deb").arg("--extract").arg(file_named(folder.path(), package, ".deb")?).arg(&unpacked))?;
+    output(
+        Command::new("dpkg-deb")
+            .arg("--extract")
+            .arg(file_named(folder.path(), package, ".deb")?)
+            .arg(&unpacked),
+    )?;
     EventTree::read(&file_named(&unpacked, package, ".tar")?)
 }
 
 fn newest(names: &str) -> Option<&str> {
     let version = |name: &str| -> Option<Vec<u32>> {
-        name.strip_prefix("linux-source-")?.split('.').map(|part| part.parse().ok()).collect()
+        name.strip_prefix("linux-source-")?
+            .split('.')
+            .map(|part| part.parse().ok())
+            .collect()
     };
-    names.lines().filter_map(|name| Some((version(name)?, name))).max().map(|(_, name)| name)
+    names
+        .lines()
+        .filter_map(|name| Some((version(name)?, name)))
+        .max()
+        .map(|(_, name)| name)
 }
 
 fn file_named(folder: &Path, start: &str, part: &str) -> Result<PathBuf> {
-    let files = WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let mut named =
-        files.filter(|entry| entry.file_name().to_str().is_some_and(|it| it.starts_with(start) && it.contains(part)));
-    Ok(named.next().with_context(|| format!("{start} came without a {part} file"))?.into_path())
+    let files = WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    let mut named = files.filter(|entry| {
+        entry
+            .file_name()
+            .to_str()
+            .is_some_and(|it| it.starts_with(start) && it.contains(part))
+    });
+    Ok(named
+        .next()
+        .with_context(|| format!("{start} came without a {part} file"))?
+        .into_path())
 }
 
 #[cfg(test)]

@@ -22,27 +22,35 @@ pub fn user_catalog() -> Result<PathBuf> {
 
 /// The file of the catalog in force: `named`, else the user's last update. `None` means the one in the binary.
 pub fn catalog_file(named: Option<&Path>) -> Option<PathBuf> {
-    named.map(PathBuf::from).or_else(|| user_catalog().ok().filter(|path| path.exists()))
+    named
+        .map(PathBuf::from)
+        .or_else(|| user_catalog().ok().filter(|path| path.exists()))
 }
 
 /// Opens the catalog in force.
 pub fn open_catalog(named: Option<&Path>) -> Result<Catalog> {
     let Some(path) = catalog_file(named) else {
-        let built_in = assets::site_file(assets::CATALOG_FILE)
-            .context("this binary was built without a catalog; `pmuscope catalog update` gets one")?;
+        let built_in = assets::site_file(assets::CATALOG_FILE).context(
+            "this binary was built without a catalog; `pmuscope catalog update` gets one",
+        )?;
         return Ok(Catalog::open(built_in.data)?);
     };
-    Catalog::open(crate::input::read(&path, MOST_BYTES)?).with_context(|| path.display().to_string())
+    Catalog::open(crate::input::read(&path, MOST_BYTES)?)
+        .with_context(|| path.display().to_string())
 }
 
 /// Writes a catalog so that a reader sees the old one or the new one, never a part.
 pub fn save_catalog(catalog: &Catalog, path: &Path) -> Result<()> {
     let save = || -> Result<()> {
-        let folder = std::path::absolute(path)?.parent().context("that is not a file's name")?.to_owned();
+        let folder = std::path::absolute(path)?
+            .parent()
+            .context("that is not a file's name")?
+            .to_owned();
         std::fs::create_dir_all(&folder)?;
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(catalog.bytes())?;
-        file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+        file.as_file()
+            .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(())

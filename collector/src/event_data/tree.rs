@@ -25,19 +25,35 @@ pub struct EventTree {
 impl EventTree {
     /// Reads a kernel tarball, a kernel tree, or any folder of one on the way to the event data.
     pub fn read(path: &Path) -> Result<Self> {
-        let is_folder = fs::metadata(path).with_context(|| path.display().to_string())?.is_dir();
-        if is_folder { Self::from_folder(path) } else { Self::from_tarball(path) }
+        let is_folder = fs::metadata(path)
+            .with_context(|| path.display().to_string())?
+            .is_dir();
+        if is_folder {
+            Self::from_folder(path)
+        } else {
+            Self::from_tarball(path)
+        }
     }
 
     fn from_folder(path: &Path) -> Result<Self> {
         let ways = [IN_KERNEL, "perf/pmu-events/arch", "pmu-events/arch", "arch"];
-        let root = ways.iter().map(|way| path.join(way)).find(|root| root.is_dir()).unwrap_or_else(|| path.into());
+        let root = ways
+            .iter()
+            .map(|way| path.join(way))
+            .find(|root| root.is_dir())
+            .unwrap_or_else(|| path.into());
         let (mut files, mut total) = (BTreeMap::new(), 0);
         // The deepest file is ARCH/VENDOR/MODEL/sys/NAME.json.
         for entry in WalkDir::new(&root).max_depth(5).follow_links(true) {
             let entry = entry?;
-            let name = entry.path().strip_prefix(&root)?.to_string_lossy().into_owned();
-            if entry.file_type().is_file() && (name.ends_with(".json") || name.ends_with("mapfile.csv")) {
+            let name = entry
+                .path()
+                .strip_prefix(&root)?
+                .to_string_lossy()
+                .into_owned();
+            if entry.file_type().is_file()
+                && (name.ends_with(".json") || name.ends_with("mapfile.csv"))
+            {
                 total += entry.metadata()?.len();
                 ensure!(
                     total <= MOST_BYTES,
@@ -45,19 +61,39 @@ impl EventTree {
                     root.display(),
                     MOST_BYTES >> 20
                 );
-                files.insert(name, fs::read(entry.path()).with_context(|| entry.path().display().to_string())?);
+                files.insert(
+                    name,
+                    fs::read(entry.path()).with_context(|| entry.path().display().to_string())?,
+                );
             }
         }
         let root = root.canonicalize()?;
-        let kernel = root.ancestors().nth(4).filter(|_| root.ends_with(IN_KERNEL));
-        Ok(EventTree { files, kernel_version: kernel.and_then(kernel_version) })
+        let kernel = root
+            .ancestors()
+            .nth(4)
+            .filter(|_| root.ends_with(IN_KERNEL));
+        Ok(EventTree {
+            files,
+            kernel_version: kernel.and_then(kernel_version),
+        })
     }
 
     fn from_tarball(path: &Path) -> Result<Self> {
         let folder = TempDir::new()?;
         let mut tar = Command::new("tar");
-        tar.args(["--extract", "--strip-components=1", "--no-same-owner", "--force-local", "--file"]).arg(path);
-        tar.arg("--directory").arg(folder.path()).args(["--wildcards", "--no-wildcards-match-slash", "*/Makefile"]);
+        tar.args([
+            "--extract",
+            "--strip-components=1",
+            "--no-same-owner",
+            "--force-local",
+            "--file",
+        ])
+        .arg(path);
+        tar.arg("--directory").arg(folder.path()).args([
+            "--wildcards",
+            "--no-wildcards-match-slash",
+            "*/Makefile",
+        ]);
         output(tar.arg(format!("*/{IN_KERNEL}")))
             .with_context(|| format!("{} is not a kernel tarball", path.display()))?;
         Self::from_folder(folder.path())
@@ -66,17 +102,34 @@ impl EventTree {
 
 fn kernel_version(kernel: &Path) -> Option<String> {
     let makefile = fs::read_to_string(PathBuf::from(kernel).join("Makefile")).ok()?;
-    let value = |name| makefile.lines().find_map(|line| line.split_once('=').filter(|(left, _)| left.trim() == name));
-    let [major, minor, patch, extra] =
-        ["VERSION", "PATCHLEVEL", "SUBLEVEL", "EXTRAVERSION"].map(|name| Some(value(name)?.1.trim()));
-    Some(format!("{}.{}.{}{}", major?, minor?, patch?, extra.unwrap_or_default()))
+    let value = |name| {
+        makefile
+            .lines()
+            .find_map(|line| line.split_once('=').filter(|(left, _)| left.trim() == name))
+    };
+    let [major, minor, patch, extra] = ["VERSION", "PATCHLEVEL", "SUBLEVEL", "EXTRAVERSION"]
+        .map(|name| Some(value(name)?.1.trim()));
+    Some(format!(
+        "{}.{}.{}{}",
+        major?,
+        minor?,
+        patch?,
+        extra.unwrap_or_default()
+    ))
 }
 
 /// The standard output of `command`. If it fails, the error is the last thing that it said.
 pub(super) fn output(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
-    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {program}"))?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot run {program}"))?;
     let said = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{program} failed: {}", said.lines().last().unwrap_or("it gave no reason"));
+    ensure!(
+        output.status.success(),
+        "{program} failed: {}",
+        said.lines().last().unwrap_or("it gave no reason")
+    );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -16,19 +16,34 @@ use super::{Descriptor, Kernel, Place, Ring};
 pub struct Linux;
 
 fn check(result: i32) -> io::Result<i32> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+    if result < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(result)
+    }
 }
 
 impl Kernel for Linux {
-    fn open(&self, attr: &perf_event_attr, place: Place, leader: Option<RawFd>) -> io::Result<Box<dyn Descriptor>> {
+    fn open(
+        &self,
+        attr: &perf_event_attr,
+        place: Place,
+        leader: Option<RawFd>,
+    ) -> io::Result<Box<dyn Descriptor>> {
         let (pid, flags) = match place {
             Place::Thread { tid, .. } => (tid, PERF_FLAG_FD_CLOEXEC),
             Place::Cpu(_) => (-1, PERF_FLAG_FD_CLOEXEC),
-            Place::Cgroup { directory, .. } => (directory, PERF_FLAG_FD_CLOEXEC | PERF_FLAG_PID_CGROUP),
+            Place::Cgroup { directory, .. } => {
+                (directory, PERF_FLAG_FD_CLOEXEC | PERF_FLAG_PID_CGROUP)
+            }
         };
         let cpu = place.cpu().map_or(-1, |cpu| cpu as i32);
         // SAFETY: the kernel gets a copy of the attribute that is as large as it says.
-        let open = || check(unsafe { perf_event_open(&mut { *attr }, pid, cpu, leader.unwrap_or(-1), flags.into()) });
+        let open = || {
+            check(unsafe {
+                perf_event_open(&mut { *attr }, pid, cpu, leader.unwrap_or(-1), flags.into())
+            })
+        };
         // The limit is raised only when it is met, since the measured command inherits it.
         let fd = match open() {
             Err(error) if error.raw_os_error() == Some(libc::EMFILE) => {
@@ -53,12 +68,17 @@ impl Kernel for Linux {
 
     fn run_on(&self, cpus: &[u32], work: &mut (dyn FnMut() + Send)) {
         const BITS: u32 = libc::c_ulong::BITS;
-        let mut mask = vec![0 as libc::c_ulong; cpus.iter().max().map_or(0, |last| last / BITS) as usize + 1];
-        cpus.iter().for_each(|cpu| mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS));
+        let mut mask =
+            vec![0 as libc::c_ulong; cpus.iter().max().map_or(0, |last| last / BITS) as usize + 1];
+        cpus.iter()
+            .for_each(|cpu| mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS));
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 // SAFETY: the kernel reads no more of the mask than its size.
-                if unsafe { libc::sched_setaffinity(0, size_of_val(&mask[..]), mask.as_ptr().cast()) } == 0 {
+                if unsafe {
+                    libc::sched_setaffinity(0, size_of_val(&mask[..]), mask.as_ptr().cast())
+                } == 0
+                {
                     work();
                 }
             });
@@ -73,12 +93,21 @@ pub fn page_size() -> usize {
 
 /// Raises the limit on open files as far as this user may.
 pub fn raise_descriptor_limit() -> io::Result<()> {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: both calls get a pointer to a whole `rlimit`.
     unsafe {
         check(libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit))?;
         if limit.rlim_cur < limit.rlim_max {
-            check(libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit }))?;
+            check(libc::setrlimit(
+                libc::RLIMIT_NOFILE,
+                &libc::rlimit {
+                    rlim_cur: limit.rlim_max,
+                    ..limit
+                },
+            ))?;
         }
     }
     Ok(())
@@ -92,7 +121,11 @@ impl Descriptor for Open {
     }
 
     fn set_enabled(&self, enabled: bool) -> io::Result<()> {
-        let request = if enabled { ioctls::ENABLE } else { ioctls::DISABLE };
+        let request = if enabled {
+            ioctls::ENABLE
+        } else {
+            ioctls::DISABLE
+        };
         // SAFETY: these requests take no pointer.
         check(unsafe { request(self.fd(), 0) }).map(drop)
     }
@@ -102,7 +135,9 @@ impl Descriptor for Open {
         match unsafe { libc::read(self.fd(), words.as_mut_ptr().cast(), size_of_val(words)) } {
             ..0 => Err(io::Error::last_os_error()),
             // A pinned event that lost its counter reads as the end of a file.
-            size if (size as usize) < size_of_val(words) => Err(io::ErrorKind::UnexpectedEof.into()),
+            size if (size as usize) < size_of_val(words) => {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            }
             _ => Ok(()),
         }
     }
@@ -118,9 +153,22 @@ impl Descriptor for Open {
         let page = page_size();
         let (length, access) = ((pages + 1) * page, libc::PROT_READ | libc::PROT_WRITE);
         // SAFETY: the kernel chooses an address that is not in use.
-        match unsafe { libc::mmap(std::ptr::null_mut(), length, access, libc::MAP_SHARED, self.fd(), 0) } {
+        match unsafe {
+            libc::mmap(
+                std::ptr::null_mut(),
+                length,
+                access,
+                libc::MAP_SHARED,
+                self.fd(),
+                0,
+            )
+        } {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            base => Ok(Box::new(Mapped { control: base.cast(), page, size: pages * page })),
+            base => Ok(Box::new(Mapped {
+                control: base.cast(),
+                page,
+                size: pages * page,
+            })),
         }
     }
 
@@ -153,12 +201,18 @@ impl Ring for Mapped {
     fn bytes(&self, places: Range<usize>) -> &[u8] {
         assert!(places.start <= places.end && places.end <= self.size);
         // SAFETY: the range is inside the mapping, and the kernel does not write to bytes that are not released.
-        unsafe { std::slice::from_raw_parts(self.control.cast::<u8>().add(self.page + places.start), places.len()) }
+        unsafe {
+            std::slice::from_raw_parts(
+                self.control.cast::<u8>().add(self.page + places.start),
+                places.len(),
+            )
+        }
     }
 
     fn release(&mut self, tail: u64) {
         // SAFETY: the field is aligned and mapped, and `&mut self` shows that no slice of the records is alive.
-        unsafe { AtomicU64::from_ptr(&raw mut (*self.control).data_tail) }.store(tail, Ordering::Release);
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.control).data_tail) }
+            .store(tail, Ordering::Release);
     }
 }
 

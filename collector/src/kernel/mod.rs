@@ -44,7 +44,12 @@ impl Place {
 /// `perf_event_open`.
 pub trait Kernel: Send + Sync {
     /// Opens an event, alone or in the group of the descriptor `leader`.
-    fn open(&self, attr: &perf_event_attr, place: Place, leader: Option<RawFd>) -> io::Result<Box<dyn Descriptor>>;
+    fn open(
+        &self,
+        attr: &perf_event_attr,
+        place: Place,
+        leader: Option<RawFd>,
+    ) -> io::Result<Box<dyn Descriptor>>;
     /// Whether a filter such as seccomp stops the call before the kernel's own checks.
     fn is_filtered(&self) -> bool;
     /// Does `work` on a thread that is bound to `cpus`. Does nothing if this process may run on none of them.
@@ -78,9 +83,18 @@ pub trait Ring: Send {
 
 /// The attribute that selects an event. How it is counted or sampled is for the caller to add.
 pub fn attribute(event: &Attr, modifiers: Modifiers) -> perf_event_attr {
-    let mut attr =
-        perf_event_attr { type_: event.kind, size: size_of::<perf_event_attr>() as u32, ..Default::default() };
-    [attr.config, attr.config1, attr.config2, attr.config3, attr.config4] = event.config;
+    let mut attr = perf_event_attr {
+        type_: event.kind,
+        size: size_of::<perf_event_attr>() as u32,
+        ..Default::default()
+    };
+    [
+        attr.config,
+        attr.config1,
+        attr.config2,
+        attr.config3,
+        attr.config4,
+    ] = event.config;
     if modifiers.chooses_levels() {
         attr.set_exclude_user((!modifiers.user).into());
         attr.set_exclude_kernel((!modifiers.kernel).into());
@@ -95,8 +109,18 @@ pub fn attribute(event: &Attr, modifiers: Modifiers) -> perf_event_attr {
 /// The attribute of the software event that counts nothing, which any user who may measure anything may open.
 pub fn dummy() -> perf_event_attr {
     use perf_event_open_sys::bindings::{PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE};
-    let event = Attr { kind: PERF_TYPE_SOFTWARE, config: [PERF_COUNT_SW_DUMMY.into(), 0, 0, 0, 0], ..Attr::default() };
-    attribute(&event, Modifiers { user: true, ..Modifiers::default() })
+    let event = Attr {
+        kind: PERF_TYPE_SOFTWARE,
+        config: [PERF_COUNT_SW_DUMMY.into(), 0, 0, 0, 0],
+        ..Attr::default()
+    };
+    attribute(
+        &event,
+        Modifiers {
+            user: true,
+            ..Modifiers::default()
+        },
+    )
 }
 
 /// An attribute as a perf.data stores it. perf refuses one that is larger than it knows, so this leaves out the fields
@@ -107,6 +131,7 @@ pub fn attribute_bytes(attr: &perf_event_attr) -> Vec<u8> {
         attr.size = perf_event_open_sys::bindings::PERF_ATTR_SIZE_VER7;
     }
     // SAFETY: the struct is plain integers with no padding.
-    let bytes = unsafe { std::slice::from_raw_parts(std::ptr::from_ref(&attr).cast(), size_of_val(&attr)) };
+    let bytes =
+        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(&attr).cast(), size_of_val(&attr)) };
     bytes[..attr.size as usize].to_vec()
 }

@@ -43,7 +43,12 @@ pub struct Rules {
 
 impl Default for Rules {
     fn default() -> Self {
-        Rules { refuse: Box::new(|_| None), share: Box::new(|_| 1.0), filtered: false, records: Vec::new() }
+        Rules {
+            refuse: Box::new(|_| None),
+            share: Box::new(|_| 1.0),
+            filtered: false,
+            records: Vec::new(),
+        }
     }
 }
 
@@ -60,11 +65,21 @@ struct Played(Arc<(Rules, Mutex<Vec<Opened>>)>);
 impl Stage {
     /// Two sockets of two cores of two threads, as an unprivileged user, with no PMU yet.
     pub fn new(rules: Rules) -> Self {
-        let (root, kernel) = (TempDir::new().unwrap(), Played(Arc::new((rules, Mutex::default()))));
-        let stage = Stage { machine: Machine::at(root.path(), Box::new(kernel.clone())), kernel, root };
+        let (root, kernel) = (
+            TempDir::new().unwrap(),
+            Played(Arc::new((rules, Mutex::default()))),
+        );
+        let stage = Stage {
+            machine: Machine::at(root.path(), Box::new(kernel.clone())),
+            kernel,
+            root,
+        };
         for cpu in 0..8 {
             let topology = format!("sys/devices/system/cpu/cpu{cpu}/topology");
-            stage.write(&format!("{topology}/physical_package_id"), &(cpu / 4).to_string());
+            stage.write(
+                &format!("{topology}/physical_package_id"),
+                &(cpu / 4).to_string(),
+            );
             stage.write(&format!("{topology}/core_id"), &(cpu / 2 % 2).to_string());
         }
         stage.write("sys/devices/system/cpu/online", "0-7");
@@ -84,7 +99,10 @@ impl Stage {
 
     /// Adds a PMU with an `event` and a `umask`, and more `files`, each as `name=text`.
     pub fn with_pmu(self, name: &str, files: &str) -> Self {
-        for file in files.split(' ').chain(["format/event=config:0-7", "format/umask=config:8-15"]) {
+        for file in files
+            .split(' ')
+            .chain(["format/event=config:0-7", "format/umask=config:8-15"])
+        {
             let (file, text) = file.split_once('=').unwrap();
             self.write(&format!("sys/bus/event_source/devices/{name}/{file}"), text);
         }
@@ -103,16 +121,32 @@ fn fd(index: usize) -> RawFd {
 }
 
 impl Kernel for Played {
-    fn open(&self, attr: &perf_event_attr, place: Place, leader: Option<RawFd>) -> io::Result<Box<dyn Descriptor>> {
+    fn open(
+        &self,
+        attr: &perf_event_attr,
+        place: Place,
+        leader: Option<RawFd>,
+    ) -> io::Result<Box<dyn Descriptor>> {
         let mut all = self.0.1.lock().unwrap();
-        let members =
-            all.iter().enumerate().filter(|&(at, it)| leader.is_some() && [Some(fd(at)), it.leader].contains(&leader));
-        let opened = Opened { attr: *attr, place, before: members.map(|(_, it)| it.attr).collect(), leader };
+        let members = all
+            .iter()
+            .enumerate()
+            .filter(|&(at, it)| leader.is_some() && [Some(fd(at)), it.leader].contains(&leader));
+        let opened = Opened {
+            attr: *attr,
+            place,
+            before: members.map(|(_, it)| it.attr).collect(),
+            leader,
+        };
         if let Some(errno) = (self.0.0.refuse)(&opened) {
             return Err(io::Error::from_raw_os_error(errno));
         }
         all.push(opened);
-        Ok(Box::new(Event { kernel: self.clone(), index: all.len() - 1, readings: AtomicU64::new(0) }))
+        Ok(Box::new(Event {
+            kernel: self.clone(),
+            index: all.len() - 1,
+            readings: AtomicU64::new(0),
+        }))
     }
 
     fn is_filtered(&self) -> bool {
@@ -141,15 +175,25 @@ impl Descriptor for Event {
 
     fn read(&self, words: &mut [u64]) -> io::Result<()> {
         let all = self.kernel.0.1.lock().unwrap();
-        let last = all.iter().rfind(|it| it.leader == Some(self.fd())).unwrap_or(&all[self.index]);
+        let last = all
+            .iter()
+            .rfind(|it| it.leader == Some(self.fd()))
+            .unwrap_or(&all[self.index]);
         let enabled = (self.readings.fetch_add(1, Ordering::SeqCst) + 1) * SECOND;
         let running = (enabled as f64 * (self.kernel.0.0.share)(last)) as u64;
-        let counts = last.before.iter().chain([&last.attr]).map(|attr| ((attr.config & 0xffff) + 1) * running / 1000);
+        let counts = last
+            .before
+            .iter()
+            .chain([&last.attr])
+            .map(|attr| ((attr.config & 0xffff) + 1) * running / 1000);
         match words {
             // A sampling event's count and lost samples.
             [_, _] => words.fill(0),
             _ => words.copy_from_slice(
-                &[last.before.len() as u64 + 1, enabled, running].into_iter().chain(counts).collect::<Vec<_>>(),
+                &[last.before.len() as u64 + 1, enabled, running]
+                    .into_iter()
+                    .chain(counts)
+                    .collect::<Vec<_>>(),
             ),
         }
         Ok(())
@@ -158,13 +202,25 @@ impl Descriptor for Event {
     fn id(&self) -> io::Result<u64> {
         // The first real event of the first CPU has id 1, so that records can be made ahead.
         let Opened { attr, place, .. } = &self.kernel.0.1.lock().unwrap()[self.index];
-        Ok(if attr.mmap() == 0 && place.cpu() == Some(0) { 1 } else { 100 + self.index as u64 })
+        Ok(if attr.mmap() == 0 && place.cpu() == Some(0) {
+            1
+        } else {
+            100 + self.index as u64
+        })
     }
 
     fn map(&self, _pages: usize) -> io::Result<Box<dyn Ring>> {
         let first = self.kernel.0.1.lock().unwrap()[self.index].place.cpu() == Some(0);
-        let waiting = if first { self.kernel.0.0.records.iter().rev().cloned().collect() } else { Vec::new() };
-        let mut ring = SmallRing { bytes: [0; 256], head: 0, waiting };
+        let waiting = if first {
+            self.kernel.0.0.records.iter().rev().cloned().collect()
+        } else {
+            Vec::new()
+        };
+        let mut ring = SmallRing {
+            bytes: [0; 256],
+            head: 0,
+            waiting,
+        };
         ring.release(0);
         Ok(Box::new(ring))
     }
@@ -195,7 +251,10 @@ impl Ring for SmallRing {
     }
 
     fn release(&mut self, tail: u64) {
-        while let Some(record) = self.waiting.pop_if(|record| self.head - tail + record.len() as u64 <= 256) {
+        while let Some(record) = self
+            .waiting
+            .pop_if(|record| self.head - tail + record.len() as u64 <= 256)
+        {
             for byte in record {
                 self.bytes[self.head as usize % 256] = byte;
                 self.head += 1;

@@ -14,8 +14,14 @@ use super::{Machine, Topology, value_of};
 impl Machine {
     /// What /proc/cpuinfo says of the first CPU. The kernel takes long to write the rest.
     pub(super) fn cpuinfo(&self) -> String {
-        let lines = File::open(self.proc.join("cpuinfo")).into_iter().flat_map(|file| BufReader::new(file).lines());
-        lines.map_while(Result::ok).take_while(|line| !line.is_empty()).map(|line| line + "\n").collect()
+        let lines = File::open(self.proc.join("cpuinfo"))
+            .into_iter()
+            .flat_map(|file| BufReader::new(file).lines());
+        lines
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .map(|line| line + "\n")
+            .collect()
     }
 
     /// The facts that go with every run.
@@ -25,10 +31,16 @@ impl Machine {
         let title = || Some(catalog?.model_for_id(&cpu_id).ok()?.title());
         Host {
             hostname: self.sysctl("hostname").unwrap_or_default(),
-            cpu: value_of(&info, "model name").map(String::from).or_else(title).unwrap_or_default(),
+            cpu: value_of(&info, "model name")
+                .map(String::from)
+                .or_else(title)
+                .unwrap_or_default(),
             arch: std::env::consts::ARCH.into(),
             kernel: self.sysctl("osrelease").unwrap_or_default(),
-            catalog: catalog.and_then(Catalog::kernel_version).unwrap_or_default().into(),
+            catalog: catalog
+                .and_then(Catalog::kernel_version)
+                .unwrap_or_default()
+                .into(),
             cpu_id,
         }
     }
@@ -39,23 +51,40 @@ impl Machine {
         let count = |count: usize| Some(count as f64);
         let flag = |flag: bool| Some(f64::from(u8::from(flag)));
         let present = cpu_file("present").and_then(|list| cpu_list(&list).ok());
-        let smt = cpu_file("smt/active").map_or(topology.cores() < topology.0.len(), |active| active == "1");
-        let mut cores = Pmu::all(&self.sys).into_iter().filter(|pmu| pmu.class == Class::Core);
-        let slots = cores.find_map(|pmu| number(&pmu.read("caps/slots")?)).filter(|&slots| slots > 0);
+        let smt = cpu_file("smt/active")
+            .map_or(topology.cores() < topology.0.len(), |active| active == "1");
+        let mut cores = Pmu::all(&self.sys)
+            .into_iter()
+            .filter(|pmu| pmu.class == Class::Core);
+        let slots = cores
+            .find_map(|pmu| number(&pmu.read("caps/slots")?))
+            .filter(|&slots| slots > 0);
         let constants = [
             ("smt_on", flag(smt)),
-            ("core_wide", flag(cpus.is_some_and(|cpus| topology.has_whole_cores(cpus)))),
+            (
+                "core_wide",
+                flag(cpus.is_some_and(|cpus| topology.has_whole_cores(cpus))),
+            ),
             ("target_cpu", flag(cpus.is_some())),
-            ("has_pmem", flag(self.sys.0.join("firmware/acpi/tables/NFIT").exists())),
+            (
+                "has_pmem",
+                flag(self.sys.0.join("firmware/acpi/tables/NFIT").exists()),
+            ),
             ("num_packages", count(topology.sockets())),
             ("num_dies", count(topology.dies())),
             ("num_cores", count(topology.cores())),
-            ("num_cpus", count(present.map_or(topology.0.len(), |present| present.len()))),
+            (
+                "num_cpus",
+                count(present.map_or(topology.0.len(), |present| present.len())),
+            ),
             ("num_cpus_online", count(topology.0.len())),
             ("slots", slots.map(|slots| slots as f64)),
             ("system_tsc_freq", self.tsc_hertz()),
         ];
-        constants.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
+        constants
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect()
     }
 
     /// The rate of one CPU's time-stamp counter: from CPUID, or else from the `@ 2.10GHz` of an Intel model name.
@@ -64,12 +93,17 @@ impl Machine {
         {
             use std::arch::x86_64::__cpuid;
             let ratio = (__cpuid(0).eax >= 0x15).then(|| __cpuid(0x15));
-            if let Some(leaf) = ratio.filter(|leaf| leaf.eax != 0 && leaf.ebx != 0 && leaf.ecx != 0) {
+            if let Some(leaf) = ratio.filter(|leaf| leaf.eax != 0 && leaf.ebx != 0 && leaf.ecx != 0)
+            {
                 return Some(f64::from(leaf.ecx) * f64::from(leaf.ebx) / f64::from(leaf.eax));
             }
         }
         let info = self.cpuinfo();
-        let gigahertz = value_of(&info, "model name")?.rsplit_once('@')?.1.trim().strip_suffix("GHz")?;
+        let gigahertz = value_of(&info, "model name")?
+            .rsplit_once('@')?
+            .1
+            .trim()
+            .strip_suffix("GHz")?;
         Some(gigahertz.parse::<f64>().ok()? * 1e9)
     }
 }

@@ -21,15 +21,24 @@ impl Sysfs for SysDirectory {
     }
 
     fn list(&self, directory: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.0.join(directory)).into_iter().flatten().flatten();
-        let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let entries = fs::read_dir(self.0.join(directory))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut names: Vec<_> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
         names.sort();
         names
     }
 }
 
 fn read(path: &Path) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).trim_end().into())
+    Some(
+        String::from_utf8_lossy(&fs::read(path).ok()?)
+            .trim_end()
+            .into(),
+    )
 }
 
 /// A machine: its kernel, and the files in which the kernel describes it.
@@ -48,7 +57,11 @@ impl Machine {
 
     /// The machine whose `sys` and `proc` are in `root`.
     pub fn at(root: &Path, kernel: Box<dyn Kernel>) -> Self {
-        Machine { kernel, sys: SysDirectory(root.join("sys")), proc: root.join("proc") }
+        Machine {
+            kernel,
+            sys: SysDirectory(root.join("sys")),
+            proc: root.join("proc"),
+        }
     }
 
     /// A file of /proc, without its line end.
@@ -67,7 +80,8 @@ impl Machine {
 
     /// Whether the NMI watchdog is on, and so holds a counter of each core.
     pub fn watchdog(&self) -> bool {
-        self.sysctl("nmi_watchdog").is_some_and(|value| value != "0")
+        self.sysctl("nmi_watchdog")
+            .is_some_and(|value| value != "0")
     }
 
     /// A field of this process's `status`.
@@ -78,13 +92,19 @@ impl Machine {
     /// Whether perf_event_paranoid does not apply. A capability counts only in the first user namespace.
     pub fn is_privileged(&self) -> bool {
         const SYS_ADMIN_OR_PERFMON: u64 = 1 << 21 | 1 << 38;
-        let capabilities = self.own_status("CapEff").and_then(|set| u64::from_str_radix(&set, 16).ok());
-        let first_namespace = self.read_proc("self/uid_map").is_none_or(|map| map.ends_with("4294967295"));
+        let capabilities = self
+            .own_status("CapEff")
+            .and_then(|set| u64::from_str_radix(&set, 16).ok());
+        let first_namespace = self
+            .read_proc("self/uid_map")
+            .is_none_or(|map| map.ends_with("4294967295"));
         first_namespace && capabilities.is_some_and(|set| set & SYS_ADMIN_OR_PERFMON != 0)
     }
 
     pub fn has_core_pmu(&self) -> bool {
-        Pmu::all(&self.sys).iter().any(|pmu| pmu.class == Class::Core)
+        Pmu::all(&self.sys)
+            .iter()
+            .any(|pmu| pmu.class == Class::Core)
     }
 
     /// What to tell a user who asks for a hardware event where there is no PMU.
@@ -99,12 +119,20 @@ impl Machine {
 
     /// The maker of the virtual machine that this is, if it shows itself as one.
     pub fn hypervisor(&self) -> Option<String> {
-        let maker = self.sys.read("hypervisor/type").or_else(|| self.sys.read("class/dmi/id/sys_vendor"));
-        let board = self.sys.read("firmware/devicetree/base/compatible").filter(|board| board.contains("dummy-virt"));
+        let maker = self
+            .sys
+            .read("hypervisor/type")
+            .or_else(|| self.sys.read("class/dmi/id/sys_vendor"));
+        let board = self
+            .sys
+            .read("firmware/devicetree/base/compatible")
+            .filter(|board| board.contains("dummy-virt"));
         // x86 has a flag. A maker's name is a guess, since Google and Microsoft make laptops too.
         let flagged = value_of(&self.cpuinfo(), "flags").map(|flags| flags.contains("hypervisor"));
         let known = |maker: &str| {
-            ["xen", "QEMU", "VMware", "Google", "Microsoft", "Parallels"].iter().any(|it| maker.contains(it))
+            ["xen", "QEMU", "VMware", "Google", "Microsoft", "Parallels"]
+                .iter()
+                .any(|it| maker.contains(it))
         };
         flagged
             .unwrap_or(board.is_some() || maker.as_deref().is_some_and(known))

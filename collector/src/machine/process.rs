@@ -22,7 +22,9 @@ impl Machine {
 
     /// The process that a thread belongs to.
     pub fn process_of(&self, tid: i32) -> Option<i32> {
-        value_of(&self.read_proc(&format!("{tid}/status"))?, "Tgid")?.parse().ok()
+        value_of(&self.read_proc(&format!("{tid}/status"))?, "Tgid")?
+            .parse()
+            .ok()
     }
 
     /// Whether a process has a thread that still runs. One whose first thread has ended is a zombie until all have.
@@ -31,30 +33,47 @@ impl Machine {
     }
 
     pub fn thread_runs(&self, tid: i32) -> bool {
-        self.stat_fields(tid).is_some_and(|fields| fields.first().is_some_and(|state| state != "Z"))
+        self.stat_fields(tid)
+            .is_some_and(|fields| fields.first().is_some_and(|state| state != "Z"))
     }
 
     /// The nanoseconds in user mode and in the kernel of a process and the children that it has waited for.
     pub fn process_times(&self, pid: i32) -> Option<[u64; 2]> {
         let fields = self.stat_fields(pid)?;
         let ticks = |at: usize| fields.get(at)?.parse::<u64>().ok();
-        Some([ticks(11)? + ticks(13)?, ticks(12)? + ticks(14)?].map(|ticks| ticks * NANOSECONDS_A_TICK))
+        Some(
+            [ticks(11)? + ticks(13)?, ticks(12)? + ticks(14)?]
+                .map(|ticks| ticks * NANOSECONDS_A_TICK),
+        )
     }
 
     /// The processes that a thread has started, and that nobody has yet waited for.
     pub fn children(&self, pid: i32, tid: i32) -> Vec<i32> {
-        let list = self.read_proc(&format!("{pid}/task/{tid}/children")).unwrap_or_default();
-        list.split_whitespace().filter_map(|child| child.parse().ok()).collect()
+        let list = self
+            .read_proc(&format!("{pid}/task/{tid}/children"))
+            .unwrap_or_default();
+        list.split_whitespace()
+            .filter_map(|child| child.parse().ok())
+            .collect()
     }
 
     /// [`Self::process_times`], summed over `pids` and all that runs below them. `None` if one of `pids` is gone.
     /// A parent is read before its children, so one that ends meanwhile is missed for once, and never counted twice.
     pub fn family_times(&self, pids: &[i32]) -> Option<[u64; 2]> {
-        let (mut unvisited, mut seen, mut sum) = (pids.to_vec(), BTreeSet::from_iter(pids.iter().copied()), [0; 2]);
+        let (mut unvisited, mut seen, mut sum) = (
+            pids.to_vec(),
+            BTreeSet::from_iter(pids.iter().copied()),
+            [0; 2],
+        );
         while let Some(pid) = unvisited.pop() {
-            let [user, system] = self.process_times(pid).or((!pids.contains(&pid)).then_some([0; 2]))?;
+            let [user, system] = self
+                .process_times(pid)
+                .or((!pids.contains(&pid)).then_some([0; 2]))?;
             sum = [sum[0] + user, sum[1] + system];
-            let children = self.threads(pid).into_iter().flat_map(|tid| self.children(pid, tid));
+            let children = self
+                .threads(pid)
+                .into_iter()
+                .flat_map(|tid| self.children(pid, tid));
             unvisited.extend(children.filter(|&child| seen.insert(child)));
         }
         Some(sum)
@@ -64,21 +83,41 @@ impl Machine {
     pub fn cpu_times(&self) -> BTreeMap<u32, [u64; 2]> {
         let times = |line: &str| {
             let (cpu, rest) = line.strip_prefix("cpu")?.split_once(' ')?;
-            let ticks: Vec<u64> = rest.split(' ').map_while(|ticks| ticks.parse().ok()).collect();
-            let [user, nice, system, ..] = ticks[..] else { return None };
-            Some((cpu.parse().ok()?, [user + nice, system].map(|ticks| ticks * NANOSECONDS_A_TICK)))
+            let ticks: Vec<u64> = rest
+                .split(' ')
+                .map_while(|ticks| ticks.parse().ok())
+                .collect();
+            let [user, nice, system, ..] = ticks[..] else {
+                return None;
+            };
+            Some((
+                cpu.parse().ok()?,
+                [user + nice, system].map(|ticks| ticks * NANOSECONDS_A_TICK),
+            ))
         };
-        self.read_proc("stat").unwrap_or_default().lines().filter_map(times).collect()
+        self.read_proc("stat")
+            .unwrap_or_default()
+            .lines()
+            .filter_map(times)
+            .collect()
     }
 
     /// The fields of /proc/PID/stat from the state on. The name before them may hold anything.
     fn stat_fields(&self, pid: i32) -> Option<Vec<String>> {
         let stat = self.read_proc(&format!("{pid}/stat"))?;
-        Some(stat.rsplit_once(") ")?.1.split(' ').map(String::from).collect())
+        Some(
+            stat.rsplit_once(") ")?
+                .1
+                .split(' ')
+                .map(String::from)
+                .collect(),
+        )
     }
 }
 
 fn numbered_entries(directory: PathBuf) -> Vec<i32> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
 }

@@ -19,15 +19,30 @@ pub struct Topology(pub Vec<Location>);
 
 impl Topology {
     pub fn read(sys: &dyn Sysfs) -> anyhow::Result<Self> {
-        let online =
-            sys.read("devices/system/cpu/online").context("/sys/devices/system/cpu is missing: mount sysfs")?;
+        let online = sys
+            .read("devices/system/cpu/online")
+            .context("/sys/devices/system/cpu is missing: mount sysfs")?;
         let locate = |cpu| {
             // An architecture that lacks a level leaves its file out, or writes -1.
-            let id = |file| sys.read(&format!("devices/system/cpu/cpu{cpu}/topology/{file}"))?.parse().ok();
-            let (socket, die) = (id("physical_package_id").unwrap_or(0), id("die_id").unwrap_or(0));
-            Location { socket, die, core: id("core_id").unwrap_or(cpu), cpu }
+            let id = |file| {
+                sys.read(&format!("devices/system/cpu/cpu{cpu}/topology/{file}"))?
+                    .parse()
+                    .ok()
+            };
+            let (socket, die) = (
+                id("physical_package_id").unwrap_or(0),
+                id("die_id").unwrap_or(0),
+            );
+            Location {
+                socket,
+                die,
+                core: id("core_id").unwrap_or(cpu),
+                cpu,
+            }
         };
-        Ok(Topology(cpu_list(&online)?.into_iter().map(locate).collect()))
+        Ok(Topology(
+            cpu_list(&online)?.into_iter().map(locate).collect(),
+        ))
     }
 
     pub fn cpus(&self) -> Vec<u32> {
@@ -35,7 +50,10 @@ impl Topology {
     }
 
     pub fn locate(&self, cpu: u32) -> Option<Location> {
-        self.0.binary_search_by_key(&cpu, |location| location.cpu).ok().map(|at| self.0[at])
+        self.0
+            .binary_search_by_key(&cpu, |location| location.cpu)
+            .ok()
+            .map(|at| self.0[at])
     }
 
     pub fn sockets(&self) -> usize {
@@ -53,8 +71,10 @@ impl Topology {
     /// Whether `cpus`, which ascend, has every hardware thread of each core that it touches.
     pub fn has_whole_cores(&self, cpus: &[u32]) -> bool {
         let core = |at: &Location| (at.socket, at.die, at.core);
-        let (inside, outside): (Vec<&Location>, Vec<_>) =
-            self.0.iter().partition(|at| cpus.binary_search(&at.cpu).is_ok());
+        let (inside, outside): (Vec<&Location>, Vec<_>) = self
+            .0
+            .iter()
+            .partition(|at| cpus.binary_search(&at.cpu).is_ok());
         let touched: BTreeSet<_> = inside.into_iter().map(core).collect();
         !outside.into_iter().any(|at| touched.contains(&core(at)))
     }

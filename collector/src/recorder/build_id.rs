@@ -14,21 +14,45 @@ use crate::machine::Machine;
 
 pub fn of_kernel(machine: &Machine) -> Option<BuildId> {
     let notes = fs::read(machine.sys.0.join("kernel/notes")).ok()?;
-    let mut notes =
-        NoteIterator::<FileHeader64<NativeEndian>>::new(NativeEndian, 4, &notes).ok()?.map_while(Result::ok);
-    BuildId::new(notes.find(|note| note.name() == ELF_NOTE_GNU && note.n_type(NativeEndian) == NT_GNU_BUILD_ID)?.desc())
+    let mut notes = NoteIterator::<FileHeader64<NativeEndian>>::new(NativeEndian, 4, &notes)
+        .ok()?
+        .map_while(Result::ok);
+    BuildId::new(
+        notes
+            .find(|note| {
+                note.name() == ELF_NOTE_GNU && note.n_type(NativeEndian) == NT_GNU_BUILD_ID
+            })?
+            .desc(),
+    )
 }
 
 /// Reads the file at the absolute `path` as the process sees it, in its container. `map_files` reaches even a file that
 /// was deleted, but only for root.
-pub fn of_mapping(machine: &Machine, pid: u32, start: u64, size: u64, path: &[u8]) -> Option<BuildId> {
+pub fn of_mapping(
+    machine: &Machine,
+    pid: u32,
+    start: u64,
+    size: u64,
+    path: &[u8],
+) -> Option<BuildId> {
     let process = machine.proc.join(pid.to_string());
     let ways = [
-        process.join(format!("map_files/{start:x}-{:x}", start.wrapping_add(size))),
-        process.join("root").join(OsStr::from_bytes(path.strip_prefix(b"/")?)),
+        process.join(format!(
+            "map_files/{start:x}-{:x}",
+            start.wrapping_add(size)
+        )),
+        process
+            .join("root")
+            .join(OsStr::from_bytes(path.strip_prefix(b"/")?)),
     ];
     // Opening a device can have effects, and opening a FIFO can block.
-    let open = |way| File::options().read(true).custom_flags(libc::O_NONBLOCK).open(way).ok();
+    let open = |way| {
+        File::options()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(way)
+            .ok()
+    };
     let file = ReadCache::new(ways.iter().filter(|way| way.is_file()).find_map(open)?);
     BuildId::new(object::File::parse(&file).ok()?.build_id().ok()??)
 }

@@ -33,7 +33,11 @@ pub enum Error {
 }
 
 /// Calls `each` for every mapping of `input`. If the process exits midway, the mappings so far are all there are.
-pub fn parse(mut input: impl Read, buffer: &mut [u8], mut each: impl FnMut(Mapping)) -> Result<(), Error> {
+pub fn parse(
+    mut input: impl Read,
+    buffer: &mut [u8],
+    mut each: impl FnMut(Mapping),
+) -> Result<(), Error> {
     // The start of a line that the buffer did not hold whole, and that line's length so far.
     let (mut carried, mut length) = ([0; MAX_LINE], 0);
     let mut number = 0;
@@ -72,10 +76,25 @@ fn parse_line(line: &[u8]) -> Option<Mapping<'_>> {
     let (&permissions, after) = rest.split_first_chunk()?;
     *rest = after.strip_prefix(b" ")?;
     let offset = number::<16>(rest, b' ')?;
-    let device = (number::<16>(rest, b':')?.try_into().ok()?, number::<16>(rest, b' ')?.try_into().ok()?);
+    let device = (
+        number::<16>(rest, b':')?.try_into().ok()?,
+        number::<16>(rest, b' ')?.try_into().ok()?,
+    );
     let inode = number::<10>(rest, b' ')?;
-    let path = if line.len() >= MAX_LINE { TOO_LONG } else { rest.trim_ascii_start() };
-    (start <= end).then_some(Mapping { start, end, permissions, offset, device, inode, path })
+    let path = if line.len() >= MAX_LINE {
+        TOO_LONG
+    } else {
+        rest.trim_ascii_start()
+    };
+    (start <= end).then_some(Mapping {
+        start,
+        end,
+        permissions,
+        offset,
+        device,
+        inode,
+        path,
+    })
 }
 
 /// Takes a number and the `mark` after it, unless the line ends there.
@@ -83,7 +102,9 @@ fn parse_line(line: &[u8]) -> Option<Mapping<'_>> {
 fn number<const RADIX: u32>(rest: &mut &[u8], mark: u8) -> Option<u64> {
     let (mut value, mut digits) = (0u64, 0);
     for &byte in rest.iter().take_while(|&&byte| byte != mark) {
-        value = value.checked_mul(RADIX.into())?.checked_add(char::from(byte).to_digit(RADIX)?.into())?;
+        value = value
+            .checked_mul(RADIX.into())?
+            .checked_add(char::from(byte).to_digit(RADIX)?.into())?;
         digits += 1;
     }
     *rest = rest.get(digits + 1..).unwrap_or_default();
@@ -96,10 +117,24 @@ mod tests {
 
     fn lines(input: impl Read, buffer_size: usize) -> Result<Vec<String>, Error> {
         let mut lines = Vec::new();
-        parse(input, &mut vec![0; buffer_size], |Mapping { start, end, permissions, offset, device, inode, path }| {
-            let (permissions, path) = (permissions.escape_ascii(), path.escape_ascii());
-            lines.push(format!("{start:x}-{end:x} {permissions} {offset:x} {device:?} {inode} <{path}>"));
-        })?;
+        parse(
+            input,
+            &mut vec![0; buffer_size],
+            |Mapping {
+                 start,
+                 end,
+                 permissions,
+                 offset,
+                 device,
+                 inode,
+                 path,
+             }| {
+                let (permissions, path) = (permissions.escape_ascii(), path.escape_ascii());
+                lines.push(format!(
+                    "{start:x}-{end:x} {permissions} {offset:x} {device:?} {inode} <{path}>"
+                ));
+            },
+        )?;
         Ok(lines)
     }
 
@@ -125,7 +160,11 @@ mod tests {
             "ffffffffff600000-ffffffffff601000 --xp 0 (0, 0) 0 <[vsyscall]>",
         ];
         for size in (1..=1024).chain([1 << 16]) {
-            assert_eq!(lines(text.as_bytes(), size).unwrap(), expected, "with a buffer of {size}");
+            assert_eq!(
+                lines(text.as_bytes(), size).unwrap(),
+                expected,
+                "with a buffer of {size}"
+            );
         }
     }
 
@@ -142,7 +181,10 @@ mod tests {
         ];
         for fault in faults {
             let text = format!("1-2 r-xp 0 0:0 0\n{fault}\n");
-            assert!(matches!(lines(text.as_bytes(), 7), Err(Error::Malformed(2))), "{fault}");
+            assert!(
+                matches!(lines(text.as_bytes(), 7), Err(Error::Malformed(2))),
+                "{fault}"
+            );
         }
     }
 
@@ -155,9 +197,15 @@ mod tests {
             }
         }
         let cut = &b"1-2 r-xp 0 0:0 0 /a\n3-4 r-xp 0 0:0 0 /half a pa"[..];
-        assert_eq!(lines(cut.chain(Gone), 16).unwrap(), ["1-2 r-xp 0 (0, 0) 0 </a>"]);
+        assert_eq!(
+            lines(cut.chain(Gone), 16).unwrap(),
+            ["1-2 r-xp 0 (0, 0) 0 </a>"]
+        );
 
-        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let mut child = std::process::Command::new("sleep")
+            .arg("60")
+            .spawn()
+            .unwrap();
         let maps = std::fs::File::open(format!("/proc/{}/maps", child.id())).unwrap();
         let mut after_exit = 0;
         let parsed = parse(maps, &mut [0; 64], |_| {

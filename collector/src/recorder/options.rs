@@ -29,14 +29,22 @@ const BRANCH_FILTERS: [&str; 20] = [
 
 /// Parses `any_call,u` into a `branch_sample_type`.
 pub fn branch_filter(text: &str) -> Result<u64, String> {
-    let bit = |name: &str| BRANCH_FILTERS.iter().position(|known| known.eq_ignore_ascii_case(name.trim()));
+    let bit = |name: &str| {
+        BRANCH_FILTERS
+            .iter()
+            .position(|known| known.eq_ignore_ascii_case(name.trim()))
+    };
     let bits: Option<Vec<_>> = text.split(',').map(bit).collect();
     let filter = bits
         .ok_or_else(|| format!("the filters are {}", BRANCH_FILTERS.join(", ")))?
         .iter()
         .fold(0, |all, bit| all | 1 << bit);
     let kinds = (branch::CALL << 1) - branch::ANY;
-    Ok(if filter & kinds == 0 { filter | branch::ANY } else { filter })
+    Ok(if filter & kinds == 0 {
+        filter | branch::ANY
+    } else {
+        filter
+    })
 }
 
 /// What to record.

@@ -56,12 +56,23 @@ impl<'a> Output<'a> {
         encoder: Encoder,
         data: bool,
     ) -> Result<Self> {
-        ensure!(cfg!(target_endian = "little"), "recording needs a little-endian machine");
+        ensure!(
+            cfg!(target_endian = "little"),
+            "recording needs a little-endian machine"
+        );
         let create = || {
-            if path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
+            if path
+                .metadata()
+                .is_ok_and(|old| old.is_file() && old.len() > 0)
+            {
                 fs::rename(path, path.with_added_extension("old"))?;
             }
-            let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
+            let file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .mode(0o600)
+                .open(path)?;
             Writer::new(BufWriter::with_capacity(1 << 18, file), events)
         };
         Ok(Output {
@@ -95,11 +106,12 @@ impl<'a> Output<'a> {
             let note = "the kernel's addresses are hidden, so its samples will have no module: run as root, with kernel.kptr_restrict below 2";
             self.summary.notes.push(note.into());
         }
-        self.build_ids.extend(build_id::of_kernel(self.machine).map(|build_id| FileId {
-            path: KERNEL.into(),
-            build_id,
-            kernel: true,
-        }));
+        self.build_ids
+            .extend(build_id::of_kernel(self.machine).map(|build_id| FileId {
+                path: KERNEL.into(),
+                build_id,
+                kernel: true,
+            }));
         self.write(&mut records)
     }
 
@@ -123,7 +135,9 @@ impl<'a> Output<'a> {
                 _ => {}
             }
         }
-        self.writer.write_records(records).context("can't write the recording")
+        self.writer
+            .write_records(records)
+            .context("can't write the recording")
     }
 
     /// Marks that every ring buffer has been emptied.
@@ -135,12 +149,16 @@ impl<'a> Output<'a> {
     pub fn write_lost(&mut self, id: u64, lost: u64) -> Result<()> {
         let mut record = Vec::new();
         Encoder { id, ..self.encoder }.lost_samples(&mut record, lost);
-        self.writer.write_records(&record).context("can't write the recording")
+        self.writer
+            .write_records(&record)
+            .context("can't write the recording")
     }
 
     /// Completes the file. `command` is the recorder's command line.
     pub fn finish(mut self, command: Vec<String>) -> Result<Summary> {
-        let (host, known) = (self.machine.host(None), |text: String| Some(text).filter(|text| !text.is_empty()));
+        let (host, known) = (self.machine.host(None), |text: String| {
+            Some(text).filter(|text| !text.is_empty())
+        });
         let info = Info {
             host: known(host.hostname),
             kernel: known(host.kernel),
@@ -153,12 +171,24 @@ impl<'a> Output<'a> {
             build_ids: self.build_ids,
             tracing: self.tracing,
         };
-        let file = self.writer.finish(&info).context("can't write the recording")?;
+        let file = self
+            .writer
+            .finish(&info)
+            .context("can't write the recording")?;
         self.summary.bytes = file.get_ref().metadata()?.len();
         let Summary { samples, lost, .. } = self.summary;
         let notes = [
-            (samples == 0, "no samples were taken: record for longer, or at a higher rate".into()),
-            (lost > 0, format!("{} samples were lost to full buffers: lower the rate, or raise -m", thousands(lost))),
+            (
+                samples == 0,
+                "no samples were taken: record for longer, or at a higher rate".into(),
+            ),
+            (
+                lost > 0,
+                format!(
+                    "{} samples were lost to full buffers: lower the rate, or raise -m",
+                    thousands(lost)
+                ),
+            ),
             (
                 self.throttles > 0,
                 format!(
@@ -174,32 +204,55 @@ impl<'a> Output<'a> {
                 ),
             ),
         ];
-        self.summary.notes.extend(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
+        self.summary.notes.extend(
+            notes
+                .into_iter()
+                .filter_map(|(applies, note)| applies.then_some(note)),
+        );
         Ok(self.summary)
     }
 
     fn identify(&mut self, record: &mut [u8]) {
         let flags = u16::from_le_bytes([record[4], record[5]]);
-        let path = record[PATH..].split(|&byte| byte == 0).next().unwrap_or_default();
+        let path = record[PATH..]
+            .split(|&byte| byte == 0)
+            .next()
+            .unwrap_or_default();
         if flags & misc::MMAP_DATA != 0 || !path.starts_with(b"/") || path.starts_with(b"//") {
             return;
         }
         // A failure is tried again: it may only mean that the process which mapped the file had already ended.
-        let build_id = self.files.entry([&record[IDENTITY], path].concat()).or_default();
+        let build_id = self
+            .files
+            .entry([&record[IDENTITY], path].concat())
+            .or_default();
         *build_id = build_id.take().or_else(|| {
             let build_id = match record[IDENTITY].split_at(4) {
-                ([size, ..], id) if flags & misc::MMAP_BUILD_ID != 0 => BuildId::new(id.get(..usize::from(*size))?),
-                _ => {
-                    build_id::of_mapping(self.machine, word(record, 8) as u32, word(record, 16), word(record, 24), path)
+                ([size, ..], id) if flags & misc::MMAP_BUILD_ID != 0 => {
+                    BuildId::new(id.get(..usize::from(*size))?)
                 }
+                _ => build_id::of_mapping(
+                    self.machine,
+                    word(record, 8) as u32,
+                    word(record, 16),
+                    word(record, 24),
+                    path,
+                ),
             }?;
-            let file = FileId { path: String::from_utf8_lossy(path).into(), build_id: build_id.clone(), kernel: false };
+            let file = FileId {
+                path: String::from_utf8_lossy(path).into(),
+                build_id: build_id.clone(),
+                kernel: false,
+            };
             if !self.build_ids.contains(&file) {
                 self.build_ids.push(file);
             }
             Some(build_id)
         });
-        if let Some(id) = build_id.as_ref().map(|id| &id.bytes()[..id.bytes().len().min(BuildId::RECORDED_SIZE)]) {
+        if let Some(id) = build_id
+            .as_ref()
+            .map(|id| &id.bytes()[..id.bytes().len().min(BuildId::RECORDED_SIZE)])
+        {
             record[4..6].copy_from_slice(&(flags | misc::MMAP_BUILD_ID).to_le_bytes());
             let identity = &mut record[IDENTITY];
             identity.fill(0);
@@ -210,5 +263,8 @@ impl<'a> Output<'a> {
 }
 
 fn word(record: &[u8], at: usize) -> u64 {
-    record.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |&bytes| u64::from_le_bytes(bytes))
+    record
+        .get(at..)
+        .and_then(<[u8]>::first_chunk)
+        .map_or(0, |&bytes| u64::from_le_bytes(bytes))
 }

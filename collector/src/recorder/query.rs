@@ -48,12 +48,40 @@ pub fn executable(maps: &File, mut each: impl FnMut(Mapping)) -> io::Result<()> 
         // SAFETY: the kernel writes one `Query`, and at most `name_size` bytes at `name_address`.
         if unsafe { libc::ioctl(maps.as_raw_fd(), REQUEST, &mut query) } < 0 {
             let error = io::Error::last_os_error();
-            return if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) { Ok(()) } else { Err(error) };
+            return if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) {
+                Ok(())
+            } else {
+                Err(error)
+            };
         }
-        let Query { start, end, flags, offset, inode, major, minor, name_size, .. } = query;
-        let permissions = std::array::from_fn(|bit| if flags >> bit & 1 == 1 { b"rwxs"[bit] } else { b"---p"[bit] });
+        let Query {
+            start,
+            end,
+            flags,
+            offset,
+            inode,
+            major,
+            minor,
+            name_size,
+            ..
+        } = query;
+        let permissions = std::array::from_fn(|bit| {
+            if flags >> bit & 1 == 1 {
+                b"rwxs"[bit]
+            } else {
+                b"---p"[bit]
+            }
+        });
         let path = &name[..(name_size as usize).saturating_sub(1)];
-        each(Mapping { start, end, permissions, offset, device: (major, minor), inode, path });
+        each(Mapping {
+            start,
+            end,
+            permissions,
+            offset,
+            device: (major, minor),
+            inode,
+            path,
+        });
         address = end;
     }
 }
@@ -64,15 +92,24 @@ mod tests {
 
     #[test]
     fn the_query_gives_what_the_text_does() {
-        let (maps, mut asked, mut read) = (File::open("/proc/self/maps").unwrap(), Vec::new(), Vec::new());
+        let (maps, mut asked, mut read) = (
+            File::open("/proc/self/maps").unwrap(),
+            Vec::new(),
+            Vec::new(),
+        );
         match executable(&maps, |mapping| asked.push(format!("{mapping:?}"))) {
             Err(error) => {
-                return assert_eq!(error.raw_os_error(), Some(libc::ENOTTY), "only an older kernel may refuse");
+                return assert_eq!(
+                    error.raw_os_error(),
+                    Some(libc::ENOTTY),
+                    "only an older kernel may refuse"
+                );
             }
             Ok(()) => assert!(asked.len() >= 2),
         }
         // x86's legacy page is in every process's text, but is no mapping of its own.
-        let wanted = |mapping: &Mapping| mapping.permissions[2] == b'x' && mapping.path != b"[vsyscall]";
+        let wanted =
+            |mapping: &Mapping| mapping.permissions[2] == b'x' && mapping.path != b"[vsyscall]";
         let parsed = crate::recorder::maps::parse(maps, &mut [0; 4096], |it| {
             read.extend(wanted(&it).then(|| format!("{it:?}")))
         });

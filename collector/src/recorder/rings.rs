@@ -50,13 +50,22 @@ impl Rings {
         pages: Option<usize>,
     ) -> Result<Self> {
         let starts_on_exec = matches!(target, Target::Command);
-        let mut rings = Rings { events: Vec::new(), buffers: BTreeMap::new(), starts_on_exec, records: Vec::new() };
+        let mut rings = Rings {
+            events: Vec::new(),
+            buffers: BTreeMap::new(),
+            starts_on_exec,
+            records: Vec::new(),
+        };
         for (at, event) in events.iter().enumerate() {
             let open = rings.open_event(
                 machine,
                 target,
                 event,
-                if at + 1 == events.len() { tracked } else { sampled },
+                if at + 1 == events.len() {
+                    tracked
+                } else {
+                    sampled
+                },
                 pages,
             )?;
             anyhow::ensure!(!open.ids.is_empty(), "the process has ended");
@@ -74,29 +83,43 @@ impl Rings {
         pages: Option<usize>,
     ) -> Result<Open> {
         let (name, leads) = (event.name.clone(), event.leader.is_none());
-        let mut open = Open { name, attr: event.attr, leads, descriptors: HashMap::new(), ids: Vec::new() };
+        let mut open = Open {
+            name,
+            attr: event.attr,
+            leads,
+            descriptors: HashMap::new(),
+            ids: Vec::new(),
+        };
         let is_its_cpu = |cpu: &u32| event.cpus.as_ref().is_none_or(|cpus| cpus.contains(cpu));
         for &place in places {
-            let Some(cpu) = place.cpu().filter(is_its_cpu) else { continue };
-            let leader = event.leader.and_then(|leader| self.events[leader].descriptors.get(&place));
+            let Some(cpu) = place.cpu().filter(is_its_cpu) else {
+                continue;
+            };
+            let leader = event
+                .leader
+                .and_then(|leader| self.events[leader].descriptors.get(&place));
             if !leads && leader.is_none() {
                 continue;
             }
             target.follow(&mut open.attr, place, leads);
-            let descriptor = match machine.kernel.open(&open.attr, place, leader.map(|leader| leader.fd())) {
-                Ok(descriptor) => descriptor,
-                // The thread ended after it was listed.
-                Err(error) if error.raw_os_error() == Some(libc::ESRCH) => continue,
-                Err(error) => {
-                    let refusal = Refusal {
-                        error: &error,
-                        class: event.class,
-                        place,
-                        in_kernel: open.attr.exclude_kernel() == 0,
-                    };
-                    bail!("can't sample {}: {}", event.name, refusal.explain(machine));
-                }
-            };
+            let descriptor =
+                match machine
+                    .kernel
+                    .open(&open.attr, place, leader.map(|leader| leader.fd()))
+                {
+                    Ok(descriptor) => descriptor,
+                    // The thread ended after it was listed.
+                    Err(error) if error.raw_os_error() == Some(libc::ESRCH) => continue,
+                    Err(error) => {
+                        let refusal = Refusal {
+                            error: &error,
+                            class: event.class,
+                            place,
+                            in_kernel: open.attr.exclude_kernel() == 0,
+                        };
+                        bail!("can't sample {}: {}", event.name, refusal.explain(machine));
+                    }
+                };
             self.attach(cpu, &*descriptor, pages)?;
             open.ids.push((place, descriptor.id()?));
             open.descriptors.insert(place, descriptor);
@@ -104,15 +127,31 @@ impl Rings {
         Ok(open)
     }
 
-    fn attach(&mut self, cpu: u32, descriptor: &dyn Descriptor, pages: Option<usize>) -> Result<()> {
+    fn attach(
+        &mut self,
+        cpu: u32,
+        descriptor: &dyn Descriptor,
+        pages: Option<usize>,
+    ) -> Result<()> {
         if let Some(buffer) = self.buffers.get(&cpu) {
-            return descriptor.redirect(buffer.owner).context("can't share a ring buffer");
+            return descriptor
+                .redirect(buffer.owner)
+                .context("can't share a ring buffer");
         }
-        let pages = pages.unwrap_or((DEFAULT_BYTES / crate::kernel::page_size()).max(1)).next_power_of_two();
+        let pages = pages
+            .unwrap_or((DEFAULT_BYTES / crate::kernel::page_size()).max(1))
+            .next_power_of_two();
         let ring = descriptor.map(pages).with_context(|| {
             format!("can't lock a buffer of {pages} pages for each CPU: lower -m, end other recordings, or raise kernel.perf_event_mlock_kb")
         })?;
-        self.buffers.insert(cpu, Buffer { owner: descriptor.fd(), ring, tail: 0 });
+        self.buffers.insert(
+            cpu,
+            Buffer {
+                owner: descriptor.fd(),
+                ring,
+                tail: 0,
+            },
+        );
         Ok(())
     }
 
@@ -125,7 +164,9 @@ impl Rings {
     }
 
     pub fn samples_kernel(&self) -> bool {
-        self.sampled().iter().any(|event| event.attr.exclude_kernel() == 0)
+        self.sampled()
+            .iter()
+            .any(|event| event.attr.exclude_kernel() == 0)
     }
 
     pub fn descriptions(&self) -> Vec<EventDescription> {
@@ -139,7 +180,10 @@ impl Rings {
 
     /// For records that are to look like the tracker's.
     pub fn encoder(&self) -> Encoder {
-        Encoder { sample_type: self.tracker().attr.sample_type, id: self.tracker().ids[0].1 }
+        Encoder {
+            sample_type: self.tracker().attr.sample_type,
+            id: self.tracker().ids[0].1,
+        }
     }
 
     /// The descriptors that become readable when a buffer is half full.
@@ -152,7 +196,9 @@ impl Rings {
     }
 
     pub fn set_sampling(&self, on: bool) -> Result<()> {
-        self.sampled().iter().try_for_each(|event| self.switch(event, on))
+        self.sampled()
+            .iter()
+            .try_for_each(|event| self.switch(event, on))
     }
 
     fn switch(&self, event: &Open, on: bool) -> Result<()> {
@@ -187,10 +233,16 @@ impl Rings {
     /// Writes each event's own count of lost samples, where the kernel keeps one.
     pub fn report_lost(&self, output: &mut Output) -> Result<()> {
         let mut total = 0;
-        for event in self.sampled().iter().filter(|event| event.attr.read_format != 0) {
+        for event in self
+            .sampled()
+            .iter()
+            .filter(|event| event.attr.read_format != 0)
+        {
             for &(place, id) in &event.ids {
                 let mut count_and_lost = [0; 2];
-                event.descriptors[&place].read(&mut count_and_lost).context("can't read an event")?;
+                event.descriptors[&place]
+                    .read(&mut count_and_lost)
+                    .context("can't read an event")?;
                 if let [_, lost @ (1..)] = count_and_lost {
                     output.write_lost(id, lost)?;
                     total += lost;

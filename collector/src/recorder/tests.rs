@@ -8,7 +8,10 @@ use super::*;
 use crate::kernel::played::{Opened, Rules, Stage};
 
 fn with_branches() -> Options {
-    Options { branches: Some(branch::ANY), ..Options::default() }
+    Options {
+        branches: Some(branch::ANY),
+        ..Options::default()
+    }
 }
 
 fn stage(rules: Rules) -> Stage {
@@ -17,16 +20,28 @@ fn stage(rules: Rules) -> Stage {
 
 /// A sample as the kernel lays it out, with branches as `(from, to, mispredicted)`, the newest first.
 fn sample(time: u64, branches: &[(u64, u64, bool)]) -> Vec<u8> {
-    let entries = branches.iter().flat_map(|&(from, to, missed)| [from, to, if missed { 1 } else { 2 } | 5 << 4]);
-    let fields: Vec<u64> =
-        [1, 0x40_1000, 7 << 32 | 7, time, 0, branches.len() as u64].into_iter().chain(entries).collect();
-    let header = u64::from(kind::SAMPLE) | u64::from(misc::USER) << 32 | (8 + 8 * fields.len() as u64) << 48;
-    [header].iter().chain(&fields).flat_map(|word| word.to_le_bytes()).collect()
+    let entries = branches
+        .iter()
+        .flat_map(|&(from, to, missed)| [from, to, if missed { 1 } else { 2 } | 5 << 4]);
+    let fields: Vec<u64> = [1, 0x40_1000, 7 << 32 | 7, time, 0, branches.len() as u64]
+        .into_iter()
+        .chain(entries)
+        .collect();
+    let header =
+        u64::from(kind::SAMPLE) | u64::from(misc::USER) << 32 | (8 + 8 * fields.len() as u64) << 48;
+    [header]
+        .iter()
+        .chain(&fields)
+        .flat_map(|word| word.to_le_bytes())
+        .collect()
 }
 
 #[test]
 fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
-    let encoder = perfdata::Encoder { sample_type: field::IDENTIFIER | field::TID | field::TIME | field::CPU, id: 1 };
+    let encoder = perfdata::Encoder {
+        sample_type: field::IDENTIFIER | field::TID | field::TIME | field::CPU,
+        id: 1,
+    };
     let mut records = vec![Vec::new()];
     let program = Mmap {
         pid: Some(7),
@@ -36,19 +51,44 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
         path: b"/played",
         build_id: None,
     };
-    encoder.mmap(&mut records[0], Origin { pid: 7, tid: 7, ..Origin::default() }, &program);
+    encoder.mmap(
+        &mut records[0],
+        Origin {
+            pid: 7,
+            tid: 7,
+            ..Origin::default()
+        },
+        &program,
+    );
     // Samples of 104 and 80 bytes, which between them cross the ring's end in every field.
     for time in 1..=100 {
-        records.push(sample(2 * time, &[(0x40_1080, 0x40_1000, time % 10 == 0), (0x40_2000, 0x40_1040, false)]));
-        records.extend((time % 4 == 0).then(|| sample(2 * time + 1, &[(0x40_3000, 0x40_3010, false)])));
+        records.push(sample(
+            2 * time,
+            &[
+                (0x40_1080, 0x40_1000, time % 10 == 0),
+                (0x40_2000, 0x40_1040, false),
+            ],
+        ));
+        records.extend(
+            (time % 4 == 0).then(|| sample(2 * time + 1, &[(0x40_3000, 0x40_3010, false)])),
+        );
     }
-    let stage = stage(Rules { records, ..Rules::default() });
-    let mut recorder = Recorder::open(&stage.machine, &Target::Command, None, &with_branches()).unwrap();
+    let stage = stage(Rules {
+        records,
+        ..Rules::default()
+    });
+    let mut recorder =
+        Recorder::open(&stage.machine, &Target::Command, None, &with_branches()).unwrap();
     assert_eq!(recorder.event_names(), ["br_retired"]);
     let file = tempfile::NamedTempFile::new().unwrap();
-    let mut output =
-        Output::create(&stage.machine, file.path(), recorder.rings.descriptions(), recorder.rings.encoder(), false)
-            .unwrap();
+    let mut output = Output::create(
+        &stage.machine,
+        file.path(),
+        recorder.rings.descriptions(),
+        recorder.rings.encoder(),
+        false,
+    )
+    .unwrap();
     (0..100).for_each(|_| recorder.rings.drain(&mut output).unwrap());
     assert_eq!(output.finish(Vec::new()).unwrap().samples, 125);
 
@@ -56,16 +96,31 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
     let edges: Vec<_> = profile
         .edges
         .iter()
-        .map(|it| (it.from.0, it.to.0, it.weight.count, it.weight.mispredicts, it.weight.cycles))
+        .map(|it| {
+            (
+                it.from.0,
+                it.to.0,
+                it.weight.count,
+                it.weight.mispredicts,
+                it.weight.cycles,
+            )
+        })
         .collect();
     let expected = [
         (0x1080, 0x1000, 100, Some(10), Some(500)),
         (0x2000, 0x1040, 100, Some(0), Some(500)),
         (0x3000, 0x3010, 25, Some(0), Some(125)),
     ];
-    assert_eq!((profile.modules[0].path.as_str(), &edges[..]), ("/played", &expected[..]));
     assert_eq!(
-        profile.ranges.iter().map(|it| (it.begin.0, it.end.0, it.count)).collect::<Vec<_>>(),
+        (profile.modules[0].path.as_str(), &edges[..]),
+        ("/played", &expected[..])
+    );
+    assert_eq!(
+        profile
+            .ranges
+            .iter()
+            .map(|it| (it.begin.0, it.end.0, it.count))
+            .collect::<Vec<_>>(),
         [(0x1040, 0x1080, 100)]
     );
 }
@@ -73,62 +128,129 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
 #[test]
 fn records_of_every_size_leave_the_ring_whole_from_every_place() {
     let records: Vec<_> = (0..900)
-        .map(|time| sample(time + 1, &vec![(time, time + 1, false); ((time + time / 9) % 9) as usize]))
+        .map(|time| {
+            sample(
+                time + 1,
+                &vec![(time, time + 1, false); ((time + time / 9) % 9) as usize],
+            )
+        })
         .collect();
-    let stage = stage(Rules { records: records.clone(), ..Rules::default() });
-    let mut rings = Recorder::open(&stage.machine, &Target::Command, None, &with_branches()).unwrap().rings;
+    let stage = stage(Rules {
+        records: records.clone(),
+        ..Rules::default()
+    });
+    let mut rings = Recorder::open(&stage.machine, &Target::Command, None, &with_branches())
+        .unwrap()
+        .rings;
     let file = tempfile::NamedTempFile::new().unwrap();
-    let mut output = Output::create(&stage.machine, file.path(), rings.descriptions(), rings.encoder(), false).unwrap();
-    records.iter().for_each(|_| rings.drain(&mut output).unwrap());
+    let mut output = Output::create(
+        &stage.machine,
+        file.path(),
+        rings.descriptions(),
+        rings.encoder(),
+        false,
+    )
+    .unwrap();
+    records
+        .iter()
+        .for_each(|_| rings.drain(&mut output).unwrap());
     assert_eq!(output.finish(Vec::new()).unwrap().samples, 900);
     let written = std::fs::read(file.path()).unwrap();
     let mut rest = written.as_slice();
     for record in &records {
-        rest = &rest[memchr::memmem::find(rest, record).expect("each record is there, in order") + record.len()..];
+        rest = &rest[memchr::memmem::find(rest, record).expect("each record is there, in order")
+            + record.len()..];
     }
 }
 
 fn refusing(errno: i32, refuses: impl Fn(&Opened) -> bool + Send + Sync + 'static) -> Stage {
-    stage(Rules { refuse: Box::new(move |it| refuses(it).then_some(errno)), ..Rules::default() })
+    stage(Rules {
+        refuse: Box::new(move |it| refuses(it).then_some(errno)),
+        ..Rules::default()
+    })
 }
 
 #[test]
 fn the_precise_level_steps_down_on_an_old_kernel() {
-    let stage =
-        refusing(libc::EINVAL, |it| it.attr.precise_ip() > 1 || it.attr.read_format != 0 || it.attr.build_id() == 1);
-    let options = Options { events: vec!["cycles:ppp".into()], ..Options::default() };
+    let stage = refusing(libc::EINVAL, |it| {
+        it.attr.precise_ip() > 1 || it.attr.read_format != 0 || it.attr.build_id() == 1
+    });
+    let options = Options {
+        events: vec!["cycles:ppp".into()],
+        ..Options::default()
+    };
     let recorder = Recorder::open(&stage.machine, &Target::Command, None, &options).unwrap();
-    assert_eq!(recorder.notes, ["cycles:ppp is sampled at precise level 1, the highest that the kernel accepts"]);
-    let real = stage.opened().into_iter().filter(|it| it.attr.inherit() == 1 && it.attr.type_ == 0);
-    assert_eq!(real.map(|it| it.attr.precise_ip()).collect::<Vec<_>>(), [1; 8]);
+    assert_eq!(
+        recorder.notes,
+        ["cycles:ppp is sampled at precise level 1, the highest that the kernel accepts"]
+    );
+    let real = stage
+        .opened()
+        .into_iter()
+        .filter(|it| it.attr.inherit() == 1 && it.attr.type_ == 0);
+    assert_eq!(
+        real.map(|it| it.attr.precise_ip()).collect::<Vec<_>>(),
+        [1; 8]
+    );
 }
 
 #[test]
 fn a_precise_event_keeps_its_level_whatever_the_driver_thinks_of_guests() {
     // As AMD's IBS does, and as Apple's PMU does.
     for refused in [1, 0] {
-        let stage = refusing(libc::EINVAL, move |it| it.attr.type_ == 0 && it.attr.exclude_guest() == refused);
-        let options = Options { events: vec!["cycles:pp".into()], ..Options::default() };
-        assert_eq!(Recorder::open(&stage.machine, &Target::Command, None, &options).unwrap().notes, [""; 0]);
+        let stage = refusing(libc::EINVAL, move |it| {
+            it.attr.type_ == 0 && it.attr.exclude_guest() == refused
+        });
+        let options = Options {
+            events: vec!["cycles:pp".into()],
+            ..Options::default()
+        };
+        assert_eq!(
+            Recorder::open(&stage.machine, &Target::Command, None, &options)
+                .unwrap()
+                .notes,
+            [""; 0]
+        );
     }
 }
 
 #[test]
 fn a_build_id_that_one_process_could_not_give_is_taken_from_the_next() {
     let stage = stage(Rules::default());
-    let rings = Recorder::open(&stage.machine, &Target::Command, None, &Options::default()).unwrap().rings;
+    let rings = Recorder::open(&stage.machine, &Target::Command, None, &Options::default())
+        .unwrap()
+        .rings;
     let file = tempfile::NamedTempFile::new().unwrap();
-    let mut output = Output::create(&stage.machine, file.path(), rings.descriptions(), rings.encoder(), false).unwrap();
+    let mut output = Output::create(
+        &stage.machine,
+        file.path(),
+        rings.descriptions(),
+        rings.encoder(),
+        false,
+    )
+    .unwrap();
     for pid in [7, 8] {
-        stage.write(&format!("proc/{pid}/task/{pid}/maps"), "1000-2000 r-xp 0 8:1 99 /program");
+        stage.write(
+            &format!("proc/{pid}/task/{pid}/maps"),
+            "1000-2000 r-xp 0 8:1 99 /program",
+        );
     }
     // Process 7 has ended by the time that its file is looked for.
-    let (program, root) = (std::env::current_exe().unwrap(), stage.machine.proc.join("8/root"));
+    let (program, root) = (
+        std::env::current_exe().unwrap(),
+        stage.machine.proc.join("8/root"),
+    );
     std::fs::create_dir(&root).unwrap();
     std::os::unix::fs::symlink(program, root.join("program")).unwrap();
-    let expected =
-        build_id::of_mapping(&stage.machine, 8, 0x1000, 0x1000, b"/program").expect("this test has a build id");
-    let found = |output: &Output| output.build_ids.iter().map(|file| file.build_id.clone()).collect::<Vec<_>>();
+    let expected = build_id::of_mapping(&stage.machine, 8, 0x1000, 0x1000, b"/program")
+        .expect("this test has a build id");
+    let found = |output: &Output| {
+        output
+            .build_ids
+            .iter()
+            .map(|file| file.build_id.clone())
+            .collect::<Vec<_>>()
+    };
     output.describe_process(7).unwrap();
     assert_eq!(found(&output), []);
     output.describe_process(8).unwrap();
@@ -138,13 +260,31 @@ fn a_build_id_that_one_process_could_not_give_is_taken_from_the_next() {
 #[test]
 fn missing_branch_hardware_is_an_error_that_names_the_way_out() {
     let message = |stage: Stage, branches| {
-        let options = Options { branches: Some(branch_filter(branches).unwrap()), ..Options::default() };
-        Recorder::open(&stage.machine, &Target::Command, None, &options).err().unwrap().to_string()
+        let options = Options {
+            branches: Some(branch_filter(branches).unwrap()),
+            ..Options::default()
+        };
+        Recorder::open(&stage.machine, &Target::Command, None, &options)
+            .err()
+            .unwrap()
+            .to_string()
     };
-    assert!(message(refusing(libc::EOPNOTSUPP, |it| it.attr.branch_sample_type != 0), "u").contains("record --step"));
     assert!(
-        message(refusing(libc::EOPNOTSUPP, |it| it.attr.branch_sample_type > 15), "any_call")
-            .contains("not with that filter")
+        message(
+            refusing(libc::EOPNOTSUPP, |it| it.attr.branch_sample_type != 0),
+            "u"
+        )
+        .contains("record --step")
     );
-    assert_eq!([branch_filter("u"), branch_filter("Cond, k")], [Ok(0b1001), Ok(1 << 10 | 2)]);
+    assert!(
+        message(
+            refusing(libc::EOPNOTSUPP, |it| it.attr.branch_sample_type > 15),
+            "any_call"
+        )
+        .contains("not with that filter")
+    );
+    assert_eq!(
+        [branch_filter("u"), branch_filter("Cond, k")],
+        [Ok(0b1001), Ok(1 << 10 | 2)]
+    );
 }

@@ -16,7 +16,12 @@ use crate::machine::Machine;
 const DEFAULT_FREQUENCY: u64 = 4000;
 /// Events that fire on taken branches weigh each path by how often it ran, which is what compilers want. Zen 3 samples
 /// branches with its own event only. Then come Intel's, AMD's and Arm's. The period is a prime, to keep out of step with loops.
-const BRANCH_EVENTS: [&str; 4] = ["branch-brs", "BR_INST_RETIRED.NEAR_TAKEN:P", "ex_ret_brn_tkn", "br_retired"];
+const BRANCH_EVENTS: [&str; 4] = [
+    "branch-brs",
+    "BR_INST_RETIRED.NEAR_TAKEN:P",
+    "ex_ret_brn_tkn",
+    "br_retired",
+];
 const BRANCH_PERIOD: u64 = 1_000_003;
 /// The bits of a branch filter that choose user space, the kernel and the hypervisor.
 const BRANCH_LEVELS: u64 = 0b111;
@@ -50,15 +55,22 @@ impl Trial<'_> {
         }
         if self.options.branches.is_some() {
             let cores = encoder.core_pmus().count();
-            let on_every_core =
-                |name: &&&str| encoder.encode_for_metric("", name).is_ok_and(|events| events.len() == cores);
+            let on_every_core = |name: &&&str| {
+                encoder
+                    .encode_for_metric("", name)
+                    .is_ok_and(|events| events.len() == cores)
+            };
             let mut defaults = BRANCH_EVENTS.iter().filter(on_every_core);
-            let chosen = defaults.find_map(|name| self.list(encoder, name, Some(Rate::Period(BRANCH_PERIOD))).ok());
+            let chosen = defaults.find_map(|name| {
+                self.list(encoder, name, Some(Rate::Period(BRANCH_PERIOD)))
+                    .ok()
+            });
             return chosen.map_or_else(|| self.list(encoder, "cycles:P", None), Ok);
         }
         self.list(encoder, "cycles:P", None).or_else(|error| {
             let timer = self.list(encoder, "cpu-clock", None)?;
-            self.notes.push(format!("{error}. Sampling cpu-clock, a timer, instead"));
+            self.notes
+                .push(format!("{error}. Sampling cpu-clock, a timer, instead"));
             Ok(timer)
         })
     }
@@ -74,24 +86,51 @@ impl Trial<'_> {
         attr.set_mmap_data(self.options.data.into());
         // From Linux 5.12 the kernel gives build ids itself, even for a process that is gone before we look.
         attr.set_build_id(1);
-        if self.machine.kernel.open(&attr, Place::Thread { tid: 0, cpu: None }, None).is_err() {
+        if self
+            .machine
+            .kernel
+            .open(&attr, Place::Thread { tid: 0, cpu: None }, None)
+            .is_err()
+        {
             attr.set_build_id(0);
         }
-        Sampled { name: "dummy:u".into(), attr, class: Class::Software, cpus: None, leader: None, tracepoint: None }
+        Sampled {
+            name: "dummy:u".into(),
+            attr,
+            class: Class::Software,
+            cpus: None,
+            leader: None,
+            tracepoint: None,
+        }
     }
 
-    fn list(&mut self, encoder: &Encoder, list: &str, default_rate: Option<Rate>) -> Result<Vec<Sampled>> {
+    fn list(
+        &mut self,
+        encoder: &Encoder,
+        list: &str,
+        default_rate: Option<Rate>,
+    ) -> Result<Vec<Sampled>> {
         let mut sampled: Vec<Sampled> = Vec::new();
         for item in syntax::parse(list)? {
             // A group is one for each PMU: its index, and its trial descriptor.
             let mut leaders: Vec<(String, usize, Box<dyn Descriptor>)> = Vec::new();
             for spec in &item.events {
                 for event in encoder.encode(spec)? {
-                    let (pmu, tracepoint) = (event.pmu.clone(), event.is_tracepoint().then(|| spec.head.clone()));
+                    let (pmu, tracepoint) = (
+                        event.pmu.clone(),
+                        event.is_tracepoint().then(|| spec.head.clone()),
+                    );
                     let leader = leaders.iter().find(|(known, ..)| *known == pmu);
-                    let opened = self.event(event, leader.map(|(.., open)| &**open), default_rate)?;
-                    let Some((accepted, open)) = opened else { continue };
-                    let accepted = Sampled { leader: leader.map(|(_, at, _)| *at), tracepoint, ..accepted };
+                    let opened =
+                        self.event(event, leader.map(|(.., open)| &**open), default_rate)?;
+                    let Some((accepted, open)) = opened else {
+                        continue;
+                    };
+                    let accepted = Sampled {
+                        leader: leader.map(|(_, at, _)| *at),
+                        tracepoint,
+                        ..accepted
+                    };
                     if accepted.leader.is_none() {
                         leaders.push((pmu, sampled.len(), open));
                     }
@@ -100,14 +139,19 @@ impl Trial<'_> {
             }
         }
         if sampled.is_empty() {
-            bail!("can't sample {list}: its PMU has none of the measured CPUs, or the process has ended");
+            bail!(
+                "can't sample {list}: its PMU has none of the measured CPUs, or the process has ended"
+            );
         }
         Ok(sampled)
     }
 
     fn rate(&mut self, wanted: Option<Rate>) -> Rate {
-        let limit =
-            self.machine.sysctl("perf_event_max_sample_rate").and_then(|limit| limit.parse().ok()).unwrap_or(u64::MAX);
+        let limit = self
+            .machine
+            .sysctl("perf_event_max_sample_rate")
+            .and_then(|limit| limit.parse().ok())
+            .unwrap_or(u64::MAX);
         match wanted {
             Some(Rate::Frequency(hertz)) if hertz > limit => {
                 self.notes.push(format!(
@@ -133,29 +177,50 @@ impl Trial<'_> {
             event.name
         );
         let cpus = event.attrs[0].cpus.clone();
-        let fits = |place: &&Place| cpus.as_ref().zip(place.cpu()).is_none_or(|(cpus, cpu)| cpus.contains(&cpu));
-        let Some(&place) = self.places.iter().find(fits) else { return Ok(None) };
+        let fits = |place: &&Place| {
+            cpus.as_ref()
+                .zip(place.cpu())
+                .is_none_or(|(cpus, cpu)| cpus.contains(&cpu))
+        };
+        let Some(&place) = self.places.iter().find(fits) else {
+            return Ok(None);
+        };
         let each = event.is_tracepoint().then_some(Rate::Period(1));
-        let attempt =
-            Attempt { rate: self.rate(event.rate.or(self.options.rate).or(default_rate).or(each)), place, leader };
+        let attempt = Attempt {
+            rate: self.rate(event.rate.or(self.options.rate).or(default_rate).or(each)),
+            place,
+            leader,
+        };
         let mut opened = self.open(&event, attempt, self.options.branches);
-        let restricted =
-            opened.as_ref().is_err_and(is_denied) && !event.modifiers.chooses_levels() && !event.is_of_the_kernel();
+        let restricted = opened.as_ref().is_err_and(is_denied)
+            && !event.modifiers.chooses_levels()
+            && !event.is_of_the_kernel();
         if restricted {
             event.restrict_to_user();
             opened = self.open(&event, attempt, self.options.branches);
         }
         let (attr, open) = opened.map_err(|error| self.explain(&error, &event, attempt))?;
         if restricted {
-            let note =
-                "only user space is sampled: the kernel too needs root, or kernel.perf_event_paranoid of 1 or less";
+            let note = "only user space is sampled: the kernel too needs root, or kernel.perf_event_paranoid of 1 or less";
             self.notes.push(note.into());
         }
         let (name, level) = (event.name, attr.precise_ip());
         if level < event.modifiers.precise.into() && !event.modifiers.most_precise {
-            self.notes.push(format!("{name} is sampled at precise level {level}, the highest that the kernel accepts"));
+            self.notes.push(format!(
+                "{name} is sampled at precise level {level}, the highest that the kernel accepts"
+            ));
         }
-        Ok(Some((Sampled { name, attr, class: event.class, cpus, leader: None, tracepoint: None }, open)))
+        Ok(Some((
+            Sampled {
+                name,
+                attr,
+                class: event.class,
+                cpus,
+                leader: None,
+                tracepoint: None,
+            },
+            open,
+        )))
     }
 
     /// Opens `event` at the highest precise level that the kernel accepts. The error is that of the plainest attribute.
@@ -172,22 +237,42 @@ impl Trial<'_> {
             (branches.is_some(), field::BRANCH_STACK),
             (event.is_tracepoint(), field::RAW),
             // One hit of a tracepoint may count for many, such as the nanoseconds that a task ran.
-            (event.is_tracepoint() && attempt.rate == Rate::Period(1), field::PERIOD),
+            (
+                event.is_tracepoint() && attempt.rate == Rate::Period(1),
+                field::PERIOD,
+            ),
         ];
-        attr.sample_type |= extras.iter().filter(|(wanted, _)| *wanted).map(|(_, field)| field).sum::<u64>();
+        attr.sample_type |= extras
+            .iter()
+            .filter(|(wanted, _)| *wanted)
+            .map(|(_, field)| field)
+            .sum::<u64>();
         attr.branch_sample_type = branches.unwrap_or(0);
         // Linux 7.3 takes a call chain for a look into the kernel, even that of an event which leaves the kernel out.
-        attr.set_exclude_callchain_kernel(attr.exclude_kernel() & u64::from(self.options.call_chains));
+        attr.set_exclude_callchain_kernel(
+            attr.exclude_kernel() & u64::from(self.options.call_chains),
+        );
         // Intel's PEBS and Apple's PMU want guests left out, and AMD's IBS refuses to leave anything out.
-        let guests = if event.modifiers.chooses_machine() { vec![attr.exclude_guest()] } else { vec![1, 0] };
+        let guests = if event.modifiers.chooses_machine() {
+            vec![attr.exclude_guest()]
+        } else {
+            vec![1, 0]
+        };
         let mut last = io::Error::other("no attempt");
         for precise in (0..=event.modifiers.precise).rev() {
             // Linux 6.0 and later count the samples that an event lost.
-            for (guest, format) in guests.iter().flat_map(|&guest| [(guest, PERF_FORMAT_LOST), (guest, 0)]) {
+            for (guest, format) in guests
+                .iter()
+                .flat_map(|&guest| [(guest, PERF_FORMAT_LOST), (guest, 0)])
+            {
                 attr.set_precise_ip(precise.into());
                 attr.set_exclude_guest(guest);
                 attr.read_format = format.into();
-                match self.machine.kernel.open(&attr, attempt.place, attempt.leader.map(Descriptor::fd)) {
+                match self.machine.kernel.open(
+                    &attr,
+                    attempt.place,
+                    attempt.leader.map(Descriptor::fd),
+                ) {
                     Ok(open) => return Ok((attr, open)),
                     Err(error) => last = error,
                 }
@@ -199,18 +284,37 @@ impl Trial<'_> {
     /// Tells a fault of the event from a lack of branch records, by trying it without them.
     fn explain(&self, error: &io::Error, event: &Event, attempt: Attempt) -> anyhow::Error {
         let opens = |branches| self.open(event, attempt, branches).is_ok();
-        match self.options.branches.filter(|_| !is_denied(error) && (opens(None) || !self.machine.has_core_pmu())) {
+        match self
+            .options
+            .branches
+            .filter(|_| !is_denied(error) && (opens(None) || !self.machine.has_core_pmu()))
+        {
             Some(filter) if filter & !BRANCH_LEVELS != branch::ANY && opens(Some(branch::ANY)) => {
                 anyhow!("this CPU records branches, but not with that filter: -b records all")
             }
             Some(_) if event.class != Class::Core && self.machine.has_core_pmu() => {
-                anyhow!("can't record branches on {}: only the CPU's own events have them, so leave -e out", event.name)
+                anyhow!(
+                    "can't record branches on {}: only the CPU's own events have them, so leave -e out",
+                    event.name
+                )
             }
-            Some(_) => anyhow!("can't record branches on {}: {NO_BRANCH_RECORDS}", event.name),
+            Some(_) => anyhow!(
+                "can't record branches on {}: {NO_BRANCH_RECORDS}",
+                event.name
+            ),
             None => {
                 let in_kernel = event.modifiers.includes_kernel();
-                let refusal = Refusal { error, class: event.class, place: attempt.place, in_kernel };
-                anyhow!("can't sample {}: {}", event.name, refusal.explain(self.machine))
+                let refusal = Refusal {
+                    error,
+                    class: event.class,
+                    place: attempt.place,
+                    in_kernel,
+                };
+                anyhow!(
+                    "can't sample {}: {}",
+                    event.name,
+                    refusal.explain(self.machine)
+                )
             }
         }
     }

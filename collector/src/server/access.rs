@@ -42,28 +42,52 @@ impl Access {
     }
 
     fn is_listed(&self, host: &str) -> bool {
-        self.hosts.iter().any(|known| known.eq_ignore_ascii_case(host))
+        self.hosts
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(host))
     }
 }
 
 fn header(request: &Request, name: HeaderName) -> Option<&str> {
-    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+    request
+        .headers()
+        .get(name)
+        .map(|value| value.to_str().unwrap_or_default())
 }
 
-pub async fn require_token(State(server): Shared, request: Request, next: Next) -> Result<Response, Failure> {
+pub async fn require_token(
+    State(server): Shared,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
     let bearer = header(&request, AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let given =
-        bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim());
+    let given = bearer
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |(_, token)| token.trim());
     // Hashing first hides the token's length too.
     let is = |token: &str| bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
     let access = &server.access;
-    let (full, uploads, metrics) = (is(&access.token), is(&access.upload_token), is(&access.metrics_token));
+    let (full, uploads, metrics) = (
+        is(&access.token),
+        is(&access.upload_token),
+        is(&access.metrics_token),
+    );
     let route = (request.method(), request.uri().path());
-    if full || (uploads && route == (&Method::POST, "/api/runs")) || (metrics && route == (&Method::GET, "/metrics")) {
+    if full
+        || (uploads && route == (&Method::POST, "/api/runs"))
+        || (metrics && route == (&Method::GET, "/metrics"))
+    {
         Ok(next.run(request).await)
     } else if uploads || metrics {
-        let allowed = if uploads { "uploads" } else { "reading /metrics" };
-        Err(Failure::new(StatusCode::FORBIDDEN, format!("this token allows only {allowed}")))
+        let allowed = if uploads {
+            "uploads"
+        } else {
+            "reading /metrics"
+        };
+        Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            format!("this token allows only {allowed}"),
+        ))
     } else {
         Err(Failure::new(
             StatusCode::UNAUTHORIZED,
@@ -72,15 +96,25 @@ pub async fn require_token(State(server): Shared, request: Request, next: Next) 
     }
 }
 
-pub async fn require_own_origin(State(server): Shared, request: Request, next: Next) -> Result<Response, Failure> {
+pub async fn require_own_origin(
+    State(server): Shared,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
     let authority = header(&request, HOST).and_then(|host| host.parse::<Authority>().ok());
     let host = authority.as_ref().map_or("", Authority::host);
     let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
     if !(is_address || host.eq_ignore_ascii_case("localhost") || server.access.is_listed(host)) {
-        let message = format!("this server does not answer to the name `{host}`: start it with --allow-host {host}");
+        let message = format!(
+            "this server does not answer to the name `{host}`: start it with --allow-host {host}"
+        );
         return Err(Failure::new(StatusCode::FORBIDDEN, message));
     }
-    let is_own = |origin: &str| origin.parse::<Uri>().is_ok_and(|origin| origin.authority() == authority.as_ref());
+    let is_own = |origin: &str| {
+        origin
+            .parse::<Uri>()
+            .is_ok_and(|origin| origin.authority() == authority.as_ref())
+    };
     if !header(&request, ORIGIN).is_none_or(is_own) {
         let message = "the request comes from another site's page. A proxy must pass the Host header on unchanged";
         return Err(Failure::new(StatusCode::FORBIDDEN, message));

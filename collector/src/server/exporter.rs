@@ -22,7 +22,10 @@ pub struct Exporter(Mutex<Result<String, Failure>>);
 
 impl Default for Exporter {
     fn default() -> Self {
-        let idle = Failure::new(StatusCode::NOT_FOUND, "nothing is exported: start `serve` with -e, -M or --topdown");
+        let idle = Failure::new(
+            StatusCode::NOT_FOUND,
+            "nothing is exported: start `serve` with -e, -M or --topdown",
+        );
         Exporter(Mutex::new(Err(idle)))
     }
 }
@@ -50,8 +53,13 @@ impl Exporter {
                 let mut counting = Counting::select(&server.machine, &topology, job)?;
                 counting.header.interval_ms = Some(interval_ms);
                 let formulas = counting.formulas.clone();
-                let mut sink =
-                    Pages { server: &server, opened: opened.clone(), formulas, totals: Vec::new(), start: 0 };
+                let mut sink = Pages {
+                    server: &server,
+                    opened: opened.clone(),
+                    formulas,
+                    totals: Vec::new(),
+                    start: 0,
+                };
                 let (mut watch, _stopper) = Watch::new(None)?;
                 counting.run(&mut watch, &mut sink)
             };
@@ -74,7 +82,13 @@ impl Exporter {
 
 pub async fn scrape(State(server): Shared) -> Result<impl IntoResponse, Failure> {
     let page = lock(&server.exporter.0).clone()?;
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page))
+    Ok((
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
+        page,
+    ))
 }
 
 struct Pages<'a> {
@@ -97,10 +111,16 @@ impl Sink for Pages<'_> {
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()> {
         let rows = header.rows(std::mem::replace(&mut self.start, interval.end), interval);
-        let mut totals =
-            Family::new("pmuscope_event_total", "counter", "Events since the server started, scaled for multiplexing.");
-        let mut levels =
-            Family::new("pmuscope_event_level", "gauge", "The last reading of an event that gives a level.");
+        let mut totals = Family::new(
+            "pmuscope_event_total",
+            "counter",
+            "Events since the server started, scaled for multiplexing.",
+        );
+        let mut levels = Family::new(
+            "pmuscope_event_level",
+            "gauge",
+            "The last reading of an event that gives a level.",
+        );
         let mut shares = Family::new(
             "pmuscope_event_running_ratio",
             "gauge",
@@ -108,9 +128,13 @@ impl Sink for Pages<'_> {
         );
         // An event that stands in several groups is exported from the first.
         let mut names = HashSet::new();
-        let exported: Vec<usize> =
-            (0..header.columns.len()).filter(|&at| names.insert(&header.columns[at].name)).collect();
-        for (row, sums) in rows.iter().zip(self.totals.chunks_mut(header.columns.len())) {
+        let exported: Vec<usize> = (0..header.columns.len())
+            .filter(|&at| names.insert(&header.columns[at].name))
+            .collect();
+        for (row, sums) in rows
+            .iter()
+            .zip(self.totals.chunks_mut(header.columns.len()))
+        {
             for &at in &exported {
                 let (column, count) = (&header.columns[at], row.counts[at]);
                 let labels = [
@@ -118,7 +142,10 @@ impl Sink for Pages<'_> {
                     ("unit", &column.unit),
                     ("scope", row.scope.as_deref().unwrap_or_default()),
                 ];
-                sums[at] = count.value().map(|value| value + sums[at].unwrap_or(0.0)).or(sums[at]);
+                sums[at] = count
+                    .value()
+                    .map(|value| value + sums[at].unwrap_or(0.0))
+                    .or(sums[at]);
                 match column.level_over {
                     Some(Axis::Time) => levels.add(&labels, count.value()),
                     _ => totals.add(&labels, sums[at]),
@@ -126,20 +153,38 @@ impl Sink for Pages<'_> {
                 shares.add(&labels, count.running());
             }
         }
-        self.server.exporter.set(Ok([totals, levels, shares, self.metrics(&rows)].map(Family::text).concat()));
+        self.server
+            .exporter
+            .set(Ok([totals, levels, shares, self.metrics(&rows)]
+                .map(Family::text)
+                .concat()));
         Ok(())
     }
 }
 
 impl Pages<'_> {
     fn metrics(&self, rows: &[Row]) -> Family {
-        let Formulas { analysis, metrics, .. } = &self.formulas;
-        let mut family = Family::new("pmuscope_metric", "gauge", "A metric over the last interval.");
+        let Formulas {
+            analysis, metrics, ..
+        } = &self.formulas;
+        let mut family = Family::new(
+            "pmuscope_metric",
+            "gauge",
+            "A metric over the last interval.",
+        );
         for row in rows {
-            let (values, scope) = (analysis.evaluate(row), row.scope.as_deref().unwrap_or_default());
+            let (values, scope) = (
+                analysis.evaluate(row),
+                row.scope.as_deref().unwrap_or_default(),
+            );
             for &id in metrics {
                 let metric = &analysis.graph()[id];
-                let labels = [("name", &*metric.name), ("pmu", &metric.pmu), ("unit", metric.unit()), ("scope", scope)];
+                let labels = [
+                    ("name", &*metric.name),
+                    ("pmu", &metric.pmu),
+                    ("unit", metric.unit()),
+                    ("scope", scope),
+                ];
                 family.add(&labels, analysis.value(id, &values).value);
             }
         }
@@ -156,20 +201,42 @@ struct Family {
 
 impl Family {
     fn new(name: &'static str, kind: &str, help: &str) -> Self {
-        Family { name, heading: format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"), samples: String::new() }
+        Family {
+            name,
+            heading: format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"),
+            samples: String::new(),
+        }
     }
 
     /// An unknown value has no sample, and an empty label is left out.
     fn add(&mut self, labels: &[(&str, &str)], value: Option<f64>) {
         let Some(value) = value else { return };
         let quoted = |(name, text): &(&str, &str)| {
-            format!("{name}=\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+            format!(
+                "{name}=\"{}\"",
+                text.replace('\\', r"\\")
+                    .replace('"', "\\\"")
+                    .replace('\n', r"\n")
+            )
         };
-        let labels: Vec<_> = labels.iter().filter(|(_, text)| !text.is_empty()).map(quoted).collect();
-        let _ = writeln!(self.samples, "{}{{{}}} {value}", self.name, labels.join(","));
+        let labels: Vec<_> = labels
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(quoted)
+            .collect();
+        let _ = writeln!(
+            self.samples,
+            "{}{{{}}} {value}",
+            self.name,
+            labels.join(",")
+        );
     }
 
     fn text(self) -> String {
-        if self.samples.is_empty() { self.samples } else { self.heading + &self.samples }
+        if self.samples.is_empty() {
+            self.samples
+        } else {
+            self.heading + &self.samples
+        }
     }
 }

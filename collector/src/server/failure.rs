@@ -32,14 +32,22 @@ impl IntoResponse for Failure {
 
 /// Gives the libraries' own refusals, which are plain text or empty, the form of a [`Failure`].
 pub async fn in_json(response: Response) -> Response {
-    let is_json = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    let is_json = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind == "application/json");
     if is_json || response.status().as_u16() < 400 {
         return response;
     }
     let (mut head, body) = response.into_parts();
-    let text = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let text = axum::body::to_bytes(body, usize::MAX)
+        .await
+        .unwrap_or_default();
     let error = match head.status {
-        StatusCode::PAYLOAD_TOO_LARGE => format!("a JSON body may have at most {} KiB", super::MOST_JSON_BYTES >> 10),
+        StatusCode::PAYLOAD_TOO_LARGE => format!(
+            "a JSON body may have at most {} KiB",
+            super::MOST_JSON_BYTES >> 10
+        ),
         status if text.is_empty() => status.canonical_reason().unwrap_or_default().to_lowercase(),
         _ => String::from_utf8_lossy(&text).into(),
     };
@@ -57,9 +65,9 @@ impl From<store::Error> for Failure {
         let status = match &error {
             store::Error::NoSuchRun(_) => StatusCode::NOT_FOUND,
             store::Error::Io(error) => match error.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
-                    StatusCode::INSUFFICIENT_STORAGE
-                }
+                io::ErrorKind::StorageFull
+                | io::ErrorKind::QuotaExceeded
+                | io::ErrorKind::FileTooLarge => StatusCode::INSUFFICIENT_STORAGE,
                 _ => StatusCode::INTERNAL_SERVER_ERROR,
             },
             _ => StatusCode::UNPROCESSABLE_ENTITY,

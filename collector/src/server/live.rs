@@ -45,8 +45,12 @@ struct Collector<'a> {
 
 impl Sink for Collector<'_> {
     fn begin(&mut self, header: &Header) -> anyhow::Result<()> {
-        let collection =
-            Collection { serial: now_ms(), request: self.request.clone(), running: true, ..Collection::default() };
+        let collection = Collection {
+            serial: now_ms(),
+            request: self.request.clone(),
+            running: true,
+            ..Collection::default()
+        };
         *lock(&self.slot.current) = Some((collection, Writer::new(Vec::new(), header)?));
         self.opened.take().map(|opened| opened.send(Ok(())));
         Ok(())
@@ -57,7 +61,11 @@ impl Sink for Collector<'_> {
         let (_, writer) = current.as_mut().context("the collection is gone")?;
         writer.interval(interval)?;
         self.intervals += 1;
-        ensure!(writer.output().len() < MOST_BYTES, "a live collection ends at {}", text::bytes(MOST_BYTES as u64));
+        ensure!(
+            writer.output().len() < MOST_BYTES,
+            "a live collection ends at {}",
+            text::bytes(MOST_BYTES as u64)
+        );
         ensure!(
             self.intervals < MOST_INTERVALS,
             "a live collection ends at {}",
@@ -68,18 +76,45 @@ impl Sink for Collector<'_> {
 }
 
 /// A process, or else the whole machine.
-pub fn target_of(machine: &Machine, topology: &Topology, pid: Option<i32>) -> anyhow::Result<Target> {
-    pid.map_or_else(|| Target::cpus(topology, None, Vec::new()), |pid| Target::processes(machine, &[pid]))
+pub fn target_of(
+    machine: &Machine,
+    topology: &Topology,
+    pid: Option<i32>,
+) -> anyhow::Result<Target> {
+    pid.map_or_else(
+        || Target::cpus(topology, None, Vec::new()),
+        |pid| Target::processes(machine, &[pid]),
+    )
 }
 
-fn collect(server: &Server, request: &LiveRequest, mut watch: Watch, opened: mpsc::Sender<anyhow::Result<()>>) {
-    let mut sink = Collector { slot: &server.live, request, opened: Some(opened), intervals: 0 };
+fn collect(
+    server: &Server,
+    request: &LiveRequest,
+    mut watch: Watch,
+    opened: mpsc::Sender<anyhow::Result<()>>,
+) {
+    let mut sink = Collector {
+        slot: &server.live,
+        request,
+        opened: Some(opened),
+        intervals: 0,
+    };
     let mut count = || {
         let (machine, selection) = (&server.machine, &request.selection());
         let topology = Topology::read(&machine.sys)?;
         let target = target_of(machine, &topology, request.pid)?;
-        let grouping = if request.per_cpu { Grouping::Cpu } else { Grouping::All };
-        let job = Job { target: &target, grouping, selection, catalog: server.catalog.as_ref(), sheet: None };
+        let grouping = if request.per_cpu {
+            Grouping::Cpu
+        } else {
+            Grouping::All
+        };
+        let job = Job {
+            target: &target,
+            grouping,
+            selection,
+            catalog: server.catalog.as_ref(),
+            sheet: None,
+        };
         let mut counting = Counting::select(machine, &topology, job)?;
         counting.header.interval_ms = request.interval_ms.or(Some(1000));
         counting.run(&mut watch, &mut sink)
@@ -91,7 +126,10 @@ fn collect(server: &Server, request: &LiveRequest, mut watch: Watch, opened: mps
         collection.running = false;
         // Whatever ended it, its intervals are whole.
         let finished = writer.finish(&Ending::default());
-        collection.error = outcome.and_then(|_| Ok(finished?)).err().map(|error| format!("{error:#}"));
+        collection.error = outcome
+            .and_then(|_| Ok(finished?))
+            .err()
+            .map(|error| format!("{error:#}"));
     }
 }
 
@@ -107,26 +145,46 @@ fn describe(server: &Server) -> Live {
         no_pmu: (!machine.has_core_pmu()).then(|| machine.why_no_core_pmu().into()),
         collection: None,
     });
-    Live { collection, ..facts.clone() }
+    Live {
+        collection,
+        ..facts.clone()
+    }
 }
 
 pub async fn state(State(server): Shared) -> Json<Live> {
     Json(describe(&server))
 }
 
-pub async fn start(State(server): Shared, Json(request): Json<LiveRequest>) -> Result<Json<Live>, Failure> {
-    if request.interval_ms.is_some_and(|interval| !INTERVALS_MS.contains(&interval)) {
-        return Err(Failure::bad_request("the interval must be from 50 ms to an hour"));
+pub async fn start(
+    State(server): Shared,
+    Json(request): Json<LiveRequest>,
+) -> Result<Json<Live>, Failure> {
+    if request
+        .interval_ms
+        .is_some_and(|interval| !INTERVALS_MS.contains(&interval))
+    {
+        return Err(Failure::bad_request(
+            "the interval must be from 50 ms to an hour",
+        ));
     }
     if request.per_cpu && request.pid.is_some() {
-        return Err(Failure::bad_request("`per_cpu` is for the whole machine: leave `pid` out"));
+        return Err(Failure::bad_request(
+            "`per_cpu` is for the whole machine: leave `pid` out",
+        ));
     }
     blocking(move || {
         let mut thread = lock(&server.live.thread);
-        if thread.as_ref().is_some_and(|(_, thread)| !thread.is_finished()) {
-            return Err(Failure::new(StatusCode::CONFLICT, "a live collection is running: stop it first"));
+        if thread
+            .as_ref()
+            .is_some_and(|(_, thread)| !thread.is_finished())
+        {
+            return Err(Failure::new(
+                StatusCode::CONFLICT,
+                "a live collection is running: stop it first",
+            ));
         }
-        let ((watch, stopper), (opened, outcome), own) = (Watch::new(None)?, mpsc::channel(), Arc::clone(&server));
+        let ((watch, stopper), (opened, outcome), own) =
+            (Watch::new(None)?, mpsc::channel(), Arc::clone(&server));
         let counting = std::thread::spawn(move || collect(&own, &request, watch, opened));
         outcome.recv().context("the collection ended at once")??;
         *thread = Some((stopper, counting));
@@ -155,26 +213,47 @@ pub struct Part {
     from: usize,
 }
 
-pub async fn data(State(server): Shared, Query(Part { serial, from }): Query<Part>) -> Result<Vec<u8>, Failure> {
+pub async fn data(
+    State(server): Shared,
+    Query(Part { serial, from }): Query<Part>,
+) -> Result<Vec<u8>, Failure> {
     let current = lock(&server.live.current);
-    let rest =
-        current.as_ref().filter(|(it, _)| it.serial == serial).and_then(|(_, writer)| writer.output().get(from..));
-    rest.map(<[u8]>::to_vec).ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "that collection has been replaced"))
+    let rest = current
+        .as_ref()
+        .filter(|(it, _)| it.serial == serial)
+        .and_then(|(_, writer)| writer.output().get(from..));
+    rest.map(<[u8]>::to_vec)
+        .ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "that collection has been replaced"))
 }
 
 pub async fn keep(
     State(server): Shared,
     Json(Rename { name }): Json<Rename>,
 ) -> Result<(StatusCode, Json<Receipt>), Failure> {
-    let name = (!name.trim().is_empty()).then(|| api::name(&name)).transpose().map_err(Failure::bad_request)?;
-    let bytes =
-        lock(&server.live.current).as_ref().filter(|(it, _)| !it.running).map(|(_, writer)| writer.output().clone());
-    let bytes =
-        bytes.ok_or_else(|| Failure::new(StatusCode::CONFLICT, "only a collection that has stopped can be kept"))?;
+    let name = (!name.trim().is_empty())
+        .then(|| api::name(&name))
+        .transpose()
+        .map_err(Failure::bad_request)?;
+    let bytes = lock(&server.live.current)
+        .as_ref()
+        .filter(|(it, _)| !it.running)
+        .map(|(_, writer)| writer.output().clone());
+    let bytes = bytes.ok_or_else(|| {
+        Failure::new(
+            StatusCode::CONFLICT,
+            "only a collection that has stopped can be kept",
+        )
+    })?;
     let store = move || {
         let staged = server.store.stage()?;
         std::fs::write(staged.path(), bytes)?;
-        server.store.commit(staged, Description { name, ..Description::default() })
+        server.store.commit(
+            staged,
+            Description {
+                name,
+                ..Description::default()
+            },
+        )
     };
     blocking(store).await.map(uploads::stored)
 }
@@ -183,13 +262,28 @@ pub async fn processes(State(server): Shared) -> Result<Json<Processes>, Failure
     blocking(move || {
         let machine = &server.machine;
         // Kernel threads have no command line.
-        let is_program = |pid: &i32| machine.read_proc(&format!("{pid}/cmdline")).is_some_and(|line| !line.is_empty());
+        let is_program = |pid: &i32| {
+            machine
+                .read_proc(&format!("{pid}/cmdline"))
+                .is_some_and(|line| !line.is_empty())
+        };
         let mut pids: Vec<_> = machine.processes().into_iter().filter(is_program).collect();
         pids.sort_by_cached_key(|&pid| {
-            std::cmp::Reverse(machine.process_times(pid).map(|[user, system]| user + system))
+            std::cmp::Reverse(
+                machine
+                    .process_times(pid)
+                    .map(|[user, system]| user + system),
+            )
         });
-        let named = |pid| Some(Process { pid, name: machine.read_proc(&format!("{pid}/comm"))? });
-        anyhow::Ok(Json(Processes { processes: pids.into_iter().filter_map(named).collect() }))
+        let named = |pid| {
+            Some(Process {
+                pid,
+                name: machine.read_proc(&format!("{pid}/comm"))?,
+            })
+        };
+        anyhow::Ok(Json(Processes {
+            processes: pids.into_iter().filter_map(named).collect(),
+        }))
     })
     .await
 }
@@ -203,22 +297,45 @@ mod tests {
     /// Why a collection of so many CPUs ends, and the intervals that it then holds.
     fn collect_without_end(cpus: usize) -> (String, usize) {
         let (slot, request) = Default::default();
-        let mut sink = Collector { slot: &slot, request: &request, opened: None, intervals: 0 };
-        let header =
-            Header { columns: vec![Column::default()], scopes: vec![Scope::default(); cpus], ..Header::default() };
-        let interval = Interval { end: 1, cells: vec![Some(Reading::new(u64::MAX, 1 << 62, 1 << 61)); cpus] };
+        let mut sink = Collector {
+            slot: &slot,
+            request: &request,
+            opened: None,
+            intervals: 0,
+        };
+        let header = Header {
+            columns: vec![Column::default()],
+            scopes: vec![Scope::default(); cpus],
+            ..Header::default()
+        };
+        let interval = Interval {
+            end: 1,
+            cells: vec![Some(Reading::new(u64::MAX, 1 << 62, 1 << 61)); cpus],
+        };
         sink.begin(&header).unwrap();
-        let why = (0..2 * MOST_INTERVALS).find_map(|_| sink.interval(&header, &interval).err()).unwrap();
+        let why = (0..2 * MOST_INTERVALS)
+            .find_map(|_| sink.interval(&header, &interval).err())
+            .unwrap();
         let (_, writer) = lock(&slot.current).take().unwrap();
-        assert_eq!(Run::parse(writer.output()).unwrap().intervals, sink.intervals, "it can be kept whole");
+        assert_eq!(
+            Run::parse(writer.output()).unwrap().intervals,
+            sink.intervals,
+            "it can be kept whole"
+        );
         (why.to_string(), sink.intervals)
     }
 
     #[test]
     fn a_collection_that_nobody_stops_ends_at_its_limits() {
-        assert_eq!(collect_without_end(1), ("a live collection ends at 50,000 intervals".into(), 50_000));
+        assert_eq!(
+            collect_without_end(1),
+            ("a live collection ends at 50,000 intervals".into(), 50_000)
+        );
         let (why, intervals) = collect_without_end(1000);
         assert_eq!(why, "a live collection ends at 64 MiB");
-        assert!(intervals.abs_diff((64 << 20) / 31_000) < 5, "{intervals} intervals of 31 bytes a CPU");
+        assert!(
+            intervals.abs_diff((64 << 20) / 31_000) < 5,
+            "{intervals} intervals of 31 bytes a CPU"
+        );
     }
 }

@@ -60,35 +60,68 @@ impl Server {
         catalog: Option<Catalog>,
         upload_bytes: u64,
     ) -> Arc<Self> {
-        let (uploads, exporter, live) =
-            (uploads::Uploads::new(upload_bytes), Exporter::default(), live::Slot::default());
-        Arc::new(Server { store, access, machine, catalog, uploads, exporter, live })
+        let (uploads, exporter, live) = (
+            uploads::Uploads::new(upload_bytes),
+            Exporter::default(),
+            live::Slot::default(),
+        );
+        Arc::new(Server {
+            store,
+            access,
+            machine,
+            catalog,
+            uploads,
+            exporter,
+            live,
+        })
     }
 
     /// Answers on `listener` until the process is ended. The store is consistent at every moment, so any signal will
     /// do. A client that does nothing for `patience` is dropped.
-    pub fn serve(self: Arc<Self>, listener: TcpListener, patience: Duration) -> io::Result<Infallible> {
+    pub fn serve(
+        self: Arc<Self>,
+        listener: TcpListener,
+        patience: Duration,
+    ) -> io::Result<Infallible> {
         crate::kernel::raise_descriptor_limit()?;
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.max_blocking_threads(MOST_THREADS).enable_all().build()?;
+        let runtime = runtime
+            .max_blocking_threads(MOST_THREADS)
+            .enable_all()
+            .build()?;
         runtime.block_on(connections::accept(listener, self.routes(), patience))
     }
 
     fn routes(self: Arc<Self>) -> Router {
         let quickly = CompressionLayer::new().quality(CompressionLevel::Fastest);
         let api = Router::new()
-            .route("/api/runs", get(runs::list).layer(quickly).post(uploads::upload))
-            .route("/api/runs/{id}", get(runs::entry).patch(runs::rename).delete(runs::delete))
+            .route(
+                "/api/runs",
+                get(runs::list).layer(quickly).post(uploads::upload),
+            )
+            .route(
+                "/api/runs/{id}",
+                get(runs::entry).patch(runs::rename).delete(runs::delete),
+            )
             .route("/api/runs/{id}/data", get(runs::download))
-            .route("/api/live", get(live::state).post(live::start).delete(live::stop))
+            .route(
+                "/api/live",
+                get(live::state).post(live::start).delete(live::stop),
+            )
             .route("/api/live/data", get(live::data))
             .route("/api/live/keep", post(live::keep))
             .route("/api/record", post(record::record))
             .route("/api/processes", get(live::processes))
-            .route("/api/{*other}", any(async || Failure::new(StatusCode::NOT_FOUND, "the API has no such route")))
+            .route(
+                "/api/{*other}",
+                any(async || Failure::new(StatusCode::NOT_FOUND, "the API has no such route")),
+            )
             .route("/metrics", get(exporter::scrape))
             .route_layer(from_fn_with_state(self.clone(), access::require_token))
-            .layer((map_response(failure::in_json), DefaultBodyLimit::max(MOST_JSON_BYTES)));
+            .layer((
+                map_response(failure::in_json),
+                DefaultBodyLimit::max(MOST_JSON_BYTES),
+            ));
         api.fallback(get(site::file).layer(CompressionLayer::new()))
             .layer(from_fn_with_state(self.clone(), access::require_own_origin))
             .layer(map_response(site::protect))
@@ -101,7 +134,8 @@ async fn blocking<T: Send + 'static, E: Into<Failure> + Send + 'static>(
     work: impl FnOnce() -> Result<T, E> + Send + 'static,
 ) -> Result<T, Failure> {
     let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error))?.map_err(Into::into)
+    done.map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+        .map_err(Into::into)
 }
 
 /// What these locks guard is replaced whole, so a panic leaves it usable.

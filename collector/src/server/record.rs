@@ -22,15 +22,24 @@ static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 /// Answers when the recording is stored.
 pub async fn record(
     State(server): Shared,
-    Json(RecordRequest { seconds, pid, branches }): Json<RecordRequest>,
+    Json(RecordRequest {
+        seconds,
+        pid,
+        branches,
+    }): Json<RecordRequest>,
 ) -> Result<(StatusCode, Json<Receipt>), Failure> {
     if !SECONDS.contains(&seconds) {
-        return Err(Failure::bad_request("a recording takes from 0.1 to 60 seconds"));
+        return Err(Failure::bad_request(
+            "a recording takes from 0.1 to 60 seconds",
+        ));
     }
     let record = move || {
         let turn = ONE_AT_A_TIME.try_lock();
         if matches!(turn, Err(TryLockError::WouldBlock)) {
-            return Err(Failure::new(StatusCode::CONFLICT, "another recording is being taken"));
+            return Err(Failure::new(
+                StatusCode::CONFLICT,
+                "another recording is being taken",
+            ));
         }
         let (machine, catalog) = (&server.machine, server.catalog.as_ref());
         let topology = Topology::read(&machine.sys)?;
@@ -40,13 +49,27 @@ pub async fn record(
             machine,
             &target,
             catalog,
-            &Options { branches: branches.then_some(branch::ANY), ..Options::default() },
+            &Options {
+                branches: branches.then_some(branch::ANY),
+                ..Options::default()
+            },
         )?;
-        let (staged, (mut watch, _stopper)) =
-            (server.store.stage()?, Watch::new(Some(Duration::from_secs_f64(seconds)))?);
+        let (staged, (mut watch, _stopper)) = (
+            server.store.stage()?,
+            Watch::new(Some(Duration::from_secs_f64(seconds)))?,
+        );
         recorder.record(&mut watch, &staged.path(), Vec::new())?;
-        let catalog = catalog.and_then(|catalog| catalog.kernel_version()).map(String::from);
-        Ok(server.store.commit(staged, Description { name: Some(name), catalog, ..Description::default() })?)
+        let catalog = catalog
+            .and_then(|catalog| catalog.kernel_version())
+            .map(String::from);
+        Ok(server.store.commit(
+            staged,
+            Description {
+                name: Some(name),
+                catalog,
+                ..Description::default()
+            },
+        )?)
     };
     blocking(record).await.map(uploads::stored)
 }

@@ -20,8 +20,18 @@ pub async fn list(
     if headers.get(IF_NONE_MATCH).is_some_and(|held| *held == tag) {
         return Ok((StatusCode::NOT_MODIFIED, [(ETAG, tag)]).into_response());
     }
-    blocking(move || anyhow::Ok(([(ETAG, tag)], Json(Listing { runs: server.store.list(&filter) })).into_response()))
-        .await
+    blocking(move || {
+        anyhow::Ok(
+            (
+                [(ETAG, tag)],
+                Json(Listing {
+                    runs: server.store.list(&filter),
+                }),
+            )
+                .into_response(),
+        )
+    })
+    .await
 }
 
 pub async fn entry(State(server): Shared, Path(id): Path<String>) -> Result<Json<Entry>, Failure> {
@@ -37,7 +47,10 @@ pub async fn download(
     let disposition = format!("attachment; filename=\"{}\"", entry.file_name());
     Ok((
         [(CONTENT_DISPOSITION, disposition)],
-        ServeFile::new(path).with_buf_chunk_size(1 << 18).try_call(request).await?,
+        ServeFile::new(path)
+            .with_buf_chunk_size(1 << 18)
+            .try_call(request)
+            .await?,
     ))
 }
 
@@ -47,9 +60,13 @@ pub async fn rename(
     Json(Rename { name }): Json<Rename>,
 ) -> Result<Json<Entry>, Failure> {
     let name = api::name(&name).map_err(Failure::bad_request)?;
-    blocking(move || server.store.rename(&id, name)).await.map(Json)
+    blocking(move || server.store.rename(&id, name))
+        .await
+        .map(Json)
 }
 
 pub async fn delete(State(server): Shared, Path(id): Path<String>) -> Result<StatusCode, Failure> {
-    blocking(move || server.store.delete(&id)).await.map(|()| StatusCode::NO_CONTENT)
+    blocking(move || server.store.delete(&id))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

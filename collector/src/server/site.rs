@@ -16,17 +16,28 @@ use crate::assets::{CATALOG_FILE, compressed_site_file, site_file};
 const INDEX: &str = "index.html";
 
 pub async fn file(State(server): Shared, uri: Uri, request: HeaderMap) -> Response {
-    let path = Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty()).unwrap_or(INDEX);
-    let (mut bytes, hash, media_type): (Cow<[u8]>, [u8; 32], String) = match (&server.catalog, site_file(path)) {
-        (Some(catalog), _) if path == CATALOG_FILE => {
-            (catalog.bytes().to_vec().into(), Sha256::digest(catalog.bytes()).into(), "application/octet-stream".into())
-        }
-        (_, Some(file)) => (file.data, file.metadata.sha256_hash(), file.metadata.mimetype().into()),
-        (_, None) => return (StatusCode::NOT_FOUND, why_missing(path)).into_response(),
-    };
+    let path = Some(uri.path().trim_start_matches('/'))
+        .filter(|path| !path.is_empty())
+        .unwrap_or(INDEX);
+    let (mut bytes, hash, media_type): (Cow<[u8]>, [u8; 32], String) =
+        match (&server.catalog, site_file(path)) {
+            (Some(catalog), _) if path == CATALOG_FILE => (
+                catalog.bytes().to_vec().into(),
+                Sha256::digest(catalog.bytes()).into(),
+                "application/octet-stream".into(),
+            ),
+            (_, Some(file)) => (
+                file.data,
+                file.metadata.sha256_hash(),
+                file.metadata.mimetype().into(),
+            ),
+            (_, None) => return (StatusCode::NOT_FOUND, why_missing(path)).into_response(),
+        };
     // Weak, since the bytes on the wire may be compressed.
     let tag = format!("W/\"{}\"", hex::encode(&hash[..12]));
-    let unchanged = request.get(header::IF_NONE_MATCH).is_some_and(|held| held == tag.as_str());
+    let unchanged = request
+        .get(header::IF_NONE_MATCH)
+        .is_some_and(|held| held == tag.as_str());
     let headers = [
         (header::ETAG, tag),
         (header::CACHE_CONTROL, "no-cache".into()),
@@ -45,14 +56,20 @@ pub async fn file(State(server): Shared, uri: Uri, request: HeaderMap) -> Respon
 }
 
 fn takes_brotli(request: &HeaderMap) -> bool {
-    let accepted = request.get(header::ACCEPT_ENCODING).and_then(|list| list.to_str().ok());
+    let accepted = request
+        .get(header::ACCEPT_ENCODING)
+        .and_then(|list| list.to_str().ok());
     accepted.is_some_and(|list| list.split(',').any(|coding| coding.trim() == "br"))
 }
 
 fn why_missing(path: &str) -> &'static str {
     match path {
-        INDEX => "This pmuscope was built without its web app. The API works; `make build` builds both.\n",
-        CATALOG_FILE => "This pmuscope was built without one. Run `pmuscope catalog update`, and start it again.\n",
+        INDEX => {
+            "This pmuscope was built without its web app. The API works; `make build` builds both.\n"
+        }
+        CATALOG_FILE => {
+            "This pmuscope was built without one. Run `pmuscope catalog update`, and start it again.\n"
+        }
         _ => "No such file.\n",
     }
 }
@@ -62,20 +79,45 @@ pub async fn protect(mut response: Response) -> Response {
     static POLICY: LazyLock<HeaderValue> = LazyLock::new(policy);
     let headers = response.headers_mut();
     // A debug build reads the site from disk, where it may change.
-    headers.insert(header::CONTENT_SECURITY_POLICY, if cfg!(debug_assertions) { policy() } else { POLICY.clone() });
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("strict-origin"));
-    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers.insert(
+        header::CONTENT_SECURITY_POLICY,
+        if cfg!(debug_assertions) {
+            policy()
+        } else {
+            POLICY.clone()
+        },
+    );
+    headers.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
+    headers.insert(
+        header::REFERRER_POLICY,
+        HeaderValue::from_static("strict-origin"),
+    );
+    headers
+        .entry(header::CACHE_CONTROL)
+        .or_insert(HeaderValue::from_static("no-store"));
     response
 }
 
 /// The content security policy. Of inline scripts, it allows only those by which the page starts.
 fn policy() -> HeaderValue {
-    let page = site_file(INDEX).map(|file| String::from_utf8_lossy(&file.data).into_owned()).unwrap_or_default();
-    let scripts =
-        page.split("<script").skip(1).filter_map(|rest| Some(rest.split_once('>')?.1.split_once("</script>")?.0));
-    let hashes: String =
-        scripts.map(|script| format!(" 'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))).collect();
+    let page = site_file(INDEX)
+        .map(|file| String::from_utf8_lossy(&file.data).into_owned())
+        .unwrap_or_default();
+    let scripts = page
+        .split("<script")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('>')?.1.split_once("</script>")?.0));
+    let hashes: String = scripts
+        .map(|script| {
+            format!(
+                " 'sha256-{}'",
+                BASE64_STANDARD.encode(Sha256::digest(script))
+            )
+        })
+        .collect();
     let policy = format!(
         "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self' 'unsafe-inline'; \
          img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"

@@ -13,7 +13,10 @@ use crate::store;
 pub fn parse_token(text: &str) -> Result<String> {
     let token = text.trim_start_matches('\u{feff}').trim();
     ensure!(!token.is_empty(), "the token is empty");
-    ensure!(token.bytes().all(|byte| byte.is_ascii_graphic()), "a token is one word of ASCII characters");
+    ensure!(
+        token.bytes().all(|byte| byte.is_ascii_graphic()),
+        "a token is one word of ASCII characters"
+    );
     Ok(token.into())
 }
 
@@ -31,7 +34,10 @@ pub(super) fn kept(data: &Path, name: &str) -> Result<String> {
         let found = file.metadata()?;
         // SAFETY: `geteuid` has no arguments and cannot fail.
         let is_private = found.uid() == unsafe { libc::geteuid() } && found.mode() & 0o077 == 0;
-        ensure!(is_private, "it must be this user's alone: run `chmod 600` on it, or delete it to have a new one made");
+        ensure!(
+            is_private,
+            "it must be this user's alone: run `chmod 600` on it, or delete it to have a new one made"
+        );
         parse_token(&io::read_to_string(file)?)
     };
     read().with_context(|| path.display().to_string())

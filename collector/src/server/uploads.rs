@@ -35,8 +35,14 @@ pub struct Uploads {
 
 impl Uploads {
     pub fn new(most_bytes: u64) -> Self {
-        let [places, arriving, checked] = [MOST_AT_ONCE, MOST_ARRIVING, MOST_CHECKED].map(Semaphore::new);
-        Uploads { most_bytes, places, arriving, checked: checked.into() }
+        let [places, arriving, checked] =
+            [MOST_AT_ONCE, MOST_ARRIVING, MOST_CHECKED].map(Semaphore::new);
+        Uploads {
+            most_bytes,
+            places,
+            arriving,
+            checked: checked.into(),
+        }
     }
 
     fn check_size(&self, size: u64) -> Result<(), Failure> {
@@ -44,7 +50,8 @@ impl Uploads {
             return Ok(());
         }
         let limit = text::bytes(self.most_bytes);
-        let message = format!("the file is over this server's limit of {limit}: see `serve --max-upload`");
+        let message =
+            format!("the file is over this server's limit of {limit}: see `serve --max-upload`");
         Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message))
     }
 
@@ -68,7 +75,10 @@ impl Uploads {
 fn cut_short(error: axum::Error) -> Failure {
     let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
     if causes.any(<dyn Error>::is::<TimeoutError>) {
-        return Failure::new(StatusCode::REQUEST_TIMEOUT, "the upload stalled: see `serve --timeout`");
+        return Failure::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "the upload stalled: see `serve --timeout`",
+        );
     }
     Failure::bad_request(format!("the upload was cut short: {error}"))
 }
@@ -80,17 +90,23 @@ pub async fn upload(
     body: Body,
 ) -> Result<(StatusCode, Json<Receipt>), Failure> {
     let (description, uploads) = (description(query)?, &server.uploads);
-    let claimed = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    let claimed = headers
+        .get(CONTENT_LENGTH)
+        .and_then(|length| length.to_str().ok()?.parse().ok());
     uploads.check_size(claimed.unwrap_or(0))?;
     let _place = uploads.places.try_acquire().map_err(|_| {
         let taken = text::counted(MOST_AT_ONCE, "upload");
-        let message = format!("the server is taking {taken}, which is its limit: send this one again later");
+        let message =
+            format!("the server is taking {taken}, which is its limit: send this one again later");
         Failure::new(StatusCode::SERVICE_UNAVAILABLE, message)
     })?;
     let staged = server.store.stage()?;
     uploads.receive(body, &staged.path()).await?;
     // The check goes on if the client leaves, and keeps its turn until it is done.
-    let (turn, server) = (uploads.checked.clone().acquire_owned().await, server.clone());
+    let (turn, server) = (
+        uploads.checked.clone().acquire_owned().await,
+        server.clone(),
+    );
     let commit = move || {
         let _turn = turn;
         server.store.commit(staged, description)
@@ -100,7 +116,14 @@ pub async fn upload(
 
 /// The answer to a request that stores a run.
 pub fn stored(receipt: Receipt) -> (StatusCode, Json<Receipt>) {
-    (if receipt.duplicate { StatusCode::OK } else { StatusCode::CREATED }, Json(receipt))
+    (
+        if receipt.duplicate {
+            StatusCode::OK
+        } else {
+            StatusCode::CREATED
+        },
+        Json(receipt),
+    )
 }
 
 fn description(query: Vec<(String, String)>) -> Result<Description, Failure> {
@@ -109,7 +132,9 @@ fn description(query: Vec<(String, String)>) -> Result<Description, Failure> {
         match key.as_str() {
             "name" => description.name = Some(api::name(&value).map_err(Failure::bad_request)?),
             "catalog" => description.catalog = Some(value),
-            "label" => description.labels.extend([api::label(&value).map_err(Failure::bad_request)?]),
+            "label" => description
+                .labels
+                .extend([api::label(&value).map_err(Failure::bad_request)?]),
             _ => {
                 return Err(Failure::bad_request(format!(
                     "an upload takes `name`, `label` and `catalog`, not `{key}`"

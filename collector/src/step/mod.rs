@@ -26,5 +26,7 @@ pub fn record(
     _: &mut crate::target::Watch,
     _: Job,
 ) -> anyhow::Result<(crate::recorder::Summary, Option<u8>)> {
-    anyhow::bail!("--step works only on x86-64. `record -b` uses this machine's branch records, if it has them")
+    anyhow::bail!(
+        "--step works only on x86-64. `record -b` uses this machine's branch records, if it has them"
+    )
 }

@@ -21,7 +21,9 @@ const ENTRY: &str = "entry.json";
 /// Why a run's directory gives no entry.
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
-    #[error("its entry has version {0}, and this pmuscope reads version {ENTRY_VERSION}: use a newer pmuscope")]
+    #[error(
+        "its entry has version {0}, and this pmuscope reads version {ENTRY_VERSION}: use a newer pmuscope"
+    )]
     Version(u32),
     #[error("its entry is damaged ({0}): uploading its file `data` again mends it")]
     Damaged(#[from] serde_json::Error),
@@ -36,8 +38,10 @@ pub fn check_layout(root: &Path) -> anyhow::Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
         read => read.with_context(|| format!("can't read {}", path.display()))?,
     };
-    let version: u32 =
-        version.trim().parse().with_context(|| format!("{} is not a store's version", path.display()))?;
+    let version: u32 = version
+        .trim()
+        .parse()
+        .with_context(|| format!("{} is not a store's version", path.display()))?;
     ensure!(
         version == LAYOUT_VERSION,
         "the store in {} has version {version}, and this pmuscope reads version {LAYOUT_VERSION}: use a newer pmuscope",
@@ -52,13 +56,17 @@ pub fn write_layout(root: &Path) -> io::Result<()> {
 
 /// Every entry of the store at `root`, by id.
 pub fn read_entries(root: &Path) -> anyhow::Result<HashMap<String, Entry>> {
-    let runs = fs::read_dir(root.join("runs")).with_context(|| format!("can't read the runs in {}", root.display()))?;
+    let runs = fs::read_dir(root.join("runs"))
+        .with_context(|| format!("can't read the runs in {}", root.display()))?;
     let mut entries = HashMap::new();
     for directory in runs {
         let directory = directory?.path();
         match read_entry(&directory) {
             Ok(entry) => drop(entries.insert(entry.id.clone(), entry)),
-            Err(error) => terminal::warn(format_args!("{} is not listed: {error}", directory.display())),
+            Err(error) => terminal::warn(format_args!(
+                "{} is not listed: {error}",
+                directory.display()
+            )),
         }
     }
     Ok(entries)
@@ -70,9 +78,17 @@ pub fn read_entry(directory: &Path) -> Result<Entry, Unreadable> {
     struct Versioned {
         version: u32,
     }
-    let (json, id) = (fs::read(directory.join(ENTRY))?, directory.file_name().unwrap_or_default().to_string_lossy());
+    let (json, id) = (
+        fs::read(directory.join(ENTRY))?,
+        directory.file_name().unwrap_or_default().to_string_lossy(),
+    );
     match serde_json::from_slice(&json)? {
-        Versioned { version: ENTRY_VERSION } => Ok(Entry { id: id.into(), ..serde_json::from_slice(&json)? }),
+        Versioned {
+            version: ENTRY_VERSION,
+        } => Ok(Entry {
+            id: id.into(),
+            ..serde_json::from_slice(&json)?
+        }),
         Versioned { version } => Err(Unreadable::Version(version)),
     }
 }
@@ -84,7 +100,14 @@ pub fn write_entry(directory: &Path, entry: &Entry) -> io::Result<()> {
         #[serde(flatten)]
         entry: &'a Entry,
     }
-    replace(directory, ENTRY, &serde_json::to_vec_pretty(&Versioned { version: ENTRY_VERSION, entry })?)
+    replace(
+        directory,
+        ENTRY,
+        &serde_json::to_vec_pretty(&Versioned {
+            version: ENTRY_VERSION,
+            entry,
+        })?,
+    )
 }
 
 /// Writes a file that only this user can read, so that a crash leaves the old one or the new one.

@@ -19,15 +19,36 @@ const CHUNK: usize = 128 << 10;
 /// The entry for the file at `path`.
 pub fn describe(path: &Path, description: Description) -> Result<Entry, Error> {
     let (mut file, mut start) = (File::open(path)?, Vec::new());
-    (&file).take(run::Reader::START_BYTES as u64).read_to_end(&mut start)?;
-    let mut entry = if run::is_run(&start) { counts(&start, &file)? } else { recording(&file)? };
+    (&file)
+        .take(run::Reader::START_BYTES as u64)
+        .read_to_end(&mut start)?;
+    let mut entry = if run::is_run(&start) {
+        counts(&start, &file)?
+    } else {
+        recording(&file)?
+    };
     entry.name = description.name.unwrap_or(entry.name);
     entry.host.catalog = description.catalog.unwrap_or(entry.host.catalog);
     entry.labels.extend(description.labels);
     api::check_labels(&entry.labels)?;
     // The file keeps the whole text.
-    let Host { hostname, cpu, cpu_id, arch, kernel, catalog } = &mut entry.host;
-    for text in [&mut entry.name, hostname, cpu, cpu_id, arch, kernel, catalog] {
+    let Host {
+        hostname,
+        cpu,
+        cpu_id,
+        arch,
+        kernel,
+        catalog,
+    } = &mut entry.host;
+    for text in [
+        &mut entry.name,
+        hostname,
+        cpu,
+        cpu_id,
+        arch,
+        kernel,
+        catalog,
+    ] {
         *text = api::shortened(text);
     }
     file.rewind()?;
@@ -36,10 +57,18 @@ pub fn describe(path: &Path, description: Description) -> Result<Entry, Error> {
         hash.update(chunk);
         io::Result::Ok(())
     })?;
-    Ok(Entry { id: hex::encode(&hash.finalize()[..12]), received_ms: now_ms(), bytes: file.metadata()?.len(), ..entry })
+    Ok(Entry {
+        id: hex::encode(&hash.finalize()[..12]),
+        received_ms: now_ms(),
+        bytes: file.metadata()?.len(),
+        ..entry
+    })
 }
 
-fn each_chunk<E: From<io::Error>>(mut file: &File, mut each: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+fn each_chunk<E: From<io::Error>>(
+    mut file: &File,
+    mut each: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
     let mut chunk = vec![0; CHUNK];
     while let size @ 1.. = file.read(&mut chunk)? {
         each(&chunk[..size])?;
@@ -71,7 +100,10 @@ impl perfdata::Sink for Ignore {
 }
 
 fn recording(file: &File) -> Result<Entry, Error> {
-    let (mut reader, mut chunk) = (perfdata::Reader::new(Access::Random, Ignore), vec![0; CHUNK]);
+    let (mut reader, mut chunk) = (
+        perfdata::Reader::new(Access::Random, Ignore),
+        vec![0; CHUNK],
+    );
     let length = file.metadata()?.len();
     while let Some(wanted) = reader.wanted() {
         let size = file.read_at(&mut chunk, wanted.min(length))?;
@@ -81,13 +113,28 @@ fn recording(file: &File) -> Result<Entry, Error> {
     let [hostname, cpu, cpu_id, arch, kernel] =
         [info.host, info.cpu, info.cpu_id, info.arch, info.kernel].map(Option::unwrap_or_default);
     // What follows `--` is the program, which says more than the recorder's flags.
-    let program = info.command.splitn(2, |word| word == "--").last().filter(|words| !words.is_empty());
+    let program = info
+        .command
+        .splitn(2, |word| word == "--")
+        .last()
+        .filter(|words| !words.is_empty());
     Ok(Entry {
         kind: Kind::Recording,
         name: program.map_or("perf.data".into(), |words| {
-            words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+            words
+                .iter()
+                .map(|word| shell_word(word))
+                .collect::<Vec<_>>()
+                .join(" ")
         }),
-        host: Host { hostname, cpu, cpu_id, arch, kernel, catalog: String::new() },
+        host: Host {
+            hostname,
+            cpu,
+            cpu_id,
+            arch,
+            kernel,
+            catalog: String::new(),
+        },
         ..Entry::default()
     })
 }

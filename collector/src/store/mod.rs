@@ -17,7 +17,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, bail};
 pub use files::replace;
-use files::{Unreadable, check_layout, read_entries, read_entry, sync_directory, write_entry, write_layout};
+use files::{
+    Unreadable, check_layout, read_entries, read_entry, sync_directory, write_entry, write_layout,
+};
 use pmuscope_shared::run::api::{BadText, Description, Entry, Filter, Receipt};
 use pmuscope_shared::{perfdata, run};
 use tempfile::TempDir;
@@ -67,12 +69,18 @@ impl Store {
         let has_version = check_layout(root)?;
         let (runs, incoming) = (root.join("runs"), root.join("incoming"));
         for directory in [&runs, &incoming] {
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(directory);
+            let made = DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(directory);
             made.with_context(|| format!("can't make {}", directory.display()))?;
         }
         let lock = File::open(&runs)?;
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            bail!("another server is using {}: stop it, or name another directory with --data", root.display());
+            bail!(
+                "another server is using {}: stop it, or name another directory with --data",
+                root.display()
+            );
         }
         if !has_version {
             write_layout(root).with_context(|| format!("can't write in {}", root.display()))?;
@@ -84,8 +92,16 @@ impl Store {
             }
         }
         // A million changes for each millisecond leave the last server's revisions behind.
-        let (entries, revision) = (Mutex::new(read_entries(root)?), AtomicU64::new(now_ms() << 20));
-        Ok(Store { root: root.into(), entries, revision, _lock: lock })
+        let (entries, revision) = (
+            Mutex::new(read_entries(root)?),
+            AtomicU64::new(now_ms() << 20),
+        );
+        Ok(Store {
+            root: root.into(),
+            entries,
+            revision,
+            _lock: lock,
+        })
     }
 
     /// The runs that match, newest first.
@@ -100,7 +116,11 @@ impl Store {
 
     /// A run's entry and the path of its file.
     pub fn get(&self, id: &str) -> Result<(Entry, PathBuf), Error> {
-        let entry = self.entries().get(id).cloned().ok_or_else(|| Error::NoSuchRun(id.into()))?;
+        let entry = self
+            .entries()
+            .get(id)
+            .cloned()
+            .ok_or_else(|| Error::NoSuchRun(id.into()))?;
         Ok((entry, self.directory(id).join(DATA)))
     }
 
@@ -113,7 +133,10 @@ impl Store {
         let entry = inspect::describe(&staged.path(), description)?;
         File::open(staged.path())?.sync_all()?;
         write_entry(staged.0.path(), &entry)?;
-        let receipt = Receipt { id: entry.id.clone(), duplicate: self.place(&staged, entry)? };
+        let receipt = Receipt {
+            id: entry.id.clone(),
+            duplicate: self.place(&staged, entry)?,
+        };
         sync_directory(&self.root.join("runs"))?;
         Ok(receipt)
     }
@@ -142,8 +165,13 @@ impl Store {
 
     pub fn rename(&self, id: &str, name: String) -> Result<Entry, Error> {
         let mut entries = self.entries();
-        let entry = entries.get_mut(id).ok_or_else(|| Error::NoSuchRun(id.into()))?;
-        let renamed = Entry { name, ..entry.clone() };
+        let entry = entries
+            .get_mut(id)
+            .ok_or_else(|| Error::NoSuchRun(id.into()))?;
+        let renamed = Entry {
+            name,
+            ..entry.clone()
+        };
         write_entry(&self.directory(id), &renamed)?;
         entry.clone_from(&renamed);
         self.revision.fetch_add(1, Ordering::SeqCst);
@@ -151,7 +179,9 @@ impl Store {
     }
 
     pub fn delete(&self, id: &str) -> Result<(), Error> {
-        let leaving = self.root.join(format!("incoming/.tmp-deleted-{id}-{}", self.revision()));
+        let leaving = self
+            .root
+            .join(format!("incoming/.tmp-deleted-{id}-{}", self.revision()));
         let mut entries = self.entries();
         if !entries.contains_key(id) {
             return Err(Error::NoSuchRun(id.into()));
@@ -191,12 +221,23 @@ pub fn find(named: Option<&Path>, filter: &Filter) -> anyhow::Result<Vec<PathBuf
     let root = root(named)?;
     check_layout(&root)?;
     let found = matching(&read_entries(&root)?, filter);
-    Ok(found.iter().rev().map(|entry| root.join("runs").join(&entry.id).join(DATA)).collect())
+    Ok(found
+        .iter()
+        .rev()
+        .map(|entry| root.join("runs").join(&entry.id).join(DATA))
+        .collect())
 }
 
 /// Newest first.
 fn matching(entries: &HashMap<String, Entry>, filter: &Filter) -> Vec<Entry> {
-    let mut found: Vec<_> = entries.values().filter(|entry| filter.matches(entry)).collect();
+    let mut found: Vec<_> = entries
+        .values()
+        .filter(|entry| filter.matches(entry))
+        .collect();
     found.sort_unstable_by_key(|entry| Reverse((entry.received_ms, &entry.id)));
-    found.into_iter().take(filter.limit.unwrap_or(usize::MAX)).cloned().collect()
+    found
+        .into_iter()
+        .take(filter.limit.unwrap_or(usize::MAX))
+        .cloned()
+        .collect()
 }

@@ -26,7 +26,10 @@ pub enum Target {
     /// Processes that already run, with their threads and the children that they start from now on.
     Processes(Vec<i32>),
     /// All that runs on these CPUs or, if there are cgroups, the tasks of each.
-    Cpus { cpus: Vec<u32>, cgroups: Vec<Cgroup> },
+    Cpus {
+        cpus: Vec<u32>,
+        cgroups: Vec<Cgroup>,
+    },
 }
 
 /// A control group.
@@ -39,15 +42,28 @@ impl Cgroup {
     /// Opens the cgroup at `name` below the root of the hierarchy that perf events follow, or at that full path.
     pub fn open(machine: &Machine, name: &str) -> anyhow::Result<Self> {
         let mounts = machine.read_proc("mounts").unwrap_or_default();
-        let mounts: Vec<Vec<&str>> = mounts.lines().map(|line| line.split(' ').collect()).collect();
-        let legacy =
-            mounts.iter().find(|it| matches!(it[..], [_, _, "cgroup", options, ..] if options.contains("perf_event")));
+        let mounts: Vec<Vec<&str>> = mounts
+            .lines()
+            .map(|line| line.split(' ').collect())
+            .collect();
+        let legacy = mounts.iter().find(
+            |it| matches!(it[..], [_, _, "cgroup", options, ..] if options.contains("perf_event")),
+        );
         let mount = legacy.or_else(|| mounts.iter().find(|it| it.get(2) == Some(&"cgroup2")));
-        let root = Path::new(mount.context("no cgroup file system with the perf_event controller is mounted")?[1]);
-        let path =
-            if Path::new(name).starts_with(root) { name.into() } else { root.join(name.trim_start_matches('/')) };
-        let directory = File::open(&path).with_context(|| format!("can't open the cgroup {}", path.display()))?;
-        Ok(Cgroup { name: name.into(), directory })
+        let root = Path::new(
+            mount.context("no cgroup file system with the perf_event controller is mounted")?[1],
+        );
+        let path = if Path::new(name).starts_with(root) {
+            name.into()
+        } else {
+            root.join(name.trim_start_matches('/'))
+        };
+        let directory = File::open(&path)
+            .with_context(|| format!("can't open the cgroup {}", path.display()))?;
+        Ok(Cgroup {
+            name: name.into(),
+            directory,
+        })
     }
 }
 
@@ -60,14 +76,21 @@ impl Target {
                 .filter(|&pid| machine.is_running(pid))
                 .with_context(|| format!("there is no process {id}"))
         };
-        let mut pids = ids.iter().map(process).collect::<anyhow::Result<Vec<_>>>()?;
+        let mut pids = ids
+            .iter()
+            .map(process)
+            .collect::<anyhow::Result<Vec<_>>>()?;
         pids.sort();
         pids.dedup();
         Ok(Target::Processes(pids))
     }
 
     /// The `chosen` CPUs, or all that are online.
-    pub fn cpus(topology: &Topology, chosen: Option<Vec<u32>>, cgroups: Vec<Cgroup>) -> anyhow::Result<Self> {
+    pub fn cpus(
+        topology: &Topology,
+        chosen: Option<Vec<u32>>,
+        cgroups: Vec<Cgroup>,
+    ) -> anyhow::Result<Self> {
         let cpus = chosen.unwrap_or_else(|| topology.cpus());
         if let Some(cpu) = cpus.iter().find(|&&cpu| topology.locate(cpu).is_none()) {
             bail!("CPU {cpu} is not online: /sys/devices/system/cpu/online lists those that are");
@@ -95,13 +118,23 @@ impl Target {
         let thread = |tid| (Place::Thread { tid, cpu: None }, 0);
         match self {
             Target::Command => vec![thread(0)],
-            Target::Processes(pids) => pids.iter().flat_map(|&pid| machine.threads(pid)).map(thread).collect(),
+            Target::Processes(pids) => pids
+                .iter()
+                .flat_map(|&pid| machine.threads(pid))
+                .map(thread)
+                .collect(),
             Target::Cpus { cpus, cgroups } if cgroups.is_empty() => {
                 cpus.iter().map(|&cpu| (Place::Cpu(cpu), 0)).collect()
             }
-            Target::Cpus { cpus, cgroups } => (cgroups.iter().map(|cgroup| cgroup.directory.as_raw_fd()).enumerate())
-                .flat_map(|(at, directory)| cpus.iter().map(move |&cpu| (Place::Cgroup { directory, cpu }, at)))
-                .collect(),
+            Target::Cpus { cpus, cgroups } => (cgroups
+                .iter()
+                .map(|cgroup| cgroup.directory.as_raw_fd())
+                .enumerate())
+            .flat_map(|(at, directory)| {
+                cpus.iter()
+                    .map(move |&cpu| (Place::Cgroup { directory, cpu }, at))
+            })
+            .collect(),
         }
     }
 
@@ -117,8 +150,8 @@ impl Target {
             let places = self.places(machine);
             let opened = open(&places)?;
             let known: HashSet<_> = places.into_iter().collect();
-            let grew =
-                matches!(self, Target::Processes(_)) && self.places(machine).iter().any(|it| !known.contains(it));
+            let grew = matches!(self, Target::Processes(_))
+                && self.places(machine).iter().any(|it| !known.contains(it));
             tries += 1;
             if !grew || tries == 5 {
                 let note = "the process kept starting threads while its events were opened: some may be left out";
@@ -141,13 +174,26 @@ impl Target {
 
     /// What is measured, in a few words.
     pub fn describe(&self, machine: &Machine, topology: &Topology) -> String {
-        let process =
-            |pid: &i32| format!("{} (process {pid})", machine.read_proc(&format!("{pid}/comm")).unwrap_or_default());
+        let process = |pid: &i32| {
+            format!(
+                "{} (process {pid})",
+                machine
+                    .read_proc(&format!("{pid}/comm"))
+                    .unwrap_or_default()
+            )
+        };
         match self {
             Target::Command => "the command and its children".into(),
             Target::Processes(pids) => pids.iter().map(process).collect::<Vec<_>>().join(", "),
             Target::Cpus { cgroups, .. } if !cgroups.is_empty() => {
-                format!("cgroup {}", cgroups.iter().map(|cgroup| cgroup.name.as_str()).collect::<Vec<_>>().join(", "))
+                format!(
+                    "cgroup {}",
+                    cgroups
+                        .iter()
+                        .map(|cgroup| cgroup.name.as_str())
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
             Target::Cpus { cpus, .. } if cpus.len() == topology.0.len() => "all CPUs".into(),
             Target::Cpus { cpus, .. } => format!("CPU {}", ranges(cpus)),
@@ -161,5 +207,8 @@ pub fn ranges(cpus: &[u32]) -> String {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
     };
-    cpus.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
+    cpus.chunk_by(|a, b| a + 1 == *b)
+        .map(range)
+        .collect::<Vec<_>>()
+        .join(",")
 }

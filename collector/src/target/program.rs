@@ -12,7 +12,10 @@ use anyhow::{Result, bail};
 pub fn check_program(program: &OsStr, measured: bool) -> Result<()> {
     match which::which(program) {
         Err(which::Error::CannotFindBinaryPath) => {
-            bail!("can't run `{}`: there is no such program, or it may not be executed", program.display())
+            bail!(
+                "can't run `{}`: there is no such program, or it may not be executed",
+                program.display()
+            )
         }
         Ok(path) if measured && sheds_counters(&path) => bail!(
             "the kernel takes the counters off {}, as it is setuid, setgid, has capabilities or may not be read: \
@@ -25,11 +28,17 @@ pub fn check_program(program: &OsStr, measured: bool) -> Result<()> {
 
 /// An `exec` that gains privileges, or of a file that the user may not read, drops the task's events and says nothing.
 fn sheds_counters(path: &Path) -> bool {
-    let (Ok(file), Ok(name)) = (path.metadata(), CString::new(path.as_os_str().as_bytes())) else { return false };
+    let (Ok(file), Ok(name)) = (path.metadata(), CString::new(path.as_os_str().as_bytes())) else {
+        return false;
+    };
     // SAFETY: the first two have no arguments. The third gets two strings that end in a NUL, and writes nothing.
     let (user, group, capability_bytes) = unsafe {
         let attribute = c"security.capability".as_ptr();
-        (libc::geteuid(), libc::getegid(), libc::getxattr(name.as_ptr(), attribute, std::ptr::null_mut(), 0))
+        (
+            libc::geteuid(),
+            libc::getegid(),
+            libc::getxattr(name.as_ptr(), attribute, std::ptr::null_mut(), 0),
+        )
     };
     let has = |bits| file.mode() & bits == bits;
     (has(libc::S_ISUID) && file.uid() != user)

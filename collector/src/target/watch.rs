@@ -55,8 +55,23 @@ impl Watch {
         let (wake, bell) = UnixStream::pair()?;
         wake.set_nonblocking(true)?;
         let (stop, over) = (Arc::<AtomicUsize>::default(), Arc::default());
-        let stopper = Stopper { stop: stop.clone(), bell };
-        Ok((Watch { wake, stop, over, command: None, limit, deadline: None, child: None, status: None }, stopper))
+        let stopper = Stopper {
+            stop: stop.clone(),
+            bell,
+        };
+        Ok((
+            Watch {
+                wake,
+                stop,
+                over,
+                command: None,
+                limit,
+                deadline: None,
+                child: None,
+                status: None,
+            },
+            stopper,
+        ))
     }
 
     /// Watches for `limit`, for Ctrl-C and SIGTERM, and for the end of `command`.
@@ -75,10 +90,14 @@ impl Watch {
 
     /// Starts the clock and the command, and gives the command's process id.
     pub fn start(&mut self) -> anyhow::Result<Option<i32>> {
-        self.deadline = self.limit.and_then(|limit| Instant::now().checked_add(limit));
+        self.deadline = self
+            .limit
+            .and_then(|limit| Instant::now().checked_add(limit));
         self.status = None;
         if let Some(command) = &mut self.command {
-            let child = command.spawn().with_context(|| format!("can't run `{}`", command.get_program().display()));
+            let child = command
+                .spawn()
+                .with_context(|| format!("can't run `{}`", command.get_program().display()));
             self.child = Some(child?);
         }
         Ok(self.child.as_ref().map(|child| child.id() as i32))
@@ -102,22 +121,42 @@ impl Watch {
         tick: Option<Instant>,
         rings: &[RawFd],
     ) -> io::Result<bool> {
-        let pids = if let Target::Processes(pids) = target { &pids[..] } else { &[] };
-        let listen = |&fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
-        let mut fds: Vec<_> = [self.wake.as_raw_fd()].iter().chain(rings).map(listen).collect();
+        let pids = if let Target::Processes(pids) = target {
+            &pids[..]
+        } else {
+            &[]
+        };
+        let listen = |&fd| libc::pollfd {
+            fd,
+            events: libc::POLLIN,
+            revents: 0,
+        };
+        let mut fds: Vec<_> = [self.wake.as_raw_fd()]
+            .iter()
+            .chain(rings)
+            .map(listen)
+            .collect();
         loop {
             let now = Instant::now();
             let gone = !pids.is_empty() && !pids.iter().any(|&pid| machine.is_running(pid));
             if self.has_exited()? || gone || self.was_stopped() || self.ends_by(now) {
                 return Ok(true);
             }
-            if tick.is_some_and(|tick| now >= tick) || fds[1..].iter().any(|ring| ring.revents & libc::POLLIN != 0) {
+            if tick.is_some_and(|tick| now >= tick)
+                || fds[1..].iter().any(|ring| ring.revents & libc::POLLIN != 0)
+            {
                 return Ok(false);
             }
             // The ring of a thread that has ended is always ready, with nothing in it.
-            fds[1..].iter_mut().filter(|ring| ring.revents != 0).for_each(|ring| ring.fd = -1);
+            fds[1..]
+                .iter_mut()
+                .filter(|ring| ring.revents != 0)
+                .for_each(|ring| ring.fd = -1);
             let look = (!pids.is_empty()).then(|| now + LOOK_AGAIN);
-            self.sleep(&mut fds, [tick, self.deadline, look].into_iter().flatten().min());
+            self.sleep(
+                &mut fds,
+                [tick, self.deadline, look].into_iter().flatten().min(),
+            );
         }
     }
 
@@ -140,11 +179,21 @@ impl Watch {
                 child.id()
             ));
         }
-        Ok(self.status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8))
+        Ok(self.status.map(|status| {
+            status
+                .code()
+                .unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8
+        }))
     }
 
     fn has_exited(&mut self) -> io::Result<bool> {
-        if let Some(status) = self.child.as_mut().map(Child::try_wait).transpose()?.flatten() {
+        if let Some(status) = self
+            .child
+            .as_mut()
+            .map(Child::try_wait)
+            .transpose()?
+            .flatten()
+        {
             (self.child, self.status) = (None, Some(status));
         }
         Ok(self.status.is_some())
@@ -153,7 +202,14 @@ impl Watch {
     fn linger(&mut self) -> io::Result<()> {
         let end = Instant::now() + GRACE;
         while self.child.is_some() && !self.has_exited()? && Instant::now() < end {
-            self.sleep(&mut [libc::pollfd { fd: self.wake.as_raw_fd(), events: libc::POLLIN, revents: 0 }], Some(end));
+            self.sleep(
+                &mut [libc::pollfd {
+                    fd: self.wake.as_raw_fd(),
+                    events: libc::POLLIN,
+                    revents: 0,
+                }],
+                Some(end),
+            );
         }
         Ok(())
     }
@@ -161,9 +217,13 @@ impl Watch {
     /// Callers look at everything again afterwards, so an interrupted or failed call does no harm.
     fn sleep(&mut self, fds: &mut [libc::pollfd], until: Option<Instant>) {
         let left = until.map(|until| until.saturating_duration_since(Instant::now()));
-        let timeout =
-            left.map(|left| libc::timespec { tv_sec: left.as_secs() as _, tv_nsec: left.subsec_nanos() as _ });
-        let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        let timeout = left.map(|left| libc::timespec {
+            tv_sec: left.as_secs() as _,
+            tv_nsec: left.subsec_nanos() as _,
+        });
+        let timeout = timeout
+            .as_ref()
+            .map_or(std::ptr::null(), std::ptr::from_ref);
         // SAFETY: the pointers are to `fds`, to a `timespec` that outlives the call, or null.
         unsafe { libc::ppoll(fds.as_mut_ptr(), fds.len() as _, timeout, std::ptr::null()) };
         if fds[0].revents != 0 {

@@ -31,7 +31,10 @@ fn width() -> Option<usize> {
 pub fn paragraph(out: &mut impl Write, lead: &str, text: &str) -> io::Result<()> {
     let indent = lead.trim_start_matches('\n');
     let width = width().map_or(usize::MAX, |width| width.min(120));
-    let options = textwrap::Options::new(width).initial_indent(indent).subsequent_indent(indent).break_words(false);
+    let options = textwrap::Options::new(width)
+        .initial_indent(indent)
+        .subsequent_indent(indent)
+        .break_words(false);
     let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
     writeln!(
         out,
@@ -43,7 +46,11 @@ pub fn paragraph(out: &mut impl Write, lead: &str, text: &str) -> io::Result<()>
 
 /// Writes `kind: message` to standard error.
 pub fn tell(kind: &str, message: impl Display) {
-    let lines: Vec<_> = message.to_string().lines().map(|line| printable(line).into_owned()).collect();
+    let lines: Vec<_> = message
+        .to_string()
+        .lines()
+        .map(|line| printable(line).into_owned())
+        .collect();
     // There is nowhere left to report a failure of standard error.
     let _ = writeln!(io::stderr(), "{kind}: {}", lines.join("\n"));
 }

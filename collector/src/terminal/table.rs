@@ -24,8 +24,15 @@ impl Table {
     /// A title that starts with `>` marks a column of numbers, which is set flush right.
     /// If every title is empty, the table has no heading.
     pub fn new(titles: &[&str]) -> Self {
-        let heading: Vec<String> = titles.iter().map(|title| title.trim_start_matches('>').into()).collect();
-        let rows = if heading.iter().all(String::is_empty) { vec![] } else { vec![heading] };
+        let heading: Vec<String> = titles
+            .iter()
+            .map(|title| title.trim_start_matches('>').into())
+            .collect();
+        let rows = if heading.iter().all(String::is_empty) {
+            vec![]
+        } else {
+            vec![heading]
+        };
         Table {
             flush_right: titles.iter().map(|title| title.starts_with('>')).collect(),
             rows,
@@ -35,17 +42,28 @@ impl Table {
 
     /// Cuts the last column off at the terminal's edge.
     pub fn fit_terminal(self) -> Self {
-        Table { overflow: Overflow::Cut, ..self }
+        Table {
+            overflow: Overflow::Cut,
+            ..self
+        }
     }
 
     /// Wraps the last column at the terminal's edge.
     pub fn wrap_terminal(self) -> Self {
-        Table { overflow: Overflow::Wrap, ..self }
+        Table {
+            overflow: Overflow::Wrap,
+            ..self
+        }
     }
 
     /// Adds a row. Its cells may hold any text.
     pub fn row<S: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = S>) {
-        self.rows.push(cells.into_iter().map(|cell| printable(cell.as_ref()).into_owned()).collect());
+        self.rows.push(
+            cells
+                .into_iter()
+                .map(|cell| printable(cell.as_ref()).into_owned())
+                .collect(),
+        );
     }
 
     /// Writes the table.
@@ -53,7 +71,13 @@ impl Table {
         let last = self.flush_right.len().saturating_sub(1);
         let width = |column: usize| match column == last && !self.flush_right[column] {
             true => 0,
-            false => self.rows.iter().filter_map(|row| row.get(column)).map(|it| it.chars().count()).max().unwrap_or(0),
+            false => self
+                .rows
+                .iter()
+                .filter_map(|row| row.get(column))
+                .map(|it| it.chars().count())
+                .max()
+                .unwrap_or(0),
         };
         let widths: Vec<usize> = (0..self.flush_right.len()).map(width).collect();
         let indent = widths.iter().take(last).map(|width| width + 2).sum();
@@ -63,13 +87,22 @@ impl Table {
         for row in &self.rows {
             line.clear();
             for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
-                let cell = match room.filter(|&room| column == last && cell.chars().count() > room) {
+                let cell = match room.filter(|&room| column == last && cell.chars().count() > room)
+                {
                     None => Cow::from(cell),
-                    Some(room) if self.overflow == Overflow::Cut => cell.chars().take(room - 1).chain(['…']).collect(),
-                    Some(room) => textwrap::wrap(cell, room).join(&format!("\n{:indent$}", "")).into(),
+                    Some(room) if self.overflow == Overflow::Cut => {
+                        cell.chars().take(room - 1).chain(['…']).collect()
+                    }
+                    Some(room) => textwrap::wrap(cell, room)
+                        .join(&format!("\n{:indent$}", ""))
+                        .into(),
                 };
                 let padding = " ".repeat(width.saturating_sub(cell.chars().count()));
-                line.extend(if self.flush_right[column] { [&padding, &*cell, "  "] } else { [&cell, &*padding, "  "] });
+                line.extend(if self.flush_right[column] {
+                    [&padding, &*cell, "  "]
+                } else {
+                    [&cell, &*padding, "  "]
+                });
             }
             writeln!(out, "{}", line.trim_end())?;
         }

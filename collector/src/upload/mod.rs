@@ -30,9 +30,15 @@ impl Destination {
         let page = url.trim().split('#').next().unwrap_or_default();
         let (address, query) = page.split_once('?').unwrap_or((page, ""));
         let is_web = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-        ensure!(address.parse().is_ok_and(is_web), "`{address}` is not a URL that starts with http:// or https://");
+        ensure!(
+            address.parse().is_ok_and(is_web),
+            "`{address}` is not a URL that starts with http:// or https://"
+        );
         let query: Vec<(String, String)> = serde_urlencoded::from_str(query)?;
-        let in_url = query.into_iter().find(|(name, _)| name == "token").map(|(_, token)| token);
+        let in_url = query
+            .into_iter()
+            .find(|(name, _)| name == "token")
+            .map(|(_, token)| token);
         Ok(Destination {
             base: format!("{}/", address.trim_end_matches("index.html").trim_end_matches('/')),
             token_in_url: in_url.is_some(),
@@ -45,8 +51,15 @@ impl Destination {
     /// Sends the file at `path`. Sending it again does no harm: the server keeps one copy.
     pub fn send(&self, path: &Path, description: &Description) -> anyhow::Result<Receipt> {
         let file = File::open(path).with_context(|| format!("can't open {}", path.display()))?;
-        ensure!(file.metadata()?.is_file(), "{} is not a file", path.display());
-        #[expect(deprecated, reason = "the other provider is a large C library that builds for minutes")]
+        ensure!(
+            file.metadata()?.is_file(),
+            "{} is not a file",
+            path.display()
+        );
+        #[expect(
+            deprecated,
+            reason = "the other provider is a large C library that builds for minutes"
+        )]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
@@ -57,20 +70,39 @@ impl Destination {
             .timeout_connect(Some(CONNECT_TIME))
             .timeout_await_100(Some(CONNECT_TIME))
             .timeout_recv_response(Some(ANSWER_TIME));
-        let labels = description.labels.iter().map(|(key, value)| ("label", format!("{key}={value}")));
-        let given = [("name", description.name.clone()), ("catalog", description.catalog.clone())];
-        let request = (config.build().new_agent().post(format!("{}api/runs", self.base)))
-            .query_pairs(given.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(labels))
-            .header("authorization", format!("Bearer {}", self.token))
-            .header("content-type", "application/octet-stream")
-            // A refusal then comes before the file is sent.
-            .header("expect", "100-continue");
-        let mut response = request.send(file).with_context(|| format!("can't upload to {}", self.base))?;
+        let labels = description
+            .labels
+            .iter()
+            .map(|(key, value)| ("label", format!("{key}={value}")));
+        let given = [
+            ("name", description.name.clone()),
+            ("catalog", description.catalog.clone()),
+        ];
+        let request = (config
+            .build()
+            .new_agent()
+            .post(format!("{}api/runs", self.base)))
+        .query_pairs(
+            given
+                .into_iter()
+                .filter_map(|(name, value)| Some((name, value?)))
+                .chain(labels),
+        )
+        .header("authorization", format!("Bearer {}", self.token))
+        .header("content-type", "application/octet-stream")
+        // A refusal then comes before the file is sent.
+        .header("expect", "100-continue");
+        let mut response = request
+            .send(file)
+            .with_context(|| format!("can't upload to {}", self.base))?;
         let (status, body) = (response.status(), response.body_mut().read_to_vec()?);
         match (serde_json::from_slice(&body), serde_json::from_slice(&body)) {
             (Ok(receipt), _) if status.is_success() => Ok(receipt),
             (_, Ok(Failure { error })) => bail!("{} refused the upload: {error}", self.base),
-            _ => bail!("{} answered {status}, and not as a pmuscope server does: check the URL", self.base),
+            _ => bail!(
+                "{} answered {status}, and not as a pmuscope server does: check the URL",
+                self.base
+            ),
         }
     }
 
@@ -81,11 +113,33 @@ impl Destination {
 
     /// The command that sends `path` again. It leaves the token out, since messages end up in logs.
     pub fn resend_command(&self, path: &Path, description: &Description) -> String {
-        let url = format!("{}{}", self.base, if self.token_in_url { "?token=TOKEN" } else { "" });
-        let mut words = vec!["pmuscope".into(), "upload".into(), path.display().to_string(), url];
+        let url = format!(
+            "{}{}",
+            self.base,
+            if self.token_in_url {
+                "?token=TOKEN"
+            } else {
+                ""
+            }
+        );
+        let mut words = vec![
+            "pmuscope".into(),
+            "upload".into(),
+            path.display().to_string(),
+            url,
+        ];
         words.extend(description.name.iter().map(|name| format!("--name={name}")));
-        words.extend(description.labels.iter().map(|(key, value)| format!("--label={key}={value}")));
-        words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+        words.extend(
+            description
+                .labels
+                .iter()
+                .map(|(key, value)| format!("--label={key}={value}")),
+        );
+        words
+            .iter()
+            .map(|word| shell_word(word))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
@@ -95,12 +149,21 @@ mod tests {
 
     #[test]
     fn any_page_of_the_server_names_it() {
-        for url in ["https://h:1/sub?token=a%2Bb", " https://h:1/sub/index.html?x=1&token=a%2Bb#/runs/7?view=x "] {
+        for url in [
+            "https://h:1/sub?token=a%2Bb",
+            " https://h:1/sub/index.html?x=1&token=a%2Bb#/runs/7?view=x ",
+        ] {
             let destination = Destination::new(url, Some("other".into())).unwrap();
-            assert_eq!((destination.base.as_str(), destination.token.as_str()), ("https://h:1/sub/", "a+b"));
+            assert_eq!(
+                (destination.base.as_str(), destination.token.as_str()),
+                ("https://h:1/sub/", "a+b")
+            );
         }
         let message = |url| Destination::new(url, None).err().unwrap().to_string();
         assert!(message("http://h/").contains("PMUSCOPE_TOKEN"));
-        assert_eq!(message("h:1/?token=secret"), "`h:1/` is not a URL that starts with http:// or https://");
+        assert_eq!(
+            message("h:1/?token=secret"),
+            "`h:1/` is not a URL that starts with http:// or https://"
+        );
     }
 }

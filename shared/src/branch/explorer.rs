@@ -25,7 +25,9 @@ pub struct Explorer {
 /// Why a name picks no function.
 #[derive(Debug, thiserror::Error)]
 pub enum FunctionError {
-    #[error("no function that ran has `{0}` in its name or at that offset. `--show functions` lists them")]
+    #[error(
+        "no function that ran has `{0}` in its name or at that offset. `--show functions` lists them"
+    )]
     Unknown(String),
     #[error("several functions match `{0}`; give more of the name, or an offset:\n{1}")]
     Ambiguous(String, String),
@@ -66,15 +68,24 @@ impl Explorer {
     /// Uses a program, its debug information or a list of symbols for the modules that it is of, here or in the baseline.
     /// Add programs before their debug information.
     pub fn add_binary(&mut self, binary: &Rc<Binary>, leniency: Leniency) -> Result<(), Mismatch> {
-        let in_baseline = self.baseline.as_mut().map(|baseline| baseline.add_binary(binary, Leniency::default()));
+        let in_baseline = self
+            .baseline
+            .as_mut()
+            .map(|baseline| baseline.add_binary(binary, Leniency::default()));
         let is_baselines = matches!(in_baseline, Some(Ok(())));
         match owners(
             binary,
             &self.profile.modules,
             &self.images,
-            if is_baselines { Leniency::default() } else { leniency },
+            if is_baselines {
+                Leniency::default()
+            } else {
+                leniency
+            },
         ) {
-            Ok(owners) => owners.into_iter().for_each(|(module, evidence)| self.images[module].add(binary, evidence)),
+            Ok(owners) => owners
+                .into_iter()
+                .for_each(|(module, evidence)| self.images[module].add(binary, evidence)),
             Err(mismatch) if !is_baselines => return Err(mismatch),
             Err(_) => {}
         }
@@ -84,8 +95,11 @@ impl Explorer {
 
     /// What makes the symbols less than they seem.
     pub fn warnings(&self) -> Vec<String> {
-        let of_files =
-            self.images.iter().zip(&self.profile.modules).filter_map(|(image, module)| image.warning(module));
+        let of_files = self
+            .images
+            .iter()
+            .zip(&self.profile.modules)
+            .filter_map(|(image, module)| image.warning(module));
         of_files.chain(self.unpaired_modules()).collect()
     }
 
@@ -95,24 +109,46 @@ impl Explorer {
     }
 
     /// A spot in the function with this name, part of a name or offset. Without one, in the hottest function.
-    pub fn find_function(&self, wanted: Option<&str>, module: Option<u32>) -> Result<Spot, FunctionError> {
-        let mut all: Vec<_> = self.modules(module).flat_map(|module| self.functions(module)).collect();
+    pub fn find_function(
+        &self,
+        wanted: Option<&str>,
+        module: Option<u32>,
+    ) -> Result<Spot, FunctionError> {
+        let mut all: Vec<_> = self
+            .modules(module)
+            .flat_map(|module| self.functions(module))
+            .collect();
         all.sort_by_key(|function| std::cmp::Reverse(function.heat()));
         let wanted = wanted.unwrap_or_default();
-        let offset = wanted.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let offset = wanted
+            .strip_prefix("0x")
+            .and_then(|digits| u64::from_str_radix(digits, 16).ok());
         let tests: [&dyn Fn(&Function) -> bool; 3] = [
-            &|function| offset.is_some_and(|offset| (function.begin..function.end).contains(&offset)),
-            &|function| function.name.split('(').next() == Some(wanted) || function.symbol.as_deref() == Some(wanted),
+            &|function| {
+                offset.is_some_and(|offset| (function.begin..function.end).contains(&offset))
+            },
+            &|function| {
+                function.name.split('(').next() == Some(wanted)
+                    || function.symbol.as_deref() == Some(wanted)
+            },
             &|function| function.name.contains(wanted),
         ];
         for test in tests {
             let found: Vec<_> = all.iter().filter(|function| test(function)).collect();
             match found[..] {
                 [] => {}
-                [function, ..] if found.len() == 1 || wanted.is_empty() => return Ok(function.spot()),
+                [function, ..] if found.len() == 1 || wanted.is_empty() => {
+                    return Ok(function.spot());
+                }
                 _ => {
-                    let line =
-                        |it: &&&Function| format!("  {} ({} {:#x})", it.name, self.module_name(it.module), it.begin);
+                    let line = |it: &&&Function| {
+                        format!(
+                            "  {} ({} {:#x})",
+                            it.name,
+                            self.module_name(it.module),
+                            it.begin
+                        )
+                    };
                     let lines: Vec<_> = found.iter().take(8).map(line).collect();
                     return Err(FunctionError::Ambiguous(wanted.into(), lines.join("\n")));
                 }
@@ -123,7 +159,8 @@ impl Explorer {
 
     /// The `chosen` module, or all.
     pub fn modules(&self, chosen: Option<u32>) -> impl Iterator<Item = u32> + use<> {
-        (0..self.images.len() as u32).filter(move |&module| chosen.is_none_or(|chosen| chosen == module))
+        (0..self.images.len() as u32)
+            .filter(move |&module| chosen.is_none_or(|chosen| chosen == module))
     }
 
     pub(super) fn module_name(&self, module: u32) -> &str {
@@ -140,22 +177,41 @@ impl Explorer {
     }
 
     pub(super) fn function_at(&self, spot: Spot) -> Option<&Function> {
-        let functions = self.modules(Some(spot.module)).next().map(|module| self.functions(module))?;
-        let before = &functions[..functions.partition_point(|function| function.begin <= spot.offset.0)];
-        before.last().filter(|function| spot.offset.0 < function.end)
+        let functions = self
+            .modules(Some(spot.module))
+            .next()
+            .map(|module| self.functions(module))?;
+        let before =
+            &functions[..functions.partition_point(|function| function.begin <= spot.offset.0)];
+        before
+            .last()
+            .filter(|function| spot.offset.0 < function.end)
     }
 
     /// The edges whose targets are from `begin` up to `end` of a module.
-    pub(super) fn edges_into(&self, module: u32, begin: u64, end: u64) -> impl Iterator<Item = &Edge> {
+    pub(super) fn edges_into(
+        &self,
+        module: u32,
+        begin: u64,
+        end: u64,
+    ) -> impl Iterator<Item = &Edge> {
         let edges = &self.profile.edges;
-        let target = |index: &u32| (edges[*index as usize].to_module, edges[*index as usize].to.0);
+        let target = |index: &u32| {
+            (
+                edges[*index as usize].to_module,
+                edges[*index as usize].to.0,
+            )
+        };
         let order = self.by_target.get_or_init(|| {
             let mut order: Vec<u32> = (0..edges.len() as u32).collect();
             order.sort_by_cached_key(target);
             order
         });
-        let [first, last] = [begin, end].map(|offset| order.partition_point(|index| target(index) < (module, offset)));
-        order[first..last].iter().map(|&index| &edges[index as usize])
+        let [first, last] = [begin, end]
+            .map(|offset| order.partition_point(|index| target(index) < (module, offset)));
+        order[first..last]
+            .iter()
+            .map(|&index| &edges[index as usize])
     }
 
     /// What the branch at an edge's source is, as decoded, recorded or guessed.
@@ -165,12 +221,16 @@ impl Explorer {
 
     /// What to call a spot beside its address: its place in its function, or without a symbol its module.
     pub(super) fn label(&self, spot: Spot) -> String {
-        self.symbol_and_offset(spot).unwrap_or_else(|| self.module_name(spot.module).into())
+        self.symbol_and_offset(spot)
+            .unwrap_or_else(|| self.module_name(spot.module).into())
     }
 
     /// As `sort+0x1c`.
     pub(super) fn symbol_and_offset(&self, spot: Spot) -> Option<String> {
-        let function = self.image(spot.module).function_at(spot.offset.0).filter(|it| !it.symbol.is_empty())?;
+        let function = self
+            .image(spot.module)
+            .function_at(spot.offset.0)
+            .filter(|it| !it.symbol.is_empty())?;
         let name = demangle(&String::from_utf8_lossy(function.symbol));
         Some(if spot.offset.0 == function.begin {
             name
@@ -182,6 +242,11 @@ impl Explorer {
     /// As `sort.c:12`.
     pub(super) fn short_line(&self, spot: Spot) -> Option<String> {
         let (file, line) = self.image(spot.module).line_at(spot.offset)?;
-        Frame { function: None, file: Some(file), line: Some(line) }.short_line()
+        Frame {
+            function: None,
+            file: Some(file),
+            line: Some(line),
+        }
+        .short_line()
     }
 }

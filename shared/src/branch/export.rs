@@ -39,36 +39,58 @@ pub struct Export {
 /// Why there is no export.
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
-    #[error("the profile would be empty: {module} has no {missing}. The samples went to:\n{modules}")]
-    Empty { module: String, missing: &'static str, modules: String },
+    #[error(
+        "the profile would be empty: {module} has no {missing}. The samples went to:\n{modules}"
+    )]
+    Empty {
+        module: String,
+        missing: &'static str,
+        modules: String,
+    },
     #[error("the profile would be empty: no sample is in any known module")]
     NoModules,
     #[error("this format needs the addresses or symbols of {0}, so its file must be given too")]
     NeedsBinary(String),
-    #[error("offset {offset} of {module} is in no executable segment of {file}, so that is not the file that ran")]
-    OutsideCode { module: String, offset: FileOffset, file: String },
+    #[error(
+        "offset {offset} of {module} is in no executable segment of {file}, so that is not the file that ran"
+    )]
+    OutsideCode {
+        module: String,
+        offset: FileOffset,
+        file: String,
+    },
 }
 
 impl Explorer {
     /// The module that an export is of if the user names none: the hottest that is not the kernel or anonymous.
     pub fn main_module(&self) -> Option<u32> {
         let is_file = |&module: &u32| self.profile().modules[module as usize].is_file();
-        self.modules(None).find(is_file).or(self.modules(None).next())
+        self.modules(None)
+            .find(is_file)
+            .or(self.modules(None).next())
     }
 
     /// A module's profile in a compiler's format.
     pub fn export(&self, format: ExportFormat, module: Option<u32>) -> Result<Export, ExportError> {
-        let module = self.modules(module.or(self.main_module())).next().ok_or(ExportError::NoModules)?;
+        let module = self
+            .modules(module.or(self.main_module()))
+            .next()
+            .ok_or(ExportError::NoModules)?;
         let (profile, own) = (self.profile(), &self.profile().modules[module as usize]);
         let has_ranges = !profile.ranges_of(module).is_empty();
-        let empty =
-            |missing| ExportError::Empty { module: own.path.clone(), missing, modules: list(profile.modules.iter()) };
+        let empty = |missing| ExportError::Empty {
+            module: own.path.clone(),
+            missing,
+            modules: list(profile.modules.iter()),
+        };
         let text = match format {
             ExportFormat::Autofdo if has_ranges || own.samples > Some(0) => self.autofdo(module),
             ExportFormat::Autofdo => return Err(empty("ranges or samples")),
             ExportFormat::Llvm if has_ranges => self.llvm(module)?,
             ExportFormat::Llvm => return Err(empty("ranges, which need stacks of every branch")),
-            ExportFormat::Bolt if profile.edges_inside(module).next().is_some() => self.bolt(module)?,
+            ExportFormat::Bolt if profile.edges_inside(module).next().is_some() => {
+                self.bolt(module)?
+            }
             ExportFormat::Bolt => return Err(empty("edges, which need branch stacks")),
             ExportFormat::Order => self.order(module)?,
         };
@@ -76,7 +98,12 @@ impl Explorer {
             return Err(empty("samples in functions with symbols"));
         }
         let all = thousands(profile.summary.samples_used());
-        let samples = own.samples.map(|own| format!(", and on {} of the recording's {all} samples", thousands(own)));
+        let samples = own.samples.map(|own| {
+            format!(
+                ", and on {} of the recording's {all} samples",
+                thousands(own)
+            )
+        });
         let mut basis = format!(
             "The profile of {} rests on {} taken branches{}.",
             printable(&own.path),
@@ -91,39 +118,78 @@ impl Explorer {
 
     fn autofdo(&self, module: u32) -> String {
         let profile = self.profile();
-        let ranges = profile.ranges_of(module).iter().map(|it| format!("{:x}-{:x}:{}", it.begin.0, it.end.0, it.count));
-        let addresses = profile.addresses_of(module).iter().map(|it| format!("{:x}:{}", it.address.0, it.count));
-        let edges =
-            profile.edges_inside(module).map(|it| format!("{:x}->{:x}:{}", it.from.0, it.to.0, it.weight.count));
+        let ranges = profile
+            .ranges_of(module)
+            .iter()
+            .map(|it| format!("{:x}-{:x}:{}", it.begin.0, it.end.0, it.count));
+        let addresses = profile
+            .addresses_of(module)
+            .iter()
+            .map(|it| format!("{:x}:{}", it.address.0, it.count));
+        let edges = profile
+            .edges_inside(module)
+            .map(|it| format!("{:x}->{:x}:{}", it.from.0, it.to.0, it.weight.count));
         section(ranges.collect()) + &section(addresses.collect()) + &section(edges.collect())
     }
 
     fn llvm(&self, module: u32) -> Result<String, ExportError> {
-        let start = self.program(module)?.code_start().ok_or_else(|| self.needs_binary(module))?;
+        let start = self
+            .program(module)?
+            .code_start()
+            .ok_or_else(|| self.needs_binary(module))?;
         let base = start.0 / LLVM_PAGE * LLVM_PAGE;
         let line = |first, between: &str, second, count: u64| {
-            let [first, second] =
-                [self.linked(module, first)?, self.linked(module, second)?].map(|at| at.wrapping_sub(base));
+            let [first, second] = [self.linked(module, first)?, self.linked(module, second)?]
+                .map(|at| at.wrapping_sub(base));
             Ok(format!("{first:x}{between}{second:x}:{count}"))
         };
-        let ranges = self.profile().ranges_of(module).iter().map(|it| line(it.begin, "-", it.end, it.count));
-        let edges = self.profile().edges_inside(module).map(|it| line(it.from, "->", it.to, it.weight.count));
+        let ranges = self
+            .profile()
+            .ranges_of(module)
+            .iter()
+            .map(|it| line(it.begin, "-", it.end, it.count));
+        let edges = self
+            .profile()
+            .edges_inside(module)
+            .map(|it| line(it.from, "->", it.to, it.weight.count));
         Ok(section(ranges.collect::<Result<_, _>>()?) + &section(edges.collect::<Result<_, _>>()?))
     }
 
     /// An end in another module is written as 0, which BOLT reads as unknown: such edges still count calls.
     fn bolt(&self, module: u32) -> Result<String, ExportError> {
-        let end = |of: u32, offset| if of == module { self.linked(module, offset) } else { Ok(0) };
+        let end = |of: u32, offset| {
+            if of == module {
+                self.linked(module, offset)
+            } else {
+                Ok(0)
+            }
+        };
         let mut text = String::new();
-        for &Edge { from_module, from, to_module, to, weight, .. } in &self.profile().edges {
+        for &Edge {
+            from_module,
+            from,
+            to_module,
+            to,
+            weight,
+            ..
+        } in &self.profile().edges
+        {
             if from_module == module || to_module == module {
-                let (from, to, missed) =
-                    (end(from_module, from)?, end(to_module, to)?, weight.mispredicts.unwrap_or(0));
+                let (from, to, missed) = (
+                    end(from_module, from)?,
+                    end(to_module, to)?,
+                    weight.mispredicts.unwrap_or(0),
+                );
                 text += &format!("B {from:x} {to:x} {} {missed}\n", weight.count);
             }
         }
         for range in self.profile().ranges_of(module) {
-            text += &format!("F {:x} {:x} {}\n", end(module, range.begin)?, end(module, range.end)?, range.count);
+            text += &format!(
+                "F {:x} {:x} {}\n",
+                end(module, range.begin)?,
+                end(module, range.end)?,
+                range.count
+            );
         }
         Ok(text)
     }
@@ -135,9 +201,13 @@ impl Explorer {
         let mut seen = foldhash::HashSet::default();
         // A line of the file can't hold a control character, and a linker takes one that starts with # for a comment.
         let is_usable = |symbol: &str| {
-            !symbol.starts_with(".plt") && !symbol.starts_with('#') && !symbol.contains(char::is_control)
+            !symbol.starts_with(".plt")
+                && !symbol.starts_with('#')
+                && !symbol.contains(char::is_control)
         };
-        let symbols = functions.iter().filter_map(|function| function.symbol.as_deref());
+        let symbols = functions
+            .iter()
+            .filter_map(|function| function.symbol.as_deref());
         Ok(symbols
             .filter(|symbol| is_usable(symbol) && seen.insert(*symbol))
             .flat_map(|symbol| [symbol, "\n"])
@@ -149,12 +219,19 @@ impl Explorer {
         match self.image(module).address_of(offset) {
             _ if !program.has_code() => Err(self.needs_binary(module)),
             Some(address) => Ok(address.0),
-            None => Err(ExportError::OutsideCode { module: self.path(module), offset, file: program.name.clone() }),
+            None => Err(ExportError::OutsideCode {
+                module: self.path(module),
+                offset,
+                file: program.name.clone(),
+            }),
         }
     }
 
     fn program(&self, module: u32) -> Result<&Binary, ExportError> {
-        self.image(module).program.as_deref().ok_or_else(|| self.needs_binary(module))
+        self.image(module)
+            .program
+            .as_deref()
+            .ok_or_else(|| self.needs_binary(module))
     }
 
     fn needs_binary(&self, module: u32) -> ExportError {
@@ -168,5 +245,9 @@ impl Explorer {
 
 /// The number of `lines`, and then the lines.
 fn section(lines: Vec<String>) -> String {
-    [lines.len().to_string()].into_iter().chain(lines).map(|line| line + "\n").collect()
+    [lines.len().to_string()]
+        .into_iter()
+        .chain(lines)
+        .map(|line| line + "\n")
+        .collect()
 }

@@ -18,12 +18,20 @@ pub struct Filter {
 impl Filter {
     pub(super) fn admits_process(&self, pid: Option<u32>, name: Option<&str>) -> bool {
         (self.pids.is_empty() || pid.is_some_and(|pid| self.pids.contains(&pid)))
-            && (self.commands.is_empty() || self.commands.iter().any(|command| Some(command.as_str()) == name))
+            && (self.commands.is_empty()
+                || self
+                    .commands
+                    .iter()
+                    .any(|command| Some(command.as_str()) == name))
     }
 
     pub(super) fn admits_event(&self, name: &str) -> bool {
-        let bare = name.rsplit_once(':').map_or(name, |(bare, _modifiers)| bare);
-        let matches = |wanted: &String| wanted.eq_ignore_ascii_case(name) || wanted.eq_ignore_ascii_case(bare);
+        let bare = name
+            .rsplit_once(':')
+            .map_or(name, |(bare, _modifiers)| bare);
+        let matches = |wanted: &String| {
+            wanted.eq_ignore_ascii_case(name) || wanted.eq_ignore_ascii_case(bare)
+        };
         self.events.is_empty() || self.events.iter().any(matches)
     }
 
@@ -31,7 +39,8 @@ impl Filter {
     pub(super) fn admits_time(&self, nanoseconds: u64) -> bool {
         self.time.is_none_or(|range| {
             let seconds = nanoseconds as f64 / 1e9;
-            range.start.is_none_or(|start| start <= seconds) && range.end.is_none_or(|end| seconds <= end)
+            range.start.is_none_or(|start| start <= seconds)
+                && range.end.is_none_or(|end| seconds <= end)
         })
     }
 }
@@ -54,10 +63,26 @@ impl FromStr for TimeRange {
     fn from_str(text: &str) -> Result<Self, BadTimeRange> {
         let seconds = |text: &str| match text.trim() {
             "" => Ok(None),
-            text => text.parse().ok().filter(|seconds| *seconds >= 0.0).map(Some).ok_or(BadTimeRange),
+            text => text
+                .parse()
+                .ok()
+                .filter(|seconds| *seconds >= 0.0)
+                .map(Some)
+                .ok_or(BadTimeRange),
         };
         let (start, end) = text.split_once(',').ok_or(BadTimeRange)?;
-        let range = TimeRange { start: seconds(start)?, end: seconds(end)? };
-        if range.start.zip(range.end).is_some_and(|(start, end)| start > end) { Err(BadTimeRange) } else { Ok(range) }
+        let range = TimeRange {
+            start: seconds(start)?,
+            end: seconds(end)?,
+        };
+        if range
+            .start
+            .zip(range.end)
+            .is_some_and(|(start, end)| start > end)
+        {
+            Err(BadTimeRange)
+        } else {
+            Ok(range)
+        }
     }
 }

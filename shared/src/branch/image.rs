@@ -10,10 +10,23 @@ use crate::perfdata::{BuildId, FileOffset, RuntimeAddress, VirtualAddress};
 /// Why a file is not used.
 #[derive(Debug, thiserror::Error)]
 pub enum Mismatch {
-    #[error("it is another build of {path}: the recording has build id {recorded}, and the file has {}", shown(found))]
-    OtherBuild { path: String, recorded: BuildId, found: Option<BuildId> },
-    #[error("no module has its name or its build id ({}). The hottest are:\n{modules}", shown(found))]
-    Unrelated { found: Option<BuildId>, modules: String },
+    #[error(
+        "it is another build of {path}: the recording has build id {recorded}, and the file has {}",
+        shown(found)
+    )]
+    OtherBuild {
+        path: String,
+        recorded: BuildId,
+        found: Option<BuildId>,
+    },
+    #[error(
+        "no module has its name or its build id ({}). The hottest are:\n{modules}",
+        shown(found)
+    )]
+    Unrelated {
+        found: Option<BuildId>,
+        modules: String,
+    },
     #[error("it lists the symbols of no module that ran. The hottest are:\n{modules}")]
     NotListed { modules: String },
 }
@@ -70,11 +83,18 @@ pub(super) struct Extent<'a> {
 
 impl Image {
     pub(super) fn of(module: &Module) -> Self {
-        Image { anchor: module.anchor.clone(), loaded_at: module.loaded_at, ..Image::default() }
+        Image {
+            anchor: module.anchor.clone(),
+            loaded_at: module.loaded_at,
+            ..Image::default()
+        }
     }
 
     pub(super) fn add(&mut self, binary: &Rc<Binary>, evidence: Evidence) {
-        let has_code = self.program.as_ref().is_some_and(|program| program.has_code());
+        let has_code = self
+            .program
+            .as_ref()
+            .is_some_and(|program| program.has_code());
         if !has_code && (binary.has_code() || binary.format != Format::Elf) {
             (self.program, self.evidence) = (Some(binary.clone()), evidence);
         } else if !self.has_lines() && binary.format == Format::Elf {
@@ -84,21 +104,30 @@ impl Image {
 
     pub(super) fn warning(&self, module: &Module) -> Option<String> {
         match (&self.program, &self.debug) {
-            (None, Some(debug)) => {
-                Some(format!("{} has only debug information: {} is needed too", debug.name, module.path))
-            }
-            (Some(program), _) if self.evidence == Evidence::Forced => {
-                Some(format!("{} is used by force, so its symbols may be wrong", program.name))
-            }
-            _ => self
-                .files()
-                .find_map(|file| Some(format!("{} gives no source lines: {}", file.name, file.oversized.as_ref()?))),
+            (None, Some(debug)) => Some(format!(
+                "{} has only debug information: {} is needed too",
+                debug.name, module.path
+            )),
+            (Some(program), _) if self.evidence == Evidence::Forced => Some(format!(
+                "{} is used by force, so its symbols may be wrong",
+                program.name
+            )),
+            _ => self.files().find_map(|file| {
+                Some(format!(
+                    "{} gives no source lines: {}",
+                    file.name,
+                    file.oversized.as_ref()?
+                ))
+            }),
         }
     }
 
     /// The files, the one that knows most first.
     pub(super) fn files(&self) -> impl Iterator<Item = &Binary> {
-        self.debug.iter().chain(&self.program).map(|binary| &**binary)
+        self.debug
+            .iter()
+            .chain(&self.program)
+            .map(|binary| &**binary)
     }
 
     pub fn has_lines(&self) -> bool {
@@ -111,44 +140,70 @@ impl Image {
             let program = self.program.as_ref()?;
             return match program.format {
                 Format::Elf => program.address_of(offset),
-                _ => Some(VirtualAddress(offset.0.wrapping_add(self.loaded_at.unwrap_or_default().0))),
+                _ => Some(VirtualAddress(
+                    offset.0.wrapping_add(self.loaded_at.unwrap_or_default().0),
+                )),
             };
         };
         let linked = self.files().find_map(|file| file.anchor(&anchor.symbol))?;
-        Some(VirtualAddress(offset.0.wrapping_sub(anchor.address.0).wrapping_add(linked.0)))
+        Some(VirtualAddress(
+            offset
+                .0
+                .wrapping_sub(anchor.address.0)
+                .wrapping_add(linked.0),
+        ))
     }
 
     pub(super) fn function_at(&self, offset: u64) -> Option<Extent<'_>> {
         let address = self.address_of(FileOffset(offset))?;
         let symbol = self.files().find_map(|file| file.function_at(address))?;
         let begin = offset.checked_sub(address.0 - symbol.address.0)?;
-        Some(Extent { begin, end: begin.saturating_add(symbol.size), symbol: symbol.name })
+        Some(Extent {
+            begin,
+            end: begin.saturating_add(symbol.size),
+            symbol: symbol.name,
+        })
     }
 
     /// The instructions from `offset` on, each with its offset.
     pub(super) fn decode(&self, offset: u64) -> Option<impl Iterator<Item = (u64, Instruction)>> {
         let (program, address) = (self.program.as_ref()?, self.address_of(FileOffset(offset))?);
         let instructions = program.arch?.decode(program.code_at(address)?, address);
-        Some(instructions.map(move |it| (offset.wrapping_add(it.address.0.wrapping_sub(address.0)), it)))
+        Some(instructions.map(move |it| {
+            (
+                offset.wrapping_add(it.address.0.wrapping_sub(address.0)),
+                it,
+            )
+        }))
     }
 
     pub(super) fn instruction_at(&self, offset: u64) -> Option<Instruction> {
-        self.decode(offset)?.next().map(|(_, instruction)| instruction)
+        self.decode(offset)?
+            .next()
+            .map(|(_, instruction)| instruction)
     }
 
     pub(super) fn disassemble(&self, address: VirtualAddress) -> Option<String> {
         let program = self.program.as_ref()?;
-        Some(program.arch?.disassemble(program.code_at(address)?, address))
+        Some(
+            program
+                .arch?
+                .disassemble(program.code_at(address)?, address),
+        )
     }
 
     /// The innermost function first.
     pub(super) fn frames_at(&self, offset: FileOffset) -> Vec<Frame> {
         let file = self.files().find(|file| file.has_dwarf);
-        file.zip(self.address_of(offset)).map(|(file, address)| file.frames_at(address)).unwrap_or_default()
+        file.zip(self.address_of(offset))
+            .map(|(file, address)| file.frames_at(address))
+            .unwrap_or_default()
     }
 
     pub(super) fn line_at(&self, offset: FileOffset) -> Option<(String, u32)> {
-        self.files().find(|file| file.has_dwarf)?.line_at(self.address_of(offset)?)
+        self.files()
+            .find(|file| file.has_dwarf)?
+            .line_at(self.address_of(offset)?)
     }
 }
 
@@ -160,18 +215,39 @@ pub(super) fn owners(
     leniency: Leniency,
 ) -> Result<Vec<(usize, Evidence)>, Mismatch> {
     let program = |index: usize| images[index].program.as_ref();
-    let id_of = |index: usize| modules[index].build_id.as_ref().or(program(index).and_then(|it| it.build_id.as_ref()));
-    let matching = |test: &dyn Fn(usize) -> bool| (0..modules.len()).filter(|&index| test(index)).collect::<Vec<_>>();
+    let id_of = |index: usize| {
+        modules[index]
+            .build_id
+            .as_ref()
+            .or(program(index).and_then(|it| it.build_id.as_ref()))
+    };
+    let matching = |test: &dyn Fn(usize) -> bool| {
+        (0..modules.len())
+            .filter(|&index| test(index))
+            .collect::<Vec<_>>()
+    };
     if binary.format != Format::Elf {
         let owners = matching(&|index| lists_symbols_of(binary, &modules[index]));
         if owners.is_empty() {
-            return Err(Mismatch::NotListed { modules: list(modules.iter()) });
+            return Err(Mismatch::NotListed {
+                modules: list(modules.iter()),
+            });
         }
-        return Ok(owners.into_iter().map(|index| (index, Evidence::Name)).collect());
+        return Ok(owners
+            .into_iter()
+            .map(|index| (index, Evidence::Name))
+            .collect());
     }
-    let by_id = matching(&|index| id_of(index).zip(binary.build_id.as_ref()).is_some_and(|(a, b)| a.matches(b)));
+    let by_id = matching(&|index| {
+        id_of(index)
+            .zip(binary.build_id.as_ref())
+            .is_some_and(|(a, b)| a.matches(b))
+    });
     if !by_id.is_empty() {
-        return Ok(by_id.into_iter().map(|index| (index, Evidence::BuildId)).collect());
+        return Ok(by_id
+            .into_iter()
+            .map(|index| (index, Evidence::BuildId))
+            .collect());
     }
     let name = binary.name.rsplit('/').next().unwrap_or_default();
     let by_name = matching(&|index| match modules[index].anchor {
@@ -181,20 +257,30 @@ pub(super) fn owners(
                 || program(index).is_some_and(|program| program.debug_link.as_deref() == Some(name))
         }
     });
-    let chosen = leniency.module.map(|module| module as usize).or((leniency.force && !modules.is_empty()).then_some(0));
+    let chosen = leniency
+        .module
+        .map(|module| module as usize)
+        .or((leniency.force && !modules.is_empty()).then_some(0));
     let found = binary.build_id.clone();
     // Of several builds under one name, one whose id is unknown may be this one.
     let unverified = by_name.iter().find(|&&index| id_of(index).is_none());
     let Some(index) = unverified.or(by_name.first()).copied().or(chosen) else {
-        return Err(Mismatch::Unrelated { found, modules: list(modules.iter()) });
+        return Err(Mismatch::Unrelated {
+            found,
+            modules: list(modules.iter()),
+        });
     };
     match id_of(index) {
-        None if by_name.is_empty() && leniency.module.is_none() => Ok(vec![(index, Evidence::Forced)]),
+        None if by_name.is_empty() && leniency.module.is_none() => {
+            Ok(vec![(index, Evidence::Forced)])
+        }
         None => Ok(vec![(index, Evidence::Name)]),
         Some(_) if leniency.force => Ok(vec![(index, Evidence::Forced)]),
-        Some(recorded) => {
-            Err(Mismatch::OtherBuild { path: modules[index].path.clone(), recorded: recorded.clone(), found })
-        }
+        Some(recorded) => Err(Mismatch::OtherBuild {
+            path: modules[index].path.clone(),
+            recorded: recorded.clone(),
+            found,
+        }),
     }
 }
 
@@ -207,8 +293,15 @@ fn lists_symbols_of(list: &Binary, module: &Module) -> bool {
         (_, None) => module.anchor.is_some(),
         (_, Some(start)) => {
             // As `[nf_nat]`, or `/lib/modules/…/nf-nat.ko.xz`.
-            let name = module.name().split(".ko").next().unwrap_or_default().trim_matches(['[', ']']).replace('-', "_");
-            list.kernel_module_start(&name).is_some_and(|first| first.0.wrapping_sub(start.0) < SLACK)
+            let name = module
+                .name()
+                .split(".ko")
+                .next()
+                .unwrap_or_default()
+                .trim_matches(['[', ']'])
+                .replace('-', "_");
+            list.kernel_module_start(&name)
+                .is_some_and(|first| first.0.wrapping_sub(start.0) < SLACK)
         }
     }
 }

@@ -15,7 +15,10 @@ pub(super) struct Place {
 }
 
 impl Place {
-    pub const UNMAPPED: Place = Place { window: (1 << WINDOW_BITS) - 1, low: 0 };
+    pub const UNMAPPED: Place = Place {
+        window: (1 << WINDOW_BITS) - 1,
+        low: 0,
+    };
 }
 
 /// The part of a mapping that lies in one window.
@@ -39,7 +42,10 @@ impl Span {
     /// The place of an address that it holds.
     #[inline(always)]
     pub fn place(&self, address: RuntimeAddress) -> Place {
-        Place { window: self.window, low: (address.0 as u32).wrapping_add(self.shift) }
+        Place {
+            window: self.window,
+            low: (address.0 as u32).wrapping_add(self.shift),
+        }
     }
 }
 
@@ -99,13 +105,22 @@ impl Locator {
         let (high, low) = ((offset >> 32) as u32, offset as u32);
         let before = u64::from(low).min(address.0 - mapping.start.0);
         let after = ((1 << 32) - u64::from(low)).min(mapping.end.0 - address.0);
-        let window = *self.window_numbers.entry((mapping.module, high)).or_insert_with_key(|&window| {
-            self.windows.push(window);
-            self.windows.len() as u32 - 1
-        });
+        let window = *self
+            .window_numbers
+            .entry((mapping.module, high))
+            .or_insert_with_key(|&window| {
+                self.windows.push(window);
+                self.windows.len() as u32 - 1
+            });
         let (start, shift) = (address.0 - before, low.wrapping_sub(address.0 as u32));
         let [first, second, third, _] = self.recent;
-        let span = Span { start, size: before + after, window, shift, mapping_start: mapping.start.0 };
+        let span = Span {
+            start,
+            size: before + after,
+            window,
+            shift,
+            mapping_start: mapping.start.0,
+        };
         self.recent = [span, first, second, third];
         Some(())
     }
@@ -113,6 +128,9 @@ impl Locator {
     /// The module and the offset of a place that is mapped.
     pub fn resolve(&self, place: Place) -> Option<(u32, FileOffset)> {
         let &(module, high) = self.windows.get(place.window as usize)?;
-        Some((module, FileOffset(u64::from(high) << 32 | u64::from(place.low))))
+        Some((
+            module,
+            FileOffset(u64::from(high) << 32 | u64::from(place.low)),
+        ))
     }
 }

@@ -27,7 +27,9 @@ impl Module {
     /// What to add to this module's offsets to have them as `other`'s: each boot puts the kernel somewhere else.
     fn shift_to(&self, other: &Module) -> u64 {
         let anchors = self.anchor.as_ref().zip(other.anchor.as_ref());
-        anchors.map_or(0, |(ours, theirs)| theirs.address.0.wrapping_sub(ours.address.0))
+        anchors.map_or(0, |(ours, theirs)| {
+            theirs.address.0.wrapping_sub(ours.address.0)
+        })
     }
 }
 
@@ -46,13 +48,24 @@ impl Sum {
     pub fn add(&mut self, mut other: Profile) -> Result<(), Error> {
         let sum = &mut self.profile;
         if sum.summary.recordings == 0 {
-            self.modules = other.modules.iter().map(Module::identity).zip(0..).collect();
+            self.modules = other
+                .modules
+                .iter()
+                .map(Module::identity)
+                .zip(0..)
+                .collect();
             (self.summed_size, *sum) = (other.size(), other);
             return Ok(());
         }
         let target = |module: Module| {
-            let index = *self.modules.entry(module.identity()).or_insert(sum.modules.len() as u32);
-            let shift = sum.modules.get(index as usize).map(|known| module.shift_to(known));
+            let index = *self
+                .modules
+                .entry(module.identity())
+                .or_insert(sum.modules.len() as u32);
+            let shift = sum
+                .modules
+                .get(index as usize)
+                .map(|known| module.shift_to(known));
             sum.modules.extend(shift.is_none().then_some(module));
             (index, shift.unwrap_or(0))
         };
@@ -66,7 +79,11 @@ impl Sum {
             sum.sum_lists();
             self.summed_size = sum.size();
         }
-        if self.summed_size > MAX_SUMMED { Err(Error::TooMuchToSum) } else { Ok(()) }
+        if self.summed_size > MAX_SUMMED {
+            Err(Error::TooMuchToSum)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn finish(mut self) -> Profile {
@@ -86,18 +103,38 @@ impl Profile {
     pub(super) fn normalize(&mut self) {
         let mut touched = vec![false; self.modules.len()];
         let no_samples = (!self.addresses.is_empty()).then_some(0);
-        self.modules.iter_mut().for_each(|module| (module.branches, module.samples) = (0, no_samples));
+        self.modules
+            .iter_mut()
+            .for_each(|module| (module.branches, module.samples) = (0, no_samples));
         for edge in &self.edges {
             self.modules[edge.from_module as usize].branches += edge.weight.count;
-            (touched[edge.from_module as usize], touched[edge.to_module as usize]) = (true, true);
+            (
+                touched[edge.from_module as usize],
+                touched[edge.to_module as usize],
+            ) = (true, true);
         }
-        self.ranges.iter().for_each(|range| touched[range.module as usize] = true);
+        self.ranges
+            .iter()
+            .for_each(|range| touched[range.module as usize] = true);
         for address in &self.addresses {
-            *self.modules[address.module as usize].samples.get_or_insert(0) += address.count;
+            *self.modules[address.module as usize]
+                .samples
+                .get_or_insert(0) += address.count;
             touched[address.module as usize] = true;
         }
-        let mut kept: Vec<_> = self.modules.drain(..).enumerate().filter(|(old, _)| touched[*old]).collect();
-        kept.sort_by_cached_key(|(_, m)| (Reverse((m.branches, m.samples)), m.path.clone(), m.build_id.clone()));
+        let mut kept: Vec<_> = self
+            .modules
+            .drain(..)
+            .enumerate()
+            .filter(|(old, _)| touched[*old])
+            .collect();
+        kept.sort_by_cached_key(|(_, m)| {
+            (
+                Reverse((m.branches, m.samples)),
+                m.path.clone(),
+                m.build_id.clone(),
+            )
+        });
         let mut targets = vec![(0, 0); touched.len()];
         for (old, module) in kept {
             targets[old].0 = self.modules.len() as u32;
@@ -106,7 +143,11 @@ impl Profile {
         self.renumber(&targets);
         self.sum_lists();
         let processes = &mut self.summary.processes;
-        sum_by_key(processes, |process| (process.pid, process.name.clone()), |sum, more| sum.samples += more.samples);
+        sum_by_key(
+            processes,
+            |process| (process.pid, process.name.clone()),
+            |sum, more| sum.samples += more.samples,
+        );
         processes.sort_by_key(|process| Reverse(process.samples));
     }
 
@@ -124,7 +165,10 @@ impl Profile {
             &mut self.addresses,
             |address| (address.module, address.address),
             |sum, address| {
-                (sum.count, sum.first_time) = (sum.count + address.count, sum.first_time.min(address.first_time));
+                (sum.count, sum.first_time) = (
+                    sum.count + address.count,
+                    sum.first_time.min(address.first_time),
+                );
             },
         );
     }
@@ -166,14 +210,24 @@ impl Summary {
         self.recordings += other.recordings;
         self.samples += other.samples;
         self.branches += other.branches;
-        self.seconds = self.seconds.zip(other.seconds).map(|(ours, theirs)| ours + theirs);
+        self.seconds = self
+            .seconds
+            .zip(other.seconds)
+            .map(|(ours, theirs)| ours + theirs);
         self.dropped += other.dropped;
         self.processes.append(&mut other.processes);
         self.warnings.append(&mut other.warnings);
         self.events.append(&mut other.events);
         sum_by_key(
             &mut self.events,
-            |event| (event.name.clone(), event.branch_stacks, event.every_branch, event.stepped),
+            |event| {
+                (
+                    event.name.clone(),
+                    event.branch_stacks,
+                    event.every_branch,
+                    event.stepped,
+                )
+            },
             |sum, event| sum.samples += event.samples,
         );
         let (ours, theirs) = (&mut self.info, &other.info);

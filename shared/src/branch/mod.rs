@@ -32,6 +32,7 @@ pub use limits::Error;
 pub use merge::Sum;
 pub use pass::Pass;
 pub use profile::{
-    Address, Anchor, Edge, FirstSeen, MISPREDICT_STEPS, Module, ModuleError, Profile, Range, Weight, mispredict_step,
+    Address, Anchor, Edge, FirstSeen, MISPREDICT_STEPS, Module, ModuleError, Profile, Range,
+    Weight, mispredict_step,
 };
 pub use summary::{Dropped, EventSummary, ProcessSummary, Summary};

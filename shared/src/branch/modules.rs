@@ -19,7 +19,14 @@ pub(super) struct Modules {
 impl Modules {
     /// The mapping that a record stands for.
     pub fn mapping(&mut self, mmap: Mmap) -> Mapping {
-        let Mmap { pid, mut start, size, mut offset, build_id, .. } = mmap;
+        let Mmap {
+            pid,
+            mut start,
+            size,
+            mut offset,
+            build_id,
+            ..
+        } = mmap;
         let end = RuntimeAddress(start.0.saturating_add(size));
         let mut path = String::from_utf8_lossy(mmap.path).into_owned();
         let (mut anchor, mut loaded_at) = (None, None);
@@ -29,7 +36,10 @@ impl Modules {
                 if start.0 < 1 << 31 && (start.0..end.0).contains(&offset.0) {
                     start = RuntimeAddress(offset.0 & !0xfff);
                 }
-                anchor = Some(Anchor { symbol: symbol.into(), address: offset });
+                anchor = Some(Anchor {
+                    symbol: symbol.into(),
+                    address: offset,
+                });
                 (path, offset) = (KERNEL.into(), FileOffset(start.0));
             }
             (None, None) => loaded_at = Some(RuntimeAddress(start.0.wrapping_sub(offset.0))),
@@ -40,26 +50,47 @@ impl Modules {
             (Some(_), _) if path == "[vdso]" => offset = FileOffset(0),
             _ => {}
         }
-        let module = *self.index.entry((path, build_id)).or_insert_with_key(|(path, build_id)| {
-            self.path_bytes += path.len();
-            self.list.push(Module {
-                path: path.clone(),
-                build_id: build_id.clone(),
-                anchor,
-                loaded_at,
-                ..Module::default()
+        let module = *self
+            .index
+            .entry((path, build_id))
+            .or_insert_with_key(|(path, build_id)| {
+                self.path_bytes += path.len();
+                self.list.push(Module {
+                    path: path.clone(),
+                    build_id: build_id.clone(),
+                    anchor,
+                    loaded_at,
+                    ..Module::default()
+                });
+                self.list.len() as u32 - 1
             });
-            self.list.len() as u32 - 1
-        });
-        Mapping { start, end, offset, module }
+        Mapping {
+            start,
+            end,
+            offset,
+            module,
+        }
     }
 
     /// The modules, with the build ids that the recording lists apart from its mappings.
     pub fn finish(mut self, files: &[FileId]) -> Vec<Module> {
-        let is_image = |file: &FileId| file.kernel && !file.path.starts_with('[') && !file.path.contains(".ko");
-        let by_path: HashMap<_, _> =
-            files.iter().map(|file| (if is_image(file) { KERNEL } else { &file.path }, &file.build_id)).collect();
-        for module in self.list.iter_mut().filter(|module| module.build_id.is_none()) {
+        let is_image = |file: &FileId| {
+            file.kernel && !file.path.starts_with('[') && !file.path.contains(".ko")
+        };
+        let by_path: HashMap<_, _> = files
+            .iter()
+            .map(|file| {
+                (
+                    if is_image(file) { KERNEL } else { &file.path },
+                    &file.build_id,
+                )
+            })
+            .collect();
+        for module in self
+            .list
+            .iter_mut()
+            .filter(|module| module.build_id.is_none())
+        {
             module.build_id = by_path.get(module.path.as_str()).copied().cloned();
         }
         self.list
@@ -69,7 +100,14 @@ impl Modules {
 /// Whether the name is one that the kernel gives to memory that has no file, and so is a process's own.
 fn is_anonymous(path: &str) -> bool {
     path.is_empty()
-        || ["//anon", "/dev/zero", "/anon_hugepage", "[anon", "[heap]", "[stack"]
-            .iter()
-            .any(|name| path.starts_with(name))
+        || [
+            "//anon",
+            "/dev/zero",
+            "/anon_hugepage",
+            "[anon",
+            "[heap]",
+            "[stack",
+        ]
+        .iter()
+        .any(|name| path.starts_with(name))
 }

@@ -23,14 +23,24 @@ pub struct Pass(Reader<Accumulator>);
 impl Pass {
     /// A pass over the samples that `filter` admits, which also counts the `sampled_addresses` if asked.
     pub fn new(access: Access, filter: Filter, sampled_addresses: bool) -> Self {
-        Pass(Reader::new(access, Accumulator { filter, sampled_addresses, ..Accumulator::default() }))
+        Pass(Reader::new(
+            access,
+            Accumulator {
+                filter,
+                sampled_addresses,
+                ..Accumulator::default()
+            },
+        ))
     }
 
     /// The profile of a recording that is all in memory.
     pub fn read_all(recording: &[u8], filter: Filter) -> Result<Profile, Error> {
         let mut pass = Pass::new(Access::Random, filter, true);
         while let Some(offset) = pass.wanted() {
-            pass.feed(offset, &recording[offset.min(recording.len() as u64) as usize..])?;
+            pass.feed(
+                offset,
+                &recording[offset.min(recording.len() as u64) as usize..],
+            )?;
         }
         pass.finish()
     }
@@ -45,7 +55,10 @@ impl Pass {
         if bytes.is_empty() {
             self.0.feed(offset, bytes)?;
         }
-        for (offset, piece) in (offset..).step_by(CHECK_EVERY).zip(bytes.chunks(CHECK_EVERY)) {
+        for (offset, piece) in (offset..)
+            .step_by(CHECK_EVERY)
+            .zip(bytes.chunks(CHECK_EVERY))
+        {
             self.0.feed(offset, piece)?;
             self.0.sink().refusal.clone().map_or(Ok(()), Err)?;
         }
@@ -125,7 +138,8 @@ impl Accumulator {
             Err(Error::TooManyPaths)
         } else if self.sums.locator.windows() > MAX_WINDOWS {
             Err(Error::TooManyModules)
-        } else if self.spaces.held() + self.modules.list.len() + self.processes.len() > MAX_MAPPINGS {
+        } else if self.spaces.held() + self.modules.list.len() + self.processes.len() > MAX_MAPPINGS
+        {
             Err(Error::TooManyMappings)
         } else if self.modules.path_bytes > MAX_PATH_BYTES {
             Err(Error::PathsTooLong)
@@ -142,8 +156,15 @@ impl Accumulator {
             time.saturating_sub(*first)
         });
         for event in &events[self.events.len()..] {
-            let (admitted, every_branch) = (self.filter.admits_event(&event.name), event.records_every_branch());
-            self.events.push(EventState { samples: 0, admitted, every_branch });
+            let (admitted, every_branch) = (
+                self.filter.admits_event(&event.name),
+                event.records_every_branch(),
+            );
+            self.events.push(EventState {
+                samples: 0,
+                admitted,
+                every_branch,
+            });
         }
         let process = self.process_of(sample.pid);
         let (process, event) = (&mut self.processes[process], &mut self.events[sample.event]);
@@ -156,13 +177,21 @@ impl Accumulator {
             self.sums.dropped.guest_samples += 1;
         } else {
             sample.ip = sample.ip.filter(|_| self.sampled_addresses);
-            self.sums.add(&self.spaces, &sample, event.every_branch, FirstSeen::new(time, self.samples));
+            self.sums.add(
+                &self.spaces,
+                &sample,
+                event.every_branch,
+                FirstSeen::new(time, self.samples),
+            );
         }
     }
 
     #[inline(always)]
     fn process_of(&mut self, pid: Option<u32>) -> usize {
-        if let Some(last) = self.last_process.filter(|&last| self.processes[last].pid == pid) {
+        if let Some(last) = self
+            .last_process
+            .filter(|&last| self.processes[last].pid == pid)
+        {
             return last;
         }
         self.find_process(pid)
@@ -171,45 +200,78 @@ impl Accumulator {
     #[inline(never)]
     fn find_process(&mut self, pid: Option<u32>) -> usize {
         let name = pid.and_then(|pid| self.spaces.name(pid)).cloned();
-        let index = *self.process_index.entry((pid, name)).or_insert_with_key(|(_, name)| {
-            let admitted = self.filter.admits_process(pid, name.as_deref());
-            self.processes.push(Process { pid, name: name.clone(), samples: 0, admitted });
-            self.processes.len() - 1
-        });
+        let index = *self
+            .process_index
+            .entry((pid, name))
+            .or_insert_with_key(|(_, name)| {
+                let admitted = self.filter.admits_process(pid, name.as_deref());
+                self.processes.push(Process {
+                    pid,
+                    name: name.clone(),
+                    samples: 0,
+                    admitted,
+                });
+                self.processes.len() - 1
+            });
         *self.last_process.insert(index)
     }
 
-    fn finish(self, Outcome { events, mut info, tally, warnings }: Outcome) -> Result<Profile, Error> {
+    fn finish(
+        self,
+        Outcome {
+            events,
+            mut info,
+            tally,
+            warnings,
+        }: Outcome,
+    ) -> Result<Profile, Error> {
         self.refusal.map_or(Ok(()), Err)?;
         let mut profile = self.sums.finish()?;
         profile.modules = self.modules.finish(&std::mem::take(&mut info.build_ids));
         let summary = &mut profile.summary;
         (summary.recordings, summary.samples, summary.info) = (1, tally.samples, info);
         // Samples that were made from a trace without timestamps all have one time.
-        summary.seconds =
-            self.times.filter(|(first, last)| first < last).map(|(first, last)| (last - first) as f64 / 1e9);
+        summary.seconds = self
+            .times
+            .filter(|(first, last)| first < last)
+            .map(|(first, last)| (last - first) as f64 / 1e9);
         summary.warnings = warnings.iter().map(ToString::to_string).collect();
-        summary.events.extend(events.iter().enumerate().map(|(index, event)| EventSummary {
-            name: event.name.clone(),
-            samples: self.events.get(index).map_or(0, |state| state.samples),
-            branch_stacks: event.has(field::BRANCH_STACK),
-            every_branch: event.has(field::BRANCH_STACK) && event.records_every_branch(),
-            stepped: event.is_stepped(),
-        }));
-        summary.processes.extend(self.processes.into_iter().filter_map(|Process { pid, name, samples, .. }| {
-            Some(ProcessSummary {
-                pid: pid.filter(|&pid| pid != NO_PROCESS)?,
-                name: name.map(|name| name.to_string()),
-                samples,
-            })
-        }));
+        summary.events.extend(
+            events
+                .iter()
+                .enumerate()
+                .map(|(index, event)| EventSummary {
+                    name: event.name.clone(),
+                    samples: self.events.get(index).map_or(0, |state| state.samples),
+                    branch_stacks: event.has(field::BRANCH_STACK),
+                    every_branch: event.has(field::BRANCH_STACK) && event.records_every_branch(),
+                    stepped: event.is_stepped(),
+                }),
+        );
+        summary
+            .processes
+            .extend(self.processes.into_iter().filter_map(
+                |Process {
+                     pid, name, samples, ..
+                 }| {
+                    Some(ProcessSummary {
+                        pid: pid.filter(|&pid| pid != NO_PROCESS)?,
+                        name: name.map(|name| name.to_string()),
+                        samples,
+                    })
+                },
+            ));
         let dropped = &mut summary.dropped;
         (dropped.lost_samples, dropped.throttles, dropped.trace_bytes) =
             (tally.lost, tally.throttles, tally.trace_bytes);
-        (dropped.unreadable_samples, dropped.unreadable_records) = (tally.bad_samples, tally.bad_records);
+        (dropped.unreadable_samples, dropped.unreadable_records) =
+            (tally.bad_samples, tally.bad_records);
         dropped.unknown_records = tally.unknown_records;
         if profile.summary.is_from_etm() {
-            profile.edges.iter_mut().for_each(|edge| (edge.weight.mispredicts, edge.weight.predictions) = (None, 0));
+            profile
+                .edges
+                .iter_mut()
+                .for_each(|edge| (edge.weight.mispredicts, edge.weight.predictions) = (None, 0));
         }
         profile.normalize();
         Ok(profile)

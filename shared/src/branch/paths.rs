@@ -26,11 +26,17 @@ struct Batch {
 
 impl Batch {
     fn new(size: usize) -> Self {
-        Batch { runs: vec![Run::default(); size], len: 0, samples: Vec::new() }
+        Batch {
+            runs: vec![Run::default(); size],
+            len: 0,
+            samples: Vec::new(),
+        }
     }
 
     fn empty_into(&mut self, table: &mut Table) {
-        let time_of = |run: usize| self.samples[self.samples.partition_point(|&(first, _)| first <= run) - 1].1;
+        let time_of = |run: usize| {
+            self.samples[self.samples.partition_point(|&(first, _)| first <= run) - 1].1
+        };
         table.add(&self.runs[..self.len], time_of);
         self.samples.clear();
         self.len = 0;
@@ -50,7 +56,8 @@ impl Helper {
         let ((full, batches), (emptied, empty)) = (channel::<Batch>(), channel());
         let count = move || {
             let mut table = Table::default();
-            let spares = std::iter::repeat_with(|| Batch::new(HANDED_BATCH)).take(BATCHES_UNDER_WAY);
+            let spares =
+                std::iter::repeat_with(|| Batch::new(HANDED_BATCH)).take(BATCHES_UNDER_WAY);
             for mut batch in spares.chain(batches) {
                 batch.empty_into(&mut table);
                 // A pass that has failed no longer listens.
@@ -58,7 +65,11 @@ impl Helper {
             }
             table
         };
-        Some(Helper { full, empty, thread: std::thread::Builder::new().spawn(count).ok()? })
+        Some(Helper {
+            full,
+            empty,
+            thread: std::thread::Builder::new().spawn(count).ok()?,
+        })
     }
 }
 
@@ -77,7 +88,11 @@ pub(super) struct Paths {
 
 impl Default for Paths {
     fn default() -> Self {
-        Paths { batch: Batch::new(BATCH), counter: Counter::Undecided, len: 0 }
+        Paths {
+            batch: Batch::new(BATCH),
+            counter: Counter::Undecided,
+            len: 0,
+        }
     }
 }
 
@@ -107,7 +122,10 @@ impl Paths {
     #[inline(always)]
     pub fn add_while(&mut self, runs: impl Iterator<Item = Option<Run>>) -> usize {
         let places = self.batch.runs[self.batch.len..].iter_mut();
-        let added = places.zip(runs).map_while(|(place, run)| run.map(|run| *place = run)).count();
+        let added = places
+            .zip(runs)
+            .map_while(|(place, run)| run.map(|run| *place = run))
+            .count();
         self.batch.len += added;
         added
     }
@@ -119,7 +137,9 @@ impl Paths {
             Counter::Here(table) => table,
             Counter::Helper(Helper { full, thread, .. }) => {
                 drop(full);
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             }
         };
         self.batch.empty_into(&mut table);
@@ -131,7 +151,8 @@ impl Paths {
         const ALIVE: &str = "the thread runs until it is told to stop";
         match &mut self.counter {
             Counter::Undecided => {
-                self.counter = Helper::start().map_or_else(|| Counter::Here(Table::default()), Counter::Helper);
+                self.counter = Helper::start()
+                    .map_or_else(|| Counter::Here(Table::default()), Counter::Helper);
                 self.count_batch();
             }
             Counter::Here(table) => {
@@ -140,7 +161,10 @@ impl Paths {
             }
             Counter::Helper(helper) => {
                 let (empty, len) = helper.empty.recv().expect(ALIVE);
-                helper.full.send(std::mem::replace(&mut self.batch, empty)).expect(ALIVE);
+                helper
+                    .full
+                    .send(std::mem::replace(&mut self.batch, empty))
+                    .expect(ALIVE);
                 self.len = len;
             }
         }

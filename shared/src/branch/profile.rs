@@ -57,7 +57,11 @@ impl Module {
 
     /// The last part of the path.
     pub fn name(&self) -> &str {
-        if self.path.starts_with("//") { &self.path } else { self.path.rsplit('/').next().unwrap_or(&self.path) }
+        if self.path.starts_with("//") {
+            &self.path
+        } else {
+            self.path.rsplit('/').next().unwrap_or(&self.path)
+        }
     }
 }
 
@@ -85,7 +89,8 @@ pub struct Weight {
 impl Weight {
     /// The share of the entries that told of their prediction which were mispredicted.
     pub fn mispredict_rate(&self) -> Option<f64> {
-        self.mispredicts.map(|mispredicts| mispredicts as f64 / self.predictions as f64)
+        self.mispredicts
+            .map(|mispredicts| mispredicts as f64 / self.predictions as f64)
     }
 
     /// The mean over the entries that were timed.
@@ -172,11 +177,17 @@ impl Edge {
     }
 
     pub fn source(&self) -> Spot {
-        Spot { module: self.from_module, offset: self.from }
+        Spot {
+            module: self.from_module,
+            offset: self.from,
+        }
     }
 
     pub fn target(&self) -> Spot {
-        Spot { module: self.to_module, offset: self.to }
+        Spot {
+            module: self.to_module,
+            offset: self.to,
+        }
     }
 }
 
@@ -218,23 +229,41 @@ impl Profile {
         let tests: [&dyn Fn(&Module) -> bool; 4] = [
             &|module| module.path == wanted,
             &|module| module.name() == wanted,
-            &|module| id.len() >= 6 && module.build_id.as_ref().is_some_and(|own| own.to_string().starts_with(&id)),
+            &|module| {
+                id.len() >= 6
+                    && module
+                        .build_id
+                        .as_ref()
+                        .is_some_and(|own| own.to_string().starts_with(&id))
+            },
             &|module| module.path.contains(wanted),
         ];
         for test in tests {
-            let found: Vec<_> = (0..).zip(&self.modules).filter(|(_, module)| test(module)).collect();
+            let found: Vec<_> = (0..)
+                .zip(&self.modules)
+                .filter(|(_, module)| test(module))
+                .collect();
             match found[..] {
                 [] => {}
                 [(index, _)] => return Ok(index),
-                _ => return Err(ModuleError::Ambiguous(wanted.into(), list(found.iter().map(|(_, module)| *module)))),
+                _ => {
+                    return Err(ModuleError::Ambiguous(
+                        wanted.into(),
+                        list(found.iter().map(|(_, module)| *module)),
+                    ));
+                }
             }
         }
-        Err(ModuleError::Unknown(wanted.into(), list(self.modules.iter())))
+        Err(ModuleError::Unknown(
+            wanted.into(),
+            list(self.modules.iter()),
+        ))
     }
 
     /// Keeps only what touches a module. The modules keep their numbers.
     pub fn restrict(&mut self, module: u32) {
-        self.edges.retain(|edge| edge.from_module == module || edge.to_module == module);
+        self.edges
+            .retain(|edge| edge.from_module == module || edge.to_module == module);
         self.ranges.retain(|range| range.module == module);
         self.addresses.retain(|address| address.module == module);
     }
@@ -246,16 +275,22 @@ impl Profile {
 
     /// The edges that have both ends in a module.
     pub(super) fn edges_inside(&self, module: u32) -> impl Iterator<Item = &Edge> {
-        self.edges_from(module).iter().filter(move |edge| edge.to_module == module)
+        self.edges_from(module)
+            .iter()
+            .filter(move |edge| edge.to_module == module)
     }
 
     /// The edges whose sources are from `begin` up to `end` of a module.
     pub(super) fn edges_within(&self, module: u32, begin: u64, end: u64) -> &[Edge] {
-        between(&self.edges, (module, begin), (module, end), |edge| (edge.from_module, edge.from.0))
+        between(&self.edges, (module, begin), (module, end), |edge| {
+            (edge.from_module, edge.from.0)
+        })
     }
 
     pub(super) fn addresses_within(&self, module: u32, begin: u64, end: u64) -> &[Address] {
-        between(&self.addresses, (module, begin), (module, end), |address| (address.module, address.address.0))
+        between(&self.addresses, (module, begin), (module, end), |address| {
+            (address.module, address.address.0)
+        })
     }
 
     pub(super) fn ranges_of(&self, module: u32) -> &[Range] {
@@ -263,29 +298,55 @@ impl Profile {
     }
 
     pub(super) fn addresses_of(&self, module: u32) -> &[Address] {
-        between(&self.addresses, module, module + 1, |address| address.module)
+        between(&self.addresses, module, module + 1, |address| {
+            address.module
+        })
     }
 }
 
 /// The first few modules, one to a line, with how much of the profile each has.
 pub(super) fn list<'a>(modules: impl Iterator<Item = &'a Module>) -> String {
-    let line = |Module { path, build_id, branches, samples, .. }: &Module| {
-        let id = build_id.as_ref().map(|id| format!(", build id {id}")).unwrap_or_default();
-        let samples = samples.map(|samples| format!(", {} samples", thousands(samples))).unwrap_or_default();
-        format!("  {} ({} branches{samples}{id})", printable(path), thousands(*branches))
+    let line = |Module {
+                    path,
+                    build_id,
+                    branches,
+                    samples,
+                    ..
+                }: &Module| {
+        let id = build_id
+            .as_ref()
+            .map(|id| format!(", build id {id}"))
+            .unwrap_or_default();
+        let samples = samples
+            .map(|samples| format!(", {} samples", thousands(samples)))
+            .unwrap_or_default();
+        format!(
+            "  {} ({} branches{samples}{id})",
+            printable(path),
+            thousands(*branches)
+        )
     };
     modules.take(8).map(line).collect::<Vec<_>>().join("\n")
 }
 
 /// The items of a sorted list whose keys are from `first` up to `end`.
 fn between<T, K: Ord>(list: &[T], first: K, end: K, key: impl Fn(&T) -> K) -> &[T] {
-    &list[list.partition_point(|item| key(item) < first)..list.partition_point(|item| key(item) < end)]
+    &list[list.partition_point(|item| key(item) < first)
+        ..list.partition_point(|item| key(item) < end)]
 }
 
 /// The classes of mispredict rate that pictures tell apart: the least rate of each, and its name.
-pub const MISPREDICT_STEPS: [(f64, &str); 4] = [(0.0, "under 1%"), (0.01, "1–5%"), (0.05, "5–20%"), (0.2, "over 20%")];
+pub const MISPREDICT_STEPS: [(f64, &str); 4] = [
+    (0.0, "under 1%"),
+    (0.01, "1–5%"),
+    (0.05, "5–20%"),
+    (0.2, "over 20%"),
+];
 
 /// The index of a rate's class in [`MISPREDICT_STEPS`].
 pub fn mispredict_step(rate: f64) -> usize {
-    MISPREDICT_STEPS.iter().rposition(|&(least, _)| rate >= least).unwrap_or(0)
+    MISPREDICT_STEPS
+        .iter()
+        .rposition(|&(least, _)| rate >= least)
+        .unwrap_or(0)
 }

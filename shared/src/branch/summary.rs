@@ -90,39 +90,97 @@ dropped! {
 impl Summary {
     /// The samples that the profile was summed from.
     pub fn samples_used(&self) -> u64 {
-        let Dropped { unreadable_samples, filtered_samples, guest_samples, .. } = self.dropped;
+        let Dropped {
+            unreadable_samples,
+            filtered_samples,
+            guest_samples,
+            ..
+        } = self.dropped;
         self.samples - unreadable_samples - filtered_samples - guest_samples
     }
 
     /// Whether the stacks were made from an Arm ETM trace. It has no predictions, yet perf marks every branch as predicted.
     pub(super) fn is_from_etm(&self) -> bool {
-        self.events.iter().any(|event| event.name.starts_with("cs_etm"))
+        self.events
+            .iter()
+            .any(|event| event.name.starts_with("cs_etm"))
     }
 
     /// Has each warning tell which file it is of, for when there are several.
     pub fn name_warnings(&mut self, file: &str) {
-        self.warnings.iter_mut().for_each(|warning| *warning = format!("{file}: {warning}"));
+        self.warnings
+            .iter_mut()
+            .for_each(|warning| *warning = format!("{file}: {warning}"));
     }
 
     /// What a person wants to know of the recording, as titles and values.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Info { host, kernel, arch, cpus, cpu, command, .. } = &self.info;
-        let joined = |parts: Vec<String>, between| Some(parts.join(between)).filter(|text| !text.is_empty());
-        let (kernel, cpus) =
-            (kernel.as_ref().map(|release| format!("Linux {release}")), cpus.map(|n| counted(n as usize, "CPU")));
-        let sampled = self.events.iter().filter(|event| event.samples > 0 || self.samples == 0);
-        let events = sampled.map(|event| format!("{}{}", event.name, if event.stepped { " (stepped)" } else { "" }));
+        let Info {
+            host,
+            kernel,
+            arch,
+            cpus,
+            cpu,
+            command,
+            ..
+        } = &self.info;
+        let joined =
+            |parts: Vec<String>, between| Some(parts.join(between)).filter(|text| !text.is_empty());
+        let (kernel, cpus) = (
+            kernel.as_ref().map(|release| format!("Linux {release}")),
+            cpus.map(|n| counted(n as usize, "CPU")),
+        );
+        let sampled = self
+            .events
+            .iter()
+            .filter(|event| event.samples > 0 || self.samples == 0);
+        let events = sampled.map(|event| {
+            format!(
+                "{}{}",
+                event.name,
+                if event.stepped { " (stepped)" } else { "" }
+            )
+        });
         let facts = [
-            ("Recordings", (self.recordings > 1).then(|| thousands(self.recordings))),
+            (
+                "Recordings",
+                (self.recordings > 1).then(|| thousands(self.recordings)),
+            ),
             ("Samples", Some(thousands(self.samples))),
             ("Branches", Some(thousands(self.branches))),
-            ("Duration", self.seconds.map(|seconds| format!("{} s", text::number(seconds)))),
+            (
+                "Duration",
+                self.seconds
+                    .map(|seconds| format!("{} s", text::number(seconds))),
+            ),
             ("Events", joined(events.collect(), ", ")),
             ("CPU", cpu.clone()),
-            ("Machine", joined([host, &kernel, arch, &cpus].into_iter().flatten().cloned().collect(), ", ")),
-            ("Command", joined(command.iter().map(|word| text::shell_word(word).into_owned()).collect(), " ")),
+            (
+                "Machine",
+                joined(
+                    [host, &kernel, arch, &cpus]
+                        .into_iter()
+                        .flatten()
+                        .cloned()
+                        .collect(),
+                    ", ",
+                ),
+            ),
+            (
+                "Command",
+                joined(
+                    command
+                        .iter()
+                        .map(|word| text::shell_word(word).into_owned())
+                        .collect(),
+                    " ",
+                ),
+            ),
         ];
-        facts.into_iter().filter_map(|(title, value)| Some((title, value?))).collect()
+        facts
+            .into_iter()
+            .filter_map(|(title, value)| Some((title, value?)))
+            .collect()
     }
 
     /// What a reader of the numbers should know: above all why there are none, and what to do about it.
@@ -131,7 +189,9 @@ impl Summary {
         let with_stacks = || sampled().filter(|event| event.branch_stacks);
         let mut notes = Vec::new();
         if self.samples == 0 {
-            notes.push("The recording has no samples. Record for longer, or at a higher rate.".into());
+            notes.push(
+                "The recording has no samples. Record for longer, or at a higher rate.".into(),
+            );
         } else if self.dropped.filtered_samples > 0 && self.samples_used() == 0 {
             let names: Vec<_> = sampled().map(|event| event.name.as_str()).collect();
             let processes: Vec<_> = self
@@ -140,9 +200,13 @@ impl Summary {
                 .filter_map(|it| Some(format!("{} ({})", it.name.as_ref()?, it.pid)))
                 .take(5)
                 .collect();
-            notes.push(format!("No sample passes the filter. The recording's events are {}.", names.join(", ")));
+            notes.push(format!(
+                "No sample passes the filter. The recording's events are {}.",
+                names.join(", ")
+            ));
             notes.extend(
-                (!processes.is_empty()).then(|| format!("Its busiest processes are {}.", processes.join(", "))),
+                (!processes.is_empty())
+                    .then(|| format!("Its busiest processes are {}.", processes.join(", "))),
             );
         } else if with_stacks().next().is_none() {
             notes.push(
@@ -157,13 +221,20 @@ impl Summary {
             notes.push("Only some kinds of branch were recorded, so there are no ranges. `-b` records all.".into());
         }
         if with_stacks().any(|event| event.stepped) {
-            notes.push("The branch stacks were stepped, so mispredicts and cycles are unknown.".into());
+            notes.push(
+                "The branch stacks were stepped, so mispredicts and cycles are unknown.".into(),
+            );
         }
         if self.branches > 0 && self.is_from_etm() {
-            notes.push("The branch stacks were made from an ETM trace, so mispredicts are unknown.".into());
+            notes.push(
+                "The branch stacks were made from an ETM trace, so mispredicts are unknown.".into(),
+            );
         }
         if sampled().count() > 1 && self.dropped.filtered_samples == 0 {
-            notes.push("The samples of several events are counted together. A filter can choose one.".into());
+            notes.push(
+                "The samples of several events are counted together. A filter can choose one."
+                    .into(),
+            );
         }
         notes
     }

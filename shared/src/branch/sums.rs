@@ -5,7 +5,9 @@ use super::locate::{Locator, Place, Span};
 use super::paths::Paths;
 use super::table::Run;
 use super::{Address, Dropped, Edge, FirstSeen, Profile, Range, Weight};
-use crate::perfdata::{AddressSpaces, Branch, BranchFlags, BranchStack, FileOffset, RuntimeAddress, Sample};
+use crate::perfdata::{
+    AddressSpaces, Branch, BranchFlags, BranchStack, FileOffset, RuntimeAddress, Sample,
+};
 
 /// No compiler emits this much code without a taken branch: a longer range spans entries that were lost.
 const MAX_RANGE: u32 = 1 << 20;
@@ -34,7 +36,13 @@ impl Sums {
 
     /// Counts a sample's stack and its address. Ranges need a stack that holds `every_branch` that was taken.
     #[inline]
-    pub fn add(&mut self, spaces: &AddressSpaces, sample: &Sample, every_branch: bool, time: FirstSeen) {
+    pub fn add(
+        &mut self,
+        spaces: &AddressSpaces,
+        sample: &Sample,
+        every_branch: bool,
+        time: FirstSeen,
+    ) {
         let mut stack = sample.branches;
         let mut newest = stack.iter();
         if let (true, Some(first), Some(second)) = (every_branch, newest.next(), newest.next())
@@ -54,21 +62,41 @@ impl Sums {
             self.add_entry(spaces, sample.pid, begin, entry);
             begin = (every_branch && is_kept(entry)).then_some(entry.to);
             if let Some(begin) = &mut begin {
-                stack = stack.without_oldest(add_usual_entries(&mut self.paths, self.locator.latest(), begin, stack));
+                stack = stack.without_oldest(add_usual_entries(
+                    &mut self.paths,
+                    self.locator.latest(),
+                    begin,
+                    stack,
+                ));
             }
         }
         if let Some(address) = sample.ip {
             let place = self.locator.locate(spaces, address);
-            self.paths.add(Run::new(place, place, SAMPLED, BranchFlags::default()));
+            self.paths
+                .add(Run::new(place, place, SAMPLED, BranchFlags::default()));
         }
     }
 
     /// Counts any entry. `begin` is where the older one went.
     #[inline]
-    fn add_entry(&mut self, spaces: &AddressSpaces, pid: Option<u32>, begin: Option<RuntimeAddress>, entry: Branch) {
+    fn add_entry(
+        &mut self,
+        spaces: &AddressSpaces,
+        pid: Option<u32>,
+        begin: Option<RuntimeAddress>,
+        entry: Branch,
+    ) {
         if !is_kept(entry) {
-            let Dropped { wrong_path_entries, empty_entries, .. } = &mut self.dropped;
-            *if entry.flags.is_wrong_path() { wrong_path_entries } else { empty_entries } += 1;
+            let Dropped {
+                wrong_path_entries,
+                empty_entries,
+                ..
+            } = &mut self.dropped;
+            *if entry.flags.is_wrong_path() {
+                wrong_path_entries
+            } else {
+                empty_entries
+            } += 1;
             return;
         }
         let from = self.locator.locate(spaces, entry.from);
@@ -76,36 +104,68 @@ impl Sums {
         let length = match begin {
             None => NO_RANGE,
             Some(_) if from == Place::UNMAPPED => UNMAPPED_RANGE,
-            Some(begin) if up_to_source.contains(&begin.0) => length(begin, entry.from).unwrap_or(LONG_RANGE),
+            Some(begin) if up_to_source.contains(&begin.0) => {
+                length(begin, entry.from).unwrap_or(LONG_RANGE)
+            }
             Some(begin) => match spaces.find(pid, entry.from) {
                 Some(mapping) if (mapping.start..mapping.end).contains(&begin) => BACKWARD_RANGE,
                 _ => UNMAPPED_RANGE,
             },
         };
-        self.paths.add(Run::new(from, self.locator.locate(spaces, entry.to), length, entry.flags));
+        self.paths.add(Run::new(
+            from,
+            self.locator.locate(spaces, entry.to),
+            length,
+            entry.flags,
+        ));
     }
 
     /// Takes the paths apart. The profile's lists are in no order, and may hold a key several times.
     pub fn finish(self) -> Result<Profile, Error> {
-        let Sums { locator, mut dropped, paths } = self;
+        let Sums {
+            locator,
+            mut dropped,
+            paths,
+        } = self;
         let mut profile = Profile::default();
         let paths = paths.finish();
         if paths.len() > MAX_PATHS {
             return Err(Error::TooManyPaths);
         }
         for (path, first_time) in paths {
-            let (key, weight @ Weight { count, cycles, timed, .. }) = (path.key, path.weight());
+            let (
+                key,
+                weight @ Weight {
+                    count,
+                    cycles,
+                    timed,
+                    ..
+                },
+            ) = (path.key, path.weight());
             let [source, target] = key.places().map(|place| locator.resolve(place));
             if key.length() == SAMPLED {
                 match source {
-                    Some((module, address)) => profile.addresses.push(Address { module, address, count, first_time }),
+                    Some((module, address)) => profile.addresses.push(Address {
+                        module,
+                        address,
+                        count,
+                        first_time,
+                    }),
                     None => dropped.unmapped_addresses += count,
                 }
                 continue;
             }
             profile.summary.branches += count;
             if let Some(((from_module, from), (to_module, to))) = source.zip(target) {
-                let edge = Edge { from_module, from, to_module, to, weight, kind: key.kind(), first_time };
+                let edge = Edge {
+                    from_module,
+                    from,
+                    to_module,
+                    to,
+                    weight,
+                    kind: key.kind(),
+                    first_time,
+                };
                 match profile.edges.last_mut() {
                     Some(last) if last.ends() == edge.ends() => last.add(&edge),
                     _ => profile.edges.push(edge),
@@ -117,9 +177,18 @@ impl Sums {
                 (NO_RANGE, _) => {}
                 (BACKWARD_RANGE, _) => dropped.backward_ranges += count,
                 (LONG_RANGE, _) => dropped.long_ranges += count,
-                (length, Some((module, end))) if length != UNMAPPED_RANGE && end.0 >= length.into() => {
+                (length, Some((module, end)))
+                    if length != UNMAPPED_RANGE && end.0 >= length.into() =>
+                {
                     let begin = FileOffset(end.0 - u64::from(length));
-                    profile.ranges.push(Range { module, begin, end, count, cycles, timed });
+                    profile.ranges.push(Range {
+                        module,
+                        begin,
+                        end,
+                        count,
+                        cycles,
+                        timed,
+                    });
                 }
                 _ => dropped.unmapped_ranges += count,
             }
@@ -132,7 +201,12 @@ impl Sums {
 /// The short way, which nearly all entries take. Counts the oldest entries of `stack` for as long as they are kept and
 /// have both ends and their range in `span`, and gives their number. `begin` follows where each went.
 #[inline(never)]
-fn add_usual_entries(paths: &mut Paths, span: Span, begin: &mut RuntimeAddress, stack: BranchStack) -> usize {
+fn add_usual_entries(
+    paths: &mut Paths,
+    span: Span,
+    begin: &mut RuntimeAddress,
+    stack: BranchStack,
+) -> usize {
     let mut last = *begin;
     if !span.holds(last) {
         return 0;
@@ -141,7 +215,12 @@ fn add_usual_entries(paths: &mut Paths, span: Span, begin: &mut RuntimeAddress, 
         let is_usual = is_kept(entry) && span.holds(entry.from) && span.holds(entry.to);
         let length = length(last, entry.from).filter(|_| is_usual)?;
         last = entry.to;
-        Some(Run::new(span.place(entry.from), span.place(entry.to), length, entry.flags))
+        Some(Run::new(
+            span.place(entry.from),
+            span.place(entry.to),
+            length,
+            entry.flags,
+        ))
     }));
     *begin = last;
     added

@@ -30,8 +30,14 @@ pub(super) struct Key {
 impl Key {
     pub fn places(self) -> [Place; 2] {
         [
-            Place { window: self.field(FROM_WINDOW, WINDOW_BITS), low: (self.lows >> 32) as u32 },
-            Place { window: self.field(TO_WINDOW, WINDOW_BITS), low: self.lows as u32 },
+            Place {
+                window: self.field(FROM_WINDOW, WINDOW_BITS),
+                low: (self.lows >> 32) as u32,
+            },
+            Place {
+                window: self.field(TO_WINDOW, WINDOW_BITS),
+                low: self.lows as u32,
+            },
         ]
     }
 
@@ -62,7 +68,13 @@ impl Run {
     pub fn new(from: Place, to: Place, length: u32, flags: BranchFlags) -> Self {
         let lows = u64::from(from.low) << 32 | u64::from(to.low);
         let windows = u64::from(from.window) << FROM_WINDOW | u64::from(to.window) << TO_WINDOW;
-        Run { key: Key { lows, fields: windows | u64::from(length) << LENGTH }, flags }
+        Run {
+            key: Key {
+                lows,
+                fields: windows | u64::from(length) << LENGTH,
+            },
+            flags,
+        }
     }
 
     #[inline(always)]
@@ -70,7 +82,10 @@ impl Run {
         let told = u64::from(self.flags.kind_number()) << KIND
             | u64::from(self.flags.cycles() != 0) << IS_TIMED
             | u64::from(self.flags.has_prediction()) << HAS_PREDICTION;
-        Key { fields: self.key.fields | told, ..self.key }
+        Key {
+            fields: self.key.fields | told,
+            ..self.key
+        }
     }
 }
 
@@ -90,9 +105,16 @@ pub(super) struct Path {
 impl Path {
     pub fn weight(&self) -> Weight {
         let count = u64::from(self.count);
-        let [predictions, timed] = [HAS_PREDICTION, IS_TIMED].map(|bit| count * u64::from(self.key.field(bit, 1)));
+        let [predictions, timed] =
+            [HAS_PREDICTION, IS_TIMED].map(|bit| count * u64::from(self.key.field(bit, 1)));
         let mispredicts = (predictions > 0).then_some(self.mispredicts.into());
-        Weight { count, mispredicts, predictions, cycles: (timed > 0).then_some(self.cycles), timed }
+        Weight {
+            count,
+            mispredicts,
+            predictions,
+            cycles: (timed > 0).then_some(self.cycles),
+            timed,
+        }
     }
 
     #[inline(always)]
@@ -138,13 +160,18 @@ impl Table {
         for (runs, first) in runs.chunks(FETCHED).zip((0..).step_by(FETCHED)) {
             if self.slots.len() > CACHED_SLOTS {
                 // With no branch to mispredict, this has many cache misses under way at once.
-                let count = |run: &Run| self.slots[home(self.slots.len(), self.multipliers, run.key)].0.count;
+                let count = |run: &Run| {
+                    self.slots[home(self.slots.len(), self.multipliers, run.key)]
+                        .0
+                        .count
+                };
                 std::hint::black_box(runs.iter().map(count).fold(0, u32::wrapping_add));
             }
             let mut done = 0;
             while let Some(known) = add_known(&mut self.slots, self.multipliers, &runs[done..]) {
                 let run = runs[done + known];
-                self.begin(run.whole_key(), time_of(first + done + known)).add(run.flags);
+                self.begin(run.whole_key(), time_of(first + done + known))
+                    .add(run.flags);
                 done += known + 1;
             }
         }
@@ -162,12 +189,22 @@ impl Table {
     /// Gives `key` a path that has room for a run.
     fn begin(&mut self, key: Key, time: FirstSeen) -> &mut Path {
         // While that is cheap, the table is so sparse that the first probe nearly always decides.
-        let slots_for_each = if self.slots.len() < CACHED_SLOTS { 8 } else { 2 };
+        let slots_for_each = if self.slots.len() < CACHED_SLOTS {
+            8
+        } else {
+            2
+        };
         if self.len * slots_for_each >= self.slots.len() {
             self.grow();
         }
         let slot = find(&self.slots, self.multipliers, key);
-        match std::mem::replace(&mut self.slots[slot].0, Path { key, ..Path::default() }) {
+        match std::mem::replace(
+            &mut self.slots[slot].0,
+            Path {
+                key,
+                ..Path::default()
+            },
+        ) {
             Path { count: 0, .. } => self.len += 1,
             full => self.full.push((full, self.first_seen[slot])),
         }
@@ -187,7 +224,11 @@ impl Table {
 }
 
 fn in_use(slots: Vec<Slot>, times: Vec<FirstSeen>) -> impl Iterator<Item = (Path, FirstSeen)> {
-    slots.into_iter().map(|Slot(path)| path).zip(times).filter(|(path, _)| path.count > 0)
+    slots
+        .into_iter()
+        .map(|Slot(path)| path)
+        .zip(times)
+        .filter(|(path, _)| path.count > 0)
 }
 
 /// Counts `runs` up to the first that has no path with room, and gives its index. Making no call, the loop keeps all
@@ -217,7 +258,10 @@ fn find(slots: &[Slot], multipliers: [u64; 2], key: Key) -> usize {
 /// The first of `slots` to try. It goes by the top bits, so a table is filled in order when it doubles.
 #[inline(always)]
 fn home(slots: usize, [first, second]: [u64; 2], key: Key) -> usize {
-    let sum = key.lows.wrapping_mul(first).wrapping_add(key.fields >> LENGTH);
+    let sum = key
+        .lows
+        .wrapping_mul(first)
+        .wrapping_add(key.fields >> LENGTH);
     // Without this second round, evenly spaced keys fall into long runs under an unlucky multiplier.
     ((sum ^ sum >> 32).wrapping_mul(second) >> (64 - slots.trailing_zeros())) as usize
 }
@@ -228,11 +272,17 @@ mod tests {
 
     #[test]
     fn a_count_goes_on_past_32_bits() {
-        let (mut table, run) =
-            (Table::default(), Run::new(Place::UNMAPPED, Place::UNMAPPED, 7, BranchFlags::default()));
+        let (mut table, run) = (
+            Table::default(),
+            Run::new(Place::UNMAPPED, Place::UNMAPPED, 7, BranchFlags::default()),
+        );
         table.begin(run.key, FirstSeen::default()).count = u32::MAX - 1;
         table.add(&[run; 6], |_| FirstSeen::default());
-        let total: u64 = table.finish().iter().map(|(path, _)| u64::from(path.count)).sum();
+        let total: u64 = table
+            .finish()
+            .iter()
+            .map(|(path, _)| u64::from(path.count))
+            .sum();
         assert_eq!(total, u64::from(u32::MAX) + 5);
     }
 }

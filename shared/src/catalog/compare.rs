@@ -27,7 +27,9 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     /// The later of the two definitions.
     pub fn hit(&self) -> Hit<'a> {
-        self.after.or(self.before).expect("one of the two CPUs has it")
+        self.after
+            .or(self.before)
+            .expect("one of the two CPUs has it")
     }
 }
 
@@ -36,7 +38,13 @@ impl Hit<'_> {
     pub fn differences(&self, other: &Hit) -> Result<Vec<Difference>, CatalogError> {
         let pairs = self.fields()?.into_iter().zip(other.fields()?);
         let differing = pairs.filter(|((_, before), (_, after))| before != after);
-        Ok(differing.map(|((field, before), (_, after))| Difference { field, before, after }).collect())
+        Ok(differing
+            .map(|((field, before), (_, after))| Difference {
+                field,
+                before,
+                after,
+            })
+            .collect())
     }
 
     /// The fields that definitions are compared by, each with its text.
@@ -48,13 +56,25 @@ impl Hit<'_> {
                 ("counters", event.counters.clone()),
                 ("errata", event.errata.clone()),
                 ("deprecated", yes_no(event.deprecated)),
-                ("description", [event.summary()?, &event.description()?].join(" ").trim().into()),
+                (
+                    "description",
+                    [event.summary()?, &event.description()?]
+                        .join(" ")
+                        .trim()
+                        .into(),
+                ),
             ],
             Hit::Metric(metric) => vec![
                 ("formula", metric.formula().into()),
                 ("threshold", metric.threshold.clone()),
                 ("unit", metric.scale_unit.clone()),
-                ("description", [metric.summary()?, &metric.description()?].join(" ").trim().into()),
+                (
+                    "description",
+                    [metric.summary()?, &metric.description()?]
+                        .join(" ")
+                        .trim()
+                        .into(),
+                ),
             ],
         })
     }
@@ -63,23 +83,48 @@ impl Hit<'_> {
 /// The events and metrics that `after` adds to `before`, removes or changes, in order of kind and name.
 ///
 /// If only one of the two is hybrid, its P-cores stand against the other's cores.
-pub fn compare<'a>(catalog: &'a Catalog, before: &Model, after: &Model) -> Result<Vec<Change<'a>>, CatalogError> {
+pub fn compare<'a>(
+    catalog: &'a Catalog,
+    before: &Model,
+    after: &Model,
+) -> Result<Vec<Change<'a>>, CatalogError> {
     let mut pairs = BTreeMap::<_, [Option<Hit>; 2]>::new();
     for (side, model) in [before, after].into_iter().enumerate() {
         let events = catalog.events(Some(model))?.into_iter().map(Hit::Event);
         for hit in events.chain(catalog.metrics(Some(model))?.into_iter().map(Hit::Metric)) {
-            let pmu = if hit.pmu() == "cpu_core" { "cpu" } else { hit.pmu() };
-            let key = (hit.kind() == Kind::Metric, hit.name().to_ascii_lowercase(), !is_core_pmu(pmu), pmu);
+            let pmu = if hit.pmu() == "cpu_core" {
+                "cpu"
+            } else {
+                hit.pmu()
+            };
+            let key = (
+                hit.kind() == Kind::Metric,
+                hit.name().to_ascii_lowercase(),
+                !is_core_pmu(pmu),
+                pmu,
+            );
             let pair = pairs.entry(key).or_default();
             // A hybrid CPU has metrics both for `cpu_core` and for the whole of it.
-            pair[side] = pair[side].filter(|known| known.pmu() == "cpu_core").or(Some(hit));
+            pair[side] = pair[side]
+                .filter(|known| known.pmu() == "cpu_core")
+                .or(Some(hit));
         }
     }
     let mut changes = Vec::new();
     for [before, after] in pairs.into_values() {
-        let differences = before.zip(after).map(|(before, after)| before.differences(&after)).transpose()?;
-        if differences.as_ref().is_none_or(|differences| !differences.is_empty()) {
-            changes.push(Change { before, after, differences: differences.unwrap_or_default() });
+        let differences = before
+            .zip(after)
+            .map(|(before, after)| before.differences(&after))
+            .transpose()?;
+        if differences
+            .as_ref()
+            .is_none_or(|differences| !differences.is_empty())
+        {
+            changes.push(Change {
+                before,
+                after,
+                differences: differences.unwrap_or_default(),
+            });
         }
     }
     Ok(changes)

@@ -84,22 +84,34 @@ impl EventDetails {
     pub fn notes(&self) -> Vec<String> {
         let flags = [
             (self.deprecated, "Deprecated by the vendor."),
-            (self.experimental, "Experimental: the vendor has not validated it."),
+            (
+                self.experimental,
+                "Experimental: the vendor has not validated it.",
+            ),
             (self.pebs == Some(1), "Can be sampled precisely (PEBS)."),
             (self.pebs == Some(2), "Must be sampled precisely (PEBS)."),
             (self.data_address, "Precise samples carry the data address."),
             (self.per_package, "Counts for a whole package."),
         ];
-        let latency =
-            self.latency_mean.map(|mean| format!("Its mean retire latency is {mean} cycles in the vendor's tests."));
-        flags.into_iter().filter(|(set, _)| *set).map(|(_, note)| note.into()).chain(latency).collect()
+        let latency = self
+            .latency_mean
+            .map(|mean| format!("Its mean retire latency is {mean} cycles in the vendor's tests."));
+        flags
+            .into_iter()
+            .filter(|(set, _)| *set)
+            .map(|(_, note)| note.into())
+            .chain(latency)
+            .collect()
     }
 }
 
 impl MetricDetails {
     /// Its groups, one by one.
     pub fn groups(&self) -> impl Iterator<Item = &str> {
-        self.groups.split(';').map(str::trim).filter(|group| !group.is_empty())
+        self.groups
+            .split(';')
+            .map(str::trim)
+            .filter(|group| !group.is_empty())
     }
 }
 

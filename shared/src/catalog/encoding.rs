@@ -10,16 +10,24 @@ pub fn is_core_pmu(pmu: &str) -> bool {
 
 /// The names and values in `event=0xc4,umask=0x20,inv`. A bare name is 1; a value that is no number is `None`.
 pub fn terms(encoding: &str) -> impl Iterator<Item = (&str, Option<u64>)> {
-    encoding.split(',').map(str::trim).filter(|term| !term.is_empty()).map(|term| match term.split_once('=') {
-        Some((name, value)) => (name.trim(), number(value.trim())),
-        None => (term, Some(1)),
-    })
+    encoding
+        .split(',')
+        .map(str::trim)
+        .filter(|term| !term.is_empty())
+        .map(|term| match term.split_once('=') {
+            Some((name, value)) => (name.trim(), number(value.trim())),
+            None => (term, Some(1)),
+        })
 }
 
 /// The factor and the unit in a `ScaleUnit` such as `100%` or `9.765625e-4KB`. No number is a factor of 1.
 pub fn scale_and_unit(scale_unit: &str) -> (f64, &str) {
-    let digits = scale_unit.find(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c)).unwrap_or(scale_unit.len());
-    let split = (1..=digits).rev().find_map(|end| Some((scale_unit[..end].parse().ok()?, scale_unit[end..].trim())));
+    let digits = scale_unit
+        .find(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c))
+        .unwrap_or(scale_unit.len());
+    let split = (1..=digits)
+        .rev()
+        .find_map(|end| Some((scale_unit[..end].parse().ok()?, scale_unit[end..].trim())));
     split.unwrap_or((1.0, scale_unit.trim()))
 }
 
@@ -52,7 +60,11 @@ pub fn raw_code(event: &Event, model: &Model) -> Option<(u64, bool)> {
 
 /// The event as `perf -e` takes it by name. On a hybrid CPU, that names the PMU.
 pub fn perf_event(event: &Event) -> String {
-    if event.pmu.starts_with("cpu_") { format!("{}/{}/", event.pmu, event.name) } else { event.name.into() }
+    if event.pmu.starts_with("cpu_") {
+        format!("{}/{}/", event.pmu, event.name)
+    } else {
+        event.name.into()
+    }
 }
 
 #[cfg(test)]
@@ -61,10 +73,23 @@ mod tests {
 
     #[test]
     fn scale_units_split_after_the_number() {
-        let split =
-            ["100%", "9.765625e-4KB", "1e3per_1k_instr", "1events", "1percent of slots", "MB", ""].map(scale_and_unit);
-        let wanted =
-            [(100.0, "%"), (9.765625e-4, "KB"), (1e3, "per_1k_instr"), (1.0, "events"), (1.0, "percent of slots")];
+        let split = [
+            "100%",
+            "9.765625e-4KB",
+            "1e3per_1k_instr",
+            "1events",
+            "1percent of slots",
+            "MB",
+            "",
+        ]
+        .map(scale_and_unit);
+        let wanted = [
+            (100.0, "%"),
+            (9.765625e-4, "KB"),
+            (1e3, "per_1k_instr"),
+            (1.0, "events"),
+            (1.0, "percent of slots"),
+        ];
         assert_eq!(split[..5], wanted);
         assert_eq!(split[5..], [(1.0, "MB"), (1.0, "")]);
     }

@@ -7,7 +7,9 @@ use super::{FORMAT_VERSION, MOST_BYTES};
 pub enum CatalogError {
     #[error("not a pmuscope catalog; `pmuscope catalog update` makes one")]
     NotACatalog,
-    #[error("the catalog has format version {0}, and this pmuscope reads up to {FORMAT_VERSION}; upgrade pmuscope")]
+    #[error(
+        "the catalog has format version {0}, and this pmuscope reads up to {FORMAT_VERSION}; upgrade pmuscope"
+    )]
     TooNew(u32),
     #[error("the catalog is past the limit of {} MiB, stored or inflated, of a million records, or of 1 MiB in a block", MOST_BYTES >> 20)]
     TooLarge,
@@ -19,7 +21,11 @@ pub enum CatalogError {
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ImportError {
     #[error("{file}:{line}: {problem}")]
-    InFile { file: String, line: usize, problem: String },
+    InFile {
+        file: String,
+        line: usize,
+        problem: String,
+    },
     #[error("no architecture `{wanted}` in the event data, which has {}", .known.join(", "))]
     NoSuchArchitecture { wanted: String, known: Vec<String> },
     #[error(
@@ -34,9 +40,18 @@ pub enum ImportError {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum CpuError {
     #[error("the catalog has no CPU `{name}`{}", .nearest.as_ref().map(|id| format!("; did you mean {id}?")).unwrap_or_default())]
-    Unknown { name: String, nearest: Option<String> },
+    Unknown {
+        name: String,
+        nearest: Option<String>,
+    },
     #[error("`{name}` could be {}", .candidates.join(", "))]
-    Ambiguous { name: String, candidates: Vec<String> },
+    Ambiguous {
+        name: String,
+        candidates: Vec<String>,
+    },
     #[error("`{name}` needs its stepping, as in {name}-4, to choose between {}", .candidates.join(" and "))]
-    NeedsStepping { name: String, candidates: Vec<String> },
+    NeedsStepping {
+        name: String,
+        candidates: Vec<String>,
+    },
 }

@@ -49,7 +49,9 @@ impl<'a, D> Item<'a, D> {
     /// The models that define it this way.
     pub fn models(&self) -> impl Iterator<Item = &'a Model> + use<'a, D> {
         let all = self.catalog.models();
-        self.models.iter().filter_map(|&index| all.get(usize::from(index)))
+        self.models
+            .iter()
+            .filter_map(|&index| all.get(usize::from(index)))
     }
 
     /// Whether it belongs to the PMU of a system on a chip.
@@ -95,13 +97,23 @@ pub(super) struct Items<D> {
 
 impl<D: JsonRecord> Items<D> {
     pub fn open(tables: &mut Tables) -> Result<Self, CatalogError> {
-        Ok(Items { entries: tables.next()?, details: tables.next()?, codes: tables.next()? })
+        Ok(Items {
+            entries: tables.next()?,
+            details: tables.next()?,
+            codes: tables.next()?,
+        })
     }
 
-    pub fn all<'a>(&'a self, catalog: &'a Catalog, model: Option<&Model>) -> Result<Vec<Item<'a, D>>, CatalogError> {
+    pub fn all<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+        model: Option<&Model>,
+    ) -> Result<Vec<Item<'a, D>>, CatalogError> {
         let mut found = Vec::new();
         for block in self.entries.blocks(&catalog.store) {
-            block?.iter().try_for_each(|entry| self.add(catalog, entry, model, &mut found))?;
+            block?
+                .iter()
+                .try_for_each(|entry| self.add(catalog, entry, model, &mut found))?;
         }
         Ok(found)
     }
@@ -112,8 +124,9 @@ impl<D: JsonRecord> Items<D> {
         model: Option<&Model>,
         name: &str,
     ) -> Result<Vec<Item<'a, D>>, CatalogError> {
-        let first =
-            self.entries.partition_point(&catalog.store, |entry| crate::text::order(&entry.name, name).is_lt())?;
+        let first = self.entries.partition_point(&catalog.store, |entry| {
+            crate::text::order(&entry.name, name).is_lt()
+        })?;
         let mut found = Vec::new();
         // Spellings that differ only in case are neighbours.
         for at in first..self.entries.len() {
@@ -138,7 +151,14 @@ impl<D: JsonRecord> Items<D> {
             if model.is_none_or(|model| models.contains(&model.index)) {
                 let code = self.codes.get(&catalog.store, variant.code)?;
                 let details = self.details.get(&catalog.store, variant.details)?;
-                found.push(Item { name: &entry.name, code, variant, details, models, catalog });
+                found.push(Item {
+                    name: &entry.name,
+                    code,
+                    variant,
+                    details,
+                    models,
+                    catalog,
+                });
             }
         }
         Ok(())

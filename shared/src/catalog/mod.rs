@@ -101,7 +101,11 @@ impl Catalog {
     }
 
     /// The events of that name, ignoring case: one for each PMU of `model` that has it, or all that differ between models.
-    pub fn find_events(&self, model: Option<&Model>, name: &str) -> Result<Vec<Event<'_>>, CatalogError> {
+    pub fn find_events(
+        &self,
+        model: Option<&Model>,
+        name: &str,
+    ) -> Result<Vec<Event<'_>>, CatalogError> {
         self.events.find(self, model, name)
     }
 
@@ -111,13 +115,21 @@ impl Catalog {
     }
 
     /// As [`Catalog::find_events`], for metrics.
-    pub fn find_metrics(&self, model: Option<&Model>, name: &str) -> Result<Vec<Metric<'_>>, CatalogError> {
+    pub fn find_metrics(
+        &self,
+        model: Option<&Model>,
+        name: &str,
+    ) -> Result<Vec<Metric<'_>>, CatalogError> {
         self.metrics.find(self, model, name)
     }
 
     /// What a metric group is for, if any model says.
     pub fn group_description(&self, group: &str) -> Result<Option<&str>, CatalogError> {
-        Ok(self.group_descriptions.get(&self.store, 0)?.get(group).map(String::as_str))
+        Ok(self
+            .group_descriptions
+            .get(&self.store, 0)?
+            .get(group)
+            .map(String::as_str))
     }
 
     fn text(&self, reference: Option<u32>) -> Result<&str, CatalogError> {

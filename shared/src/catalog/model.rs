@@ -49,7 +49,9 @@ pub enum ModelKind {
 }
 
 /// Endings that are a word of their own in Intel's code names.
-const INTEL_WORDS: [&str; 8] = ["lake", "bridge", "rapids", "forest", "ridge", "landing", "town", "plus"];
+const INTEL_WORDS: [&str; 8] = [
+    "lake", "bridge", "rapids", "forest", "ridge", "landing", "town", "plus",
+];
 /// Endings that mark a variant of an Intel design.
 const INTEL_VARIANTS: [&str; 7] = ["ep-dp", "ep-sp", "ep", "ex", "de", "x", "n"];
 
@@ -75,7 +77,11 @@ impl Model {
 
     /// The last part of the id, which tells models apart.
     pub fn short_id(&self) -> &str {
-        self.id.trim_end_matches("/sys").rsplit('/').next().unwrap_or_default()
+        self.id
+            .trim_end_matches("/sys")
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
     }
 
     /// Who makes it, for people.
@@ -105,9 +111,9 @@ impl Model {
         match (self.kind(), self.architecture()) {
             (ModelKind::Common, _) => "generic events".into(),
             (ModelKind::System, _) => format!("{} (system PMUs)", spelled(short)),
-            (_, "x86") => {
-                short.strip_prefix("amdzen").map_or_else(|| intel_name(short), |number| format!("Zen {number}"))
-            }
+            (_, "x86") => short
+                .strip_prefix("amdzen")
+                .map_or_else(|| intel_name(short), |number| format!("Zen {number}")),
             (_, "s390") => short.trim_start_matches("cf_").replace("zec", "zEC"),
             _ => spelled(short),
         }
@@ -116,13 +122,22 @@ impl Model {
     /// Vendor and name: `Intel Sapphire Rapids`.
     pub fn title(&self) -> String {
         let vendor = self.vendor();
-        format!("{} {}", vendor.split(' ').next().unwrap_or_default(), self.name())
+        format!(
+            "{} {}",
+            vendor.split(' ').next().unwrap_or_default(),
+            self.name()
+        )
     }
 }
 
 fn capitalized(word: &str) -> String {
     let mut letters = word.chars();
-    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+    letters
+        .next()
+        .map(|first| first.to_ascii_uppercase())
+        .into_iter()
+        .chain(letters)
+        .collect()
 }
 
 /// Words with a digit are part numbers.
@@ -135,7 +150,10 @@ fn spelled(folder: &str) -> String {
 }
 
 fn intel_name(folder: &str) -> String {
-    if let Some((first, word)) = INTEL_WORDS.iter().find_map(|word| Some((folder.strip_suffix(word)?, word))) {
+    if let Some((first, word)) = INTEL_WORDS
+        .iter()
+        .find_map(|word| Some((folder.strip_suffix(word)?, word)))
+    {
         // Skylake and Jaketown are single words.
         return match first {
             "sky" | "jake" => capitalized(folder),
@@ -143,9 +161,13 @@ fn intel_name(folder: &str) -> String {
         };
     }
     // `skylakex` is Skylake X, but `nehalemex` is Nehalem EX.
-    let mut splits = INTEL_VARIANTS.iter().filter_map(|variant| Some((folder.strip_suffix(variant)?, variant)));
+    let mut splits = INTEL_VARIANTS
+        .iter()
+        .filter_map(|variant| Some((folder.strip_suffix(variant)?, variant)));
     match splits.find(|(design, _)| !design.ends_with("lak") && !design.ends_with("ridg")) {
-        Some((design, variant)) => format!("{} {}", intel_name(design), variant.to_ascii_uppercase()),
+        Some((design, variant)) => {
+            format!("{} {}", intel_name(design), variant.to_ascii_uppercase())
+        }
         None => capitalized(folder),
     }
 }
@@ -168,7 +190,14 @@ mod tests {
             ("powerpc/power10", "IBM POWER10"),
             ("s390/cf_z16", "IBM z16"),
         ] {
-            assert_eq!(Model { id: id.into(), ..Model::default() }.title(), title);
+            assert_eq!(
+                Model {
+                    id: id.into(),
+                    ..Model::default()
+                }
+                .title(),
+                title
+            );
         }
     }
 }

@@ -20,7 +20,8 @@ fn files() -> Files {
     };
     let map = "Family-model,Version,Filename,EventType\nGenuineIntel-6-55-[0-4],v1,oldlake,core\n\
                GenuineIntel-6-55-[5-9A-F],v1,newlake,core\nGenuineIntel-6-(97|9A),v1,twinlake,core\n";
-    let hybrid = |unit: &str, code: &str| json!({"EventName": "WORK.DONE", "EventCode": code, "Unit": unit});
+    let hybrid =
+        |unit: &str, code: &str| json!({"EventName": "WORK.DONE", "EventCode": code, "Unit": unit});
     Files::from([
         ("x86/mapfile.csv".into(), map.into()),
         file(
@@ -41,7 +42,10 @@ fn files() -> Files {
             "x86/newlake/uncore-memory.json",
             json!([{"EventName": "UNC_M_READS", "EventCode": "0x4", "Unit": "iMC", "PerPkg": "1", "ScaleUnit": "64Bytes"}]),
         ),
-        file("x86/newlake/counter.json", json!([{"Unit": "core", "CountersNumFixed": "3", "CountersNumGeneric": 4}])),
+        file(
+            "x86/newlake/counter.json",
+            json!([{"Unit": "core", "CountersNumFixed": "3", "CountersNumGeneric": 4}]),
+        ),
         file(
             "x86/newlake/metrics.json",
             json!([
@@ -51,14 +55,26 @@ fn files() -> Files {
                 {"MetricName": "bytes_read", "MetricExpr": "64 * UNC_M_READS"},
             ]),
         ),
-        file("x86/newlake/metricgroups.json", json!({"Jumps": "About jumps"})),
-        file("x86/twinlake/pipeline.json", json!([hybrid("cpu_core", "0x1"), hybrid("cpu_atom", "0x2")])),
-        ("arm64/mapfile.csv".into(), "# A comment\n0x00000000410fd0c0,v1,acme/one,core\n".into()),
+        file(
+            "x86/newlake/metricgroups.json",
+            json!({"Jumps": "About jumps"}),
+        ),
+        file(
+            "x86/twinlake/pipeline.json",
+            json!([hybrid("cpu_core", "0x1"), hybrid("cpu_atom", "0x2")]),
+        ),
+        (
+            "arm64/mapfile.csv".into(),
+            "# A comment\n0x00000000410fd0c0,v1,acme/one,core\n".into(),
+        ),
         file(
             "arm64/standard.json",
             json!([{"EventName": "TICKS", "EventCode": "0x11", "BriefDescription": "Ticks", "PublicDescription": "In general."}]),
         ),
-        file("arm64/acme/one/core.json", json!([{"ArchStdEvent": "ticks", "PublicDescription": "On this core."}])),
+        file(
+            "arm64/acme/one/core.json",
+            json!([{"ArchStdEvent": "ticks", "PublicDescription": "On this core."}]),
+        ),
         ("arm64/acme/two/core.json".into(), "../one/core.json".into()),
         file(
             "arm64/acme/chip/sys/ddr.json",
@@ -69,7 +85,12 @@ fn files() -> Files {
 }
 
 fn build(files: &Files, architectures: &[String], codec: Codec) -> Result<Vec<u8>, ImportError> {
-    import(&Import { files, architectures, kernel_version: Some("9.9"), codec })
+    import(&Import {
+        files,
+        architectures,
+        kernel_version: Some("9.9"),
+        codec,
+    })
 }
 
 pub fn catalog() -> Catalog {
@@ -77,13 +98,19 @@ pub fn catalog() -> Catalog {
 }
 
 fn event<'a>(catalog: &'a Catalog, cpu: &str, name: &str) -> Event<'a> {
-    catalog.find_events(Some(catalog.model(cpu).unwrap()), name).unwrap()[0]
+    catalog
+        .find_events(Some(catalog.model(cpu).unwrap()), name)
+        .unwrap()[0]
 }
 
 /// Everything that can be read from a catalog.
 fn dump(catalog: &Catalog) -> Result<String, CatalogError> {
-    let mut out =
-        format!("{:?} {:?} {:?}", catalog.kernel_version(), catalog.models(), catalog.group_description("Jumps")?);
+    let mut out = format!(
+        "{:?} {:?} {:?}",
+        catalog.kernel_version(),
+        catalog.models(),
+        catalog.group_description("Jumps")?
+    );
     for hit in Index::new(catalog, None)?.search(&Filter::default()) {
         let details = match hit {
             Hit::Event(event) => format!("{:?}", event.details()),
@@ -111,22 +138,41 @@ fn fields_become_terms() {
     ] {
         assert_eq!(event(&catalog, "newlake", name).encoding(), encoding);
     }
-    assert_eq!(event(&catalog, "chip", "ddr_reads").encoding(), "config=0x2a");
+    assert_eq!(
+        event(&catalog, "chip", "ddr_reads").encoding(),
+        "config=0x2a"
+    );
 }
 
 #[test]
 fn details_are_kept() {
     let catalog = catalog();
     let taken = event(&catalog, "oldlake", "JUMPS.TAKEN");
-    assert_eq!((&*taken.counters, &*taken.errata, taken.pebs, taken.period), ("0,1", "QX7", Some(1), Some(400_009)));
+    assert_eq!(
+        (&*taken.counters, &*taken.errata, taken.pebs, taken.period),
+        ("0,1", "QX7", Some(1), Some(400_009))
+    );
     assert_eq!(
         (taken.summary().unwrap(), &*taken.description().unwrap()),
         ("Taken jumps.", "Taken jumps. Calls count too.")
     );
     let reads = event(&catalog, "newlake", "UNC_M_READS");
-    assert_eq!((&*reads.pmu, &*reads.topic, reads.per_package), ("uncore_imc", "uncore memory", true));
-    assert_eq!(event(&catalog, "newlake", "LOADS.SLOW").latency_mean, Some(41.5));
-    assert_eq!(catalog.model("newlake").unwrap().counters, [Counters { pmu: "cpu".into(), fixed: 3, generic: 4 }]);
+    assert_eq!(
+        (&*reads.pmu, &*reads.topic, reads.per_package),
+        ("uncore_imc", "uncore memory", true)
+    );
+    assert_eq!(
+        event(&catalog, "newlake", "LOADS.SLOW").latency_mean,
+        Some(41.5)
+    );
+    assert_eq!(
+        catalog.model("newlake").unwrap().counters,
+        [Counters {
+            pmu: "cpu".into(),
+            fixed: 3,
+            generic: 4
+        }]
+    );
     assert!(event(&catalog, "chip", "ddr_reads").is_system());
     assert!(catalog.find_events(None, "NEVER").unwrap().is_empty());
 }
@@ -155,10 +201,17 @@ fn a_cpu_is_found_by_name_or_id() {
         ("GenuineIntel-6-97", "x86/twinlake"),
         ("0x00000000414fd0c1", "arm64/acme/one"),
     ] {
-        assert_eq!(catalog.model(typed).map(|model| &*model.id), Ok(id), "{typed}");
+        assert_eq!(
+            catalog.model(typed).map(|model| &*model.id),
+            Ok(id),
+            "{typed}"
+        );
     }
     let error = |typed| catalog.model(typed).unwrap_err().to_string();
-    assert_eq!(error("lake"), "`lake` could be x86/newlake, x86/oldlake, x86/twinlake");
+    assert_eq!(
+        error("lake"),
+        "`lake` could be x86/newlake, x86/oldlake, x86/twinlake"
+    );
     assert!(error("GenuineIntel-6-55").contains("needs its stepping"));
     assert!(error("newlaek").ends_with("did you mean newlake?"));
     assert!(error("0x00000000410fd0d0").contains("has no CPU"));
@@ -168,63 +221,144 @@ fn a_cpu_is_found_by_name_or_id() {
 fn search_ranks_names_first_and_knows_raw_codes() {
     let catalog = catalog();
     let index = Index::new(&catalog, Some(catalog.model("newlake").unwrap())).unwrap();
-    let names = |filter: Filter| index.search(&filter).iter().map(Hit::name).collect::<Vec<_>>();
-    let query = |query| names(Filter { query, ..Filter::default() });
+    let names = |filter: Filter| {
+        index
+            .search(&filter)
+            .iter()
+            .map(Hit::name)
+            .collect::<Vec<_>>()
+    };
+    let query = |query| {
+        names(Filter {
+            query,
+            ..Filter::default()
+        })
+    };
     assert_eq!(query("jumps"), ["JUMPS.TAKEN", "jump_rate"]);
     assert_eq!(query("CALLS taken"), ["JUMPS.TAKEN"]);
     for code in ["r21c4", "0x21C4", "cpu/event=0xc4,umask=33/"] {
         assert_eq!(query(code), ["JUMPS.TAKEN"], "{code}");
     }
     assert_eq!(query("r48004a3"), ["STALLS.DEEP"]);
-    assert_eq!(names(Filter { pmu: "uncore_imc", ..Filter::default() }), ["UNC_M_READS"]);
-    assert_eq!(names(Filter { topic: "summary", kind: Some(Kind::Metric), ..Filter::default() }), ["jump_rate"]);
+    assert_eq!(
+        names(Filter {
+            pmu: "uncore_imc",
+            ..Filter::default()
+        }),
+        ["UNC_M_READS"]
+    );
+    assert_eq!(
+        names(Filter {
+            topic: "summary",
+            kind: Some(Kind::Metric),
+            ..Filter::default()
+        }),
+        ["jump_rate"]
+    );
     assert!(query("nothing like it").is_empty());
 }
 
 #[test]
 fn two_cpus_compare() {
     let catalog = catalog();
-    let changes = compare(&catalog, catalog.model("oldlake").unwrap(), catalog.model("newlake").unwrap()).unwrap();
-    let of = |name| changes.iter().find(|change| change.hit().name() == name).unwrap();
+    let changes = compare(
+        &catalog,
+        catalog.model("oldlake").unwrap(),
+        catalog.model("newlake").unwrap(),
+    )
+    .unwrap();
+    let of = |name| {
+        changes
+            .iter()
+            .find(|change| change.hit().name() == name)
+            .unwrap()
+    };
     assert!(of("JUMPS.FAR").after.is_none() && of("jump_rate").before.is_none());
-    assert_eq!(of("JUMPS.TAKEN").differences.iter().map(|it| it.field).collect::<Vec<_>>(), ["encoding", "counters"]);
+    assert_eq!(
+        of("JUMPS.TAKEN")
+            .differences
+            .iter()
+            .map(|it| it.field)
+            .collect::<Vec<_>>(),
+        ["encoding", "counters"]
+    );
 }
 
 #[test]
 fn the_build_is_reproducible_and_both_codecs_hold_the_same() {
-    assert_eq!(build(&files(), &[], Codec::Zlib), build(&files(), &[], Codec::Zlib));
-    assert_eq!(dump(&Catalog::open(build(&files(), &[], Codec::None).unwrap()).unwrap()), dump(&catalog()));
+    assert_eq!(
+        build(&files(), &[], Codec::Zlib),
+        build(&files(), &[], Codec::Zlib)
+    );
+    assert_eq!(
+        dump(&Catalog::open(build(&files(), &[], Codec::None).unwrap()).unwrap()),
+        dump(&catalog())
+    );
 }
 
 #[test]
 fn a_bom_and_windows_line_ends_change_nothing() {
     let saved = |(path, bytes): (String, Vec<u8>)| {
-        (path, format!("\u{feff}{}", String::from_utf8(bytes).unwrap().replace('\n', "\r\n")).into())
+        (
+            path,
+            format!(
+                "\u{feff}{}",
+                String::from_utf8(bytes).unwrap().replace('\n', "\r\n")
+            )
+            .into(),
+        )
     };
-    assert_eq!(build(&files().into_iter().map(saved).collect(), &[], Codec::Zlib), build(&files(), &[], Codec::Zlib));
+    assert_eq!(
+        build(&files().into_iter().map(saved).collect(), &[], Codec::Zlib),
+        build(&files(), &[], Codec::Zlib)
+    );
 }
 
 #[test]
 fn architectures_can_be_chosen() {
     let arm = Catalog::open(build(&files(), &["ARM64".into()], Codec::Zlib).unwrap()).unwrap();
-    assert_eq!(arm.models().iter().map(Model::architecture).collect::<Vec<_>>(), ["arm64"; 3]);
+    assert_eq!(
+        arm.models()
+            .iter()
+            .map(Model::architecture)
+            .collect::<Vec<_>>(),
+        ["arm64"; 3]
+    );
     let error = build(&files(), &["mips".into()], Codec::Zlib).unwrap_err();
-    assert_eq!(error.to_string(), "no architecture `mips` in the event data, which has arm64, x86");
-    assert_eq!(build(&Files::new(), &[], Codec::Zlib), Err(ImportError::Empty));
+    assert_eq!(
+        error.to_string(),
+        "no architecture `mips` in the event data, which has arm64, x86"
+    );
+    assert_eq!(
+        build(&Files::new(), &[], Codec::Zlib),
+        Err(ImportError::Empty)
+    );
 }
 
 #[test]
 fn faults_are_reported_by_file_and_line() {
     for (text, message) in [
-        ("[\n{\"EventName\": \"A\"},\n{\"EventName\" \"B\"}\n]", "3: expected `:`"),
-        ("[\n{},\n{\"EventName\": \"A\",\n\"UMask\": \"many\"}]", "3: UMask is `many`, which is not a number"),
-        ("[\n{\"ArchStdEvent\": \"NOPE\"}]", "2: the architecture has no standard event or metric `NOPE`"),
+        (
+            "[\n{\"EventName\": \"A\"},\n{\"EventName\" \"B\"}\n]",
+            "3: expected `:`",
+        ),
+        (
+            "[\n{},\n{\"EventName\": \"A\",\n\"UMask\": \"many\"}]",
+            "3: UMask is `many`, which is not a number",
+        ),
+        (
+            "[\n{\"ArchStdEvent\": \"NOPE\"}]",
+            "2: the architecture has no standard event or metric `NOPE`",
+        ),
         ("[{},\n\n7]", "3: invalid type: integer `7`, expected a map"),
         ("bad.json", "1: its links form a loop"),
     ] {
         let mut files = files();
         files.insert("x86/oldlake/bad.json".into(), text.into());
-        assert_eq!(build(&files, &[], Codec::Zlib).unwrap_err().to_string(), format!("x86/oldlake/bad.json:{message}"));
+        assert_eq!(
+            build(&files, &[], Codec::Zlib).unwrap_err().to_string(),
+            format!("x86/oldlake/bad.json:{message}")
+        );
     }
 }
 
@@ -234,7 +368,10 @@ fn a_look_up_inflates_few_of_many_blocks() {
     let files = Files::from([file("x86/big/all.json", (0..20_000).map(event).collect())]);
     let catalog = Catalog::open(build(&files, &[], Codec::None).unwrap()).unwrap();
     assert_eq!(catalog.blocks_read(), 2);
-    assert_eq!(catalog.find_events(None, "e2654435761.x").unwrap()[0].summary(), Ok(&*format!("{:0>200}", 1)));
+    assert_eq!(
+        catalog.find_events(None, "e2654435761.x").unwrap()[0].summary(),
+        Ok(&*format!("{:0>200}", 1))
+    );
     assert!(catalog.blocks_read() <= 32, "{}", catalog.blocks_read());
     dump(&catalog).unwrap();
     assert!(catalog.blocks_read() > 500);
@@ -243,12 +380,19 @@ fn a_look_up_inflates_few_of_many_blocks() {
 /// The sample is what the first release wrote for [`files`]. It is never made again.
 #[test]
 fn a_catalog_of_version_1_opens_whole() {
-    assert_eq!(dump(&Catalog::open(&include_bytes!("version-1.catalog")[..]).unwrap()), dump(&catalog()));
+    assert_eq!(
+        dump(&Catalog::open(&include_bytes!("version-1.catalog")[..]).unwrap()),
+        dump(&catalog())
+    );
 }
 
 #[test]
 fn the_notice_is_in_the_file_for_anyone_to_read() {
-    assert!(catalog().bytes().ends_with(b"GNU General Public License, version 2.\n"));
+    assert!(
+        catalog()
+            .bytes()
+            .ends_with(b"GNU General Public License, version 2.\n")
+    );
 }
 
 #[test]
@@ -258,7 +402,10 @@ fn a_block_that_could_unpack_to_gigabytes_is_refused_unread() {
         "x86/newlake/long.json",
         json!([{"EventName": "LONG", "BriefDescription": "x".repeat(1 << 21)}]),
     )]);
-    assert_eq!(Catalog::open(build(&files, &[], Codec::None).unwrap()).err(), Some(CatalogError::TooLarge));
+    assert_eq!(
+        Catalog::open(build(&files, &[], Codec::None).unwrap()).err(),
+        Some(CatalogError::TooLarge)
+    );
 }
 
 #[test]
@@ -266,7 +413,10 @@ fn other_files_and_later_versions_are_refused() {
     let mut later = catalog().bytes().to_vec();
     later[8] = 2;
     assert_eq!(Catalog::open(later).err(), Some(CatalogError::TooNew(2)));
-    assert_eq!(Catalog::open(&b"[]"[..]).err(), Some(CatalogError::NotACatalog));
+    assert_eq!(
+        Catalog::open(&b"[]"[..]).err(),
+        Some(CatalogError::NotACatalog)
+    );
 }
 
 proptest! {

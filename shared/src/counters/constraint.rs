@@ -50,15 +50,27 @@ impl Capacity {
     pub fn of(event: &Event, table: &dyn EventTable, watchdog: bool) -> Self {
         let core = event.class == Class::Core;
         let vendor = if core { table.vendor() } else { Vendor::Other };
-        let usual = if matches!(vendor, Vendor::Amd | Vendor::Arm) { 6 } else { 4 };
+        let usual = if matches!(vendor, Vendor::Amd | Vendor::Arm) {
+            6
+        } else {
+            4
+        };
         let general = table.counters(&event.pmu).unwrap_or(usual).min(FIXED);
-        Capacity { vendor, general, watchdog: watchdog && core, busy: 0 }
+        Capacity {
+            vendor,
+            general,
+            watchdog: watchdog && core,
+            busy: 0,
+        }
     }
 
     /// A counter for each of `events`, if they can all count at once.
     pub fn assign(&self, events: &[&Event]) -> Option<Vec<Counter>> {
         for (register, limit) in REGISTERS {
-            let mut values: Vec<_> = events.iter().filter_map(|event| event.fields.get(register)).collect();
+            let mut values: Vec<_> = events
+                .iter()
+                .filter_map(|event| event.fields.get(register))
+                .collect();
             values.sort();
             values.dedup();
             if values.len() > limit {
@@ -67,8 +79,14 @@ impl Capacity {
         }
         let mut choices: Vec<u64> = events.iter().map(|event| self.choices(event)).collect();
         // On Zen, counting floating-point operations merges two counters.
-        let merged = events.iter().filter(|event| self.vendor == Vendor::Amd && field(event, "event") == 3).count();
-        choices.extend(std::iter::repeat_n(self.any_general(), self.busy as usize + merged));
+        let merged = events
+            .iter()
+            .filter(|event| self.vendor == Vendor::Amd && field(event, "event") == 3)
+            .count();
+        choices.extend(std::iter::repeat_n(
+            self.any_general(),
+            self.busy as usize + merged,
+        ));
         choices.extend(self.watchdog.then(|| self.cycles()));
         let mut holders = [None; 64];
         for at in (0..choices.len()).filter(|&at| choices[at] != 0) {
@@ -76,8 +94,13 @@ impl Capacity {
                 return None;
             }
         }
-        let counter = |(at, event): (usize, &&Event)| match holders.iter().position(|&holder| holder == Some(at)) {
-            Some(bit) => (bit as u32).checked_sub(FIXED).map_or(Counter::General(bit as u32), Counter::Fixed),
+        let counter = |(at, event): (usize, &&Event)| match holders
+            .iter()
+            .position(|&holder| holder == Some(at))
+        {
+            Some(bit) => (bit as u32)
+                .checked_sub(FIXED)
+                .map_or(Counter::General(bit as u32), Counter::Fixed),
             None if self.needs_slots(event) => Counter::Topdown,
             None => Counter::Free,
         };
@@ -118,17 +141,28 @@ impl Capacity {
         if !matches!(event.class, Class::Core | Class::Uncore) || self.needs_slots(event) {
             return 0;
         }
-        let generic = event.attrs.first().filter(|attr| attr.kind == TYPE_HARDWARE).map(|attr| attr.config[0] & 0xff);
+        let generic = event
+            .attrs
+            .first()
+            .filter(|attr| attr.kind == TYPE_HARDWARE)
+            .map(|attr| attr.config[0] & 0xff);
         // A fixed counter has no unit mask or filter. The catalog's numbers for them start at 1 on old CPUs and at 0
         // on new ones, so go by the code, as the kernel does.
-        let plain =
-            |code| field(event, "event") == code && event.fields.keys().all(|name| name == "event" || name == "any");
+        let plain = |code| {
+            field(event, "event") == code
+                && event
+                    .fields
+                    .keys()
+                    .all(|name| name == "event" || name == "any")
+        };
         let fixed = |number: u64| 1 << (u64::from(FIXED) + number.min(31));
         match self.vendor {
             _ if generic == Some(CYCLES) => self.cycles(),
             Vendor::Arm if plain(0x11) => self.cycles(),
             Vendor::Intel if plain(0x3c) => self.cycles(),
-            Vendor::Intel if generic == Some(INSTRUCTIONS) || plain(0xc0) => self.any_general() | fixed(0),
+            Vendor::Intel if generic == Some(INSTRUCTIONS) || plain(0xc0) => {
+                self.any_general() | fixed(0)
+            }
             Vendor::Intel if generic == Some(REF_CYCLES) => fixed(2),
             _ => match (self.pseudo_code(event), listed_counters(&event.counter)) {
                 (Some(umask), _) => fixed(umask - 1),
@@ -142,8 +176,12 @@ impl Capacity {
 
 /// The general counters of a `Counter` field such as `0,1,2,3`, as a set of bits.
 pub(super) fn listed_counters(text: &str) -> u64 {
-    let numbers = text.split(',').filter_map(|number| number.trim().parse::<u32>().ok());
-    numbers.filter(|&number| number < FIXED).fold(0, |set, number| set | 1 << number)
+    let numbers = text
+        .split(',')
+        .filter_map(|number| number.trim().parse::<u32>().ok());
+    numbers
+        .filter(|&number| number < FIXED)
+        .fold(0, |set, number| set | 1 << number)
 }
 
 fn field(event: &Event, name: &str) -> u64 {
@@ -153,7 +191,9 @@ fn field(event: &Event, name: &str) -> u64 {
 /// Finds event `at` a counter, moving others if it must: one step of bipartite matching.
 fn seat(at: usize, choices: &[u64], holders: &mut [Option<usize>; 64], tried: &mut u64) -> bool {
     // Fixed counters first, as the kernel does, and a free counter before one that is held.
-    let usable = (FIXED as usize..64).chain(0..FIXED as usize).filter(|bit| choices[at] >> bit & 1 == 1);
+    let usable = (FIXED as usize..64)
+        .chain(0..FIXED as usize)
+        .filter(|bit| choices[at] >> bit & 1 == 1);
     let free = usable.clone().find(|&bit| holders[bit].is_none());
     for bit in free.into_iter().chain(usable) {
         if *tried >> bit & 1 == 0 {

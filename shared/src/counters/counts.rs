@@ -22,7 +22,11 @@ impl Counts {
     /// Do this before summing the rows.
     pub fn with_duration(mut self, seconds: Option<f64>) -> Counts {
         for row in &mut self.rows {
-            row.duration = row.duration.filter(|_| row.time.is_some()).or(seconds).or(row.duration);
+            row.duration = row
+                .duration
+                .filter(|_| row.time.is_some())
+                .or(seconds)
+                .or(row.duration);
         }
         self
     }
@@ -35,7 +39,10 @@ impl Counts {
     /// A row for each interval: that of `scope`, or the sum of all scopes.
     pub fn over_time(&self, scope: Option<&str>) -> Counts {
         let wanted = |row: &Row| scope.is_none() || row.scope.as_deref() == scope;
-        self.summed(|row| wanted(row).then(|| row.time.map(f64::to_bits)), |row| (row.time, scope.map(String::from)))
+        self.summed(
+            |row| wanted(row).then(|| row.time.map(f64::to_bits)),
+            |row| (row.time, scope.map(String::from)),
+        )
     }
 
     /// Sums the runs of neighbouring rows that have the same `key`. `label` gives the sum's time and scope.
@@ -50,17 +57,31 @@ impl Counts {
             let intervals = || rows.chunk_by(|a, b| a.time == b.time);
             let (time, scope) = label(rows[0]);
             Row {
-                scope: if rows.iter().all(|row| row.scope == rows[0].scope) { rows[0].scope.clone() } else { scope },
+                scope: if rows.iter().all(|row| row.scope == rows[0].scope) {
+                    rows[0].scope.clone()
+                } else {
+                    scope
+                },
                 time,
                 duration: intervals().map(|rows| rows[0].duration).sum(),
-                cpus: intervals()
-                    .next()
-                    .and_then(|rows| rows.iter().try_fold(0u32, |sum, row| sum.checked_add(row.cpus?))),
-                counts: quantities.iter().enumerate().map(|(column, quantity)| quantity.over(rows, column)).collect(),
+                cpus: intervals().next().and_then(|rows| {
+                    rows.iter()
+                        .try_fold(0u32, |sum, row| sum.checked_add(row.cpus?))
+                }),
+                counts: quantities
+                    .iter()
+                    .enumerate()
+                    .map(|(column, quantity)| quantity.over(rows, column))
+                    .collect(),
             }
         };
         let rows = rows.chunk_by(|a, b| key(a) == key(b)).map(sum).collect();
-        Counts { cpu_id: self.cpu_id.clone(), constants: self.constants.clone(), events: self.events.clone(), rows }
+        Counts {
+            cpu_id: self.cpu_id.clone(),
+            constants: self.constants.clone(),
+            events: self.events.clone(),
+            rows,
+        }
     }
 }
 
@@ -103,13 +124,18 @@ impl Quantity {
         let intervals = || rows.chunk_by(|a, b| a.time == b.time);
         match (self, Count::sum(cells())) {
             (Quantity::Clock, _) => Count::sum(intervals().map(|it| it[0].counts[column])),
-            (Quantity::Latency, Count::Counted { value, running }) => {
-                Count::Counted { value: value / cells().filter_map(Count::value).count() as f64, running }
-            }
+            (Quantity::Latency, Count::Counted { value, running }) => Count::Counted {
+                value: value / cells().filter_map(Count::value).count() as f64,
+                running,
+            },
             // An interval that lacks the event, as the first of an excerpt may, leaves the sum short.
             (_, Count::Counted { value, running }) => {
-                let told = intervals().filter(|rows| rows.iter().any(|row| row.counts[column] != Count::Absent));
-                Count::Counted { value, running: running * (told.count() as f64 / intervals().count() as f64) }
+                let told = intervals()
+                    .filter(|rows| rows.iter().any(|row| row.counts[column] != Count::Absent));
+                Count::Counted {
+                    value,
+                    running: running * (told.count() as f64 / intervals().count() as f64),
+                }
             }
             (_, sum) => sum,
         }
@@ -156,16 +182,22 @@ impl Count {
     fn sum(cells: impl Iterator<Item = Count>) -> Count {
         let (mut sum, mut shares, mut opened) = (Count::Absent, 0.0, 0.0);
         for cell in cells {
-            (shares, opened) = cell.running().map_or((shares, opened), |share| (shares + share, opened + 1.0));
+            (shares, opened) = cell
+                .running()
+                .map_or((shares, opened), |share| (shares + share, opened + 1.0));
             sum = match (sum.value(), cell) {
-                (before, Count::Counted { value, .. }) => {
-                    Count::Counted { value: before.unwrap_or(0.0) + value, running: 0.0 }
-                }
+                (before, Count::Counted { value, .. }) => Count::Counted {
+                    value: before.unwrap_or(0.0) + value,
+                    running: 0.0,
+                },
                 (None, Count::NotCounted | Count::NotSupported) => cell,
                 _ => sum,
             };
         }
-        sum.value().map_or(sum, |value| Count::Counted { value, running: shares / opened })
+        sum.value().map_or(sum, |value| Count::Counted {
+            value,
+            running: shares / opened,
+        })
     }
 
     /// The value, if there is one.

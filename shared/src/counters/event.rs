@@ -41,7 +41,9 @@ impl Event {
 
     /// Whether it only ever happens in the kernel, so that with the kernel left out it would read 0.
     pub fn is_of_the_kernel(&self) -> bool {
-        self.is_tracepoint() || (self.pmu == "software" && generic::SCHEDULER_EVENTS.contains(&self.attrs[0].config[0]))
+        self.is_tracepoint()
+            || (self.pmu == "software"
+                && generic::SCHEDULER_EVENTS.contains(&self.attrs[0].config[0]))
     }
 
     /// Leaves the kernel out of the count, and says so in the name, as perf does.

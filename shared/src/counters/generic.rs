@@ -41,30 +41,60 @@ const SOFTWARE: [&str; 12] = [
     "bpf-output",
     "cgroup-switches",
 ];
-const TOOLS: [(&str, Tool); 3] =
-    [("duration_time", Tool::Duration), ("user_time", Tool::User), ("system_time", Tool::System)];
-const CACHES: [&str; 7] = ["L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"];
+const TOOLS: [(&str, Tool); 3] = [
+    ("duration_time", Tool::Duration),
+    ("user_time", Tool::User),
+    ("system_time", Tool::System),
+];
+const CACHES: [&str; 7] = [
+    "L1-dcache",
+    "L1-icache",
+    "LLC",
+    "dTLB",
+    "iTLB",
+    "branch",
+    "node",
+];
 /// Accesses and misses, for each operation.
-const CACHE_RESULTS: [[&str; 2]; 3] =
-    [["loads", "load-misses"], ["stores", "store-misses"], ["prefetches", "prefetch-misses"]];
+const CACHE_RESULTS: [[&str; 2]; 3] = [
+    ["loads", "load-misses"],
+    ["stores", "store-misses"],
+    ["prefetches", "prefetch-misses"],
+];
 
 fn place(list: &[&str], name: &str) -> Option<u64> {
-    (0..).zip(list).find(|(_, names)| names.split(' ').any(|known| known.eq_ignore_ascii_case(name))).map(|(at, _)| at)
+    (0..)
+        .zip(list)
+        .find(|(_, names)| {
+            names
+                .split(' ')
+                .any(|known| known.eq_ignore_ascii_case(name))
+        })
+        .map(|(at, _)| at)
 }
 
 fn cache_events() -> impl Iterator<Item = (String, u64)> {
     (0u64..).zip(CACHES).flat_map(|(cache, prefix)| {
-        (0u64..).zip(CACHE_RESULTS).flat_map(move |(operation, results)| {
-            let event = move |(result, suffix)| (format!("{prefix}-{suffix}"), cache | operation << 8 | result << 16);
-            (0u64..).zip(results).map(event)
-        })
+        (0u64..)
+            .zip(CACHE_RESULTS)
+            .flat_map(move |(operation, results)| {
+                let event = move |(result, suffix)| {
+                    (
+                        format!("{prefix}-{suffix}"),
+                        cache | operation << 8 | result << 16,
+                    )
+                };
+                (0u64..).zip(results).map(event)
+            })
     })
 }
 
 /// The type and config of a generic event of the core PMU.
 pub(super) fn hardware(name: &str) -> Option<(u32, u64)> {
     let cache = || cache_events().find(|(known, _)| known.eq_ignore_ascii_case(name));
-    place(&HARDWARE, name).map(|config| (TYPE_HARDWARE, config)).or_else(|| Some((TYPE_CACHE, cache()?.1)))
+    place(&HARDWARE, name)
+        .map(|config| (TYPE_HARDWARE, config))
+        .or_else(|| Some((TYPE_CACHE, cache()?.1)))
 }
 
 /// The config of a software event.
@@ -74,16 +104,27 @@ pub(super) fn software(name: &str) -> Option<u64> {
 
 /// The first of the names that a generic event has, if `name` is one of them.
 pub fn first_name(name: &str) -> Option<&'static str> {
-    [&HARDWARE[..], &SOFTWARE].into_iter().find_map(|list| list[place(list, name)? as usize].split(' ').next())
+    [&HARDWARE[..], &SOFTWARE]
+        .into_iter()
+        .find_map(|list| list[place(list, name)? as usize].split(' ').next())
 }
 
 /// The clock that `name` stands for, if perf makes this event up.
 pub fn tool(name: &str) -> Option<Tool> {
-    TOOLS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, tool)| tool)
+    TOOLS
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(name))
+        .map(|&(_, tool)| tool)
 }
 
 /// Every name of a generic event.
 pub fn names() -> impl Iterator<Item = String> {
-    let plain = HARDWARE.iter().chain(&SOFTWARE).flat_map(|names| names.split(' '));
-    plain.chain(TOOLS.map(|(name, _)| name)).map(String::from).chain(cache_events().map(|(name, _)| name))
+    let plain = HARDWARE
+        .iter()
+        .chain(&SOFTWARE)
+        .flat_map(|names| names.split(' '));
+    plain
+        .chain(TOOLS.map(|(name, _)| name))
+        .map(String::from)
+        .chain(cache_events().map(|(name, _)| name))
 }

@@ -58,7 +58,13 @@ pub struct Member {
 
 impl Group {
     fn empty(tie: Tie) -> Self {
-        Group { members: Vec::new(), metrics: Vec::new(), share: 1.0, pass: 0, tie }
+        Group {
+            members: Vec::new(),
+            metrics: Vec::new(),
+            share: 1.0,
+            pass: 0,
+            tie,
+        }
     }
 
     /// The leader's event, which tells the PMU.
@@ -83,7 +89,11 @@ impl Group {
     fn lacks<'a>(&self, events: &[&'a Event]) -> Vec<&'a Event> {
         let mut lacking: Vec<&Event> = Vec::new();
         for event in events {
-            if !self.events().chain(lacking.iter().copied()).any(|held| held.same_as(event)) {
+            if !self
+                .events()
+                .chain(lacking.iter().copied())
+                .any(|held| held.same_as(event))
+            {
                 lacking.push(event);
             }
         }
@@ -94,13 +104,27 @@ impl Group {
         for &event in events {
             // Copies that the user typed are counted as copies; `slots` has only one counter.
             let shares = self.tie != Tie::Typed || capacity.is_slots(event);
-            match self.members.iter_mut().find(|member| shares && member.event.same_as(event)) {
+            match self
+                .members
+                .iter_mut()
+                .find(|member| shares && member.event.same_as(event))
+            {
                 Some(member) if member.names.contains(&event.name) => {}
                 Some(member) => member.names.push(event.name.clone()),
                 None => {
-                    let member =
-                        Member { event: event.clone(), names: vec![event.name.clone()], counter: Counter::Free };
-                    self.members.insert(if capacity.is_slots(event) { 0 } else { self.members.len() }, member);
+                    let member = Member {
+                        event: event.clone(),
+                        names: vec![event.name.clone()],
+                        counter: Counter::Free,
+                    };
+                    self.members.insert(
+                        if capacity.is_slots(event) {
+                            0
+                        } else {
+                            self.members.len()
+                        },
+                        member,
+                    );
                 }
             }
         }
@@ -112,7 +136,10 @@ impl Group {
 
 fn same_place(a: &Event, b: &Event) -> bool {
     a.pmu == b.pmu
-        && a.attrs.iter().map(|attr| (&attr.pmu, &attr.cpus)).eq(b.attrs.iter().map(|attr| (&attr.pmu, &attr.cpus)))
+        && a.attrs
+            .iter()
+            .map(|attr| (&attr.pmu, &attr.cpus))
+            .eq(b.attrs.iter().map(|attr| (&attr.pmu, &attr.cpus)))
 }
 
 impl Plan {
@@ -128,7 +155,10 @@ impl Plan {
                     Class::Software => want.tie == Tie::Typed,
                     Class::Tool(_) => false,
                 };
-                match parts[first..].iter_mut().find(|(_, part)| grouped && same_place(part[0], event)) {
+                match parts[first..]
+                    .iter_mut()
+                    .find(|(_, part)| grouped && same_place(part[0], event))
+                {
                     Some((_, part)) => part.push(event),
                     None => parts.push((want, vec![event])),
                 }
@@ -153,37 +183,62 @@ impl Plan {
 
     /// How many times a command must run for every group to count all of the time.
     pub fn passes(&self) -> usize {
-        self.groups.iter().map(|group| group.pass + 1).max().unwrap_or(1)
+        self.groups
+            .iter()
+            .map(|group| group.pass + 1)
+            .max()
+            .unwrap_or(1)
     }
 
     /// The plan in two sentences.
     pub fn summary(&self) -> String {
-        let events = counted(self.groups.iter().map(|group| group.members.len()).sum(), "event");
+        let events = counted(
+            self.groups.iter().map(|group| group.members.len()).sum(),
+            "event",
+        );
         let turns = match self.passes() {
             1 => "All count at once.".into(),
-            passes => format!("They take turns; with --no-multiplex, a command runs {passes} times instead."),
+            passes => format!(
+                "They take turns; with --no-multiplex, a command runs {passes} times instead."
+            ),
         };
-        format!("{events} in {}. {turns}", counted(self.groups.len(), "group"))
+        format!(
+            "{events} in {}. {turns}",
+            counted(self.groups.len(), "group")
+        )
     }
 
     /// Places events of one PMU: as a whole if that can be, else piece by piece.
     fn place(&mut self, want: &Want, events: &[&Event], capacity: Capacity) {
         let own = self.groups.len();
-        let (topdown, others): (Vec<&Event>, Vec<&Event>) =
-            events.iter().partition(|event| capacity.is_slots(event) || capacity.needs_slots(event));
+        let (topdown, others): (Vec<&Event>, Vec<&Event>) = events
+            .iter()
+            .partition(|event| capacity.is_slots(event) || capacity.needs_slots(event));
         let distinct = Group::empty(want.tie).lacks(events);
         let whole = want.tie != Tie::Apart
-            && capacity.assign(if want.tie == Tie::Typed { events } else { &distinct }).is_some();
+            && capacity
+                .assign(if want.tie == Tie::Typed {
+                    events
+                } else {
+                    &distinct
+                })
+                .is_some();
         let pieces: Vec<&[&Event]> = match whole {
             true => vec![events],
-            false => Some(&topdown[..]).into_iter().filter(|piece| !piece.is_empty()).chain(others.chunks(1)).collect(),
+            false => Some(&topdown[..])
+                .into_iter()
+                .filter(|piece| !piece.is_empty())
+                .chain(others.chunks(1))
+                .collect(),
         };
         let mut homes = Vec::new();
         for piece in pieces {
-            let home = self.home(piece, want.tie, own, capacity).unwrap_or_else(|| {
-                self.groups.push(Group::empty(want.tie));
-                self.groups.len() - 1
-            });
+            let home = self
+                .home(piece, want.tie, own, capacity)
+                .unwrap_or_else(|| {
+                    self.groups.push(Group::empty(want.tie));
+                    self.groups.len() - 1
+                });
             self.groups[home].add(piece, want, capacity);
             homes.push(home);
         }
@@ -195,25 +250,55 @@ impl Plan {
     /// The group that has room for `piece` and lacks least of it. Groups from `own` on belong to the same want.
     fn home(&self, piece: &[&Event], tie: Tie, own: usize, capacity: Capacity) -> Option<usize> {
         let cost = |(at, group): (usize, &Group)| {
-            let lacking = if tie == Tie::Typed { piece.to_vec() } else { group.lacks(piece) };
+            let lacking = if tie == Tie::Typed {
+                piece.to_vec()
+            } else {
+                group.lacks(piece)
+            };
             let open = match tie {
                 Tie::Typed => at >= own,
                 Tie::Together => group.tie == Tie::Together && group.takes_counters(),
                 Tie::Apart => false,
             };
-            let fits = || capacity.assign(&group.events().chain(lacking.iter().copied()).collect::<Vec<_>>()).is_some();
+            let fits = || {
+                capacity
+                    .assign(
+                        &group
+                            .events()
+                            .chain(lacking.iter().copied())
+                            .collect::<Vec<_>>(),
+                    )
+                    .is_some()
+            };
             (lacking.is_empty() || (open && fits())).then_some((lacking.len(), at))
         };
-        let candidates = self.groups.iter().enumerate().filter(|(_, group)| group.can_hold(piece[0]));
+        let candidates = self
+            .groups
+            .iter()
+            .enumerate()
+            .filter(|(_, group)| group.can_hold(piece[0]));
         candidates.filter_map(cost).min().map(|(_, at)| at)
     }
 
     /// Works out the counters, running shares and passes of one PMU's groups.
     fn schedule(&mut self, pmu: &str, capacity: Capacity) {
-        let mut groups: Vec<_> =
-            self.groups.iter_mut().filter(|group| group.leader().pmu == pmu && group.takes_counters()).collect();
-        let events: Vec<Vec<Event>> = groups.iter().map(|group| group.events().cloned().collect()).collect();
-        let assign = |chosen: &[usize]| capacity.assign(&chosen.iter().flat_map(|&at| &events[at]).collect::<Vec<_>>());
+        let mut groups: Vec<_> = self
+            .groups
+            .iter_mut()
+            .filter(|group| group.leader().pmu == pmu && group.takes_counters())
+            .collect();
+        let events: Vec<Vec<Event>> = groups
+            .iter()
+            .map(|group| group.events().cloned().collect())
+            .collect();
+        let assign = |chosen: &[usize]| {
+            capacity.assign(
+                &chosen
+                    .iter()
+                    .flat_map(|&at| &events[at])
+                    .collect::<Vec<_>>(),
+            )
+        };
         // At each tick the kernel moves the first group to the back, then seats groups until one does not fit.
         let mut turns = vec![0; groups.len()];
         for first in 0..groups.len() {
@@ -233,9 +318,18 @@ impl Plan {
             group.pass = passes.iter().position(has_room).unwrap_or(passes.len());
             passes.resize(passes.len().max(group.pass + 1), Vec::new());
             passes[group.pass].push(at);
-            let alone = Capacity { busy: 0, watchdog: false, ..capacity };
-            let counters = assign(&[at]).or_else(|| alone.assign(&events[at].iter().collect::<Vec<_>>()));
-            group.members.iter_mut().zip(counters.into_iter().flatten()).for_each(|(member, to)| member.counter = to);
+            let alone = Capacity {
+                busy: 0,
+                watchdog: false,
+                ..capacity
+            };
+            let counters =
+                assign(&[at]).or_else(|| alone.assign(&events[at].iter().collect::<Vec<_>>()));
+            group
+                .members
+                .iter_mut()
+                .zip(counters.into_iter().flatten())
+                .for_each(|(member, to)| member.counter = to);
         }
     }
 }

@@ -22,7 +22,12 @@ impl Sysfs for BTreeMap<String, String> {
     }
 
     fn list(&self, directory: &str) -> Vec<String> {
-        let inside = self.keys().filter_map(|path| path.strip_prefix(directory)?.strip_prefix('/')?.split('/').next());
+        let inside = self.keys().filter_map(|path| {
+            path.strip_prefix(directory)?
+                .strip_prefix('/')?
+                .split('/')
+                .next()
+        });
         let mut names: Vec<String> = inside.map(String::from).collect();
         names.dedup();
         names
@@ -81,16 +86,35 @@ impl<'a> Pmu<'a> {
                 (None, Some(mask)) => (Class::Uncore, Some(mask)),
                 (None, None) => (Class::Software, None),
             };
-            let (kind, cpus) = (read("type")?.parse().ok()?, cpus.and_then(|cpus| cpu_list(&cpus).ok()));
-            Some(Pmu { sysfs, kind, class, cpus, name })
+            let (kind, cpus) = (
+                read("type")?.parse().ok()?,
+                cpus.and_then(|cpus| cpu_list(&cpus).ok()),
+            );
+            Some(Pmu {
+                sysfs,
+                kind,
+                class,
+                cpus,
+                name,
+            })
         };
         sysfs.list(DEVICES).into_iter().filter_map(pmu).collect()
     }
 
     /// A PMU of which only the name is known.
     pub(super) fn assumed(sysfs: &'a dyn Sysfs, name: &str, class: Class) -> Self {
-        let kind = if matches!(name, "cpu" | "cpu_core") { super::generic::TYPE_RAW } else { u32::MAX };
-        Pmu { sysfs, name: name.into(), kind, class, cpus: None }
+        let kind = if matches!(name, "cpu" | "cpu_core") {
+            super::generic::TYPE_RAW
+        } else {
+            u32::MAX
+        };
+        Pmu {
+            sysfs,
+            name: name.into(),
+            kind,
+            class,
+            cpus: None,
+        }
     }
 
     /// A file of the PMU's directory, such as `caps/branches`.
@@ -99,7 +123,8 @@ impl<'a> Pmu<'a> {
     }
 
     pub(super) fn list(&self, directory: &str) -> Vec<String> {
-        self.sysfs.list(&format!("{DEVICES}/{}/{directory}", self.name))
+        self.sysfs
+            .list(&format!("{DEVICES}/{}/{directory}", self.name))
     }
 
     /// The name that the boxes of one unit share: `uncore_imc` for `uncore_imc_3`.
@@ -118,7 +143,9 @@ impl<'a> Pmu<'a> {
     pub(super) fn is_named(&self, pattern: &str) -> bool {
         let numbered = |rest: &str| rest.bytes().all(|b| b.is_ascii_digit() || b == b'_');
         let matches = |name: &str| match pattern.split_once('*') {
-            Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end.trim_matches('*'))),
+            Some((start, end)) => name
+                .strip_prefix(start)
+                .is_some_and(|rest| rest.ends_with(end.trim_matches('*'))),
             // `cha_1` is one box, not also `cha_10`.
             None if pattern.ends_with(|c: char| c.is_ascii_digit()) => name
                 .strip_prefix(pattern)
@@ -131,13 +158,22 @@ impl<'a> Pmu<'a> {
     }
 
     pub(super) fn alias_names(&self) -> Vec<String> {
-        let is_property =
-            |name: &str| [".scale", ".unit", ".snapshot", ".per-pkg"].iter().any(|end| name.ends_with(end));
-        self.list("events").into_iter().filter(|name| !is_property(name)).collect()
+        let is_property = |name: &str| {
+            [".scale", ".unit", ".snapshot", ".per-pkg"]
+                .iter()
+                .any(|end| name.ends_with(end))
+        };
+        self.list("events")
+            .into_iter()
+            .filter(|name| !is_property(name))
+            .collect()
     }
 
     pub(super) fn alias(&self, name: &str) -> Option<Alias> {
-        let name = self.alias_names().into_iter().find(|known| known.eq_ignore_ascii_case(name))?;
+        let name = self
+            .alias_names()
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(name))?;
         let read = |suffix| self.read(&format!("events/{name}{suffix}"));
         Some(Alias {
             terms: read("")?,
@@ -149,19 +185,40 @@ impl<'a> Pmu<'a> {
 
     /// The format file of `term`.
     pub(super) fn format(&self, term: &str) -> Result<String, Error> {
-        let unknown = || Error::UnknownTerm { pmu: self.name.clone(), term: term.into(), terms: self.list("format") };
+        let unknown = || Error::UnknownTerm {
+            pmu: self.name.clone(),
+            term: term.into(),
+            terms: self.list("format"),
+        };
         self.read(&format!("format/{term}")).ok_or_else(unknown)
     }
 
     /// Puts `value` in the bits that `format` lists, the lowest first.
-    pub(super) fn pack(&self, term: &str, format: String, value: u64, config: &mut [u64; 5]) -> Result<(), Error> {
+    pub(super) fn pack(
+        &self,
+        term: &str,
+        format: String,
+        value: u64,
+        config: &mut [u64; 5],
+    ) -> Result<(), Error> {
         let (pmu, term) = (self.name.clone(), term.to_string());
-        let layout = format.split_once(':').and_then(|(name, bits)| Some((register(name)?, cpu_list(bits).ok()?)));
-        let Some((register, bits)) = layout.filter(|(_, bits)| bits.iter().all(|&bit| bit < 64)) else {
+        let layout = format
+            .split_once(':')
+            .and_then(|(name, bits)| Some((register(name)?, cpu_list(bits).ok()?)));
+        let Some((register, bits)) = layout.filter(|(_, bits)| bits.iter().all(|&bit| bit < 64))
+        else {
             return Err(Error::Format { pmu, term, format });
         };
-        if value.checked_shr(bits.len() as u32).is_some_and(|rest| rest != 0) {
-            return Err(Error::TooWide { pmu, term, value, bits: bits.len() as u32 });
+        if value
+            .checked_shr(bits.len() as u32)
+            .is_some_and(|rest| rest != 0)
+        {
+            return Err(Error::TooWide {
+                pmu,
+                term,
+                value,
+                bits: bits.len() as u32,
+            });
         }
         for (from, to) in bits.into_iter().enumerate() {
             config[register] = config[register] & !(1 << to) | (value >> from & 1) << to;
@@ -172,5 +229,7 @@ impl<'a> Pmu<'a> {
 
 /// The index of `config`, `config1` and so on.
 pub(super) fn register(name: &str) -> Option<usize> {
-    ["config", "config1", "config2", "config3", "config4"].iter().position(|&known| known == name)
+    ["config", "config1", "config2", "config3", "config4"]
+        .iter()
+        .position(|&known| known == name)
 }

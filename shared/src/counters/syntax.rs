@@ -21,7 +21,11 @@ pub struct Spec {
 impl Spec {
     /// The event as perf would name its count.
     pub fn name(&self) -> String {
-        let Spec { head, terms, modifiers } = self;
+        let Spec {
+            head,
+            terms,
+            modifiers,
+        } = self;
         match terms {
             Some(terms) => format!("{head}/{terms}/{modifiers}"),
             None if modifiers.is_empty() => head.clone(),
@@ -40,12 +44,20 @@ pub struct Item {
 
 /// Parses a list of events and groups with commas between.
 pub fn parse(text: &str) -> Result<Vec<Item>, Error> {
-    let mut parser = Parser { text, rest: text, events: 0 };
+    let mut parser = Parser {
+        text,
+        rest: text,
+        events: 0,
+    };
     let mut items = vec![parser.item()?];
     while parser.eat(',') {
         items.push(parser.item()?);
     }
-    if parser.rest.is_empty() { Ok(items) } else { Err(parser.expected("a comma or the end")) }
+    if parser.rest.is_empty() {
+        Ok(items)
+    } else {
+        Err(parser.expected("a comma or the end"))
+    }
 }
 
 /// The names and values of `event=0x3c,inv,name='a,b'`.
@@ -55,10 +67,13 @@ pub(super) fn terms(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
         quoted ^= c == '\'';
         c == ',' && !quoted
     };
-    text.split(ends_term).map(str::trim).filter(|term| !term.is_empty()).map(|term| match term.split_once('=') {
-        Some((name, value)) => (name.trim(), Some(value.trim().trim_matches('\''))),
-        None => (term, None),
-    })
+    text.split(ends_term)
+        .map(str::trim)
+        .filter(|term| !term.is_empty())
+        .map(|term| match term.split_once('=') {
+            Some((name, value)) => (name.trim(), Some(value.trim().trim_matches('\''))),
+            None => (term, None),
+        })
 }
 
 /// A decimal number, or a hexadecimal one after `0x`.
@@ -92,7 +107,10 @@ impl<'a> Parser<'a> {
                 return Err(Error::Modifiers(letters.into()));
             }
             for event in &mut events {
-                let new: String = letters.chars().filter(|&letter| !event.modifiers.contains(letter)).collect();
+                let new: String = letters
+                    .chars()
+                    .filter(|&letter| !event.modifiers.contains(letter))
+                    .collect();
                 event.modifiers += &new;
             }
         }
@@ -104,7 +122,11 @@ impl<'a> Parser<'a> {
         if self.events > MOST_EVENTS {
             return Err(Error::TooMany);
         }
-        let mut spec = Spec { head: self.word().into(), terms: None, modifiers: String::new() };
+        let mut spec = Spec {
+            head: self.word().into(),
+            terms: None,
+            modifiers: String::new(),
+        };
         if spec.head.is_empty() {
             return Err(self.expected("an event's name"));
         }
@@ -123,9 +145,15 @@ impl<'a> Parser<'a> {
         } else if self.eat(':') {
             spec.modifiers = self.word().into();
             // What can't be modifiers, even mistyped, is the second half of a tracepoint's name.
-            if spec.modifiers.len() > 2 && spec.modifiers.contains(|c| !"ukhGHIpPDeWRSb".contains(c)) {
+            if spec.modifiers.len() > 2
+                && spec.modifiers.contains(|c| !"ukhGHIpPDeWRSb".contains(c))
+            {
                 spec.head = format!("{}:{}", spec.head, spec.modifiers);
-                spec.modifiers = if self.eat(':') { self.word().into() } else { String::new() };
+                spec.modifiers = if self.eat(':') {
+                    self.word().into()
+                } else {
+                    String::new()
+                };
             }
         }
         Ok(spec)
@@ -150,8 +178,15 @@ impl<'a> Parser<'a> {
     }
 
     fn expected(&self, expected: &'static str) -> Error {
-        let at = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
-        Error::Syntax { text: self.text.into(), at, expected }
+        let at = self.text[..self.text.len() - self.rest.len()]
+            .chars()
+            .count()
+            + 1;
+        Error::Syntax {
+            text: self.text.into(),
+            at,
+            expected,
+        }
     }
 }
 
@@ -162,17 +197,29 @@ mod tests {
     use super::*;
 
     fn names(text: &str) -> Vec<Vec<String>> {
-        parse(text).unwrap().iter().map(|item| item.events.iter().map(Spec::name).collect()).collect()
+        parse(text)
+            .unwrap()
+            .iter()
+            .map(|item| item.events.iter().map(Spec::name).collect())
+            .collect()
     }
 
     #[test]
     fn commas_split_only_outside_terms_and_groups() {
         assert_eq!(
             names(" a , cpu/event=1,name='x/y,z'/u,{b:k, c/d/}:uk ,sched:sched_switch:k"),
-            [&["a"][..], &["cpu/event=1,name='x/y,z'/u"], &["b:ku", "c/d/uk"], &["sched:sched_switch:k"]]
+            [
+                &["a"][..],
+                &["cpu/event=1,name='x/y,z'/u"],
+                &["b:ku", "c/d/uk"],
+                &["sched:sched_switch:k"]
+            ]
         );
         let split: Vec<_> = terms("event = 1, inv,name='x,z'").collect();
-        assert_eq!(split, [("event", Some("1")), ("inv", None), ("name", Some("x,z"))]);
+        assert_eq!(
+            split,
+            [("event", Some("1")), ("inv", None), ("name", Some("x,z"))]
+        );
     }
 
     proptest! {
@@ -193,22 +240,37 @@ mod tests {
     }
 
     fn spec() -> impl Strategy<Value = Spec> {
-        let terms = prop::option::of("([a-z]{1,5}(=(0x[0-9a-f]{1,4}|'[a-z/,{}:= é]{0,6}'))?,){0,3}");
+        let terms =
+            prop::option::of("([a-z]{1,5}(=(0x[0-9a-f]{1,4}|'[a-z/,{}:= é]{0,6}'))?,){0,3}");
         let plain = ("[A-Za-z0-9_.*-]{1,12}", terms);
         let tracepoint = ("[a-z]{1,6}:[a-z]{1,6}_[a-z]{1,6}", Just(None));
-        (prop_oneof![plain, tracepoint], "[ukhGHIpPDeW]{0,4}").prop_map(|((head, terms), modifiers)| Spec {
-            head,
-            terms,
-            modifiers,
-        })
+        (prop_oneof![plain, tracepoint], "[ukhGHIpPDeW]{0,4}").prop_map(
+            |((head, terms), modifiers)| Spec {
+                head,
+                terms,
+                modifiers,
+            },
+        )
     }
 
     #[test]
     fn faults_are_placed() {
         let message = |text| parse(text).unwrap_err().to_string();
-        assert_eq!(message("a,,b"), "in `a,,b`, at character 3: expected an event's name");
-        assert_eq!(message("cpu/event=1"), "in `cpu/event=1`, at character 12: expected the `/` that ends the terms");
-        assert_eq!(message("{a,{b}}"), "in `{a,{b}}`, at character 4: expected an event's name");
-        assert_eq!(message("a b"), "in `a b`, at character 3: expected a comma or the end");
+        assert_eq!(
+            message("a,,b"),
+            "in `a,,b`, at character 3: expected an event's name"
+        );
+        assert_eq!(
+            message("cpu/event=1"),
+            "in `cpu/event=1`, at character 12: expected the `/` that ends the terms"
+        );
+        assert_eq!(
+            message("{a,{b}}"),
+            "in `{a,{b}}`, at character 4: expected an event's name"
+        );
+        assert_eq!(
+            message("a b"),
+            "in `a b`, at character 3: expected a comma or the end"
+        );
     }
 }

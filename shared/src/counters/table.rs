@@ -55,22 +55,39 @@ pub struct CatalogTable<'a> {
 
 impl<'a> CatalogTable<'a> {
     pub fn new(catalog: Option<&'a Catalog>, model: Option<&'a Model>) -> Self {
-        CatalogTable { catalog, model, maker: None, listed: OnceCell::new() }
+        CatalogTable {
+            catalog,
+            model,
+            maker: None,
+            listed: OnceCell::new(),
+        }
     }
 
     /// The table for the CPU with this id.
     pub fn for_id(catalog: Option<&'a Catalog>, cpu_id: &str) -> Self {
-        let makers = [("GenuineIntel", Vendor::Intel), ("AuthenticAMD", Vendor::Amd)];
-        let maker = makers.into_iter().find(|(name, _)| cpu_id.starts_with(name)).map(|(_, vendor)| vendor);
+        let makers = [
+            ("GenuineIntel", Vendor::Intel),
+            ("AuthenticAMD", Vendor::Amd),
+        ];
+        let maker = makers
+            .into_iter()
+            .find(|(name, _)| cpu_id.starts_with(name))
+            .map(|(_, vendor)| vendor);
         CatalogTable {
             maker,
-            ..CatalogTable::new(catalog, catalog.and_then(|catalog| catalog.model_for_id(cpu_id).ok()))
+            ..CatalogTable::new(
+                catalog,
+                catalog.and_then(|catalog| catalog.model_for_id(cpu_id).ok()),
+            )
         }
     }
 
     /// A catalog's checksum is verified when it is opened, so its blocks can be read.
     fn events(&self) -> Vec<Event<'a>> {
-        self.catalog.zip(self.model).and_then(|(catalog, model)| catalog.events(Some(model)).ok()).unwrap_or_default()
+        self.catalog
+            .zip(self.model)
+            .and_then(|(catalog, model)| catalog.events(Some(model)).ok())
+            .unwrap_or_default()
     }
 
     fn listed(&self) -> &BTreeMap<String, u64> {
@@ -86,7 +103,10 @@ impl<'a> CatalogTable<'a> {
 
 impl EventTable for CatalogTable<'_> {
     fn find(&self, name: &str) -> Vec<Listed> {
-        let named = self.catalog.and_then(|catalog| catalog.find_events(None, name).ok()).unwrap_or_default();
+        let named = self
+            .catalog
+            .and_then(|catalog| catalog.find_events(None, name).ok())
+            .unwrap_or_default();
         let is_ours = |model: &Model| self.model.is_some_and(|ours| ours.index == model.index);
         let listed = |event: &Event| Listed {
             pmu: event.pmu.clone(),
@@ -95,27 +115,58 @@ impl EventTable for CatalogTable<'_> {
             scale_unit: event.scale_unit.clone(),
             compat: event.compat.clone(),
         };
-        named.iter().filter(|event| event.is_system() || event.models().any(is_ours)).map(listed).collect()
+        named
+            .iter()
+            .filter(|event| event.is_system() || event.models().any(is_ours))
+            .map(listed)
+            .collect()
     }
 
     fn names(&self) -> Vec<String> {
-        self.events().iter().map(|event| event.name.into()).collect()
+        self.events()
+            .iter()
+            .map(|event| event.name.into())
+            .collect()
     }
 
     fn core_pmus(&self) -> Vec<String> {
-        let cores: Vec<_> = self.listed().keys().filter(|pmu| is_core_pmu(pmu)).cloned().collect();
-        if cores.is_empty() { vec!["cpu".into()] } else { cores }
+        let cores: Vec<_> = self
+            .listed()
+            .keys()
+            .filter(|pmu| is_core_pmu(pmu))
+            .cloned()
+            .collect();
+        if cores.is_empty() {
+            vec!["cpu".into()]
+        } else {
+            cores
+        }
     }
 
     fn counters(&self, pmu: &str) -> Option<u32> {
-        let stated = self.model?.counters.iter().find(|counters| counters.pmu == pmu).map(|counters| counters.generic);
+        let stated = self
+            .model?
+            .counters
+            .iter()
+            .find(|counters| counters.pmu == pmu)
+            .map(|counters| counters.generic);
         // Only Intel's events list their counters.
-        let highest = || self.listed().get(pmu)?.checked_ilog2().map(|highest| highest + 1);
-        stated.filter(|&stated| stated > 0).or_else(|| (self.vendor() == Vendor::Intel).then(highest).flatten())
+        let highest = || {
+            self.listed()
+                .get(pmu)?
+                .checked_ilog2()
+                .map(|highest| highest + 1)
+        };
+        stated
+            .filter(|&stated| stated > 0)
+            .or_else(|| (self.vendor() == Vendor::Intel).then(highest).flatten())
     }
 
     fn vendor(&self) -> Vendor {
-        match self.model.map(|model| (model.architecture(), model.vendor())) {
+        match self
+            .model
+            .map(|model| (model.architecture(), model.vendor()))
+        {
             Some(("arm64", _)) => Vendor::Arm,
             Some((_, vendor)) if vendor == "Intel" => Vendor::Intel,
             Some((_, vendor)) if vendor == "AMD" => Vendor::Amd,

@@ -21,31 +21,62 @@ fn sysfs() -> BTreeMap<String, String> {
         ("uncore_imc_free_running_0", "type=40 cpumask=0".into()),
     ];
     let files = pmus.iter().flat_map(|(pmu, files)| {
-        let files = files.split_whitespace().map(|file| file.split_once('=').unwrap());
-        files.map(move |(file, text)| (format!("bus/event_source/devices/{pmu}/{file}"), text.to_string()))
+        let files = files
+            .split_whitespace()
+            .map(|file| file.split_once('=').unwrap());
+        files.map(move |(file, text)| {
+            (
+                format!("bus/event_source/devices/{pmu}/{file}"),
+                text.to_string(),
+            )
+        })
     });
-    files.chain([("kernel/tracing/events/kmem/kfree/id".into(), "77".into())]).collect()
+    files
+        .chain([("kernel/tracing/events/kmem/kfree/id".into(), "77".into())])
+        .collect()
 }
 
 struct Table;
 
 const EVENTS: [(&str, &str, &str, &str); 9] = [
-    ("cpu_core", "BOTH.TYPES", "event=0x10,period=2003", "0,1,2,3"),
+    (
+        "cpu_core",
+        "BOTH.TYPES",
+        "event=0x10,period=2003",
+        "0,1,2,3",
+    ),
     ("cpu_atom", "BOTH.TYPES", "event=0x20", "0,1,2,3"),
     ("cpu_core", "ONLY.ZERO", "event=0x11", "0"),
     ("cpu_core", "ALSO.ZERO", "event=0x12", "0"),
     ("cpu_core", "LOW.PAIR", "event=0x13", "0,1"),
-    ("cpu_core", "TOPDOWN.SLOTS", "event=0,umask=4", "Fixed counter 3"),
-    ("cpu_core", "INST_RETIRED.ANY", "event=0xc0", "Fixed counter 0"),
+    (
+        "cpu_core",
+        "TOPDOWN.SLOTS",
+        "event=0,umask=4",
+        "Fixed counter 3",
+    ),
+    (
+        "cpu_core",
+        "INST_RETIRED.ANY",
+        "event=0xc0",
+        "Fixed counter 0",
+    ),
     ("uncore_imc", "UNC_M.CLOCKS", "event=1", "0,1,2,3"),
     ("uncore_upi", "UNC_UPI.CLOCKS", "event=1", "0,1,2,3"),
 ];
 
 impl EventTable for Table {
     fn find(&self, name: &str) -> Vec<Listed> {
-        let named = EVENTS.iter().filter(|event| event.1.eq_ignore_ascii_case(name));
+        let named = EVENTS
+            .iter()
+            .filter(|event| event.1.eq_ignore_ascii_case(name));
         named
-            .map(|it| Listed { pmu: it.0.into(), encoding: it.2.into(), counter: it.3.into(), ..Listed::default() })
+            .map(|it| Listed {
+                pmu: it.0.into(),
+                encoding: it.2.into(),
+                counter: it.3.into(),
+                ..Listed::default()
+            })
             .collect()
     }
 
@@ -69,21 +100,59 @@ impl EventTable for Table {
 /// Each attribute as `name pmu type config`.
 fn encode(text: &str) -> Result<Vec<String>, String> {
     let events = Encoder::new(&sysfs(), &Table).encode(&syntax::parse(text).unwrap()[0].events[0]);
-    let line = |event: &Event, attr: &Attr| format!("{} {} {} {:#x}", event.name, attr.pmu, attr.kind, attr.config[0]);
+    let line = |event: &Event, attr: &Attr| {
+        format!(
+            "{} {} {} {:#x}",
+            event.name, attr.pmu, attr.kind, attr.config[0]
+        )
+    };
     let events = events.map_err(|error| error.to_string())?;
-    Ok(events.iter().flat_map(|event| event.attrs.iter().map(|attr| line(event, attr))).collect())
+    Ok(events
+        .iter()
+        .flat_map(|event| event.attrs.iter().map(|attr| line(event, attr)))
+        .collect())
 }
 
 #[test]
 fn every_form_of_name_is_encoded() {
     let cases: [(&str, &[&str]); 9] = [
-        ("both.types:u", &["cpu_atom/both.types/u cpu_atom 10 0x20", "cpu_core/both.types/u cpu_core 4 0x10"]),
-        ("cycles", &["cpu_atom/cycles/ cpu_atom 0 0xa00000000", "cpu_core/cycles/ cpu_core 0 0x400000000"]),
-        ("cpu_core/BOTH.TYPES,cmask=2,inv/", &["cpu_core/BOTH.TYPES,cmask=2,inv/ cpu_core 4 0x2800010"]),
-        ("cpu_atom/r1a8,name='my/own'/", &["my/own cpu_atom 10 0x1a8"]),
-        ("cpu_core/LLC-load-misses/", &["cpu_core/LLC-load-misses/ cpu_core 3 0x400010002"]),
-        ("imc/reads/", &["imc/reads/ uncore_imc_1 21 0xc00000f05", "imc/reads/ uncore_imc_10 30 0xc00000f05"]),
-        ("imc_1/UNC_M.CLOCKS,umask=0x10/", &["imc_1/UNC_M.CLOCKS,umask=0x10/ uncore_imc_1 21 0x100000001"]),
+        (
+            "both.types:u",
+            &[
+                "cpu_atom/both.types/u cpu_atom 10 0x20",
+                "cpu_core/both.types/u cpu_core 4 0x10",
+            ],
+        ),
+        (
+            "cycles",
+            &[
+                "cpu_atom/cycles/ cpu_atom 0 0xa00000000",
+                "cpu_core/cycles/ cpu_core 0 0x400000000",
+            ],
+        ),
+        (
+            "cpu_core/BOTH.TYPES,cmask=2,inv/",
+            &["cpu_core/BOTH.TYPES,cmask=2,inv/ cpu_core 4 0x2800010"],
+        ),
+        (
+            "cpu_atom/r1a8,name='my/own'/",
+            &["my/own cpu_atom 10 0x1a8"],
+        ),
+        (
+            "cpu_core/LLC-load-misses/",
+            &["cpu_core/LLC-load-misses/ cpu_core 3 0x400010002"],
+        ),
+        (
+            "imc/reads/",
+            &[
+                "imc/reads/ uncore_imc_1 21 0xc00000f05",
+                "imc/reads/ uncore_imc_10 30 0xc00000f05",
+            ],
+        ),
+        (
+            "imc_1/UNC_M.CLOCKS,umask=0x10/",
+            &["imc_1/UNC_M.CLOCKS,umask=0x10/ uncore_imc_1 21 0x100000001"],
+        ),
         ("Page-Faults", &["Page-Faults software 1 0x2"]),
         ("kmem:kfree", &["kmem:kfree tracepoint 2 0x4d"]),
     ];
@@ -95,33 +164,68 @@ fn every_form_of_name_is_encoded() {
 #[test]
 fn a_list_of_cpus_may_overlap_and_be_in_any_order() {
     assert_eq!(cpu_list("7, 2-4,0,3-5,4"), Ok(vec![0, 2, 3, 4, 5, 7]));
-    assert!(["3-2", "0-16384", "1,,2", "x"].iter().all(|text| cpu_list(text).is_err()));
+    assert!(
+        ["3-2", "0-16384", "1,,2", "x"]
+            .iter()
+            .all(|text| cpu_list(text).is_err())
+    );
 }
 
 #[test]
 fn where_there_is_no_core_pmu_its_events_are_missing_and_the_rest_are_wanted() {
     let mut wants = Wants::default();
-    wants.add_list(&Encoder::new(&BTreeMap::new(), &Table), "cpu/event=1/,faults").unwrap();
-    assert_eq!((groups(&wants.plan()), wants.missing[0].0.as_str()), (vec!["faults".into()], "cpu/event=1/"));
+    wants
+        .add_list(
+            &Encoder::new(&BTreeMap::new(), &Table),
+            "cpu/event=1/,faults",
+        )
+        .unwrap();
+    assert_eq!(
+        (groups(&wants.plan()), wants.missing[0].0.as_str()),
+        (vec!["faults".into()], "cpu/event=1/")
+    );
 }
 
 #[test]
 fn an_alias_brings_its_unit_and_cpus() {
-    let events = Encoder::new(&sysfs(), &Table).encode_for_metric("cpu", "reads").unwrap();
-    assert_eq!((events[0].unit.as_str(), events[0].scale, events[0].class), ("MiB", Some(6.25e-5), Class::Uncore));
+    let events = Encoder::new(&sysfs(), &Table)
+        .encode_for_metric("cpu", "reads")
+        .unwrap();
+    assert_eq!(
+        (events[0].unit.as_str(), events[0].scale, events[0].class),
+        ("MiB", Some(6.25e-5), Class::Uncore)
+    );
     assert_eq!(events[0].attrs[1].cpus, Some(vec![0, 4]));
 }
 
 #[test]
 fn faults_name_their_cure() {
     let cases = [
-        ("imc/umask=0x100/", "`umask=0x100` does not fit: the PMU `uncore_imc_1` has 8 bits for it, so at most 0xff"),
-        ("imc/event=1,edge=1/", "the PMU `uncore_imc_1` has no term `edge`; it has: event, umask"),
-        ("imc/event=99999999999999999999/", "`event=99999999999999999999` needs a number that fits in 64 bits"),
+        (
+            "imc/umask=0x100/",
+            "`umask=0x100` does not fit: the PMU `uncore_imc_1` has 8 bits for it, so at most 0xff",
+        ),
+        (
+            "imc/event=1,edge=1/",
+            "the PMU `uncore_imc_1` has no term `edge`; it has: event, umask",
+        ),
+        (
+            "imc/event=99999999999999999999/",
+            "`event=99999999999999999999` needs a number that fits in 64 bits",
+        ),
         ("cylces", "there is no event `cylces`: did you mean cycles?"),
-        ("only.zeor", "there is no event `only.zeor`: did you mean ONLY.ZERO?"),
-        ("cpu_cor/event=1/", "there is no PMU `cpu_cor`: did you mean cpu_core?"),
-        ("UNC_UPI.CLOCKS", "this machine does not have the PMU `uncore_upi`"),
+        (
+            "only.zeor",
+            "there is no event `only.zeor`: did you mean ONLY.ZERO?",
+        ),
+        (
+            "cpu_cor/event=1/",
+            "there is no PMU `cpu_cor`: did you mean cpu_core?",
+        ),
+        (
+            "UNC_UPI.CLOCKS",
+            "this machine does not have the PMU `uncore_upi`",
+        ),
         ("cycles:x", "`x` is not a set of modifiers"),
     ];
     for (text, expected) in cases {
@@ -132,7 +236,13 @@ fn faults_name_their_cure() {
 
 /// Plans metrics of the big core, each a list of events.
 fn plan(metrics: &[&str], tie: Tie, watchdog: bool) -> Plan {
-    let (sysfs, mut wants) = (sysfs(), Wants { watchdog, ..Wants::default() });
+    let (sysfs, mut wants) = (
+        sysfs(),
+        Wants {
+            watchdog,
+            ..Wants::default()
+        },
+    );
     let encoder = Encoder::new(&sysfs, &Table);
     for metric in metrics {
         match tie {
@@ -145,38 +255,85 @@ fn plan(metrics: &[&str], tie: Tie, watchdog: bool) -> Plan {
 }
 
 fn groups(plan: &Plan) -> Vec<String> {
-    let names = |group: &Group| group.members.iter().map(|it| it.names.join("=")).collect::<Vec<_>>().join(" ");
-    plan.groups.iter().map(|group| names(group).replace("cpu_core/", "").replace('/', "")).collect()
+    let names = |group: &Group| {
+        group
+            .members
+            .iter()
+            .map(|it| it.names.join("="))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    plan.groups
+        .iter()
+        .map(|group| names(group).replace("cpu_core/", "").replace('/', ""))
+        .collect()
 }
 
 #[test]
 fn metrics_share_groups_and_stay_whole() {
-    let plan = plan(&["r1 r2", "r3 r4 r5 instructions", "r3 r6", "r1 task-clock"], Tie::Together, false);
-    assert_eq!(groups(&plan), ["r3 r4 r5 instructions r6", "r1 r2", "task-clock"]);
-    assert_eq!(plan.groups.iter().map(|group| group.share).collect::<Vec<_>>(), [0.5, 0.5, 1.0]);
+    let plan = plan(
+        &["r1 r2", "r3 r4 r5 instructions", "r3 r6", "r1 task-clock"],
+        Tie::Together,
+        false,
+    );
+    assert_eq!(
+        groups(&plan),
+        ["r3 r4 r5 instructions r6", "r1 r2", "task-clock"]
+    );
+    assert_eq!(
+        plan.groups
+            .iter()
+            .map(|group| group.share)
+            .collect::<Vec<_>>(),
+        [0.5, 0.5, 1.0]
+    );
     assert_eq!((plan.split.len(), plan.passes()), (0, 2));
 }
 
 #[test]
 fn the_counter_field_is_honoured() {
-    let seated = plan(&["LOW.PAIR ONLY.ZERO INST_RETIRED.ANY"], Tie::Together, false);
-    let counters: Vec<_> = seated.groups[0].members.iter().map(|member| member.counter).collect();
-    assert_eq!(counters, [Counter::General(1), Counter::General(0), Counter::Fixed(0)]);
+    let seated = plan(
+        &["LOW.PAIR ONLY.ZERO INST_RETIRED.ANY"],
+        Tie::Together,
+        false,
+    );
+    let counters: Vec<_> = seated.groups[0]
+        .members
+        .iter()
+        .map(|member| member.counter)
+        .collect();
+    assert_eq!(
+        counters,
+        [Counter::General(1), Counter::General(0), Counter::Fixed(0)]
+    );
     let split = plan(&["ONLY.ZERO ALSO.ZERO"], Tie::Together, false);
     assert_eq!(
         (groups(&split), split.split),
-        (vec!["ONLY.ZERO".into(), "ALSO.ZERO".into()], vec!["ONLY.ZERO ALSO.ZERO".into()])
+        (
+            vec!["ONLY.ZERO".into(), "ALSO.ZERO".into()],
+            vec!["ONLY.ZERO ALSO.ZERO".into()]
+        )
     );
 }
 
 #[test]
 fn the_watchdog_and_extra_registers_limit_a_group() {
     let sizes = |metric, watchdog| {
-        plan(&[metric], Tie::Together, watchdog).groups.iter().map(|it| it.members.len()).collect::<Vec<_>>()
+        plan(&[metric], Tie::Together, watchdog)
+            .groups
+            .iter()
+            .map(|it| it.members.len())
+            .collect::<Vec<_>>()
     };
     assert_eq!(sizes("cycles r1 r2 r3 r4", false), [5]);
     assert_eq!(sizes("cycles r1 r2 r3 r4", true), [4, 1]);
-    assert_eq!(sizes("cpu_core/offcore_rsp=1/ cpu_core/offcore_rsp=2/ cpu_core/offcore_rsp=3/", false), [2, 1]);
+    assert_eq!(
+        sizes(
+            "cpu_core/offcore_rsp=1/ cpu_core/offcore_rsp=2/ cpu_core/offcore_rsp=3/",
+            false
+        ),
+        [2, 1]
+    );
 }
 
 #[test]
@@ -186,32 +343,74 @@ fn slots_leads_the_topdown_events() {
         groups(&plan(&metrics, Tie::Together, false)),
         ["slots=TOPDOWN.SLOTS r1 topdown-retiring topdown-fe-bound"]
     );
-    assert_eq!(groups(&plan(&["r1 topdown-retiring r2"], Tie::Apart, false)), ["slots topdown-retiring", "r1", "r2"]);
-    assert_eq!(groups(&plan(&["topdown-retiring"], Tie::Typed, false)), ["slots topdown-retiring"]);
+    assert_eq!(
+        groups(&plan(&["r1 topdown-retiring r2"], Tie::Apart, false)),
+        ["slots topdown-retiring", "r1", "r2"]
+    );
+    assert_eq!(
+        groups(&plan(&["topdown-retiring"], Tie::Typed, false)),
+        ["slots topdown-retiring"]
+    );
 }
 
 #[test]
 fn typed_events_keep_their_order_and_copies() {
-    let plan = plan(&["cpu_core/r1/,{cs,faults},{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"], Tie::Typed, false);
-    assert_eq!(groups(&plan), ["r1", "cs faults", "r1 ONLY.ZERO r1", "ALSO.ZERO"]);
-    assert_eq!(plan.split, ["{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"]);
+    let plan = plan(
+        &["cpu_core/r1/,{cs,faults},{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"],
+        Tie::Typed,
+        false,
+    );
+    assert_eq!(
+        groups(&plan),
+        ["r1", "cs faults", "r1 ONLY.ZERO r1", "ALSO.ZERO"]
+    );
+    assert_eq!(
+        plan.split,
+        ["{cpu_core/r1/,ONLY.ZERO,cpu_core/r1/,ALSO.ZERO}"]
+    );
 }
 
 #[test]
 fn constraints_thresholds_and_constants_decide_what_is_counted() {
     let metric = |name: &str, formula: &str, threshold: &str, constraint: &str| {
-        let [name, formula, threshold, constraint] = [name, formula, threshold, constraint].map(String::from);
-        Definition { name, pmu: "cpu_core".into(), formula, threshold, constraint, ..Definition::default() }
+        let [name, formula, threshold, constraint] =
+            [name, formula, threshold, constraint].map(String::from);
+        Definition {
+            name,
+            pmu: "cpu_core".into(),
+            formula,
+            threshold,
+            constraint,
+            ..Definition::default()
+        }
     };
     let definitions = vec![
-        metric("a", "r1 / (r2 if #SMT_on else r3)", "b > 1", "NO_GROUP_EVENTS_SMT"),
+        metric(
+            "a",
+            "r1 / (r2 if #SMT_on else r3)",
+            "b > 1",
+            "NO_GROUP_EVENTS_SMT",
+        ),
         metric("b", "r4 * (r5 if has_event(NO.SUCH) else 1)", "", ""),
     ];
     let (sysfs, graph) = (sysfs(), Graph::new(definitions, None));
     let planned = |smt: f64, no_thresholds| {
-        let situation = Situation { constants: &[("smt_on".into(), smt)].into(), cpu_id: None, watchdog: false };
-        let selection = Selection { metrics: vec!["A".into()], no_thresholds, ..Selection::default() };
-        groups(&selection.wants(&Encoder::new(&sysfs, &Table), &graph, &situation).unwrap().plan())
+        let situation = Situation {
+            constants: &[("smt_on".into(), smt)].into(),
+            cpu_id: None,
+            watchdog: false,
+        };
+        let selection = Selection {
+            metrics: vec!["A".into()],
+            no_thresholds,
+            ..Selection::default()
+        };
+        groups(
+            &selection
+                .wants(&Encoder::new(&sysfs, &Table), &graph, &situation)
+                .unwrap()
+                .plan(),
+        )
     };
     assert_eq!(planned(0.0, false), ["r1 r3 r4"]);
     assert_eq!(planned(1.0, true), ["r1", "r2"]);

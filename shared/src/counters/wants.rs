@@ -34,9 +34,25 @@ impl Wants {
                     encoded => events.extend(encoded?),
                 }
             }
-            let names = item.events.iter().map(Spec::name).collect::<Vec<_>>().join(",");
-            let name = if item.braced { format!("{{{names}}}") } else { names };
-            self.add(encoder, Want { name, events, tie: Tie::Typed });
+            let names = item
+                .events
+                .iter()
+                .map(Spec::name)
+                .collect::<Vec<_>>()
+                .join(",");
+            let name = if item.braced {
+                format!("{{{names}}}")
+            } else {
+                names
+            };
+            self.add(
+                encoder,
+                Want {
+                    name,
+                    events,
+                    tie: Tie::Typed,
+                },
+            );
         }
         Ok(())
     }
@@ -56,7 +72,14 @@ impl Wants {
                 Err(error) => self.miss(name.into(), &error),
             }
         }
-        self.add(encoder, Want { name: name.into(), events, tie });
+        self.add(
+            encoder,
+            Want {
+                name: name.into(),
+                events,
+                tie,
+            },
+        );
     }
 
     /// Packs the events into groups.
@@ -73,11 +96,20 @@ impl Wants {
     fn add(&mut self, encoder: &Encoder, mut want: Want) {
         for event in want.events.clone() {
             let capacity = || Capacity::of(&event, encoder.table, self.watchdog);
-            let capacity = *self.capacities.entry(event.pmu.clone()).or_insert_with(capacity);
+            let capacity = *self
+                .capacities
+                .entry(event.pmu.clone())
+                .or_insert_with(capacity);
             let leads = |other: &Event| other.pmu == event.pmu && capacity.is_slots(other);
             if capacity.needs_slots(&event) && !want.events.iter().any(leads) {
-                let slots = encoder.encode_for_metric(&event.pmu, "slots").into_iter().flatten();
-                want.events.extend(slots.map(|slots| Event { modifiers: event.modifiers, ..slots }));
+                let slots = encoder
+                    .encode_for_metric(&event.pmu, "slots")
+                    .into_iter()
+                    .flatten();
+                want.events.extend(slots.map(|slots| Event {
+                    modifiers: event.modifiers,
+                    ..slots
+                }));
             }
         }
         self.wants.push(want);
@@ -89,8 +121,10 @@ impl Encoder<'_> {
     pub fn encode_for_metric(&self, pmu: &str, name: &str) -> Result<Vec<Event>, Error> {
         let mut events = Vec::new();
         // `:R` is a retire latency, which only sampling gives. The catalog's mean stands in for it.
-        for spec in
-            syntax::parse(name)?.iter().flat_map(|item| &item.events).filter(|spec| !spec.modifiers.contains('R'))
+        for spec in syntax::parse(name)?
+            .iter()
+            .flat_map(|item| &item.events)
+            .filter(|spec| !spec.modifiers.contains('R'))
         {
             let mut encoded = self.encode(spec)?;
             if encoded.iter().any(|event| event.pmu == pmu) {

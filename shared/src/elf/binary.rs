@@ -16,7 +16,9 @@ pub type Bytes = Rc<dyn AsRef<[u8]>>;
 /// Why a file gives no symbols.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("it is not an ELF file, a copy of /proc/kallsyms in UTF-8, or a JIT compiler's perf-PID.map")]
+    #[error(
+        "it is not an ELF file, a copy of /proc/kallsyms in UTF-8, or a JIT compiler's perf-PID.map"
+    )]
     Unknown,
     #[error("the ELF file is damaged: {0}")]
     Damaged(#[from] object::Error),
@@ -99,8 +101,14 @@ impl Binary {
         };
         match format {
             Format::Elf => binary.read_headers(&object::File::parse(content)?)?,
-            Format::Kallsyms => binary.symbols = lists::kallsyms(content).ok_or(Error::HiddenAddresses)?.into(),
-            Format::JitMap { .. } => binary.symbols = lists::jit_map(content).ok_or(Error::EmptyMap)?.into(),
+            Format::Kallsyms => {
+                binary.symbols = lists::kallsyms(content)
+                    .ok_or(Error::HiddenAddresses)?
+                    .into()
+            }
+            Format::JitMap { .. } => {
+                binary.symbols = lists::jit_map(content).ok_or(Error::EmptyMap)?.into()
+            }
         }
         Ok(binary)
     }
@@ -110,7 +118,9 @@ impl Binary {
             return Err(Error::NotLinked);
         }
         self.build_id = file.build_id()?.and_then(BuildId::new);
-        self.debug_link = file.gnu_debuglink()?.map(|(name, _checksum)| String::from_utf8_lossy(name).into_owned());
+        self.debug_link = file
+            .gnu_debuglink()?
+            .map(|(name, _checksum)| String::from_utf8_lossy(name).into_owned());
         self.oversized = check_size(file).err();
         self.has_dwarf = file.has_debug_symbols() && self.oversized.is_none();
         self.arch = match file.architecture() {
@@ -119,11 +129,22 @@ impl Binary {
             Architecture::Aarch64 => Some(Arch::Aarch64),
             _ => None,
         };
-        if file.section_by_name(".text").is_none_or(|text| text.file_range().is_some()) {
-            self.segments.extend(file.segments().filter(|segment| segment.permissions().executable()).map(|segment| {
-                let (offset, size) = segment.file_range();
-                Segment { offset, size, address: segment.address() }
-            }));
+        if file
+            .section_by_name(".text")
+            .is_none_or(|text| text.file_range().is_some())
+        {
+            self.segments.extend(
+                file.segments()
+                    .filter(|segment| segment.permissions().executable())
+                    .map(|segment| {
+                        let (offset, size) = segment.file_range();
+                        Segment {
+                            offset,
+                            size,
+                            address: segment.address(),
+                        }
+                    }),
+            );
         }
         Ok(())
     }
@@ -140,19 +161,34 @@ impl Binary {
 
     /// The address of the first executable segment.
     pub fn code_start(&self) -> Option<VirtualAddress> {
-        self.segments.first().map(|segment| VirtualAddress(segment.address))
+        self.segments
+            .first()
+            .map(|segment| VirtualAddress(segment.address))
     }
 
     /// Through the executable segment that holds the offset. Segments need not be aligned to any page size.
     pub fn address_of(&self, FileOffset(offset): FileOffset) -> Option<VirtualAddress> {
-        let segment = self.segments.iter().find(|segment| offset.wrapping_sub(segment.offset) < segment.size)?;
-        Some(VirtualAddress(segment.address.wrapping_add(offset.wrapping_sub(segment.offset))))
+        let segment = self
+            .segments
+            .iter()
+            .find(|segment| offset.wrapping_sub(segment.offset) < segment.size)?;
+        Some(VirtualAddress(
+            segment
+                .address
+                .wrapping_add(offset.wrapping_sub(segment.offset)),
+        ))
     }
 
     /// The code from `address` to the end of its segment.
     pub fn code_at(&self, VirtualAddress(address): VirtualAddress) -> Option<&[u8]> {
-        let segment = self.segments.iter().find(|segment| address.wrapping_sub(segment.address) < segment.size)?;
-        let code = self.content().get(usize::try_from(segment.offset).ok()?..)?.get(..segment.size.try_into().ok()?)?;
+        let segment = self
+            .segments
+            .iter()
+            .find(|segment| address.wrapping_sub(segment.address) < segment.size)?;
+        let code = self
+            .content()
+            .get(usize::try_from(segment.offset).ok()?..)?
+            .get(..segment.size.try_into().ok()?)?;
         code.get(address.wrapping_sub(segment.address) as usize..)
     }
 
@@ -173,7 +209,10 @@ impl Binary {
 
     /// Where the instruction at `address` came from: the innermost function first, then those it was inlined into.
     pub fn frames_at(&self, address: VirtualAddress) -> Vec<Frame> {
-        self.dwarf().and_then(|dwarf| dwarf.as_ref().ok()).map(|dwarf| dwarf.frames_at(address)).unwrap_or_default()
+        self.dwarf()
+            .and_then(|dwarf| dwarf.as_ref().ok())
+            .map(|dwarf| dwarf.frames_at(address))
+            .unwrap_or_default()
     }
 
     /// The file and line of the innermost frame, which are far cheaper to find than all the frames.
@@ -191,6 +230,7 @@ impl Binary {
     }
 
     fn dwarf(&self) -> Option<&Result<Dwarf, String>> {
-        self.has_dwarf.then(|| self.dwarf.get_or_init(|| Dwarf::load(self.bytes.clone())))
+        self.has_dwarf
+            .then(|| self.dwarf.get_or_init(|| Dwarf::load(self.bytes.clone())))
     }
 }

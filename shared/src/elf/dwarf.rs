@@ -40,14 +40,20 @@ pub struct Frame {
 impl Frame {
     /// As `sort.c:12`.
     pub fn short_line(&self) -> Option<String> {
-        Some(format!("{}:{}", self.file.as_ref()?.rsplit('/').next()?, self.line?))
+        Some(format!(
+            "{}:{}",
+            self.file.as_ref()?.rsplit('/').next()?,
+            self.line?
+        ))
     }
 }
 
 impl std::fmt::Display for Frame {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(self.function.as_deref().unwrap_or("?"))?;
-        self.file.iter().try_for_each(|file| write!(f, " at {file}"))?;
+        self.file
+            .iter()
+            .try_for_each(|file| write!(f, " at {file}"))?;
         self.line.iter().try_for_each(|line| write!(f, ":{line}"))
     }
 }
@@ -68,12 +74,19 @@ self_cell::self_cell! {
 }
 
 pub(super) fn endian(file: &object::File) -> RunTimeEndian {
-    if file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big }
+    if file.is_little_endian() {
+        RunTimeEndian::Little
+    } else {
+        RunTimeEndian::Big
+    }
 }
 
 /// Where `part` is in the `content` that it was cut from.
 pub(super) fn place_in(content: &[u8], part: &[u8]) -> Range<usize> {
-    let start = part.first().and_then(|first| content.element_offset(first)).unwrap_or(0);
+    let start = part
+        .first()
+        .and_then(|first| content.element_offset(first))
+        .unwrap_or(0);
     start..start + part.len()
 }
 
@@ -83,12 +96,17 @@ impl Dwarf {
             let content = (*bytes).as_ref();
             let file = object::File::parse(content)?;
             let sections = DwarfSections::load(|id| section(&file, content, id))?;
-            Ok::<_, Box<dyn Error>>(Dwarf::try_new((bytes.clone(), sections), |(bytes, sections)| {
-                Context::from_dwarf(sections.borrow(|section| match section {
-                    Section::InFile(range) => EndianSlice::new(&(**bytes).as_ref()[range.clone()], endian(&file)),
-                    Section::Unpacked(data) => EndianSlice::new(data, endian(&file)),
-                }))
-            })?)
+            Ok::<_, Box<dyn Error>>(Dwarf::try_new(
+                (bytes.clone(), sections),
+                |(bytes, sections)| {
+                    Context::from_dwarf(sections.borrow(|section| match section {
+                        Section::InFile(range) => {
+                            EndianSlice::new(&(**bytes).as_ref()[range.clone()], endian(&file))
+                        }
+                        Section::Unpacked(data) => EndianSlice::new(data, endian(&file)),
+                    }))
+                },
+            )?)
         };
         load().map_err(|error| error.to_string())
     }
@@ -102,10 +120,18 @@ impl Dwarf {
 
     pub(super) fn frames_at(&self, address: VirtualAddress) -> Vec<Frame> {
         self.with_dependent(|_, context| {
-            let Ok(mut frames) = context.find_frames(probe(address)).skip_all_loads() else { return Vec::new() };
+            let Ok(mut frames) = context.find_frames(probe(address)).skip_all_loads() else {
+                return Vec::new();
+            };
             let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| Frame {
-                function: frame.function.and_then(|function| Some(demangle(&function.raw_name().ok()?))),
-                file: frame.location.as_ref().and_then(|location| location.file).map(str::to_owned),
+                function: frame
+                    .function
+                    .and_then(|function| Some(demangle(&function.raw_name().ok()?))),
+                file: frame
+                    .location
+                    .as_ref()
+                    .and_then(|location| location.file)
+                    .map(str::to_owned),
                 line: frame.location.and_then(|location| location.line),
             });
             frames.collect()
@@ -119,10 +145,19 @@ fn probe(VirtualAddress(address): VirtualAddress) -> u64 {
 }
 
 /// The section with this id, unless it tells only of variables, types or macros, as some of the largest do.
-fn needed<'data>(file: &object::File<'data>, id: SectionId) -> object::Result<Option<CompressedData<'data>>> {
+fn needed<'data>(
+    file: &object::File<'data>,
+    id: SectionId,
+) -> object::Result<Option<CompressedData<'data>>> {
     use SectionId::*;
-    let is_needed = !matches!(id, DebugLoc | DebugLocLists | DebugTypes | DebugMacinfo | DebugMacro);
-    file.section_by_name(id.name()).filter(|_| is_needed).map(|section| section.compressed_data()).transpose()
+    let is_needed = !matches!(
+        id,
+        DebugLoc | DebugLocLists | DebugTypes | DebugMacinfo | DebugMacro
+    );
+    file.section_by_name(id.name())
+        .filter(|_| is_needed)
+        .map(|section| section.compressed_data())
+        .transpose()
 }
 
 /// Holds the compressed sections against the limits, by their headers alone.
@@ -136,13 +171,23 @@ pub(super) fn check_size(file: &object::File) -> Result<(), Oversized> {
             unpacked = unpacked.saturating_add(section.uncompressed_size);
         }
         let limit = (packed * MAX_RATIO).clamp(ALWAYS_UNPACKED, MAX_UNPACKED);
-        if unpacked > limit { Err(Oversized { packed, unpacked, limit }) } else { Ok(()) }
+        if unpacked > limit {
+            Err(Oversized {
+                packed,
+                unpacked,
+                limit,
+            })
+        } else {
+            Ok(())
+        }
     })
     .map(drop)
 }
 
 fn section(file: &object::File, content: &[u8], id: SectionId) -> object::Result<Section> {
-    let Some(packed) = needed(file, id)? else { return Ok(Section::InFile(0..0)) };
+    let Some(packed) = needed(file, id)? else {
+        return Ok(Section::InFile(0..0));
+    };
     Ok(match packed.decompress()? {
         Cow::Owned(data) => Section::Unpacked(data),
         Cow::Borrowed(data) => Section::InFile(place_in(content, data)),

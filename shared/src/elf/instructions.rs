@@ -27,33 +27,48 @@ pub struct Instruction {
 
 impl Arch {
     /// The instructions of `code`, which is at `address`. Bytes that are no instruction count as one.
-    pub fn decode(self, code: &[u8], address: VirtualAddress) -> Box<dyn Iterator<Item = Instruction> + '_> {
+    pub fn decode(
+        self,
+        code: &[u8],
+        address: VirtualAddress,
+    ) -> Box<dyn Iterator<Item = Instruction> + '_> {
         if self == Arch::Aarch64 {
             let words = code.as_chunks().0.iter().zip((0..).step_by(4));
-            return Box::new(
-                words.map(move |(word, at)| aarch64(u32::from_le_bytes(*word), address.0.wrapping_add(at))),
-            );
+            return Box::new(words.map(move |(word, at)| {
+                aarch64(u32::from_le_bytes(*word), address.0.wrapping_add(at))
+            }));
         }
-        Box::new(self.x86_decoder(code, address).into_iter().map(|instruction| Instruction {
-            address: VirtualAddress(instruction.ip()),
-            size: instruction.len() as u64,
-            kind: x86_branch_kind(&instruction),
-            target: Some(VirtualAddress(instruction.near_branch_target())).filter(|target| target.0 != 0),
-        }))
+        Box::new(
+            self.x86_decoder(code, address)
+                .into_iter()
+                .map(|instruction| Instruction {
+                    address: VirtualAddress(instruction.ip()),
+                    size: instruction.len() as u64,
+                    kind: x86_branch_kind(&instruction),
+                    target: Some(VirtualAddress(instruction.near_branch_target()))
+                        .filter(|target| target.0 != 0),
+                }),
+        )
     }
 
     /// The first instruction of `code` in assembly language: for x86, Intel's.
     pub fn disassemble(self, code: &[u8], address: VirtualAddress) -> String {
         if self == Arch::Aarch64 {
-            let Ok(instruction) = a64::InstDecoder::default().decode(&mut U8Reader::new(code)) else {
+            let Ok(instruction) = a64::InstDecoder::default().decode(&mut U8Reader::new(code))
+            else {
                 return "(bad)".into();
             };
             let text = instruction.to_string();
-            let target = self.decode(code, address).next().and_then(|instruction| instruction.target);
+            let target = self
+                .decode(code, address)
+                .next()
+                .and_then(|instruction| instruction.target);
             return text
                 .split_once('$')
                 .zip(target)
-                .map_or(text.clone(), |((start, _), target)| format!("{start}{target}"));
+                .map_or(text.clone(), |((start, _), target)| {
+                    format!("{start}{target}")
+                });
         }
         let (mut formatter, mut text) = (IntelFormatter::new(), String::new());
         let options = formatter.options_mut();
@@ -68,7 +83,12 @@ impl Arch {
     }
 
     fn x86_decoder(self, code: &[u8], address: VirtualAddress) -> iced_x86::Decoder<'_> {
-        iced_x86::Decoder::with_ip(if self == Arch::X86 { 32 } else { 64 }, code, address.0, DecoderOptions::NONE)
+        iced_x86::Decoder::with_ip(
+            if self == Arch::X86 { 32 } else { 64 },
+            code,
+            address.0,
+            DecoderOptions::NONE,
+        )
     }
 }
 
@@ -78,9 +98,13 @@ pub fn x86_branch_kind(instruction: &iced_x86::Instruction) -> Option<BranchKind
         FlowControl::Next | FlowControl::Exception => return None,
         FlowControl::ConditionalBranch => BranchKind::Conditional,
         FlowControl::UnconditionalBranch if instruction.is_jmp_short_or_near() => BranchKind::Jump,
-        FlowControl::IndirectBranch if instruction.is_jmp_near_indirect() => BranchKind::IndirectJump,
+        FlowControl::IndirectBranch if instruction.is_jmp_near_indirect() => {
+            BranchKind::IndirectJump
+        }
         FlowControl::Call if instruction.is_call_near() => BranchKind::Call,
-        FlowControl::IndirectCall if instruction.is_call_near_indirect() => BranchKind::IndirectCall,
+        FlowControl::IndirectCall if instruction.is_call_near_indirect() => {
+            BranchKind::IndirectCall
+        }
         FlowControl::Return if instruction.mnemonic() == Mnemonic::Ret => BranchKind::Return,
         _ => BranchKind::System,
     })
@@ -90,7 +114,9 @@ pub fn x86_branch_kind(instruction: &iced_x86::Instruction) -> Option<BranchKind
 fn aarch64(word: u32, address: u64) -> Instruction {
     let relative = |at: u32, bits: u32| {
         let words = ((word << (32 - at - bits)) as i32) >> (32 - bits);
-        Some(VirtualAddress(address.wrapping_add_signed(i64::from(words) * 4)))
+        Some(VirtualAddress(
+            address.wrapping_add_signed(i64::from(words) * 4),
+        ))
     };
     let (kind, target) = match word >> 24 {
         0x14..=0x17 => (Some(BranchKind::Jump), relative(0, 26)),
@@ -100,12 +126,29 @@ fn aarch64(word: u32, address: u64) -> Instruction {
         0x36 | 0x37 | 0xb6 | 0xb7 => (Some(BranchKind::Conditional), relative(5, 14)),
         0xd4 => (Some(BranchKind::System), None),
         0xd6 | 0xd7 => {
-            let kinds = [BranchKind::IndirectJump, BranchKind::IndirectCall, BranchKind::Return];
-            (Some(kinds.get((word >> 21 & 7) as usize).copied().unwrap_or(BranchKind::System)), None)
+            let kinds = [
+                BranchKind::IndirectJump,
+                BranchKind::IndirectCall,
+                BranchKind::Return,
+            ];
+            (
+                Some(
+                    kinds
+                        .get((word >> 21 & 7) as usize)
+                        .copied()
+                        .unwrap_or(BranchKind::System),
+                ),
+                None,
+            )
         }
         _ => (None, None),
     };
-    Instruction { address: VirtualAddress(address), size: 4, kind, target }
+    Instruction {
+        address: VirtualAddress(address),
+        size: 4,
+        kind,
+        target,
+    }
 }
 
 #[cfg(test)]
@@ -114,9 +157,14 @@ mod tests {
 
     fn listing(arch: Arch, code: &[u8]) -> Vec<(String, Option<&'static str>)> {
         let line = |it: Instruction| {
-            (arch.disassemble(&code[(it.address.0 - 0x1000) as usize..], it.address), it.kind.map(BranchKind::name))
+            (
+                arch.disassemble(&code[(it.address.0 - 0x1000) as usize..], it.address),
+                it.kind.map(BranchKind::name),
+            )
         };
-        arch.decode(code, VirtualAddress(0x1000)).map(line).collect()
+        arch.decode(code, VirtualAddress(0x1000))
+            .map(line)
+            .collect()
     }
 
     #[test]
@@ -128,8 +176,13 @@ mod tests {
             ("syscall", Some("system")),
             ("ret", Some("return")),
         ];
-        let code = [0x48, 0x83, 0xc0, 0x01, 0x75, 0xfa, 0xff, 0xd0, 0x0f, 0x05, 0xc3];
-        assert_eq!(listing(Arch::X86_64, &code), expected.map(|(text, kind)| (text.to_owned(), kind)));
+        let code = [
+            0x48, 0x83, 0xc0, 0x01, 0x75, 0xfa, 0xff, 0xd0, 0x0f, 0x05, 0xc3,
+        ];
+        assert_eq!(
+            listing(Arch::X86_64, &code),
+            expected.map(|(text, kind)| (text.to_owned(), kind))
+        );
     }
 
     #[test]
@@ -143,6 +196,9 @@ mod tests {
             (0xd65f_03c0, "ret", Some("return")),
         ];
         let code = cases.map(|(word, ..)| word.to_le_bytes());
-        assert_eq!(listing(Arch::Aarch64, code.as_flattened()), cases.map(|(_, text, kind)| (text.to_owned(), kind)));
+        assert_eq!(
+            listing(Arch::Aarch64, code.as_flattened()),
+            cases.map(|(_, text, kind)| (text.to_owned(), kind))
+        );
     }
 }

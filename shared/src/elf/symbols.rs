@@ -42,14 +42,27 @@ pub(super) struct Symbols {
 impl Symbols {
     pub fn of_elf(content: &[u8]) -> Symbols {
         let mut symbols = Symbols::default();
-        let Ok(file) = object::File::parse(content) else { return symbols };
-        let sections: Vec<_> = file.sections().filter(|section| section.kind() == SectionKind::Text).collect();
-        for symbol in file.symbols().chain(file.dynamic_symbols()).filter(|symbol| !symbol.is_undefined()) {
-            let Ok(name) = symbol.name_bytes() else { continue };
+        let Ok(file) = object::File::parse(content) else {
+            return symbols;
+        };
+        let sections: Vec<_> = file
+            .sections()
+            .filter(|section| section.kind() == SectionKind::Text)
+            .collect();
+        for symbol in file
+            .symbols()
+            .chain(file.dynamic_symbols())
+            .filter(|symbol| !symbol.is_undefined())
+        {
+            let Ok(name) = symbol.name_bytes() else {
+                continue;
+            };
             // Functions in assembly often have no type.
             let is_label = symbol.kind() == SymbolKind::Unknown
                 && symbol.is_global()
-                && sections.iter().any(|section| Some(section.index()) == symbol.section_index());
+                && sections
+                    .iter()
+                    .any(|section| Some(section.index()) == symbol.section_index());
             symbols.note_anchor(name, symbol.address());
             if symbol.kind() == SymbolKind::Text || is_label {
                 let class = u8::from(symbol.size() == 0) * 2 + u8::from(!symbol.is_global());
@@ -66,9 +79,12 @@ impl Symbols {
             symbols.add_unwound_functions(&file);
         }
         let section_end = |address: u64| {
-            let mut ranges =
-                sections.iter().map(|section| section.address()..section.address().saturating_add(section.size()));
-            ranges.find(|range| range.contains(&address)).map_or(address, |range| range.end)
+            let mut ranges = sections
+                .iter()
+                .map(|section| section.address()..section.address().saturating_add(section.size()));
+            ranges
+                .find(|range| range.contains(&address))
+                .map_or(address, |range| range.end)
         };
         symbols.sorted(section_end)
     }
@@ -77,10 +93,20 @@ impl Symbols {
         (!self.entries.is_empty()).then_some(self)
     }
 
-    pub fn find<'a>(&self, content: &'a [u8], VirtualAddress(address): VirtualAddress) -> Option<Symbol<'a>> {
-        let entry = self.entries[..self.entries.partition_point(|entry| entry.address <= address)].last()?;
-        let symbol =
-            Symbol { address: VirtualAddress(entry.address), size: entry.size, name: &content[entry.name.clone()] };
+    pub fn find<'a>(
+        &self,
+        content: &'a [u8],
+        VirtualAddress(address): VirtualAddress,
+    ) -> Option<Symbol<'a>> {
+        let entry = self.entries[..self
+            .entries
+            .partition_point(|entry| entry.address <= address)]
+            .last()?;
+        let symbol = Symbol {
+            address: VirtualAddress(entry.address),
+            size: entry.size,
+            name: &content[entry.name.clone()],
+        };
         (address - entry.address < entry.size).then_some(symbol)
     }
 
@@ -89,7 +115,10 @@ impl Symbols {
     }
 
     pub fn kernel_module_start(&self, name: &str) -> Option<VirtualAddress> {
-        self.kernel_modules.get(name.as_bytes()).copied().map(VirtualAddress)
+        self.kernel_modules
+            .get(name.as_bytes())
+            .copied()
+            .map(VirtualAddress)
     }
 
     pub fn note_kernel_module(&mut self, name: &[u8], address: u64) {
@@ -106,13 +135,23 @@ impl Symbols {
     /// Of aliases, `malloc` is a better name than `__libc_malloc`.
     pub fn add(&mut self, content: &[u8], name: &[u8], address: u64, size: u64, class: u8) {
         let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
-        self.entries.push(Entry { address, size, name: place_in(content, name), rank: (class, underscores) });
+        self.entries.push(Entry {
+            address,
+            size,
+            name: place_in(content, name),
+            rank: (class, underscores),
+        });
     }
 
     /// Adds a function that takes the place of any that was at its address before.
     pub fn add_latest(&mut self, content: &[u8], name: &[u8], address: u64, size: u64) {
         let rank = (0, usize::MAX - self.entries.len());
-        self.entries.push(Entry { address, size, name: place_in(content, name), rank });
+        self.entries.push(Entry {
+            address,
+            size,
+            name: place_in(content, name),
+            rank,
+        });
     }
 
     /// A stripped file still tells where each function begins and ends, since exceptions must unwind them.
@@ -125,7 +164,13 @@ impl Symbols {
         while let Some(entry) = entries.next().ok()? {
             if let CieOrFde::Fde(partial) = entry {
                 let function = partial.parse(EhFrame::cie_from_offset).ok()?;
-                self.add(&[], &[], function.initial_address(), function.len(), u8::MAX);
+                self.add(
+                    &[],
+                    &[],
+                    function.initial_address(),
+                    function.len(),
+                    u8::MAX,
+                );
             }
         }
         Some(())
@@ -133,7 +178,8 @@ impl Symbols {
 
     /// Leaves one entry for each address, none overlapping the next. One without a size reaches at most to `limit`.
     pub fn sorted(mut self, limit: impl Fn(u64) -> u64) -> Self {
-        self.entries.sort_unstable_by_key(|entry| (entry.address, entry.rank, entry.name.start));
+        self.entries
+            .sort_unstable_by_key(|entry| (entry.address, entry.rank, entry.name.start));
         let mut covered = 0;
         self.entries.dedup_by_key(|entry| entry.address);
         // A label inside a function is not another function.
@@ -144,7 +190,11 @@ impl Symbols {
         });
         let mut next = u64::MAX;
         for entry in self.entries.iter_mut().rev() {
-            let end = if entry.size == 0 { limit(entry.address) } else { entry.address.saturating_add(entry.size) };
+            let end = if entry.size == 0 {
+                limit(entry.address)
+            } else {
+                entry.address.saturating_add(entry.size)
+            };
             (entry.size, next) = (end.min(next) - entry.address, entry.address);
         }
         self

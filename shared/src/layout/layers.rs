@@ -30,9 +30,18 @@ impl Grid {
     pub fn new(nodes: &[Size], edges: &[Edge]) -> Self {
         let walk = walk(nodes.len(), edges.iter().map(|edge| (edge.from, edge.to)));
         let mut below = vec![Vec::new(); nodes.len()];
-        let downward = edges.iter().zip(&walk.closes_cycle).filter(|(_, closes)| !**closes);
+        let downward = edges
+            .iter()
+            .zip(&walk.closes_cycle)
+            .filter(|(_, closes)| !**closes);
         downward.for_each(|(edge, _)| below[edge.from].push(edge.to));
-        let mut vertices: Vec<_> = nodes.iter().map(|&size| Vertex { size, ..Vertex::default() }).collect();
+        let mut vertices: Vec<_> = nodes
+            .iter()
+            .map(|&size| Vertex {
+                size,
+                ..Vertex::default()
+            })
+            .collect();
         for &node in walk.order.iter().rev() {
             for &next in &below[node] {
                 vertices[next].layer = vertices[next].layer.max(vertices[node].layer + 1);
@@ -41,13 +50,22 @@ impl Grid {
         // A node that nothing leads to sinks down to what it leads to.
         for (node, below) in below.iter().enumerate() {
             if vertices[node].layer == 0 {
-                vertices[node].layer = below.iter().map(|&next| vertices[next].layer - 1).min().unwrap_or(0);
+                vertices[node].layer = below
+                    .iter()
+                    .map(|&next| vertices[next].layer - 1)
+                    .min()
+                    .unwrap_or(0);
             }
         }
-        let mut grid = Grid { vertices, layers: Vec::new(), lanes: Vec::new() };
+        let mut grid = Grid {
+            vertices,
+            layers: Vec::new(),
+            lanes: Vec::new(),
+        };
         edges.iter().for_each(|edge| grid.add_lane(edge));
         for (index, vertex) in grid.vertices.iter_mut().enumerate() {
-            grid.layers.resize(grid.layers.len().max(vertex.layer + 1), Vec::new());
+            grid.layers
+                .resize(grid.layers.len().max(vertex.layer + 1), Vec::new());
             vertex.x = grid.layers[vertex.layer].len() as f64;
             grid.layers[vertex.layer].push(index);
         }
@@ -58,14 +76,24 @@ impl Grid {
     fn add_lane(&mut self, &Edge { from, to, weight }: &Edge) {
         let (source, target) = (self.vertices[from].layer, self.vertices[to].layer);
         let first = self.vertices.len();
-        let layers = if source < target { source + 1..target } else { target..source + 1 };
-        self.vertices.extend(layers.map(|layer| Vertex { layer, ..Vertex::default() }));
+        let layers = if source < target {
+            source + 1..target
+        } else {
+            target..source + 1
+        };
+        self.vertices.extend(layers.map(|layer| Vertex {
+            layer,
+            ..Vertex::default()
+        }));
         let lane = first..self.vertices.len();
         let mut chain: Vec<usize> = lane.clone().collect();
         if source < target {
             chain = [&[from], &chain[..], &[to]].concat();
         } else {
-            (self.vertices[first].beside, self.vertices[lane.end - 1].beside) = (Some(to), Some(from));
+            (
+                self.vertices[first].beside,
+                self.vertices[lane.end - 1].beside,
+            ) = (Some(to), Some(from));
         }
         for pair in chain.windows(2) {
             let is_lane = pair.iter().all(|vertex| lane.contains(vertex));
@@ -78,9 +106,13 @@ impl Grid {
 
     /// The layers to visit, down and up by turns, each with the side that was just visited.
     pub fn sweeps(&self, most: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let (count, layers) = ((EFFORT / self.vertices.len().max(1)).clamp(3, most) | 1, self.layers.len());
+        let (count, layers) = (
+            (EFFORT / self.vertices.len().max(1)).clamp(3, most) | 1,
+            self.layers.len(),
+        );
         (0..count).flat_map(move |sweep| {
-            (0..layers).map(move |at| (if sweep % 2 == 0 { at } else { layers - 1 - at }, sweep % 2))
+            (0..layers)
+                .map(move |at| (if sweep % 2 == 0 { at } else { layers - 1 - at }, sweep % 2))
         })
     }
 
@@ -95,7 +127,11 @@ impl Grid {
             let key = |&index: &usize| {
                 let vertex = &vertices[index];
                 let turning = vertex.beside.map(|node| {
-                    let towards = if vertex.x < vertices[node].x { -1e-9 } else { 1e-9 };
+                    let towards = if vertex.x < vertices[node].x {
+                        -1e-9
+                    } else {
+                        1e-9
+                    };
                     wish(&vertices[node]).unwrap_or(self.share(node)) + towards
                 });
                 (wish(vertex).or(turning).unwrap_or(self.share(index)), index)
@@ -117,6 +153,8 @@ impl Grid {
 
 /// The weighted mean of some values, and the sum of their weights.
 pub(super) fn mean(values: impl Iterator<Item = (f64, f64)>) -> Option<(f64, f64)> {
-    let (sum, total) = values.fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + value * weight, total + weight));
+    let (sum, total) = values.fold((0.0, 0.0), |(sum, total), (value, weight)| {
+        (sum + value * weight, total + weight)
+    });
     (total > 0.0).then(|| (sum / total, total))
 }

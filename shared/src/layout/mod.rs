@@ -59,7 +59,11 @@ pub fn walk(nodes: usize, edges: impl Iterator<Item = (usize, usize)>) -> Walk {
     }
     let (mut entered, mut left, mut order) = (vec![None; nodes], vec![None; nodes], Vec::new());
     for root in 0..nodes {
-        let mut path = if entered[root].is_none() { vec![(root, 0)] } else { Vec::new() };
+        let mut path = if entered[root].is_none() {
+            vec![(root, 0)]
+        } else {
+            Vec::new()
+        };
         while let Some((node, next)) = path.pop() {
             entered[node].get_or_insert(order.len());
             let Some(&(edge, to)) = outgoing[node].get(next) else {
@@ -72,8 +76,16 @@ pub fn walk(nodes: usize, edges: impl Iterator<Item = (usize, usize)>) -> Walk {
             path.extend(entered[to].is_none().then_some((to, 0)));
         }
     }
-    let subtrees = entered.into_iter().zip(left).map(|(first, last)| first.unwrap_or(0)..=last.unwrap_or(0)).collect();
-    Walk { closes_cycle, order, subtrees }
+    let subtrees = entered
+        .into_iter()
+        .zip(left)
+        .map(|(first, last)| first.unwrap_or(0)..=last.unwrap_or(0))
+        .collect();
+    Walk {
+        closes_cycle,
+        order,
+        subtrees,
+    }
 }
 
 /// What a depth-first walk finds.
@@ -101,9 +113,19 @@ mod tests {
 
     fn draw(count: usize, edges: &[(usize, usize)]) -> (Vec<Size>, Drawing) {
         let sizes: Vec<_> = (0..count)
-            .map(|n| Size { width: 60.0 + (n % 3) as f64 * 40.0, height: 20.0 + (n % 2) as f64 * 20.0 })
+            .map(|n| Size {
+                width: 60.0 + (n % 3) as f64 * 40.0,
+                height: 20.0 + (n % 2) as f64 * 20.0,
+            })
             .collect();
-        let edges: Vec<_> = edges.iter().map(|&(from, to)| Edge { from, to, weight: 1.0 }).collect();
+        let edges: Vec<_> = edges
+            .iter()
+            .map(|&(from, to)| Edge {
+                from,
+                to,
+                weight: 1.0,
+            })
+            .collect();
         let drawing = layered(&sizes, &edges);
         (sizes, drawing)
     }
@@ -111,7 +133,10 @@ mod tests {
     #[test]
     fn a_loop_around_a_diamond_reads_downward() {
         let (_, Drawing { nodes, .. }) = draw(4, &[(0, 1), (0, 2), (1, 3), (2, 3), (3, 0)]);
-        assert!(nodes[0].y < nodes[1].y && nodes[1].y == nodes[2].y && nodes[2].y < nodes[3].y, "{nodes:?}");
+        assert!(
+            nodes[0].y < nodes[1].y && nodes[1].y == nodes[2].y && nodes[2].y < nodes[3].y,
+            "{nodes:?}"
+        );
     }
 
     #[test]

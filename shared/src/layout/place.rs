@@ -14,8 +14,14 @@ impl Grid {
         for (layer, _) in self.sweeps(41) {
             self.settle(layer, |grid, index| {
                 let vertex = &grid.vertices[index];
-                let pulls = vertex.neighbours.iter().flatten().copied().chain(vertex.beside.map(|node| (node, 0.2)));
-                mean(pulls.map(|(other, pull)| (grid.vertices[other].x, pull))).unwrap_or((vertex.x, 0.01))
+                let pulls = vertex
+                    .neighbours
+                    .iter()
+                    .flatten()
+                    .copied()
+                    .chain(vertex.beside.map(|node| (node, 0.2)));
+                mean(pulls.map(|(other, pull)| (grid.vertices[other].x, pull)))
+                    .unwrap_or((vertex.x, 0.01))
             });
         }
     }
@@ -28,17 +34,28 @@ impl Grid {
         let mut pools: Vec<(f64, f64, usize)> = Vec::new();
         for &index in &self.layers[layer] {
             let width = self.vertices[index].size.width;
-            room += (last_width + width) / 2.0 + if last_width > 0.0 && width > 0.0 { NODE_GAP } else { LANE_GAP };
+            room += (last_width + width) / 2.0
+                + if last_width > 0.0 && width > 0.0 {
+                    NODE_GAP
+                } else {
+                    LANE_GAP
+                };
             last_width = width;
             rooms.push(room);
             let (x, weight) = wish(self, index);
             let mut pool = (x - room, weight, 1);
             while let Some((x, weight, count)) = pools.pop_if(|last| last.0 > pool.0) {
-                pool = ((x * weight + pool.0 * pool.1) / (weight + pool.1), weight + pool.1, count + pool.2);
+                pool = (
+                    (x * weight + pool.0 * pool.1) / (weight + pool.1),
+                    weight + pool.1,
+                    count + pool.2,
+                );
             }
             pools.push(pool);
         }
-        let places = pools.into_iter().flat_map(|(x, _, count)| std::iter::repeat_n(x, count));
+        let places = pools
+            .into_iter()
+            .flat_map(|(x, _, count)| std::iter::repeat_n(x, count));
         for ((&index, room), x) in self.layers[layer].iter().zip(rooms).zip(places) {
             self.vertices[index].x = x + room;
         }

@@ -10,21 +10,48 @@ const PORT_GAP: f64 = 40.0;
 
 impl Grid {
     pub fn route(mut self, nodes: usize, edges: &[Edge]) -> Drawing {
-        let left = self.vertices.iter().map(|vertex| vertex.x - vertex.size.width / 2.0).fold(f64::MAX, f64::min);
-        self.vertices.iter_mut().for_each(|vertex| vertex.x += MARGIN - left);
-        let right = self.vertices.iter().map(|vertex| vertex.x + vertex.size.width / 2.0).fold(0.0, f64::max);
+        let left = self
+            .vertices
+            .iter()
+            .map(|vertex| vertex.x - vertex.size.width / 2.0)
+            .fold(f64::MAX, f64::min);
+        self.vertices
+            .iter_mut()
+            .for_each(|vertex| vertex.x += MARGIN - left);
+        let right = self
+            .vertices
+            .iter()
+            .map(|vertex| vertex.x + vertex.size.width / 2.0)
+            .fold(0.0, f64::max);
         // The top and the bottom of each layer.
         let mut bands: Vec<(f64, f64)> = Vec::new();
         for layer in &self.layers {
-            let top = bands.last().map_or(MARGIN, |(_, bottom)| bottom + LAYER_GAP);
-            bands.push((top, top + layer.iter().map(|&index| self.vertices[index].size.height).fold(0.0, f64::max)));
+            let top = bands
+                .last()
+                .map_or(MARGIN, |(_, bottom)| bottom + LAYER_GAP);
+            bands.push((
+                top,
+                top + layer
+                    .iter()
+                    .map(|&index| self.vertices[index].size.height)
+                    .fold(0.0, f64::max),
+            ));
         }
-        let (starts, ends) = (self.ports(nodes, edges, true), self.ports(nodes, edges, false));
+        let (starts, ends) = (
+            self.ports(nodes, edges, true),
+            self.ports(nodes, edges, false),
+        );
         let curves = edges.iter().enumerate().map(|(index, edge)| {
             let (source, target) = (&self.vertices[edge.from], &self.vertices[edge.to]);
             let is_upward = target.layer <= source.layer;
             let (top, bottom) = bands[source.layer];
-            let mut pen = Pen { at: Point { x: starts[index], y: top + source.size.height }, curves: Vec::new() };
+            let mut pen = Pen {
+                at: Point {
+                    x: starts[index],
+                    y: top + source.size.height,
+                },
+                curves: Vec::new(),
+            };
             pen.line_to(bottom);
             for (step, lane) in self.travelled(index, edge).enumerate() {
                 let (x, (top, bottom)) = (self.vertices[lane].x, bands[self.vertices[lane].layer]);
@@ -44,17 +71,33 @@ impl Grid {
         });
         let corner = |index: usize| {
             let vertex = &self.vertices[index];
-            Point { x: vertex.x - vertex.size.width / 2.0, y: bands[vertex.layer].0 }
+            Point {
+                x: vertex.x - vertex.size.width / 2.0,
+                y: bands[vertex.layer].0,
+            }
         };
-        let size = Size { width: right + MARGIN, height: bands.last().map_or(0.0, |band| band.1) + MARGIN };
-        Drawing { size, nodes: (0..nodes).map(corner).collect(), edges: curves.collect() }
+        let size = Size {
+            width: right + MARGIN,
+            height: bands.last().map_or(0.0, |band| band.1) + MARGIN,
+        };
+        Drawing {
+            size,
+            nodes: (0..nodes).map(corner).collect(),
+            edges: curves.collect(),
+        }
     }
 
     /// The vertices of an edge's lane, from its source on.
     fn travelled(&self, index: usize, edge: &Edge) -> impl DoubleEndedIterator<Item = usize> {
         let lane = self.lanes[index].clone();
         let is_upward = self.vertices[edge.to].layer <= self.vertices[edge.from].layer;
-        lane.clone().map(move |vertex| if is_upward { lane.start + lane.end - 1 - vertex } else { vertex })
+        lane.clone().map(move |vertex| {
+            if is_upward {
+                lane.start + lane.end - 1 - vertex
+            } else {
+                vertex
+            }
+        })
     }
 
     /// The x at which each edge leaves its source, or enters its target: side by side, in the order of where they go.
@@ -72,7 +115,8 @@ impl Grid {
             meeting.sort_by(|a, b| a.0.total_cmp(&b.0));
             let count = meeting.len() as f64;
             for (at, (_, index)) in meeting.into_iter().enumerate() {
-                ports[index] = vertex.x + (at as f64 - (count - 1.0) / 2.0) * PORT_GAP.min(vertex.size.width / count);
+                ports[index] = vertex.x
+                    + (at as f64 - (count - 1.0) / 2.0) * PORT_GAP.min(vertex.size.width / count);
             }
         }
         ports
@@ -102,7 +146,8 @@ impl Pen {
 
     /// Leaves and arrives vertically, with both control points at `y`.
     fn curve_to(&mut self, y: f64, end: Point) {
-        self.curves.push([self.at, Point { y, ..self.at }, Point { y, ..end }, end]);
+        self.curves
+            .push([self.at, Point { y, ..self.at }, Point { y, ..end }, end]);
         self.at = end;
     }
 }

@@ -56,22 +56,47 @@ impl Definition {
 
     /// Its name as `-M` takes it: with its PMU on a hybrid CPU.
     pub fn qualified_name(&self) -> String {
-        if self.pmu.starts_with("cpu_") { format!("{}:{}", self.pmu, self.name) } else { self.name.clone() }
+        if self.pmu.starts_with("cpu_") {
+            format!("{}:{}", self.pmu, self.name)
+        } else {
+            self.name.clone()
+        }
     }
 
     /// The one group to list it under. Some groups only link metrics to each other, and mean nothing to a reader.
     pub fn main_group(&self) -> &str {
-        let is_link = |group: &str| ["tma_", "Tma", "Bv", "Default"].iter().any(|start| group.starts_with(start));
-        let by_name = self.name.starts_with("tma_bottleneck_").then_some("Bottlenecks");
-        by_name.or(self.groups.iter().map(String::as_str).find(|group| !is_link(group))).unwrap_or("Other")
+        let is_link = |group: &str| {
+            ["tma_", "Tma", "Bv", "Default"]
+                .iter()
+                .any(|start| group.starts_with(start))
+        };
+        let by_name = self
+            .name
+            .starts_with("tma_bottleneck_")
+            .then_some("Bottlenecks");
+        by_name
+            .or(self
+                .groups
+                .iter()
+                .map(String::as_str)
+                .find(|group| !is_link(group)))
+            .unwrap_or("Other")
     }
 
     /// The description's first sentence.
     pub fn summary(&self) -> &str {
-        let ends = self.description.match_indices(". ").map(|(at, _)| &self.description[..at]);
-        let whole =
-            |sentence: &&str| ![" i.e", " e.g", "(e.g", "(i.e", " vs"].iter().any(|end| sentence.ends_with(end));
-        ends.into_iter().find(whole).unwrap_or(self.description.trim_end_matches('.'))
+        let ends = self
+            .description
+            .match_indices(". ")
+            .map(|(at, _)| &self.description[..at]);
+        let whole = |sentence: &&str| {
+            ![" i.e", " e.g", "(e.g", "(i.e", " vs"]
+                .iter()
+                .any(|end| sentence.ends_with(end))
+        };
+        ends.into_iter()
+            .find(whole)
+            .unwrap_or(self.description.trim_end_matches('.'))
     }
 
     pub(super) fn from_catalog(metric: &Metric) -> Result<Self, CatalogError> {
@@ -84,7 +109,9 @@ impl Definition {
         let (description, events) = text.split_once(" Sample with: ").unwrap_or((&text, ""));
         let (events, related) = events.split_once(". ").unwrap_or((events, ""));
         // `_PS` marks the precise form of an event, and is no part of its name.
-        let events = events.split([',', ';']).map(|event| event.trim().trim_end_matches('.').trim_end_matches("_PS"));
+        let events = events
+            .split([',', ';'])
+            .map(|event| event.trim().trim_end_matches('.').trim_end_matches("_PS"));
         let energy = "the formula takes the energy counts to be in the CPU's own unit, but the kernel rescales them";
         Ok(Definition {
             name: metric.name.into(),
@@ -95,7 +122,10 @@ impl Definition {
             groups: metric.groups().map(String::from).collect(),
             description: [description, related].join(" ").trim().into(),
             constraint: metric.constraint.clone(),
-            sample_with: events.filter(|event| !event.is_empty()).map(String::from).collect(),
+            sample_with: events
+                .filter(|event| !event.is_empty())
+                .map(String::from)
+                .collect(),
             place: None,
             auxiliary: false,
             caveat: (metric.name == "tma_info_system_power").then_some(energy),
@@ -105,8 +135,18 @@ impl Definition {
     /// Metrics over the events that plain `perf stat` counts, for the core PMU `pmu`.
     pub(super) fn generic(pmu: &str, with_software: bool) -> impl Iterator<Item = Definition> {
         let hardware = [
-            ("insn_per_cycle", "instructions / cycles", "1", "Instructions retired in a cycle"),
-            ("branch_miss_rate", r"branch\-misses / branches", "100%", "The share of branches that were mispredicted"),
+            (
+                "insn_per_cycle",
+                "instructions / cycles",
+                "1",
+                "Instructions retired in a cycle",
+            ),
+            (
+                "branch_miss_rate",
+                r"branch\-misses / branches",
+                "100%",
+                "The share of branches that were mispredicted",
+            ),
             (
                 "cache_miss_rate",
                 r"cache\-misses / cache\-references",
@@ -128,7 +168,12 @@ impl Definition {
         ];
         const CPU_TIME: &str = r"(cpu\-clock if has_event(cpu\-clock) else task\-clock)";
         let software = [
-            ("CPUs_utilized", format!("{CPU_TIME} / 1e9 / duration_time"), "1CPUs", "CPU time over elapsed time"),
+            (
+                "CPUs_utilized",
+                format!("{CPU_TIME} / 1e9 / duration_time"),
+                "1CPUs",
+                "CPU time over elapsed time",
+            ),
             (
                 "cs_per_second",
                 format!(r"context\-switches * 1e9 / {CPU_TIME}"),
@@ -142,17 +187,26 @@ impl Definition {
                 "Page faults in a second of CPU time",
             ),
         ];
-        let hardware = hardware.map(|(name, formula, unit, description)| (name, formula.to_owned(), unit, description));
+        let hardware = hardware.map(|(name, formula, unit, description)| {
+            (name, formula.to_owned(), unit, description)
+        });
         let rows = hardware.into_iter().map(move |row| (pmu, row));
-        let rows = rows.chain(software.into_iter().filter(move |_| with_software).map(|row| ("cpu", row)));
-        rows.map(|(pmu, (name, formula, scale_unit, description))| Definition {
-            name: name.into(),
-            pmu: pmu.into(),
-            formula,
-            scale_unit: scale_unit.into(),
-            groups: vec![GENERIC_GROUP.into()],
-            description: description.into(),
-            ..Definition::default()
-        })
+        let rows = rows.chain(
+            software
+                .into_iter()
+                .filter(move |_| with_software)
+                .map(|row| ("cpu", row)),
+        );
+        rows.map(
+            |(pmu, (name, formula, scale_unit, description))| Definition {
+                name: name.into(),
+                pmu: pmu.into(),
+                formula,
+                scale_unit: scale_unit.into(),
+                groups: vec![GENERIC_GROUP.into()],
+                description: description.into(),
+                ..Definition::default()
+            },
+        )
     }
 }

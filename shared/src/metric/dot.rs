@@ -7,7 +7,11 @@ use crate::text::dot_escaped;
 
 /// The top-down trees of a sheet's CPUs, one cluster each. A dashed edge leads to a node that a formula refers to.
 pub fn dot(cpus: &[SheetMetrics]) -> String {
-    let clusters: String = cpus.iter().enumerate().map(|(number, cpu)| cluster(number, cpu)).collect();
+    let clusters: String = cpus
+        .iter()
+        .enumerate()
+        .map(|(number, cpu)| cluster(number, cpu))
+        .collect();
     format!(
         "digraph tma {{\n  rankdir=LR;\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];\n{clusters}}}\n"
     )
@@ -18,15 +22,29 @@ fn cluster(number: usize, cpu: &SheetMetrics) -> String {
     let id = |name: &str| quoted(&format!("{} {name}", cpu.cpu));
     let nodes = || cpu.metrics.iter().filter(|metric| metric.level.is_some());
     let shown: BTreeSet<&String> = nodes().map(|metric| &metric.name).collect();
-    let mut out = format!("  subgraph cluster_{number} {{\n    label={};\n", quoted(&cpu.cpu));
+    let mut out = format!(
+        "  subgraph cluster_{number} {{\n    label={};\n",
+        quoted(&cpu.cpu)
+    );
     for metric in nodes() {
         let node = id(&metric.name);
-        out += &format!("    {node} [label={}, tooltip={}];\n", quoted(&metric.name), quoted(&metric.formula));
+        out += &format!(
+            "    {node} [label={}, tooltip={}];\n",
+            quoted(&metric.name),
+            quoted(&metric.formula)
+        );
         for parent in metric.parent.iter().filter(|parent| shown.contains(parent)) {
             out += &format!("    {} -> {node};\n", id(parent));
         }
-        for other in metric.refers_to.iter().filter(|other| shown.contains(other)) {
-            out += &format!("    {node} -> {} [style=dashed, color=gray60, constraint=false];\n", id(other));
+        for other in metric
+            .refers_to
+            .iter()
+            .filter(|other| shown.contains(other))
+        {
+            out += &format!(
+                "    {node} -> {} [style=dashed, color=gray60, constraint=false];\n",
+                id(other)
+            );
         }
     }
     out + "  }\n"

@@ -4,7 +4,11 @@ use crate::counters::generic;
 
 /// The one spelling of a lower-case name.
 pub fn canonical(name: &str) -> &str {
-    if name == "slots" { "topdown.slots" } else { generic::first_name(name).unwrap_or(name) }
+    if name == "slots" {
+        "topdown.slots"
+    } else {
+        generic::first_name(name).unwrap_or(name)
+    }
 }
 
 /// Whether perf makes this event up from its own clock. These are counted in nanoseconds and used in seconds.
@@ -15,6 +19,8 @@ pub fn is_time(name: &str) -> bool {
 /// Whether a machine may have an event of this name that the catalog lacks. Vendors' names have no `-`, and nearly all
 /// of the kernel's do.
 pub fn may_come_from_kernel(name: &str) -> bool {
-    let in_sysfs = ["slots", "tsc", "loads", "stores"].iter().any(|known| known.eq_ignore_ascii_case(name));
+    let in_sysfs = ["slots", "tsc", "loads", "stores"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name));
     name.contains('-') || in_sysfs || is_time(name) || generic::first_name(name).is_some()
 }

@@ -24,10 +24,13 @@ pub use dot::dot;
 pub(crate) use event_name::EventName;
 pub use event_name::event_base_name;
 pub use formula::{MOST_LENGTH, MOST_NESTING};
-pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, SelectError, Target};
+pub use graph::{
+    Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, SelectError, Target,
+};
 pub use models::fitting_models;
 pub use sheet::{
-    Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem, column_range,
+    Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem,
+    column_range,
 };
 pub use side_by_side::{Pair, Side, mismatch, side_by_side};
 pub use top_down::{Tree, TreeNode};

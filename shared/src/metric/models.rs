@@ -8,22 +8,50 @@ use crate::catalog::{Catalog, CatalogError, Model, ModelKind};
 use crate::counters::Counts;
 
 /// The models that have the most of the counts' events. Empty if no event tells anything, as generic ones do not.
-pub fn fitting_models<'a>(catalog: &'a Catalog, counts: &Counts) -> Result<Vec<&'a Model>, CatalogError> {
+pub fn fitting_models<'a>(
+    catalog: &'a Catalog,
+    counts: &Counts,
+) -> Result<Vec<&'a Model>, CatalogError> {
     let mut scores = vec![0; catalog.models().len()];
-    let names = counts.events.iter().map(|event| EventName::new(&event.name));
-    let names: BTreeSet<_> = names.map(|it| (it.is_hybrid().then(|| it.pmu.clone()), it.name)).collect();
-    for (core, name) in names.into_iter().filter(|(_, name)| !may_come_from_kernel(name)) {
+    let names = counts
+        .events
+        .iter()
+        .map(|event| EventName::new(&event.name));
+    let names: BTreeSet<_> = names
+        .map(|it| (it.is_hybrid().then(|| it.pmu.clone()), it.name))
+        .collect();
+    for (core, name) in names
+        .into_iter()
+        .filter(|(_, name)| !may_come_from_kernel(name))
+    {
         let events = catalog.find_events(None, &name)?;
         // A hybrid CPU's core events are printed with their PMU, and no other CPU's are with one of those.
-        let on_pmu = events
-            .iter()
-            .filter(|event| core.as_ref().map_or(!event.pmu.starts_with("cpu_"), |core| *core == event.pmu));
-        let models: BTreeSet<u16> = on_pmu.flat_map(|event| event.models()).map(|model| model.index).collect();
-        for score in models.into_iter().map(usize::from).filter(|&index| index < catalog.models().len()) {
+        let on_pmu = events.iter().filter(|event| {
+            core.as_ref()
+                .map_or(!event.pmu.starts_with("cpu_"), |core| *core == event.pmu)
+        });
+        let models: BTreeSet<u16> = on_pmu
+            .flat_map(|event| event.models())
+            .map(|model| model.index)
+            .collect();
+        for score in models
+            .into_iter()
+            .map(usize::from)
+            .filter(|&index| index < catalog.models().len())
+        {
             scores[score] += 1;
         }
     }
-    let cpus = || catalog.models().iter().zip(&scores).filter(|(model, _)| model.kind() == ModelKind::Cpu);
+    let cpus = || {
+        catalog
+            .models()
+            .iter()
+            .zip(&scores)
+            .filter(|(model, _)| model.kind() == ModelKind::Cpu)
+    };
     let best = cpus().map(|(_, score)| *score).max().unwrap_or(0);
-    Ok(cpus().filter(|(_, score)| best > 0 && **score == best).map(|(model, _)| model).collect())
+    Ok(cpus()
+        .filter(|(_, score)| best > 0 && **score == best)
+        .map(|(model, _)| model)
+        .collect())
 }

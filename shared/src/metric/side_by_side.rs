@@ -43,7 +43,8 @@ impl Pair {
 
 /// A reason why the two do not measure the same thing, whatever their programs did.
 pub fn mismatch(before: &Analysis, after: &Analysis) -> Option<&'static str> {
-    (before.is_user_only() != after.is_user_only()).then_some("one run counts the kernel, and the other only user mode")
+    (before.is_user_only() != after.is_user_only())
+        .then_some("one run counts the kernel, and the other only user mode")
 }
 
 /// The metrics of both sides: the top-down trees first, then by group. The two may be of different CPUs.
@@ -53,20 +54,47 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
         let (graph, values) = (side.analysis.graph(), side.analysis.evaluate(side.row));
         let tree = graph.top_down(u8::MAX);
         let mut metrics = side.metrics.to_vec();
-        metrics
-            .sort_by_key(|id| (tree.iter().position(|node| node == id).unwrap_or(tree.len()), graph[*id].main_group()));
+        metrics.sort_by_key(|id| {
+            (
+                tree.iter()
+                    .position(|node| node == id)
+                    .unwrap_or(tree.len()),
+                graph[*id].main_group(),
+            )
+        });
         for id in metrics {
             let metric = &graph[id];
             // Values in different units are not compared.
-            let at =
-                *places.entry((&metric.pmu, metric.name.to_ascii_lowercase(), metric.unit())).or_insert_with(|| {
-                    let group = if tree.contains(&id) { "Top-down" } else { metric.main_group() }.into();
-                    let (pmu, name, label, unit) =
-                        (metric.pmu.clone(), metric.name.clone(), metric.qualified_name(), metric.unit().into());
-                    pairs.push(Pair { pmu, name, label, unit, group, ..Pair::default() });
+            let at = *places
+                .entry((&metric.pmu, metric.name.to_ascii_lowercase(), metric.unit()))
+                .or_insert_with(|| {
+                    let group = if tree.contains(&id) {
+                        "Top-down"
+                    } else {
+                        metric.main_group()
+                    }
+                    .into();
+                    let (pmu, name, label, unit) = (
+                        metric.pmu.clone(),
+                        metric.name.clone(),
+                        metric.qualified_name(),
+                        metric.unit().into(),
+                    );
+                    pairs.push(Pair {
+                        pmu,
+                        name,
+                        label,
+                        unit,
+                        group,
+                        ..Pair::default()
+                    });
                     pairs.len() - 1
                 });
-            *if is_after { &mut pairs[at].after } else { &mut pairs[at].before } = side.analysis.value(id, &values);
+            *if is_after {
+                &mut pairs[at].after
+            } else {
+                &mut pairs[at].before
+            } = side.analysis.value(id, &values);
         }
     }
     pairs

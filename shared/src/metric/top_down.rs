@@ -78,18 +78,39 @@ impl Tree {
 pub(super) fn trees(graph: &Graph) -> Vec<Tree> {
     let mut by_pmu = BTreeMap::<_, Vec<MetricId>>::new();
     for id in graph.metrics().filter(|&id| is_core_pmu(&graph[id].pmu)) {
-        by_pmu.entry((graph[id].pmu != "cpu_core", graph[id].pmu.as_str())).or_default().push(id);
+        by_pmu
+            .entry((graph[id].pmu != "cpu_core", graph[id].pmu.as_str()))
+            .or_default()
+            .push(id);
     }
-    let trees: Vec<Tree> = by_pmu.iter().map(|((_, pmu), metrics)| tree(graph, pmu, metrics)).collect();
+    let trees: Vec<Tree> = by_pmu
+        .iter()
+        .map(|((_, pmu), metrics)| tree(graph, pmu, metrics))
+        .collect();
     if trees.iter().any(|tree| !tree.nodes.is_empty()) {
-        return trees.into_iter().filter(|tree| !tree.nodes.is_empty()).collect();
+        return trees
+            .into_iter()
+            .filter(|tree| !tree.nodes.is_empty())
+            .collect();
     }
-    by_pmu.iter().filter_map(|((_, pmu), metrics)| stand_in(graph, pmu, metrics)).collect()
+    by_pmu
+        .iter()
+        .filter_map(|((_, pmu), metrics)| stand_in(graph, pmu, metrics))
+        .collect()
 }
 
 fn tree(graph: &Graph, pmu: &str, metrics: &[MetricId]) -> Tree {
-    let mut roots: Vec<MetricId> = metrics.iter().copied().filter(|&id| level(&graph[id]) == Some(1)).collect();
-    roots.sort_by_key(|&id| ROOTS.iter().position(|(word, _)| has_word(&graph[id], word)).unwrap_or(ROOTS.len()));
+    let mut roots: Vec<MetricId> = metrics
+        .iter()
+        .copied()
+        .filter(|&id| level(&graph[id]) == Some(1))
+        .collect();
+    roots.sort_by_key(|&id| {
+        ROOTS
+            .iter()
+            .position(|(word, _)| has_word(&graph[id], word))
+            .unwrap_or(ROOTS.len())
+    });
     let mut below = BTreeMap::<MetricId, Vec<(MetricId, bool)>>::new();
     for &id in metrics.iter().filter(|id| !roots.contains(id)) {
         if let Some((parent, of_parent)) = parent(graph, id, &roots) {
@@ -97,20 +118,37 @@ fn tree(graph: &Graph, pmu: &str, metrics: &[MetricId]) -> Tree {
         }
     }
     let mut nodes = Vec::new();
-    let mut stack: Vec<_> =
-        roots.iter().rev().map(|&metric| TreeNode { metric, level: 1, parent: None, of_parent: false }).collect();
+    let mut stack: Vec<_> = roots
+        .iter()
+        .rev()
+        .map(|&metric| TreeNode {
+            metric,
+            level: 1,
+            parent: None,
+            of_parent: false,
+        })
+        .collect();
     while let Some(node) = stack.pop() {
         let (parent, level) = (Some(nodes.len()), node.level.saturating_add(1));
         let children = below.remove(&node.metric).unwrap_or_default();
-        stack.extend(children.into_iter().rev().map(|(metric, of_parent)| TreeNode {
-            metric,
-            level,
-            parent,
-            of_parent,
-        }));
+        stack.extend(
+            children
+                .into_iter()
+                .rev()
+                .map(|(metric, of_parent)| TreeNode {
+                    metric,
+                    level,
+                    parent,
+                    of_parent,
+                }),
+        );
         nodes.push(node);
     }
-    Tree { pmu: pmu.into(), nodes, stand_in: None }
+    Tree {
+        pmu: pmu.into(),
+        nodes,
+        stand_in: None,
+    }
 }
 
 fn has_word(metric: &Definition, word: &str) -> bool {
@@ -118,8 +156,18 @@ fn has_word(metric: &Definition, word: &str) -> bool {
 }
 
 fn level(metric: &Definition) -> Option<u8> {
-    let named = |group: &String| group.strip_prefix("TopdownL").or(group.strip_prefix("PipelineL"))?.parse().ok();
-    let by_group = metric.groups.iter().find_map(named).filter(|_| !metric.name.starts_with("tma_info_"));
+    let named = |group: &String| {
+        group
+            .strip_prefix("TopdownL")
+            .or(group.strip_prefix("PipelineL"))?
+            .parse()
+            .ok()
+    };
+    let by_group = metric
+        .groups
+        .iter()
+        .find_map(named)
+        .filter(|_| !metric.name.starts_with("tma_info_"));
     metric.place.as_ref().map(|place| place.level).or(by_group)
 }
 
@@ -130,15 +178,23 @@ fn parent(graph: &Graph, id: MetricId, roots: &[MetricId]) -> Option<(MetricId, 
     if let Some(place) = &metric.place {
         return Some((find(place.parent.as_ref()?)?, false));
     }
-    if metric.groups.iter().any(|group| group.starts_with("Topdown_")) {
+    if metric
+        .groups
+        .iter()
+        .any(|group| group.starts_with("Topdown_"))
+    {
         return Some((find(&arm_parent(&metric.name)?)?, true));
     }
     let level = level(metric)?;
-    let by_group = metric.groups.iter().find_map(|group| find(group.strip_suffix("_group")?));
+    let by_group = metric
+        .groups
+        .iter()
+        .find_map(|group| find(group.strip_suffix("_group")?));
     // Ampere and HiSilicon give levels but no parents. Only for the second level do the names tell.
     let by_name = || {
-        let (root, _) =
-            ROOTS.iter().find(|(_, words)| level == 2 && words.iter().any(|word| has_word(metric, word)))?;
+        let (root, _) = ROOTS
+            .iter()
+            .find(|(_, words)| level == 2 && words.iter().any(|word| has_word(metric, word)))?;
         roots.iter().copied().find(|&id| has_word(&graph[id], root))
     };
     Some((by_group.or_else(by_name)?, false))
@@ -156,13 +212,26 @@ fn arm_parent(name: &str) -> Option<String> {
 fn stand_in(graph: &Graph, pmu: &str, metrics: &[MetricId]) -> Option<Tree> {
     STAND_INS.iter().find_map(|(groups, why)| {
         let in_group = |group: &&str| -> Vec<MetricId> {
-            metrics.iter().copied().filter(|&id| graph[id].groups.iter().any(|own| own == group)).collect()
+            metrics
+                .iter()
+                .copied()
+                .filter(|&id| graph[id].groups.iter().any(|own| own == group))
+                .collect()
         };
-        let root = |metric| TreeNode { metric, level: 1, parent: None, of_parent: false };
+        let root = |metric| TreeNode {
+            metric,
+            level: 1,
+            parent: None,
+            of_parent: false,
+        };
         let members: Vec<Vec<MetricId>> = groups.iter().map(in_group).collect();
         // Other vendors have groups called `l2_cache` and `tlb` too.
         let fits = groups[0] != "branch_prediction" || !members[0].is_empty();
         let nodes: Vec<TreeNode> = members.into_iter().flatten().map(root).collect();
-        (fits && !nodes.is_empty()).then(|| Tree { pmu: pmu.into(), nodes, stand_in: Some(why) })
+        (fits && !nodes.is_empty()).then(|| Tree {
+            pmu: pmu.into(),
+            nodes,
+            stand_in: Some(why),
+        })
     })
 }

@@ -22,11 +22,19 @@ impl Analysis {
     /// Reads `tree` in the light of `values`.
     pub fn verdict(&self, tree: &Tree, values: &Values) -> Verdict {
         let mut verdict = Verdict {
-            shares: (0..tree.nodes.len()).map(|at| self.share(tree, at, values)).collect(),
-            flags: tree.nodes.iter().map(|node| self.flags(node.metric, values)).collect(),
+            shares: (0..tree.nodes.len())
+                .map(|at| self.share(tree, at, values))
+                .collect(),
+            flags: tree
+                .nodes
+                .iter()
+                .map(|node| self.flags(node.metric, values))
+                .collect(),
             ..Verdict::default()
         };
-        self.unsummed(tree, values).into_iter().for_each(|(at, flag)| verdict.flags[at].push(flag));
+        self.unsummed(tree, values)
+            .into_iter()
+            .for_each(|(at, flag)| verdict.flags[at].push(flag));
         if tree.stand_in.is_none() {
             self.follow_bottleneck(tree, values, &mut verdict);
         }
@@ -36,24 +44,51 @@ impl Analysis {
     /// The nodes whose counts would say the most next, and what to call them: the first level on the way to the
     /// bottleneck, or just below it, that the counts do not cover.
     pub fn next_to_count(&self, tree: &Tree, verdict: &Verdict) -> Option<(String, Vec<MetricId>)> {
-        std::iter::once(None).chain(verdict.path.iter().copied().map(Some)).find_map(|parent| {
-            let level: Vec<MetricId> = tree.children(parent).map(|at| tree.nodes[at].metric).collect();
-            let what = parent.map_or("the first level".into(), |at| {
-                format!("the level below {}", self.graph()[tree.nodes[at].metric].name)
-            });
-            level.iter().any(|&id| !self.covers(id)).then_some((what, level))
-        })
+        std::iter::once(None)
+            .chain(verdict.path.iter().copied().map(Some))
+            .find_map(|parent| {
+                let level: Vec<MetricId> = tree
+                    .children(parent)
+                    .map(|at| tree.nodes[at].metric)
+                    .collect();
+                let what = parent.map_or("the first level".into(), |at| {
+                    format!(
+                        "the level below {}",
+                        self.graph()[tree.nodes[at].metric].name
+                    )
+                });
+                level
+                    .iter()
+                    .any(|&id| !self.covers(id))
+                    .then_some((what, level))
+            })
     }
 
     /// The nodes to stack over time: those below `selected` or beside it if all of them are known, else the first level.
-    pub fn layers(&self, tree: &Tree, values: &Values, selected: Option<MetricId>) -> Vec<MetricId> {
-        let at = tree.nodes.iter().position(|node| Some(node.metric) == selected);
-        let level = |parent| -> Vec<MetricId> { tree.children(parent).map(|at| tree.nodes[at].metric).collect() };
-        let mut levels = [at, at.and_then(|at| tree.nodes[at].parent), None].into_iter().map(level);
+    pub fn layers(
+        &self,
+        tree: &Tree,
+        values: &Values,
+        selected: Option<MetricId>,
+    ) -> Vec<MetricId> {
+        let at = tree
+            .nodes
+            .iter()
+            .position(|node| Some(node.metric) == selected);
+        let level = |parent| -> Vec<MetricId> {
+            tree.children(parent)
+                .map(|at| tree.nodes[at].metric)
+                .collect()
+        };
+        let mut levels = [at, at.and_then(|at| tree.nodes[at].parent), None]
+            .into_iter()
+            .map(level);
         let is_whole = |level: &Vec<MetricId>| {
             tree.stand_in.is_none()
                 && !level.is_empty()
-                && level.iter().all(|&id| self.value(id, values).value.is_some())
+                && level
+                    .iter()
+                    .all(|&id| self.value(id, values).value.is_some())
         };
         levels.find(is_whole).unwrap_or_default()
     }
@@ -61,28 +96,41 @@ impl Analysis {
     fn share(&self, tree: &Tree, at: usize, values: &Values) -> Option<f64> {
         let metric = tree.nodes[at].metric;
         let value = self.value(metric, values).value?;
-        if self.graph()[metric].is_percent() { Some(value / 100.0) } else { tree.stand_in.is_none().then_some(value) }
+        if self.graph()[metric].is_percent() {
+            Some(value / 100.0)
+        } else {
+            tree.stand_in.is_none().then_some(value)
+        }
     }
 
     /// The nodes of each level that misses its whole. Only the first two levels divide one: deeper nodes overlap, and
     /// many count cycles where their parents count slots.
     pub(super) fn unsummed(&self, tree: &Tree, values: &Values) -> Vec<(usize, Flag)> {
         let mut flagged = Vec::new();
-        for parent in std::iter::once(None).chain(tree.children(None).map(Some)).filter(|_| tree.stand_in.is_none()) {
+        for parent in std::iter::once(None)
+            .chain(tree.children(None).map(Some))
+            .filter(|_| tree.stand_in.is_none())
+        {
             let divides = |&at: &usize| {
                 let metric = &self.graph()[tree.nodes[at].metric];
                 // Tremont has a second breakdown of the back end beside the first.
                 let is_second = metric.name.to_ascii_lowercase().ends_with("_aux");
-                let has_stated_parent =
-                    metric.place.is_some() || metric.groups.iter().any(|group| group.ends_with("_group"));
+                let has_stated_parent = metric.place.is_some()
+                    || metric.groups.iter().any(|group| group.ends_with("_group"));
                 !is_second && (parent.is_none() || has_stated_parent)
             };
             let parts: Vec<usize> = tree.children(parent).filter(divides).collect();
             let sum: Option<f64> = parts.iter().map(|&at| self.share(tree, at, values)).sum();
             let whole = parent.map_or(Some(1.0), |at| self.share(tree, at, values));
-            let missed = sum.zip(whole).filter(|(sum, whole)| parts.len() > 1 && (sum - whole).abs() > SUM_TOLERANCE);
+            let missed = sum
+                .zip(whole)
+                .filter(|(sum, whole)| parts.len() > 1 && (sum - whole).abs() > SUM_TOLERANCE);
             if let Some((sum, whole)) = missed {
-                flagged.extend(parts.into_iter().map(|at| (at, Flag::LevelSum { sum, whole })));
+                flagged.extend(
+                    parts
+                        .into_iter()
+                        .map(|at| (at, Flag::LevelSum { sum, whole })),
+                );
             }
         }
         flagged
@@ -97,17 +145,30 @@ impl Analysis {
                 let metric = tree.nodes[at].metric;
                 let over = self.value(metric, values).over_threshold;
                 // Retiring is useful work. It is a bottleneck only when its threshold says so and nothing else is one.
-                let is_loss =
-                    !(verdict.path.is_empty() && self.graph()[metric].name.to_ascii_lowercase().contains("retir"));
-                let share = verdict.shares[at].filter(|&share| share > 0.0 && over.unwrap_or(is_loss))?;
+                let is_loss = !(verdict.path.is_empty()
+                    && self.graph()[metric]
+                        .name
+                        .to_ascii_lowercase()
+                        .contains("retir"));
+                let share =
+                    verdict.shares[at].filter(|&share| share > 0.0 && over.unwrap_or(is_loss))?;
                 Some((is_loss, share, at))
             };
-            let best = level.iter().filter_map(rank).max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            let best = level
+                .iter()
+                .filter_map(rank)
+                .max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
             let Some((_, share, best)) = best else { return };
             if level.iter().any(|&at| verdict.shares[at].is_none()) {
                 let parent = verdict.path.last().filter(|_| !tree.nodes[best].of_parent);
                 let whole = parent.and_then(|&at| verdict.shares[at]).unwrap_or(1.0);
-                if share < whole - level.iter().filter_map(|&at| verdict.shares[at]).sum::<f64>() {
+                if share
+                    < whole
+                        - level
+                            .iter()
+                            .filter_map(|&at| verdict.shares[at])
+                            .sum::<f64>()
+                {
                     return;
                 }
                 verdict.partial = true;

@@ -60,7 +60,10 @@ impl BuildId {
 
     /// The id with these bytes. Nothing but zeros means that there is none.
     pub fn new(bytes: &[u8]) -> Option<Self> {
-        bytes.iter().any(|&byte| byte != 0).then(|| BuildId(bytes.to_vec()))
+        bytes
+            .iter()
+            .any(|&byte| byte != 0)
+            .then(|| BuildId(bytes.to_vec()))
     }
 
     /// The bytes as they were given.
@@ -71,7 +74,10 @@ impl BuildId {
     /// What is left whether a recording cut the id to 20 bytes or padded it with zeros.
     pub fn significant(&self) -> &[u8] {
         let kept = &self.0[..self.0.len().min(Self::RECORDED_SIZE)];
-        &kept[..kept.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+        &kept[..kept
+            .iter()
+            .rposition(|&byte| byte != 0)
+            .map_or(0, |last| last + 1)]
     }
 
     /// Whether both name the same build.

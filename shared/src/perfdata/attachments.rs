@@ -53,7 +53,13 @@ pub fn can_follow(recording: &[u8]) -> bool {
     let data = || {
         let mut cursor = Cursor::new(recording.get(8..)?, recognize(recording).ok()?);
         let size = cursor.u64().filter(|&size| size > PIPE_HEADER_SIZE)?;
-        Some(FileHeader::parse(Cursor::new(cursor.take(size - PIPE_HEADER_SIZE)?, cursor.order))?.data)
+        Some(
+            FileHeader::parse(Cursor::new(
+                cursor.take(size - PIPE_HEADER_SIZE)?,
+                cursor.order,
+            ))?
+            .data,
+        )
     };
     data().is_some_and(|data| !data.is_empty() && data.end <= recording.len() as u64)
 }
@@ -62,12 +68,19 @@ pub fn can_follow(recording: &[u8]) -> bool {
 pub fn trailer(attachments: &[Attachment]) -> Result<Vec<u8>, Error> {
     let index = serde_json::to_vec(attachments).expect("attachments are plain data");
     let size = index.len() as u64;
-    if size > MAX_INDEX { Err(Error::TooLong) } else { Ok([&index[..], &size.to_le_bytes(), &MARK].concat()) }
+    if size > MAX_INDEX {
+        Err(Error::TooLong)
+    } else {
+        Ok([&index[..], &size.to_le_bytes(), &MARK].concat())
+    }
 }
 
 /// Where the index is in a file of `size` bytes that ends with `footer`. `None` if nothing is attached.
 pub fn find_index(footer: &[u8], size: u64) -> Result<Option<Range<u64>>, Error> {
-    let Some((footer, mark)) = footer.split_last_chunk::<8>().filter(|(_, mark)| mark[..7] == MARK[..7]) else {
+    let Some((footer, mark)) = footer
+        .split_last_chunk::<8>()
+        .filter(|(_, mark)| mark[..7] == MARK[..7])
+    else {
         return Ok(None);
     };
     let end = size.saturating_sub(FOOTER_SIZE);
@@ -82,15 +95,27 @@ pub fn find_index(footer: &[u8], size: u64) -> Result<Option<Range<u64>>, Error>
 /// The attachments that an index at `offset` lists. They lie before it, one after another.
 pub fn parse_index(index: &[u8], offset: u64) -> Result<Vec<Attachment>, Error> {
     let attachments: Vec<Attachment> = serde_json::from_slice(index).or(Err(Error::Damaged))?;
-    let end =
-        attachments.iter().try_fold(0, |end, file| file.offset.checked_add(file.size).filter(|_| file.offset >= end));
-    if end.is_some_and(|end| end <= offset) { Ok(attachments) } else { Err(Error::Damaged) }
+    let end = attachments.iter().try_fold(0, |end, file| {
+        file.offset
+            .checked_add(file.size)
+            .filter(|_| file.offset >= end)
+    });
+    if end.is_some_and(|end| end <= offset) {
+        Ok(attachments)
+    } else {
+        Err(Error::Damaged)
+    }
 }
 
 /// The attachments of a recording that is all at hand.
 pub fn list(recording: &[u8]) -> Result<Vec<Attachment>, Error> {
-    let Some(index) = find_index(recording, recording.len() as u64)? else { return Ok(Vec::new()) };
-    parse_index(&recording[index.start as usize..index.end as usize], index.start)
+    let Some(index) = find_index(recording, recording.len() as u64)? else {
+        return Ok(Vec::new());
+    };
+    parse_index(
+        &recording[index.start as usize..index.end as usize],
+        index.start,
+    )
 }
 
 #[cfg(test)]
@@ -103,7 +128,12 @@ mod tests {
 
     #[test]
     fn the_first_version_is_read_and_written() {
-        let source = [Attachment { path: "/a.c".into(), kind: Kind::Source, offset: 4, size: 6 }];
+        let source = [Attachment {
+            path: "/a.c".into(),
+            kind: Kind::Source,
+            offset: 4,
+            size: 6,
+        }];
         assert_eq!(list(VERSION_1).unwrap(), source);
         assert_eq!(trailer(&source).unwrap(), VERSION_1[10..]);
         assert_eq!(list(b"a recording with nothing attached"), Ok(Vec::new()));

@@ -10,7 +10,11 @@ pub(super) enum Order {
 impl Order {
     /// The C bit field of `width` bits that is declared after `at` others. Big-endian compilers fill from the top.
     pub fn bit_field(self, word: u64, at: u32, width: u32) -> u64 {
-        let shift = if self == Order::Big { 64 - at - width } else { at };
+        let shift = if self == Order::Big {
+            64 - at - width
+        } else {
+            at
+        };
         (word >> shift) & ((1 << width) - 1)
     }
 }
@@ -52,7 +56,10 @@ impl<'a> Cursor<'a> {
     /// A cursor `offset` bytes further on.
     #[inline]
     pub fn at(self, offset: u8) -> Self {
-        Cursor { rest: self.rest.get(offset.into()..).unwrap_or_default(), ..self }
+        Cursor {
+            rest: self.rest.get(offset.into()..).unwrap_or_default(),
+            ..self
+        }
     }
 
     /// Passes over `count` 64-bit words.
@@ -75,7 +82,10 @@ impl<'a> Cursor<'a> {
 
 /// The bytes before the first NUL.
 pub(super) fn until_nul(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
+    &bytes[..bytes
+        .iter()
+        .position(|&byte| byte == 0)
+        .unwrap_or(bytes.len())]
 }
 
 /// The text before the first NUL.

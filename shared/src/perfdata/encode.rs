@@ -30,7 +30,11 @@ impl Encoder {
     /// A `perf_event_attr` for a software clock with stepped branch stacks, which fits this encoder's records.
     pub fn stepped_attr(&self, period: u64) -> Vec<u8> {
         let unknowns = branch::NO_FLAGS | branch::NO_CYCLES;
-        self.attr(1, period, branch::USER | branch::ANY | branch::TYPE_SAVE | unknowns)
+        self.attr(
+            1,
+            period,
+            branch::USER | branch::ANY | branch::TYPE_SAVE | unknowns,
+        )
     }
 
     /// A `perf_event_attr` for the first event of `pmu_type` (cycles, cpu-clock), which fits this encoder's records.
@@ -40,7 +44,21 @@ impl Encoder {
         let flags = [5, 8, 9, 13, 18, 23].iter().map(|bit| 1 << bit).sum();
         let start = u64::from(pmu_type) | SIZE << 32;
         let mut attr = Vec::new();
-        put(&mut attr, &[start, 0, period, self.sample_type, 0, flags, 0, 0, 0, branch_sample_type]);
+        put(
+            &mut attr,
+            &[
+                start,
+                0,
+                period,
+                self.sample_type,
+                0,
+                flags,
+                0,
+                0,
+                0,
+                branch_sample_type,
+            ],
+        );
         attr.resize(SIZE as usize, 0);
         attr
     }
@@ -49,10 +67,27 @@ impl Encoder {
     pub fn mmap(&self, out: &mut Vec<u8>, origin: Origin, mmap: &Mmap) {
         const READ_AND_EXECUTE: u32 = 5;
         const PRIVATE: u32 = 2;
-        let mode = if mmap.pid.is_some() { misc::USER } else { misc::KERNEL };
-        let flags = mode | if mmap.build_id.is_some() { misc::MMAP_BUILD_ID } else { 0 };
+        let mode = if mmap.pid.is_some() {
+            misc::USER
+        } else {
+            misc::KERNEL
+        };
+        let flags = mode
+            | if mmap.build_id.is_some() {
+                misc::MMAP_BUILD_ID
+            } else {
+                0
+            };
         self.side_band(out, kind::MMAP2, flags, origin, |out| {
-            put(out, &[pair(mmap.pid.unwrap_or(u32::MAX), origin.tid), mmap.start.0, mmap.size, mmap.offset.0]);
+            put(
+                out,
+                &[
+                    pair(mmap.pid.unwrap_or(u32::MAX), origin.tid),
+                    mmap.start.0,
+                    mmap.size,
+                    mmap.offset.0,
+                ],
+            );
             let (id, size) = padded(mmap.build_id.as_ref());
             out.extend([size, 0, 0, 0]);
             out.extend(id);
@@ -63,15 +98,27 @@ impl Encoder {
 
     /// A thread's name, which it got by `exec` or otherwise.
     pub fn comm(&self, out: &mut Vec<u8>, origin: Origin, name: &[u8], exec: bool) {
-        self.side_band(out, kind::COMM, if exec { misc::EXEC } else { 0 }, origin, |out| {
-            put(out, &[pair(origin.pid, origin.tid)]);
-            put_text(out, name);
-        });
+        self.side_band(
+            out,
+            kind::COMM,
+            if exec { misc::EXEC } else { 0 },
+            origin,
+            |out| {
+                put(out, &[pair(origin.pid, origin.tid)]);
+                put_text(out, name);
+            },
+        );
     }
 
     /// A new thread or process. One that ran before the recording began does not `inherit` mappings.
     pub fn fork(&self, out: &mut Vec<u8>, time: u64, task: Task, inherits: bool) {
-        self.task(out, kind::FORK, if inherits { 0 } else { misc::EXEC }, time, task);
+        self.task(
+            out,
+            kind::FORK,
+            if inherits { 0 } else { misc::EXEC },
+            time,
+            task,
+        );
     }
 
     /// The end of a thread.
@@ -81,31 +128,67 @@ impl Encoder {
 
     /// The number of samples that the event lost in all.
     pub fn lost_samples(&self, out: &mut Vec<u8>, count: u64) {
-        self.side_band(out, kind::LOST_SAMPLES, 0, Origin::default(), |out| put(out, &[count]));
+        self.side_band(out, kind::LOST_SAMPLES, 0, Origin::default(), |out| {
+            put(out, &[count])
+        });
     }
 
     /// A user-mode sample, with `branches` newest first. The event must have no fields but these and the ids.
-    pub fn sample(&self, out: &mut Vec<u8>, origin: Origin, ip: RuntimeAddress, period: u64, branches: &[Branch]) {
+    pub fn sample(
+        &self,
+        out: &mut Vec<u8>,
+        origin: Origin,
+        ip: RuntimeAddress,
+        period: u64,
+        branches: &[Branch],
+    ) {
         let branches = &branches[..branches.len().min(MAX_BRANCHES)];
         record(out, kind::SAMPLE, misc::USER, |out| {
             self.put_fields(out, &[(field::IDENTIFIER, self.id), (field::IP, ip.0)]);
             self.put_origin(out, origin);
-            self.put_fields(out, &[(field::PERIOD, period), (field::BRANCH_STACK, branches.len() as u64)]);
+            self.put_fields(
+                out,
+                &[
+                    (field::PERIOD, period),
+                    (field::BRANCH_STACK, branches.len() as u64),
+                ],
+            );
             if self.sample_type & field::BRANCH_STACK != 0 {
-                branches.iter().for_each(|branch| out.extend(branch.to_bytes()));
+                branches
+                    .iter()
+                    .for_each(|branch| out.extend(branch.to_bytes()));
             }
         });
     }
 
     fn task(&self, out: &mut Vec<u8>, kind: u32, flags: u16, time: u64, task: Task) {
-        let origin = Origin { pid: task.pid, tid: task.tid, time, cpu: 0 };
+        let origin = Origin {
+            pid: task.pid,
+            tid: task.tid,
+            time,
+            cpu: 0,
+        };
         self.side_band(out, kind, flags, origin, |out| {
-            put(out, &[pair(task.pid, task.parent_pid), pair(task.tid, task.parent_tid), time]);
+            put(
+                out,
+                &[
+                    pair(task.pid, task.parent_pid),
+                    pair(task.tid, task.parent_tid),
+                    time,
+                ],
+            );
         });
     }
 
     /// Any record but a sample: what `body` appends, which must be a multiple of 8 bytes, and then the origin.
-    pub fn side_band(&self, out: &mut Vec<u8>, kind: u32, misc: u16, origin: Origin, body: impl FnOnce(&mut Vec<u8>)) {
+    pub fn side_band(
+        &self,
+        out: &mut Vec<u8>,
+        kind: u32,
+        misc: u16,
+        origin: Origin,
+        body: impl FnOnce(&mut Vec<u8>),
+    ) {
         record(out, kind, misc, |out| {
             body(out);
             self.put_origin(out, origin);
@@ -113,13 +196,32 @@ impl Encoder {
         });
     }
 
-    fn put_origin(&self, out: &mut Vec<u8>, Origin { pid, tid, time, cpu }: Origin) {
+    fn put_origin(
+        &self,
+        out: &mut Vec<u8>,
+        Origin {
+            pid,
+            tid,
+            time,
+            cpu,
+        }: Origin,
+    ) {
         self.put_fields(out, &[(field::TID, pair(pid, tid)), (field::TIME, time)]);
-        self.put_fields(out, &[(field::ID, self.id), (field::STREAM_ID, self.id), (field::CPU, cpu.into())]);
+        self.put_fields(
+            out,
+            &[
+                (field::ID, self.id),
+                (field::STREAM_ID, self.id),
+                (field::CPU, cpu.into()),
+            ],
+        );
     }
 
     fn put_fields(&self, out: &mut Vec<u8>, fields: &[(u64, u64)]) {
-        fields.iter().filter(|(bit, _)| self.sample_type & bit != 0).for_each(|&(_, value)| put(out, &[value]));
+        fields
+            .iter()
+            .filter(|(bit, _)| self.sample_type & bit != 0)
+            .for_each(|&(_, value)| put(out, &[value]));
     }
 }
 
@@ -151,5 +253,8 @@ pub(super) fn pair(first: u32, second: u32) -> u64 {
 /// As much of a build id as a record holds, and how much that is.
 pub(super) fn padded(build_id: Option<&BuildId>) -> ([u8; BuildId::RECORDED_SIZE], u8) {
     let bytes = build_id.map_or(&[][..], BuildId::bytes);
-    (std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)), bytes.len().min(BuildId::RECORDED_SIZE) as u8)
+    (
+        std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)),
+        bytes.len().min(BuildId::RECORDED_SIZE) as u8,
+    )
 }

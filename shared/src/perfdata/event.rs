@@ -42,8 +42,11 @@ impl Places {
         use field::*;
         let fields = [IDENTIFIER, IP, TID, TIME, ADDR, ID, STREAM_ID, CPU, PERIOD];
         let present = || fields.into_iter().filter(|field| sample_type & field != 0);
-        let place =
-            |wanted: u64| present().position(|field| field & wanted != 0).map_or(u8::MAX, |word| 8 * word as u8);
+        let place = |wanted: u64| {
+            present()
+                .position(|field| field & wanted != 0)
+                .map_or(u8::MAX, |word| 8 * word as u8)
+        };
         Places {
             id: place(IDENTIFIER | ID),
             ip: place(IP),
@@ -58,7 +61,8 @@ impl Event {
     /// Reads a `perf_event_attr` of any age: what it is too short to hold is zero.
     pub(super) fn parse(attr: &[u8], order: Order) -> Option<Event> {
         let mut cursor = Cursor::new(attr, order);
-        let (pmu_type, _size, config, _period) = (cursor.u32()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
+        let (pmu_type, _size, config, _period) =
+            (cursor.u32()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
         let (sample_type, read_format, flags) = (cursor.u64()?, cursor.u64()?, cursor.u64()?);
         Some(Event {
             name: generic_name(pmu_type, config),
@@ -94,19 +98,37 @@ impl Event {
 
     /// Whether the branch stacks came of `record --step`. The kernel gives none for a software event.
     pub fn is_stepped(&self) -> bool {
-        self.pmu_type == SOFTWARE && self.has(field::BRANCH_STACK) && self.branch_sample_type & branch::NO_CYCLES != 0
+        self.pmu_type == SOFTWARE
+            && self.has(field::BRANCH_STACK)
+            && self.branch_sample_type & branch::NO_CYCLES != 0
     }
 }
 
 fn generic_name(pmu_type: u32, config: u64) -> String {
     let names: &[&str] = match pmu_type {
-        0 => &["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses"],
-        SOFTWARE => &["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations"],
+        0 => &[
+            "cycles",
+            "instructions",
+            "cache-references",
+            "cache-misses",
+            "branches",
+            "branch-misses",
+        ],
+        SOFTWARE => &[
+            "cpu-clock",
+            "task-clock",
+            "page-faults",
+            "context-switches",
+            "cpu-migrations",
+        ],
         4 => return format!("r{config:x}"),
         _ => &[],
     };
     // The upper half of a generic event's config names the PMU of a hybrid CPU.
-    names.get(config as u32 as usize).map_or_else(|| format!("type{pmu_type}/{config:#x}/"), |name| name.to_string())
+    names.get(config as u32 as usize).map_or_else(
+        || format!("type{pmu_type}/{config:#x}/"),
+        |name| name.to_string(),
+    )
 }
 
 /// The events, and the ids that the kernel gave to each one's descriptors.
@@ -139,7 +161,14 @@ impl Events {
         let index = self.identify(|first| body.at(first.places.id).u64())?;
         let event = &self.list[index];
         let is_timed = event.has(field::TIME) && event.sample_id_all;
-        Some((index, if is_timed { body.at(event.places.time).u64() } else { None }))
+        Some((
+            index,
+            if is_timed {
+                body.at(event.places.time).u64()
+            } else {
+                None
+            },
+        ))
     }
 
     /// The time at the end of a record other than a sample.
@@ -152,7 +181,8 @@ impl Events {
             true => from_end(0),
             false => from_end(first.count(field::STREAM_ID | field::CPU)),
         })?;
-        let event = Some(&self.list[index]).filter(|event| event.sample_id_all && event.has(field::TIME))?;
+        let event = Some(&self.list[index])
+            .filter(|event| event.sample_id_all && event.has(field::TIME))?;
         from_end(event.count(field::ID | field::STREAM_ID | field::CPU | field::IDENTIFIER))
     }
 

@@ -44,11 +44,19 @@ pub struct FileId {
 impl Info {
     /// Whether [`Self::read_feature`] has a use for this feature.
     pub(super) fn reads(id: u32) -> bool {
-        matches!(id, feature::BUILD_ID..=feature::CPU_ID | feature::COMMAND | feature::EVENT_NAMES)
+        matches!(
+            id,
+            feature::BUILD_ID..=feature::CPU_ID | feature::COMMAND | feature::EVENT_NAMES
+        )
     }
 
     /// Takes in a feature's section. `None` if it is damaged.
-    pub(super) fn read_feature(&mut self, id: u32, mut body: Cursor, events: &mut Events) -> Option<()> {
+    pub(super) fn read_feature(
+        &mut self,
+        id: u32,
+        mut body: Cursor,
+        events: &mut Events,
+    ) -> Option<()> {
         let place = match id {
             // perf leaves a section empty where the machine did not tell.
             _ if body.rest.is_empty() => return Some(()),
@@ -66,7 +74,9 @@ impl Info {
                 return Some(());
             }
             feature::COMMAND => {
-                self.command = (0..body.u32()?).map(|_| body.string()).collect::<Option<_>>()?;
+                self.command = (0..body.u32()?)
+                    .map(|_| body.string())
+                    .collect::<Option<_>>()?;
                 return Some(());
             }
             _ => return Some(()),
@@ -88,10 +98,18 @@ impl Info {
     pub(super) fn read_build_id(&mut self, flags: u16, mut body: Cursor) -> Option<()> {
         let (_pid, id) = (body.u32()?, body.take(24)?);
         let most = BuildId::RECORDED_SIZE;
-        let size = if flags & misc::BUILD_ID_SIZE != 0 { most.min(id[most].into()) } else { most };
+        let size = if flags & misc::BUILD_ID_SIZE != 0 {
+            most.min(id[most].into())
+        } else {
+            most
+        };
         let mode = flags & misc::MODE;
         if let Some(build_id) = BuildId::new(&id[..size]).filter(|_| mode < misc::GUEST_KERNEL) {
-            self.build_ids.push(FileId { path: text(body.rest), build_id, kernel: mode == misc::KERNEL });
+            self.build_ids.push(FileId {
+                path: text(body.rest),
+                build_id,
+                kernel: mode == misc::KERNEL,
+            });
         }
         Some(())
     }

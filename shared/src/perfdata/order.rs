@@ -36,7 +36,15 @@ pub(super) struct Sorter {
 impl Sorter {
     pub fn new(order: Order) -> Self {
         let rounds = Default::default();
-        Sorter { order, waiting: Vec::new(), rounds, round: false, newest: 0, newest_of_last_round: 0, released: 0 }
+        Sorter {
+            order,
+            waiting: Vec::new(),
+            rounds,
+            round: false,
+            newest: 0,
+            newest_of_last_round: 0,
+            released: 0,
+        }
     }
 
     /// Holds a kernel record, with the index of its event, until its turn.
@@ -45,7 +53,15 @@ impl Sorter {
         let (round, Frame { kind, misc, body }) = (self.round, frame);
         let bytes = &mut self.rounds[usize::from(round)];
         let (start, size) = (bytes.len() as u32, body.rest.len() as u16);
-        self.waiting.push(Waiting { time, start, size, misc, event: event as u16, kind: kind as u8, round });
+        self.waiting.push(Waiting {
+            time,
+            start,
+            size,
+            misc,
+            event: event as u16,
+            kind: kind as u8,
+            round,
+        });
         bytes.extend_from_slice(body.rest);
         self.newest = self.newest.max(time);
     }
@@ -53,18 +69,29 @@ impl Sorter {
     /// Whether the round must end now, to bound memory.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.rounds[usize::from(self.round)].len() + self.waiting.len() * size_of::<Waiting>() / 2 >= MAX_ROUND
+        self.rounds[usize::from(self.round)].len() + self.waiting.len() * size_of::<Waiting>() / 2
+            >= MAX_ROUND
     }
 
     /// Hands on what nothing to come can precede. Records of equal time keep their order.
     pub fn end_round(&mut self, mut take: impl FnMut(usize, Frame)) {
         self.waiting.sort_by_key(|record| record.time);
-        let ready = self.waiting.partition_point(|record| record.time <= self.newest_of_last_round);
+        let ready = self
+            .waiting
+            .partition_point(|record| record.time <= self.newest_of_last_round);
         for record in self.waiting.drain(..ready) {
-            let bytes = &self.rounds[usize::from(record.round)][record.start as usize..][..record.size.into()];
+            let bytes = &self.rounds[usize::from(record.round)][record.start as usize..]
+                [..record.size.into()];
             let body = Cursor::new(bytes, self.order);
             self.released = self.released.max(record.time);
-            take(record.event.into(), Frame { kind: record.kind.into(), misc: record.misc, body });
+            take(
+                record.event.into(),
+                Frame {
+                    kind: record.kind.into(),
+                    misc: record.misc,
+                    body,
+                },
+            );
         }
         self.newest_of_last_round = self.newest;
         self.round = !self.round;

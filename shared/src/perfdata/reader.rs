@@ -56,7 +56,14 @@ pub struct Reader<S> {
 impl<S: Sink> Reader<S> {
     pub fn new(access: Access, sink: S) -> Self {
         let plan = [(Part::Magic, 0..PIPE_HEADER_SIZE)].into();
-        Reader { access, order: Order::Little, plan, done: 0, held: Vec::new(), stream: Stream::new(sink) }
+        Reader {
+            access,
+            order: Order::Little,
+            plan,
+            done: 0,
+            held: Vec::new(),
+            stream: Stream::new(sink),
+        }
     }
 
     /// The offset of the next byte that is needed, or `None` when all has been read.
@@ -80,8 +87,12 @@ impl<S: Sink> Reader<S> {
                     self.give_up_part(Error::NeedsSeeking)?;
                     continue;
                 }
-                let skipped = at.checked_sub(offset).filter(|&skipped| skipped < bytes.len() as u64);
-                let Some(rest) = skipped.map(|skipped| &bytes[skipped as usize..]) else { break };
+                let skipped = at
+                    .checked_sub(offset)
+                    .filter(|&skipped| skipped < bytes.len() as u64);
+                let Some(rest) = skipped.map(|skipped| &bytes[skipped as usize..]) else {
+                    break;
+                };
                 let rest = &rest[..(end - at).min(rest.len() as u64) as usize];
                 self.done += rest.len() as u64;
                 match part {
@@ -106,7 +117,9 @@ impl<S: Sink> Reader<S> {
 
     fn next_part(&mut self) -> Option<(Part, Range<u64>, Vec<u8>)> {
         self.done = 0;
-        self.plan.pop_front().map(|(part, range)| (part, range, std::mem::take(&mut self.held)))
+        self.plan
+            .pop_front()
+            .map(|(part, range)| (part, range, std::mem::take(&mut self.held)))
     }
 
     fn end_of_input(&mut self) -> Result<(), Error> {
@@ -114,8 +127,14 @@ impl<S: Sink> Reader<S> {
             Some((Part::Magic, _)) => recognize(&self.held).and(Err(Error::EndsEarly("header"))),
             Some((Part::Header, _)) => Err(Error::EndsEarly("header")),
             Some((Part::Data, range)) if range.end != OPEN_END => {
-                self.stream.router.warn(Warning::Truncated { at: range.start + self.done, expected: range.end });
-                self.stream.router.warnings.retain(|warning| *warning != Warning::BadFeatures);
+                self.stream.router.warn(Warning::Truncated {
+                    at: range.start + self.done,
+                    expected: range.end,
+                });
+                self.stream
+                    .router
+                    .warnings
+                    .retain(|warning| *warning != Warning::BadFeatures);
                 self.plan.clear();
                 Ok(())
             }
@@ -126,17 +145,28 @@ impl<S: Sink> Reader<S> {
     /// Goes on without the part that is being read, or fails with `error` if nothing can be read without it.
     fn give_up_part(&mut self, error: Error) -> Result<(), Error> {
         match self.next_part() {
-            Some((Part::FeatureTable(_) | Part::Feature(_), ..)) => self.stream.router.warn(Warning::BadFeatures),
-            Some((Part::Data, range, _)) if range.end == OPEN_END && error != Error::NeedsSeeking => {}
+            Some((Part::FeatureTable(_) | Part::Feature(_), ..)) => {
+                self.stream.router.warn(Warning::BadFeatures)
+            }
+            Some((Part::Data, range, _))
+                if range.end == OPEN_END && error != Error::NeedsSeeking => {}
             Some(_) => return Err(error),
             None => {}
         }
         Ok(())
     }
 
-    fn read_next(&mut self, part: Part, range: Range<u64>, what: &'static str) -> Result<(), Error> {
+    fn read_next(
+        &mut self,
+        part: Part,
+        range: Range<u64>,
+        what: &'static str,
+    ) -> Result<(), Error> {
         if range.end - range.start > MAX_SECTION {
-            return Err(Error::TooLarge { what, limit: MAX_SECTION });
+            return Err(Error::TooLarge {
+                what,
+                limit: MAX_SECTION,
+            });
         }
         self.plan.push_front((part, range));
         Ok(())
@@ -148,15 +178,31 @@ impl<S: Sink> Reader<S> {
             Part::Magic => self.take_magic(bytes)?,
             Part::Header => self.take_header(range.end, cursor)?,
             Part::Attrs { stride, start } => {
-                let events = bytes[(start - range.start) as usize..].chunks_exact(stride).map(|entry| {
-                    let (attr, ids) = entry.split_at(stride - SECTION_SIZE as usize);
-                    Some((Event::parse(attr, self.order)?, section(&mut Cursor::new(ids, self.order))?))
-                });
-                let events: Vec<_> = events.collect::<Option<_>>().ok_or(damaged("an event's ids are past any end"))?;
-                let lists = || events.iter().map(|(_, ids)| ids).filter(|ids| !ids.is_empty());
-                let all =
-                    lists().cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(range.clone());
-                if lists().fold(0, |sum: u64, ids| sum.saturating_add(ids.end - ids.start)) > all.end - all.start {
+                let events = bytes[(start - range.start) as usize..]
+                    .chunks_exact(stride)
+                    .map(|entry| {
+                        let (attr, ids) = entry.split_at(stride - SECTION_SIZE as usize);
+                        Some((
+                            Event::parse(attr, self.order)?,
+                            section(&mut Cursor::new(ids, self.order))?,
+                        ))
+                    });
+                let events: Vec<_> = events
+                    .collect::<Option<_>>()
+                    .ok_or(damaged("an event's ids are past any end"))?;
+                let lists = || {
+                    events
+                        .iter()
+                        .map(|(_, ids)| ids)
+                        .filter(|ids| !ids.is_empty())
+                };
+                let all = lists()
+                    .cloned()
+                    .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+                    .unwrap_or(range.clone());
+                if lists().fold(0, |sum: u64, ids| sum.saturating_add(ids.end - ids.start))
+                    > all.end - all.start
+                {
                     return Err(damaged("two events have the same ids"));
                 }
                 match range.start <= all.start && all.end <= range.end {
@@ -166,7 +212,8 @@ impl<S: Sink> Reader<S> {
             }
             Part::Ids(events) => {
                 for (event, ids) in events {
-                    let place = |offset: u64| (offset.clamp(range.start, range.end) - range.start) as usize;
+                    let place =
+                        |offset: u64| (offset.clamp(range.start, range.end) - range.start) as usize;
                     let ids = Cursor::new(&bytes[place(ids.start)..place(ids.end)], self.order);
                     self.stream.router.parser.events.add(event, ids.words())?;
                 }
@@ -184,19 +231,30 @@ impl<S: Sink> Reader<S> {
         match Cursor::new(bytes, self.order).words().nth(1).unwrap_or(0) {
             PIPE_HEADER_SIZE => {
                 self.stream.start(self.order, PIPE_HEADER_SIZE);
-                self.plan.push_back((Part::Data, PIPE_HEADER_SIZE..OPEN_END));
+                self.plan
+                    .push_back((Part::Data, PIPE_HEADER_SIZE..OPEN_END));
                 Ok(())
             }
-            size if size >= without_features => self.read_next(Part::Header, PIPE_HEADER_SIZE..size, "header"),
+            size if size >= without_features => {
+                self.read_next(Part::Header, PIPE_HEADER_SIZE..size, "header")
+            }
             size => Err(damaged(format!("it claims {size} bytes"))),
         }
     }
 
     fn take_header(&mut self, end: u64, cursor: Cursor) -> Result<(), Error> {
         let header = FileHeader::parse(cursor).ok_or(damaged("a section is past any end"))?;
-        let FileHeader { attr_stride, attrs, data, features } = header;
+        let FileHeader {
+            attr_stride,
+            attrs,
+            data,
+            features,
+        } = header;
         if attr_stride < MIN_ATTR_SIZE + SECTION_SIZE || attr_stride > attrs.end - attrs.start {
-            return Err(damaged(format!("it has {} bytes for events of {attr_stride} each", attrs.end - attrs.start)));
+            return Err(damaged(format!(
+                "it has {} bytes for events of {attr_stride} each",
+                attrs.end - attrs.start
+            )));
         }
         if attrs.start < end || data.start < end {
             return Err(damaged("a section overlaps it"));
@@ -210,22 +268,38 @@ impl<S: Sink> Reader<S> {
             self.plan.push_back((Part::Data, data.start..OPEN_END));
         } else {
             let table = data.end..data.end + SECTION_SIZE * features.len() as u64;
-            self.plan.extend([(Part::Data, data.clone()), (Part::FeatureTable(features), table)]);
+            self.plan.extend([
+                (Part::Data, data.clone()),
+                (Part::FeatureTable(features), table),
+            ]);
             if self.access == Access::Random {
                 self.plan.swap(0, 1);
             }
         }
-        let first = if attrs.end <= data.start { end } else { attrs.start };
-        let part = Part::Attrs { stride: attr_stride as usize, start: attrs.start };
+        let first = if attrs.end <= data.start {
+            end
+        } else {
+            attrs.start
+        };
+        let part = Part::Attrs {
+            stride: attr_stride as usize,
+            start: attrs.start,
+        };
         self.read_next(part, first..attrs.end, "list of events")
     }
 
     fn take_feature_table(&mut self, features: Vec<u32>, mut table: Cursor) {
-        let mut wanted: Vec<_> = features.into_iter().map(|id| (id, section(&mut table))).collect();
+        let mut wanted: Vec<_> = features
+            .into_iter()
+            .map(|id| (id, section(&mut table)))
+            .collect();
         wanted.retain(|&(id, _)| Info::reads(id));
         wanted.sort_by_key(|(_, range)| range.as_ref().map(|range| range.start));
         for (id, range) in wanted.into_iter().rev() {
-            if range.is_none_or(|range| self.read_next(Part::Feature(id), range, "description").is_err()) {
+            if range.is_none_or(|range| {
+                self.read_next(Part::Feature(id), range, "description")
+                    .is_err()
+            }) {
                 self.stream.router.warn(Warning::BadFeatures);
             }
         }

@@ -49,16 +49,34 @@ impl<'a> Record<'a> {
     /// Reads an MMAP, MMAP2, COMM, FORK or EXIT. `None` if it is shorter than its fields.
     pub(super) fn parse(record_kind: u32, flags: u16, mut body: Cursor<'a>) -> Option<Self> {
         if let kind::FORK | kind::EXIT = record_kind {
-            let (pid, parent_pid, tid, parent_tid) = (body.u32()?, body.u32()?, body.u32()?, body.u32()?);
-            let task = Task { pid, tid, parent_pid, parent_tid };
+            let (pid, parent_pid, tid, parent_tid) =
+                (body.u32()?, body.u32()?, body.u32()?, body.u32()?);
+            let task = Task {
+                pid,
+                tid,
+                parent_pid,
+                parent_tid,
+            };
             let inherits = flags & misc::EXEC == 0;
-            return Some(if record_kind == kind::FORK { Record::Fork { task, inherits } } else { Record::Exit(task) });
+            return Some(if record_kind == kind::FORK {
+                Record::Fork { task, inherits }
+            } else {
+                Record::Exit(task)
+            });
         }
         let (pid, tid) = (body.u32()?, body.u32()?);
         if record_kind == kind::COMM {
-            return Some(Record::Comm { pid, tid, name: until_nul(body.rest) });
+            return Some(Record::Comm {
+                pid,
+                tid,
+                name: until_nul(body.rest),
+            });
         }
-        let (start, size, offset) = (RuntimeAddress(body.u64()?), body.u64()?, FileOffset(body.u64()?));
+        let (start, size, offset) = (
+            RuntimeAddress(body.u64()?),
+            body.u64()?,
+            FileOffset(body.u64()?),
+        );
         let mut build_id = None;
         if record_kind == kind::MMAP2 {
             let (identity, _protection_and_flags) = (body.take(24)?, body.u64()?);
@@ -67,6 +85,13 @@ impl<'a> Record<'a> {
             }
         }
         let pid = (flags & misc::MODE != misc::KERNEL).then_some(pid);
-        Some(Record::Mmap(Mmap { pid, start, size, offset, path: until_nul(body.rest), build_id }))
+        Some(Record::Mmap(Mmap {
+            pid,
+            start,
+            size,
+            offset,
+            path: until_nul(body.rest),
+            build_id,
+        }))
     }
 }

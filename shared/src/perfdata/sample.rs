@@ -29,23 +29,47 @@ impl<'a> Sample<'a> {
         mut body: Cursor<'a>,
         scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
     ) -> Option<Self> {
-        let Places { ip, pid, time, varying, .. } = event.places;
+        let Places {
+            ip,
+            pid,
+            time,
+            varying,
+            ..
+        } = event.places;
         let fixed = Cursor::new(body.take(varying.into())?, body.order);
-        let (ip, pid, time) = (fixed.at(ip).u64().map(RuntimeAddress), fixed.at(pid).u32(), fixed.at(time).u64());
+        let (ip, pid, time) = (
+            fixed.at(ip).u64().map(RuntimeAddress),
+            fixed.at(pid).u32(),
+            fixed.at(time).u64(),
+        );
         let mut entries: &[[u8; ENTRY_SIZE]] = &[];
         if event.has(field::BRANCH_STACK) {
             skip_to_branches(event, &mut body)?;
             let count = body.u64()?;
             body.skip_words((event.branch_sample_type & branch::HW_INDEX != 0).into())?;
-            entries = body.take(count.checked_mul(ENTRY_SIZE as u64)?)?.as_chunks().0;
+            entries = body
+                .take(count.checked_mul(ENTRY_SIZE as u64)?)?
+                .as_chunks()
+                .0;
             if body.order == Order::Big {
                 scratch.clear();
-                scratch.extend(entries.iter().map(|entry| Branch::from_big_endian(entry).to_bytes()));
+                scratch.extend(
+                    entries
+                        .iter()
+                        .map(|entry| Branch::from_big_endian(entry).to_bytes()),
+                );
                 entries = scratch;
             }
         }
         let guest = matches!(flags & misc::MODE, misc::GUEST_KERNEL | misc::GUEST_USER);
-        Some(Sample { event: index, ip, pid, time, guest, branches: BranchStack(entries) })
+        Some(Sample {
+            event: index,
+            ip,
+            pid,
+            time,
+            guest,
+            branches: BranchStack(entries),
+        })
     }
 }
 
@@ -54,7 +78,11 @@ impl<'a> Sample<'a> {
 fn skip_to_branches(event: &Event, body: &mut Cursor) -> Option<()> {
     if event.has(field::READ) {
         let count = |bits: u64| u64::from((event.read_format & bits).count_ones());
-        let members = if event.read_format & read::GROUP != 0 { body.u64()? } else { 1 };
+        let members = if event.read_format & read::GROUP != 0 {
+            body.u64()?
+        } else {
+            1
+        };
         body.skip_words(count(read::TIME_ENABLED | read::TIME_RUNNING))?;
         body.skip_words(members.checked_mul(1 + count(read::ID | read::LOST))?)?;
     }

@@ -23,11 +23,20 @@ pub struct Mapping {
 impl Mapping {
     /// What `address` shows.
     pub fn offset_of(&self, address: RuntimeAddress) -> FileOffset {
-        FileOffset(address.0.wrapping_sub(self.start.0).wrapping_add(self.offset.0))
+        FileOffset(
+            address
+                .0
+                .wrapping_sub(self.start.0)
+                .wrapping_add(self.offset.0),
+        )
     }
 
     fn starting_at(self, start: RuntimeAddress) -> Mapping {
-        Mapping { start, offset: self.offset_of(start), ..self }
+        Mapping {
+            start,
+            offset: self.offset_of(start),
+            ..self
+        }
     }
 }
 
@@ -38,14 +47,28 @@ struct Layer(BTreeMap<RuntimeAddress, Mapping>);
 impl Layer {
     /// The last that starts at or before `address`.
     fn before(&self, address: RuntimeAddress) -> Option<Mapping> {
-        self.0.range(..=address).next_back().map(|(_, mapping)| *mapping)
+        self.0
+            .range(..=address)
+            .next_back()
+            .map(|(_, mapping)| *mapping)
     }
 
     fn insert(&mut self, new: Mapping) {
-        while let Some((_, &old)) = self.0.range(..new.end).next_back().filter(|(_, old)| old.end > new.start) {
+        while let Some((_, &old)) = self
+            .0
+            .range(..new.end)
+            .next_back()
+            .filter(|(_, old)| old.end > new.start)
+        {
             self.0.remove(&old.start);
             if old.start < new.start {
-                self.0.insert(old.start, Mapping { end: new.start, ..old });
+                self.0.insert(
+                    old.start,
+                    Mapping {
+                        end: new.start,
+                        ..old
+                    },
+                );
             }
             if old.end > new.end {
                 self.0.insert(new.end, old.starting_at(new.end));
@@ -70,10 +93,21 @@ impl Space {
             return own;
         }
         // Only the part of a shared mapping that lies between two of its own is left.
-        let shared = self.shared.before(address).filter(|shared| address < shared.end)?;
+        let shared = self
+            .shared
+            .before(address)
+            .filter(|shared| address < shared.end)?;
         let start = own.map_or(shared.start, |own| own.end.max(shared.start));
-        let end = self.own.0.range(address..shared.end).next().map_or(shared.end, |(next, _)| *next);
-        Some(Mapping { end, ..shared.starting_at(start) })
+        let end = self
+            .own
+            .0
+            .range(address..shared.end)
+            .next()
+            .map_or(shared.end, |(next, _)| *next);
+        Some(Mapping {
+            end,
+            ..shared.starting_at(start)
+        })
     }
 
     /// Adds a mapping, which replaces what it overlaps.
@@ -81,13 +115,20 @@ impl Space {
         self.own.insert(mapping);
         if Arc::strong_count(&self.shared) == 1 || self.own.0.len() > MOST_LAID_OVER {
             let shared = Arc::make_mut(&mut self.shared);
-            std::mem::take(&mut self.own.0).into_values().for_each(|mapping| shared.insert(mapping));
+            std::mem::take(&mut self.own.0)
+                .into_values()
+                .for_each(|mapping| shared.insert(mapping));
         }
     }
 
     /// How many mappings no other space has a share in.
     pub fn held_alone(&self) -> usize {
-        self.own.0.len() + if Arc::strong_count(&self.shared) == 1 { self.shared.0.len() } else { 0 }
+        self.own.0.len()
+            + if Arc::strong_count(&self.shared) == 1 {
+                self.shared.0.len()
+            } else {
+                0
+            }
     }
 }
 

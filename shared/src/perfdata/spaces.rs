@@ -41,7 +41,9 @@ impl AddressSpaces {
     /// The mapping that holds `address` for a process: its own, or else the kernel's.
     pub fn find(&self, pid: Option<u32>, address: RuntimeAddress) -> Option<Mapping> {
         let process = pid.and_then(|pid| self.processes.get(&pid));
-        process.and_then(|process| process.space.find(address)).or_else(|| self.kernel.find(address))
+        process
+            .and_then(|process| process.space.find(address))
+            .or_else(|| self.kernel.find(address))
     }
 
     /// The name of the process's main thread.
@@ -79,20 +81,31 @@ impl AddressSpaces {
     pub fn fork(&mut self, task: Task, inherits: bool) {
         if task.pid != task.tid || task.pid == task.parent_pid {
             let process = self.processes.entry(task.pid).or_default();
-            process.other_threads = process.other_threads.saturating_add((task.pid != task.tid).into());
+            process.other_threads = process
+                .other_threads
+                .saturating_add((task.pid != task.tid).into());
             return;
         }
         let parent = self.processes.get(&task.parent_pid);
-        let space = parent.filter(|_| inherits).map(|parent| parent.space.clone()).unwrap_or_default();
+        let space = parent
+            .filter(|_| inherits)
+            .map(|parent| parent.space.clone())
+            .unwrap_or_default();
         self.held += space.held_alone();
-        let child = Process { space, name: parent.and_then(|parent| parent.name.clone()), ..Process::default() };
+        let child = Process {
+            space,
+            name: parent.and_then(|parent| parent.name.clone()),
+            ..Process::default()
+        };
         let former = self.processes.insert(task.pid, child);
         self.release(former);
     }
 
     /// Ends a thread. Processes that ended long ago are forgotten, so that memory does not grow with their number.
     pub fn exit(&mut self, task: Task) {
-        let Some(process) = self.processes.get_mut(&task.pid) else { return };
+        let Some(process) = self.processes.get_mut(&task.pid) else {
+            return;
+        };
         match task.pid == task.tid {
             true => process.main_thread_ended = true,
             false => process.other_threads = process.other_threads.saturating_sub(1),

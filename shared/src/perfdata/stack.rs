@@ -77,7 +77,15 @@ impl BranchKind {
 
     /// The kind in words.
     pub fn name(self) -> &'static str {
-        ["conditional", "jump", "indirect jump", "call", "indirect call", "return", "system"][self as usize - 1]
+        [
+            "conditional",
+            "jump",
+            "indirect jump",
+            "call",
+            "indirect call",
+            "return",
+            "system",
+        ][self as usize - 1]
     }
 }
 
@@ -97,7 +105,14 @@ impl Branch {
 
     /// With the predictor's verdict.
     pub fn with_prediction(self, mispredicted: bool) -> Self {
-        self.with(if mispredicted { MISPREDICTED } else { PREDICTED }, 1)
+        self.with(
+            if mispredicted {
+                MISPREDICTED
+            } else {
+                PREDICTED
+            },
+            1,
+        )
     }
 
     /// With the cycles since the branch before.
@@ -116,12 +131,19 @@ impl Branch {
     }
 
     fn with(self, (at, _): (u32, u32), value: u64) -> Self {
-        Branch { flags: BranchFlags(self.flags.0 | (value as u32) << at), ..self }
+        Branch {
+            flags: BranchFlags(self.flags.0 | (value as u32) << at),
+            ..self
+        }
     }
 
     #[inline]
     fn from_words([from, to, flags]: [u64; 3]) -> Self {
-        Branch { from: RuntimeAddress(from), to: RuntimeAddress(to), flags: BranchFlags(flags as u32) }
+        Branch {
+            from: RuntimeAddress(from),
+            to: RuntimeAddress(to),
+            flags: BranchFlags(flags as u32),
+        }
     }
 
     #[inline]
@@ -133,12 +155,18 @@ impl Branch {
         let [from, to, flags] = words(entry).map(u64::from_be_bytes);
         [MISPREDICTED, PREDICTED, CYCLES, KIND, SPECULATION]
             .into_iter()
-            .fold(Branch::new(from, to), |branch, bits| branch.with(bits, Order::Big.bit_field(flags, bits.0, bits.1)))
+            .fold(Branch::new(from, to), |branch, bits| {
+                branch.with(bits, Order::Big.bit_field(flags, bits.0, bits.1))
+            })
     }
 
     pub(super) fn to_bytes(self) -> [u8; ENTRY_SIZE] {
         let mut bytes = [0; ENTRY_SIZE];
-        bytes.copy_from_slice([self.from.0, self.to.0, self.flags.0.into()].map(u64::to_le_bytes).as_flattened());
+        bytes.copy_from_slice(
+            [self.from.0, self.to.0, self.flags.0.into()]
+                .map(u64::to_le_bytes)
+                .as_flattened(),
+        );
         bytes
     }
 }

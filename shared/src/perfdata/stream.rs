@@ -54,11 +54,28 @@ pub(super) struct Stream<S> {
 impl<S: Sink> Stream<S> {
     pub fn new(sink: S) -> Self {
         let (events, info, tally, scratch) = Default::default();
-        let parser = Parser { sink, events, tally, scratch };
+        let parser = Parser {
+            sink,
+            events,
+            tally,
+            scratch,
+        };
         let (sorter, warnings) = (Sorter::new(Order::Little), Vec::new());
-        let router =
-            Router { parser, sorter, info, warnings, follows_rounds: true, late: 0, lost_samples: 0, described: 0 };
-        Stream { framer: Framer::new(Order::Little, 0), compressed: None, router }
+        let router = Router {
+            parser,
+            sorter,
+            info,
+            warnings,
+            follows_rounds: true,
+            late: 0,
+            lost_samples: 0,
+            described: 0,
+        };
+        Stream {
+            framer: Framer::new(Order::Little, 0),
+            compressed: None,
+            router,
+        }
     }
 
     /// Prepares for records in this byte order, from `offset` of the file on.
@@ -68,39 +85,83 @@ impl<S: Sink> Stream<S> {
 
     /// Takes the next bytes of the section. False if it is too damaged for more to be of use.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<bool, Error> {
-        let Stream { framer, compressed, router } = self;
-        framer.feed(bytes, |Frame { kind, misc, mut body }| {
-            let packed = match kind {
-                kind::COMPRESSED => Some(body.rest),
-                kind::COMPRESSED2 => body.u64().and_then(|size| body.take(size)),
-                _ => return router.route(Frame { kind, misc, body }),
-            };
-            // Records come out of the decoder later than the marks of their rounds, which so mean nothing.
-            router.follows_rounds = false;
-            router.parser.tally.bad_records += u64::from(packed.is_none());
-            let (unpacker, inner) = compressed.get_or_insert_with(|| (Unpacker::new(), Framer::new(body.order, 0)));
-            unpacker.feed(packed.unwrap_or_default(), |bytes| inner.feed(bytes, |frame| router.route(frame)))
-        })?;
+        let Stream {
+            framer,
+            compressed,
+            router,
+        } = self;
+        framer.feed(
+            bytes,
+            |Frame {
+                 kind,
+                 misc,
+                 mut body,
+             }| {
+                let packed = match kind {
+                    kind::COMPRESSED => Some(body.rest),
+                    kind::COMPRESSED2 => body.u64().and_then(|size| body.take(size)),
+                    _ => return router.route(Frame { kind, misc, body }),
+                };
+                // Records come out of the decoder later than the marks of their rounds, which so mean nothing.
+                router.follows_rounds = false;
+                router.parser.tally.bad_records += u64::from(packed.is_none());
+                let (unpacker, inner) =
+                    compressed.get_or_insert_with(|| (Unpacker::new(), Framer::new(body.order, 0)));
+                unpacker.feed(packed.unwrap_or_default(), |bytes| {
+                    inner.feed(bytes, |frame| router.route(frame))
+                })
+            },
+        )?;
         Ok(!framer.is_stopped())
     }
 
     /// Hands on the records that are still held.
     pub fn finish(self) -> Result<(S, Outcome), Error> {
-        let Stream { framer, compressed, mut router } = self;
+        let Stream {
+            framer,
+            compressed,
+            mut router,
+        } = self;
         if let Some((unpacker, mut inner)) = compressed {
             let fault = unpacker.finish(|bytes| inner.feed(bytes, |frame| router.route(frame)))?;
             router.warnings.extend(fault.or(inner.finish()));
         }
         router.end_round();
         router.end_round();
-        let Router { parser: Parser { sink, events, mut tally, .. }, info, mut warnings, late, .. } = router;
+        let Router {
+            parser:
+                Parser {
+                    sink,
+                    events,
+                    mut tally,
+                    ..
+                },
+            info,
+            mut warnings,
+            late,
+            ..
+        } = router;
         // A cut leaves half a record, of which the user need not be told as well.
-        let is_cut = warnings.iter().any(|warning| matches!(warning, Warning::Truncated { .. }));
-        warnings.extend(framer.finish().filter(|fault| !(is_cut && matches!(fault, Warning::PartialRecord(_)))));
+        let is_cut = warnings
+            .iter()
+            .any(|warning| matches!(warning, Warning::Truncated { .. }));
+        warnings.extend(
+            framer
+                .finish()
+                .filter(|fault| !(is_cut && matches!(fault, Warning::PartialRecord(_)))),
+        );
         warnings.extend((late > 0).then_some(Warning::Late(late)));
         // perf ends a recording with each event's total of lost samples, which the kernel's notices told of before.
         tally.lost = tally.lost.max(router.lost_samples);
-        Ok((sink, Outcome { events: events.list, info, tally, warnings }))
+        Ok((
+            sink,
+            Outcome {
+                events: events.list,
+                info,
+                tally,
+                warnings,
+            },
+        ))
     }
 }
 
@@ -125,7 +186,11 @@ impl<S: Sink> Router<S> {
     }
 
     pub fn read_feature(&mut self, id: u32, body: Cursor) {
-        if self.info.read_feature(id, body, &mut self.parser.events).is_none() {
+        if self
+            .info
+            .read_feature(id, body, &mut self.parser.events)
+            .is_none()
+        {
             self.warn(Warning::BadFeatures);
         }
     }
@@ -148,7 +213,10 @@ impl<S: Sink> Router<S> {
         if let kind::ATTR | kind::BUILD_ID | kind::FEATURE | kind::EVENT_UPDATE = frame.kind {
             self.described += frame.body.rest.len() as u64;
             if self.described > MAX_SECTION {
-                return Err(Error::TooLarge { what: "description", limit: MAX_SECTION });
+                return Err(Error::TooLarge {
+                    what: "description",
+                    limit: MAX_SECTION,
+                });
             }
         }
         let Parser { events, tally, .. } = &mut self.parser;
@@ -171,7 +239,14 @@ impl<S: Sink> Router<S> {
     }
 
     /// Takes in a record whose time does not matter. `None` if it is shorter than its fields.
-    fn note(&mut self, Frame { kind, misc, mut body }: Frame) -> Option<()> {
+    fn note(
+        &mut self,
+        Frame {
+            kind,
+            misc,
+            mut body,
+        }: Frame,
+    ) -> Option<()> {
         const NAME_UPDATE: u64 = 2;
         let tally = &mut self.parser.tally;
         match kind {
@@ -183,7 +258,9 @@ impl<S: Sink> Router<S> {
             kind::AUXTRACE => tally.trace_bytes = tally.trace_bytes.saturating_add(body.u64()?),
             kind::BUILD_ID => self.info.read_build_id(misc, body)?,
             kind::FEATURE => self.read_feature(body.u64()?.try_into().ok()?, body),
-            kind::EVENT_UPDATE if body.u64()? == NAME_UPDATE => self.parser.events.rename(body.u64()?, text(body.rest)),
+            kind::EVENT_UPDATE if body.u64()? == NAME_UPDATE => {
+                self.parser.events.rename(body.u64()?, text(body.rest))
+            }
             _ => tally.unknown_records += u64::from(!kind::is_known(kind)),
         }
         Some(())
@@ -203,7 +280,8 @@ impl<S: Sink> Router<S> {
 
     #[inline(never)]
     fn end_round(&mut self) {
-        self.sorter.end_round(|event, frame| self.parser.deliver(event, frame));
+        self.sorter
+            .end_round(|event, frame| self.parser.deliver(event, frame));
     }
 }
 

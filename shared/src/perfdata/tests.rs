@@ -10,8 +10,12 @@ use super::encode::{put, record};
 use super::layout::{MAGIC, branch, field, kind, read};
 use super::*;
 
-const FIELDS: u64 = field::IDENTIFIER | field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK;
-const ENCODER: Encoder = Encoder { sample_type: FIELDS, id: 7 };
+const FIELDS: u64 =
+    field::IDENTIFIER | field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK;
+const ENCODER: Encoder = Encoder {
+    sample_type: FIELDS,
+    id: 7,
+};
 
 #[derive(Debug, Default, PartialEq)]
 struct Seen {
@@ -23,7 +27,10 @@ struct Seen {
 impl Sink for Seen {
     fn record(&mut self, _: &[Event], record: Record) {
         match record {
-            Record::Sample(s) => self.samples.push((s.event, s.time.unwrap_or(0), s.branches.iter().collect())),
+            Record::Sample(s) => {
+                self.samples
+                    .push((s.event, s.time.unwrap_or(0), s.branches.iter().collect()))
+            }
             other => self.others.push(format!("{other:?}")),
         }
     }
@@ -52,13 +59,25 @@ fn read(file: &[u8]) -> (Seen, Outcome) {
 }
 
 fn stack(time: u64) -> [Branch; 2] {
-    [Branch::new(time, 2).with_prediction(true).with_cycles(300), Branch::new(3, 4).with_kind(BranchKind::Call)]
+    [
+        Branch::new(time, 2).with_prediction(true).with_cycles(300),
+        Branch::new(3, 4).with_kind(BranchKind::Call),
+    ]
 }
 
 fn samples(times: impl IntoIterator<Item = u64>) -> Vec<u8> {
     let mut out = Vec::new();
     for time in times {
-        ENCODER.sample(&mut out, Origin { time, ..Origin::default() }, RuntimeAddress(1), 1, &stack(time));
+        ENCODER.sample(
+            &mut out,
+            Origin {
+                time,
+                ..Origin::default()
+            },
+            RuntimeAddress(1),
+            1,
+            &stack(time),
+        );
     }
     out
 }
@@ -70,22 +89,44 @@ fn raw(kind: u32, body: &[u8]) -> Vec<u8> {
 }
 
 fn info() -> Info {
-    let file = FileId { path: "/bin/a b".into(), build_id: BuildId::new(&[1, 2, 3, 0]).unwrap(), kernel: false };
+    let file = FileId {
+        path: "/bin/a b".into(),
+        build_id: BuildId::new(&[1, 2, 3, 0]).unwrap(),
+        kernel: false,
+    };
     let command = vec!["record".into(), "exactly8".into()];
-    Info { host: Some("box".into()), cpus: Some(4), command, build_ids: vec![file], ..Info::default() }
+    Info {
+        host: Some("box".into()),
+        cpus: Some(4),
+        command,
+        build_ids: vec![file],
+        ..Info::default()
+    }
 }
 
 fn file(records: &[u8]) -> Vec<u8> {
-    let event =
-        |name: &str, id| EventDescription { name: name.into(), attr: ENCODER.attr(0, 1, branch::ANY), ids: vec![id] };
-    let mut writer = Writer::new(Cursor::new(Vec::new()), vec![event("first", 6), event("second", 7)]).unwrap();
+    let event = |name: &str, id| EventDescription {
+        name: name.into(),
+        attr: ENCODER.attr(0, 1, branch::ANY),
+        ids: vec![id],
+    };
+    let mut writer = Writer::new(
+        Cursor::new(Vec::new()),
+        vec![event("first", 6), event("second", 7)],
+    )
+    .unwrap();
     writer.write_records(records).unwrap();
     writer.finish(&info()).unwrap().into_inner()
 }
 
 fn pipe(attr: &[u8], records: &[u8]) -> Vec<u8> {
     let attr = raw(kind::ATTR, &[attr, &7u64.to_le_bytes()].concat());
-    [[MAGIC, 16].map(u64::to_le_bytes).as_flattened(), &attr, records].concat()
+    [
+        [MAGIC, 16].map(u64::to_le_bytes).as_flattened(),
+        &attr,
+        records,
+    ]
+    .concat()
 }
 
 /// As perf writes it: one frame that is never closed, cut across records of both kinds.
@@ -96,7 +137,12 @@ fn compressed(records: &[u8]) -> Vec<u8> {
     frame[6] &= !1;
     let (first, second) = frame.split_at(frame.len() / 2);
     let padded = [&(second.len() as u64).to_le_bytes(), second, &[0; 5]].concat();
-    [raw(kind::COMPRESSED, first), raw(kind::FINISHED_ROUND, &[]), raw(kind::COMPRESSED2, &padded)].concat()
+    [
+        raw(kind::COMPRESSED, first),
+        raw(kind::FINISHED_ROUND, &[]),
+        raw(kind::COMPRESSED2, &padded),
+    ]
+    .concat()
 }
 
 fn times(seen: &Seen) -> Vec<u64> {
@@ -105,9 +151,29 @@ fn times(seen: &Seen) -> Vec<u64> {
 
 fn busy_file() -> Vec<u8> {
     let mut records = samples([5, 3]);
-    let mmap = Mmap { pid: Some(1), size: 9, path: b"/x", build_id: BuildId::new(&[9]), ..Mmap::default() };
-    ENCODER.mmap(&mut records, Origin { time: 4, ..Origin::default() }, &mmap);
-    records.extend([raw(kind::AUXTRACE, &11u64.to_le_bytes()), vec![0; 11], raw(999, &[1; 8])].concat());
+    let mmap = Mmap {
+        pid: Some(1),
+        size: 9,
+        path: b"/x",
+        build_id: BuildId::new(&[9]),
+        ..Mmap::default()
+    };
+    ENCODER.mmap(
+        &mut records,
+        Origin {
+            time: 4,
+            ..Origin::default()
+        },
+        &mmap,
+    );
+    records.extend(
+        [
+            raw(kind::AUXTRACE, &11u64.to_le_bytes()),
+            vec![0; 11],
+            raw(999, &[1; 8]),
+        ]
+        .concat(),
+    );
     file(&[records, compressed(&samples(6..30))].concat())
 }
 
@@ -115,11 +181,33 @@ fn busy_file() -> Vec<u8> {
 fn what_is_written_is_read_back() {
     let (seen, outcome) = read(&busy_file());
     assert_eq!(seen.samples[0], (1, 3, stack(3).into()));
-    assert_eq!(times(&seen), [3].into_iter().chain(5..30).collect::<Vec<_>>());
-    assert!(seen.others[0].contains("build_id: Some(09)"), "{:?}", seen.others);
+    assert_eq!(
+        times(&seen),
+        [3].into_iter().chain(5..30).collect::<Vec<_>>()
+    );
+    assert!(
+        seen.others[0].contains("build_id: Some(09)"),
+        "{:?}",
+        seen.others
+    );
     assert_eq!((outcome.info, outcome.warnings), (info(), vec![]));
-    assert_eq!(outcome.events.iter().map(|event| &event.name).collect::<Vec<_>>(), ["first", "second"]);
-    assert_eq!(outcome.tally, Tally { samples: 26, unknown_records: 1, trace_bytes: 11, ..Tally::default() });
+    assert_eq!(
+        outcome
+            .events
+            .iter()
+            .map(|event| &event.name)
+            .collect::<Vec<_>>(),
+        ["first", "second"]
+    );
+    assert_eq!(
+        outcome.tally,
+        Tally {
+            samples: 26,
+            unknown_records: 1,
+            trace_bytes: 11,
+            ..Tally::default()
+        }
+    );
 }
 
 #[test]
@@ -131,27 +219,41 @@ fn records_are_ordered_across_rounds() {
 
 #[test]
 fn fields_before_the_stack_are_passed_over() {
-    let mut attr = Encoder { sample_type: FIELDS | field::READ | field::CALLCHAIN | field::RAW, id: 7 }.attr(
-        0,
-        1,
-        branch::HW_INDEX,
-    );
+    let mut attr = Encoder {
+        sample_type: FIELDS | field::READ | field::CALLCHAIN | field::RAW,
+        id: 7,
+    }
+    .attr(0, 1, branch::HW_INDEX);
     attr[32] = (read::GROUP | read::ID | read::TIME_ENABLED) as u8;
     let mut body = Vec::new();
     put(&mut body, &[7, 0x10, 0, 5, 1]); // id, ip, pid and tid, time, period
     put(&mut body, &[2, 99, 1, 7, 2, 8]); // two counters: time enabled, then a value and an id for each
     put(&mut body, &[1, 0x10, 4]); // a call chain of one; four raw bytes after their size
     put(&mut body, &[1, 17, 0x20, 0x30, 0]); // one entry, after the hardware's index
-    assert_eq!(read(&pipe(&attr, &raw(kind::SAMPLE, &body))).0.samples, [(0, 5, vec![Branch::new(0x20, 0x30)])]);
+    assert_eq!(
+        read(&pipe(&attr, &raw(kind::SAMPLE, &body))).0.samples,
+        [(0, 5, vec![Branch::new(0x20, 0x30)])]
+    );
 }
 
 #[test]
 fn a_big_endian_recording_has_its_bit_fields_mirrored() {
     let attr = [80, 0, 1, field::BRANCH_STACK, 0, 0, 0, 0, 0, branch::ANY]; // type 0 and size 80 share the first word
     let sample = [1, 0x20, 0x30, 1 << 63 | 300 << 44];
-    let words = [&[MAGIC, 16, 64 << 32 | 88][..], &attr, &[9 << 32 | 40], &sample].concat();
+    let words = [
+        &[MAGIC, 16, 64 << 32 | 88][..],
+        &attr,
+        &[9 << 32 | 40],
+        &sample,
+    ]
+    .concat();
     let file: Vec<u8> = words.into_iter().flat_map(u64::to_be_bytes).collect();
-    assert_eq!(read(&file).0.samples[0].2, [Branch::new(0x20, 0x30).with_prediction(true).with_cycles(300)]);
+    assert_eq!(
+        read(&file).0.samples[0].2,
+        [Branch::new(0x20, 0x30)
+            .with_prediction(true)
+            .with_cycles(300)]
+    );
 }
 
 #[test]
@@ -161,7 +263,10 @@ fn attributes_after_the_data_need_a_file() {
     file[24..32].copy_from_slice(&end.to_le_bytes());
     file.extend(attrs);
     assert_eq!(read(&file).0.samples[0].0, 1);
-    assert_eq!(read_in(&file, Access::Sequential, 64), Err(Error::NeedsSeeking));
+    assert_eq!(
+        read_in(&file, Access::Sequential, 64),
+        Err(Error::NeedsSeeking)
+    );
 }
 
 #[test]
@@ -171,36 +276,71 @@ fn a_recording_that_ends_early_gives_what_it_has() {
     let mut cut = whole[..data_start + 3 * samples([1]).len() + 5].to_vec();
     let (seen, outcome) = read(&cut);
     assert_eq!(times(&seen), [1, 2, 3]);
-    assert!(matches!(outcome.warnings[..], [Warning::Truncated { at, .. }] if at == cut.len() as u64), "{outcome:?}");
+    assert!(
+        matches!(outcome.warnings[..], [Warning::Truncated { at, .. }] if at == cut.len() as u64),
+        "{outcome:?}"
+    );
 
     cut[48..56].fill(0);
     let (seen, outcome) = read(&cut);
-    assert_eq!((times(&seen), outcome.warnings), (vec![1, 2, 3], vec![Warning::Unfinished, Warning::PartialRecord(5)]));
-    assert_eq!(read_in(&whole[..50], Access::Random, 9), Err(Error::EndsEarly("header")));
+    assert_eq!(
+        (times(&seen), outcome.warnings),
+        (
+            vec![1, 2, 3],
+            vec![Warning::Unfinished, Warning::PartialRecord(5)]
+        )
+    );
+    assert_eq!(
+        read_in(&whole[..50], Access::Random, 9),
+        Err(Error::EndsEarly("header"))
+    );
 }
 
 #[test]
 fn a_record_of_no_size_ends_the_data() {
-    let (seen, outcome) = read(&pipe(&ENCODER.attr(0, 1, 0), &[samples([1]), vec![0; 8], samples([2])].concat()));
-    assert_eq!((times(&seen), outcome.warnings), (vec![1], vec![Warning::BadRecord { at: 264, size: 0 }]));
+    let (seen, outcome) = read(&pipe(
+        &ENCODER.attr(0, 1, 0),
+        &[samples([1]), vec![0; 8], samples([2])].concat(),
+    ));
+    assert_eq!(
+        (times(&seen), outcome.warnings),
+        (vec![1], vec![Warning::BadRecord { at: 264, size: 0 }])
+    );
 }
 
 #[test]
 fn other_files_are_named_for_what_they_are() {
-    let cases: [(&[u8], _); 4] =
-        [(b"", "empty"), (b"\x7fELF\x02", "ELF"), (b"\x1f\x8b\x08", "gzip"), (b"# perf stat\n", "text")];
+    let cases: [(&[u8], _); 4] = [
+        (b"", "empty"),
+        (b"\x7fELF\x02", "ELF"),
+        (b"\x1f\x8b\x08", "gzip"),
+        (b"# perf stat\n", "text"),
+    ];
     for (file, word) in cases {
         let message = read_in(file, Access::Random, 100).unwrap_err().to_string();
-        assert!(message.starts_with("this is not a perf.data file") && message.contains(word), "{message}");
+        assert!(
+            message.starts_with("this is not a perf.data file") && message.contains(word),
+            "{message}"
+        );
     }
 }
 
 #[test]
 fn a_compression_bomb_is_refused() {
     // Each block repeats the byte 1 for 128 KiB, which reads as records of 257 bytes.
-    let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0, 0x38][..], &[0x02, 0x00, 0x10, 1].repeat(10_000)].concat();
-    let file = pipe(&ENCODER.attr(0, 1, 0), &raw(kind::COMPRESSED, &frame).repeat(100));
-    assert!(matches!(read_in(&file, Access::Random, 1 << 20), Err(Error::Expands(_))));
+    let frame = [
+        &[0x28, 0xb5, 0x2f, 0xfd, 0, 0x38][..],
+        &[0x02, 0x00, 0x10, 1].repeat(10_000),
+    ]
+    .concat();
+    let file = pipe(
+        &ENCODER.attr(0, 1, 0),
+        &raw(kind::COMPRESSED, &frame).repeat(100),
+    );
+    assert!(matches!(
+        read_in(&file, Access::Random, 1 << 20),
+        Err(Error::Expands(_))
+    ));
 }
 
 proptest! {

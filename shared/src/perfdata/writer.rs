@@ -29,16 +29,32 @@ pub struct Writer<W> {
 impl<W: Write + Seek> Writer<W> {
     /// Writes the header and the events at the start of `out`, which should be buffered.
     pub fn new(out: W, mut events: Vec<EventDescription>) -> io::Result<Self> {
-        let attr_size = events.iter().map(|event| event.attr.len()).max().unwrap_or(0);
+        let attr_size = events
+            .iter()
+            .map(|event| event.attr.len())
+            .max()
+            .unwrap_or(0);
         let (mut ids, mut attrs) = (Vec::new(), Vec::new());
         for event in &mut events {
             event.attr.resize(attr_size, 0);
             attrs.extend_from_slice(&event.attr);
-            put(&mut attrs, &[FILE_HEADER_SIZE + ids.len() as u64, 8 * event.ids.len() as u64]);
+            put(
+                &mut attrs,
+                &[
+                    FILE_HEADER_SIZE + ids.len() as u64,
+                    8 * event.ids.len() as u64,
+                ],
+            );
             put(&mut ids, &event.ids);
         }
         let attrs_start = FILE_HEADER_SIZE + ids.len() as u64;
-        let mut writer = Writer { out, events, attr_size: attr_size as u64, attrs_start, data_size: 0 };
+        let mut writer = Writer {
+            out,
+            events,
+            attr_size: attr_size as u64,
+            attrs_start,
+            data_size: 0,
+        };
         writer.write_header(0)?;
         writer.out.write_all(&[ids, attrs].concat())?;
         Ok(writer)
@@ -75,7 +91,9 @@ impl<W: Write + Seek> Writer<W> {
             offset += body.len() as u64;
         }
         self.out.write_all(&table)?;
-        features.iter().try_for_each(|(_, body)| self.out.write_all(body))?;
+        features
+            .iter()
+            .try_for_each(|(_, body)| self.out.write_all(body))?;
         self.out.rewind()?;
         self.write_header(features.iter().map(|(id, _)| 1 << id).sum())?;
         self.out.flush()?;
@@ -89,7 +107,15 @@ impl<W: Write + Seek> Writer<W> {
     fn write_header(&mut self, feature_bits: u64) -> io::Result<()> {
         let mut header = Vec::new();
         put(&mut header, &[MAGIC, FILE_HEADER_SIZE, self.attr_size + 16]);
-        put(&mut header, &[self.attrs_start, self.data_start() - self.attrs_start, self.data_start(), self.data_size]);
+        put(
+            &mut header,
+            &[
+                self.attrs_start,
+                self.data_start() - self.attrs_start,
+                self.data_start(),
+                self.data_size,
+            ],
+        );
         put(&mut header, &[0, 0, feature_bits, 0, 0, 0]);
         self.out.write_all(&header)
     }
@@ -97,29 +123,55 @@ impl<W: Write + Seek> Writer<W> {
     /// The sections that there is something to put in, in order of their ids.
     fn features(&self, info: &Info) -> Vec<(u32, Vec<u8>)> {
         let has_branches = |event: &EventDescription| {
-            Event::parse(&event.attr, Order::Little).is_some_and(|event| event.has(field::BRANCH_STACK))
+            Event::parse(&event.attr, Order::Little)
+                .is_some_and(|event| event.has(field::BRANCH_STACK))
         };
         let words = info.command.iter().flat_map(|word| string(word));
-        let command = (info.command.len() as u32).to_le_bytes().into_iter().chain(words).collect();
+        let command = (info.command.len() as u32)
+            .to_le_bytes()
+            .into_iter()
+            .chain(words)
+            .collect();
         let features = [
-            (feature::TRACING_DATA, Some(info.tracing.clone()).filter(|section| !section.is_empty())),
-            (feature::BUILD_ID, Some(build_ids(info)).filter(|section| !section.is_empty())),
+            (
+                feature::TRACING_DATA,
+                Some(info.tracing.clone()).filter(|section| !section.is_empty()),
+            ),
+            (
+                feature::BUILD_ID,
+                Some(build_ids(info)).filter(|section| !section.is_empty()),
+            ),
             (feature::HOSTNAME, info.host.as_deref().map(string)),
             (feature::OS_RELEASE, info.kernel.as_deref().map(string)),
             (feature::VERSION, info.recorder.as_deref().map(string)),
             (feature::ARCH, info.arch.as_deref().map(string)),
-            (feature::CPU_COUNT, info.cpus.map(|count| pair(count, count).to_le_bytes().to_vec())),
+            (
+                feature::CPU_COUNT,
+                info.cpus
+                    .map(|count| pair(count, count).to_le_bytes().to_vec()),
+            ),
             (feature::CPU_NAME, info.cpu.as_deref().map(string)),
             (feature::CPU_ID, info.cpu_id.as_deref().map(string)),
-            (feature::COMMAND, Some(command).filter(|_| !info.command.is_empty())),
+            (
+                feature::COMMAND,
+                Some(command).filter(|_| !info.command.is_empty()),
+            ),
             (feature::EVENT_NAMES, Some(self.event_names())),
-            (feature::BRANCH_STACK, self.events.iter().any(has_branches).then(Vec::new)),
+            (
+                feature::BRANCH_STACK,
+                self.events.iter().any(has_branches).then(Vec::new),
+            ),
         ];
-        features.into_iter().filter_map(|(id, body)| Some((id, body?))).collect()
+        features
+            .into_iter()
+            .filter_map(|(id, body)| Some((id, body?)))
+            .collect()
     }
 
     fn event_names(&self) -> Vec<u8> {
-        let mut out = pair(self.events.len() as u32, self.attr_size as u32).to_le_bytes().to_vec();
+        let mut out = pair(self.events.len() as u32, self.attr_size as u32)
+            .to_le_bytes()
+            .to_vec();
         for event in &self.events {
             out.extend_from_slice(&event.attr);
             out.extend((event.ids.len() as u32).to_le_bytes());
@@ -134,14 +186,23 @@ fn build_ids(info: &Info) -> Vec<u8> {
     const HOST_MACHINE: u32 = u32::MAX;
     let mut out = Vec::new();
     for file in &info.build_ids {
-        let mode = if file.kernel { misc::KERNEL } else { misc::USER };
-        record(&mut out, kind::BUILD_ID, mode | misc::BUILD_ID_SIZE, |out| {
-            let (id, size) = padded(Some(&file.build_id));
-            out.extend(HOST_MACHINE.to_le_bytes());
-            out.extend(id);
-            out.extend([size, 0, 0, 0]);
-            put_text(out, file.path.as_bytes());
-        });
+        let mode = if file.kernel {
+            misc::KERNEL
+        } else {
+            misc::USER
+        };
+        record(
+            &mut out,
+            kind::BUILD_ID,
+            mode | misc::BUILD_ID_SIZE,
+            |out| {
+                let (id, size) = padded(Some(&file.build_id));
+                out.extend(HOST_MACHINE.to_le_bytes());
+                out.extend(id);
+                out.extend([size, 0, 0, 0]);
+                put_text(out, file.path.as_bytes());
+            },
+        );
     }
     out
 }

@@ -27,11 +27,22 @@ impl Unpacker {
     pub fn new() -> Self {
         let mut decoder = FrameDecoder::new();
         decoder.set_max_window_size(MAX_WINDOW);
-        Unpacker { decoder, pending: Vec::new(), has_checksum: false, packed: 0, unpacked: 0, fault: None }
+        Unpacker {
+            decoder,
+            pending: Vec::new(),
+            has_checksum: false,
+            packed: 0,
+            unpacked: 0,
+            fault: None,
+        }
     }
 
     /// Unpacks block by block, so that memory stays flat. The decoder holds back its window until the end.
-    pub fn feed(&mut self, bytes: &[u8], mut take: impl FnMut(&[u8]) -> Result<(), Error>) -> Result<(), Error> {
+    pub fn feed(
+        &mut self,
+        bytes: &[u8],
+        mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         if self.fault.is_some() {
             return Ok(());
         }
@@ -55,16 +66,25 @@ impl Unpacker {
     }
 
     /// Hands over what the decoder held back, and tells what was wrong with the frame.
-    pub fn finish(mut self, take: impl FnOnce(&[u8]) -> Result<(), Error>) -> Result<Option<Warning>, Error> {
+    pub fn finish(
+        mut self,
+        take: impl FnOnce(&[u8]) -> Result<(), Error>,
+    ) -> Result<Option<Warning>, Error> {
         let blocks = BlockDecodingStrategy::All;
         // After a damaged block the decoder's last output is not to be trusted.
         if self.fault.is_none()
             && !self.decoder.is_finished()
-            && self.decoder.decode_blocks(&CLOSING_BLOCK[..], blocks).is_ok()
+            && self
+                .decoder
+                .decode_blocks(&CLOSING_BLOCK[..], blocks)
+                .is_ok()
         {
             take(&self.collect()?)?;
         }
-        Ok(self.fault.or((!self.pending.is_empty()).then_some(Warning::PartialRecord(self.pending.len() as u64))))
+        Ok(self
+            .fault
+            .or((!self.pending.is_empty())
+                .then_some(Warning::PartialRecord(self.pending.len() as u64))))
     }
 
     /// Reads a frame header or a block, if `input` has a whole one.
@@ -76,14 +96,20 @@ impl Unpacker {
             self.has_checksum = input[4] & 4 != 0;
             return self.decoder.reset(input).map(|()| true);
         }
-        let Some(&[low, middle, high]) = input.first_chunk() else { return Ok(false) };
+        let Some(&[low, middle, high]) = input.first_chunk() else {
+            return Ok(false);
+        };
         let header = u32::from_le_bytes([low, middle, high, 0]) as usize;
         let (is_last, repeats_one_byte) = (header & 1 == 1, header >> 1 & 3 == 1);
-        let size = 3 + if repeats_one_byte { 1 } else { header >> 3 } + 4 * usize::from(is_last && self.has_checksum);
+        let size = 3
+            + if repeats_one_byte { 1 } else { header >> 3 }
+            + 4 * usize::from(is_last && self.has_checksum);
         if input.len() < size {
             return Ok(false);
         }
-        self.decoder.decode_blocks(input, BlockDecodingStrategy::UptoBlocks(1)).map(|_| true)
+        self.decoder
+            .decode_blocks(input, BlockDecodingStrategy::UptoBlocks(1))
+            .map(|_| true)
     }
 
     fn collect(&mut self) -> Result<Vec<u8>, Error> {

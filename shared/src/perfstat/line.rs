@@ -37,59 +37,90 @@ pub struct Reading<'a> {
 impl Line<'_> {
     /// A count's form, and whether it has a time.
     pub fn shape(&self) -> Option<(Form, bool)> {
-        if let Line::Reading(reading) = self { Some((reading.form, reading.time.is_some())) } else { None }
+        if let Line::Reading(reading) = self {
+            Some((reading.form, reading.time.is_some()))
+        } else {
+            None
+        }
     }
 
     pub fn is_sure(&self) -> bool {
-        matches!(self, Line::Reading(Reading { sure: true, .. }) | Line::Elapsed(_))
+        matches!(
+            self,
+            Line::Reading(Reading { sure: true, .. }) | Line::Elapsed(_)
+        )
     }
 }
 
 impl<'a> Reading<'a> {
     /// Puts it in the scope of a cgroup.
     pub fn in_cgroup(&mut self, cgroup: &'a str) {
-        self.scope = Some(self.scope.take().map_or(cgroup.into(), |scope| format!("{scope} {cgroup}").into()));
+        self.scope = Some(
+            self.scope
+                .take()
+                .map_or(cgroup.into(), |scope| format!("{scope} {cgroup}").into()),
+        );
     }
 }
 
 /// Whether a field stands where a number would.
 pub fn is_no_count(field: &str) -> bool {
-    ["<not counted>", "<not supported>"].iter().any(|mark| mark.eq_ignore_ascii_case(field))
+    ["<not counted>", "<not supported>"]
+        .iter()
+        .any(|mark| mark.eq_ignore_ascii_case(field))
 }
 
 /// The seconds in an interval's stamp. perf writes these with a point in every locale, and a spreadsheet may not.
 pub fn time(field: &str) -> Option<f64> {
     let (whole, fraction) = field.trim().split_once(['.', ','])?;
     let digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    (digits(whole) && digits(fraction))
-        .then(|| field.trim().parse().or_else(|_| [whole, ".", fraction].concat().parse()).ok())?
+    (digits(whole) && digits(fraction)).then(|| {
+        field
+            .trim()
+            .parse()
+            .or_else(|_| [whole, ".", fraction].concat().parse())
+            .ok()
+    })?
 }
 
 /// Whether a field is surely an interval's stamp: it has nine decimals, and no count has.
 pub fn is_stamp(field: &str) -> bool {
-    field.rsplit_once('.').is_some_and(|(_, fraction)| fraction.len() == 9)
+    field
+        .rsplit_once('.')
+        .is_some_and(|(_, fraction)| fraction.len() == 9)
 }
 
 /// A line without what the program had begun it with, such as the dots of its progress. perf's part starts with an
 /// object, or with a stamp whose seconds are padded to six places.
 pub fn without_progress(written: &str) -> &str {
     let is_stamp_at = |start: usize| {
-        let Some(([seconds @ .., b'.'], rest)) = written.as_bytes()[start..].split_first_chunk::<7>() else {
+        let Some(([seconds @ .., b'.'], rest)) =
+            written.as_bytes()[start..].split_first_chunk::<7>()
+        else {
             return false;
         };
-        let digits = |bytes: &[u8]| bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let digits = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .take_while(|byte| byte.is_ascii_digit())
+                .count()
+        };
         let whole = seconds.trim_ascii_start();
         (1..6).contains(&whole.len()) && digits(whole) == whole.len() && digits(rest) == 9
     };
-    let mut stamps = memchr::memchr_iter(b'.', written.as_bytes()).filter_map(|point| point.checked_sub(6));
-    let start = stamps.find(|&start| is_stamp_at(start)).filter(|&start| start == 0 || !written.contains("{\""));
+    let mut stamps =
+        memchr::memchr_iter(b'.', written.as_bytes()).filter_map(|point| point.checked_sub(6));
+    let start = stamps
+        .find(|&start| is_stamp_at(start))
+        .filter(|&start| start == 0 || !written.contains("{\""));
     &written[start.or_else(|| written.find("{\"interval\"")).unwrap_or(0)..]
 }
 
 /// Whether a field names several CPUs (`S0`, `S0-D0-C1`, `N1`), so that their number follows it.
 pub fn is_aggregate(field: &str) -> bool {
     let part = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphabetic()) && part.ends_with(|c: char| c.is_ascii_digit())
+        part.starts_with(|c: char| c.is_ascii_alphabetic())
+            && part.ends_with(|c: char| c.is_ascii_digit())
     };
     let mut letters = field.chars();
     matches!(letters.next(), Some('S' | 'N' | 's' | 'n'))
@@ -99,12 +130,17 @@ pub fn is_aggregate(field: &str) -> bool {
 
 /// Whether a field names one CPU.
 pub fn is_cpu(field: &str) -> bool {
-    field.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("CPU")) && field[3..].parse::<u32>().is_ok()
+    field
+        .get(..3)
+        .is_some_and(|start| start.eq_ignore_ascii_case("CPU"))
+        && field[3..].parse::<u32>().is_ok()
 }
 
 /// Whether a field could be a thread, which perf writes as its name, a dash and its id.
 pub fn is_thread(field: &str) -> bool {
-    field.rsplit_once('-').is_some_and(|(name, id)| !name.is_empty() && id.parse::<u32>().is_ok())
+    field
+        .rsplit_once('-')
+        .is_some_and(|(name, id)| !name.is_empty() && id.parse::<u32>().is_ok())
         && field.parse::<f64>().is_err()
 }
 
@@ -120,8 +156,13 @@ pub fn is_event(field: &str) -> bool {
 pub fn without_colours(text: &str) -> Cow<'_, str> {
     fn after_sequence(part: &str) -> &str {
         let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || ";?".contains(c));
-        rest.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(rest)
+        rest.strip_prefix(|c: char| c.is_ascii_alphabetic())
+            .unwrap_or(rest)
     }
-    let Some(start) = memchr::memmem::find(text.as_bytes(), b"\x1b[") else { return text.into() };
-    std::iter::once(&text[..start]).chain(text[start..].split("\x1b[").map(after_sequence)).collect()
+    let Some(start) = memchr::memmem::find(text.as_bytes(), b"\x1b[") else {
+        return text.into();
+    };
+    std::iter::once(&text[..start])
+        .chain(text[start..].split("\x1b[").map(after_sequence))
+        .collect()
 }

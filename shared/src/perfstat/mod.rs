@@ -40,9 +40,13 @@ pub enum StatError {
         "no counts found. Expected what `perf stat` writes to standard error or to -o FILE, as text, with -x or with -j"
     )]
     NoCounts,
-    #[error("this has metrics but no counts, as `perf stat --metric-only` prints. Run it without that flag")]
+    #[error(
+        "this has metrics but no counts, as `perf stat --metric-only` prints. Run it without that flag"
+    )]
     MetricsOnly,
-    #[error("this is a perf.data, not the output of `perf stat`. `pmuscope branches` and the Branches page read it")]
+    #[error(
+        "this is a perf.data, not the output of `perf stat`. `pmuscope branches` and the Branches page read it"
+    )]
     Recording,
     #[error(
         "line {line}: `{number}` could be a whole number or a fraction, and no other line tells. Run perf with LC_ALL=C"
@@ -51,7 +55,11 @@ pub enum StatError {
     #[error(
         "line {line}: `{number}` is not a number with `{decimal}` as its decimal mark, which the lines around it have"
     )]
-    BadNumber { line: usize, number: String, decimal: char },
+    BadNumber {
+        line: usize,
+        number: String,
+        decimal: char,
+    },
     #[error(
         "line {0} has the fields of a count, but a number or the event's name is not as perf writes it. A spreadsheet may have changed it"
     )]
@@ -76,21 +84,31 @@ pub fn parse(text: &str) -> Result<Vec<StatRun>, StatError> {
     }
     match runs.is_empty() {
         false => Ok(runs),
-        true if text.contains("Performance counter stats") && text.contains(['%', '#']) => Err(StatError::MetricsOnly),
+        true if text.contains("Performance counter stats") && text.contains(['%', '#']) => {
+            Err(StatError::MetricsOnly)
+        }
         true => Err(StatError::NoCounts),
     }
 }
 
 /// Fails if a file that begins with `start` is a perf.data, which is the likeliest wrong file.
 pub fn refuse_recording(start: &[u8]) -> Result<(), StatError> {
-    if start.starts_with(b"PERFILE2") { Err(StatError::Recording) } else { Ok(()) }
+    if start.starts_with(b"PERFILE2") {
+        Err(StatError::Recording)
+    } else {
+        Ok(())
+    }
 }
 
 fn runs<'a>(text: &'a str, reader: &mut separated::Reader<'a>) -> Result<Vec<StatRun>, StatError> {
     // Lines that merely look like counts are the program's own, if perf's are plain to see elsewhere.
     let is_perf_seen = LazyCell::new(|| blocks(text).any(|block| block.is_perfs()));
     let is_wanted = |block: &Block| block.is_perfs() || !*is_perf_seen;
-    let any_decimal = LazyCell::new(|| blocks(text).filter(is_wanted).find_map(|block| block.decimal()));
+    let any_decimal = LazyCell::new(|| {
+        blocks(text)
+            .filter(is_wanted)
+            .find_map(|block| block.decimal())
+    });
     let mut runs = Runs::default();
     for block in blocks(text) {
         if !is_wanted(&block) {
@@ -104,7 +122,9 @@ fn runs<'a>(text: &'a str, reader: &mut separated::Reader<'a>) -> Result<Vec<Sta
             if table.has_ended_before(&line) {
                 runs.add(std::mem::take(&mut table));
             }
-            table.add(line, |text, kind| numbers::read(text, kind, || *decimal, number))?;
+            table.add(line, |text, kind| {
+                numbers::read(text, kind, || *decimal, number)
+            })?;
             runs.check_room(&table)?;
         }
         runs.add(table);
@@ -130,15 +150,27 @@ impl Runs {
             ("rows", self.rows + rows, MOST_ROWS),
             ("rows times events", self.cells + rows * events, MOST_CELLS),
         ];
-        let past = sizes.into_iter().find(|(_, size, most)| rows > 0 && size > most);
-        past.map_or(Ok(()), |(what, _, most)| Err(StatError::TooMany { what, most }))
+        let past = sizes
+            .into_iter()
+            .find(|(_, size, most)| rows > 0 && size > most);
+        past.map_or(Ok(()), |(what, _, most)| {
+            Err(StatError::TooMany { what, most })
+        })
     }
 
     fn add(&mut self, table: Table) {
         let (rows, events) = table.size();
-        (self.cells, self.rows, self.events) = (self.cells + rows * events, self.rows + rows, self.events + events);
+        (self.cells, self.rows, self.events) = (
+            self.cells + rows * events,
+            self.rows + rows,
+            self.events + events,
+        );
         let Some(run) = table.finish() else { return };
-        match self.finished.last_mut().filter(|last| summary::repeats(&run.counts, &last.counts)) {
+        match self
+            .finished
+            .last_mut()
+            .filter(|last| summary::repeats(&run.counts, &last.counts))
+        {
             Some(last) => last.subject = run.subject,
             None => self.finished.push(run),
         }

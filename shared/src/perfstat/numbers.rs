@@ -4,14 +4,18 @@ use super::StatError;
 use super::line::{Form, Line};
 
 /// What locales put between thousands, besides a point or a comma. The last is a byte that was not UTF-8.
-const GROUP_MARKS: [char; 8] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '٬', '\u{fffd}'];
+const GROUP_MARKS: [char; 8] = [
+    ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '٬', '\u{fffd}',
+];
 
 /// Whether `text` is digits with marks between them.
 pub fn is_number(text: &str) -> bool {
     let digit = |c: char| c.is_ascii_digit();
     text.starts_with(digit)
         && text.ends_with(digit)
-        && text.chars().all(|c| digit(c) || ".,".contains(c) || GROUP_MARKS.contains(&c))
+        && text
+            .chars()
+            .all(|c| digit(c) || ".,".contains(c) || GROUP_MARKS.contains(&c))
 }
 
 /// The mark between a number's whole part and its fraction.
@@ -33,12 +37,19 @@ impl Decimal {
     /// `None` for `1,234`, `1.234` and `1234`.
     fn of(number: &str) -> Option<Self> {
         let at = number.rfind(['.', ','])?;
-        let (whole, mark, rest) = (&number[..at], char::from(number.as_bytes()[at]), &number[at + 1..]);
+        let (whole, mark, rest) = (
+            &number[..at],
+            char::from(number.as_bytes()[at]),
+            &number[at + 1..],
+        );
         if whole.contains(mark) {
             return Some(Decimal(if mark == '.' { ',' } else { '.' }));
         }
-        (rest.len() != 3 || whole.len() > 3 || whole == "0" || !whole.bytes().all(|byte| byte.is_ascii_digit()))
-            .then_some(Decimal(mark))
+        (rest.len() != 3
+            || whole.len() > 3
+            || whole == "0"
+            || !whole.bytes().all(|byte| byte.is_ascii_digit()))
+        .then_some(Decimal(mark))
     }
 }
 
@@ -54,9 +65,20 @@ pub enum Kind {
 }
 
 /// The value of `text`, which stands in `line`. `around` gives the mark of the lines around it, and is rarely needed.
-pub fn read(text: &str, kind: Kind, around: impl Fn() -> Option<Decimal>, line: usize) -> Result<f64, StatError> {
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || (byte == b'.' && kind == Kind::Ungrouped));
-    if let Some(value) = is_plain.then(|| text.parse().ok()).flatten().filter(|value: &f64| value.is_finite()) {
+pub fn read(
+    text: &str,
+    kind: Kind,
+    around: impl Fn() -> Option<Decimal>,
+    line: usize,
+) -> Result<f64, StatError> {
+    let is_plain = text
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || (byte == b'.' && kind == Kind::Ungrouped));
+    if let Some(value) = is_plain
+        .then(|| text.parse().ok())
+        .flatten()
+        .filter(|value: &f64| value.is_finite())
+    {
         return Ok(value);
     }
     let (marks, has_comma) = (text.matches(['.', ',']).count(), text.contains(','));
@@ -67,13 +89,36 @@ pub fn read(text: &str, kind: Kind, around: impl Fn() -> Option<Decimal>, line: 
         (_, Some(Decimal(mark))) => mark,
         (Kind::Whole, None) if has_comma => '.',
         (Kind::Whole, None) => ',',
-        (_, None) => around().ok_or_else(|| StatError::AmbiguousNumber { line, number: text.into() })?.0,
+        (_, None) => {
+            around()
+                .ok_or_else(|| StatError::AmbiguousNumber {
+                    line,
+                    number: text.into(),
+                })?
+                .0
+        }
     };
     let (whole, fraction) = text.split_once(decimal).unwrap_or((text, "0"));
     // India groups by two, and some of East Asia by four.
     let is_group = |group: &str| (2..=4).contains(&group.len());
-    let sound = whole.split(|c: char| !c.is_ascii_digit()).filter(|group| !group.is_empty()).skip(1).all(is_group);
-    let digits: String = whole.chars().filter(char::is_ascii_digit).chain(['.']).chain(fraction.chars()).collect();
-    let value = digits.parse().ok().filter(|value: &f64| sound && value.is_finite());
-    value.ok_or_else(|| StatError::BadNumber { line, number: text.into(), decimal })
+    let sound = whole
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|group| !group.is_empty())
+        .skip(1)
+        .all(is_group);
+    let digits: String = whole
+        .chars()
+        .filter(char::is_ascii_digit)
+        .chain(['.'])
+        .chain(fraction.chars())
+        .collect();
+    let value = digits
+        .parse()
+        .ok()
+        .filter(|value: &f64| sound && value.is_finite());
+    value.ok_or_else(|| StatError::BadNumber {
+        line,
+        number: text.into(),
+        decimal,
+    })
 }

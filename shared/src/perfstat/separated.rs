@@ -27,7 +27,10 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Reads the line numbered `number`, with the separator of the line before if that fits.
     pub fn reading(&mut self, written: &'a str, number: usize) -> Option<Reading<'a>> {
-        if let Some(reading) = self.separator.and_then(|known| from_fields(&fields(written, known), known)) {
+        if let Some(reading) = self
+            .separator
+            .and_then(|known| from_fields(&fields(written, known), known))
+        {
             return Some(reading);
         }
         for separator in candidates(written) {
@@ -38,9 +41,15 @@ impl<'a> Reader<'a> {
                 self.shapes.insert(shape);
                 return Some(reading);
             }
-            let is_percent =
-                |field: &str| is_number(field) && field.rsplit_once(['.', ',']).is_some_and(|(_, end)| end.len() == 2);
-            let has_times = fields.windows(3).any(|it| line::is_event(it[0]) && is_number(it[1]) && is_percent(it[2]));
+            let is_percent = |field: &str| {
+                is_number(field)
+                    && field
+                        .rsplit_once(['.', ','])
+                        .is_some_and(|(_, end)| end.len() == 2)
+            };
+            let has_times = fields
+                .windows(3)
+                .any(|it| line::is_event(it[0]) && is_number(it[1]) && is_percent(it[2]));
             if has_times && separator != " " {
                 self.suspects.entry(shape).or_insert(number);
             }
@@ -50,15 +59,25 @@ impl<'a> Reader<'a> {
 
     /// The first line that has the shape of the counts, but is none. With `alone`, no counts were found at all.
     pub fn damaged_line(&self, alone: bool) -> Option<usize> {
-        self.suspects.iter().filter(|(shape, _)| alone || self.shapes.contains(shape)).map(|(_, number)| *number).min()
+        self.suspects
+            .iter()
+            .filter(|(shape, _)| alone || self.shapes.contains(shape))
+            .map(|(_, number)| *number)
+            .min()
     }
 }
 
 /// A line's fields. A spreadsheet may have quoted some, and put empty ones before them.
 fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut fields, mut rest) = (Vec::with_capacity(12), Some(written.trim_start_matches(' ')));
+    let (mut fields, mut rest) = (
+        Vec::with_capacity(12),
+        Some(written.trim_start_matches(' ')),
+    );
     while let Some(text) = rest.filter(|_| fields.len() <= MOST_FIELDS) {
-        let quoted = text.strip_prefix('"').and_then(|inside| inside.find('"')).map_or(0, |length| length + 2);
+        let quoted = text
+            .strip_prefix('"')
+            .and_then(|inside| inside.find('"'))
+            .map_or(0, |length| length + 2);
         let end = find(&text[quoted..], separator).map(|at| quoted + at);
         let field = text[..end.unwrap_or(text.len())].trim().trim_matches('"');
         fields.extend(Some(field).filter(|field| !field.is_empty() || !fields.is_empty()));
@@ -77,14 +96,25 @@ fn find(text: &str, separator: &str) -> Option<usize> {
 
 /// Fields that were one before they were split at the separator.
 fn joined<'a>(fields: &[&'a str], separator: &str) -> Cow<'a, str> {
-    if let [only] = fields { (*only).into() } else { fields.join(separator).into() }
+    if let [only] = fields {
+        (*only).into()
+    } else {
+        fields.join(separator).into()
+    }
 }
 
 /// The run time is all digits and the percentage follows it, so the separator is among what stands between two digits.
 fn candidates(written: &str) -> Vec<&str> {
     let mut found = Vec::new();
-    for between in written.split(|c: char| c.is_ascii_digit()).filter(|it| (1..=8).contains(&it.len()) && *it != ".") {
-        let between = if between.len() > 1 { between.trim_matches('"') } else { between };
+    for between in written
+        .split(|c: char| c.is_ascii_digit())
+        .filter(|it| (1..=8).contains(&it.len()) && *it != ".")
+    {
+        let between = if between.len() > 1 {
+            between.trim_matches('"')
+        } else {
+            between
+        };
         if !between.is_empty() && !found.contains(&between) && found.len() < 16 {
             found.push(between);
         }
@@ -99,7 +129,11 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
         return None;
     }
     let is_value = |field: &str| is_number(field) || line::is_no_count(field);
-    let mut reading = Reading { form: Form::Separated, sure: true, ..Reading::default() };
+    let mut reading = Reading {
+        form: Form::Separated,
+        sure: true,
+        ..Reading::default()
+    };
     let mut rest = fields;
     if rest[0] == "summary" {
         rest = &rest[1..];
@@ -113,7 +147,10 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
         // With decimal commas and no interval, the first two fields are one count, and a unit follows.
         let is_split_count = separator == "," && rest[1].len() == 2 && !rest[0].contains('.');
         if !is_split_count {
-            (reading.time, rest) = (Some(line::time(rest[0]).or_else(|| rest[0].parse().ok())?), &rest[1..]);
+            (reading.time, rest) = (
+                Some(line::time(rest[0]).or_else(|| rest[0].parse().ok())?),
+                &rest[1..],
+            );
         }
     }
     match rest {
@@ -121,24 +158,34 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
             (reading.scope, reading.cpus, rest) = (Some((*cpu).into()), Some(1), tail)
         }
         [scope, cpus, tail @ ..] if line::is_aggregate(scope) => {
-            (reading.scope, reading.cpus, rest) = (Some((*scope).into()), Some(cpus.parse().ok()?), tail);
+            (reading.scope, reading.cpus, rest) =
+                (Some((*scope).into()), Some(cpus.parse().ok()?), tail);
         }
         [first, ..] if !is_value(first) => {
-            let (thread, tail) = rest.split_at(rest.iter().position(|field| line::is_thread(field))? + 1);
+            let (thread, tail) =
+                rest.split_at(rest.iter().position(|field| line::is_thread(field))? + 1);
             (reading.scope, rest) = (Some(joined(thread, separator)), tail);
         }
         _ => {}
     }
 
     let (value, rest) = number(rest, separator).filter(|(value, _)| is_value(value))?;
-    let (unit, rest) = rest.split_first().filter(|(unit, _)| !unit.starts_with(|c: char| c.is_ascii_digit()))?;
+    let (unit, rest) = rest
+        .split_first()
+        .filter(|(unit, _)| !unit.starts_with(|c: char| c.is_ascii_digit()))?;
     // A name with terms runs to its second slash.
-    let length =
-        (1..=rest.len()).find(|&length| rest[..length].iter().map(|it| it.matches('/').count()).sum::<usize>() != 1)?;
+    let length = (1..=rest.len()).find(|&length| {
+        rest[..length]
+            .iter()
+            .map(|it| it.matches('/').count())
+            .sum::<usize>()
+            != 1
+    })?;
     let (event, mut rest) = rest.split_at(length);
     (reading.value, reading.unit, reading.event) = (value, unit, joined(event, separator));
-    if let Some((cgroup, tail)) =
-        rest.split_first().filter(|(field, _)| !field.starts_with(|c: char| c.is_ascii_digit()))
+    if let Some((cgroup, tail)) = rest
+        .split_first()
+        .filter(|(field, _)| !field.starts_with(|c: char| c.is_ascii_digit()))
     {
         if !cgroup.is_empty() {
             reading.in_cgroup(cgroup);
@@ -148,7 +195,9 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
     if let Some(spread) = rest.iter().take(2).position(|field| field.ends_with('%')) {
         rest = &rest[spread + 1..];
     }
-    let (_, rest) = rest.split_first().filter(|(run_time, _)| is_number(run_time))?;
+    let (_, rest) = rest
+        .split_first()
+        .filter(|(run_time, _)| is_number(run_time))?;
     let (running, _) = number(rest, separator).filter(|(running, _)| is_number(running))?;
     reading.running = Some(running);
     line::is_event(&reading.event).then_some(reading)

@@ -9,7 +9,9 @@ use super::line::{self, Line, Reading};
 use super::numbers::is_number;
 
 /// Units that may stand between a count and its event.
-const UNITS: [&str; 12] = ["msec", "ns", "us", "ms", "s", "Joules", "MiB", "KiB", "KB", "MB", "Bytes", "C"];
+const UNITS: [&str; 12] = [
+    "msec", "ns", "us", "ms", "s", "Joules", "MiB", "KiB", "KB", "MB", "Bytes", "C",
+];
 
 // Every line is searched for these.
 static COMMAND: LazyLock<Finder> = LazyLock::new(|| Finder::new("perf stat "));
@@ -18,11 +20,16 @@ static SECONDS: LazyLock<Finder> = LazyLock::new(|| Finder::new(" seconds "));
 /// A line after which a new run begins: perf's heading, which has a subject, or a prompt.
 pub fn heading(written: &str) -> Option<Option<&str>> {
     let line = written.trim();
-    let starts =
-        |start: &str| line.get(..start.len()).filter(|it| it.eq_ignore_ascii_case(start)).map(|_| &line[start.len()..]);
+    let starts = |start: &str| {
+        line.get(..start.len())
+            .filter(|it| it.eq_ignore_ascii_case(start))
+            .map(|_| &line[start.len()..])
+    };
     if let Some(subject) = starts("Performance counter stats for ") {
         let subject = subject.trim_end_matches(':');
-        let quoted = subject.strip_prefix('\'').and_then(|rest| rest.rsplit_once('\''));
+        let quoted = subject
+            .strip_prefix('\'')
+            .and_then(|rest| rest.rsplit_once('\''));
         return Some(Some(quoted.map_or(subject, |(inside, _)| inside)));
     }
     (starts("# started on ").is_some() || COMMAND.find(line.as_bytes()).is_some()).then_some(None)
@@ -31,7 +38,11 @@ pub fn heading(written: &str) -> Option<Option<&str>> {
 /// One of the times at the end of a run.
 pub fn closing_time(written: &str) -> Option<Line<'_>> {
     let (before, after) = written.split_at(SECONDS.find(written.as_bytes())?);
-    let seconds = before.split(" +-").next().map(str::trim).filter(|seconds| is_number(seconds))?;
+    let seconds = before
+        .split(" +-")
+        .next()
+        .map(str::trim)
+        .filter(|seconds| is_number(seconds))?;
     match after.split_whitespace().nth(1)? {
         "time" => Some(Line::Elapsed(seconds)),
         "user" => Some(Line::CpuTime("user_time", seconds)),
@@ -60,7 +71,14 @@ pub fn reading(written: &str) -> Option<Reading<'_>> {
         [unit, event] if event.contains(['/', '_', '.']) => (unit, event, None),
         _ => return None,
     };
-    (reading.unit, reading.event) = (unit, if pmu.is_empty() { event.into() } else { [event, pmu].concat().into() });
+    (reading.unit, reading.event) = (
+        unit,
+        if pmu.is_empty() {
+            event.into()
+        } else {
+            [event, pmu].concat().into()
+        },
+    );
     cgroup.inspect(|cgroup| reading.in_cgroup(cgroup));
     line::is_event(&reading.event).then_some(reading)
 }
@@ -70,7 +88,9 @@ pub fn later_share<'a>(following: impl Iterator<Item = &'a str>) -> Option<Cow<'
     let further_metric = |written: &'a str| {
         let (reading, rest) = margins(written)?;
         let (first, after) = word(rest);
-        let is_scope = line::is_cpu(rest) || line::is_thread(rest) || (line::is_aggregate(first) && is_number(after));
+        let is_scope = line::is_cpu(rest)
+            || line::is_thread(rest)
+            || (line::is_aggregate(first) && is_number(after));
         (rest.is_empty() || rest.starts_with('#') || is_scope).then_some(reading.running)
     };
     following.map_while(further_metric).flatten().next()
@@ -81,7 +101,9 @@ fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
     let mut reading = Reading::default();
     let mut rest = written.trim();
     while let Some((before, note)) = rest.strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
-        let Some(share) = note.trim().strip_suffix('%') else { break };
+        let Some(share) = note.trim().strip_suffix('%') else {
+            break;
+        };
         if is_number(share) {
             reading.running = Some(share.into());
         }
@@ -99,7 +121,8 @@ fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
 }
 
 fn word(text: &str) -> (&str, &str) {
-    text.split_once([' ', '\t']).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+    text.split_once([' ', '\t'])
+        .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
 /// The scope, its number of CPUs, and the rest of the line.
@@ -116,8 +139,12 @@ fn scope(text: &str) -> Option<(Option<&str>, Option<u32>, &str)> {
         return Some((None, None, text));
     }
     // A thread's name may hold spaces, and has at most 15 bytes.
-    let mut ends = text.match_indices(' ').map(|(at, _)| at).take_while(|&at| at < 64);
-    let end = ends.find(|&end| line::is_thread(&text[..end]) && value(text[end..].trim_start()).is_some())?;
+    let mut ends = text
+        .match_indices(' ')
+        .map(|(at, _)| at)
+        .take_while(|&at| at < 64);
+    let end = ends
+        .find(|&end| line::is_thread(&text[..end]) && value(text[end..].trim_start()).is_some())?;
     Some((Some(&text[..end]), None, text[end..].trim_start()))
 }
 
@@ -126,7 +153,8 @@ fn value(text: &str) -> Option<(&str, &str)> {
     let end = if text.starts_with('<') {
         text.find('>')? + 1
     } else {
-        let ends_it = |(at, _): &(usize, &str)| !text[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+        let ends_it =
+            |(at, _): &(usize, &str)| !text[at + 1..].starts_with(|c: char| c.is_ascii_digit());
         text.match_indices([' ', '\t']).find(ends_it)?.0
     };
     let (value, rest) = text.split_at(end);

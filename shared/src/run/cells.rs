@@ -23,7 +23,13 @@ pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
     put(out, interval.end);
     let mut previous = 0;
     for cell in &interval.cells {
-        let Some(Reading { raw, enabled, running, scaled }) = *cell else {
+        let Some(Reading {
+            raw,
+            enabled,
+            running,
+            scaled,
+        }) = *cell
+        else {
             out.push(ABSENT);
             continue;
         };
@@ -42,13 +48,21 @@ pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
 }
 
 /// Fills `interval` from `body`, and appends to `marks`. `None` unless `body` holds exactly so many `cells`.
-pub(super) fn decode(mut body: &[u8], cells: usize, interval: &mut Interval, marks: &mut Vec<Mark>) -> Option<()> {
+pub(super) fn decode(
+    mut body: &[u8],
+    cells: usize,
+    interval: &mut Interval,
+    marks: &mut Vec<Mark>,
+) -> Option<()> {
     interval.end = take(&mut body)?;
     interval.cells.clear();
     let mut enabled = 0;
     for at in 0..cells {
         if at > 0 && at % CELLS_A_MARK == 0 {
-            marks.push(Mark { left: body.len(), enabled });
+            marks.push(Mark {
+                left: body.len(),
+                enabled,
+            });
         }
         interval.cells.push(take_cell(&mut body, &mut enabled)?);
     }
@@ -65,7 +79,10 @@ pub(super) fn decode_part(
     interval.end = take(&mut body)?;
     interval.cells.clear();
     let passed = &marks[..marks.len().min(wanted.start / CELLS_A_MARK)];
-    let Mark { left, mut enabled } = *passed.last().unwrap_or(&Mark { left: body.len(), enabled: 0 });
+    let Mark { left, mut enabled } = *passed.last().unwrap_or(&Mark {
+        left: body.len(),
+        enabled: 0,
+    });
     body = &body[body.len() - left..];
     for _ in passed.len() * CELLS_A_MARK..wanted.start {
         take_cell(&mut body, &mut enabled)?;
@@ -87,10 +104,18 @@ fn take_cell(bytes: &mut &[u8], enabled: &mut u64) -> Option<Option<Reading>> {
     *enabled = enabled.wrapping_add((change >> 1) ^ (change & 1).wrapping_neg());
     let (running, scaled) = match form {
         EXACT => (*enabled, raw),
-        MULTIPLEXED => (take(bytes).filter(|running| running <= enabled)?, take(bytes)?),
+        MULTIPLEXED => (
+            take(bytes).filter(|running| running <= enabled)?,
+            take(bytes)?,
+        ),
         _ => return None,
     };
-    Some(Some(Reading { raw, enabled: *enabled, running, scaled }))
+    Some(Some(Reading {
+        raw,
+        enabled: *enabled,
+        running,
+        scaled,
+    }))
 }
 
 fn put(out: &mut Vec<u8>, mut number: u64) {
@@ -106,7 +131,9 @@ fn take(bytes: &mut &[u8]) -> Option<u64> {
     let (mut number, mut shift) = (0, 0);
     loop {
         // A tenth byte has room for one bit.
-        let byte = *bytes.split_off_first().filter(|&&byte| shift < 63 || byte <= 1)?;
+        let byte = *bytes
+            .split_off_first()
+            .filter(|&&byte| shift < 63 || byte <= 1)?;
         number |= u64::from(byte & 0x7f) << shift;
         if byte < 0x80 {
             return Some(number);

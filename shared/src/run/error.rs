@@ -10,7 +10,9 @@ use crate::text::{bytes, thousands};
 pub enum Error {
     #[error("this is not a pmuscope run: make one with `pmuscope stat -o FILE`")]
     NotARun,
-    #[error("this run has format version {0}, and this pmuscope reads version {VERSION}: use a newer pmuscope")]
+    #[error(
+        "this run has format version {0}, and this pmuscope reads version {VERSION}: use a newer pmuscope"
+    )]
     Version(u32),
     #[error("the run is damaged at byte {offset}: {fault}")]
     Damaged { offset: u64, fault: String },

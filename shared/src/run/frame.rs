@@ -29,16 +29,26 @@ pub(super) struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// Takes the frame at the start of `bytes`, if it is all there. The error says what is wrong with its head.
     pub fn take(bytes: &mut &'a [u8]) -> Result<Option<Self>, String> {
-        let Some(&[kind, length @ ..]) = bytes.first_chunk::<HEAD_BYTES>() else { return Ok(None) };
+        let Some(&[kind, length @ ..]) = bytes.first_chunk::<HEAD_BYTES>() else {
+            return Ok(None);
+        };
         let length = u32::from_le_bytes(length) as usize;
-        let limit = if kind == INTERVAL { MOST_INTERVAL_BYTES } else { MOST_JSON_BYTES };
+        let limit = if kind == INTERVAL {
+            MOST_INTERVAL_BYTES
+        } else {
+            MOST_JSON_BYTES
+        };
         if !kind.is_ascii_alphabetic() {
             return Err(format!("no frame starts with the byte {kind:#04x}"));
         }
         if length > limit {
-            return Err(format!("a frame claims {length} bytes, and the limit is {limit}"));
+            return Err(format!(
+                "a frame claims {length} bytes, and the limit is {limit}"
+            ));
         }
-        Ok(bytes.split_off(..HEAD_BYTES + length).map(|bytes| Frame { kind, bytes }))
+        Ok(bytes
+            .split_off(..HEAD_BYTES + length)
+            .map(|bytes| Frame { kind, bytes }))
     }
 
     pub fn body(&self) -> &'a [u8] {

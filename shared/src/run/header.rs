@@ -49,8 +49,13 @@ pub struct Header {
 impl Header {
     /// What to call the run.
     pub fn title(&self) -> &str {
-        let mut given = [&self.name, &self.command].into_iter().flatten().chain([&self.target]);
-        given.find(|title| !title.trim().is_empty()).map_or("unnamed run", String::as_str)
+        let mut given = [&self.name, &self.command]
+            .into_iter()
+            .flatten()
+            .chain([&self.target]);
+        given
+            .find(|title| !title.trim().is_empty())
+            .map_or("unnamed run", String::as_str)
     }
 }
 
@@ -70,7 +75,9 @@ fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<V
             while let Some(item) = input.next_element()? {
                 if items.len() == MOST_ITEMS {
                     let limit = thousands(MOST_ITEMS as u64);
-                    return Err(de::Error::custom(format_args!("a list is past the limit of {limit} items")));
+                    return Err(de::Error::custom(format_args!(
+                        "a list is past the limit of {limit} items"
+                    )));
                 }
                 items.push(item);
             }

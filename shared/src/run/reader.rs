@@ -1,7 +1,9 @@
 //! Reading a run in chunks of any size.
 
 use super::cells::{self, Mark};
-use super::frame::{ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, PREAMBLE_BYTES, VERSION};
+use super::frame::{
+    ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, PREAMBLE_BYTES, VERSION,
+};
 use super::{Ending, Error, Header, Interval};
 
 /// Room for 4,096 CPUs by 1,000 events.
@@ -28,14 +30,21 @@ impl Reader {
 
     /// Reads the header from a run's first bytes. Also gives the bytes after it, which are to be fed.
     pub fn start(bytes: &[u8]) -> Result<(Header, Reader, &[u8]), Error> {
-        let after_magic = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
+        let after_magic = bytes
+            .strip_prefix(MAGIC)
+            .and_then(<[u8]>::split_first_chunk);
         let (&version, mut rest) = after_magic.ok_or(Error::NotARun)?;
         match u32::from_le_bytes(version) {
             VERSION => {}
             version => return Err(Error::Version(version)),
         }
-        let damaged = |fault| Error::Damaged { offset: PREAMBLE_BYTES as u64, fault };
-        let frame = Frame::take(&mut rest).map_err(damaged)?.filter(|frame| frame.kind == HEADER);
+        let damaged = |fault| Error::Damaged {
+            offset: PREAMBLE_BYTES as u64,
+            fault,
+        };
+        let frame = Frame::take(&mut rest)
+            .map_err(damaged)?
+            .filter(|frame| frame.kind == HEADER);
         let frame = frame.ok_or_else(|| damaged("its header is missing or cut short".into()))?;
         let header: Header = serde_json::from_slice(frame.body()).map_err(Error::Header)?;
         let (scopes, columns) = (header.scopes.len(), header.columns.len());
@@ -45,11 +54,26 @@ impl Reader {
         }
         let offset = (bytes.len() - rest.len()) as u64;
         let (pending, last, marks) = Default::default();
-        Ok((header, Reader { cells, pending, offset, last, marks, ending: None }, rest))
+        Ok((
+            header,
+            Reader {
+                cells,
+                pending,
+                offset,
+                last,
+                marks,
+                ending: None,
+            },
+            rest,
+        ))
     }
 
     /// Takes the next bytes, and calls `each` with every interval that they complete, and with its frame.
-    pub fn feed(&mut self, bytes: &[u8], mut each: impl FnMut(&Interval, &[u8])) -> Result<(), Error> {
+    pub fn feed(
+        &mut self,
+        bytes: &[u8],
+        mut each: impl FnMut(&Interval, &[u8]),
+    ) -> Result<(), Error> {
         self.feed_marked(bytes, |interval, frame, _| each(interval, frame))
     }
 
@@ -69,7 +93,10 @@ impl Reader {
                     each(&self.last, frame.bytes, &self.marks);
                 }
                 ENDING => {
-                    self.ending = Some(serde_json::from_slice(frame.body()).map_err(|fault| self.damaged(fault))?)
+                    self.ending = Some(
+                        serde_json::from_slice(frame.body())
+                            .map_err(|fault| self.damaged(fault))?,
+                    )
                 }
                 HEADER => return Err(self.damaged("it has a second header")),
                 // Later releases may add frames under other letters.
@@ -101,7 +128,10 @@ impl Reader {
         let start = self.last.end;
         self.marks.clear();
         if cells::decode(body, self.cells, &mut self.last, &mut self.marks).is_none() {
-            return Err(self.damaged(format!("an interval does not hold its {} counts", self.cells)));
+            return Err(self.damaged(format!(
+                "an interval does not hold its {} counts",
+                self.cells
+            )));
         }
         if self.last.end < start {
             return Err(self.damaged("an interval ends before the one before it"));
@@ -110,6 +140,9 @@ impl Reader {
     }
 
     fn damaged(&self, fault: impl ToString) -> Error {
-        Error::Damaged { offset: self.offset, fault: fault.to_string() }
+        Error::Damaged {
+            offset: self.offset,
+            fault: fault.to_string(),
+        }
     }
 }

@@ -20,7 +20,12 @@ impl Reading {
     /// The reading of a single counter.
     pub fn new(raw: u64, enabled: u64, running: u64) -> Self {
         let running = running.min(enabled);
-        Reading { raw, enabled, running, scaled: stretch(raw, enabled, running) }
+        Reading {
+            raw,
+            enabled,
+            running,
+            scaled: stretch(raw, enabled, running),
+        }
     }
 
     /// The reading of something that was wanted for this many nanoseconds, and is not known.
@@ -38,8 +43,15 @@ impl Reading {
         if self.starved() {
             return Count::NotCounted;
         }
-        let running = if self.enabled == 0 { 1.0 } else { self.running as f64 / self.enabled as f64 };
-        Count::Counted { value: self.scaled as f64 * scale.unwrap_or(1.0), running }
+        let running = if self.enabled == 0 {
+            1.0
+        } else {
+            self.running as f64 / self.enabled as f64
+        };
+        Count::Counted {
+            value: self.scaled as f64 * scale.unwrap_or(1.0),
+            running,
+        }
     }
 }
 
@@ -73,7 +85,10 @@ impl Sum {
 
     /// The sum, or `None` if nothing was added.
     pub fn reading(self) -> Option<Reading> {
-        self.total.map(|total| Reading { scaled: stretch(total.scaled, total.enabled, self.covered), ..total })
+        self.total.map(|total| Reading {
+            scaled: stretch(total.scaled, total.enabled, self.covered),
+            ..total
+        })
     }
 }
 

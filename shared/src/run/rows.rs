@@ -24,9 +24,19 @@ impl Header {
     /// A table with one row that has a count for each event that was not refused, to bind formulas to before any is taken.
     pub fn expected_counts(&self) -> Counts {
         let count = |column: &Column| column.count(column.refused.is_none().then(Reading::default));
-        let (counts, cpus) =
-            (self.columns.iter().map(count).collect(), self.scopes.first().and_then(|scope| scope.cpus));
-        Counts { rows: vec![Row { duration: Some(1.0), cpus, counts, ..Row::default() }], ..self.counts() }
+        let (counts, cpus) = (
+            self.columns.iter().map(count).collect(),
+            self.scopes.first().and_then(|scope| scope.cpus),
+        );
+        Counts {
+            rows: vec![Row {
+                duration: Some(1.0),
+                cpus,
+                counts,
+                ..Row::default()
+            }],
+            ..self.counts()
+        }
     }
 
     /// A row for each scope, of an interval that began `start` nanoseconds into the run.
@@ -41,14 +51,29 @@ impl Header {
             scope: scope.name.clone(),
             duration: Some((interval.end - start) as f64 / 1e9),
             cpus: scope.cpus,
-            counts: self.columns.iter().zip(cells).map(|(column, &cell)| column.count(cell)).collect(),
+            counts: self
+                .columns
+                .iter()
+                .zip(cells)
+                .map(|(column, &cell)| column.count(cell))
+                .collect(),
         };
-        scopes.iter().zip(interval.cells.chunks(self.columns.len())).map(row).collect()
+        scopes
+            .iter()
+            .zip(interval.cells.chunks(self.columns.len()))
+            .map(row)
+            .collect()
     }
 
     /// The scope that is the sum of all.
     pub(super) fn whole(&self) -> Scope {
-        Scope { name: None, cpus: self.scopes.iter().try_fold(0u32, |sum, scope| sum.checked_add(scope.cpus?)) }
+        Scope {
+            name: None,
+            cpus: self
+                .scopes
+                .iter()
+                .try_fold(0u32, |sum, scope| sum.checked_add(scope.cpus?)),
+        }
     }
 
     /// `interval` with the cells of [`Self::whole`].
@@ -57,7 +82,10 @@ impl Header {
         for cells in interval.cells.chunks(sums.len()) {
             self.accumulate(&mut sums, cells, Axis::Scopes);
         }
-        Interval { end: interval.end, cells: sums.into_iter().map(Sum::reading).collect() }
+        Interval {
+            end: interval.end,
+            cells: sums.into_iter().map(Sum::reading).collect(),
+        }
     }
 
     /// Adds one scope's `cells` to `sums`. Of a column that is a level on `axis`, the last one stands.
@@ -88,7 +116,9 @@ impl Column {
 
     /// How much of it `count` is for each second of `row`. A level has no rate.
     pub fn rate(&self, count: Count, row: &Row) -> Option<f64> {
-        let seconds = row.duration.filter(|&seconds| seconds > 0.0 && self.level_over.is_none())?;
+        let seconds = row
+            .duration
+            .filter(|&seconds| seconds > 0.0 && self.level_over.is_none())?;
         Some(count.value()? * self.seconds_a_unit().unwrap_or(1.0) / seconds)
     }
 

@@ -35,9 +35,15 @@ pub enum Scopes {
 
 impl View {
     /// A row for each interval and scope, as they were counted.
-    pub const STORED: View = View { over_time: true, scopes: Scopes::Each };
+    pub const STORED: View = View {
+        over_time: true,
+        scopes: Scopes::Each,
+    };
     /// A single row.
-    pub const TOTAL: View = View { over_time: false, scopes: Scopes::All };
+    pub const TOTAL: View = View {
+        over_time: false,
+        scopes: Scopes::All,
+    };
 }
 
 /// A run that has been checked. Its sums are made as its bytes arrive, and a clone shares its intervals.
@@ -72,7 +78,10 @@ impl Block {
     fn bodies(&self) -> impl Iterator<Item = (&[u8], &[Mark])> {
         let (mut frames, each) = (self.frames.as_slice(), self.marks.len() / self.intervals);
         (0..self.intervals).map(move |at| {
-            let frame = Frame::take(&mut frames).ok().flatten().expect("the run was checked");
+            let frame = Frame::take(&mut frames)
+                .ok()
+                .flatten()
+                .expect("the run was checked");
             (frame.body(), &self.marks[at * each..][..each])
         })
     }
@@ -86,7 +95,16 @@ impl Run {
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let (header, reader, rest) = Reader::start(bytes.as_ref())?;
         let (stored, summed, totals) = Default::default();
-        let mut run = Run { header, ending: None, intervals: 0, seconds: 0.0, reader, stored, summed, totals };
+        let mut run = Run {
+            header,
+            ending: None,
+            intervals: 0,
+            seconds: 0.0,
+            reader,
+            stored,
+            summed,
+            totals,
+        };
         run.extend(rest)?;
         Ok(run)
     }
@@ -96,7 +114,9 @@ impl Run {
         if self.size() + bytes.len() as u64 > Run::MOST_BYTES {
             return Err(Error::TooLarge);
         }
-        bytes.chunks(BLOCK_BYTES).try_for_each(|block| self.add_block(block))?;
+        bytes
+            .chunks(BLOCK_BYTES)
+            .try_for_each(|block| self.add_block(block))?;
         self.ending = self.reader.ending().cloned();
         self.seconds = self.reader.nanoseconds() as f64 / 1e9;
         Ok(())
@@ -110,11 +130,17 @@ impl Run {
             stored.marks.extend(marks);
             if header.scopes.len() > 1 {
                 summed.intervals += 1;
-                frame::append(&mut summed.frames, INTERVAL, |body| cells::encode(body, &header.sum_scopes(interval)));
+                frame::append(&mut summed.frames, INTERVAL, |body| {
+                    cells::encode(body, &header.sum_scopes(interval))
+                });
             }
             self.totals.resize(interval.cells.len(), Sum::default());
             let columns = header.columns.len();
-            for (sums, cells) in self.totals.chunks_mut(columns).zip(interval.cells.chunks(columns)) {
+            for (sums, cells) in self
+                .totals
+                .chunks_mut(columns)
+                .zip(interval.cells.chunks(columns))
+            {
                 header.accumulate(sums, cells, Axis::Time);
             }
         })?;
@@ -134,14 +160,25 @@ impl Run {
     /// The run's counts, scaled to the time that they were enabled. A table that is too large is refused.
     pub fn counts(&self, view: View) -> Result<Counts, Error> {
         let (columns, scopes) = (self.header.columns.len(), self.scopes(view.scopes).0);
-        let times = if view.over_time { self.intervals as u64 } else { 1 };
+        let times = if view.over_time {
+            self.intervals as u64
+        } else {
+            1
+        };
         let row_bytes = |scope: &Scope| {
-            (ROW_BYTES + columns * size_of::<Count>() + scope.name.as_ref().map_or(0, String::len)) as u64
+            (ROW_BYTES + columns * size_of::<Count>() + scope.name.as_ref().map_or(0, String::len))
+                as u64
         };
         if times * scopes.iter().map(row_bytes).sum::<u64>() > MOST_TABLE_BYTES {
-            return Err(Error::Table { rows: times * scopes.len() as u64, columns });
+            return Err(Error::Table {
+                rows: times * scopes.len() as u64,
+                columns,
+            });
         }
-        Ok(Counts { rows: self.rows(view).collect(), ..self.header.counts() })
+        Ok(Counts {
+            rows: self.rows(view).collect(),
+            ..self.header.counts()
+        })
     }
 
     /// The rows of [`Self::counts`], one at a time and so without a limit.
@@ -149,21 +186,42 @@ impl Run {
         let (header, (scopes, wanted)) = (&self.header, self.scopes(view.scopes));
         let is_sum = matches!(scopes, Cow::Owned(_));
         if !view.over_time {
-            let all =
-                self.totals.get(if is_sum { 0..self.totals.len() } else { wanted }).filter(|_| self.intervals > 0);
-            let Some(totals) = all else { return Box::new(std::iter::empty()) };
-            let total =
-                Interval { end: self.reader.nanoseconds(), cells: totals.iter().map(|sum| sum.reading()).collect() };
-            let total = if is_sum { header.sum_scopes(&total) } else { total };
-            return Box::new(header.rows_of(&scopes, 0, &total).into_iter().map(|row| Row { time: None, ..row }));
+            let all = self
+                .totals
+                .get(if is_sum { 0..self.totals.len() } else { wanted })
+                .filter(|_| self.intervals > 0);
+            let Some(totals) = all else {
+                return Box::new(std::iter::empty());
+            };
+            let total = Interval {
+                end: self.reader.nanoseconds(),
+                cells: totals.iter().map(|sum| sum.reading()).collect(),
+            };
+            let total = if is_sum {
+                header.sum_scopes(&total)
+            } else {
+                total
+            };
+            return Box::new(
+                header
+                    .rows_of(&scopes, 0, &total)
+                    .into_iter()
+                    .map(|row| Row { time: None, ..row }),
+            );
         }
         let blocks = if is_sum { &self.summed } else { &self.stored };
         let mut interval = Interval::default();
-        Box::new(blocks.iter().flat_map(|block| block.bodies()).flat_map(move |(body, marks)| {
-            let start = interval.end;
-            cells::decode_part(body, marks, wanted.clone(), &mut interval).expect("the run was checked");
-            header.rows_of(&scopes, start, &interval)
-        }))
+        Box::new(
+            blocks
+                .iter()
+                .flat_map(|block| block.bodies())
+                .flat_map(move |(body, marks)| {
+                    let start = interval.end;
+                    cells::decode_part(body, marks, wanted.clone(), &mut interval)
+                        .expect("the run was checked");
+                    header.rows_of(&scopes, start, &interval)
+                }),
+        )
     }
 
     /// The scopes that get rows, which are owned if they are a sum, and where their cells are in an interval.
@@ -175,6 +233,9 @@ impl Run {
             Scopes::One(index) if index < all.len() => index..index + 1,
             Scopes::One(_) => 0..0,
         };
-        (all[places.clone()].into(), places.start * columns..places.end * columns)
+        (
+            all[places.clone()].into(),
+            places.start * columns..places.end * columns,
+        )
     }
 }

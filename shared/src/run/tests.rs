@@ -10,22 +10,40 @@ use crate::metric::{Analysis, Definition, Graph};
 fn header(scopes: usize, columns: usize) -> Header {
     Header {
         interval_ms: Some(1000),
-        scopes: (0..scopes).map(|cpu| Scope { name: Some(format!("CPU{cpu}")), cpus: Some(1) }).collect(),
-        columns: (0..columns).map(|at| Column { name: format!("e{at}"), sources: 1, ..Column::default() }).collect(),
+        scopes: (0..scopes)
+            .map(|cpu| Scope {
+                name: Some(format!("CPU{cpu}")),
+                cpus: Some(1),
+            })
+            .collect(),
+        columns: (0..columns)
+            .map(|at| Column {
+                name: format!("e{at}"),
+                sources: 1,
+                ..Column::default()
+            })
+            .collect(),
         ..Header::default()
     }
 }
 
 fn stored(header: &Header, intervals: &[Interval]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new(), header).unwrap();
-    intervals.iter().for_each(|interval| writer.interval(interval).unwrap());
+    intervals
+        .iter()
+        .for_each(|interval| writer.interval(interval).unwrap());
     writer.finish(&Ending::default()).unwrap();
     writer.output().clone()
 }
 
 fn interval(second: u64, cells: &[(u64, u64, u64)]) -> Interval {
-    let cells = cells.iter().map(|&(raw, enabled, running)| Some(Reading::new(raw, enabled, running)));
-    Interval { end: second * 1_000_000_000, cells: cells.collect() }
+    let cells = cells
+        .iter()
+        .map(|&(raw, enabled, running)| Some(Reading::new(raw, enabled, running)));
+    Interval {
+        end: second * 1_000_000_000,
+        cells: cells.collect(),
+    }
 }
 
 #[test]
@@ -43,28 +61,62 @@ fn version_1_stays_readable() {
         b"E\x11\0\0\0{\"exit_status\":3}",
     ];
     let run = Run::parse(bytes.concat()).unwrap();
-    assert_eq!(run.ending, Some(Ending { exit_status: Some(3) }));
+    assert_eq!(
+        run.ending,
+        Some(Ending {
+            exit_status: Some(3)
+        })
+    );
     let row = &run.counts(View::STORED).unwrap().rows[0];
     assert_eq!(row.time, Some(128e-9));
     let counted = |value, running| Count::Counted { value, running };
-    assert_eq!(row.counts, [counted(5.0, 1.0), counted(10.0, 0.5), Count::Absent]);
+    assert_eq!(
+        row.counts,
+        [counted(5.0, 1.0), counted(10.0, 0.5), Count::Absent]
+    );
 }
 
 #[test]
 fn each_counter_is_scaled_before_the_sum() {
-    let run = Run::parse(stored(&header(2, 1), &[interval(1, &[(100, 10, 1), (100, 10, 10)])])).unwrap();
-    assert_eq!(run.counts(View::TOTAL).unwrap().rows[0].counts, [Count::Counted { value: 1100.0, running: 0.55 }]);
+    let run = Run::parse(stored(
+        &header(2, 1),
+        &[interval(1, &[(100, 10, 1), (100, 10, 10)])],
+    ))
+    .unwrap();
+    assert_eq!(
+        run.counts(View::TOTAL).unwrap().rows[0].counts,
+        [Count::Counted {
+            value: 1100.0,
+            running: 0.55
+        }]
+    );
 }
 
 #[test]
 fn starving_is_unknown_and_sleeping_is_zero() {
-    let intervals = [interval(1, &[(0, 10, 0)]), interval(2, &[(0, 0, 0)]), interval(3, &[(7, 10, 10)])];
+    let intervals = [
+        interval(1, &[(0, 10, 0)]),
+        interval(2, &[(0, 0, 0)]),
+        interval(3, &[(7, 10, 10)]),
+    ];
     let run = Run::parse(stored(&header(1, 1), &intervals)).unwrap();
-    let values: Vec<_> = run.counts(View::STORED).unwrap().rows.iter().map(|row| row.counts[0].value()).collect();
+    let values: Vec<_> = run
+        .counts(View::STORED)
+        .unwrap()
+        .rows
+        .iter()
+        .map(|row| row.counts[0].value())
+        .collect();
     assert_eq!(values, [None, Some(0.0), Some(7.0)]);
     let total = &run.counts(View::TOTAL).unwrap().rows[0];
     assert_eq!((total.time, total.duration), (None, Some(3.0)));
-    assert_eq!(total.counts, [Count::Counted { value: 14.0, running: 0.5 }]);
+    assert_eq!(
+        total.counts,
+        [Count::Counted {
+            value: 14.0,
+            running: 0.5
+        }]
+    );
 }
 
 #[test]
@@ -73,32 +125,84 @@ fn levels_are_not_summed() {
     header.columns[0].level_over = Some(Axis::Time);
     header.columns[1].level_over = Some(Axis::Scopes);
     let intervals = [interval(1, &[(1, 1, 1); 4]), interval(2, &[(10, 1, 1); 4])];
-    let counts = Run::parse(stored(&header, &intervals)).unwrap().counts(View::TOTAL).unwrap();
-    assert_eq!(counts.rows[0].counts.iter().map(|count| count.value()).collect::<Vec<_>>(), [Some(20.0), Some(11.0)]);
+    let counts = Run::parse(stored(&header, &intervals))
+        .unwrap()
+        .counts(View::TOTAL)
+        .unwrap();
+    assert_eq!(
+        counts.rows[0]
+            .counts
+            .iter()
+            .map(|count| count.value())
+            .collect::<Vec<_>>(),
+        [Some(20.0), Some(11.0)]
+    );
 }
 
 #[test]
 fn formulas_get_a_run_s_times_and_cpus_before_and_after_it_is_counted() {
     let mut header = header(1, 1);
-    header.columns[0] = Column { name: "user_time".into(), unit: "ns".into(), ..Column::default() };
+    header.columns[0] = Column {
+        name: "user_time".into(),
+        unit: "ns".into(),
+        ..Column::default()
+    };
     let formula = "user_time / duration_time + aggr_nr(user_time)".into();
     let graph = Arc::new(Graph::new(
-        vec![Definition { name: "m".into(), pmu: "cpu".into(), formula, ..Definition::default() }],
+        vec![Definition {
+            name: "m".into(),
+            pmu: "cpu".into(),
+            formula,
+            ..Definition::default()
+        }],
         None,
     ));
-    let counts =
-        Run::parse(stored(&header, &[interval(2, &[(500_000_000, 1, 1)])])).unwrap().counts(View::TOTAL).unwrap();
+    let counts = Run::parse(stored(&header, &[interval(2, &[(500_000_000, 1, 1)])]))
+        .unwrap()
+        .counts(View::TOTAL)
+        .unwrap();
     for bound in [&header.expected_counts(), &counts] {
         let analysis = Analysis::new(graph.clone(), bound);
-        assert_eq!(analysis.value(graph.named("m").unwrap(), &analysis.evaluate(&counts.rows[0])).value, Some(1.25));
+        assert_eq!(
+            analysis
+                .value(
+                    graph.named("m").unwrap(),
+                    &analysis.evaluate(&counts.rows[0])
+                )
+                .value,
+            Some(1.25)
+        );
     }
 }
 
 #[test]
 fn a_level_has_no_rate_and_time_has_one_in_cpus() {
-    let (row, count) = (Row { duration: Some(2.0), ..Row::default() }, Count::Counted { value: 500.0, running: 1.0 });
-    let rate = |unit: &str, level_over| Column { unit: unit.into(), level_over, ..Column::default() }.rate(count, &row);
-    assert_eq!([rate("", None), rate("msec", None), rate("Bytes", Some(Axis::Time))], [Some(250.0), Some(0.25), None]);
+    let (row, count) = (
+        Row {
+            duration: Some(2.0),
+            ..Row::default()
+        },
+        Count::Counted {
+            value: 500.0,
+            running: 1.0,
+        },
+    );
+    let rate = |unit: &str, level_over| {
+        Column {
+            unit: unit.into(),
+            level_over,
+            ..Column::default()
+        }
+        .rate(count, &row)
+    };
+    assert_eq!(
+        [
+            rate("", None),
+            rate("msec", None),
+            rate("Bytes", Some(Axis::Time))
+        ],
+        [Some(250.0), Some(0.25), None]
+    );
 }
 
 #[test]
@@ -112,19 +216,33 @@ fn a_table_that_is_too_large_is_refused_and_the_totals_are_not() {
             .to_string()
             .contains("600 rows of 1 events are past the limit of 512 MiB")
     );
-    assert_eq!(run.counts(View::TOTAL).unwrap().rows[0].counts[0].value(), Some(600.0));
+    assert_eq!(
+        run.counts(View::TOTAL).unwrap().rows[0].counts[0].value(),
+        Some(600.0)
+    );
 }
 
 #[test]
 fn each_scope_of_many_is_read_alone_as_it_is_among_the_others() {
-    let cell =
-        |at: u64| (!at.is_multiple_of(7)).then(|| Reading::new(at << (at % 40), 9000 + at * at % 311, 8900 + at));
-    let intervals = [1, 2, 3].map(|end| Interval { end, cells: (0..60 * 5).map(|at| cell(at + end)).collect() });
+    let cell = |at: u64| {
+        (!at.is_multiple_of(7))
+            .then(|| Reading::new(at << (at % 40), 9000 + at * at % 311, 8900 + at))
+    };
+    let intervals = [1, 2, 3].map(|end| Interval {
+        end,
+        cells: (0..60 * 5).map(|at| cell(at + end)).collect(),
+    });
     let run = Run::parse(stored(&header(60, 5), &intervals)).unwrap();
     let all = run.counts(View::STORED).unwrap().rows;
     for scope in 0..60 {
-        let alone = run.rows(View { over_time: true, scopes: Scopes::One(scope) });
-        assert!(alone.eq(all[scope..].iter().step_by(60).cloned()), "CPU{scope}");
+        let alone = run.rows(View {
+            over_time: true,
+            scopes: Scopes::One(scope),
+        });
+        assert!(
+            alone.eq(all[scope..].iter().step_by(60).cloned()),
+            "CPU{scope}"
+        );
     }
 }
 
@@ -133,12 +251,24 @@ fn other_files_are_named() {
     let message = |bytes: &[u8]| Run::parse(bytes).unwrap_err().to_string();
     assert!(message(b"PERFILE2 and more").contains("not a pmuscope run"));
     assert!(message(b"PMUSCRUN\x02\0\0\0").contains("version 2"));
-    assert!(message(b"PMUSCRUN\x01\0\0\0H\xff\xff\xff\xff").contains("at byte 12: a frame claims 4294967295 bytes"));
+    assert!(
+        message(b"PMUSCRUN\x01\0\0\0H\xff\xff\xff\xff")
+            .contains("at byte 12: a frame claims 4294967295 bytes")
+    );
     let unwritten = Writer::new(Vec::new(), &header(3000, 3000)).err().unwrap();
-    assert!(unwritten.to_string().contains("3000 scopes by 3000 events"), "what can't be read is not written");
+    assert!(
+        unwritten.to_string().contains("3000 scopes by 3000 events"),
+        "what can't be read is not written"
+    );
     let wide = [&b"I\x0c\0\0\0"[..], &[0xff; 9], b"\x02\0\0"].concat();
-    assert!(message(&[stored(&header(1, 2), &[]), wide].concat()).contains("does not hold"), "a number of 65 bits");
-    assert!(message(&stored(&header(1, 2), &[interval(1, &[(1, 1, 1)])])).contains("does not hold its 2 counts"));
+    assert!(
+        message(&[stored(&header(1, 2), &[]), wide].concat()).contains("does not hold"),
+        "a number of 65 bits"
+    );
+    assert!(
+        message(&stored(&header(1, 2), &[interval(1, &[(1, 1, 1)])]))
+            .contains("does not hold its 2 counts")
+    );
 }
 
 #[test]
@@ -146,13 +276,36 @@ fn filters_match_facts_labels_and_words() {
     let entry = Entry {
         id: "0123456789".into(),
         name: "Build `x`; ../y".into(),
-        host: Host { hostname: "db1".into(), ..Host::default() },
+        host: Host {
+            hostname: "db1".into(),
+            ..Host::default()
+        },
         labels: [("env".into(), "prod".into())].into(),
         ..Entry::default()
     };
-    let matches = |query: &str| serde_json::from_str::<Filter>(query).unwrap().matches(&entry);
-    assert!(["{}", r#"{"host":"db1","label":"env=prod,env"}"#, r#"{"q":"BUILD db"}"#].into_iter().all(matches));
-    assert!(![r#"{"host":"db"}"#, r#"{"label":"env=dev"}"#, r#"{"kind":"recording"}"#].into_iter().any(matches));
+    let matches = |query: &str| {
+        serde_json::from_str::<Filter>(query)
+            .unwrap()
+            .matches(&entry)
+    };
+    assert!(
+        [
+            "{}",
+            r#"{"host":"db1","label":"env=prod,env"}"#,
+            r#"{"q":"BUILD db"}"#
+        ]
+        .into_iter()
+        .all(matches)
+    );
+    assert!(
+        ![
+            r#"{"host":"db"}"#,
+            r#"{"label":"env=dev"}"#,
+            r#"{"kind":"recording"}"#
+        ]
+        .into_iter()
+        .any(matches)
+    );
     assert_eq!(entry.file_name(), "Build-x-y-01234567.pmurun");
 }
 
@@ -160,10 +313,18 @@ fn filters_match_facts_labels_and_words() {
 fn intervals() -> impl Strategy<Value = Vec<Interval>> {
     let number = || (any::<u64>(), 0..64u32).prop_map(|(number, shift)| number >> shift);
     let cell = prop::option::of(
-        (number(), number(), number()).prop_map(|(raw, enabled, running)| Reading::new(raw, enabled, running)),
+        (number(), number(), number())
+            .prop_map(|(raw, enabled, running)| Reading::new(raw, enabled, running)),
     );
-    let numbered =
-        |all: Vec<_>| (1..).zip(all).map(|(second, cells)| Interval { end: second * 1_000_000_000, cells }).collect();
+    let numbered = |all: Vec<_>| {
+        (1..)
+            .zip(all)
+            .map(|(second, cells)| Interval {
+                end: second * 1_000_000_000,
+                cells,
+            })
+            .collect()
+    };
     prop::collection::vec(prop::collection::vec(cell, 6), 1..5).prop_map(numbered)
 }
 

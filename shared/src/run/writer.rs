@@ -20,7 +20,10 @@ impl<W: Write> Writer<W> {
         frame::append(&mut start, HEADER, |body| put_json(body, header));
         Reader::start(&start).map_err(io::Error::other)?;
         out.write_all(&start)?;
-        Ok(Writer { out, frame: Vec::new() })
+        Ok(Writer {
+            out,
+            frame: Vec::new(),
+        })
     }
 
     pub fn interval(&mut self, interval: &Interval) -> io::Result<()> {
@@ -45,5 +48,6 @@ impl<W: Write> Writer<W> {
 }
 
 fn put_json(body: &mut Vec<u8>, value: &impl Serialize) {
-    serde_json::to_writer(body, value).expect("its keys are text, and writing to memory cannot fail");
+    serde_json::to_writer(body, value)
+        .expect("its keys are text, and writing to memory cannot fail");
 }

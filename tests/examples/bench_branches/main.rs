@@ -22,7 +22,11 @@ async fn main() {
     let path = folder.path().join("perf.data");
     for (name, large) in [("small program", false), ("large service", true)] {
         let source = make(&path, large, 256);
-        beside_perf(&format!("{name} ({source}), 256 MiB"), &path, if large { 1 } else { 2 });
+        beside_perf(
+            &format!("{name} ({source}), 256 MiB"),
+            &path,
+            if large { 1 } else { 2 },
+        );
         if let Some(program) = named("REPEAT_BINARY").filter(|_| !large && source != "generated")
             && have("create_gcov")
         {
@@ -45,20 +49,40 @@ fn branches(path: &Path) -> Command {
 
 fn beside_perf(name: &str, path: &Path, runs_of_perf: usize) {
     let ours = best_of(9, &mut branches(path));
-    print!("branches, {name}: {:.3} s in {} MiB", ours.seconds, ours.mebibytes);
+    print!(
+        "branches, {name}: {:.3} s in {} MiB",
+        ours.seconds, ours.mebibytes
+    );
     if have("perf") {
-        let Cost { seconds, mebibytes } =
-            best_of(runs_of_perf, Command::new("perf").args(["report", "-b", "--stdio", "-i"]).arg(path));
-        print!("; perf report -b {seconds:.2} s in {mebibytes} MiB: {:.0} times as fast", seconds / ours.seconds);
+        let Cost { seconds, mebibytes } = best_of(
+            runs_of_perf,
+            Command::new("perf")
+                .args(["report", "-b", "--stdio", "-i"])
+                .arg(path),
+        );
+        print!(
+            "; perf report -b {seconds:.2} s in {mebibytes} MiB: {:.0} times as fast",
+            seconds / ours.seconds
+        );
     }
     println!();
 }
 
 async fn beside_the_page(name: &str, path: &Path, runs: usize) {
     let native = best_of(runs.max(2), &mut branches(path));
-    print!("branches, {name}: {:.2} s in {} MiB", native.seconds, native.mebibytes);
-    if let Some(page::Opening { seconds, longest_pause, mebibytes, text }) = page::open(path, runs).await {
-        let tables = json(branches(path).args(["--format", "json", "--show", "modules,edges", "-n", "1"]));
+    print!(
+        "branches, {name}: {:.2} s in {} MiB",
+        native.seconds, native.mebibytes
+    );
+    if let Some(page::Opening {
+        seconds,
+        longest_pause,
+        mebibytes,
+        text,
+    }) = page::open(path, runs).await
+    {
+        let tables =
+            json(branches(path).args(["--format", "json", "--show", "modules,edges", "-n", "1"]));
         let (module, edge) = (&tables["modules"][0], &tables["edges"][0]);
         for count in [&module["branches"], &module["samples"], &edge["count"]] {
             let count = thousands(count.as_u64().expect("it is a count"));
@@ -68,7 +92,9 @@ async fn beside_the_page(name: &str, path: &Path, runs: usize) {
             );
         }
         let ratio = seconds / native.seconds;
-        print!("; Chromium, with the same counts, {seconds:.2} s in {mebibytes} MiB: {ratio:.1} times as long");
+        print!(
+            "; Chromium, with the same counts, {seconds:.2} s in {mebibytes} MiB: {ratio:.1} times as long"
+        );
         print!(", longest pause {longest_pause:.0} ms");
     }
     println!();
@@ -81,7 +107,8 @@ fn named(variable: &str) -> Option<OsString> {
 
 /// `create_gcov` on our export, beside `create_gcov` on the recording.
 fn export_for_gcov(recording: &Path, program: &OsStr) {
-    let [text, ours, theirs] = ["txt", "ours", "theirs"].map(|extension| recording.with_extension(extension));
+    let [text, ours, theirs] =
+        ["txt", "ours", "theirs"].map(|extension| recording.with_extension(extension));
     let create_gcov = |profiler: &str, profile: &Path, output: &Path| {
         let mut command = Command::new("create_gcov");
         command
@@ -93,11 +120,23 @@ fn export_for_gcov(recording: &Path, program: &OsStr) {
             .arg(output);
         best_of(1, &mut command)
     };
-    let export =
-        || fs::write(&text, succeeds(branches(recording).args(["--format", "autofdo"]))).expect("the disk has room");
+    let export = || {
+        fs::write(
+            &text,
+            succeeds(branches(recording).args(["--format", "autofdo"])),
+        )
+        .expect("the disk has room")
+    };
     let exported = seconds(export) + create_gcov("text", &text, &ours).seconds;
-    let Cost { seconds: direct, mebibytes: memory } = create_gcov("perf", recording, &theirs);
-    let files = if fs::read(ours).ok() == fs::read(theirs).ok() { "the same file" } else { "ANOTHER FILE" };
+    let Cost {
+        seconds: direct,
+        mebibytes: memory,
+    } = create_gcov("perf", recording, &theirs);
+    let files = if fs::read(ours).ok() == fs::read(theirs).ok() {
+        "the same file"
+    } else {
+        "ANOTHER FILE"
+    };
     println!(
         "export and create_gcov, 256 MiB: {exported:.2} s; create_gcov alone {direct:.1} s in {memory} MiB, and {files}"
     );
@@ -106,16 +145,29 @@ fn export_for_gcov(recording: &Path, program: &OsStr) {
 /// 200 recordings of one large service.
 fn fleet(path: &Path) {
     recordings::random_walks(path, 200_000, 5 << 20);
-    let Cost { seconds, mebibytes: memory } = best_of(2, pmuscope().arg("branches").args([path; 200]));
+    let Cost {
+        seconds,
+        mebibytes: memory,
+    } = best_of(2, pmuscope().arg("branches").args([path; 200]));
     println!("branches, 200 recordings of 5 MiB: {seconds:.2} s in {memory} MiB");
 }
 
 /// Writes a recording, and says where it came from.
 fn make(path: &Path, large: bool, mib: u64) -> &'static str {
-    match (named("BIG_RECORDING"), named("REPEAT_RECORDING").filter(|_| !large)) {
+    match (
+        named("BIG_RECORDING"),
+        named("REPEAT_RECORDING").filter(|_| !large),
+    ) {
         (Some(program), repeat) if large || repeat.is_some() => {
-            let repeat = repeat.into_iter().flat_map(|file| ["--repeat".into(), file]);
-            succeeds(Command::new(program).arg(path).args(["--mib", &mib.to_string()]).args(repeat));
+            let repeat = repeat
+                .into_iter()
+                .flat_map(|file| ["--repeat".into(), file]);
+            succeeds(
+                Command::new(program)
+                    .arg(path)
+                    .args(["--mib", &mib.to_string()])
+                    .args(repeat),
+            );
             "BIG_RECORDING"
         }
         _ => {

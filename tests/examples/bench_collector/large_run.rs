@@ -29,12 +29,25 @@ const EVENTS: [(&str, u64); 10] = [
 pub fn write(path: &Path, name: &str, cpus: u64, intervals: u64) {
     let header = Header {
         name: Some(name.into()),
-        host: Host { cpu_id: "GenuineIntel-6-8F-8".into(), ..Host::default() },
+        host: Host {
+            cpu_id: "GenuineIntel-6-8F-8".into(),
+            ..Host::default()
+        },
         interval_ms: Some(1000),
         columns: EVENTS
-            .map(|(name, _)| Column { name: name.into(), group: Some(0), sources: 1, ..Column::default() })
+            .map(|(name, _)| Column {
+                name: name.into(),
+                group: Some(0),
+                sources: 1,
+                ..Column::default()
+            })
             .into(),
-        scopes: (0..cpus).map(|cpu| Scope { name: Some(format!("CPU{cpu}")), cpus: Some(1) }).collect(),
+        scopes: (0..cpus)
+            .map(|cpu| Scope {
+                name: Some(format!("CPU{cpu}")),
+                cpus: Some(1),
+            })
+            .collect(),
         ..Header::default()
     };
     let write = || {
@@ -42,11 +55,17 @@ pub fn write(path: &Path, name: &str, cpus: u64, intervals: u64) {
         for second in 1..=intervals {
             let cells = |cpu| {
                 EVENTS.map(|(_, millions)| {
-                    Reading::new(millions * (400_000 + second % 97 * 1000 + cpu), SECOND + cpu, SECOND / 2)
+                    Reading::new(
+                        millions * (400_000 + second % 97 * 1000 + cpu),
+                        SECOND + cpu,
+                        SECOND / 2,
+                    )
                 })
             };
-            writer
-                .interval(&Interval { end: second * SECOND, cells: (0..cpus).flat_map(cells).map(Some).collect() })?;
+            writer.interval(&Interval {
+                end: second * SECOND,
+                cells: (0..cpus).flat_map(cells).map(Some).collect(),
+            })?;
         }
         writer.finish(&Ending::default())
     };
@@ -55,14 +74,25 @@ pub fn write(path: &Path, name: &str, cpus: u64, intervals: u64) {
 
 pub async fn measure(intervals: u64) {
     let folder = tempfile::TempDir::new().expect("a temporary folder");
-    let (path, server) = (folder.path().join("run"), Server::start(&folder.path().join("data")));
+    let (path, server) = (
+        folder.path().join("run"),
+        Server::start(&folder.path().join("data")),
+    );
     write(&path, "large", 256, intervals);
-    let (size, count) = (bytes(path.metadata().expect("it was written").len()), thousands(intervals));
+    let (size, count) = (
+        bytes(path.metadata().expect("it was written").len()),
+        thousands(intervals),
+    );
     println!("a run of 256 CPUs by {count} intervals by 10 multiplexed events, {size}:");
     let uploaded = seconds(|| drop(json(&mut server.upload(&path))));
-    println!("  upload: {uploaded:.2} s; the server's peak is {}", server.peak());
+    println!(
+        "  upload: {uploaded:.2} s; the server's peak is {}",
+        server.peak()
+    );
 
-    let Some(page) = Page::open(&server.url("runs")).await else { return };
+    let Some(page) = Page::open(&server.url("runs")).await else {
+        return;
+    };
     page.0.find("[data-name=runs] a").await;
     page.time("from the list to its charts", async |browser| {
         browser.click("[data-name=runs] a", "large").await;
@@ -94,7 +124,12 @@ pub async fn measure(intervals: u64) {
     page.time("saving that table", async |browser| {
         browser.click("button", "Save CSV").await;
         assert_eq!(
-            browser.downloaded("intervals.csv").await.iter().filter(|&&byte| byte == b'\n').count() as u64,
+            browser
+                .downloaded("intervals.csv")
+                .await
+                .iter()
+                .filter(|&&byte| byte == b'\n')
+                .count() as u64,
             intervals + 1
         );
     })

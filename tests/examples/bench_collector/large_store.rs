@@ -16,7 +16,12 @@ use crate::rig::{Page, Server, wait_long};
 /// Lays out `runs` runs, each with a label of its own. The first `recordings` are links to one short recording.
 fn fill(data: &Path, runs: u64, recordings: u64) -> io::Result<()> {
     let recording = data.join("perf.data");
-    succeeds(pmuscope().args(["record", "-e", "cpu-clock:u", "-F", "20000", "-o"]).arg(&recording).args(["ls", "/"]));
+    succeeds(
+        pmuscope()
+            .args(["record", "-e", "cpu-clock:u", "-F", "20000", "-o"])
+            .arg(&recording)
+            .args(["ls", "/"]),
+    );
     for number in 0..runs {
         let folder = data.join(format!("runs/{number:024x}"));
         let entry = json!({
@@ -40,47 +45,78 @@ pub async fn measure(runs: u64, recordings: u64) {
     let start = Instant::now();
     let server = Server::start(data.path());
     let started = start.elapsed().as_secs_f64();
-    let [listed, found] = ["", "q=run+9999"].map(|query| seconds(|| assert!(server.list(query).contains("run 9999"))));
+    let [listed, found] = ["", "q=run+9999"]
+        .map(|query| seconds(|| assert!(server.list(query).contains("run 9999"))));
     println!("{} stored runs:", thousands(runs));
     println!(
         "  the server starts in {started:.2} s, lists them in {listed:.3} s and searches in {found:.3} s; its peak is {}",
         server.peak()
     );
 
-    let Some(page) = Page::open(&server.url("")).await else { return };
+    let Some(page) = Page::open(&server.url("")).await else {
+        return;
+    };
     page.time("the list", async |browser| {
         browser.click("nav a", "Runs").await;
-        browser.find_text(".foot", &counted(runs as usize, "row")).await;
+        browser
+            .find_text(".foot", &counted(runs as usize, "row"))
+            .await;
     })
     .await;
     page.time("typing a search of 15 keys", async |browser| {
-        browser.type_into("input[type=search]", "prod build=9999").await;
-        browser.find_text(".foot", if runs > 10_000 { "11 rows" } else { "1 row" }).await;
+        browser
+            .type_into("input[type=search]", "prod build=9999")
+            .await;
+        browser
+            .find_text(".foot", if runs > 10_000 { "11 rows" } else { "1 row" })
+            .await;
     })
     .await;
     page.0.click("nav a", "Runs").await;
-    let size = bytes(data.path().join("perf.data").metadata().expect("it was recorded").len());
-    page.time(&format!("merging {} of {size}", counted(recordings as usize, "recording")), async |browser| {
-        browser.click("a", "merged").await;
-        wait_long(browser, ".facts").await;
-        browser.find_text(".facts", &thousands(recordings)).await;
-    })
+    let size = bytes(
+        data.path()
+            .join("perf.data")
+            .metadata()
+            .expect("it was recorded")
+            .len(),
+    );
+    page.time(
+        &format!(
+            "merging {} of {size}",
+            counted(recordings as usize, "recording")
+        ),
+        async |browser| {
+            browser.click("a", "merged").await;
+            wait_long(browser, ".facts").await;
+            browser.find_text(".facts", &thousands(recordings)).await;
+        },
+    )
     .await;
 }
 
 pub fn uploads_at_once(count: u64) {
     let folder = tempfile::TempDir::new().expect("a temporary folder");
-    let (server, path) =
-        (Server::start(&folder.path().join("data")), |number: u64| folder.path().join(number.to_string()));
-    (0..count).for_each(|number| large_run::write(&path(number), &format!("upload {number}"), 16, 600));
+    let (server, path) = (Server::start(&folder.path().join("data")), |number: u64| {
+        folder.path().join(number.to_string())
+    });
+    (0..count)
+        .for_each(|number| large_run::write(&path(number), &format!("upload {number}"), 16, 600));
     let taken = seconds(|| {
-        let start = |number| server.upload(&path(number)).stdout(Stdio::null()).spawn().expect("it starts");
+        let start = |number| {
+            server
+                .upload(&path(number))
+                .stdout(Stdio::null())
+                .spawn()
+                .expect("it starts")
+        };
         for mut upload in (0..count).map(start).collect::<Vec<_>>() {
             assert!(upload.wait().expect("it ends").success());
         }
     });
-    let (kept, size) =
-        (server.list("").matches("\"upload ").count(), bytes(path(0).metadata().expect("it was written").len()));
+    let (kept, size) = (
+        server.list("").matches("\"upload ").count(),
+        bytes(path(0).metadata().expect("it was written").len()),
+    );
     println!(
         "{count} uploads of {size} at once: {kept} are stored in {taken:.2} s; the server's peak is {}",
         server.peak()

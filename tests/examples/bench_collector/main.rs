@@ -9,7 +9,8 @@ mod rig;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let wanted = |part: &str| std::env::args().len() == 1 || std::env::args().any(|word| word == part);
+    let wanted =
+        |part: &str| std::env::args().len() == 1 || std::env::args().any(|word| word == part);
     if wanted("cost") {
         cost::measure();
     }

@@ -17,8 +17,12 @@ pub struct Server {
 impl Server {
     pub fn start(data: &Path) -> Self {
         let mut serve = pmuscope();
-        serve.args(["serve", "--listen", "0", "--hide-token", "--data"]).arg(data).env("PMUSCOPE_TOKEN", TOKEN);
-        let (process, base) = Background::start(serve.stderr(Stdio::null()), |line| Some(line.to_string()));
+        serve
+            .args(["serve", "--listen", "0", "--hide-token", "--data"])
+            .arg(data)
+            .env("PMUSCOPE_TOKEN", TOKEN);
+        let (process, base) =
+            Background::start(serve.stderr(Stdio::null()), |line| Some(line.to_string()));
         Server { process, base }
     }
 
@@ -29,23 +33,37 @@ impl Server {
 
     pub fn upload(&self, file: &Path) -> Command {
         let mut command = pmuscope();
-        command.args(["upload", "--format", "json"]).arg(file).arg(self.url(""));
+        command
+            .args(["upload", "--format", "json"])
+            .arg(file)
+            .arg(self.url(""));
         command
     }
 
     /// The JSON of the runs that match `query`.
     pub fn list(&self, query: &str) -> String {
-        let request =
-            ureq::get(format!("{}api/runs?{query}", self.base)).header("authorization", format!("Bearer {TOKEN}"));
-        request.call().expect("an answer").body_mut().with_config().read_to_string().expect("JSON")
+        let request = ureq::get(format!("{}api/runs?{query}", self.base))
+            .header("authorization", format!("Bearer {TOKEN}"));
+        request
+            .call()
+            .expect("an answer")
+            .body_mut()
+            .with_config()
+            .read_to_string()
+            .expect("JSON")
     }
 
     /// The most memory that it has had resident.
     pub fn peak(&self) -> String {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).expect("it runs");
-        let kibibytes = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<u64>().ok());
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.process.id())).expect("it runs");
+        let kibibytes = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?
+                .trim_end_matches("kB")
+                .trim()
+                .parse::<u64>()
+                .ok()
+        });
         pmuscope_shared::text::bytes(kibibytes.expect("the kernel tells") << 10)
     }
 }
@@ -71,10 +89,20 @@ impl Page {
         steps(&self.0).await;
         let seconds = start.elapsed().as_secs_f64();
         let take = "const done = arguments[0]; requestAnimationFrame(() => setTimeout(() => { done(longest); longest = 0 }, 100))";
-        let longest =
-            self.0.client.execute_async(take, vec![]).await.expect("the page answers").as_f64().expect("a number");
+        let longest = self
+            .0
+            .client
+            .execute_async(take, vec![])
+            .await
+            .expect("the page answers")
+            .as_f64()
+            .expect("a number");
         // The browser reports no shorter ones.
-        let longest = if longest == 0.0 { "under 50".into() } else { format!("{longest:.0}") };
+        let longest = if longest == 0.0 {
+            "under 50".into()
+        } else {
+            format!("{longest:.0}")
+        };
         println!("  {what}: {seconds:.2} s; longest task {longest} ms");
     }
 }

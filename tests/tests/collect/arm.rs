@@ -27,34 +27,69 @@ fn kernel(cache: &Path) -> PathBuf {
 
 /// Boots the machine, and gives what each of `commands` printed.
 fn run_in_guest(commands: &[String]) -> Vec<String> {
-    let (cache, files) = (root().join("target/arm-machine"), tempfile::TempDir::new().unwrap());
+    let (cache, files) = (
+        root().join("target/arm-machine"),
+        tempfile::TempDir::new().unwrap(),
+    );
     fs::create_dir_all(&cache).unwrap();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--locked", "-p", "pmuscope", "--target", TARGET]).current_dir(root());
-    cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
-    succeeds(
-        cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS", "-C target-feature=+crt-static -C strip=symbols"),
+    cargo
+        .args(["build", "--locked", "-p", "pmuscope", "--target", TARGET])
+        .current_dir(root());
+    cargo.env(
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER",
+        "aarch64-linux-gnu-gcc",
     );
-    fs::copy(root().join(format!("target/{TARGET}/debug/pmuscope")), files.path().join("pmuscope")).unwrap();
-    fs::copy(root().join("dist/pmuscope.catalog"), files.path().join("pmuscope.catalog")).unwrap();
+    succeeds(cargo.env(
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS",
+        "-C target-feature=+crt-static -C strip=symbols",
+    ));
+    fs::copy(
+        root().join(format!("target/{TARGET}/debug/pmuscope")),
+        files.path().join("pmuscope"),
+    )
+    .unwrap();
+    fs::copy(
+        root().join("dist/pmuscope.catalog"),
+        files.path().join("pmuscope.catalog"),
+    )
+    .unwrap();
     fs::write(
         files.path().join("commands"),
-        commands.iter().map(|line| format!("/pmuscope {line}\n")).collect::<String>(),
+        commands
+            .iter()
+            .map(|line| format!("/pmuscope {line}\n"))
+            .collect::<String>(),
     )
     .unwrap();
     let script = "aarch64-linux-gnu-gcc -static -O1 -Wall -Wextra -Werror -o init \"$0\" && ls | cpio --quiet -o -H newc -O \"$1\"";
-    let (source, initramfs) = (root().join("tests/tests/collect/arm_init.c"), cache.join("initramfs"));
-    succeeds(Command::new("sh").args(["-c", script]).arg(source).arg(&initramfs).current_dir(&files));
+    let (source, initramfs) = (
+        root().join("tests/tests/collect/arm_init.c"),
+        cache.join("initramfs"),
+    );
+    succeeds(
+        Command::new("sh")
+            .args(["-c", script])
+            .arg(source)
+            .arg(&initramfs)
+            .current_dir(&files),
+    );
 
     let mut qemu = Command::new("timeout");
     qemu.args("600 qemu-system-aarch64 -M virt -cpu neoverse-n1 -m 512 -icount shift=0,sleep=off -nic none -nographic -no-reboot".split(' '));
-    qemu.args(["-append", "console=ttyAMA0 quiet loglevel=0 panic=-1", "-kernel"])
-        .arg(kernel(&cache))
-        .arg("-initrd")
-        .arg(initramfs);
+    qemu.args([
+        "-append",
+        "console=ttyAMA0 quiet loglevel=0 panic=-1",
+        "-kernel",
+    ])
+    .arg(kernel(&cache))
+    .arg("-initrd")
+    .arg(initramfs);
     let console = succeeds(qemu.stdin(Stdio::null())).replace('\r', "");
-    let outputs: Vec<String> =
-        console.split("@begin\n").filter_map(|part| Some(part.split_once("@end")?.0.into())).collect();
+    let outputs: Vec<String> = console
+        .split("@begin\n")
+        .filter_map(|part| Some(part.split_once("@end")?.0.into()))
+        .collect();
     assert_eq!(outputs.len(), commands.len(), "{console}");
     outputs
 }
@@ -68,15 +103,34 @@ fn json_in(output: &str) -> Value {
 /// Checks that each count is the loop's length to within 1%, and gives their running shares and groups.
 fn loop_counts(output: &str) -> Vec<(f64, u64)> {
     let check = |count: &Value| {
-        assert!((count["value"].as_f64().unwrap() / LOOP_INSTRUCTIONS - 1.0).abs() < 0.01, "{output}");
-        (count["running"].as_f64().unwrap(), count["group"].as_u64().unwrap())
+        assert!(
+            (count["value"].as_f64().unwrap() / LOOP_INSTRUCTIONS - 1.0).abs() < 0.01,
+            "{output}"
+        );
+        (
+            count["running"].as_f64().unwrap(),
+            count["group"].as_u64().unwrap(),
+        )
     };
-    json_in(output)["rows"][0]["counts"].as_array().unwrap().iter().map(check).collect()
+    json_in(output)["rows"][0]["counts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(check)
+        .collect()
 }
 
 #[test]
 fn the_collector_counts_on_an_emulated_neoverse_n1() {
-    if !["qemu-system-aarch64", "aarch64-linux-gnu-gcc", "cpio", "apt-get"].into_iter().all(have) {
+    if ![
+        "qemu-system-aarch64",
+        "aarch64-linux-gnu-gcc",
+        "cpio",
+        "apt-get",
+    ]
+    .into_iter()
+    .all(have)
+    {
         return;
     }
     let copies = |count| vec!["inst_retired:u"; count].join(",");
@@ -87,28 +141,77 @@ fn the_collector_counts_on_an_emulated_neoverse_n1() {
         stat(format!("-e {{{}}}", copies(8))),
         stat(format!("--no-multiplex -e {}", copies(10))),
         // Only the kernel can tell that pinned events hold two of the counters.
-        format!("stat -q -a -e inst_retired:D,inst_retired:D -- /pmuscope {}", stat(format!("-e {{{}}}", copies(6)))),
+        format!(
+            "stat -q -a -e inst_retired:D,inst_retired:D -- /pmuscope {}",
+            stat(format!("-e {{{}}}", copies(6)))
+        ),
         stat("-M ipc".into()),
         "record --format json -e inst_retired:u -c 1000000 -o /perf.data -- /init loop".into(),
     ];
     let outputs = run_in_guest(&commands);
 
     let doctor = json_in(&outputs[0]);
-    let check = |name| doctor["checks"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap().clone();
+    let check = |name| {
+        doctor["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["name"] == name)
+            .unwrap()
+            .clone()
+    };
     assert_eq!(doctor["host"]["cpu_id"], "0x00000000414fd0c1");
-    assert!(check("Catalog")["found"].as_str().unwrap().starts_with("arm64/arm/neoverse-n1"), "{doctor}");
+    assert!(
+        check("Catalog")["found"]
+            .as_str()
+            .unwrap()
+            .starts_with("arm64/arm/neoverse-n1"),
+        "{doctor}"
+    );
     assert_eq!(check("Hardware counters")["status"], "ok", "{doctor}");
 
     let multiplexed = loop_counts(&outputs[1]);
-    assert!(multiplexed.len() == 10 && multiplexed.iter().all(|(running, _)| *running < 0.9), "{}", outputs[1]);
-    let groups: Vec<_> = loop_counts(&outputs[2]).into_iter().map(|(_, group)| group).collect();
-    assert!(groups == [0, 0, 0, 0, 0, 0, 1, 1] && outputs[2].contains("are split"), "{}", outputs[2]);
-    assert!(loop_counts(&outputs[3]).iter().all(|(running, _)| *running == 1.0), "{}", outputs[3]);
-    let beside_pinned: Vec<_> = loop_counts(&outputs[4]).into_iter().map(|(_, group)| group).collect();
-    assert!(beside_pinned == [0, 0, 0, 0, 1, 1] && outputs[4].contains("use 4 of its 6"), "{}", outputs[4]);
+    assert!(
+        multiplexed.len() == 10 && multiplexed.iter().all(|(running, _)| *running < 0.9),
+        "{}",
+        outputs[1]
+    );
+    let groups: Vec<_> = loop_counts(&outputs[2])
+        .into_iter()
+        .map(|(_, group)| group)
+        .collect();
+    assert!(
+        groups == [0, 0, 0, 0, 0, 0, 1, 1] && outputs[2].contains("are split"),
+        "{}",
+        outputs[2]
+    );
+    assert!(
+        loop_counts(&outputs[3])
+            .iter()
+            .all(|(running, _)| *running == 1.0),
+        "{}",
+        outputs[3]
+    );
+    let beside_pinned: Vec<_> = loop_counts(&outputs[4])
+        .into_iter()
+        .map(|(_, group)| group)
+        .collect();
+    assert!(
+        beside_pinned == [0, 0, 0, 0, 1, 1] && outputs[4].contains("use 4 of its 6"),
+        "{}",
+        outputs[4]
+    );
 
     // QEMU counts a cycle for each instruction.
     let metric = &json_in(&outputs[5])["rows"][0]["metrics"][0];
-    assert!(metric["name"] == "ipc" && (metric["value"].as_f64().unwrap() - 1.0).abs() < 0.01, "{}", outputs[5]);
-    assert!(json_in(&outputs[6])["samples"].as_u64().unwrap() > 0, "{}", outputs[6]);
+    assert!(
+        metric["name"] == "ipc" && (metric["value"].as_f64().unwrap() - 1.0).abs() < 0.01,
+        "{}",
+        outputs[5]
+    );
+    assert!(
+        json_in(&outputs[6])["samples"].as_u64().unwrap() > 0,
+        "{}",
+        outputs[6]
+    );
 }

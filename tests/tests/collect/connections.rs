@@ -11,17 +11,28 @@ use crate::limits::{answer, assert_nothing_is_lost_or_left, begin_upload, run_wi
 use crate::support::{Server, eventually, upload, write_run};
 
 fn allow_many_files() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: both calls get a pointer to a whole `rlimit`.
     unsafe {
         libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+        libc::setrlimit(
+            libc::RLIMIT_NOFILE,
+            &libc::rlimit {
+                rlim_cur: limit.rlim_max,
+                ..limit
+            },
+        );
     }
 }
 
 fn is_answered(stream: &TcpStream) -> bool {
     stream.set_nonblocking(true).unwrap();
-    let waits = stream.peek(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
+    let waits = stream
+        .peek(&mut [0])
+        .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
     stream.set_nonblocking(false).unwrap();
     !waits
 }
@@ -40,7 +51,10 @@ fn a_client_that_stalls_or_sends_endless_headers_is_dropped() {
     let (silent, halting) = (connect(b""), connect(b"GET / HTTP/1.1\r\nhost: loc"));
     let endless = connect(&[&b"GET / HTTP/1.1\r\nx: "[..], &vec![b'x'; 128 << 10]].concat());
     let said = answer(&stalled);
-    assert!(said.starts_with("HTTP/1.1 408") && said.contains("the upload stalled"), "{said}");
+    assert!(
+        said.starts_with("HTTP/1.1 408") && said.contains("the upload stalled"),
+        "{said}"
+    );
     assert_eq!([answer(&silent), answer(&halting)], ["", ""]);
     assert!(answer(&endless).starts_with("HTTP/1.1 431"));
     assert_nothing_is_lost_or_left(&server, folder.path());
@@ -51,39 +65,75 @@ fn uploads_past_the_number_at_once_are_refused_and_the_others_are_kept() {
     allow_many_files();
     let folder = TempDir::new().unwrap();
     let server = start(folder.path(), &["--timeout", "600"]);
-    let run = |number: usize| run_with(&format!(r#"{{"name":"{number:04}","scopes":[{{}}],"columns":[{{}}]}}"#));
-    let streams: Vec<_> =
-        (0..1030).map(|_| begin_upload(&server, &format!("content-length: {}", run(0).len()))).collect();
+    let run = |number: usize| {
+        run_with(&format!(
+            r#"{{"name":"{number:04}","scopes":[{{}}],"columns":[{{}}]}}"#
+        ))
+    };
+    let streams: Vec<_> = (0..1030)
+        .map(|_| begin_upload(&server, &format!("content-length: {}", run(0).len())))
+        .collect();
     let (refused, waiting): (Vec<_>, Vec<_>) = eventually("six refusals", || {
         Some(streams.iter().partition(|stream| is_answered(stream)))
             .filter(|(refused, _): &(Vec<_>, _)| refused.len() >= 6)
     });
-    assert_eq!((refused.len(), server.names("").len()), (6, 1), "the list is still served");
-    assert!(
-        refused.into_iter().map(answer).all(|said| said.starts_with("HTTP/1.1 503") && said.contains("1,024 uploads"))
+    assert_eq!(
+        (refused.len(), server.names("").len()),
+        (6, 1),
+        "the list is still served"
     );
-    waiting.iter().enumerate().for_each(|(number, &(mut stream))| stream.write_all(&run(number)).unwrap());
-    assert!(waiting.into_iter().map(answer).all(|said| said.starts_with("HTTP/1.1 201")));
+    assert!(
+        refused
+            .into_iter()
+            .map(answer)
+            .all(|said| said.starts_with("HTTP/1.1 503") && said.contains("1,024 uploads"))
+    );
+    waiting
+        .iter()
+        .enumerate()
+        .for_each(|(number, &(mut stream))| stream.write_all(&run(number)).unwrap());
+    assert!(
+        waiting
+            .into_iter()
+            .map(answer)
+            .all(|said| said.starts_with("HTTP/1.1 201"))
+    );
     assert_eq!(server.names("").len(), 1025);
 }
 
 #[test]
 fn a_client_that_stops_reading_is_dropped() {
     let folder = TempDir::new().unwrap();
-    let (server, path) = (Server::start(&folder.path().join("data"), &["--timeout", "2"]), folder.path().join("file"));
+    let (server, path) = (
+        Server::start(&folder.path().join("data"), &["--timeout", "2"]),
+        folder.path().join("file"),
+    );
     // Far more than the sockets hold.
     write_run(&path, "large", "h", 500_000);
-    let id = json(&mut upload(&server, &path))["id"].as_str().unwrap().to_owned();
+    let id = json(&mut upload(&server, &path))["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let holds_the_file = || {
-        let open = fs::read_dir(format!("/proc/{}/fd", server.process.id())).unwrap().flatten();
-        open.filter_map(|it| fs::read_link(it.path()).ok()).any(|file| file.ends_with(format!("{id}/data")))
+        let open = fs::read_dir(format!("/proc/{}/fd", server.process.id()))
+            .unwrap()
+            .flatten();
+        open.filter_map(|it| fs::read_link(it.path()).ok())
+            .any(|file| file.ends_with(format!("{id}/data")))
     };
     let stream = server.begin(&format!("GET api/runs/{id}/data"), &["connection: close"]);
     stream.peek(&mut [0]).unwrap();
-    eventually("the server to give up", || (!holds_the_file()).then_some(()));
+    eventually("the server to give up", || {
+        (!holds_the_file()).then_some(())
+    });
     let said = answer(&stream);
-    assert!(said.starts_with("HTTP/1.1 200") && (said.len() as u64) < path.metadata().unwrap().len());
-    assert_eq!(server.download(&format!("api/runs/{id}/data")), fs::read(path).unwrap());
+    assert!(
+        said.starts_with("HTTP/1.1 200") && (said.len() as u64) < path.metadata().unwrap().len()
+    );
+    assert_eq!(
+        server.download(&format!("api/runs/{id}/data")),
+        fs::read(path).unwrap()
+    );
 }
 
 #[test]
@@ -99,7 +149,8 @@ fn connections_past_the_limit_wait_for_a_place() {
     let waiting = server.begin("GET api/runs", &["connection: close"]);
     // The server goes round many times meanwhile.
     let again = b"GET /api/runs HTTP/1.1\r\nhost: localhost\r\n\r\n";
-    held.iter_mut().for_each(|stream| stream.write_all(again).unwrap());
+    held.iter_mut()
+        .for_each(|stream| stream.write_all(again).unwrap());
     assert_eq!((held.len(), is_answered(&waiting)), (2048, false));
     held.pop();
     assert!(answer(&waiting).starts_with("HTTP/1.1 200"));

@@ -21,7 +21,12 @@ fn sample(path: &str) -> PathBuf {
 
 fn copy_of_store() -> TempDir {
     let data = TempDir::new().unwrap();
-    succeeds(Command::new("cp").arg("-r").arg(sample(".")).arg(data.path()));
+    succeeds(
+        Command::new("cp")
+            .arg("-r")
+            .arg(sample("."))
+            .arg(data.path()),
+    );
     data
 }
 
@@ -29,15 +34,28 @@ fn copy_of_store() -> TempDir {
 fn a_run_of_version_1_opens_whole() {
     let bytes = fs::read(sample(&format!("runs/{RUN}/data"))).unwrap();
     let run = Run::parse(&bytes).unwrap();
-    let stored: Value = serde_json::Deserializer::from_slice(&bytes[17..]).into_iter().next().unwrap().unwrap();
+    let stored: Value = serde_json::Deserializer::from_slice(&bytes[17..])
+        .into_iter()
+        .next()
+        .unwrap()
+        .unwrap();
     assert_holds(&serde_json::to_value(&run.header).unwrap(), &stored);
-    assert_eq!((run.intervals, run.seconds, run.ending.as_ref().unwrap().exit_status), (2, 0.75, Some(3)));
+    assert_eq!(
+        (
+            run.intervals,
+            run.seconds,
+            run.ending.as_ref().unwrap().exit_status
+        ),
+        (2, 0.75, Some(3))
+    );
     let table = |view| -> Vec<String> {
         let cell = |count: &Count| match count {
             Count::Counted { value, running } => format!("{value}@{running}"),
             other => format!("{other:?}"),
         };
-        run.rows(view).map(|row| row.counts.iter().map(cell).collect::<Vec<_>>().join(" ")).collect()
+        run.rows(view)
+            .map(|row| row.counts.iter().map(cell).collect::<Vec<_>>().join(" "))
+            .collect()
     };
     let expected = [
         "1000@0.5 3000@0.5 64@1 7@1 500000000@1 NotSupported",
@@ -47,14 +65,24 @@ fn a_run_of_version_1_opens_whole() {
     ];
     assert_eq!(table(View::STORED), expected);
     let share = 2.0 / 3.0;
-    assert_eq!(table(View::TOTAL), [format!("2100@{share} 5200@{share} 96@1 9@1 750000000@1 NotSupported")]);
+    assert_eq!(
+        table(View::TOTAL),
+        [format!(
+            "2100@{share} 5200@{share} 96@1 9@1 750000000@1 NotSupported"
+        )]
+    );
 }
 
 /// `now` may have gained fields, and has every one that was `stored`.
 fn assert_holds(now: &Value, stored: &Value) {
     match stored {
-        Value::Object(fields) => fields.iter().for_each(|(name, value)| assert_holds(&now[name], value)),
-        Value::Array(items) => items.iter().enumerate().for_each(|(at, item)| assert_holds(&now[at], item)),
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(name, value)| assert_holds(&now[name], value)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(at, item)| assert_holds(&now[at], item)),
         _ => assert_eq!(now, stored),
     }
 }
@@ -66,35 +94,61 @@ fn a_store_of_version_1_opens_whole() {
     assert_eq!(server.names(""), ["a recording", "a run, renamed"]);
     for id in [RUN, RECORDING] {
         let mut stored: Value =
-            serde_json::from_slice(&fs::read(sample(&format!("runs/{id}/entry.json"))).unwrap()).unwrap();
-        assert_eq!(stored.as_object_mut().unwrap().remove("version"), Some(json!(1)));
-        assert_holds(&server.call(&format!("GET api/runs/{id}"), Value::Null).1, &stored);
+            serde_json::from_slice(&fs::read(sample(&format!("runs/{id}/entry.json"))).unwrap())
+                .unwrap();
+        assert_eq!(
+            stored.as_object_mut().unwrap().remove("version"),
+            Some(json!(1))
+        );
+        assert_holds(
+            &server.call(&format!("GET api/runs/{id}"), Value::Null).1,
+            &stored,
+        );
         let file = sample(&format!("runs/{id}/data"));
-        assert_eq!(server.download(&format!("api/runs/{id}/data")), fs::read(&file).unwrap());
-        assert_holds(&json(&mut upload(&server, &file)), &json!({"id": id, "duplicate": true}));
+        assert_eq!(
+            server.download(&format!("api/runs/{id}/data")),
+            fs::read(&file).unwrap()
+        );
+        assert_holds(
+            &json(&mut upload(&server, &file)),
+            &json!({"id": id, "duplicate": true}),
+        );
     }
-    let found =
-        json(pmuscope().args(["branches", "--format", "json", "--label", "env=test", "--data"]).arg(data.path()));
+    let found = json(
+        pmuscope()
+            .args([
+                "branches", "--format", "json", "--label", "env=test", "--data",
+            ])
+            .arg(data.path()),
+    );
     assert_eq!(found["samples"], 2);
 }
 
 #[test]
 fn what_a_later_release_stored_is_refused_and_left_alone() {
     let data = copy_of_store();
-    let (entry, newer) =
-        (data.path().join(format!("runs/{RUN}/entry.json")), r#"{"version": 2, "name": ["reshaped"]}"#);
+    let (entry, newer) = (
+        data.path().join(format!("runs/{RUN}/entry.json")),
+        r#"{"version": 2, "name": ["reshaped"]}"#,
+    );
     fs::write(&entry, newer).unwrap();
     let server = Server::start(data.path(), &[]);
     assert_eq!(server.names(""), ["a recording"]);
     let said = fails(&mut upload(&server, &sample(&format!("runs/{RUN}/data"))));
-    assert!(said.contains("its entry has version 2, and this pmuscope reads version 1"), "{said}");
+    assert!(
+        said.contains("its entry has version 2, and this pmuscope reads version 1"),
+        "{said}"
+    );
     assert_eq!(fs::read_to_string(entry).unwrap(), newer);
 
     drop(server);
     fs::write(data.path().join("version"), "2\n").unwrap();
     for command in ["serve --listen 0 --data", "branches --label env --data"] {
         let said = fails(pmuscope().args(command.split(' ')).arg(data.path()));
-        assert!(said.contains("has version 2, and this pmuscope reads version 1: use a newer pmuscope"), "{said}");
+        assert!(
+            said.contains("has version 2, and this pmuscope reads version 1: use a newer pmuscope"),
+            "{said}"
+        );
     }
 }
 
@@ -103,17 +157,30 @@ fn a_run_whose_entry_is_damaged_is_mended_by_its_upload() {
     let data = copy_of_store();
     fs::write(data.path().join(format!("runs/{RUN}/entry.json")), "{").unwrap();
     let server = Server::start(data.path(), &[]);
-    assert_eq!(json(&mut upload(&server, &data.path().join(format!("runs/{RUN}/data"))))["id"], RUN);
+    assert_eq!(
+        json(&mut upload(
+            &server,
+            &data.path().join(format!("runs/{RUN}/data"))
+        ))["id"],
+        RUN
+    );
     assert_eq!(server.names("kind=counts"), ["a run"]);
 }
 
 #[tokio::test]
 async fn a_kept_token_and_bookmarks_of_the_first_release_work() {
-    let Some(browser) = Browser::start().await else { return };
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
     let data = copy_of_store();
     let server = Server::start(data.path(), &[]);
     browser.open(&server.base).await;
-    browser.run("localStorage.setItem('pmuscope-token /', arguments[0])", vec![server.token.clone().into()]).await;
+    browser
+        .run(
+            "localStorage.setItem('pmuscope-token /', arguments[0])",
+            vec![server.token.clone().into()],
+        )
+        .await;
     let bookmarks = [
         (
             "runs?q=renamed&host=db1&cpu=Made-up+CPU&kernel=6.1.0&catalog=6.12&label=env%3Dtest&kind=counts".into(),

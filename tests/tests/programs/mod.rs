@@ -10,7 +10,10 @@ use serde_json::Value;
 
 /// Compiles `NAME.c` of this folder into `folder`.
 pub fn build(folder: &Path, name: &str, flags: &[&str]) -> PathBuf {
-    let (source, program) = (root().join(format!("tests/tests/programs/{name}.c")), folder.join(name));
+    let (source, program) = (
+        root().join(format!("tests/tests/programs/{name}.c")),
+        folder.join(name),
+    );
     succeeds(
         Command::new("cc")
             .args(["-O2", "-g", "-Wall", "-Wextra", "-Werror"])
@@ -25,7 +28,9 @@ pub fn build(folder: &Path, name: &str, flags: &[&str]) -> PathBuf {
 /// `record --step`, many times a second, into `recording`.
 pub fn step(recording: &Path) -> Command {
     let mut command = pmuscope();
-    command.args(["record", "--step", "-F", "500", "-o"]).arg(recording);
+    command
+        .args(["record", "--step", "-F", "500", "-o"])
+        .arg(recording);
     command
 }
 
@@ -39,11 +44,17 @@ pub fn record(odds: &Path) -> PathBuf {
 /// `branches`, with no build-id cache of the user's.
 pub fn branches(recording: &Path) -> Command {
     let mut command = pmuscope();
-    command.arg("branches").arg(recording).env("PERF_BUILDID_DIR", recording.with_extension("cache"));
+    command
+        .arg("branches")
+        .arg(recording)
+        .env("PERF_BUILDID_DIR", recording.with_extension("cache"));
     command
 }
 
 /// The rows of one table.
 pub fn table(branches: &mut Command, name: &str) -> Vec<Value> {
-    json(branches.args(["--format", "json", "--show", name]))[name].as_array().expect("it is an array").clone()
+    json(branches.args(["--format", "json", "--show", name]))[name]
+        .as_array()
+        .expect("it is an array")
+        .clone()
 }

@@ -13,7 +13,10 @@ fn distinct_edges(program: &str, thousands: u64) -> NamedTempFile {
     recording(|recording| {
         recording.run(1, program);
         for stack in 0..thousands {
-            let edges = (0..1000).rev().map(|entry| (stack * 1000 + entry) * 16).map(|from| jump(from, from + 8));
+            let edges = (0..1000)
+                .rev()
+                .map(|entry| (stack * 1000 + entry) * 16)
+                .map(|from| jump(from, from + 8));
             recording.sample(1, &edges.collect::<Vec<_>>());
         }
     })
@@ -21,19 +24,28 @@ fn distinct_edges(program: &str, thousands: u64) -> NamedTempFile {
 
 #[test]
 fn too_many_distinct_edges() {
-    assert_refused(&mut within(600, &distinct_edges("/a", 4500)), "more than 4,000,000 distinct branch paths");
+    assert_refused(
+        &mut within(600, &distinct_edges("/a", 4500)),
+        "more than 4,000,000 distinct branch paths",
+    );
 }
 
 #[test]
 fn too_many_distinct_edges_in_a_sum() {
     let [first, second] = ["/a", "/b"].map(|program| distinct_edges(program, 2050));
-    assert_refused(within(2000, &first).arg(second.path()), "together have more than 8,000,000");
+    assert_refused(
+        within(2000, &first).arg(second.path()),
+        "together have more than 8,000,000",
+    );
 }
 
 #[test]
 fn too_many_processes() {
     let file = recording(|recording| (2..2_000_100).for_each(|pid| recording.fork(pid, 1)));
-    assert_refused(&mut within(600, &file), "more than 2,000,000 mappings, processes and modules");
+    assert_refused(
+        &mut within(600, &file),
+        "more than 2,000,000 mappings, processes and modules",
+    );
 }
 
 #[test]
@@ -49,14 +61,17 @@ fn too_many_modules_that_ran() {
 
 #[test]
 fn too_much_text_in_paths() {
-    let file = recording(|recording| (0..17_000).for_each(|n| recording.map(Some(1), BASE, 1, &format!("/{n:4000}"))));
+    let file = recording(|recording| {
+        (0..17_000).for_each(|n| recording.map(Some(1), BASE, 1, &format!("/{n:4000}")))
+    });
     assert_refused(&mut within(300, &file), "modules take more than 64 MiB");
 }
 
 #[test]
 fn the_children_of_a_large_process_do_not_each_cost_its_mappings() {
     let file = recording(|recording| {
-        (0..20_000).for_each(|page| recording.map(Some(1), BASE + page * 0x1000, 0x1000, "/parent"));
+        (0..20_000)
+            .for_each(|page| recording.map(Some(1), BASE + page * 0x1000, 0x1000, "/parent"));
         for child in 2..2002 {
             recording.fork(child, 1);
             recording.map(Some(child), BASE, 0x1000, "/child");
@@ -64,7 +79,10 @@ fn the_children_of_a_large_process_do_not_each_cost_its_mappings() {
         }
     });
     let edge = &table(&mut within(64, &file), "edges")[0];
-    assert_eq!((&edge["count"], &edge["from_in"], &edge["to_in"]), (&2000.into(), &"child".into(), &"parent".into()));
+    assert_eq!(
+        (&edge["count"], &edge["from_in"], &edge["to_in"]),
+        (&2000.into(), &"child".into(), &"parent".into())
+    );
 }
 
 #[test]
@@ -75,7 +93,10 @@ fn pages_are_counted_without_being_listed() {
             recording.sample(1, &[jump(begin + (1 << 20) - 1, begin); 2]);
         }
     });
-    assert_eq!(table(&mut within(200, &file), "pages")[0]["pages"], 99_000 * 256);
+    assert_eq!(
+        table(&mut within(200, &file), "pages")[0]["pages"],
+        99_000 * 256
+    );
 }
 
 /// One function whose loops all lie inside each other: each block can go on to the next, or back to its mirror image.
@@ -93,15 +114,36 @@ fn nested_loops(depth: u64) -> NamedTempFile {
 
 #[test]
 fn a_graph_shows_the_hottest_blocks_and_says_what_it_left_out() {
-    let output = within(200, &nested_loops(2000)).args(["--format", "svg", "--fold", "0"]).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stdout).matches("class=\"block\"").count(), 600);
-    assert!(String::from_utf8_lossy(&output.stderr).contains("3,399 cold blocks folded"), "{output:?}");
+    let output = within(200, &nested_loops(2000))
+        .args(["--format", "svg", "--fold", "0"])
+        .output()
+        .unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout)
+            .matches("class=\"block\"")
+            .count(),
+        600
+    );
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("3,399 cold blocks folded"),
+        "{output:?}"
+    );
 }
 
 #[test]
 fn each_of_many_nested_loops_holds_its_inner_ones() {
     let file = nested_loops(50_000);
-    let blocks: Vec<_> = table(&mut within(400, &file), "loops").iter().map(|row| row["blocks"].as_u64()).collect();
-    assert!(blocks.iter().copied().eq((1..=50_000).rev().map(|depth| Some(2 * depth - 1))), "{:?}", &blocks[..3]);
+    let blocks: Vec<_> = table(&mut within(400, &file), "loops")
+        .iter()
+        .map(|row| row["blocks"].as_u64())
+        .collect();
+    assert!(
+        blocks
+            .iter()
+            .copied()
+            .eq((1..=50_000).rev().map(|depth| Some(2 * depth - 1))),
+        "{:?}",
+        &blocks[..3]
+    );
     succeeds(within(400, &file).args(["--function", "0x0"]));
 }

@@ -13,8 +13,10 @@ use pmuscope_shared::perfdata::{
 
 /// Where each process has the first byte of its program.
 pub const BASE: u64 = 0x5500_0000_0000;
-pub const ENCODER: Encoder =
-    Encoder { sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK, id: 1 };
+pub const ENCODER: Encoder = Encoder {
+    sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK,
+    id: 1,
+};
 const SAMPLES_IN_A_ROUND: u64 = 512;
 
 /// A perf.data that is being written, with a sample each millisecond.
@@ -26,55 +28,110 @@ pub struct Recording {
 impl Recording {
     pub fn create(path: &Path) -> Self {
         let attr = ENCODER.attr(0, 100_003, branch::USER | branch::ANY);
-        let event = EventDescription { name: "cycles:u".into(), attr, ids: vec![ENCODER.id] };
+        let event = EventDescription {
+            name: "cycles:u".into(),
+            attr,
+            ids: vec![ENCODER.id],
+        };
         let file = BufWriter::new(File::create(path).expect("the folder is writable"));
-        Recording { writer: Writer::new(file, vec![event]).expect("the disk has room"), samples: 0 }
+        Recording {
+            writer: Writer::new(file, vec![event]).expect("the disk has room"),
+            samples: 0,
+        }
     }
 
     /// Starts a process that has `program` mapped at [`BASE`].
     pub fn run(&mut self, pid: u32, program: &str) {
         let name = program.rsplit('/').next().unwrap_or(program);
-        self.write(pid, |out, origin| ENCODER.comm(out, origin, name.as_bytes(), true));
+        self.write(pid, |out, origin| {
+            ENCODER.comm(out, origin, name.as_bytes(), true)
+        });
         self.map(Some(pid), BASE, 1 << 28, program);
     }
 
     /// Maps a file from its start into a process, or with no `pid` into the kernel.
     pub fn map(&mut self, pid: Option<u32>, start: u64, size: u64, path: &str) {
-        let mmap = Mmap { pid, start: RuntimeAddress(start), size, path: path.as_bytes(), ..Mmap::default() };
-        self.write(pid.unwrap_or(0), |out, origin| ENCODER.mmap(out, origin, &mmap));
+        let mmap = Mmap {
+            pid,
+            start: RuntimeAddress(start),
+            size,
+            path: path.as_bytes(),
+            ..Mmap::default()
+        };
+        self.write(pid.unwrap_or(0), |out, origin| {
+            ENCODER.mmap(out, origin, &mmap)
+        });
     }
 
     pub fn fork(&mut self, pid: u32, parent: u32) {
-        let task = Task { pid, tid: pid, parent_pid: parent, parent_tid: parent };
-        self.write(pid, |out, origin| ENCODER.fork(out, origin.time, task, true));
+        let task = Task {
+            pid,
+            tid: pid,
+            parent_pid: parent,
+            parent_tid: parent,
+        };
+        self.write(pid, |out, origin| {
+            ENCODER.fork(out, origin.time, task, true)
+        });
     }
 
     /// Has the kernel's `_text` at `start`.
     pub fn boot(&mut self, start: u64) {
-        let (path, start, offset) = (&b"[kernel.kallsyms]_text"[..], RuntimeAddress(start), FileOffset(start));
+        let (path, start, offset) = (
+            &b"[kernel.kallsyms]_text"[..],
+            RuntimeAddress(start),
+            FileOffset(start),
+        );
         self.write(0, |out, origin| {
-            ENCODER.mmap(out, origin, &Mmap { start, size: 1 << 24, offset, path, ..Mmap::default() })
+            ENCODER.mmap(
+                out,
+                origin,
+                &Mmap {
+                    start,
+                    size: 1 << 24,
+                    offset,
+                    path,
+                    ..Mmap::default()
+                },
+            )
         });
     }
 
     /// Adds a sample whose `stack` is newest first.
     pub fn sample(&mut self, pid: u32, stack: &[Branch]) {
         self.samples += 1;
-        self.write(pid, |out, origin| ENCODER.sample(out, origin, stack[0].to, 100_003, stack));
+        self.write(pid, |out, origin| {
+            ENCODER.sample(out, origin, stack[0].to, 100_003, stack)
+        });
         if self.samples.is_multiple_of(SAMPLES_IN_A_ROUND) {
             self.writer.end_round().expect("the disk has room");
         }
     }
 
     pub fn finish(self) {
-        let info = Info { arch: Some("x86_64".into()), host: Some("made-up".into()), cpus: Some(8), ..Info::default() };
+        let info = Info {
+            arch: Some("x86_64".into()),
+            host: Some("made-up".into()),
+            cpus: Some(8),
+            ..Info::default()
+        };
         self.writer.finish(&info).expect("the disk has room");
     }
 
     fn write(&mut self, pid: u32, encode: impl FnOnce(&mut Vec<u8>, Origin)) {
         let mut records = Vec::new();
-        encode(&mut records, Origin { pid, tid: pid, time: 1 + self.samples * 1_000_000, cpu: 0 });
-        self.writer.write_records(&records).expect("the disk has room");
+        encode(
+            &mut records,
+            Origin {
+                pid,
+                tid: pid,
+                time: 1 + self.samples * 1_000_000,
+                cpu: 0,
+            },
+        );
+        self.writer
+            .write_records(&records)
+            .expect("the disk has room");
     }
 }
 
@@ -92,7 +149,15 @@ pub fn two_programs(path: &Path) {
     recording.run(20, "/opt/=<b>\"tool\"");
     let back = |missed| jump(0x1234, 0x1200).with_prediction(missed).with_cycles(12);
     for _ in 0..1000 {
-        recording.sample(10, &[back(true), back(false), back(false), jump(0x1180, 0x1200).with_prediction(false)]);
+        recording.sample(
+            10,
+            &[
+                back(true),
+                back(false),
+                back(false),
+                jump(0x1180, 0x1200).with_prediction(false),
+            ],
+        );
     }
     for _ in 0..100 {
         recording.sample(20, &[jump(0x50, 0x40), Branch::new(0, 0)]);
@@ -105,7 +170,9 @@ pub fn two_programs(path: &Path) {
 pub fn random_walks(path: &Path, blocks: u64, size: u64) {
     const DEPTH: usize = 32;
     const BLOCK_SIZE: u64 = 36;
-    let mix = |n: u64| (n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32 ^ n).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32;
+    let mix = |n: u64| {
+        (n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32 ^ n).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32
+    };
     let mut draws = (blocks..).map(mix);
     let mut random = || draws.next().unwrap_or(0);
     let mut recording = Recording::create(path);
@@ -120,7 +187,12 @@ pub fn random_walks(path: &Path, blocks: u64, size: u64) {
             }
             let target = (block + mix(block) % 25).saturating_sub(12).min(blocks - 1);
             let taken = jump((block + 1) * BLOCK_SIZE - 2, target * BLOCK_SIZE);
-            stack.insert(0, taken.with_prediction(random() % 33 == 0).with_cycles(1 + (random() % 39) as u16));
+            stack.insert(
+                0,
+                taken
+                    .with_prediction(random() % 33 == 0)
+                    .with_cycles(1 + (random() % 39) as u16),
+            );
             block = target;
         }
         recording.sample(100 + (random() % 8) as u32, &stack);

@@ -32,43 +32,87 @@ fn state(change: &Row) -> &'static str {
     match (change.before, change.after) {
         (None, _) => STATES[0],
         (_, None) => STATES[1],
-        _ if change.differences.iter().any(|difference| difference.field != "description") => STATES[2],
+        _ if change
+            .differences
+            .iter()
+            .any(|difference| difference.field != "description") =>
+        {
+            STATES[2]
+        }
         _ => STATES[3],
     }
 }
 
 fn columns(before: &'static Model, after: &'static Model) -> Vec<Column<Row>> {
     let badge = |change: &Row| {
-        let tone =
-            [Some("good"), Some("bad"), Some("warn")].into_iter().zip(STATES).find(|(_, it)| *it == state(change));
+        let tone = [Some("good"), Some("bad"), Some("warn")]
+            .into_iter()
+            .zip(STATES)
+            .find(|(_, it)| *it == state(change));
         html! { <span class={classes!("badge", tone.and_then(|(tone, _)| tone))}>{state(change)}</span> }
     };
-    let link =
-        move |change: &Row| links::hit_link(&change.hit(), if change.after.is_some() { &after.id } else { &before.id });
+    let link = move |change: &Row| {
+        links::hit_link(
+            &change.hit(),
+            if change.after.is_some() {
+                &after.id
+            } else {
+                &before.id
+            },
+        )
+    };
     let side = |model: &Model, is_after: bool| {
         let pair = move |change: &Row| {
             change.differences.first().map(|it| {
-                if is_after { (it.after.clone(), it.before.clone()) } else { (it.before.clone(), it.after.clone()) }
+                if is_after {
+                    (it.after.clone(), it.before.clone())
+                } else {
+                    (it.before.clone(), it.after.clone())
+                }
             })
         };
         let summary = move |change: &Row| {
-            if is_after { change.after } else { change.before }
-                .as_ref()
-                .map(Hit::summary)
-                .and_then(Result::ok)
-                .unwrap_or_default()
+            if is_after {
+                change.after
+            } else {
+                change.before
+            }
+            .as_ref()
+            .map(Hit::summary)
+            .and_then(Result::ok)
+            .unwrap_or_default()
         };
-        Column::text(model.title(), move |change: &Row| pair(change).map_or(summary(change).into(), |(own, _)| own))
-            .view(move |change: &Row| pair(change).map_or(summary(change).into(), |(own, other)| marked(&own, &other)))
+        Column::text(model.title(), move |change: &Row| {
+            pair(change).map_or(summary(change).into(), |(own, _)| own)
+        })
+        .view(move |change: &Row| {
+            pair(change).map_or(summary(change).into(), |(own, other)| marked(&own, &other))
+        })
     };
     vec![
-        Column::text("Name", |change: &Row| change.hit().name().into()).view(link).width(360),
-        Column::text("Kind", |change: &Row| if change.hit().kind() == Kind::Event { "event" } else { "metric" }.into())
-            .width(64),
+        Column::text("Name", |change: &Row| change.hit().name().into())
+            .view(link)
+            .width(360),
+        Column::text("Kind", |change: &Row| {
+            if change.hit().kind() == Kind::Event {
+                "event"
+            } else {
+                "metric"
+            }
+            .into()
+        })
+        .width(64),
         Column::text("PMU", |change: &Row| change.hit().pmu().into()).width(100),
-        Column::text("State", |change: &Row| state(change).into()).view(badge).width(90),
+        Column::text("State", |change: &Row| state(change).into())
+            .view(badge)
+            .width(90),
         Column::text("Differs in", |change: &Row| {
-            change.differences.iter().map(|it| it.field).collect::<Vec<_>>().join(", ")
+            change
+                .differences
+                .iter()
+                .map(|it| it.field)
+                .collect::<Vec<_>>()
+                .join(", ")
         })
         .width(150),
         side(before, false),
@@ -96,26 +140,56 @@ pub fn ComparePage() -> Html {
     use_title("Compare CPUs");
     let [before, after] = [&choices.cpu, &choices.to].map(|cpu| catalog().model(cpu).ok());
     let (pair, key) = (before.zip(after), (choices.cpu.clone(), choices.to.clone()));
-    let changes =
-        use_memo(key.clone(), |_| pair.map_or(Ok(Vec::new()), |(before, after)| compare(catalog(), before, after)));
-    let columns = use_memo(key, |_| pair.map(|(before, after)| columns(before, after)).unwrap_or_default());
+    let changes = use_memo(key.clone(), |_| {
+        pair.map_or(Ok(Vec::new()), |(before, after)| {
+            compare(catalog(), before, after)
+        })
+    });
+    let columns = use_memo(key, |_| {
+        pair.map(|(before, after)| columns(before, after))
+            .unwrap_or_default()
+    });
     let rows = use_memo(
-        (Same(changes.clone()), choices.show.clone(), choices.q.to_ascii_lowercase()),
+        (
+            Same(changes.clone()),
+            choices.show.clone(),
+            choices.q.to_ascii_lowercase(),
+        ),
         |(changes, show, query)| {
-            let is_shown =
-                |change: &&Row| if show.is_empty() { state(change) != STATES[3] } else { state(change) == show };
+            let is_shown = |change: &&Row| {
+                if show.is_empty() {
+                    state(change) != STATES[3]
+                } else {
+                    state(change) == show
+                }
+            };
             let all = changes.iter().flatten().filter(is_shown);
-            all.filter(|change| change.hit().name().to_ascii_lowercase().contains(query.trim()))
-                .cloned()
-                .collect::<Vec<_>>()
+            all.filter(|change| {
+                change
+                    .hit()
+                    .name()
+                    .to_ascii_lowercase()
+                    .contains(query.trim())
+            })
+            .cloned()
+            .collect::<Vec<_>>()
         },
     );
     let button = |wanted: &'static str| {
         let count = |kind| {
-            changes.iter().flatten().filter(|change| state(change) == wanted && change.hit().kind() == kind).count()
+            changes
+                .iter()
+                .flatten()
+                .filter(|change| state(change) == wanted && change.hit().kind() == kind)
+                .count()
         };
-        let toggle = choices
-            .push(move |choices, _| choices.show = if choices.show == wanted { String::new() } else { wanted.into() });
+        let toggle = choices.push(move |choices, _| {
+            choices.show = if choices.show == wanted {
+                String::new()
+            } else {
+                wanted.into()
+            }
+        });
         let label = format!(
             "{wanted}: {}, {}",
             text::counted(count(Kind::Event), "event"),

@@ -26,7 +26,10 @@ pub fn CpuSelect(props: &CpuSelectProps) -> Html {
         let mut vendors = BTreeMap::<_, Vec<&Model>>::new();
         for model in catalog().models() {
             let vendor = model.vendor();
-            let rank = ["Intel", "AMD", "Arm"].iter().position(|common| *common == vendor).unwrap_or(usize::MAX);
+            let rank = ["Intel", "AMD", "Arm"]
+                .iter()
+                .position(|common| *common == vendor)
+                .unwrap_or(usize::MAX);
             vendors.entry((rank, vendor)).or_default().push(model);
         }
         html! {
@@ -86,9 +89,19 @@ fn identify(text: &str) -> Vec<(String, Result<&'static Model, String>)> {
     if ids.is_empty() && text.contains(['\n', ':']) {
         return vec![(
             String::new(),
-            Err("That has none of the lines that identify a CPU. Paste a whole processor's block.".into()),
+            Err(
+                "That has none of the lines that identify a CPU. Paste a whole processor's block."
+                    .into(),
+            ),
         )];
     }
     ids.extend((ids.is_empty() && !text.is_empty()).then(|| text.to_owned()));
-    ids.into_iter().map(|id| (id.clone(), catalog().model(&id).map_err(|error| error.to_string()))).collect()
+    ids.into_iter()
+        .map(|id| {
+            (
+                id.clone(),
+                catalog().model(&id).map_err(|error| error.to_string()),
+            )
+        })
+        .collect()
 }

@@ -16,24 +16,50 @@ pub type Use = (&'static Model, Hit<'static>);
 /// Every use of a name, in order of model.
 pub fn uses(kind: Kind, name: &str) -> Result<Vec<Use>, CatalogError> {
     let hits: Vec<Hit> = match kind {
-        Kind::Event => catalog().find_events(None, name)?.into_iter().map(Hit::Event).collect(),
-        Kind::Metric => catalog().find_metrics(None, name)?.into_iter().map(Hit::Metric).collect(),
+        Kind::Event => catalog()
+            .find_events(None, name)?
+            .into_iter()
+            .map(Hit::Event)
+            .collect(),
+        Kind::Metric => catalog()
+            .find_metrics(None, name)?
+            .into_iter()
+            .map(Hit::Metric)
+            .collect(),
     };
-    let mut uses: Vec<Use> =
-        hits.into_iter().flat_map(|hit| hit.models().into_iter().map(move |model| (model, hit))).collect();
-    uses.sort_by_key(|(model, hit)| (model.index, hit.pmu() != "cpu_core", !is_core_pmu(hit.pmu()), hit.pmu()));
+    let mut uses: Vec<Use> = hits
+        .into_iter()
+        .flat_map(|hit| hit.models().into_iter().map(move |model| (model, hit)))
+        .collect();
+    uses.sort_by_key(|(model, hit)| {
+        (
+            model.index,
+            hit.pmu() != "cpu_core",
+            !is_core_pmu(hit.pmu()),
+            hit.pmu(),
+        )
+    });
     Ok(uses)
 }
 
 /// The use that `item` asks for or else the nearest, and a word if that is on another CPU.
 pub fn chosen(uses: &[Use], item: &Item) -> Option<(Use, Html)> {
     let wanted = catalog().model(&item.cpu).ok();
-    let found = *uses.iter().min_by_key(|(model, hit)| (Some(*model) != wanted, hit.pmu() != item.pmu))?;
+    let found = *uses
+        .iter()
+        .min_by_key(|(model, hit)| (Some(*model) != wanted, hit.pmu() != item.pmu))?;
     let is_elsewhere = |wanted: &&Model| *wanted != found.0 && found.0.architecture() != "common";
     let word = |wanted: &Model| {
-        widgets::warning(format!("{} does not have this. It is shown for {}.", wanted.title(), found.0.title()))
+        widgets::warning(format!(
+            "{} does not have this. It is shown for {}.",
+            wanted.title(),
+            found.0.title()
+        ))
     };
-    Some((found, wanted.filter(is_elsewhere).map(word).unwrap_or_default()))
+    Some((
+        found,
+        wanted.filter(is_elsewhere).map(word).unwrap_or_default(),
+    ))
 }
 
 pub fn not_found(name: &str) -> Html {
@@ -54,27 +80,51 @@ struct Row {
 
 impl Row {
     fn difference(&self, field: &str) -> Option<&Difference> {
-        self.differences.iter().find(|difference| difference.field == field)
+        self.differences
+            .iter()
+            .find(|difference| difference.field == field)
     }
 }
 
 /// The other uses, with what differs from `shown` marked.
 pub fn table(uses: &[Use], (model, hit): Use) -> Result<Html, CatalogError> {
-    let others = uses.iter().filter(|(other, its)| *other != model || its.pmu() != hit.pmu());
-    let rows = others.map(|&(model, other)| Ok(Row { model, hit: other, differences: hit.differences(&other)? }));
+    let others = uses
+        .iter()
+        .filter(|(other, its)| *other != model || its.pmu() != hit.pmu());
+    let rows = others.map(|&(model, other)| {
+        Ok(Row {
+            model,
+            hit: other,
+            differences: hit.differences(&other)?,
+        })
+    });
     let rows = rows.collect::<Result<Vec<_>, CatalogError>>()?;
     let link = |row: &Row| html! { <a href={item_href(row.hit.kind(), &row.model.id, row.hit.pmu(), row.hit.name())}>{row.model.title()}</a> };
-    let differing = |row: &Row| match row.differences.iter().map(|difference| difference.field).collect::<Vec<_>>() {
+    let differing = |row: &Row| match row
+        .differences
+        .iter()
+        .map(|difference| difference.field)
+        .collect::<Vec<_>>()
+    {
         fields if fields.is_empty() => "nothing".into(),
         fields => fields.join(", "),
     };
     let mut columns = vec![
-        Column::text("CPU", |row: &Row| row.model.title()).view(link).width(210),
+        Column::text("CPU", |row: &Row| row.model.title())
+            .view(link)
+            .width(210),
         Column::text("PMU", |row: &Row| row.hit.pmu().into()).width(110),
         Column::text("Differs in", differing).width(210),
     ];
-    for (field, own) in hit.fields()?.into_iter().filter(|(field, _)| !["deprecated", "unit"].contains(field)) {
-        let value = move |row: &Row| row.difference(field).map_or(own.clone(), |difference| difference.after.clone());
+    for (field, own) in hit
+        .fields()?
+        .into_iter()
+        .filter(|(field, _)| !["deprecated", "unit"].contains(field))
+    {
+        let value = move |row: &Row| {
+            row.difference(field)
+                .map_or(own.clone(), |difference| difference.after.clone())
+        };
         let unchanged = value.clone();
         let view = move |row: &Row| match row.difference(field) {
             Some(difference) => marked(&difference.after, &difference.before),

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use pmuscope_shared::catalog::{CatalogError, Event, Hit, Kind, Model, is_core_pmu, perf_event, raw_code};
+use pmuscope_shared::catalog::{
+    CatalogError, Event, Hit, Kind, Model, is_core_pmu, perf_event, raw_code,
+};
 use pmuscope_shared::metric::{Definition, MetricId};
 use pmuscope_shared::text::{self, shell_word};
 use yew::prelude::*;
@@ -57,34 +59,54 @@ fn definition(event: &Event, model: &Model) -> Html {
         ("Raw code", raw),
         (
             "Counters",
-            filled(&event.counters.replace(',', ", ")).or(Some(html! { <span class="muted">{"not stated"}</span> })),
+            filled(&event.counters.replace(',', ", "))
+                .or(Some(html! { <span class="muted">{"not stated"}</span> })),
         ),
-        ("Errata", filled(&event.errata).or(Some(html! { <span class="muted">{"none listed"}</span> }))),
-        ("Sample period", event.period.map(|period| text::thousands(period).into())),
+        (
+            "Errata",
+            filled(&event.errata).or(Some(html! { <span class="muted">{"none listed"}</span> })),
+        ),
+        (
+            "Sample period",
+            event.period.map(|period| text::thousands(period).into()),
+        ),
         ("Scale and unit", filled(&event.scale_unit)),
         ("For PMU ids", filled(&event.compat)),
         ("Topic", Some(html! { <a href={topic}>{&event.topic}</a> })),
         ("Notes", filled(&event.notes().join(" "))),
     ];
-    widgets::facts(facts.into_iter().filter_map(|(name, value)| Some((name, value?))))
+    widgets::facts(
+        facts
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?))),
+    )
 }
 
 fn commands(event: &Event, model: &Model) -> Vec<String> {
-    let follows_a_process = is_core_pmu(&event.pmu) || ["software", "tool", "cpum_cf"].contains(&event.pmu.as_str());
+    let follows_a_process =
+        is_core_pmu(&event.pmu) || ["software", "tool", "cpum_cf"].contains(&event.pmu.as_str());
     let scope = if follows_a_process { "" } else { " -a" };
-    let command =
-        |tool: &str, event: &str, flags: &str| format!("{tool}{scope} -e {}{flags} -- COMMAND", shell_word(event));
+    let command = |tool: &str, event: &str, flags: &str| {
+        format!("{tool}{scope} -e {}{flags} -- COMMAND", shell_word(event))
+    };
     let name = perf_event(event);
     let mut commands = vec![command("perf stat", &name, "")];
     // This form works with a perf that is older than the CPU. Only on x86 is the PMU's name the same on every machine.
     if model.architecture() == "x86" {
-        commands.push(command("perf stat", &format!("{}/{},name={}/", event.pmu, event.encoding(), event.name), ""));
+        commands.push(command(
+            "perf stat",
+            &format!("{}/{},name={}/", event.pmu, event.encoding(), event.name),
+            "",
+        ));
     }
     if is_core_pmu(&event.pmu) {
         commands.push(command(
             "perf record",
             &name,
-            &event.period.map(|period| format!(" -c {period}")).unwrap_or_default(),
+            &event
+                .period
+                .map(|period| format!(" -c {period}"))
+                .unwrap_or_default(),
         ));
     }
     commands.push(command("pmuscope stat", &name, ""));
@@ -94,15 +116,27 @@ fn commands(event: &Event, model: &Model) -> Vec<String> {
 fn users(event: &Event, model: &'static Model) -> Result<Html, CatalogError> {
     let graph = graph(Some(model))?;
     let names_it = |id: MetricId| graph.names_listed_event(id, &event.pmu, event.name);
-    let mut rows: Vec<(Definition, bool)> =
-        graph.users_of_event(&event.pmu, event.name).into_iter().map(|id| (graph[id].clone(), names_it(id))).collect();
+    let mut rows: Vec<(Definition, bool)> = graph
+        .users_of_event(&event.pmu, event.name)
+        .into_iter()
+        .map(|id| (graph[id].clone(), names_it(id)))
+        .collect();
     rows.sort_by_key(|(_, directly)| !directly);
     type Row = (Definition, bool);
     let link = |(metric, _): &Row| html! { <a class="mono" href={item_href(Kind::Metric, &model.id, &metric.pmu, &metric.name)}>{&metric.name}</a> };
     let columns = vec![
-        Column::text("Metric", |(metric, _): &Row| metric.name.clone()).view(link).width(380),
-        Column::text("Uses it", |(_, directly): &Row| if *directly { "directly" } else { "through others" }.into())
-            .width(120),
+        Column::text("Metric", |(metric, _): &Row| metric.name.clone())
+            .view(link)
+            .width(380),
+        Column::text("Uses it", |(_, directly): &Row| {
+            if *directly {
+                "directly"
+            } else {
+                "through others"
+            }
+            .into()
+        })
+        .width(120),
         Column::text("Summary", |(metric, _): &Row| metric.summary().into()),
     ];
     Ok(html! {

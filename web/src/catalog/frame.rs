@@ -35,8 +35,11 @@ pub fn Tabs() -> Html {
 }
 
 pub fn notice() -> Html {
-    let version =
-        catalog().kernel_version().map_or("The kernel's version is not known.".into(), |it| format!("Linux {it}."));
+    let version = catalog()
+        .kernel_version()
+        .map_or("The kernel's version is not known.".into(), |it| {
+            format!("Linux {it}.")
+        });
     html! { <p class="muted source">{NOTICE}{" "}{version}</p> }
 }
 

@@ -22,8 +22,17 @@ pub struct Item {
 /// The `href` of an event's or a metric's page.
 pub fn item_href(kind: Kind, cpu: &str, pmu: &str, name: &str) -> String {
     let pmu = if pmu == "cpu" { "" } else { pmu };
-    let item = Item { cpu: cpu.into(), pmu: pmu.into(), name: name.into() };
-    if kind == Kind::Event { Route::Event } else { Route::Metric }.href_with(&item)
+    let item = Item {
+        cpu: cpu.into(),
+        pmu: pmu.into(),
+        name: name.into(),
+    };
+    if kind == Kind::Event {
+        Route::Event
+    } else {
+        Route::Metric
+    }
+    .href_with(&item)
 }
 
 pub fn hit_link(hit: &Hit, cpu: &str) -> Html {
@@ -33,7 +42,9 @@ pub fn hit_link(hit: &Hit, cpu: &str) -> Html {
 /// A link to the catalog for an event as perf spells it, such as `cpu_core/A.B,cmask=1/u`. Raw terms stay text.
 pub fn event_link(cpu: &str, spelling: &str) -> Html {
     match event_base_name(spelling) {
-        Some((pmu, name)) => html! { <a class="mono" href={item_href(Kind::Event, cpu, &pmu, &name)}>{spelling}</a> },
+        Some((pmu, name)) => {
+            html! { <a class="mono" href={item_href(Kind::Event, cpu, &pmu, &name)}>{spelling}</a> }
+        }
         None => html! { <span class="mono">{spelling}</span> },
     }
 }

@@ -40,12 +40,22 @@ async fn fetch() -> Result<(), Box<dyn Error>> {
     let response = Request::get(FILE).send().await?;
     if !response.ok() {
         // pmuscope's own server says why in plain text. Another host has only its error page.
-        let is_plain = response.headers().get("content-type").is_some_and(|kind| kind.starts_with("text/plain"));
-        let why = if is_plain { response.text().await? } else { String::new() };
-        return Err(format!("the server answered {} for {FILE}. {why}", response.status())
-            .trim()
-            .trim_end_matches('.')
-            .into());
+        let is_plain = response
+            .headers()
+            .get("content-type")
+            .is_some_and(|kind| kind.starts_with("text/plain"));
+        let why = if is_plain {
+            response.text().await?
+        } else {
+            String::new()
+        };
+        return Err(format!(
+            "the server answered {} for {FILE}. {why}",
+            response.status()
+        )
+        .trim()
+        .trim_end_matches('.')
+        .into());
     }
     let catalog = Catalog::open(response.binary().await?)?;
     if CATALOG.get().is_none() {
@@ -74,7 +84,10 @@ pub fn WithCatalog(props: &WithCatalogProps) -> Html {
     match (CATALOG.get(), &*outcome) {
         (Some(_), _) => props.children.clone(),
         (None, Some(Err(error))) => {
-            let (message, outcome) = (format!("The catalog could not be loaded: {error}. "), outcome.setter());
+            let (message, outcome) = (
+                format!("The catalog could not be loaded: {error}. "),
+                outcome.setter(),
+            );
             widgets::error(
                 html! { <>{message}<button class="small" onclick={move |_| outcome.set(None)}>{"Try again"}</button></> },
             )

@@ -26,10 +26,25 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
         return Ok(elsewhere::not_found(&item.name));
     };
     let graph = graph(Some(model))?;
-    let Some(id) = graph.find(hit.pmu(), hit.name()) else { return Ok(elsewhere::not_found(&item.name)) };
-    let href = |other: MetricId| item_href(Kind::Metric, &model.id, &graph[other].pmu, &graph[other].name);
-    let (metric, commands) = (&graph[id], counting_commands(&graph, &[id], &Facts::NONE, None));
-    let problems = graph.problems().iter().filter(|problem| problem.metric == metric.name && problem.pmu == metric.pmu);
+    let Some(id) = graph.find(hit.pmu(), hit.name()) else {
+        return Ok(elsewhere::not_found(&item.name));
+    };
+    let href = |other: MetricId| {
+        item_href(
+            Kind::Metric,
+            &model.id,
+            &graph[other].pmu,
+            &graph[other].name,
+        )
+    };
+    let (metric, commands) = (
+        &graph[id],
+        counting_commands(&graph, &[id], &Facts::NONE, None),
+    );
+    let problems = graph
+        .problems()
+        .iter()
+        .filter(|problem| problem.metric == metric.name && problem.pmu == metric.pmu);
     Ok(html! {
         <>
             {frame::crumbs(&model.id, &model.title())}
@@ -61,21 +76,47 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
     })
 }
 
-fn definition(graph: &Graph, id: MetricId, model: &Model, href: &dyn Fn(MetricId) -> String) -> Html {
+fn definition(
+    graph: &Graph,
+    id: MetricId,
+    model: &Model,
+    href: &dyn Fn(MetricId) -> String,
+) -> Html {
     let (metric, needs) = (&graph[id], graph.needs(&[id], &Facts::NONE).remove(0));
-    let list = |items: Vec<Html>| (!items.is_empty()).then(|| html! { <span class="list">{for items}</span> });
-    let link = |other: MetricId| html! { <a class="mono" href={href(other)}>{&graph[other].name}</a> };
+    let list = |items: Vec<Html>| {
+        (!items.is_empty()).then(|| html! { <span class="list">{for items}</span> })
+    };
+    let link =
+        |other: MetricId| html! { <a class="mono" href={href(other)}>{&graph[other].name}</a> };
     let group = |group: &String| {
-        let href = Route::Catalog.href_with(&[("cpu", model.id.as_str()), ("kind", "metric"), ("topic", group)]);
+        let href = Route::Catalog.href_with(&[
+            ("cpu", model.id.as_str()),
+            ("kind", "metric"),
+            ("topic", group),
+        ]);
         html! { <a {href} title={super::catalog().group_description(group).ok().flatten()}>{group}</a> }
     };
-    let place =
-        graph.trees().iter().find_map(|tree| Some((tree, tree.nodes.iter().position(|node| node.metric == id)?)));
+    let place = graph
+        .trees()
+        .iter()
+        .find_map(|tree| Some((tree, tree.nodes.iter().position(|node| node.metric == id)?)));
     let above = place.and_then(|(tree, at)| Some(link(tree.nodes[tree.nodes[at].parent?].metric)));
-    let below = place
-        .and_then(|(tree, at)| list(tree.children(Some(at)).map(|child| link(tree.nodes[child].metric)).collect()));
-    let unit =
-        format!("{} (the formula × {})", if metric.unit().is_empty() { "none" } else { metric.unit() }, metric.scale());
+    let below = place.and_then(|(tree, at)| {
+        list(
+            tree.children(Some(at))
+                .map(|child| link(tree.nodes[child].metric))
+                .collect(),
+        )
+    });
+    let unit = format!(
+        "{} (the formula × {})",
+        if metric.unit().is_empty() {
+            "none"
+        } else {
+            metric.unit()
+        },
+        metric.scale()
+    );
     let facts = [
         ("PMU", Some(html! { <code>{&metric.pmu}</code> })),
         (
@@ -91,23 +132,53 @@ fn definition(graph: &Graph, id: MetricId, model: &Model, href: &dyn Fn(MetricId
         ("Below it", below),
         (
             "Events needed",
-            list(needs.events.iter().map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event))).collect()),
+            list(
+                needs
+                    .events
+                    .iter()
+                    .map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event)))
+                    .collect(),
+            ),
         ),
         (
             "Depends on",
-            list(needs.parameters.iter().map(|it| html! { <code title={it.help()}>{it.to_string()}</code> }).collect()),
+            list(
+                needs
+                    .parameters
+                    .iter()
+                    .map(|it| html! { <code title={it.help()}>{it.to_string()}</code> })
+                    .collect(),
+            ),
         ),
         (
             "Sample with",
-            list(metric.sample_with.iter().map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event))).collect()),
+            list(
+                metric
+                    .sample_with
+                    .iter()
+                    .map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event)))
+                    .collect(),
+            ),
         ),
-        ("Grouping", (!metric.constraint.is_empty()).then(|| html! { <code>{&metric.constraint}</code> })),
+        (
+            "Grouping",
+            (!metric.constraint.is_empty()).then(|| html! { <code>{&metric.constraint}</code> }),
+        ),
     ];
-    widgets::facts(facts.into_iter().filter_map(|(name, value)| Some((name, value?))))
+    widgets::facts(
+        facts
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?))),
+    )
 }
 
 /// A hybrid CPU has core events of one name on two PMUs.
 fn on_pmu(pmu: &str, event: &str) -> String {
-    let is_bare_core_event = event.contains('.') && !event.contains(['/', ':']) && !event.starts_with("UNC_");
-    if pmu.starts_with("cpu_") && is_bare_core_event { format!("{pmu}/{event}/") } else { event.into() }
+    let is_bare_core_event =
+        event.contains('.') && !event.contains(['/', ':']) && !event.starts_with("UNC_");
+    if pmu.starts_with("cpu_") && is_bare_core_event {
+        format!("{pmu}/{event}/")
+    } else {
+        event.into()
+    }
 }

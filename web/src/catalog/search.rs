@@ -45,8 +45,14 @@ fn searchable(model: Option<&Model>) -> Result<Rc<Searchable>, CatalogError> {
         return Ok(known);
     }
     let index = Index::new(catalog(), model)?;
-    let [topics, groups] = [Kind::Event, Kind::Metric].map(|kind| Vec::from_iter(index.topics(kind)));
-    let made = Rc::new(Searchable { pmus: Vec::from_iter(index.pmus()), topics, groups, index });
+    let [topics, groups] =
+        [Kind::Event, Kind::Metric].map(|kind| Vec::from_iter(index.topics(kind)));
+    let made = Rc::new(Searchable {
+        pmus: Vec::from_iter(index.pmus()),
+        topics,
+        groups,
+        index,
+    });
     SEARCHABLE.with_borrow_mut(|all| all.insert(key, made.clone()));
     Ok(made)
 }
@@ -65,12 +71,17 @@ impl Row {
     /// Counted only for the rows that are drawn, which keeps a keystroke quick.
     fn cpus(&self) -> usize {
         let models = self.hits[self.own.clone()].iter().flat_map(Hit::models);
-        models.map(|model| model.index).collect::<HashSet<_>>().len()
+        models
+            .map(|model| model.index)
+            .collect::<HashSet<_>>()
+            .len()
     }
 }
 
 fn rows(index: &Index<'static>, search: &Search, merge: bool) -> Vec<Row> {
-    let kind = [("event", Kind::Event), ("metric", Kind::Metric)].into_iter().find(|(name, _)| *name == search.kind);
+    let kind = [("event", Kind::Event), ("metric", Kind::Metric)]
+        .into_iter()
+        .find(|(name, _)| *name == search.kind);
     let hits = Rc::new(index.search(&Filter {
         query: &search.q,
         pmu: &search.pmu,
@@ -80,15 +91,24 @@ fn rows(index: &Index<'static>, search: &Search, merge: bool) -> Vec<Row> {
     let mut end = 0;
     let row = |same: &[Hit]| {
         end += same.len();
-        Row { hits: hits.clone(), own: end - same.len()..end }
+        Row {
+            hits: hits.clone(),
+            own: end - same.len()..end,
+        }
     };
-    hits.chunk_by(|a, b| merge && a.kind() == b.kind() && a.name() == b.name()).map(row).collect()
+    hits.chunk_by(|a, b| merge && a.kind() == b.kind() && a.name() == b.name())
+        .map(row)
+        .collect()
 }
 
 fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
     let name = move |row: &Row| {
-        let link =
-            links::hit_link(row.hit(), model.or(row.hit().models().first().copied()).map_or("", |model| &model.id));
+        let link = links::hit_link(
+            row.hit(),
+            model
+                .or(row.hit().models().first().copied())
+                .map_or("", |model| &model.id),
+        );
         let badge = match row.hit() {
             Hit::Metric(_) => html! { <span class="badge">{"metric"}</span> },
             Hit::Event(event) if event.deprecated && model.is_some() => {
@@ -98,10 +118,22 @@ fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
         };
         html! { <>{link}{" "}{badge}</> }
     };
-    let code = |row: &Row| if let Hit::Event(event) = row.hit() { event.encoding().into() } else { String::new() };
+    let code = |row: &Row| {
+        if let Hit::Event(event) = row.hit() {
+            event.encoding().into()
+        } else {
+            String::new()
+        }
+    };
     let mut columns = vec![
-        Column::text("Name", |row: &Row| row.hit().name().into()).view(name).width(380),
-        Column::text("Summary", |row: &Row| row.hit().summary().map_or_else(|error| error.to_string(), String::from)),
+        Column::text("Name", |row: &Row| row.hit().name().into())
+            .view(name)
+            .width(380),
+        Column::text("Summary", |row: &Row| {
+            row.hit()
+                .summary()
+                .map_or_else(|error| error.to_string(), String::from)
+        }),
         Column::text("PMU", |row: &Row| row.hit().pmu().into()).width(110),
         Column::text("Topic", |row: &Row| row.hit().topics().replace(';', ", ")).width(130),
     ];
@@ -115,17 +147,27 @@ fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
 #[component]
 pub fn CatalogPage() -> Html {
     let search = use_query::<Search>();
-    let chosen = (!search.cpu.is_empty()).then(|| catalog().model(&search.cpu)).transpose();
+    let chosen = (!search.cpu.is_empty())
+        .then(|| catalog().model(&search.cpu))
+        .transpose();
     let model = chosen.clone().ok().flatten();
     let identifying = use_state(|| false);
     use_title(&model.map_or("Catalog".into(), Model::title));
     let searchable = searchable(model);
     let rows = use_memo((*search).clone(), |search| {
-        searchable.as_ref().map_or(Vec::new(), |it| rows(&it.index, search, model.is_none()))
+        searchable
+            .as_ref()
+            .map_or(Vec::new(), |it| rows(&it.index, search, model.is_none()))
     });
     let columns = use_memo(model.map(|model| model.index), |_| columns(model));
-    let choose =
-        search.push(|search, cpu| *search = Search { cpu, pmu: String::new(), topic: String::new(), ..search.clone() });
+    let choose = search.push(|search, cpu| {
+        *search = Search {
+            cpu,
+            pmu: String::new(),
+            topic: String::new(),
+            ..search.clone()
+        }
+    });
     let toggle = {
         let identifying = identifying.clone();
         move |_| identifying.set(!*identifying)
@@ -153,10 +195,13 @@ pub fn CatalogPage() -> Html {
 }
 
 fn about(model: Option<&Model>) -> String {
-    let Some(model) = model else { return text::counted(catalog().models().len(), "model") };
+    let Some(model) = model else {
+        return text::counted(catalog().models().len(), "model");
+    };
     let cores = model.counters.iter().find(|counters| counters.pmu == "cpu");
-    let counters =
-        cores.map(|it| format!(", {} general and {} fixed counters", it.generic, it.fixed)).unwrap_or_default();
+    let counters = cores
+        .map(|it| format!(", {} general and {} fixed counters", it.generic, it.fixed))
+        .unwrap_or_default();
     format!(
         "{}: {}, {}{counters}",
         model.id,
@@ -172,10 +217,14 @@ fn filters(search: &Query<Search>, searchable: &Searchable) -> Html {
             .chain(names.iter().map(|&name| (name.into(), name.into())))
             .collect()
     };
-    let kinds: Vec<(String, String)> =
-        [("", "all"), ("event", "events"), ("metric", "metrics")].map(|(a, b)| (a.into(), b.into())).into();
-    let (label, topics) =
-        if search.kind == "metric" { ("Group", &searchable.groups) } else { ("Topic", &searchable.topics) };
+    let kinds: Vec<(String, String)> = [("", "all"), ("event", "events"), ("metric", "metrics")]
+        .map(|(a, b)| (a.into(), b.into()))
+        .into();
+    let (label, topics) = if search.kind == "metric" {
+        ("Group", &searchable.groups)
+    } else {
+        ("Topic", &searchable.topics)
+    };
     html! {
         <div class="toolbar filters">
             <input class="grow" type="search" name="search" aria-label="Search" autofocus=true spellcheck="false" autocomplete="off"
@@ -190,10 +239,22 @@ fn filters(search: &Query<Search>, searchable: &Searchable) -> Html {
 }
 
 fn nothing(search: &Query<Search>, model: Option<&Model>) -> Html {
-    let is_filtered = [&search.pmu, &search.topic, &search.kind].iter().any(|filter| !filter.is_empty());
-    let unfiltered =
-        |search: &mut Search| *search = Search { cpu: search.cpu.clone(), q: search.q.clone(), ..Search::default() };
-    let everywhere = |search: &mut Search| *search = Search { q: search.q.clone(), ..Search::default() };
+    let is_filtered = [&search.pmu, &search.topic, &search.kind]
+        .iter()
+        .any(|filter| !filter.is_empty());
+    let unfiltered = |search: &mut Search| {
+        *search = Search {
+            cpu: search.cpu.clone(),
+            q: search.q.clone(),
+            ..Search::default()
+        }
+    };
+    let everywhere = |search: &mut Search| {
+        *search = Search {
+            q: search.q.clone(),
+            ..Search::default()
+        }
+    };
     widgets::info(html! {
         <>
             {model.map_or("Nothing matches. ".into(), |model| format!("Nothing of {} matches. ", model.title()))}

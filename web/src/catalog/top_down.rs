@@ -44,12 +44,26 @@ pub fn TopDownPage() -> Html {
 fn trees(model: &'static Model, query: &Query<Choices>) -> Result<Html, CatalogError> {
     let graph = graph(Some(model))?;
     if graph.trees().is_empty() {
-        return Ok(widgets::info("This model has no CPU core, and so no top-down tree."));
+        return Ok(widgets::info(
+            "This model has no CPU core, and so no top-down tree.",
+        ));
     }
-    let deepest = graph.trees().iter().flat_map(|tree| &tree.nodes).map(|node| node.level).max().unwrap_or(1);
+    let deepest = graph
+        .trees()
+        .iter()
+        .flat_map(|tree| &tree.nodes)
+        .map(|node| node.level)
+        .max()
+        .unwrap_or(1);
     let level = query.level.unwrap_or(2).clamp(1, deepest);
-    let options: Vec<_> = (1..=deepest).map(|level| (level.to_string(), level.to_string())).collect();
-    let metrics: Vec<String> = graph.top_down(level).into_iter().map(|id| graph[id].qualified_name()).collect();
+    let options: Vec<_> = (1..=deepest)
+        .map(|level| (level.to_string(), level.to_string()))
+        .collect();
+    let metrics: Vec<String> = graph
+        .top_down(level)
+        .into_iter()
+        .map(|id| graph[id].qualified_name())
+        .collect();
     Ok(html! {
         <>
             {for graph.trees().iter().map(|tree| table(&graph, tree, model))}
@@ -65,18 +79,36 @@ fn trees(model: &'static Model, query: &Query<Choices>) -> Result<Html, CatalogE
 
 fn table(graph: &Graph, tree: &Tree, model: &'static Model) -> Html {
     type Row = (u8, Definition);
-    let rows: Vec<Row> = tree.nodes.iter().map(|node| (node.level, graph[node.metric].clone())).collect();
+    let rows: Vec<Row> = tree
+        .nodes
+        .iter()
+        .map(|node| (node.level, graph[node.metric].clone()))
+        .collect();
     let name = |(level, metric): &Row| {
         let style = format!("margin-left:{}px", 18 * (u32::from(*level) - 1));
         html! { <a class={classes!("mono", (*level == 1).then_some("root"))} {style} href={item_href(Kind::Metric, &model.id, &metric.pmu, &metric.name)}>{&metric.name}</a> }
     };
     let mut columns = vec![
-        Column::text("Node", |(_, metric): &Row| metric.name.clone()).view(name).width(340),
-        Column::number("Level", text::number, |(level, _): &Row| Some((*level).into())).width(60),
+        Column::text("Node", |(_, metric): &Row| metric.name.clone())
+            .view(name)
+            .width(340),
+        Column::number("Level", text::number, |(level, _): &Row| {
+            Some((*level).into())
+        })
+        .width(60),
         Column::text("Summary", |(_, metric): &Row| metric.summary().into()),
     ];
-    if rows.iter().any(|(_, metric)| !metric.sample_with.is_empty()) {
-        columns.push(Column::text("Sample with", |(_, metric): &Row| metric.sample_with.join(", ")).mono().width(300));
+    if rows
+        .iter()
+        .any(|(_, metric)| !metric.sample_with.is_empty())
+    {
+        columns.push(
+            Column::text("Sample with", |(_, metric): &Row| {
+                metric.sample_with.join(", ")
+            })
+            .mono()
+            .width(300),
+        );
     }
     html! {
         <>

@@ -23,7 +23,9 @@ fn columns() -> Vec<Column<Pair>> {
         Column::text("Metric", |pair: &Pair| pair.label.clone()).mono(),
         side("The other run", |pair| pair.before),
         side("This run", |pair| pair.after),
-        Column::number("Difference", text::signed, Pair::difference).estimated(Pair::is_estimate).width(170),
+        Column::number("Difference", text::signed, Pair::difference)
+            .estimated(Pair::is_estimate)
+            .width(170),
         Column::text("Unit", |pair: &Pair| pair.unit.clone()).width(110),
         Column::number("Change", text::signed_percent, Pair::change).estimated(Pair::is_estimate),
         Column::text("Group", |pair: &Pair| pair.group.clone()).width(130),
@@ -35,8 +37,16 @@ pub fn Comparison(ComparisonProps { before, after }: &ComparisonProps) -> Html {
     let rows = use_memo((before.clone(), after.clone()), |_| {
         let [earlier, later] = [before, after].map(|run| run.analysis.covered());
         side_by_side(
-            &Side { analysis: &before.analysis, metrics: &earlier, row: &before.row },
-            &Side { analysis: &after.analysis, metrics: &later, row: &after.row },
+            &Side {
+                analysis: &before.analysis,
+                metrics: &earlier,
+                row: &before.row,
+            },
+            &Side {
+                analysis: &after.analysis,
+                metrics: &later,
+                row: &after.row,
+            },
         )
     });
     let columns = use_memo((), |()| columns());

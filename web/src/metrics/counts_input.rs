@@ -30,7 +30,10 @@ impl Input {
     pub fn pasted(text: String) -> Self {
         let mut input = Input::default();
         if !text.trim().is_empty() {
-            input.add("The text", fits(text.len() as f64).and_then(|()| Ok(perfstat::parse(&text)?)));
+            input.add(
+                "The text",
+                fits(text.len() as f64).and_then(|()| Ok(perfstat::parse(&text)?)),
+            );
         }
         Input { text, ..input }
     }
@@ -38,15 +41,23 @@ impl Input {
     pub async fn dropped(files: Vec<File>) -> Self {
         let mut input = Input::default();
         for file in files {
-            let named = |run| StatRun { subject: Some(file.name()), ..run };
+            let named = |run| StatRun {
+                subject: Some(file.name()),
+                ..run
+            };
             let runs = input.runs_in(&file).await;
-            input.add(&file.name(), runs.map(|runs| runs.into_iter().map(named).collect()));
+            input.add(
+                &file.name(),
+                runs.map(|runs| runs.into_iter().map(named).collect()),
+            );
         }
         input
     }
 
     async fn runs_in(&mut self, file: &File) -> Runs {
-        let start = file.slice_with_i32_and_i32(0, START as i32).map_err(|_| "the browser cannot open it")?;
+        let start = file
+            .slice_with_i32_and_i32(0, START as i32)
+            .map_err(|_| "the browser cannot open it")?;
         let start = read_bytes(&start, START).await?;
         // A recording is named for what it is, whatever its size.
         perfstat::refuse_recording(&start)?;
@@ -55,19 +66,34 @@ impl Input {
             return Ok(perfstat::parse(&read_text(file, MOST_BYTES).await?)?);
         }
         let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
-        self.cut_short.extend(run.ending.is_none().then(|| file.name()));
-        Ok(vec![StatRun { subject: None, counts: run.counts(run::View::STORED)? }])
+        self.cut_short
+            .extend(run.ending.is_none().then(|| file.name()));
+        Ok(vec![StatRun {
+            subject: None,
+            counts: run.counts(run::View::STORED)?,
+        }])
     }
 
     fn add(&mut self, what: &str, runs: Runs) {
         match runs {
             Ok(runs) => self.runs.extend(runs),
-            Err(problem) => self.problems.push(format!("{what} cannot be read: {problem}.")),
+            Err(problem) => self
+                .problems
+                .push(format!("{what} cannot be read: {problem}.")),
         }
     }
 }
 
 fn fits(bytes: f64) -> Result<(), Box<dyn Error>> {
-    let refusal = || format!("it is past the page's limit of {}; use `pmuscope eval`", text::bytes(MOST_BYTES as u64));
-    if bytes <= MOST_BYTES as f64 { Ok(()) } else { Err(refusal().into()) }
+    let refusal = || {
+        format!(
+            "it is past the page's limit of {}; use `pmuscope eval`",
+            text::bytes(MOST_BYTES as u64)
+        )
+    };
+    if bytes <= MOST_BYTES as f64 {
+        Ok(())
+    } else {
+        Err(refusal().into())
+    }
 }

@@ -66,7 +66,10 @@ pub fn CountsPage() -> Html {
         }
     };
     let is_empty = input.runs.is_empty();
-    let sample_href = Route::Counts.href_with(&[("cpu", "x86/sapphirerapids"), ("set", "has_pmem:0 smt_on:0")]);
+    let sample_href = Route::Counts.href_with(&[
+        ("cpu", "x86/sapphirerapids"),
+        ("set", "has_pmem:0 smt_on:0"),
+    ]);
     html! {
         <>
             <h1 class={(!is_empty).then_some("unseen")}>{"What holds my program back?"}</h1>
@@ -101,9 +104,20 @@ struct RunsProps {
 
 #[component]
 fn Runs(RunsProps { input }: &RunsProps) -> Html {
-    let (choices, MetricChoices { cpu, set, .. }) = (use_query::<Choices>(), (*use_query::<MetricChoices>()).clone());
-    let duration = Answers::read(&set).numbers().find(|(name, _)| name == "duration_time").map(|(_, seconds)| seconds);
-    let intervals = |run: usize, scope: Option<&str>| input.runs[run].counts.over_time(scope).with_duration(duration);
+    let (choices, MetricChoices { cpu, set, .. }) = (
+        use_query::<Choices>(),
+        (*use_query::<MetricChoices>()).clone(),
+    );
+    let duration = Answers::read(&set)
+        .numbers()
+        .find(|(name, _)| name == "duration_time")
+        .map(|(_, seconds)| seconds);
+    let intervals = |run: usize, scope: Option<&str>| {
+        input.runs[run]
+            .counts
+            .over_time(scope)
+            .with_duration(duration)
+    };
     let index = |number: Option<usize>| number?.checked_sub(1).filter(|&at| at < input.runs.len());
     let at = index(choices.run).unwrap_or(input.runs.len() - 1);
     let scopes = use_memo((input.clone(), at), |_| {
@@ -116,22 +130,36 @@ fn Runs(RunsProps { input }: &RunsProps) -> Html {
             .filter(|scope| seen.insert(scope.clone()))
             .collect::<Vec<_>>()
     });
-    let scope = scopes.contains(&choices.scope).then(|| choices.scope.clone());
-    let over_time =
-        Same(use_memo((input.clone(), at, scope, duration), |(_, _, scope, _)| intervals(at, scope.as_deref())));
+    let scope = scopes
+        .contains(&choices.scope)
+        .then(|| choices.scope.clone());
+    let over_time = Same(use_memo(
+        (input.clone(), at, scope, duration),
+        |(_, _, scope, _)| intervals(at, scope.as_deref()),
+    ));
     let total = Same(use_memo(over_time.clone(), |over_time| over_time.total()));
     // Two runs were given to be compared, so they are until the user chooses 0, which is none.
-    let other = index(choices.against.or((input.runs.len() == 2).then_some(2 - at))).filter(|&other| other != at);
+    let other = index(
+        choices
+            .against
+            .or((input.runs.len() == 2).then_some(2 - at)),
+    )
+    .filter(|&other| other != at);
     let against = use_memo((input.clone(), other, duration), |_| {
         other.map(|other| Same(Rc::new(intervals(other, None).total())))
     });
 
     let title = |(at, run): (usize, &StatRun)| {
-        ((at + 1).to_string(), format!("{}. {}", at + 1, run.subject.as_deref().unwrap_or("counts")))
+        (
+            (at + 1).to_string(),
+            format!("{}. {}", at + 1, run.subject.as_deref().unwrap_or("counts")),
+        )
     };
     let runs: Vec<_> = input.runs.iter().enumerate().map(title).collect();
-    let others: Vec<_> =
-        [("0".into(), "none".into())].into_iter().chain(runs.iter().filter(|run| **run != runs[at]).cloned()).collect();
+    let others: Vec<_> = [("0".into(), "none".into())]
+        .into_iter()
+        .chain(runs.iter().filter(|run| **run != runs[at]).cloned())
+        .collect();
     let all_scopes: Vec<_> = [(String::new(), "all, summed".into())]
         .into_iter()
         .chain(scopes.iter().map(|it| (it.clone(), it.clone())))
@@ -159,8 +187,11 @@ fn Runs(RunsProps { input }: &RunsProps) -> Html {
 
 fn counts_table(total: &Counts, cpu: String) -> Html {
     type Row = (CountedEvent, Count);
-    let rows: Vec<Row> =
-        total.rows.iter().flat_map(|row| total.events.iter().cloned().zip(row.counts.iter().copied())).collect();
+    let rows: Vec<Row> = total
+        .rows
+        .iter()
+        .flat_map(|row| total.events.iter().cloned().zip(row.counts.iter().copied()))
+        .collect();
     let value = |(_, count): &Row| match count {
         Count::NotSupported => "not supported".into(),
         Count::NotCounted => "not counted".into(),

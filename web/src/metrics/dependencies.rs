@@ -15,28 +15,57 @@ const SQUEEZE: f64 = 0.35;
 /// Each metric and event once, and an edge for each mention.
 fn nodes_and_edges(graph: &Graph, id: MetricId) -> (Vec<Piece>, Vec<Edge>) {
     let metrics = graph.dependencies(id);
-    let piece = |&id: &MetricId| Piece { text: graph[id].name.clone(), target: Some(Target::Metric(id)), value: None };
+    let piece = |&id: &MetricId| Piece {
+        text: graph[id].name.clone(),
+        target: Some(Target::Metric(id)),
+        value: None,
+    };
     let (mut nodes, mut edges): (Vec<Piece>, _) = (metrics.iter().map(piece).collect(), Vec::new());
     for (from, &metric) in metrics.iter().enumerate() {
-        for named in graph.refers_to(metric).iter().map(piece).chain(graph.names_events(metric)) {
-            let to = nodes.iter().position(|node| *node == named).unwrap_or(nodes.len());
+        for named in graph
+            .refers_to(metric)
+            .iter()
+            .map(piece)
+            .chain(graph.names_events(metric))
+        {
+            let to = nodes
+                .iter()
+                .position(|node| *node == named)
+                .unwrap_or(nodes.len());
             nodes.extend((to == nodes.len()).then_some(named));
-            edges.push(Edge { from, to, weight: 1.0 });
+            edges.push(Edge {
+                from,
+                to,
+                weight: 1.0,
+            });
         }
     }
     (nodes, edges)
 }
 
 /// A picture in which each name links as it does in a formula.
-pub fn dependency_graph(graph: &Graph, id: MetricId, cpu: &str, metric_href: &dyn Fn(MetricId) -> String) -> Html {
+pub fn dependency_graph(
+    graph: &Graph,
+    id: MetricId,
+    cpu: &str,
+    metric_href: &dyn Fn(MetricId) -> String,
+) -> Html {
     let (nodes, edges) = nodes_and_edges(graph, id);
     let width = |node: &Piece| node.text.chars().count() as f64 * CHARACTER + 14.0;
     // The layout runs from top to bottom, so it is given each node on its side.
-    let sizes: Vec<Size> = nodes.iter().map(|node| Size { width: HEIGHT / SQUEEZE, height: width(node) }).collect();
+    let sizes: Vec<Size> = nodes
+        .iter()
+        .map(|node| Size {
+            width: HEIGHT / SQUEEZE,
+            height: width(node),
+        })
+        .collect();
     let drawing = layered(&sizes, &edges);
     let turned = |point: &Point| format!("{:.1} {:.1}", point.y, point.x * SQUEEZE);
     let edge = |curves: &Vec<[Point; 4]>| {
-        let curve = |[a, b, c, d]: &[Point; 4]| format!("M{}C{} {} {}", turned(a), turned(b), turned(c), turned(d));
+        let curve = |[a, b, c, d]: &[Point; 4]| {
+            format!("M{}C{} {} {}", turned(a), turned(b), turned(c), turned(d))
+        };
         html! { <path d={curves.iter().map(curve).collect::<String>()} /> }
     };
     let shape = |(node, corner): (&Piece, &Point)| {

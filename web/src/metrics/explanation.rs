@@ -1,7 +1,9 @@
 //! A value's formula with the numbers filled in, down to its counts.
 
 use pmuscope_shared::catalog::Kind;
-use pmuscope_shared::metric::{Flag, GENERIC_GROUP, MetricId, Piece, Source, Step, sampling_command};
+use pmuscope_shared::metric::{
+    Flag, GENERIC_GROUP, MetricId, Piece, Source, Step, sampling_command,
+};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
@@ -11,9 +13,17 @@ use crate::catalog::item_href;
 use crate::widgets::{self, CommandLine};
 
 /// `href` leads to another metric's explanation. `chart` shows this one over time.
-pub fn explanation(shown: &Evaluated, id: MetricId, href: &dyn Fn(MetricId) -> String, chart: Html) -> Html {
+pub fn explanation(
+    shown: &Evaluated,
+    id: MetricId,
+    href: &dyn Fn(MetricId) -> String,
+    chart: Html,
+) -> Html {
     let (graph, report) = (shown.graph(), shown.report(id));
-    let (metric, explanation) = (&graph[id], shown.analysis.explain(id, &shown.row, &shown.values));
+    let (metric, explanation) = (
+        &graph[id],
+        shown.analysis.explain(id, &shown.row, &shown.values),
+    );
     let equation = |title: Html, pieces: &[Piece], result: String| {
         html! {
             <div class="step">
@@ -31,7 +41,9 @@ pub fn explanation(shown: &Evaluated, id: MetricId, href: &dyn Fn(MetricId) -> S
         )
     };
     let in_catalog = shown.sheet.is_none() && metric.groups != [GENERIC_GROUP];
-    let is_over = report.over_threshold.map_or("unknown", |over| if over { "over" } else { "not over" });
+    let is_over = report
+        .over_threshold
+        .map_or("unknown", |over| if over { "over" } else { "not over" });
     let sentence = |flag: &Flag| format!("Take care: {flag}.");
     html! {
         <>
@@ -64,14 +76,22 @@ pub fn explanation(shown: &Evaluated, id: MetricId, href: &dyn Fn(MetricId) -> S
 fn flags(shown: &Evaluated, id: MetricId) -> Vec<Flag> {
     let in_tree = shown.graph().trees().iter().find_map(|tree| {
         let at = tree.nodes.iter().position(|node| node.metric == id)?;
-        Some(shown.analysis.verdict(tree, &shown.values).flags.swap_remove(at))
+        Some(
+            shown
+                .analysis
+                .verdict(tree, &shown.values)
+                .flags
+                .swap_remove(at),
+        )
     });
     in_tree.unwrap_or_else(|| shown.analysis.flags(id, &shown.values))
 }
 
 fn source(source: &Source, cpu: &str) -> Html {
     let name = match &source.listed {
-        Some((pmu, name)) => html! { <a href={item_href(Kind::Event, cpu, pmu, name)}>{&source.event}</a> },
+        Some((pmu, name)) => {
+            html! { <a href={item_href(Kind::Event, cpu, pmu, name)}>{&source.event}</a> }
+        }
         None => source.event.as_str().into(),
     };
     html! {

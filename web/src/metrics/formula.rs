@@ -11,7 +11,9 @@ use crate::catalog::item_href;
 pub fn href(piece: &Piece, cpu: &str, metric_href: &dyn Fn(MetricId) -> String) -> Option<String> {
     match piece.target.as_ref()? {
         Target::Metric(id) => Some(metric_href(*id)),
-        Target::Event(listed) => listed.as_ref().map(|(pmu, name)| item_href(Kind::Event, cpu, pmu, name)),
+        Target::Event(listed) => listed
+            .as_ref()
+            .map(|(pmu, name)| item_href(Kind::Event, cpu, pmu, name)),
         Target::Parameter => None,
     }
 }
@@ -19,7 +21,11 @@ pub fn href(piece: &Piece, cpu: &str, metric_href: &dyn Fn(MetricId) -> String) 
 /// A formula, with each `if` and `else` on a line of its own.
 pub fn formula(pieces: &[Piece], cpu: &str, metric_href: &dyn Fn(MetricId) -> String) -> Html {
     written(pieces, |piece| {
-        let class = if matches!(piece.target, Some(Target::Metric(_))) { "metric" } else { "event" };
+        let class = if matches!(piece.target, Some(Target::Metric(_))) {
+            "metric"
+        } else {
+            "event"
+        };
         match href(piece, cpu, metric_href) {
             Some(href) => html! { <a {class} {href}>{&piece.text}</a> },
             None if piece.target == Some(Target::Parameter) => html! { <i>{&piece.text}</i> },
@@ -44,7 +50,8 @@ fn written(pieces: &[Piece], name: impl Fn(&Piece) -> Html) -> Html {
             if ["if", "else"].contains(&word.trim_end_matches([' ', '('])) {
                 out.extend(["\n", &"  ".repeat(depth + 1)]);
             }
-            depth = (depth + usize::from(word.ends_with('('))).saturating_sub(word.ends_with(')').into());
+            depth = (depth + usize::from(word.ends_with('(')))
+                .saturating_sub(word.ends_with(')').into());
             out += &word.replace('*', "×");
         }
         Html::from(out)

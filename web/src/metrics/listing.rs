@@ -31,7 +31,11 @@ struct Row {
 fn rows(shown: &Evaluated, filter: &str) -> Vec<Row> {
     let (graph, in_trees) = (shown.graph(), shown.graph().top_down(u8::MAX));
     let matches = |id: &MetricId| {
-        graph[*id].groups.iter().chain([&graph[*id].name]).any(|it| it.to_ascii_lowercase().contains(filter))
+        graph[*id]
+            .groups
+            .iter()
+            .chain([&graph[*id].name])
+            .any(|it| it.to_ascii_lowercase().contains(filter))
     };
     let row = |id: MetricId| {
         let (metric, report) = (&graph[id], shown.report(id));
@@ -46,11 +50,21 @@ fn rows(shown: &Evaluated, filter: &str) -> Vec<Row> {
             running: report.running,
             over_threshold: report.over_threshold,
             flags: report.flags,
-            missing: report.missing.first().map(ToString::to_string).unwrap_or_default(),
+            missing: report
+                .missing
+                .first()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
         }
     };
-    let mut rows: Vec<Row> =
-        shown.analysis.covered().into_iter().filter(|id| !in_trees.contains(id)).filter(matches).map(row).collect();
+    let mut rows: Vec<Row> = shown
+        .analysis
+        .covered()
+        .into_iter()
+        .filter(|id| !in_trees.contains(id))
+        .filter(matches)
+        .map(row)
+        .collect();
     rows.sort_by(|a, b| text::order(&a.group, &b.group));
     rows
 }
@@ -67,8 +81,12 @@ fn columns() -> Vec<Column<Row>> {
     };
     let view = |row: &Row| html! { <>{badges(row.over_threshold, &row.flags)}{" "}<span class="muted">{if row.missing.is_empty() { &row.summary } else { &row.missing }}</span></> };
     vec![
-        Column::text("Metric", |row: &Row| row.name.clone()).mono().width(310),
-        Column::number("Value", text::number, |row: &Row| row.value).estimated(|row| row.estimate).width(170),
+        Column::text("Metric", |row: &Row| row.name.clone())
+            .mono()
+            .width(310),
+        Column::number("Value", text::number, |row: &Row| row.value)
+            .estimated(|row| row.estimate)
+            .width(170),
         Column::text("Unit", |row: &Row| row.unit.clone()).width(80),
         Column::number("Ran", text::percent, |row: &Row| row.running).width(66),
         Column::text("Group", |row: &Row| row.group.clone()).width(110),
@@ -77,9 +95,18 @@ fn columns() -> Vec<Column<Row>> {
 }
 
 #[component]
-pub fn Listing(ListingProps { shown, selected, on_select }: &ListingProps) -> Html {
+pub fn Listing(
+    ListingProps {
+        shown,
+        selected,
+        on_select,
+    }: &ListingProps,
+) -> Html {
     let filter = use_state(String::new);
-    let rows = use_memo((shown.clone(), filter.trim().to_ascii_lowercase()), |(shown, filter)| rows(shown, filter));
+    let rows = use_memo(
+        (shown.clone(), filter.trim().to_ascii_lowercase()),
+        |(shown, filter)| rows(shown, filter),
+    );
     let columns = use_memo((), |()| columns());
     let selected = rows.iter().position(|row| Some(row.id) == *selected);
     let on_select = on_select.reform({

@@ -32,20 +32,31 @@ impl Outline<'_> {
     pub fn view(&self) -> Html {
         let mut visible = Vec::new();
         for node in &self.tree.nodes {
-            visible.push(node.parent.is_none_or(|parent| visible[parent] && (self.is_open)(parent)));
+            visible.push(
+                node.parent
+                    .is_none_or(|parent| visible[parent] && (self.is_open)(parent)),
+            );
         }
         html! { <ul class="outline">{for (0..visible.len()).filter(|&at| visible[at]).map(|at| self.line(at))}</ul> }
     }
 
     fn line(&self, at: usize) -> Html {
         let (node, graph) = (&self.tree.nodes[at], self.shown.graph());
-        let (id, report, open) = (node.metric, self.shown.report(node.metric), (self.is_open)(at));
+        let (id, report, open) = (
+            node.metric,
+            self.shown.report(node.metric),
+            (self.is_open)(at),
+        );
         let (is_percent, is_known) = (graph[id].is_percent(), report.value.is_some());
         let class = classes!(
             self.verdict.path.contains(&at).then_some("path"),
             (self.selected == Some(id)).then_some("selected")
         );
-        let style = format!("--depth:{};--series:var(--series-{})", node.level - 1, colour(graph, self.tree, at));
+        let style = format!(
+            "--depth:{};--series:var(--series-{})",
+            node.level - 1,
+            colour(graph, self.tree, at)
+        );
         html! {
             <li key={at} {class} {style} data-name={report.name.to_owned()}>
                 <span class="name">

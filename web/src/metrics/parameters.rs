@@ -26,7 +26,9 @@ impl Answers {
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = (String, f64)> {
-        self.0.iter().filter_map(|(name, value)| Some((name.clone(), text::typed_number(value)?)))
+        self.0
+            .iter()
+            .filter_map(|(name, value)| Some((name.clone(), text::typed_number(value)?)))
     }
 
     pub fn cpu_id(&self) -> Option<String> {
@@ -35,8 +37,13 @@ impl Answers {
 
     /// A field for each of `open` and for each that has been answered. `on_change` gets the text of all answers.
     pub fn form(&self, open: &[Parameter], on_change: &Callback<String>) -> Html {
-        let answered =
-            self.0.keys().map(|name| if name == CPU_ID { Parameter::CpuId } else { Parameter::Number(name.clone()) });
+        let answered = self.0.keys().map(|name| {
+            if name == CPU_ID {
+                Parameter::CpuId
+            } else {
+                Parameter::Number(name.clone())
+            }
+        });
         let mut all: Vec<Parameter> = open.iter().cloned().chain(answered).collect();
         all.sort();
         all.dedup();
@@ -51,9 +58,14 @@ impl Answers {
     }
 
     fn field(&self, parameter: &Parameter, on_change: &Callback<String>) -> Html {
-        let name = if let Parameter::Number(name) = parameter { name.clone() } else { CPU_ID.into() };
+        let name = if let Parameter::Number(name) = parameter {
+            name.clone()
+        } else {
+            CPU_ID.into()
+        };
         let value = self.0.get(&name).cloned().unwrap_or_default();
-        let is_unreadable = name != CPU_ID && !value.is_empty() && text::typed_number(&value).is_none();
+        let is_unreadable =
+            name != CPU_ID && !value.is_empty() && text::typed_number(&value).is_none();
         let on_change = on_change.reform({
             let (all, name) = (self.0.clone(), name.clone());
             move |value: String| {
@@ -66,8 +78,9 @@ impl Answers {
                     .join(" ")
             }
         });
-        let options: Vec<(String, String)> =
-            [("", "?"), ("1", "1"), ("0", "0")].map(|(value, text)| (value.into(), text.into())).into();
+        let options: Vec<(String, String)> = [("", "?"), ("1", "1"), ("0", "0")]
+            .map(|(value, text)| (value.into(), text.into()))
+            .into();
         html! {
             <div class="toolbar" key={name.clone()}>
                 if YES_OR_NO.contains(&name.as_str()) {

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use pmuscope_shared::counters::{Counts, Row};
-use pmuscope_shared::metric::{Analysis, Commands, Facts, Flag, Graph, MetricId, Report, Values, counting_commands};
+use pmuscope_shared::metric::{
+    Analysis, Commands, Facts, Flag, Graph, MetricId, Report, Values, counting_commands,
+};
 use yew::prelude::*;
 
 use crate::widgets::{CommandLine, Same};
@@ -36,8 +38,12 @@ impl Evaluated {
 
     /// The two commands that would count `metrics`.
     pub fn commands(&self, metrics: &[MetricId]) -> Html {
-        let Commands { pmuscope, perf } =
-            counting_commands(self.graph(), metrics, &Facts::of(&self.counts), self.sheet.as_deref());
+        let Commands { pmuscope, perf } = counting_commands(
+            self.graph(),
+            metrics,
+            &Facts::of(&self.counts),
+            self.sheet.as_deref(),
+        );
         html! { <><CommandLine text={pmuscope} /><CommandLine text={perf} /></> }
     }
 }

@@ -30,7 +30,10 @@ pub fn use_sheet_file() -> (Dropped, Callback<Vec<File>>) {
         wasm_bindgen_futures::spawn_local(async move {
             let dropped = match files.into_iter().next() {
                 Some(file) => match read_text(&file, Sheet::MOST_BYTES).await {
-                    Ok(text) => Ok(Some(Same(Rc::new(SheetFile { name: file.name(), text })))),
+                    Ok(text) => Ok(Some(Same(Rc::new(SheetFile {
+                        name: file.name(),
+                        text,
+                    })))),
                     Err(problem) => Err(format!("{} cannot be read: {problem}.", file.name())),
                 },
                 None => Ok(None),

@@ -3,7 +3,9 @@
 use std::error::Error;
 use std::rc::Rc;
 
-use pmuscope_shared::metric::{MetricId, Overrides, Sheet, SheetMetric, SheetMetrics, column_range, dot};
+use pmuscope_shared::metric::{
+    MetricId, Overrides, Sheet, SheetMetric, SheetMetrics, column_range, dot,
+};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
@@ -38,13 +40,24 @@ struct Read {
 fn read(file: &SheetFile, choices: &Choices) -> Result<Rc<Read>, Box<dyn Error>> {
     let row = |typed: &str| {
         (!typed.is_empty())
-            .then(|| typed.trim().parse().map_err(|_| format!("`{typed}` is not a row number")))
+            .then(|| {
+                typed
+                    .trim()
+                    .parse()
+                    .map_err(|_| format!("`{typed}` is not a row number"))
+            })
             .transpose()
     };
-    let cpu_columns = (!choices.cpu_columns.is_empty()).then(|| column_range(&choices.cpu_columns)).transpose()?;
+    let cpu_columns = (!choices.cpu_columns.is_empty())
+        .then(|| column_range(&choices.cpu_columns))
+        .transpose()?;
     let sheet = Sheet::parse(
         &file.text,
-        &Overrides { header_row: row(&choices.header_row)?, server_row: row(&choices.server_row)?, cpu_columns },
+        &Overrides {
+            header_row: row(&choices.header_row)?,
+            server_row: row(&choices.server_row)?,
+            cpu_columns,
+        },
     )?;
     let mut cpu = sheet.metrics(
         sheet.cpu(&choices.column).unwrap_or(&sheet.cpus[0]),
@@ -54,7 +67,11 @@ fn read(file: &SheetFile, choices: &Choices) -> Result<Rc<Read>, Box<dyn Error>>
     if choices.first.or(choices.last).is_some() {
         cpu.keep_levels(&(choices.first.unwrap_or(1)..=choices.last.unwrap_or(u8::MAX)));
     }
-    Ok(Rc::new(Read { sheet, rows: Rc::new(cpu.metrics.clone()), cpu }))
+    Ok(Rc::new(Read {
+        sheet,
+        rows: Rc::new(cpu.metrics.clone()),
+        cpu,
+    }))
 }
 
 #[component]
@@ -62,9 +79,19 @@ pub fn SheetPage() -> Html {
     use_title("TMA sheet");
     let (choices, (dropped, on_files)) = (use_query::<Choices>(), use_sheet_file());
     let file = dropped.clone().ok().flatten();
-    let read = use_memo((file.clone(), Choices { metric: String::new(), ..(*choices).clone() }), |(file, choices)| {
-        file.as_ref().map(|file| read(file, choices).map_err(|error| format!("{}: {error}.", file.name)))
-    });
+    let read = use_memo(
+        (
+            file.clone(),
+            Choices {
+                metric: String::new(),
+                ..(*choices).clone()
+            },
+        ),
+        |(file, choices)| {
+            file.as_ref()
+                .map(|file| read(file, choices).map_err(|error| format!("{}: {error}.", file.name)))
+        },
+    );
     html! {
         <>
             <h1 class="unseen">{"TMA sheet"}</h1>
@@ -97,15 +124,29 @@ fn controls(read: &Rc<Read>, choices: &Query<Choices>) -> Html {
         .sheet
         .cpus
         .iter()
-        .map(|cpu| (cpu.name.clone(), format!("{}{}", cpu.name, if cpu.server { " (server)" } else { "" })))
+        .map(|cpu| {
+            (
+                cpu.name.clone(),
+                format!("{}{}", cpu.name, if cpu.server { " (server)" } else { "" }),
+            )
+        })
         .collect();
-    let numbers = (1..=read.sheet.layout.levels.len()).map(|level| (level.to_string(), level.to_string()));
-    let levels: Vec<_> = [(String::new(), "any".into())].into_iter().chain(numbers).collect();
+    let numbers =
+        (1..=read.sheet.layout.levels.len()).map(|level| (level.to_string(), level.to_string()));
+    let levels: Vec<_> = [(String::new(), "any".into())]
+        .into_iter()
+        .chain(numbers)
+        .collect();
     let level = |level: Option<u8>| level.map(|level| level.to_string()).unwrap_or_default();
     let save = |label: &'static str, extension: &'static str, write: fn(&Read) -> String| {
         let read = read.clone();
-        let onclick =
-            move |_| save_file(&format!("tma-{}.{extension}", read.cpu.cpu), "text/plain", write(&read).as_bytes());
+        let onclick = move |_| {
+            save_file(
+                &format!("tma-{}.{extension}", read.cpu.cpu),
+                "text/plain",
+                write(&read).as_bytes(),
+            )
+        };
         html! { <button {onclick}>{label}</button> }
     };
     html! {
@@ -142,13 +183,22 @@ fn layout(read: Option<&Read>, choices: &Query<Choices>) -> Html {
 fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
     let name = |metric: &SheetMetric| html! { <span style={format!("margin-left:{}px", 18 * metric.level.map_or(0, |level| u32::from(level) - 1))}>{&metric.name}</span> };
     let columns = vec![
-        Column::text("Metric", |metric: &SheetMetric| metric.name.clone()).view(name).mono().width(300),
+        Column::text("Metric", |metric: &SheetMetric| metric.name.clone())
+            .view(name)
+            .mono()
+            .width(300),
         Column::text("Key", |metric: &SheetMetric| metric.key.clone()).width(130),
         Column::text("Cell", |metric: &SheetMetric| metric.cell.clone()).width(64),
         Column::text("Formula", |metric: &SheetMetric| metric.formula.clone()).mono(),
-        Column::text("Threshold", |metric: &SheetMetric| metric.threshold.clone()).mono().width(130),
+        Column::text("Threshold", |metric: &SheetMetric| metric.threshold.clone())
+            .mono()
+            .width(130),
     ];
-    let (graph, cpu, rows) = (&read.cpu.graph, read.cpu.model.as_deref().unwrap_or_default(), read.rows.clone());
+    let (graph, cpu, rows) = (
+        &read.cpu.graph,
+        read.cpu.model.as_deref().unwrap_or_default(),
+        read.rows.clone(),
+    );
     let href = |id: MetricId| choices.href(|it| it.metric = graph[id].qualified_name());
     let chosen = graph.named(&choices.metric);
     let on_select = choices.push({

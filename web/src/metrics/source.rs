@@ -25,26 +25,45 @@ pub struct Source {
 
 impl Source {
     pub fn new(counts: &Counts, choices: &Choices, sheet: Option<&SheetFile>) -> Self {
-        let stated = counts.cpu_id.as_ref().and_then(|id| catalog().model_for_id(id).ok());
-        let fitting =
-            if counts.cpu_id.is_some() { Vec::new() } else { fitting_models(catalog(), counts).unwrap_or_default() };
-        let model =
-            catalog().model(&choices.cpu).ok().or(stated).or(fitting.first().copied().filter(|_| fitting.len() == 1));
+        let stated = counts
+            .cpu_id
+            .as_ref()
+            .and_then(|id| catalog().model_for_id(id).ok());
+        let fitting = if counts.cpu_id.is_some() {
+            Vec::new()
+        } else {
+            fitting_models(catalog(), counts).unwrap_or_default()
+        };
+        let model = catalog()
+            .model(&choices.cpu)
+            .ok()
+            .or(stated)
+            .or(fitting.first().copied().filter(|_| fitting.len() == 1));
         let mut sheet_cpus = Default::default();
         let mut from_sheet = |file: &SheetFile| -> Result<_, Box<dyn Error>> {
             let sheet = Sheet::parse(&file.text, &Overrides::default())?;
-            let cpu = sheet.cpu(&choices.sheet_cpu).ok().or(model.and_then(|model| sheet.cpu_for(model).ok()));
+            let cpu = sheet
+                .cpu(&choices.sheet_cpu)
+                .ok()
+                .or(model.and_then(|model| sheet.cpu_for(model).ok()));
             sheet_cpus = (
                 sheet.cpus.iter().map(|cpu| cpu.name.clone()).collect(),
                 cpu.map(|cpu| cpu.name.clone()).unwrap_or_default(),
             );
-            Ok(sheet.metrics(cpu.ok_or("choose one of its CPUs")?, catalog(), model)?.graph)
+            Ok(sheet
+                .metrics(cpu.ok_or("choose one of its CPUs")?, catalog(), model)?
+                .graph)
         };
         let graph = match sheet {
             Some(file) => from_sheet(file).map_err(|error| format!("{}: {error}", file.name)),
             None => graph(model).map_err(|error| error.to_string()),
         };
-        Source { model, fitting, sheet_cpus, graph }
+        Source {
+            model,
+            fitting,
+            sheet_cpus,
+            graph,
+        }
     }
 
     pub fn selects(&self, choices: &Query<Choices>) -> Html {
@@ -66,12 +85,19 @@ impl Source {
     /// Offers the models that fit, or says that the chosen one does not.
     pub fn offer(&self, choices: &Query<Choices>) -> Html {
         let lead = match self.model {
-            _ if self.fitting.is_empty() || !self.sheet_cpus.1.is_empty() => return Html::default(),
+            _ if self.fitting.is_empty() || !self.sheet_cpus.1.is_empty() => {
+                return Html::default();
+            }
             Some(model) if self.fitting.contains(&model) => return Html::default(),
-            Some(model) => format!("{} lacks some of these events. Those that have the most of them:", model.title()),
+            Some(model) => format!(
+                "{} lacks some of these events. Those that have the most of them:",
+                model.title()
+            ),
             None => "The text does not say which CPU it is from. These have its events:".into(),
         };
         let button = |model: &&'static Model| html! { <a class="button" href={choices.href(|it| it.cpu = model.id.clone())}>{model.title()}</a> };
-        widgets::warning(html! { <><p>{lead}</p><div class="toolbar">{for self.fitting.iter().map(button)}</div></> })
+        widgets::warning(
+            html! { <><p>{lead}</p><div class="toolbar">{for self.fitting.iter().map(button)}</div></> },
+        )
     }
 }

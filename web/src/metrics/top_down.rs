@@ -32,22 +32,36 @@ pub fn TopDown(props: &TopDownProps) -> Html {
     let is_covered = |at: usize| shown.analysis.covers(tree.nodes[at].metric);
     let is_scattered = verdict.path.is_empty() && !tree.children(None).all(is_covered);
     let has_values_below = |at: usize| {
-        let mut below = (at + 1..tree.nodes.len()).take_while(|&other| tree.nodes[other].level > tree.nodes[at].level);
+        let mut below = (at + 1..tree.nodes.len())
+            .take_while(|&other| tree.nodes[other].level > tree.nodes[at].level);
         below.any(is_covered)
     };
     let is_open = |at: usize| {
-        toggled.get(&at).copied().unwrap_or((is_scattered || verdict.path.contains(&at)) && has_values_below(at))
+        toggled
+            .get(&at)
+            .copied()
+            .unwrap_or((is_scattered || verdict.path.contains(&at)) && has_values_below(at))
     };
     let on_toggle = Callback::from({
         let toggled = toggled.clone();
         move |(at, open): (usize, bool)| {
-            toggled.set(toggled.iter().map(|(at, open)| (*at, *open)).chain([(at, open)]).collect())
+            toggled.set(
+                toggled
+                    .iter()
+                    .map(|(at, open)| (*at, *open))
+                    .chain([(at, open)])
+                    .collect(),
+            )
         }
     });
     let level_button = |level: u8| {
         let (toggled, open) = (
             toggled.setter(),
-            tree.nodes.iter().map(|node| node.level < level).enumerate().collect::<BTreeMap<_, _>>(),
+            tree.nodes
+                .iter()
+                .map(|node| node.level < level)
+                .enumerate()
+                .collect::<BTreeMap<_, _>>(),
         );
         html! { <button class="small" aria-label={format!("Open down to level {level}")} onclick={move |_| toggled.set(open.clone())}>{level}</button> }
     };
@@ -62,7 +76,10 @@ pub fn TopDown(props: &TopDownProps) -> Html {
         why => ("Nearest to top-down", why),
     };
     let title = [title, tree.core()].join(" ");
-    let is_measured = tree.nodes.iter().any(|node| shown.analysis.covers(node.metric));
+    let is_measured = tree
+        .nodes
+        .iter()
+        .any(|node| shown.analysis.covers(node.metric));
     if !is_measured && shown.cpu.is_empty() && shown.sheet.is_none() {
         return Html::default();
     }
@@ -84,34 +101,58 @@ pub fn TopDown(props: &TopDownProps) -> Html {
 }
 
 fn csv(shown: &Evaluated, tree: &Tree) -> Vec<u8> {
-    let heading = ["Node", "Level", "Value", "Unit", "Over threshold", "Ran", "Estimate"].map(String::from);
+    let heading = [
+        "Node",
+        "Level",
+        "Value",
+        "Unit",
+        "Over threshold",
+        "Ran",
+        "Estimate",
+    ]
+    .map(String::from);
     let rows = tree.nodes.iter().map(|node| {
         let report = shown.report(node.metric);
-        let [value, running] =
-            [report.value, report.running].map(|number| number.map(|it| it.to_string()).unwrap_or_default());
+        let [value, running] = [report.value, report.running]
+            .map(|number| number.map(|it| it.to_string()).unwrap_or_default());
         [
             report.name.into(),
             node.level.to_string(),
             value,
             report.unit.into(),
-            report.over_threshold.map(|it| it.to_string()).unwrap_or_default(),
+            report
+                .over_threshold
+                .map(|it| it.to_string())
+                .unwrap_or_default(),
             running,
-            report.value.map(|_| report.estimate.to_string()).unwrap_or_default(),
+            report
+                .value
+                .map(|_| report.estimate.to_string())
+                .unwrap_or_default(),
         ]
     });
     text::csv([heading].into_iter().chain(rows))
 }
 
-fn advice(shown: &Evaluated, tree: &Tree, verdict: &Verdict, on_select: &Callback<MetricId>) -> Html {
+fn advice(
+    shown: &Evaluated,
+    tree: &Tree,
+    verdict: &Verdict,
+    on_select: &Callback<MetricId>,
+) -> Html {
     let graph = shown.graph();
     let step = |(at, &node): (usize, &usize)| {
         let id = tree.nodes[node].metric;
         html! { <>if at > 0 { {" › "} }<button class="link mono" onclick={on_select.reform(move |_| id)}>{&graph[id].name}</button></> }
     };
     let bottleneck = verdict.path.last().map(|&at| tree.nodes[at].metric);
-    let is_calm =
-        bottleneck.is_none() && tree.stand_in.is_none() && tree.children(None).all(|at| verdict.shares[at].is_some());
-    let next = shown.analysis.next_to_count(tree, verdict).filter(|(_, metrics)| metrics.len() <= 24);
+    let is_calm = bottleneck.is_none()
+        && tree.stand_in.is_none()
+        && tree.children(None).all(|at| verdict.shares[at].is_some());
+    let next = shown
+        .analysis
+        .next_to_count(tree, verdict)
+        .filter(|(_, metrics)| metrics.len() <= 24);
     if bottleneck.is_none() && !is_calm && next.is_none() {
         return Html::default();
     }

@@ -61,31 +61,66 @@ fn analyse(graph: &Arc<Graph>, counts: &Counts, answers: &Answers) -> (Same<Coun
 }
 
 #[component]
-fn Metrics(MetricsViewProps { total, over_time, against }: &MetricsViewProps) -> Html {
+fn Metrics(
+    MetricsViewProps {
+        total,
+        over_time,
+        against,
+    }: &MetricsViewProps,
+) -> Html {
     let choices = use_query::<Choices>();
     let (dropped, take_sheet) = use_sheet_file();
     let sheet = dropped.clone().ok().flatten();
-    let formulas = (choices.cpu.clone(), choices.sheet_cpu.clone(), sheet.clone());
-    let source = use_memo((total.events.clone(), total.cpu_id.clone(), formulas.clone()), |_| {
-        Source::new(total, &choices, sheet.as_deref())
-    });
+    let formulas = (
+        choices.cpu.clone(),
+        choices.sheet_cpu.clone(),
+        sheet.clone(),
+    );
+    let source = use_memo(
+        (total.events.clone(), total.cpu_id.clone(), formulas.clone()),
+        |_| Source::new(total, &choices, sheet.as_deref()),
+    );
     let answers = Answers::read(&choices.set);
     let evaluate = |source: &Source, counts: &Counts, interval: Option<usize>| {
         let (counts, analysis) = analyse(source.graph.as_ref().ok()?, counts, &answers);
-        let row =
-            interval.and_then(|number| over_time.rows.get(number.checked_sub(1)?)).or(counts.rows.first())?.clone();
-        let (cpu, sheet) =
-            (source.model.map(|model| model.id.clone()).unwrap_or_default(), sheet.as_ref().map(|it| it.name.clone()));
-        Some(Same(Rc::new(Evaluated { values: analysis.evaluate(&row), analysis, counts, row, cpu, sheet })))
+        let row = interval
+            .and_then(|number| over_time.rows.get(number.checked_sub(1)?))
+            .or(counts.rows.first())?
+            .clone();
+        let (cpu, sheet) = (
+            source
+                .model
+                .map(|model| model.id.clone())
+                .unwrap_or_default(),
+            sheet.as_ref().map(|it| it.name.clone()),
+        );
+        Some(Same(Rc::new(Evaluated {
+            values: analysis.evaluate(&row),
+            analysis,
+            counts,
+            row,
+            cpu,
+            sheet,
+        })))
     };
-    let shown = use_memo((total.clone(), Same(source.clone()), choices.set.clone(), choices.interval), |_| {
-        evaluate(&source, total, choices.interval)
-    });
+    let shown = use_memo(
+        (
+            total.clone(),
+            Same(source.clone()),
+            choices.set.clone(),
+            choices.interval,
+        ),
+        |_| evaluate(&source, total, choices.interval),
+    );
     let earlier = use_memo((against.clone(), formulas, choices.set.clone()), |_| {
         let against = against.as_ref()?;
         // A run that names its CPU has that CPU's formulas, whatever was chosen for the other.
         let own = Choices {
-            cpu: against.cpu_id.clone().or(source.model.map(|model| model.id.clone())).unwrap_or_default(),
+            cpu: against
+                .cpu_id
+                .clone()
+                .or(source.model.map(|model| model.id.clone()))
+                .unwrap_or_default(),
             ..(*choices).clone()
         };
         evaluate(&Source::new(against, &own, sheet.as_deref()), against, None)
@@ -114,8 +149,12 @@ fn Metrics(MetricsViewProps { total, over_time, against }: &MetricsViewProps) ->
 }
 
 fn interval_button(choices: &Query<Choices>, over_time: &Counts) -> Html {
-    let time = choices.interval.and_then(|number| over_time.rows.get(number.checked_sub(1)?)?.time);
-    let Some(time) = time else { return Html::default() };
+    let time = choices
+        .interval
+        .and_then(|number| over_time.rows.get(number.checked_sub(1)?)?.time);
+    let Some(time) = time else {
+        return Html::default();
+    };
     html! {
         <>
             <span class="badge warn">{format!("The interval that ends at {time:.3} s")}</span>

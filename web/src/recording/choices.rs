@@ -35,12 +35,20 @@ pub enum Page {
 
 impl Choices {
     pub fn spot(&self) -> Option<Spot> {
-        Some(Spot { module: self.of?, offset: self.at? })
+        Some(Spot {
+            module: self.of?,
+            offset: self.at?,
+        })
     }
 
     /// Goes to the function at `spot`.
     pub fn show(&mut self, spot: Spot) {
-        (self.view, self.page, self.of, self.at) = (None, Some(Page::Graph), Some(spot.module), Some(spot.offset));
+        (self.view, self.page, self.of, self.at) = (
+            None,
+            Some(Page::Graph),
+            Some(spot.module),
+            Some(spot.offset),
+        );
     }
 
     pub fn choose_module(&mut self, module: Option<u32>) {

@@ -59,12 +59,24 @@ impl Engine {
         Ok(Engine(Rc::new_cyclic(|this: &Weak<Inner>| {
             let listen = |kind, act: fn(&Inner, &Event)| {
                 let this = this.clone();
-                EventListener::new(&worker, kind, move |event| this.upgrade().iter().for_each(|this| act(this, event)))
+                EventListener::new(&worker, kind, move |event| {
+                    this.upgrade().iter().for_each(|this| act(this, event))
+                })
             };
 
-            let _listeners = [listen("message", Inner::receive), listen("error", Inner::stop)];
+            let _listeners = [
+                listen("message", Inner::receive),
+                listen("error", Inner::stop),
+            ];
             let (waiting, asked) = Default::default();
-            Inner { worker, _listeners, backlog: Some(Vec::new()).into(), waiting, asked, on_news }
+            Inner {
+                worker,
+                _listeners,
+                backlog: Some(Vec::new()).into(),
+                waiting,
+                asked,
+                on_news,
+            }
         })))
     }
 
@@ -79,9 +91,16 @@ impl Engine {
 
         let id = inner.asked.replace(inner.asked.get() + 1);
         let parse = |json: &str| serde_json::from_str(json).map_err(|error| error.to_string());
-        inner.waiting.borrow_mut().insert(id, Box::new(move |json| then(json.and_then(parse))));
-        let request = JsValue::from(serde_json::to_string(&(id, request)).expect("a request is plain data"));
-        let message: Array = [&request].into_iter().chain(files.iter().map(AsRef::as_ref)).collect();
+        inner
+            .waiting
+            .borrow_mut()
+            .insert(id, Box::new(move |json| then(json.and_then(parse))));
+        let request =
+            JsValue::from(serde_json::to_string(&(id, request)).expect("a request is plain data"));
+        let message: Array = [&request]
+            .into_iter()
+            .chain(files.iter().map(AsRef::as_ref))
+            .collect();
         match inner.backlog.borrow_mut().as_mut() {
             Some(backlog) => backlog.push(message),
             None => inner.post(&message),
@@ -91,18 +110,28 @@ impl Engine {
 
 impl Inner {
     fn post(&self, message: &Array) {
-        self.worker.post_message(message).expect("strings and files can be sent");
+        self.worker
+            .post_message(message)
+            .expect("strings and files can be sent");
     }
 
     fn receive(&self, event: &Event) {
-        let message: Array = event.unchecked_ref::<MessageEvent>().data().unchecked_into();
+        let message: Array = event
+            .unchecked_ref::<MessageEvent>()
+            .data()
+            .unchecked_into();
         let [reply, answer] = [0, 1].map(|at| message.get(at).as_string().unwrap_or_default());
         match serde_json::from_str(&reply).expect("the worker sends replies") {
-            Reply::Ready => self.backlog.take().iter().flatten().for_each(|message| self.post(message)),
+            Reply::Ready => self
+                .backlog
+                .take()
+                .iter()
+                .flatten()
+                .for_each(|message| self.post(message)),
             Reply::Progress(share) => self.on_news.emit(News::Progress(share)),
-            Reply::Panicked(message) => self
-                .on_news
-                .emit(News::Failure(format!("pmuscope failed on this file, by a fault of its own: {message}"))),
+            Reply::Panicked(message) => self.on_news.emit(News::Failure(format!(
+                "pmuscope failed on this file, by a fault of its own: {message}"
+            ))),
             Reply::Answer(id, outcome) => {
                 let waiter = self.waiting.borrow_mut().remove(&id);
                 if let Some(waiter) = waiter {
@@ -115,7 +144,9 @@ impl Inner {
     fn stop(&self, _: &Event) {
         let why = match self.backlog.borrow().is_some() {
             true => "The part of the page that reads recordings could not be loaded.",
-            false => "Reading stopped, most likely for lack of memory. The command line has no such limit.",
+            false => {
+                "Reading stopped, most likely for lack of memory. The command line has no such limit."
+            }
         };
         self.on_news.emit(News::Failure(why.into()));
     }
@@ -123,7 +154,10 @@ impl Inner {
 
 /// The answer to `request`, or `None` while the worker is at it.
 #[hook]
-pub fn use_answer<T: DeserializeOwned + 'static>(engine: &Engine, request: Request) -> Option<Result<Rc<T>, String>> {
+pub fn use_answer<T: DeserializeOwned + 'static>(
+    engine: &Engine,
+    request: Request,
+) -> Option<Result<Rc<T>, String>> {
     let redraw = use_force_update();
     let slot = use_memo((engine.clone(), request), |(engine, request)| {
         let slot = Rc::new(RefCell::new(None));
@@ -138,7 +172,10 @@ pub fn use_answer<T: DeserializeOwned + 'static>(engine: &Engine, request: Reque
 }
 
 /// What `view` makes of an answer, or a sign that it is awaited, or why there is none.
-pub fn when_answered<T>(answer: Option<Result<Rc<T>, String>>, view: impl FnOnce(Rc<T>) -> Html) -> Html {
+pub fn when_answered<T>(
+    answer: Option<Result<Rc<T>, String>>,
+    view: impl FnOnce(Rc<T>) -> Html,
+) -> Html {
     match answer {
         None => html! { <p class="muted waiting" role="status">{"Working…"}</p> },
         Some(Err(message)) => crate::widgets::error(message),

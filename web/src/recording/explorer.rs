@@ -20,10 +20,27 @@ const MOST_WARNINGS: usize = 10;
 
 /// The tabs that hold tables, each with its tables.
 const FUNCTIONS: (&str, &[View]) = ("Functions", &[View::Functions, View::Lines, View::Startup]);
-const ANSWERS: (&str, &[View]) =
-    ("Answers", &[View::Loops, View::Mispredicts, View::Blocks, View::Odds, View::Indirect, View::Pages]);
-const RAW: (&str, &[View]) =
-    ("Raw data", &[View::Edges, View::Ranges, View::Addresses, View::Processes, View::Binaries]);
+const ANSWERS: (&str, &[View]) = (
+    "Answers",
+    &[
+        View::Loops,
+        View::Mispredicts,
+        View::Blocks,
+        View::Odds,
+        View::Indirect,
+        View::Pages,
+    ],
+);
+const RAW: (&str, &[View]) = (
+    "Raw data",
+    &[
+        View::Edges,
+        View::Ranges,
+        View::Addresses,
+        View::Processes,
+        View::Binaries,
+    ],
+);
 const CHANGES: (&str, &[View]) = ("Changes", &[View::FunctionChanges, View::EdgeChanges]);
 
 #[derive(PartialEq, Properties)]
@@ -36,19 +53,30 @@ pub struct ExplorerProps {
 pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
     let query = use_query::<Choices>();
     let summary = &opened.summary;
-    let module = query.module.filter(|&module| (module as usize) < opened.modules.len());
+    let module = query
+        .module
+        .filter(|&module| (module as usize) < opened.modules.len());
     let link = |title: &str, view: Option<View>, page: Option<Page>, is_current: bool| {
         let href = query.href(|choices| (choices.view, choices.page) = (view, page));
         html! { <a {href} aria-current={is_current.then_some("page")}>{title}</a> }
     };
     let has_view = |views: &[View]| query.view.is_some_and(|view| views.contains(&view));
-    let tables_tab = |(title, views): (&str, &[View])| link(title, Some(views[0]), None, has_view(views));
-    let page_tab =
-        |title: &str, page: Option<Page>| link(title, None, page, query.view.is_none() && query.page == page);
+    let tables_tab =
+        |(title, views): (&str, &[View])| link(title, Some(views[0]), None, has_view(views));
+    let page_tab = |title: &str, page: Option<Page>| {
+        link(
+            title,
+            None,
+            page,
+            query.view.is_none() && query.page == page,
+        )
+    };
     let show = query.push(Choices::show);
     let table = |view: View, height: &'static str| {
         let on_spot = match view {
-            View::Modules => Some(query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module)))),
+            View::Modules => {
+                Some(query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module))))
+            }
             View::Processes | View::Pages | View::Binaries => None,
             _ => Some(show.clone()),
         };

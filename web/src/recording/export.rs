@@ -26,7 +26,9 @@ const OFFERS: [Offer; 4] = [
         title: "BOLT",
         extension: "bolt",
         command: |program, file| {
-            format!("llvm-bolt {program} --pa -p {file} -o optimized -reorder-blocks=ext-tsp -reorder-functions=cdsort")
+            format!(
+                "llvm-bolt {program} --pa -p {file} -o optimized -reorder-blocks=ext-tsp -reorder-functions=cdsort"
+            )
         },
     },
     Offer {
@@ -34,7 +36,9 @@ const OFFERS: [Offer; 4] = [
         title: "LLVM",
         extension: "llvm",
         command: |program, file| {
-            format!("llvm-profgen --binary={program} --unsymbolized-profile={file} --output=profile.prof")
+            format!(
+                "llvm-profgen --binary={program} --unsymbolized-profile={file} --output=profile.prof"
+            )
         },
     },
     Offer {
@@ -42,14 +46,20 @@ const OFFERS: [Offer; 4] = [
         title: "AutoFDO, for GCC",
         extension: "autofdo",
         command: |program, file| {
-            format!("create_gcov --profiler=text --binary={program} --profile={file} --gcov=profile.afdo")
+            format!(
+                "create_gcov --profiler=text --binary={program} --profile={file} --gcov=profile.afdo"
+            )
         },
     },
     Offer {
         format: ExportFormat::Order,
         title: "Function order, for a linker",
         extension: "order",
-        command: |_, file| format!("cc -ffunction-sections -fuse-ld=lld -Xlinker --symbol-ordering-file={file} *.c"),
+        command: |_, file| {
+            format!(
+                "cc -ffunction-sections -fuse-ld=lld -Xlinker --symbol-ordering-file={file} *.c"
+            )
+        },
     },
 ];
 
@@ -61,22 +71,39 @@ pub struct ExportsProps {
 }
 
 #[component]
-pub fn Exports(ExportsProps { engine, opened, module }: &ExportsProps) -> Html {
+pub fn Exports(
+    ExportsProps {
+        engine,
+        opened,
+        module,
+    }: &ExportsProps,
+) -> Html {
     let outcome = use_state(|| None);
     let module = module.or(opened.main_module);
     let Some(name) = module.and_then(|module| opened.modules.get(module as usize)) else {
         return info("No sample is in any known module, so there is nothing to export.");
     };
-    let card = |Offer { format, title, extension, command }| {
+    let card = |Offer {
+                    format,
+                    title,
+                    extension,
+                    command,
+                }| {
         let file = file_name(name, extension);
         let command = command(&shell_word(&format!("./{name}")), &shell_word(&file));
         let (engine, set) = (engine.clone(), outcome.setter());
         let onclick = move |_| {
             let (file, set) = (file.clone(), set.clone());
-            engine.ask(&Request::Export(format, module), &[], move |export: Result<Export, String>| {
-                export.iter().for_each(|export| save_file(&file, "application/octet-stream", export.text.as_bytes()));
-                set.set(Some(((format, module), export.map(|export| export.basis))));
-            });
+            engine.ask(
+                &Request::Export(format, module),
+                &[],
+                move |export: Result<Export, String>| {
+                    export.iter().for_each(|export| {
+                        save_file(&file, "application/octet-stream", export.text.as_bytes())
+                    });
+                    set.set(Some(((format, module), export.map(|export| export.basis))));
+                },
+            );
         };
         html! {
             <section class="panel" data-format={extension}>

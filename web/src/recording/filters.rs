@@ -12,9 +12,18 @@ use crate::widgets::{Select, on_text};
 const MOST_OPTIONS: usize = 300;
 
 /// `actions` end the row.
-pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened, actions: Html) -> Html {
+pub fn filters(
+    query: &Query<Choices>,
+    Opened {
+        summary, modules, ..
+    }: &Opened,
+    actions: Html,
+) -> Html {
     let options = |all: &str, options: &mut dyn Iterator<Item = (String, String)>| {
-        [(String::new(), all.to_owned())].into_iter().chain(options.take(MOST_OPTIONS)).collect::<Vec<_>>()
+        [(String::new(), all.to_owned())]
+            .into_iter()
+            .chain(options.take(MOST_OPTIONS))
+            .collect::<Vec<_>>()
     };
     let chosen = |value: Option<u32>| value.map(|value| value.to_string()).unwrap_or_default();
     // Another filter gives another profile, whose modules have other numbers.
@@ -24,17 +33,38 @@ pub fn filters(query: &Query<Choices>, Opened { summary, modules, .. }: &Opened,
             choices.choose_module(None);
         })
     };
-    let mut modules = modules.iter().zip(0..).map(|(name, index): (_, u32)| (index.to_string(), name.clone()));
+    let mut modules = modules
+        .iter()
+        .zip(0..)
+        .map(|(name, index): (_, u32)| (index.to_string(), name.clone()));
     let mut seen = std::collections::BTreeSet::new();
-    let mut processes = summary.processes.iter().filter(|process| seen.insert(process.pid)).map(|process| {
-        (process.pid.to_string(), format!("{} ({})", process.name.as_deref().unwrap_or("?"), process.pid))
-    });
+    let mut processes = summary
+        .processes
+        .iter()
+        .filter(|process| seen.insert(process.pid))
+        .map(|process| {
+            (
+                process.pid.to_string(),
+                format!(
+                    "{} ({})",
+                    process.name.as_deref().unwrap_or("?"),
+                    process.pid
+                ),
+            )
+        });
     let sampled = summary.events.iter().filter(|event| event.samples > 0);
-    let mut events =
-        sampled.map(|event| (event.name.clone(), format!("{} ({})", event.name, thousands(event.samples))));
+    let mut events = sampled.map(|event| {
+        (
+            event.name.clone(),
+            format!("{} ({})", event.name, thousands(event.samples)),
+        )
+    });
     let (processes, events) = (options("All", &mut processes), options("All", &mut events));
     let second = |label: &'static str, value: Option<f64>, placeholder: String, change| {
-        let (value, onchange) = (value.map(|value| value.to_string()).unwrap_or_default(), on_text(refilter(change)));
+        let (value, onchange) = (
+            value.map(|value| value.to_string()).unwrap_or_default(),
+            on_text(refilter(change)),
+        );
         html! { <input type="number" min="0" step="any" aria-label={label} {value} {placeholder} {onchange} /> }
     };
     html! {

@@ -16,10 +16,20 @@ pub struct HeadingProps {
 }
 
 #[component]
-pub fn Heading(HeadingProps { files, on_open, on_add }: &HeadingProps) -> Html {
+pub fn Heading(
+    HeadingProps {
+        files,
+        on_open,
+        on_add,
+    }: &HeadingProps,
+) -> Html {
     let title = match &files[..] {
         [file] => file.name(),
-        [first, others @ ..] => format!("{} and {}", first.name(), text::counted(others.len(), "other file")),
+        [first, others @ ..] => format!(
+            "{} and {}",
+            first.name(),
+            text::counted(others.len(), "other file")
+        ),
         [] => String::new(),
     };
     use_title(&title);

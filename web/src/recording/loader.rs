@@ -41,8 +41,15 @@ struct Extras {
 pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps) -> Html {
     let query = use_query::<Choices>();
     let given = use_state(Extras::default);
-    let none = Extras { beside: files.clone(), ..Extras::default() };
-    let extras = if given.beside == *files { (*given).clone() } else { none.clone() };
+    let none = Extras {
+        beside: files.clone(),
+        ..Extras::default()
+    };
+    let extras = if given.beside == *files {
+        (*given).clone()
+    } else {
+        none.clone()
+    };
     let change = |change: fn(&mut Extras, Vec<File>)| {
         let (extras, given) = (extras.clone(), given.setter());
         Callback::from(move |files| {
@@ -55,10 +62,16 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     let add = change(|extras, files| extras.added.extend(files));
     let session = use_session(Job {
         files: [&extras.baseline[..], files, &extras.added].concat(),
-        options: Options { filter: query.filter(), baseline: extras.baseline.len(), force: extras.force },
+        options: Options {
+            filter: query.filter(),
+            baseline: extras.baseline.len(),
+            force: extras.force,
+        },
     });
     // The filters stay, and keep the focus, while a change to them has the files read again.
-    let last_opened = use_memo(files.clone(), |_| std::cell::RefCell::new(None::<Rc<Opened>>));
+    let last_opened = use_memo(files.clone(), |_| {
+        std::cell::RefCell::new(None::<Rc<Opened>>)
+    });
     if let State::Open(_, opened) = &session.state {
         last_opened.replace(Some(opened.clone()));
     }
@@ -99,7 +112,10 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             <>{for opened.remarks.iter().take(MOST_REMARKS).map(remark)}<Explorer {engine} opened={opened.clone()} /></>
         },
     };
-    let filters = last_opened.borrow().as_ref().map(|opened| filters(&query, opened, actions));
+    let filters = last_opened
+        .borrow()
+        .as_ref()
+        .map(|opened| filters(&query, opened, actions));
     html! {
         <div class="recording">
             if let Some(on_open) = on_open {

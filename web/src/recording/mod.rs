@@ -57,7 +57,18 @@ pub fn RecordingPage() -> Html {
 
 /// A name to save under, made of a symbol or a module's name. No command takes it for a flag.
 fn file_name(stem: &str, extension: &str) -> String {
-    let plain = |c: char| if c.is_alphanumeric() || ".-".contains(c) { c } else { '_' };
-    let stem: String = stem.trim_start_matches(['-', '.']).chars().take(80).map(plain).collect();
+    let plain = |c: char| {
+        if c.is_alphanumeric() || ".-".contains(c) {
+            c
+        } else {
+            '_'
+        }
+    };
+    let stem: String = stem
+        .trim_start_matches(['-', '.'])
+        .chars()
+        .take(80)
+        .map(plain)
+        .collect();
     format!("{stem}.{extension}")
 }

@@ -76,6 +76,9 @@ pub struct Remark {
 
 impl From<String> for Remark {
     fn from(text: String) -> Self {
-        Remark { text, can_force: false }
+        Remark {
+            text,
+            can_force: false,
+        }
     }
 }

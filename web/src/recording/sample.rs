@@ -17,7 +17,9 @@ pub struct SampleProps {
 pub fn Sample(SampleProps { on_open }: &SampleProps) -> Html {
     let fetched = use_state(|| None);
     let set = fetched.setter();
-    use_effect_with((), move |()| wasm_bindgen_futures::spawn_local(async move { set.set(Some(download().await)) }));
+    use_effect_with((), move |()| {
+        wasm_bindgen_futures::spawn_local(async move { set.set(Some(download().await)) })
+    });
     match &*fetched {
         None => html! { <p class="muted" role="status">{"Downloading the sample…"}</p> },
         Some(Err(why)) => error(format!("The sample could not be downloaded: {why}")),
@@ -26,7 +28,9 @@ pub fn Sample(SampleProps { on_open }: &SampleProps) -> Html {
 }
 
 async fn download() -> Result<File, Box<dyn std::error::Error>> {
-    let response = gloo_net::http::Request::get(&format!("sample/{NAME}")).send().await?;
+    let response = gloo_net::http::Request::get(&format!("sample/{NAME}"))
+        .send()
+        .await?;
     if !response.ok() {
         return Err(format!("status {}", response.status()).into());
     }

@@ -46,18 +46,31 @@ pub fn use_session(job: Job) -> Session {
     let attempt = use_memo((job, *restarts), |(job, _)| start(job, redraw.clone()));
     let state = attempt.borrow().state.clone();
     let cancel = move |_| {
-        attempt.replace(Attempt { engine: None, state: State::Stopped(None) });
+        attempt.replace(Attempt {
+            engine: None,
+            state: State::Stopped(None),
+        });
         redraw.force_update();
     };
-    Session { state, cancel: cancel.into(), restart: Callback::from(move |_| restarts.set(*restarts + 1)) }
+    Session {
+        state,
+        cancel: cancel.into(),
+        restart: Callback::from(move |_| restarts.set(*restarts + 1)),
+    }
 }
 
 fn start(job: &Job, redraw: UseForceUpdateHandle) -> Rc<RefCell<Attempt>> {
-    let attempt = Rc::new(RefCell::new(Attempt { engine: None, state: State::Reading(0.0) }));
+    let attempt = Rc::new(RefCell::new(Attempt {
+        engine: None,
+        state: State::Reading(0.0),
+    }));
     // A strong reference from the engine's callbacks would keep the worker alive for good.
     let weak = Rc::downgrade(&attempt);
     let set = Callback::from(move |state: State| {
-        if let Some(attempt) = weak.upgrade().filter(|attempt| !matches!(attempt.borrow().state, State::Stopped(_))) {
+        if let Some(attempt) = weak
+            .upgrade()
+            .filter(|attempt| !matches!(attempt.borrow().state, State::Stopped(_)))
+        {
             attempt.borrow_mut().state = state;
             redraw.force_update();
         }
@@ -70,10 +83,21 @@ fn start(job: &Job, redraw: UseForceUpdateHandle) -> Rc<RefCell<Attempt>> {
         Err(why) => attempt.borrow_mut().state = State::Stopped(Some(why.into())),
         Ok(engine) => {
             let weak = Rc::downgrade(&attempt);
-            engine.ask(&Request::Open(job.options.clone()), &job.files, move |opened: Result<Opened, String>| {
-                let Some(engine) = weak.upgrade().and_then(|attempt| attempt.borrow().engine.clone()) else { return };
-                set.emit(opened.map_or_else(State::Refused, |opened| State::Open(engine, Rc::new(opened))));
-            });
+            engine.ask(
+                &Request::Open(job.options.clone()),
+                &job.files,
+                move |opened: Result<Opened, String>| {
+                    let Some(engine) = weak
+                        .upgrade()
+                        .and_then(|attempt| attempt.borrow().engine.clone())
+                    else {
+                        return;
+                    };
+                    set.emit(opened.map_or_else(State::Refused, |opened| {
+                        State::Open(engine, Rc::new(opened))
+                    }));
+                },
+            );
             attempt.borrow_mut().engine = Some(engine);
         }
     }

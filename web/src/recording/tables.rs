@@ -27,22 +27,43 @@ pub struct AnswersProps {
 
 /// Asks for a table and shows it.
 #[component]
-pub fn Answers(AnswersProps { engine, view, module, height, on_spot }: &AnswersProps) -> Html {
-    let scope = Scope { module: module.filter(|_| *view != View::Modules), limit: MOST_ROWS };
+pub fn Answers(
+    AnswersProps {
+        engine,
+        view,
+        module,
+        height,
+        on_spot,
+    }: &AnswersProps,
+) -> Html {
+    let scope = Scope {
+        module: module.filter(|_| *view != View::Modules),
+        limit: MOST_ROWS,
+    };
     let answer = use_answer::<report::Table>(engine, Request::Table(*view, scope));
     let failure = use_state(|| None);
     let save_all = {
         let (engine, view, failure) = (engine.clone(), *view, failure.setter());
         move |_| {
             let failure = failure.clone();
-            engine.ask(&Request::Csv(view, scope.module), &[], move |csv: Result<String, String>| {
-                failure
-                    .set(csv.map(|csv| save_file(&format!("{}.csv", view.name()), "text/csv", csv.as_bytes())).err());
-            });
+            engine.ask(
+                &Request::Csv(view, scope.module),
+                &[],
+                move |csv: Result<String, String>| {
+                    failure.set(
+                        csv.map(|csv| {
+                            save_file(&format!("{}.csv", view.name()), "text/csv", csv.as_bytes())
+                        })
+                        .err(),
+                    );
+                },
+            );
         }
     };
     when_answered(answer, |table| {
-        let selected = module.filter(|_| *view == View::Modules).map(|module| module as usize);
+        let selected = module
+            .filter(|_| *view == View::Modules)
+            .map(|module| module as usize);
         html! {
             <>
                 <Rows empty={view.why_empty()} name={view.name()} table={table.clone()} {height} on_spot={on_spot.clone()} {selected} />
@@ -72,20 +93,38 @@ pub struct RowsProps {
 
 /// Shows a table that is at hand.
 #[component]
-pub fn Rows(RowsProps { name, table, empty, height, on_spot, selected }: &RowsProps) -> Html {
+pub fn Rows(
+    RowsProps {
+        name,
+        table,
+        empty,
+        height,
+        on_spot,
+        selected,
+    }: &RowsProps,
+) -> Html {
     let rows = use_memo(table.clone(), |table| table.rows.clone());
     let columns = use_memo(table.columns.clone(), |columns| {
         let mut columns: Vec<_> = columns.iter().enumerate().collect();
         // A phone has room for two columns, and the second must then tell what the row is of.
-        let name = columns.iter().position(|(_, (_, style))| *style == Style::Text);
-        if let Some(name @ 2..) = name.filter(|_| gloo_utils::document_element().client_width() < NARROW) {
+        let name = columns
+            .iter()
+            .position(|(_, (_, style))| *style == Style::Text);
+        if let Some(name @ 2..) =
+            name.filter(|_| gloo_utils::document_element().client_width() < NARROW)
+        {
             columns[1..=name].rotate_right(1);
         }
         columns.into_iter().map(column).collect::<Vec<_>>()
     });
     let on_select = on_spot.clone().map(|on_spot| {
         let rows = rows.clone();
-        Callback::from(move |row: usize| rows[row].spot.into_iter().for_each(|spot| on_spot.emit(spot)))
+        Callback::from(move |row: usize| {
+            rows[row]
+                .spot
+                .into_iter()
+                .for_each(|spot| on_spot.emit(spot))
+        })
     });
     html! {
         if rows.is_empty() {

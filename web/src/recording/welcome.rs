@@ -9,7 +9,11 @@ use crate::widgets::{CommandLine, FileDrop};
 
 /// The address of the sample's hottest function.
 pub fn sample_href() -> String {
-    Route::Recording.href_with(&Choices { sample: true, page: Some(Page::Graph), ..Choices::default() })
+    Route::Recording.href_with(&Choices {
+        sample: true,
+        page: Some(Page::Graph),
+        ..Choices::default()
+    })
 }
 
 #[derive(PartialEq, Properties)]

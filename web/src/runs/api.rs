@@ -42,7 +42,10 @@ impl From<gloo_net::Error> for Error {
 
 impl From<JsValue> for Error {
     fn from(error: JsValue) -> Self {
-        Error::Other(format!("The file can't be read: {}", String::from(js_sys::Error::from(error).message())))
+        Error::Other(format!(
+            "The file can't be read: {}",
+            String::from(js_sys::Error::from(error).message())
+        ))
     }
 }
 
@@ -56,7 +59,10 @@ impl From<pmuscope_shared::run::Error> for Error {
 fn storage() -> Option<(web_sys::Storage, String)> {
     let window = gloo_utils::window();
     let path = window.location().pathname().ok()?;
-    Some((window.local_storage().ok()??, format!("pmuscope-token {}", path.trim_end_matches("index.html"))))
+    Some((
+        window.local_storage().ok()??,
+        format!("pmuscope-token {}", path.trim_end_matches("index.html")),
+    ))
 }
 
 fn stored_token() -> Option<String> {
@@ -65,9 +71,15 @@ fn stored_token() -> Option<String> {
 
 /// Keeps a token, given bare or in the URL that the server prints.
 pub fn set_token(text: &str) {
-    let query: Vec<(String, String)> =
-        text.split(['?', '#']).nth(1).and_then(|query| serde_urlencoded::from_str(query).ok()).unwrap_or_default();
-    let token = query.iter().find(|(name, _)| name == "token").map_or(text, |(_, token)| token);
+    let query: Vec<(String, String)> = text
+        .split(['?', '#'])
+        .nth(1)
+        .and_then(|query| serde_urlencoded::from_str(query).ok())
+        .unwrap_or_default();
+    let token = query
+        .iter()
+        .find(|(name, _)| name == "token")
+        .map_or(text, |(_, token)| token);
     let token: String = token.chars().filter(char::is_ascii_graphic).collect();
     // With storage off, the token lasts for this visit.
     let _ = storage().map(|(storage, key)| storage.set_item(&key, &token));
@@ -77,36 +89,51 @@ pub fn set_token(text: &str) {
 /// Moves the token out of the address bar, so that a link can be shared without it.
 pub fn take_token() {
     let location = gloo_utils::window().location();
-    if let (Ok(path), Ok(search), Ok(hash)) = (location.pathname(), location.search(), location.hash())
+    if let (Ok(path), Ok(search), Ok(hash)) =
+        (location.pathname(), location.search(), location.hash())
         && search.contains("token=")
     {
         set_token(&search);
-        let _ = gloo_utils::history().replace_state_with_url(&JsValue::NULL, "", Some(&format!("{path}{hash}")));
+        let _ = gloo_utils::history().replace_state_with_url(
+            &JsValue::NULL,
+            "",
+            Some(&format!("{path}{hash}")),
+        );
     }
 }
 
 /// The server's address, for commands to copy.
 pub fn server_url() -> String {
     let location = gloo_utils::window().location();
-    location.origin().unwrap_or_default() + location.pathname().unwrap_or_default().trim_end_matches("index.html")
+    location.origin().unwrap_or_default()
+        + location
+            .pathname()
+            .unwrap_or_default()
+            .trim_end_matches("index.html")
 }
 
 fn request(method: Method, path: &str) -> RequestBuilder {
     take_token();
     let bearer = TOKEN.with_borrow(|token| format!("Bearer {token}"));
-    RequestBuilder::new(&format!("api/{path}")).method(method).header("authorization", &bearer)
+    RequestBuilder::new(&format!("api/{path}"))
+        .method(method)
+        .header("authorization", &bearer)
 }
 
 async fn checked(response: Response) -> Result<Response, Error> {
     if response.ok() {
         return Ok(response);
     }
-    Err(match (response.status(), response.json::<Failure>().await) {
-        (401 | 403, Ok(Failure { error })) => Error::Token(error),
-        (_, Ok(Failure { error })) => Error::Other(error),
-        (..500, Err(_)) => Error::NoServer,
-        (status, Err(_)) => Error::Other(format!("The server or its proxy answered with status {status}.")),
-    })
+    Err(
+        match (response.status(), response.json::<Failure>().await) {
+            (401 | 403, Ok(Failure { error })) => Error::Token(error),
+            (_, Ok(Failure { error })) => Error::Other(error),
+            (..500, Err(_)) => Error::NoServer,
+            (status, Err(_)) => Error::Other(format!(
+                "The server or its proxy answered with status {status}."
+            )),
+        },
+    )
 }
 
 async fn json<T: DeserializeOwned>(response: Response) -> Result<T, Error> {
@@ -123,8 +150,11 @@ pub async fn get_changed<T: DeserializeOwned>(
     path: &str,
     held: Option<&str>,
 ) -> Result<Option<(T, Option<String>)>, Error> {
-    let request =
-        held.into_iter().fold(request(Method::GET, path), |request, tag| request.header("if-none-match", tag));
+    let request = held
+        .into_iter()
+        .fold(request(Method::GET, path), |request, tag| {
+            request.header("if-none-match", tag)
+        });
     let response = request.send().await?;
     if response.status() == 304 {
         return Ok(None);
@@ -135,14 +165,20 @@ pub async fn get_changed<T: DeserializeOwned>(
 
 /// The entry for an id from the address bar, which must not become more of a URL than an id.
 pub async fn entry(id: &str) -> Result<Entry, Error> {
-    if !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+    if !id
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    {
         return Err(Error::Other(format!("`{id}` is not the id of a run.")));
     }
     get(&format!("runs/{id}")).await
 }
 
 pub async fn get_bytes(path: &str) -> Result<Vec<u8>, Error> {
-    Ok(checked(request(Method::GET, path).send().await?).await?.binary().await?)
+    Ok(checked(request(Method::GET, path).send().await?)
+        .await?
+        .binary()
+        .await?)
 }
 
 pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T, Error> {
@@ -154,7 +190,9 @@ pub async fn patch<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Re
 }
 
 pub async fn delete(path: &str) -> Result<(), Error> {
-    checked(request(Method::DELETE, path).send().await?).await.map(drop)
+    checked(request(Method::DELETE, path).send().await?)
+        .await
+        .map(drop)
 }
 
 /// Stores a file on the server.
@@ -164,7 +202,15 @@ pub async fn upload<T: DeserializeOwned>(file: &File) -> Result<T, Error> {
 
 /// A stored run's file. The browser keeps it outside the page's memory, however large it is.
 pub async fn download(entry: &Entry) -> Result<File, Error> {
-    let response = checked(request(Method::GET, &format!("runs/{}/data", entry.id)).send().await?).await?;
+    let response = checked(
+        request(Method::GET, &format!("runs/{}/data", entry.id))
+            .send()
+            .await?,
+    )
+    .await?;
     let blob = JsFuture::from(web_sys::Response::from(response).blob()?).await?;
-    Ok(File::new_with_blob_sequence(&js_sys::Array::of1(&blob), &entry.file_name())?)
+    Ok(File::new_with_blob_sequence(
+        &js_sys::Array::of1(&blob),
+        &entry.file_name(),
+    )?)
 }

@@ -36,7 +36,12 @@ impl Step {
     /// The step for a row that is an interval.
     pub fn of(row: &Row, value: Option<f64>, estimate: bool) -> Option<Self> {
         let (end, seconds) = (row.time?, row.duration.filter(|&seconds| seconds > 0.0)?);
-        Some(Step { start: end - seconds, end, value: value.filter(|value| value.is_finite()), estimate })
+        Some(Step {
+            start: end - seconds,
+            end,
+            value: value.filter(|value| value.is_finite()),
+            estimate,
+        })
     }
 }
 
@@ -80,24 +85,41 @@ struct ChartProps {
 
 #[component]
 fn Chart(props: &ChartProps) -> Html {
-    let Drawn { name, title, unit, steps } = &props.drawn;
+    let Drawn {
+        name,
+        title,
+        unit,
+        steps,
+    } = &props.drawn;
     let plot = use_node_ref();
     let width = use_width(&plot);
 
     let svg = use_memo((steps.clone(), width), |(steps, width)| {
         Html::from_html_unchecked(draw(steps, *width).unwrap_or_default().into())
     });
-    let (span, inner) =
-        (steps.last().map_or(0.0, |last| last.end), f64::from(width.saturating_sub(LEFT + RIGHT).max(1)));
-    let at = props.cursor.map(|time| steps.partition_point(|step| step.end < time).min(steps.len().saturating_sub(1)));
+    let (span, inner) = (
+        steps.last().map_or(0.0, |last| last.end),
+        f64::from(width.saturating_sub(LEFT + RIGHT).max(1)),
+    );
+    let at = props.cursor.map(|time| {
+        steps
+            .partition_point(|step| step.end < time)
+            .min(steps.len().saturating_sub(1))
+    });
     let readout = match at.and_then(|at| steps.get(at)) {
-        Some(step) => format!("{} {} at {} s", text::measured(step.value, step.estimate), unit, text::number(step.end)),
+        Some(step) => format!(
+            "{} {} at {} s",
+            text::measured(step.value, step.estimate),
+            unit,
+            text::number(step.end)
+        ),
         None => format!("mean {} {}", mean(steps), unit),
     };
     let onpointermove = props.on_cursor.reform({
         let plot = plot.clone();
         move |event: PointerEvent| {
-            let x = f64::from(event.client_x()) - plot.cast::<Element>()?.get_bounding_client_rect().left();
+            let x = f64::from(event.client_x())
+                - plot.cast::<Element>()?.get_bounding_client_rect().left();
             Some(((x - f64::from(LEFT)) / inner).clamp(0.0, 1.0) * span)
         }
     });
@@ -109,7 +131,10 @@ fn Chart(props: &ChartProps) -> Html {
                 "ArrowLeft" => at.unwrap_or(steps.len()).saturating_sub(1),
                 _ => return,
             };
-            steps.get(next).iter().for_each(|step| on_cursor.emit(Some((step.start + step.end) / 2.0)));
+            steps
+                .get(next)
+                .iter()
+                .for_each(|step| on_cursor.emit(Some((step.start + step.end) / 2.0)));
         }
     };
     html! {
@@ -128,12 +153,19 @@ fn Chart(props: &ChartProps) -> Html {
 
 /// The mean over the time for which there are values.
 fn mean(steps: &[Step]) -> String {
-    let known = || steps.iter().filter_map(|step| Some((step.value?, step.end - step.start)));
-    let (sum, seconds) =
-        known().fold((0.0, 0.0), |(sum, all), (value, seconds)| (sum + value * seconds, all + seconds));
+    let known = || {
+        steps
+            .iter()
+            .filter_map(|step| Some((step.value?, step.end - step.start)))
+    };
+    let (sum, seconds) = known().fold((0.0, 0.0), |(sum, all), (value, seconds)| {
+        (sum + value * seconds, all + seconds)
+    });
     text::measured(
         (seconds > 0.0).then(|| sum / seconds),
-        steps.iter().any(|step| step.estimate || step.value.is_none()),
+        steps
+            .iter()
+            .any(|step| step.estimate || step.value.is_none()),
     )
 }
 
@@ -144,12 +176,22 @@ fn outlines(steps: &[Step], pixel: f64) -> Vec<Vec<(f64, f64)>> {
             let values = || steps.iter().filter_map(|step| step.value);
             [
                 (steps[0].start, values().fold(f64::MAX, f64::min)),
-                (steps[steps.len() - 1].end, values().fold(f64::MIN, f64::max)),
+                (
+                    steps[steps.len() - 1].end,
+                    values().fold(f64::MIN, f64::max),
+                ),
             ]
         };
-        stretch.chunk_by(|a, b| (a.start / pixel) as u64 == (b.start / pixel) as u64).flat_map(corners).collect()
+        stretch
+            .chunk_by(|a, b| (a.start / pixel) as u64 == (b.start / pixel) as u64)
+            .flat_map(corners)
+            .collect()
     };
-    steps.split(|step| step.value.is_none()).filter(|stretch| !stretch.is_empty()).map(outline).collect()
+    steps
+        .split(|step| step.value.is_none())
+        .filter(|stretch| !stretch.is_empty())
+        .map(outline)
+        .collect()
 }
 
 fn draw(steps: &[Step], width: u32) -> Option<String> {
@@ -160,24 +202,46 @@ fn draw(steps: &[Step], width: u32) -> Option<String> {
         .reduce(f64::max)
         .filter(|&top| top > 0.0)
         .map_or(1.0, |top| top * 1.08);
-    let bottom = steps.iter().filter_map(|step| step.value).fold(0.0, f64::min) * 1.08;
+    let bottom = steps
+        .iter()
+        .filter_map(|step| step.value)
+        .fold(0.0, f64::min)
+        * 1.08;
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
-        builder.margin_top(6).margin_right(RIGHT).x_label_area_size(20).y_label_area_size(LEFT);
+        builder
+            .margin_top(6)
+            .margin_right(RIGHT)
+            .x_label_area_size(20)
+            .y_label_area_size(LEFT);
         let mut chart = builder.build_cartesian_2d(0.0..span, bottom..top).ok()?;
-        (chart.configure_mesh().disable_x_mesh().max_light_lines(0).bold_line_style(GRID).axis_style(GRID))
-            .x_labels(inner as usize / 70 + 2)
-            .y_labels(5)
-            .x_label_formatter(&|&seconds| {
-                format!("{}s", if seconds < 1e3 { text::brief(seconds) } else { text::number(seconds) })
-            })
-            .y_label_formatter(&|&value| text::brief(value))
-            .draw()
-            .ok()?;
+        (chart
+            .configure_mesh()
+            .disable_x_mesh()
+            .max_light_lines(0)
+            .bold_line_style(GRID)
+            .axis_style(GRID))
+        .x_labels(inner as usize / 70 + 2)
+        .y_labels(5)
+        .x_label_formatter(&|&seconds| {
+            format!(
+                "{}s",
+                if seconds < 1e3 {
+                    text::brief(seconds)
+                } else {
+                    text::number(seconds)
+                }
+            )
+        })
+        .y_label_formatter(&|&value| text::brief(value))
+        .draw()
+        .ok()?;
         for outline in outlines(steps, span / f64::from(inner)) {
-            chart.draw_series(AreaSeries::new(outline, 0.0, AREA).border_style(LINE)).ok()?;
+            chart
+                .draw_series(AreaSeries::new(outline, 0.0, AREA).border_style(LINE))
+                .ok()?;
         }
     }
     Some(svg)
@@ -190,14 +254,22 @@ mod tests {
     fn steps(values: &[Option<f64>]) -> Vec<Step> {
         (0..)
             .zip(values)
-            .map(|(at, &value)| Step { start: f64::from(at), end: f64::from(at + 1), value, estimate: false })
+            .map(|(at, &value)| Step {
+                start: f64::from(at),
+                end: f64::from(at + 1),
+                value,
+                estimate: false,
+            })
             .collect()
     }
 
     #[test]
     fn an_unknown_is_a_gap_and_a_spike_survives_thinning() {
         let steps = steps(&[Some(1.0), Some(9.0), Some(2.0), None, Some(4.0)]);
-        assert_eq!(outlines(&steps, 100.0), [[(0.0, 1.0), (3.0, 9.0)], [(4.0, 4.0), (5.0, 4.0)]]);
+        assert_eq!(
+            outlines(&steps, 100.0),
+            [[(0.0, 1.0), (3.0, 9.0)], [(4.0, 4.0), (5.0, 4.0)]]
+        );
         assert_eq!(mean(&steps), "~4");
     }
 }

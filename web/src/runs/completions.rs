@@ -22,15 +22,30 @@ pub struct CompletionsProps {
 
 /// A `<datalist>` that completes the last name of `typed`. It must stand inside `WithCatalog`.
 #[component]
-pub fn Completions(CompletionsProps { id, cpu, metrics, typed }: &CompletionsProps) -> Html {
+pub fn Completions(
+    CompletionsProps {
+        id,
+        cpu,
+        metrics,
+        typed,
+    }: &CompletionsProps,
+) -> Html {
     let names = use_memo((cpu.clone(), *metrics), |(cpu, metrics)| {
         let table = CatalogTable::for_id(Some(catalog()), cpu);
         match graph(table.model) {
             Ok(graph) if *metrics => {
-                let names = graph.metrics().flat_map(|id| graph[id].groups.iter().chain([&graph[id].name]));
-                names.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+                let names = graph
+                    .metrics()
+                    .flat_map(|id| graph[id].groups.iter().chain([&graph[id].name]));
+                names
+                    .cloned()
+                    .collect::<BTreeSet<_>>()
+                    .into_iter()
+                    .collect()
             }
-            _ => generic_event_names().chain(table.names()).collect::<Vec<_>>(),
+            _ => generic_event_names()
+                .chain(table.names())
+                .collect::<Vec<_>>(),
         }
     });
     let (before, last) = typed.split_at(typed.rfind([',', '{']).map_or(0, |mark| mark + 1));

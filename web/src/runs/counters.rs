@@ -41,7 +41,14 @@ impl CountsProps {
 
     /// Those of them that were opened.
     fn opened(&self) -> Vec<(usize, &run::Column)> {
-        self.found().filter(|&(at, _)| self.counts.rows.iter().any(|row| row.counts[at].running().is_some())).collect()
+        self.found()
+            .filter(|&(at, _)| {
+                self.counts
+                    .rows
+                    .iter()
+                    .any(|row| row.counts[at].running().is_some())
+            })
+            .collect()
     }
 }
 
@@ -49,7 +56,10 @@ impl CountsProps {
 fn shown(count: Count) -> Html {
     match count {
         Count::Counted { value, running } if running < 1.0 => {
-            let title = format!("An estimate: it was counted {} of the time", text::percent(running));
+            let title = format!(
+                "An estimate: it was counted {} of the time",
+                text::percent(running)
+            );
             html! { <span {title}>{text::measured(Some(value), true)}</span> }
         }
         Count::Counted { value, .. } => text::number(value).into(),
@@ -73,7 +83,10 @@ pub fn EventCharts(props: &CountsProps) -> Html {
     let drawn = use_memo(props.key(), |(counts, _)| {
         let mut columns = props.opened();
         columns.retain(|(_, column)| column.level_over != Some(Axis::Scopes));
-        let charts = columns.iter().take(MOST_CHARTS).map(|&(at, column)| chart(counts, at, column));
+        let charts = columns
+            .iter()
+            .take(MOST_CHARTS)
+            .map(|&(at, column)| chart(counts, at, column));
         (Same(Rc::new(charts.collect::<Vec<_>>())), columns.len())
     });
     html! { <><Charts charts={drawn.0.clone()} />{left_out(MOST_CHARTS, drawn.1)}</> }
@@ -84,15 +97,31 @@ fn chart(counts: &Counts, at: usize, column: &run::Column) -> Drawn {
     let is_level = column.level_over.is_some();
     let step = |row: &Row| {
         let count = row.counts[at];
-        Step::of(row, if is_level { count.value() } else { column.rate(count, row) }, count.is_estimate())
+        Step::of(
+            row,
+            if is_level {
+                count.value()
+            } else {
+                column.rate(count, row)
+            },
+            count.is_estimate(),
+        )
     };
     let unit = match &column.unit {
         unit if is_level => unit.clone(),
         _ if column.is_time() => "CPUs".into(),
         unit => format!("{unit}/s"),
     };
-    let (name, steps) = (column.name.clone(), Same(Rc::new(counts.rows.iter().filter_map(step).collect())));
-    Drawn { title: event_link(counts.cpu_id.as_deref().unwrap_or_default(), &name), name, unit, steps }
+    let (name, steps) = (
+        column.name.clone(),
+        Same(Rc::new(counts.rows.iter().filter_map(step).collect())),
+    );
+    Drawn {
+        title: event_link(counts.cpu_id.as_deref().unwrap_or_default(), &name),
+        name,
+        unit,
+        steps,
+    }
 }
 
 struct Total {
@@ -107,14 +136,22 @@ pub fn Totals(props: &CountsProps) -> Html {
     let rows = use_memo(props.key(), |(counts, _)| {
         let total = |(at, column): (usize, &run::Column)| {
             let (row, count) = counts.rows.first().map(|row| (row, row.counts[at]))?;
-            (count != Count::Absent).then(|| Total { column: column.clone(), count, rate: column.rate(count, row) })
+            (count != Count::Absent).then(|| Total {
+                column: column.clone(),
+                count,
+                rate: column.rate(count, row),
+            })
         };
         props.found().filter_map(total).collect::<Vec<_>>()
     });
     let columns = use_memo(props.run.header.host.cpu_id.clone(), |cpu| {
         let cpu = cpu.clone();
         let rate = |it: &Total| {
-            let unit = if it.rate.is_some() && it.column.is_time() { " CPUs" } else { "" };
+            let unit = if it.rate.is_some() && it.column.is_time() {
+                " CPUs"
+            } else {
+                ""
+            };
             (text::measured(it.rate, it.count.is_estimate()) + unit).into()
         };
         vec![
@@ -130,7 +167,10 @@ pub fn Totals(props: &CountsProps) -> Html {
                 .view(rate)
                 .width(180),
             Column::number("Running", text::percent, |it: &Total| it.count.running()).width(90),
-            Column::number("Group", text::number, |it: &Total| Some(f64::from(it.column.group?) + 1.0)).width(76),
+            Column::number("Group", text::number, |it: &Total| {
+                Some(f64::from(it.column.group?) + 1.0)
+            })
+            .width(76),
         ]
     });
     html! { <div class="totals"><Table<Total> name="totals" {rows} {columns} keep_scroll=true /></div> }
@@ -139,31 +179,70 @@ pub fn Totals(props: &CountsProps) -> Html {
 /// Every row of `counts`, an event a column. The rows are intervals if they have times, and else scopes.
 #[component]
 pub fn Rows(props: &CountsProps) -> Html {
-    let timed = props.counts.rows.first().is_some_and(|row| row.time.is_some());
+    let timed = props
+        .counts
+        .rows
+        .first()
+        .is_some_and(|row| row.time.is_some());
     let rows = use_memo(props.counts.clone(), |counts| counts.rows.clone());
     let columns = use_memo(props.key(), |(counts, _)| {
         let first = match timed {
-            true => Column::number("Time (s)", |time| format!("{time:.3}"), |row: &Row| row.time).width(90),
+            true => Column::number(
+                "Time (s)",
+                |time| format!("{time:.3}"),
+                |row: &Row| row.time,
+            )
+            .width(90),
             false => {
-                let longest = counts.rows.iter().filter_map(|row| row.scope.as_ref()).map(String::len).max();
+                let longest = counts
+                    .rows
+                    .iter()
+                    .filter_map(|row| row.scope.as_ref())
+                    .map(String::len)
+                    .max();
                 Column::text("Scope", |row: &Row| row.scope.clone().unwrap_or_default())
                     .width(width(longest.unwrap_or(0)))
             }
         };
         let event = |&(at, column): &(usize, &run::Column)| {
             let run::Column { name, unit, .. } = column;
-            let title = if unit.is_empty() { name.clone() } else { format!("{name} ({unit})") };
-            let largest = counts.rows.iter().filter_map(|row| row.counts[at].value()).fold(0.0, f64::max);
-            let letters = title.len().max(text::number(largest).len()).max("not counted".len());
-            let column = Column::number(title, text::number, move |row: &Row| row.counts[at].value());
-            let column = column.view(move |row| shown(row.counts[at])).width(width(letters));
-            let has_estimates =
-                counts.rows.iter().any(|row| row.counts[at].value().is_some() && row.counts[at].is_estimate());
-            if has_estimates { column.estimated(move |row| row.counts[at].is_estimate()) } else { column }
+            let title = if unit.is_empty() {
+                name.clone()
+            } else {
+                format!("{name} ({unit})")
+            };
+            let largest = counts
+                .rows
+                .iter()
+                .filter_map(|row| row.counts[at].value())
+                .fold(0.0, f64::max);
+            let letters = title
+                .len()
+                .max(text::number(largest).len())
+                .max("not counted".len());
+            let column =
+                Column::number(title, text::number, move |row: &Row| row.counts[at].value());
+            let column = column
+                .view(move |row| shown(row.counts[at]))
+                .width(width(letters));
+            let has_estimates = counts
+                .rows
+                .iter()
+                .any(|row| row.counts[at].value().is_some() && row.counts[at].is_estimate());
+            if has_estimates {
+                column.estimated(move |row| row.counts[at].is_estimate())
+            } else {
+                column
+            }
         };
         let opened = props.opened();
         (
-            Rc::new([first].into_iter().chain(opened.iter().take(MOST_COLUMNS).map(event)).collect::<Vec<_>>()),
+            Rc::new(
+                [first]
+                    .into_iter()
+                    .chain(opened.iter().take(MOST_COLUMNS).map(event))
+                    .collect::<Vec<_>>(),
+            ),
             opened.len(),
         )
     });

@@ -10,8 +10,11 @@ use crate::widgets::read_bytes;
 /// Reads a run, and tells `progress` the share that is done.
 pub async fn read_run(file: &Blob, progress: impl Fn(f64)) -> Result<Run, Error> {
     let part = async |from: u64| {
-        let part = file.slice_with_f64_and_f64(from as f64, (from + Reader::START_BYTES as u64) as f64)?;
-        read_bytes(&part, Reader::START_BYTES).await.map_err(Error::Other)
+        let part =
+            file.slice_with_f64_and_f64(from as f64, (from + Reader::START_BYTES as u64) as f64)?;
+        read_bytes(&part, Reader::START_BYTES)
+            .await
+            .map_err(Error::Other)
     };
     let (start, size) = (part(0).await?, file.size() as u64);
     // A large file of another kind is named for what it is.
@@ -27,7 +30,10 @@ pub async fn read_run(file: &Blob, progress: impl Fn(f64)) -> Result<Run, Error>
 }
 
 /// Downloads a stored run, unless it is too large to open.
-pub async fn fetch_run(entry: &Entry, progress: impl Fn(f64)) -> Result<(web_sys::File, Run), Error> {
+pub async fn fetch_run(
+    entry: &Entry,
+    progress: impl Fn(f64),
+) -> Result<(web_sys::File, Run), Error> {
     if entry.kind != Kind::Counts {
         return Err(run::Error::NotARun.into());
     }
@@ -38,5 +44,9 @@ pub async fn fetch_run(entry: &Entry, progress: impl Fn(f64)) -> Result<(web_sys
 }
 
 fn check_size(bytes: u64) -> Result<(), run::Error> {
-    if bytes > Run::MOST_BYTES { Err(run::Error::TooLarge) } else { Ok(()) }
+    if bytes > Run::MOST_BYTES {
+        Err(run::Error::TooLarge)
+    } else {
+        Ok(())
+    }
 }

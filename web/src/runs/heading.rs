@@ -29,13 +29,17 @@ pub fn Heading(props: &HeadingProps) -> Html {
     let (entry, typed) = (use_state(|| props.entry.clone()), use_state(String::new));
     let (mode, action) = (use_state(|| None::<Mode>), use_action());
     let navigator = use_navigator().expect("pages are inside the router");
-    let url =
-        use_memo(props.file.clone(), |file| Some(gloo_file::ObjectUrl::from(gloo_file::File::from(file.clone()?))));
+    let url = use_memo(props.file.clone(), |file| {
+        Some(gloo_file::ObjectUrl::from(gloo_file::File::from(
+            file.clone()?,
+        )))
+    });
     let focused = use_node_ref();
     use_title(&entry.name);
     // The control that had the focus has just gone, unless the page is new.
     use_effect_with((*mode, focused.clone()), |(mode, focused)| {
-        mode.and(focused.cast::<HtmlElement>()).map(|element| element.focus());
+        mode.and(focused.cast::<HtmlElement>())
+            .map(|element| element.focus());
     });
     let enter = |next: Mode| {
         let (mode, typed, name) = (mode.setter(), typed.setter(), entry.name.clone());
@@ -45,7 +49,8 @@ pub fn Heading(props: &HeadingProps) -> Html {
         })
     };
     let click = |next: Mode| enter(next).reform(|_: MouseEvent| ());
-    let onkeydown = enter(Mode::Showing).filter_reform(|event: KeyboardEvent| (event.key() == "Escape").then_some(()));
+    let onkeydown = enter(Mode::Showing)
+        .filter_reform(|event: KeyboardEvent| (event.key() == "Escape").then_some(()));
     let onkeydown = Callback::from(move |event| _ = onkeydown.emit(event));
     let path = format!("runs/{}", entry.id);
     let bar = match mode.unwrap_or(Mode::Showing) {
@@ -61,7 +66,12 @@ pub fn Heading(props: &HeadingProps) -> Html {
             </div>
         },
         Mode::Renaming => {
-            let (rename, on_input) = (Rename { name: (*typed).clone() }, typed.setter());
+            let (rename, on_input) = (
+                Rename {
+                    name: (*typed).clone(),
+                },
+                typed.setter(),
+            );
             let (renamed, done) = (entry.setter(), enter(Mode::Showing));
             let save = action.callback(async move |()| {
                 renamed.set(api::patch(&path, &rename).await?);
@@ -82,7 +92,9 @@ pub fn Heading(props: &HeadingProps) -> Html {
         }
         Mode::Deleting => {
             let delete = action.callback(async move |_: MouseEvent| {
-                api::delete(&path).await.map(|()| navigator.replace(&Route::Runs))
+                api::delete(&path)
+                    .await
+                    .map(|()| navigator.replace(&Route::Runs))
             });
             // Cancel takes the focus, and the place of Delete, so that a second press or click loses nothing.
             html! {

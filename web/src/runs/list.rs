@@ -20,10 +20,15 @@ const REFRESH: u32 = 3000;
 #[component]
 pub fn RunsPage() -> Html {
     use_title("Runs");
-    let (navigator, action) = (use_navigator().expect("pages are inside the router"), use_action());
+    let (navigator, action) = (
+        use_navigator().expect("pages are inside the router"),
+        use_action(),
+    );
     let (listing, reload) = use_load((), Some(REFRESH), async |(), last| Index::fetch(last).await);
     let open = action.callback(async move |files: Vec<File>| {
-        let run = file::read_run(&files[0], drop).await.map_err(|error| about(&files[0], error))?;
+        let run = file::read_run(&files[0], drop)
+            .await
+            .map_err(|error| about(&files[0], error))?;
         navigator.push(&open_dropped(run));
         Ok(())
     });
@@ -32,10 +37,19 @@ pub fn RunsPage() -> Html {
         async move |files: Vec<File>| {
             let mut failures = Vec::new();
             for file in &files {
-                failures.extend(api::upload::<Receipt>(file).await.err().map(|error| about(file, error).to_string()));
+                failures.extend(
+                    api::upload::<Receipt>(file)
+                        .await
+                        .err()
+                        .map(|error| about(file, error).to_string()),
+                );
             }
             reload.emit(());
-            if failures.is_empty() { Ok(()) } else { Err(api::Error::Other(failures.join("\n"))) }
+            if failures.is_empty() {
+                Ok(())
+            } else {
+                Err(api::Error::Other(failures.join("\n")))
+            }
         }
     });
     let connected = matches!(listing, Some(Ok(_)));

@@ -16,14 +16,38 @@ use crate::widgets::{self, Column, Same, Select, Table, on_text};
 const MOST_OPTIONS: usize = 200;
 
 /// Something to filter by: its title, a run's values of it, and its place in the filter.
-type Fact = (&'static str, fn(&Entry) -> Vec<String>, fn(&mut Filter) -> &mut String);
+type Fact = (
+    &'static str,
+    fn(&Entry) -> Vec<String>,
+    fn(&mut Filter) -> &mut String,
+);
 
 const FACTS: [Fact; 5] = [
-    ("Host", |it| vec![it.host.hostname.clone()], |filter| &mut filter.host),
-    ("CPU", |it| vec![it.host.cpu.clone()], |filter| &mut filter.cpu),
-    ("Kernel", |it| vec![it.host.kernel.clone()], |filter| &mut filter.kernel),
-    ("Catalog", |it| vec![it.host.catalog.clone()], |filter| &mut filter.catalog),
-    ("Label", |it| it.label_texts().collect(), |filter| &mut filter.label),
+    (
+        "Host",
+        |it| vec![it.host.hostname.clone()],
+        |filter| &mut filter.host,
+    ),
+    (
+        "CPU",
+        |it| vec![it.host.cpu.clone()],
+        |filter| &mut filter.cpu,
+    ),
+    (
+        "Kernel",
+        |it| vec![it.host.kernel.clone()],
+        |filter| &mut filter.kernel,
+    ),
+    (
+        "Catalog",
+        |it| vec![it.host.catalog.clone()],
+        |filter| &mut filter.catalog,
+    ),
+    (
+        "Label",
+        |it| it.label_texts().collect(),
+        |filter| &mut filter.label,
+    ),
 ];
 
 /// The server's runs, with all that need not be worked out again at each keystroke.
@@ -44,10 +68,24 @@ impl Index {
     /// `None` if nothing has changed since `last`.
     pub async fn fetch(last: Option<&Index>) -> Result<Option<Index>, Error> {
         let held = last.and_then(|last| last.tag.as_deref());
-        let Some((Listing { runs }, tag)) = api::get_changed("runs", held).await? else { return Ok(None) };
+        let Some((Listing { runs }, tag)) = api::get_changed("runs", held).await? else {
+            return Ok(None);
+        };
         let options = FACTS.map(|(_, values, _)| options(&runs, values));
-        let lines = runs.into_iter().map(|entry| Rc::new(Line { words: entry.words(), entry })).collect();
-        Ok(Some(Index { tag, lines, options }))
+        let lines = runs
+            .into_iter()
+            .map(|entry| {
+                Rc::new(Line {
+                    words: entry.words(),
+                    entry,
+                })
+            })
+            .collect();
+        Ok(Some(Index {
+            tag,
+            lines,
+            options,
+        }))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -58,15 +96,26 @@ impl Index {
 /// The commonest of the runs' `values`, sorted. None if every run has them all, since there is then nothing to choose.
 fn options(runs: &[Entry], values: fn(&Entry) -> Vec<String>) -> Vec<String> {
     let mut counts = BTreeMap::new();
-    for value in runs.iter().flat_map(values).filter(|value| !value.is_empty()) {
+    for value in runs
+        .iter()
+        .flat_map(values)
+        .filter(|value| !value.is_empty())
+    {
         *counts.entry(value).or_insert(0) += 1;
     }
     if counts.values().all(|&count| count == runs.len()) {
         return Vec::new();
     }
-    let mut counts: Vec<_> = counts.into_iter().map(|(value, count)| (runs.len() - count, value)).collect();
+    let mut counts: Vec<_> = counts
+        .into_iter()
+        .map(|(value, count)| (runs.len() - count, value))
+        .collect();
     counts.sort();
-    let mut offered: Vec<_> = counts.into_iter().take(MOST_OPTIONS).map(|(_, value)| value).collect();
+    let mut offered: Vec<_> = counts
+        .into_iter()
+        .take(MOST_OPTIONS)
+        .map(|(_, value)| value)
+        .collect();
     offered.sort();
     offered
 }
@@ -88,13 +137,22 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
             .cloned()
             .collect::<Vec<_>>()
     });
-    let recordings = rows.iter().filter(|line| line.entry.kind == Kind::Recording).count();
+    let recordings = rows
+        .iter()
+        .filter(|line| line.entry.kind == Kind::Recording)
+        .count();
     let columns = use_memo((), |()| columns());
     let choice = |(&(label, _, place), offered): (&Fact, &Vec<String>)| {
         let value = std::mem::take(place(&mut Filter::clone(&filter)));
         let other = Some(&value).filter(|value| !value.is_empty() && !offered.contains(value));
-        let values = other.into_iter().chain(offered).map(|it| (it.clone(), it.clone()));
-        let options: Vec<_> = [(String::new(), "any".into())].into_iter().chain(values).collect();
+        let values = other
+            .into_iter()
+            .chain(offered)
+            .map(|it| (it.clone(), it.clone()));
+        let options: Vec<_> = [(String::new(), "any".into())]
+            .into_iter()
+            .chain(values)
+            .collect();
         let on_change = filter.push(move |filter, value| *place(filter) = value);
         html! { if options.len() > 1 { <Select {label} {options} {value} {on_change} /> } }
     };
@@ -118,23 +176,39 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
 }
 
 fn columns() -> Vec<Column<Rc<Line>>> {
-    let words = |title, read: fn(&Entry) -> String| Column::text(title, move |line: &Rc<Line>| read(&line.entry));
+    let words = |title, read: fn(&Entry) -> String| {
+        Column::text(title, move |line: &Rc<Line>| read(&line.entry))
+    };
     let number = |title, format, read: fn(&Entry) -> Option<f64>| {
         Column::number(title, format, move |line: &Rc<Line>| read(&line.entry))
     };
-    let link =
-        |line: &Rc<Line>| html! { <a href={Route::Run { id: line.entry.id.clone() }.href()}>{&line.entry.name}</a> };
+    let link = |line: &Rc<Line>| html! { <a href={Route::Run { id: line.entry.id.clone() }.href()}>{&line.entry.name}</a> };
     vec![
         words("Name", |it| it.name.clone()).view(link),
-        words("Kind", |it| if it.kind == Kind::Counts { "counts" } else { "recording" }.into()).width(84),
+        words("Kind", |it| {
+            if it.kind == Kind::Counts {
+                "counts"
+            } else {
+                "recording"
+            }
+            .into()
+        })
+        .width(84),
         words("Stored", |it| local_time(it.received_ms)).width(166),
         number("Seconds", text::number, |it| it.seconds).width(84),
         words("Host", |it| it.host.hostname.clone()).width(110),
         words("CPU", |it| it.host.cpu.clone()).width(190),
         words("Kernel", |it| it.host.kernel.clone()).width(130),
-        words("Labels", |it| it.label_texts().collect::<Vec<_>>().join(","))
-            .view(|line| badges(&line.entry))
-            .width(190),
-        number("Size", |size| text::bytes(size as u64), |it| Some(it.bytes as f64)).width(90),
+        words("Labels", |it| {
+            it.label_texts().collect::<Vec<_>>().join(",")
+        })
+        .view(|line| badges(&line.entry))
+        .width(190),
+        number(
+            "Size",
+            |size| text::bytes(size as u64),
+            |it| Some(it.bytes as f64),
+        )
+        .width(90),
     ]
 }

@@ -30,15 +30,29 @@ async fn poll(last: Option<&State>) -> Result<Option<State>, Error> {
     if last.is_some_and(|last| last.live == live) {
         return Ok(None);
     }
-    let Some(serial) = live.collection.as_ref().map(|it| it.serial) else { return Ok(Some(State { live, run: None })) };
-    let same = last.filter(|last| last.live.collection.as_ref().is_some_and(|it| it.serial == serial));
+    let Some(serial) = live.collection.as_ref().map(|it| it.serial) else {
+        return Ok(Some(State { live, run: None }));
+    };
+    let same = last.filter(|last| {
+        last.live
+            .collection
+            .as_ref()
+            .is_some_and(|it| it.serial == serial)
+    });
     let known = same.and_then(|last| last.run.as_deref());
-    let bytes = api::get_bytes(&format!("live/data?serial={serial}&from={}", known.map_or(0, Run::size))).await?;
+    let bytes = api::get_bytes(&format!(
+        "live/data?serial={serial}&from={}",
+        known.map_or(0, Run::size)
+    ))
+    .await?;
     let run = match known.cloned() {
         Some(mut run) => run.extend(&bytes).map(|()| run),
         None => Run::parse(bytes),
     };
-    Ok(Some(State { live, run: Some(Same(Rc::new(run?))) }))
+    Ok(Some(State {
+        live,
+        run: Some(Same(Rc::new(run?))),
+    }))
 }
 
 #[component]
@@ -60,13 +74,34 @@ struct ConnectedProps {
 
 #[component]
 fn Connected(ConnectedProps { state, reload }: &ConnectedProps) -> Html {
-    let (Live { host, no_pmu, collection }, action) = (&state.live, use_action());
-    let request = use_state(|| collection.as_ref().map(|it| it.request.clone()).unwrap_or_default());
-    // Another page may have started it.
-    use_effect_with(collection.as_ref().map(|it| (it.serial, it.request.clone())), {
-        let request = request.setter();
-        move |started| started.iter().for_each(|(_, started)| request.set(started.clone()))
+    let (
+        Live {
+            host,
+            no_pmu,
+            collection,
+        },
+        action,
+    ) = (&state.live, use_action());
+    let request = use_state(|| {
+        collection
+            .as_ref()
+            .map(|it| it.request.clone())
+            .unwrap_or_default()
     });
+    // Another page may have started it.
+    use_effect_with(
+        collection
+            .as_ref()
+            .map(|it| (it.serial, it.request.clone())),
+        {
+            let request = request.setter();
+            move |started| {
+                started
+                    .iter()
+                    .for_each(|(_, started)| request.set(started.clone()))
+            }
+        },
+    );
     let running = collection.as_ref().is_some_and(|it| it.running);
     let toggle = action.callback({
         let (request, reload) = (LiveRequest::clone(&request), reload.clone());
@@ -107,9 +142,17 @@ fn Connected(ConnectedProps { state, reload }: &ConnectedProps) -> Html {
 /// Stores the collection that has stopped.
 #[component]
 fn Keep() -> Html {
-    let (name, action, navigator) =
-        (use_state(String::new), use_action(), use_navigator().expect("pages are inside the router"));
-    let (typed, rename) = (name.setter(), Rename { name: (*name).clone() });
+    let (name, action, navigator) = (
+        use_state(String::new),
+        use_action(),
+        use_navigator().expect("pages are inside the router"),
+    );
+    let (typed, rename) = (
+        name.setter(),
+        Rename {
+            name: (*name).clone(),
+        },
+    );
     let keep = action.callback(async move |()| {
         let Receipt { id, .. } = api::post("live/keep", &rename).await?;
         navigator.push(&Route::Run { id });

@@ -35,7 +35,13 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
         // The order is kept, so that an open list does not move under the pointer.
         let Processes { processes: now } = api::get("processes").await?;
         let mut unlisted: BTreeSet<&Process> = now.iter().collect();
-        let list: Vec<_> = last.into_iter().flatten().chain(&now).filter(|it| unlisted.remove(it)).cloned().collect();
+        let list: Vec<_> = last
+            .into_iter()
+            .flatten()
+            .chain(&now)
+            .filter(|it| unlisted.remove(it))
+            .cloned()
+            .collect();
         Ok(Some(list).filter(|list| last != Some(list)))
     });
     let edit = |change: fn(&mut LiveRequest, String)| {
@@ -48,18 +54,40 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
     };
     let processes = processes.and_then(Result::ok);
     let processes = processes.as_deref().map_or(&[][..], Vec::as_slice);
-    let mut targets = vec![(String::new(), "the whole machine".into()), (EACH_CPU.into(), "each CPU".into())];
-    targets.extend(processes.iter().map(|it| (it.pid.to_string(), format!("{} ({})", it.name, it.pid))));
+    let mut targets = vec![
+        (String::new(), "the whole machine".into()),
+        (EACH_CPU.into(), "each CPU".into()),
+    ];
+    targets.extend(
+        processes
+            .iter()
+            .map(|it| (it.pid.to_string(), format!("{} ({})", it.name, it.pid))),
+    );
     targets.extend(
         request
             .pid
             .filter(|&pid| processes.iter().all(|it| it.pid != pid))
             .map(|pid| (pid.to_string(), format!("process {pid}"))),
     );
-    let target = request.pid.map_or(if request.per_cpu { EACH_CPU } else { "" }.into(), |pid| pid.to_string());
-    let intervals: Vec<_> =
-        INTERVALS_MS.iter().map(|each| (each.to_string(), format!("{} s", *each as f64 / 1000.0))).collect();
-    let level = |level: u8| (level.to_string(), if level == 0 { "off".into() } else { format!("to level {level}") });
+    let target = request
+        .pid
+        .map_or(if request.per_cpu { EACH_CPU } else { "" }.into(), |pid| {
+            pid.to_string()
+        });
+    let intervals: Vec<_> = INTERVALS_MS
+        .iter()
+        .map(|each| (each.to_string(), format!("{} s", *each as f64 / 1000.0)))
+        .collect();
+    let level = |level: u8| {
+        (
+            level.to_string(),
+            if level == 0 {
+                "off".into()
+            } else {
+                format!("to level {level}")
+            },
+        )
+    };
     let levels: Vec<_> = (0..=6).map(level).collect();
     let (metric_example, event_example) = match props.hardware {
         true => ("insn_per_cycle", "cycles,{branches,branch-misses}"),

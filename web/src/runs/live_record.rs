@@ -21,9 +21,22 @@ pub struct RecordFormProps {
 }
 
 #[component]
-pub fn RecordForm(&RecordFormProps { pid, hardware, steps }: &RecordFormProps) -> Html {
-    let request = use_state(|| RecordRequest { seconds: 5.0, pid: None, branches: hardware });
-    let (action, navigator) = (use_action(), use_navigator().expect("pages are inside the router"));
+pub fn RecordForm(
+    &RecordFormProps {
+        pid,
+        hardware,
+        steps,
+    }: &RecordFormProps,
+) -> Html {
+    let request = use_state(|| RecordRequest {
+        seconds: 5.0,
+        pid: None,
+        branches: hardware,
+    });
+    let (action, navigator) = (
+        use_action(),
+        use_navigator().expect("pages are inside the router"),
+    );
     let wanted = RecordRequest { pid, ..*request };
     let record = action.callback(async move |()| {
         let Receipt { id, .. } = api::post("record", &wanted).await?;
@@ -34,8 +47,14 @@ pub fn RecordForm(&RecordFormProps { pid, hardware, steps }: &RecordFormProps) -
         let request = request.clone();
         Callback::from(move |text| request.set(change(&request, text)))
     };
-    let kinds = vec![("true".into(), "branch stacks".into()), ("false".into(), "sampled addresses".into())];
-    let lengths: Vec<_> = [1, 5, 15, 60].iter().map(|seconds| (seconds.to_string(), format!("{seconds} s"))).collect();
+    let kinds = vec![
+        ("true".into(), "branch stacks".into()),
+        ("false".into(), "sampled addresses".into()),
+    ];
+    let lengths: Vec<_> = [1, 5, 15, 60]
+        .iter()
+        .map(|seconds| (seconds.to_string(), format!("{seconds} s")))
+        .collect();
     html! {
         <>
             <form class="toolbar record" onsubmit={on_submit(record)}>

@@ -23,7 +23,9 @@ const AT_ONCE: usize = 24;
 
 /// The page of the recordings that `filter` finds.
 pub fn route(filter: &Filter) -> Route {
-    Route::Run { id: format!("{PREFIX}{}", query(filter)) }
+    Route::Run {
+        id: format!("{PREFIX}{}", query(filter)),
+    }
 }
 
 fn query(filter: &Filter) -> String {
@@ -38,9 +40,15 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
     let (loaded, retry) = use_load(filter.clone(), None, {
         let progress = progress.setter();
         async move |filter: Result<Filter, _>, _: Option<&Vec<File>>| {
-            let filter = filter.map_err(|error: serde_urlencoded::de::Error| api::Error::Other(error.to_string()))?;
-            let query = query(&Filter { kind: Some(Kind::Recording), ..filter });
-            let (Listing { runs }, mut files) = (api::get(&format!("runs?{query}")).await?, Vec::new());
+            let filter = filter.map_err(|error: serde_urlencoded::de::Error| {
+                api::Error::Other(error.to_string())
+            })?;
+            let query = query(&Filter {
+                kind: Some(Kind::Recording),
+                ..filter
+            });
+            let (Listing { runs }, mut files) =
+                (api::get(&format!("runs?{query}")).await?, Vec::new());
             if runs.len() > MOST_RECORDINGS {
                 return Err(api::Error::Other(format!(
                     "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope branches --label` on the server.",

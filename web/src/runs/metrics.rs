@@ -45,24 +45,48 @@ pub struct RunMetricsProps {
 pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     let (choices, header) = (use_query::<Choices>(), &props.run.header);
     let (listing, _) = use_load((), None, async |(), _: Option<&Listing>| {
-        api::get(&format!("runs?kind=counts&limit={MOST_TO_COMPARE}")).await.map(Some)
+        api::get(&format!("runs?kind=counts&limit={MOST_TO_COMPARE}"))
+            .await
+            .map(Some)
     });
-    let (other, _) = use_load(choices.against.clone(), None, async |id: String, _: Option<&Run>| {
-        if id.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(file::fetch_run(&api::entry(&id).await?, drop).await?.1))
-    });
+    let (other, _) = use_load(
+        choices.against.clone(),
+        None,
+        async |id: String, _: Option<&Run>| {
+            if id.is_empty() {
+                return Ok(None);
+            }
+            Ok(Some(
+                file::fetch_run(&api::entry(&id).await?, drop).await?.1,
+            ))
+        },
+    );
     let against = use_memo((other, props.scope.clone()), |(other, scope)| match other {
         Some(Ok(other)) => Some(total_of(other, scope.as_deref())),
         other => other.clone()?.err().map(Err),
     });
     let listing = listing.and_then(Result::ok);
-    let is_other = |entry: &&Entry| (entry.started_ms, &entry.host) != (Some(header.started_ms), &header.host);
-    let others = listing.iter().flat_map(|listing| &listing.runs).filter(is_other);
-    let option =
-        |it: &Entry| (it.id.clone(), format!("{} ({}, {})", it.name, it.host.hostname, local_time(it.received_ms)));
-    let mut options: Vec<_> = [(String::new(), "no other run".into())].into_iter().chain(others.map(option)).collect();
+    let is_other =
+        |entry: &&Entry| (entry.started_ms, &entry.host) != (Some(header.started_ms), &header.host);
+    let others = listing
+        .iter()
+        .flat_map(|listing| &listing.runs)
+        .filter(is_other);
+    let option = |it: &Entry| {
+        (
+            it.id.clone(),
+            format!(
+                "{} ({}, {})",
+                it.name,
+                it.host.hostname,
+                local_time(it.received_ms)
+            ),
+        )
+    };
+    let mut options: Vec<_> = [(String::new(), "no other run".into())]
+        .into_iter()
+        .chain(others.map(option))
+        .collect();
     if options.iter().all(|(id, _)| *id != choices.against) {
         options.push((choices.against.clone(), "an older run".into()));
     }
@@ -86,11 +110,20 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
 /// The total of `run`, or of its scope of that name: one CPU is not to be put beside a whole machine.
 fn total_of(run: &Run, scope: Option<&str>) -> Result<Same<Counts>, api::Error> {
     let one = |name| {
-        let index = run.header.scopes.iter().position(|scope| scope.name.as_deref() == Some(name));
-        index.map(Scopes::One).ok_or_else(|| api::Error::Other(format!("The other run has no {name} to compare with.")))
+        let index = run
+            .header
+            .scopes
+            .iter()
+            .position(|scope| scope.name.as_deref() == Some(name));
+        index.map(Scopes::One).ok_or_else(|| {
+            api::Error::Other(format!("The other run has no {name} to compare with."))
+        })
     };
     let scopes = scope.map_or(Ok(Scopes::All), one)?;
-    Ok(Same(Rc::new(run.counts(View { over_time: false, scopes })?)))
+    Ok(Same(Rc::new(run.counts(View {
+        over_time: false,
+        scopes,
+    })?)))
 }
 
 /// A chart for each of the first metrics that `-M` named.
@@ -99,24 +132,47 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
     let charts = use_memo(over_time.clone(), |counts| {
         let cpu = &run.header.host.cpu_id;
         // Names from a sheet, or from another catalog, are left to the analysis below.
-        let Ok(graph) = graph(catalog().model_for_id(cpu).ok()) else { return Vec::new() };
-        let (analysis, asked) =
-            (Analysis::new(graph.clone(), counts), graph.select(&run.header.metrics.join(",")).unwrap_or_default());
-        let shown: Vec<MetricId> = asked.into_iter().filter(|&id| analysis.covers(id)).take(MOST_CHARTS).collect();
+        let Ok(graph) = graph(catalog().model_for_id(cpu).ok()) else {
+            return Vec::new();
+        };
+        let (analysis, asked) = (
+            Analysis::new(graph.clone(), counts),
+            graph
+                .select(&run.header.metrics.join(","))
+                .unwrap_or_default(),
+        );
+        let shown: Vec<MetricId> = asked
+            .into_iter()
+            .filter(|&id| analysis.covers(id))
+            .take(MOST_CHARTS)
+            .collect();
         let mut steps = vec![Vec::new(); shown.len()];
         for row in &counts.rows {
             let values = analysis.evaluate(row);
-            for (steps, value) in steps.iter_mut().zip(shown.iter().map(|&id| analysis.value(id, &values))) {
+            for (steps, value) in steps
+                .iter_mut()
+                .zip(shown.iter().map(|&id| analysis.value(id, &values)))
+            {
                 steps.extend(Step::of(row, value.value, value.estimate));
             }
         }
         let drawn = |(id, steps): (MetricId, Vec<Step>)| {
             let (metric, name) = (&graph[id], graph[id].qualified_name());
             let title = html! { <a class="mono" href={item_href(ItemKind::Metric, cpu, &metric.pmu, &metric.name)}>{&name}</a> };
-            Drawn { name, title, unit: metric.unit().into(), steps: Same(Rc::new(steps)) }
+            Drawn {
+                name,
+                title,
+                unit: metric.unit().into(),
+                steps: Same(Rc::new(steps)),
+            }
         };
         let is_known = |(_, steps): &(_, Vec<Step>)| steps.iter().any(|step| step.value.is_some());
-        shown.into_iter().zip(steps).filter(is_known).map(drawn).collect()
+        shown
+            .into_iter()
+            .zip(steps)
+            .filter(is_known)
+            .map(drawn)
+            .collect()
     });
     html! { <Charts charts={Same(charts)} /> }
 }

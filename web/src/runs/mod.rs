@@ -30,9 +30,17 @@ use yew::prelude::*;
 fn local_time(milliseconds: u64) -> String {
     let date = js_sys::Date::new(&(milliseconds as f64).into());
     let (year, month, day) = (date.get_full_year(), date.get_month() + 1, date.get_date());
-    format!("{year}-{month:02}-{day:02} {:02}:{:02}:{:02}", date.get_hours(), date.get_minutes(), date.get_seconds())
+    format!(
+        "{year}-{month:02}-{day:02} {:02}:{:02}:{:02}",
+        date.get_hours(),
+        date.get_minutes(),
+        date.get_seconds()
+    )
 }
 
 fn badges(entry: &Entry) -> Html {
-    entry.label_texts().map(|label| html! { <span class="badge">{label}</span> }).collect()
+    entry
+        .label_texts()
+        .map(|label| html! { <span class="badge">{label}</span> })
+        .collect()
 }

@@ -10,7 +10,11 @@ use crate::widgets::{self, CommandLine, with_code};
 /// A message that was written for a terminal, as a sentence.
 pub fn sentence(message: &str) -> Html {
     let (first, rest) = message.split_at_checked(1).unwrap_or(("", message));
-    with_code(&format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.')))
+    with_code(&format!(
+        "{}{}.",
+        first.to_uppercase(),
+        rest.trim_end_matches('.')
+    ))
 }
 
 /// Says that something is under way, and which share of it is done if that is known.
@@ -35,7 +39,12 @@ pub fn Trouble(TroubleProps { error, retry }: &TroubleProps) -> Html {
     let field = use_node_ref();
     let submit = {
         let field = field.clone();
-        retry.reform(move |()| field.cast::<HtmlInputElement>().iter().for_each(|field| api::set_token(&field.value())))
+        retry.reform(move |()| {
+            field
+                .cast::<HtmlInputElement>()
+                .iter()
+                .for_each(|field| api::set_token(&field.value()))
+        })
     };
     match error {
         Error::NoServer => html! {

@@ -20,12 +20,28 @@ pub struct MetricPlanProps {
 /// The plan that `stat -M` would make on a CPU. It must stand inside `WithCatalog`.
 #[component]
 pub fn MetricPlan(MetricPlanProps { cpu, metrics }: &MetricPlanProps) -> Html {
-    let planned = use_memo((cpu.clone(), metrics.clone()), |(cpu, metrics)| -> Result<_, Box<dyn Error>> {
-        let (model, selection) =
-            (Some(catalog().model(cpu)?), Selection { metrics: vec![metrics.to_string()], ..Selection::default() });
-        let wants = selection.assumed_wants(&CatalogTable::new(Some(catalog()), model), &*graph(model)?)?;
-        Ok((Same(wants.plan().into()), wants.missing.into_iter().map(|(name, _)| name).collect::<Vec<_>>()))
-    });
+    let planned = use_memo(
+        (cpu.clone(), metrics.clone()),
+        |(cpu, metrics)| -> Result<_, Box<dyn Error>> {
+            let (model, selection) = (
+                Some(catalog().model(cpu)?),
+                Selection {
+                    metrics: vec![metrics.to_string()],
+                    ..Selection::default()
+                },
+            );
+            let wants = selection
+                .assumed_wants(&CatalogTable::new(Some(catalog()), model), &*graph(model)?)?;
+            Ok((
+                Same(wants.plan().into()),
+                wants
+                    .missing
+                    .into_iter()
+                    .map(|(name, _)| name)
+                    .collect::<Vec<_>>(),
+            ))
+        },
+    );
     match &*planned {
         Err(error) => widgets::error(error.to_string()),
         Ok((plan, missing)) => html! {
@@ -53,7 +69,11 @@ struct Line {
 fn PlanView(PlanViewProps { plan, cpu }: &PlanViewProps) -> Html {
     let rows = use_memo(plan.clone(), |plan| {
         let lines = (1..).zip(&plan.groups).flat_map(|(number, group)| {
-            group.members.iter().map(move |member| Line { group: number, share: group.share, member: member.clone() })
+            group.members.iter().map(move |member| Line {
+                group: number,
+                share: group.share,
+                member: member.clone(),
+            })
         });
         lines.collect::<Vec<_>>()
     });

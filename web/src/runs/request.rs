@@ -24,7 +24,10 @@ where
 {
     let state = use_state(|| None::<(K, Result<Same<T>, Error>)>);
     let round = use_state(|| 0u32);
-    let loaded = state.as_ref().filter(|(of, _)| *of == key).map(|(_, outcome)| outcome.clone());
+    let loaded = state
+        .as_ref()
+        .filter(|(of, _)| *of == key)
+        .map(|(_, outcome)| outcome.clone());
     use_effect_with((key, *round, period), {
         let (state, mut last) = (state.setter(), loaded.clone().and_then(Result::ok));
         move |(key, ..)| {
@@ -39,14 +42,19 @@ where
                         last = outcome.clone().ok();
                         state.set(Some((key.clone(), outcome)));
                     }
-                    let Some(period) = period.filter(|_| again) else { break };
+                    let Some(period) = period.filter(|_| again) else {
+                        break;
+                    };
                     gloo_timers::future::TimeoutFuture::new(period).await;
                 }
             });
             move || wanted.set(false)
         }
     });
-    (loaded, Callback::from(move |()| round.set(round.wrapping_add(1))))
+    (
+        loaded,
+        Callback::from(move |()| round.set(round.wrapping_add(1))),
+    )
 }
 
 /// Something that a button starts, and how it went.
@@ -70,11 +78,18 @@ impl Action {
     /// The last failure, if there was one.
     pub fn notice(&self) -> Html {
         let lines = |error: &Error| html! { <span class="lines">{widgets::with_code(&error.to_string())}</span> };
-        self.0.1.as_ref().map(|error| widgets::error(lines(error))).unwrap_or_default()
+        self.0
+            .1
+            .as_ref()
+            .map(|error| widgets::error(lines(error)))
+            .unwrap_or_default()
     }
 
     /// A callback that does `work`, unless it is busy. A button that was disabled for that would lose the focus.
-    pub fn callback<E: 'static>(&self, work: impl AsyncFn(E) -> Result<(), Error> + 'static) -> Callback<E> {
+    pub fn callback<E: 'static>(
+        &self,
+        work: impl AsyncFn(E) -> Result<(), Error> + 'static,
+    ) -> Callback<E> {
         let (state, work, busy) = (self.0.setter(), Rc::new(work), self.is_busy());
         Callback::from(move |event| {
             if busy {

@@ -68,17 +68,25 @@ struct Fetched {
 /// The heading comes first and stays, so that a run that can't be opened can still be deleted.
 #[component]
 fn Stored(RunProps { id }: &RunProps) -> Html {
-    let (entry, retry) = use_load(id.clone(), None, async |id: AttrValue, _| api::entry(&id).await.map(Some));
+    let (entry, retry) = use_load(id.clone(), None, async |id: AttrValue, _| {
+        api::entry(&id).await.map(Some)
+    });
     let (entry, progress) = (entry.transpose(), use_state_eq(|| None));
     let (fetched, refetch) = use_load(entry.clone().ok().flatten(), None, {
         let progress = progress.setter();
         async move |entry: Option<Same<Entry>>, _: Option<&Fetched>| {
             let Some(entry) = entry else { return Ok(None) };
             if entry.kind == Kind::Recording {
-                return Ok(Some(Fetched { file: api::download(&entry).await?, run: None }));
+                return Ok(Some(Fetched {
+                    file: api::download(&entry).await?,
+                    run: None,
+                }));
             }
             let (file, run) = file::fetch_run(&entry, |share| progress.set(Some(share))).await?;
-            Ok(Some(Fetched { file, run: Some(Same(Rc::new(run))) }))
+            Ok(Some(Fetched {
+                file,
+                run: Some(Same(Rc::new(run))),
+            }))
         }
     });
     let entry = match entry {
@@ -88,7 +96,9 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
             return html! { <><h1>{"Run"}</h1><Trouble {error} {retry} /><a href={Route::Runs.href()}>{"All runs"}</a></> };
         }
     };
-    let file = fetched.as_ref().and_then(|fetched| Some(fetched.as_ref().ok()?.file.clone()));
+    let file = fetched
+        .as_ref()
+        .and_then(|fetched| Some(fetched.as_ref().ok()?.file.clone()));
     html! {
         <>
             <Heading entry={Entry::clone(&entry)} {file} />

@@ -71,7 +71,10 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
 fn use_table(run: &Same<Run>, view: View) -> (Same<Counts>, Html) {
     let table = use_memo((run.clone(), view), |(run, view)| match run.counts(*view) {
         Ok(counts) => (Same(Rc::new(counts)), Html::default()),
-        Err(error) => (Same(Rc::new(run.header.counts())), widgets::warning(sentence(&error.to_string()))),
+        Err(error) => (
+            Same(Rc::new(run.header.counts())),
+            widgets::warning(sentence(&error.to_string())),
+        ),
     });
     (*table).clone()
 }
@@ -87,16 +90,51 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
         (Tab::Scopes, "By scope", scoped),
     ];
     let tabs: Vec<_> = tabs.into_iter().filter(|(.., offered)| *offered).collect();
-    let first = if header.metrics.is_empty() && header.topdown.is_none() { Tab::Counters } else { Tab::Metrics };
-    let tab = choices.show.filter(|chosen| tabs.iter().any(|(tab, ..)| tab == chosen)).unwrap_or(first);
+    let first = if header.metrics.is_empty() && header.topdown.is_none() {
+        Tab::Counters
+    } else {
+        Tab::Metrics
+    };
+    let tab = choices
+        .show
+        .filter(|chosen| tabs.iter().any(|(tab, ..)| tab == chosen))
+        .unwrap_or(first);
 
-    let chosen = header.scopes.iter().position(|scope| scope.name.as_ref() == Some(&choices.scope));
-    let (scopes, scope) = (chosen.map_or(Scopes::All, Scopes::One), chosen.map(|_| choices.scope.clone()));
-    let (over_time, too_long) = use_table(run, View { over_time: tab != Tab::Scopes, scopes });
-    let (total, too_wide) =
-        use_table(run, View { over_time: false, scopes: if tab == Tab::Scopes { Scopes::Each } else { scopes } });
-    let names = header.scopes.iter().filter_map(|scope| scope.name.clone()).map(|name| (name.clone(), name));
-    let options: Vec<_> = [(String::new(), "all, summed".into())].into_iter().chain(names).collect();
+    let chosen = header
+        .scopes
+        .iter()
+        .position(|scope| scope.name.as_ref() == Some(&choices.scope));
+    let (scopes, scope) = (
+        chosen.map_or(Scopes::All, Scopes::One),
+        chosen.map(|_| choices.scope.clone()),
+    );
+    let (over_time, too_long) = use_table(
+        run,
+        View {
+            over_time: tab != Tab::Scopes,
+            scopes,
+        },
+    );
+    let (total, too_wide) = use_table(
+        run,
+        View {
+            over_time: false,
+            scopes: if tab == Tab::Scopes {
+                Scopes::Each
+            } else {
+                scopes
+            },
+        },
+    );
+    let names = header
+        .scopes
+        .iter()
+        .filter_map(|scope| scope.name.clone())
+        .map(|name| (name.clone(), name));
+    let options: Vec<_> = [(String::new(), "all, summed".into())]
+        .into_iter()
+        .chain(names)
+        .collect();
     let on_change = choices.push(|choices, name| choices.scope = name);
     let scope_choice = html! {
         if scoped && tab != Tab::Scopes { <Select label="Scope" {options} value={scope.clone().unwrap_or_default()} {on_change} /> }
@@ -139,13 +177,21 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
 
 fn facts(run: &Run) -> Html {
     let (header, host) = (&run.header, &run.header.host);
-    let known = |parts: Vec<Option<String>>| parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let known =
+        |parts: Vec<Option<String>>| parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let fact = |prefix: &str, text: &str| (!text.is_empty()).then(|| format!("{prefix}{text}"));
-    let status =
-        run.ending.as_ref().and_then(|ending| ending.exit_status).map(|status| format!(" (exit status {status})"));
-    let intervals = header
-        .interval_ms
-        .map(|each| format!("{} of {} ms", counted(run.intervals, "interval"), text::thousands(each)));
+    let status = run
+        .ending
+        .as_ref()
+        .and_then(|ending| ending.exit_status)
+        .map(|status| format!(" (exit status {status})"));
+    let intervals = header.interval_ms.map(|each| {
+        format!(
+            "{} of {} ms",
+            counted(run.intervals, "interval"),
+            text::thousands(each)
+        )
+    });
     let time = known(vec![
         (header.started_ms > 0).then(|| local_time(header.started_ms)),
         Some(format!("{} s", text::number(run.seconds))),
@@ -158,7 +204,10 @@ fn facts(run: &Run) -> Html {
         fact("Linux ", &host.kernel),
         fact("catalog of Linux ", &host.catalog),
     ]);
-    let command = header.command.as_ref().map(|command| ("Command", html! { <><code>{command}</code>{status}</> }));
+    let command = header
+        .command
+        .as_ref()
+        .map(|command| ("Command", html! { <><code>{command}</code>{status}</> }));
     let facts = [
         fact("", &header.target).map(|target| ("Measured", target.into())),
         command,

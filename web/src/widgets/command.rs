@@ -14,7 +14,11 @@ pub struct CommandLineProps {
 pub fn CommandLine(props: &CommandLineProps) -> Html {
     let code = use_node_ref();
     let copied = use_state(|| None::<AttrValue>);
-    let label = if copied.as_ref() == Some(&props.text) { "Copied" } else { "Copy" };
+    let label = if copied.as_ref() == Some(&props.text) {
+        "Copied"
+    } else {
+        "Copy"
+    };
     let onclick = {
         let (code, text) = (code.clone(), props.text.clone());
         move |_| {
@@ -30,6 +34,11 @@ pub fn CommandLine(props: &CommandLineProps) -> Html {
 
 /// `navigator.clipboard` does not exist on plain HTTP, which is how a collector is usually reached.
 fn copy(node: &Node) -> Result<bool, JsValue> {
-    gloo_utils::window().get_selection()?.ok_or(JsValue::NULL)?.select_all_children(node)?;
-    gloo_utils::document().unchecked_into::<HtmlDocument>().exec_command("copy")
+    gloo_utils::window()
+        .get_selection()?
+        .ok_or(JsValue::NULL)?
+        .select_all_children(node)?;
+    gloo_utils::document()
+        .unchecked_into::<HtmlDocument>()
+        .exec_command("copy")
 }

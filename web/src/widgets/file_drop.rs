@@ -27,15 +27,22 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
     use_effect_with((props.on_files.clone(), props.whole_page), {
         let (label, over) = (label.clone(), over.setter());
         move |(on_files, whole_page)| {
-            let target: Option<EventTarget> =
-                if *whole_page { Some(gloo_utils::window().into()) } else { label.get().map(Into::into) };
+            let target: Option<EventTarget> = if *whole_page {
+                Some(gloo_utils::window().into())
+            } else {
+                label.get().map(Into::into)
+            };
             let listeners = target.map(|target| {
                 ["dragover", "dragleave", "drop"].map(|kind| {
                     let (on_files, over) = (on_files.clone(), over.clone());
                     let options = EventListenerOptions::enable_prevent_default();
                     EventListener::new_with_options(&target, kind, options, move |event| {
-                        let transfer = event.dyn_ref::<DragEvent>().and_then(DragEvent::data_transfer);
-                        let Some(transfer) = transfer.filter(|it| it.types().includes(&"Files".into(), 0)) else {
+                        let transfer = event
+                            .dyn_ref::<DragEvent>()
+                            .and_then(DragEvent::data_transfer);
+                        let Some(transfer) =
+                            transfer.filter(|it| it.types().includes(&"Files".into(), 0))
+                        else {
                             return;
                         };
                         event.prevent_default();
@@ -68,7 +75,10 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
 }
 
 fn emit(on_files: &Callback<Vec<File>>, list: Option<FileList>) {
-    let files: Vec<File> = list.iter().flat_map(|list| (0..list.length()).filter_map(|at| list.get(at))).collect();
+    let files: Vec<File> = list
+        .iter()
+        .flat_map(|list| (0..list.length()).filter_map(|at| list.get(at)))
+        .collect();
     if !files.is_empty() {
         on_files.emit(files);
     }

@@ -43,5 +43,9 @@ pub fn with_code(message: &str) -> Html {
 }
 
 fn set(message: Html) -> Html {
-    if let Html::VText(plain) = &message { with_code(&plain.text) } else { message }
+    if let Html::VText(plain) = &message {
+        with_code(&plain.text)
+    } else {
+        message
+    }
 }

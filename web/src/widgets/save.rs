@@ -14,7 +14,10 @@ thread_local! {
 /// Has the browser save `bytes` under `name`.
 pub fn save_file(name: &str, media_type: &str, bytes: &[u8]) {
     let url = ObjectUrl::from(Blob::new_with_options(bytes, Some(media_type)));
-    let link: HtmlAnchorElement = gloo_utils::document().create_element("a").expect("a is a tag").unchecked_into();
+    let link: HtmlAnchorElement = gloo_utils::document()
+        .create_element("a")
+        .expect("a is a tag")
+        .unchecked_into();
     link.set_href(&url);
     link.set_download(name);
     link.click();

@@ -13,7 +13,10 @@ fn storage() -> Option<web_sys::Storage> {
 pub fn ThemeButton() -> Html {
     let chosen = use_state(|| {
         let saved = storage().and_then(|storage| storage.get_item(KEY).ok()?);
-        THEMES.iter().position(|theme| saved.as_deref() == Some(theme)).unwrap_or(0)
+        THEMES
+            .iter()
+            .position(|theme| saved.as_deref() == Some(theme))
+            .unwrap_or(0)
     });
     let theme = THEMES[*chosen];
     use_effect_with(theme, |theme| {

@@ -12,7 +12,13 @@ pub fn use_width(element: &NodeRef) -> u32 {
     use_effect({
         let (element, width) = (element.clone(), width.setter());
         move || {
-            let measure = move || width.set(element.cast::<Element>().map_or(0, |it| it.client_width() as u32));
+            let measure = move || {
+                width.set(
+                    element
+                        .cast::<Element>()
+                        .map_or(0, |it| it.client_width() as u32),
+                )
+            };
             measure();
             let listener = EventListener::new(&gloo_utils::window(), "resize", move |_| measure());
             move || drop(listener)

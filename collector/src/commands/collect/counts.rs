@@ -47,23 +47,46 @@ struct JsonCount<'a> {
 
 impl Printer {
     pub fn new(counting: &Counting, style: Style) -> Self {
-        Printer { style, formulas: counting.formulas.clone(), counts: counting.header.counts() }
+        Printer {
+            style,
+            formulas: counting.formulas.clone(),
+            counts: counting.header.counts(),
+        }
     }
 
     /// Prints the rows of one interval, or of the whole run.
     pub fn print(&mut self, columns: &[Column], rows: Vec<Row>) -> io::Result<()> {
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
         let (counts, mut out) = (&self.counts, terminal::stdout());
-        let Formulas { analysis, metrics, only_generic } = &self.formulas;
-        let report = MetricReport { analysis, metrics, facts: Facts::of(counts), sheet: self.style.sheet.as_deref() };
+        let Formulas {
+            analysis,
+            metrics,
+            only_generic,
+        } = &self.formulas;
+        let report = MetricReport {
+            analysis,
+            metrics,
+            facts: Facts::of(counts),
+            sheet: self.style.sheet.as_deref(),
+        };
         if self.style.format == Format::Json {
             for (at, row) in counts.rows.iter().enumerate() {
-                out.write_all(if first && at == 0 { b"{\"rows\":[\n" } else { b",\n" })?;
+                out.write_all(if first && at == 0 {
+                    b"{\"rows\":[\n"
+                } else {
+                    b",\n"
+                })?;
                 let Row { time, duration, .. } = *row;
                 let (scope, metrics) = (row.scope.as_deref(), report.json(row));
                 serde_json::to_writer(
                     &mut out,
-                    &JsonRow { time, scope, duration, counts: json_counts(counts, row), metrics },
+                    &JsonRow {
+                        time,
+                        scope,
+                        duration,
+                        counts: json_counts(counts, row),
+                        metrics,
+                    },
                 )?;
             }
             return out.flush();
@@ -73,10 +96,16 @@ impl Printer {
             write_table(&mut out, columns, &counts.rows)?;
         }
         for row in counts.rows.iter().filter(|_| !metrics.is_empty()) {
-            let time =
-                row.time.filter(|_| !self.style.counts || row.scope.is_some()).map(|time| format!("at {time:.3} s"));
-            if let Some(heading) =
-                row.scope.clone().into_iter().chain(time).reduce(|scope, time| format!("{scope} {time}"))
+            let time = row
+                .time
+                .filter(|_| !self.style.counts || row.scope.is_some())
+                .map(|time| format!("at {time:.3} s"));
+            if let Some(heading) = row
+                .scope
+                .clone()
+                .into_iter()
+                .chain(time)
+                .reduce(|scope, time| format!("{scope} {time}"))
             {
                 write!(out, "\n{}", text::printable(&heading))?;
             }
@@ -92,7 +121,10 @@ impl Printer {
     pub fn finish(self, seconds: f64, ending: &Ending) -> io::Result<()> {
         let status = serde_json::json!(ending.exit_status);
         match self.style.format {
-            Format::Json => writeln!(io::stdout(), "\n],\"seconds\":{seconds},\"exit_status\":{status}}}"),
+            Format::Json => writeln!(
+                io::stdout(),
+                "\n],\"seconds\":{seconds},\"exit_status\":{status}}}"
+            ),
             Format::Table => writeln!(io::stdout(), "\n{} seconds elapsed", text::number(seconds)),
         }
     }
@@ -100,7 +132,11 @@ impl Printer {
 
 /// The counts of `row`, less those of events that don't apply to it.
 fn json_counts<'a>(counts: &'a Counts, row: &Row) -> Vec<JsonCount<'a>> {
-    let present = counts.events.iter().zip(&row.counts).filter(|(_, count)| **count != Count::Absent);
+    let present = counts
+        .events
+        .iter()
+        .zip(&row.counts)
+        .filter(|(_, count)| **count != Count::Absent);
     present
         .map(|(event, count)| JsonCount {
             event: &event.name,
@@ -115,17 +151,30 @@ fn json_counts<'a>(counts: &'a Counts, row: &Row) -> Vec<JsonCount<'a>> {
 /// Writes generic metrics without passing them off as the CPU's nearest to a top-down tree.
 fn write_plainly(out: &mut impl Write, metrics: &[Report]) -> io::Result<()> {
     let mut table = Table::new(&["METRIC", ">VALUE", ""]);
-    metrics
-        .iter()
-        .for_each(|metric| table.row([metric.name, &text::measured(metric.value, metric.estimate), metric.unit]));
+    metrics.iter().for_each(|metric| {
+        table.row([
+            metric.name,
+            &text::measured(metric.value, metric.estimate),
+            metric.unit,
+        ])
+    });
     writeln!(out)?;
     table.write(out)
 }
 
 fn write_table(out: &mut impl Write, columns: &[Column], rows: &[Row]) -> io::Result<()> {
-    let (timed, scoped) = (rows.iter().any(|row| row.time.is_some()), rows.iter().any(|row| row.scope.is_some()));
-    let leading = [timed.then_some(">TIME"), scoped.then_some("SCOPE")].into_iter().flatten();
-    let mut table = Table::new(&leading.chain([">COUNT", "", "EVENT", ">PER SECOND", ">RAN"]).collect::<Vec<_>>());
+    let (timed, scoped) = (
+        rows.iter().any(|row| row.time.is_some()),
+        rows.iter().any(|row| row.scope.is_some()),
+    );
+    let leading = [timed.then_some(">TIME"), scoped.then_some("SCOPE")]
+        .into_iter()
+        .flatten();
+    let mut table = Table::new(
+        &leading
+            .chain([">COUNT", "", "EVENT", ">PER SECOND", ">RAN"])
+            .collect::<Vec<_>>(),
+    );
     for row in rows {
         let time = row.time.map(|time| format!("{time:.3}"));
         for (column, &count) in columns.iter().zip(&row.counts) {
@@ -137,10 +186,17 @@ fn write_table(out: &mut impl Write, columns: &[Column], rows: &[Row]) -> io::Re
                 Count::Counted { value, .. } => text::measured(Some(value), is_estimate),
             };
             let unit = if column.is_time() { " CPUs" } else { "" };
-            let rate =
-                column.rate(count, row).map_or(String::new(), |rate| text::measured(Some(rate), is_estimate) + unit);
+            let rate = column.rate(count, row).map_or(String::new(), |rate| {
+                text::measured(Some(rate), is_estimate) + unit
+            });
             let ran = count.running().map_or(String::new(), text::percent);
-            table.row(time.iter().chain(&row.scope).chain([&value, &column.unit, &column.name, &rate, &ran]));
+            table.row(time.iter().chain(&row.scope).chain([
+                &value,
+                &column.unit,
+                &column.name,
+                &rate,
+                &ran,
+            ]));
         }
     }
     table.write(out)

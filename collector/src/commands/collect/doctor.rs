@@ -25,7 +25,9 @@ impl Args {
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let checks = doctor::examine(&machine, catalog.as_ref())?;
         if self.format == Format::Json {
-            terminal::print_json(&serde_json::json!({"host": machine.host(catalog.as_ref()), "checks": checks}))?;
+            terminal::print_json(
+                &serde_json::json!({"host": machine.host(catalog.as_ref()), "checks": checks}),
+            )?;
             return Ok(ExitCode::SUCCESS);
         }
         let mut table = Table::new(&["", "", ""]);
@@ -40,9 +42,16 @@ impl Args {
         let mut out = terminal::stdout();
         table.write(&mut out)?;
         let mut told = Vec::new();
-        for (name, cure) in checks.iter().filter_map(|check| Some((check.name, check.cure.as_ref()?))) {
+        for (name, cure) in checks
+            .iter()
+            .filter_map(|check| Some((check.name, check.cure.as_ref()?)))
+        {
             if !told.contains(&cure) {
-                writeln!(out, "\n{}", textwrap::fill(&format!("{name}: {cure}."), 100))?;
+                writeln!(
+                    out,
+                    "\n{}",
+                    textwrap::fill(&format!("{name}: {cure}."), 100)
+                )?;
                 told.push(cure);
             }
         }

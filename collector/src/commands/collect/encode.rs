@@ -36,22 +36,40 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let catalog =
-            if self.cpu.cpu.is_some() { Some(self.catalog.open()?) } else { optional_catalog(&self.catalog)? };
+        let catalog = if self.cpu.cpu.is_some() {
+            Some(self.catalog.open()?)
+        } else {
+            optional_catalog(&self.catalog)?
+        };
         let table = match &catalog {
-            Some(catalog) if self.cpu.cpu.is_some() => CatalogTable::new(Some(catalog), Some(self.cpu.model(catalog)?)),
+            Some(catalog) if self.cpu.cpu.is_some() => {
+                CatalogTable::new(Some(catalog), Some(self.cpu.model(catalog)?))
+            }
             _ => CatalogTable::for_id(catalog.as_ref(), &Machine::this().host(None).cpu_id),
         };
         let sys = SysDirectory(self.sysfs.clone().unwrap_or("/sys".into()));
         let assumed = self.sysfs.is_none() && self.cpu.cpu.is_some();
-        let encoder = if assumed { Encoder::assumed(&table) } else { Encoder::new(&sys, &table) };
-        ensure!(!encoder.pmus().is_empty(), "{} has no PMUs in bus/event_source/devices", sys.0.display());
+        let encoder = if assumed {
+            Encoder::assumed(&table)
+        } else {
+            Encoder::new(&sys, &table)
+        };
+        ensure!(
+            !encoder.pmus().is_empty(),
+            "{} has no PMUs in bus/event_source/devices",
+            sys.0.display()
+        );
         let mut encoded = Vec::new();
         for event in &self.events {
             let mut attrs = Vec::new();
             for spec in syntax::parse(event)?.iter().flat_map(|item| &item.events) {
                 for event in encoder.encode(spec).with_context(|| spec.name())? {
-                    attrs.extend(event.attrs.iter().map(|attr| Shown::new(&event, attr, assumed)));
+                    attrs.extend(
+                        event
+                            .attrs
+                            .iter()
+                            .map(|attr| Shown::new(&event, attr, assumed)),
+                    );
                 }
             }
             encoded.push(Encoded { event, attrs });
@@ -96,9 +114,14 @@ struct Shown {
 
 impl Shown {
     fn new(event: &Event, attr: &Attr, assumed: bool) -> Self {
-        let fields: Vec<_> = event.fields.iter().map(|(name, value)| format!("{name}={value:#x}")).collect();
-        let [config, config1, config2, config3, _] =
-            attr.config.map(|config| (!attr.unpacked).then(|| format!("{config:#x}")));
+        let fields: Vec<_> = event
+            .fields
+            .iter()
+            .map(|(name, value)| format!("{name}={value:#x}"))
+            .collect();
+        let [config, config1, config2, config3, _] = attr
+            .config
+            .map(|config| (!attr.unpacked).then(|| format!("{config:#x}")));
         let (modifiers, set) = (event.modifiers, attribute(attr, event.modifiers));
         let flags = [
             ("exclude_user", set.exclude_user()),
@@ -120,7 +143,11 @@ impl Shown {
             config1,
             config2,
             config3,
-            cpus: attr.cpus.as_deref().map(ranges).or((!assumed).then(|| "all".into())),
+            cpus: attr
+                .cpus
+                .as_deref()
+                .map(ranges)
+                .or((!assumed).then(|| "all".into())),
             fields: fields.join(","),
             unit: event.unit.clone(),
             scale: event.scale,
@@ -129,13 +156,33 @@ impl Shown {
 }
 
 fn print_table(encoded: Vec<Encoded>) -> io::Result<()> {
-    let mut table = Table::new(&["EVENT", "PMU", ">TYPE", ">CONFIG", ">CONFIG1", ">CONFIG2", "CPUS", "FIELDS"]);
+    let mut table = Table::new(&[
+        "EVENT", "PMU", ">TYPE", ">CONFIG", ">CONFIG1", ">CONFIG2", "CPUS", "FIELDS",
+    ]);
     for attr in encoded.into_iter().flat_map(|encoded| encoded.attrs) {
-        let numbers = [attr.r#type.map(|kind| kind.to_string()), attr.config, attr.config1, attr.config2, attr.cpus];
+        let numbers = [
+            attr.r#type.map(|kind| kind.to_string()),
+            attr.config,
+            attr.config1,
+            attr.config2,
+            attr.cpus,
+        ];
         let numbers = numbers.map(|number| number.unwrap_or(UNKNOWN.into()));
-        let flags = attr.flags.iter().map(|(name, value)| format!("{name}={value}"));
-        let fields: Vec<_> = [attr.fields].into_iter().chain(flags).filter(|it| !it.is_empty()).collect();
-        table.row([attr.name, attr.pmu].into_iter().chain(numbers).chain([fields.join(" ")]));
+        let flags = attr
+            .flags
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        let fields: Vec<_> = [attr.fields]
+            .into_iter()
+            .chain(flags)
+            .filter(|it| !it.is_empty())
+            .collect();
+        table.row(
+            [attr.name, attr.pmu]
+                .into_iter()
+                .chain(numbers)
+                .chain([fields.join(" ")]),
+        );
     }
     let mut out = terminal::stdout();
     table.write(&mut out)?;

@@ -43,7 +43,12 @@ pub struct SelectionArgs {
 impl SelectionArgs {
     pub fn selection(&self) -> Selection {
         let (events, metrics) = (self.events.clone(), self.metrics.clone());
-        Selection { events, metrics, topdown: self.topdown, no_thresholds: self.metric_no_threshold }
+        Selection {
+            events,
+            metrics,
+            topdown: self.topdown,
+            no_thresholds: self.metric_no_threshold,
+        }
     }
 }
 
@@ -60,7 +65,13 @@ pub struct TargetArgs {
     #[arg(short = 'C', long, value_name = "LIST")]
     pub cpus: Option<String>,
     /// The tasks of these cgroups, by their paths below the cgroup root
-    #[arg(short = 'G', long = "cgroup", alias = "for-each-cgroup", value_name = "NAME", value_delimiter = ',')]
+    #[arg(
+        short = 'G',
+        long = "cgroup",
+        alias = "for-each-cgroup",
+        value_name = "NAME",
+        value_delimiter = ','
+    )]
     cgroups: Vec<String>,
     /// Stop after this many seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
@@ -71,7 +82,12 @@ pub struct TargetArgs {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.trim().trim_end_matches('s').parse().ok().filter(|&seconds| seconds > 0.0);
+    let seconds = text
+        .trim()
+        .trim_end_matches('s')
+        .parse()
+        .ok()
+        .filter(|&seconds| seconds > 0.0);
     seconds
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .ok_or("give a number of seconds above 0, such as 2.5")
@@ -81,7 +97,9 @@ impl TargetArgs {
     /// Refuses a command that can't be run, or can't be measured.
     pub fn check_command(&self) -> Result<()> {
         let measured = self.pids.is_empty() && !self.wants_cpus();
-        self.command.first().map_or(Ok(()), |program| check_program(program, measured))
+        self.command
+            .first()
+            .map_or(Ok(()), |program| check_program(program, measured))
     }
 
     pub fn target(&self, machine: &Machine, topology: &Topology) -> Result<Target> {
@@ -97,8 +115,13 @@ impl TargetArgs {
         }
         // perf's users name a cgroup once for each event.
         let mut seen = HashSet::new();
-        let names = self.cgroups.iter().filter(|name| seen.insert(name.trim_matches('/')));
-        let cgroups = names.map(|name| Cgroup::open(machine, name)).collect::<Result<_>>()?;
+        let names = self
+            .cgroups
+            .iter()
+            .filter(|name| seen.insert(name.trim_matches('/')));
+        let cgroups = names
+            .map(|name| Cgroup::open(machine, name))
+            .collect::<Result<_>>()?;
         Target::cpus(topology, cpus, cgroups)
     }
 
@@ -112,7 +135,8 @@ impl TargetArgs {
 
     /// Makes the target a command, unless a flag names another.
     pub fn assume_command(&mut self) {
-        self.command.resize(self.command.len().max(1), "COMMAND".into());
+        self.command
+            .resize(self.command.len().max(1), "COMMAND".into());
     }
 
     /// Whether the measurement goes on until the user ends it.
@@ -122,7 +146,11 @@ impl TargetArgs {
 
     /// The command, quoted for a shell.
     pub fn command_line(&self) -> Option<String> {
-        let words: Vec<_> = self.command.iter().map(|word| shell_word(&word.to_string_lossy()).into_owned()).collect();
+        let words: Vec<_> = self
+            .command
+            .iter()
+            .map(|word| shell_word(&word.to_string_lossy()).into_owned())
+            .collect();
         (!words.is_empty()).then(|| words.join(" "))
     }
 
@@ -174,6 +202,9 @@ impl GroupingArgs {
             (self.per_die, Grouping::Die),
             (self.per_socket, Grouping::Socket),
         ];
-        flags.into_iter().find(|(given, _)| *given).map_or(Grouping::All, |(_, grouping)| grouping)
+        flags
+            .into_iter()
+            .find(|(given, _)| *given)
+            .map_or(Grouping::All, |(_, grouping)| grouping)
     }
 }

@@ -12,22 +12,29 @@ use crate::terminal::{self, Table};
 pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
     if format == Format::Json {
         let group = |group: &Group| {
-            let events = group
-                .members
-                .iter()
-                .map(|member| json!({"names": member.names, "counter": member.counter.to_string()}));
+            let events = group.members.iter().map(
+                |member| json!({"names": member.names, "counter": member.counter.to_string()}),
+            );
             let events: Vec<_> = events.collect();
             json!({"pmu": group.leader().pmu, "running": group.share, "pass": group.pass, "metrics": group.metrics, "events": events})
         };
         let groups: Vec<_> = plan.groups.iter().map(group).collect();
-        return terminal::print_json(&json!({"groups": groups, "split": plan.split, "passes": plan.passes()}));
+        return terminal::print_json(
+            &json!({"groups": groups, "split": plan.split, "passes": plan.passes()}),
+        );
     }
     let mut table = Table::new(&[">GROUP", "PMU", ">RUNS", "COUNTER", "EVENT"]);
     for (number, group) in (1..).zip(&plan.groups) {
-        let mut heading = [format!("{number}"), group.leader().pmu.clone(), text::percent(group.share)];
+        let mut heading = [
+            format!("{number}"),
+            group.leader().pmu.clone(),
+            text::percent(group.share),
+        ];
         for member in &group.members {
             table.row(
-                std::mem::take(&mut heading).into_iter().chain([member.counter.to_string(), member.names.join(" = ")]),
+                std::mem::take(&mut heading)
+                    .into_iter()
+                    .chain([member.counter.to_string(), member.names.join(" = ")]),
             );
         }
     }
@@ -35,7 +42,11 @@ pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
     table.write(&mut out)?;
     writeln!(out, "\n{}", plan.summary())?;
     if !plan.split.is_empty() {
-        terminal::paragraph(&mut out, "", &format!("Split over several groups: {}", plan.split.join(", ")))?;
+        terminal::paragraph(
+            &mut out,
+            "",
+            &format!("Split over several groups: {}", plan.split.join(", ")),
+        )?;
     }
     out.flush()
 }

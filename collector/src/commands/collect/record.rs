@@ -69,7 +69,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
+        let destination = self
+            .upload
+            .as_ref()
+            .map(|url| self.send.destination(url))
+            .transpose()?;
         let Description { name, labels, .. } = self.send.description()?;
         ensure!(
             destination.is_some() || (name.is_none() && labels.is_empty()),
@@ -81,45 +85,92 @@ impl Args {
         let target = self.target.target(&machine, &topology)?;
         let start = || {
             if self.target.is_endless() {
-                terminal::note(format_args!("recording {} until Ctrl-C", target.describe(&machine, &topology)));
+                terminal::note(format_args!(
+                    "recording {} until Ctrl-C",
+                    target.describe(&machine, &topology)
+                ));
             }
             self.target.watch(self.format == Format::Json)
         };
         let (events, (summary, status)) = if self.step {
-            let job =
-                step::Job { target: &target, frequency: self.freq, path: &self.output, command: self.command_line() };
-            ("stepped branches".into(), step::record(&machine, &mut start()?, job)?)
+            let job = step::Job {
+                target: &target,
+                frequency: self.freq,
+                path: &self.output,
+                command: self.command_line(),
+            };
+            (
+                "stepped branches".into(),
+                step::record(&machine, &mut start()?, job)?,
+            )
         } else {
             let recorder = Recorder::open(&machine, &target, catalog.as_ref(), &self.options())?;
             recorder.notes.iter().for_each(terminal::warn);
-            (recorder.event_names().join(", "), recorder.record(&mut start()?, &self.output, self.command_line())?)
+            (
+                recorder.event_names().join(", "),
+                recorder.record(&mut start()?, &self.output, self.command_line())?,
+            )
         };
 
         summary.notes.iter().for_each(terminal::warn);
-        let (path, samples) = (self.output.display().to_string(), text::counted(summary.samples as usize, "sample"));
-        terminal::note(format_args!("wrote {samples} of {events} to {path} ({})", text::bytes(summary.bytes)));
+        let (path, samples) = (
+            self.output.display().to_string(),
+            text::counted(summary.samples as usize, "sample"),
+        );
+        terminal::note(format_args!(
+            "wrote {samples} of {events} to {path} ({})",
+            text::bytes(summary.bytes)
+        ));
         if self.pack {
             pack(&self.output, &Default::default(), None, true)?;
         }
         if let Some(destination) = destination {
-            let catalog = catalog.as_ref().and_then(|catalog| catalog.kernel_version()).map(String::from);
+            let catalog = catalog
+                .as_ref()
+                .and_then(|catalog| catalog.kernel_version())
+                .map(String::from);
             let name = name.or(self
                 .target
                 .command_line()
                 .is_none()
                 .then(|| api::shortened(&target.describe(&machine, &topology))));
-            deliver(&destination, &self.output, &Description { name, labels, catalog })?;
+            deliver(
+                &destination,
+                &self.output,
+                &Description {
+                    name,
+                    labels,
+                    catalog,
+                },
+            )?;
         }
-        let Summary { samples, lost, bytes, .. } = summary;
+        let Summary {
+            samples,
+            lost,
+            bytes,
+            ..
+        } = summary;
         let result = json!({"file": path, "samples": samples, "lost": lost, "bytes": bytes, "exit_status": status});
-        exit_code(status, if self.format == Format::Json { terminal::print_json(&result) } else { Ok(()) })
+        exit_code(
+            status,
+            if self.format == Format::Json {
+                terminal::print_json(&result)
+            } else {
+                Ok(())
+            },
+        )
     }
 
     fn options(&self) -> Options {
         Options {
             events: self.events.clone(),
-            rate: self.count.map(Rate::Period).or(self.freq.map(Rate::Frequency)),
-            branches: self.branch_filter.or(self.branch_any.then_some(branch::ANY)),
+            rate: self
+                .count
+                .map(Rate::Period)
+                .or(self.freq.map(Rate::Frequency)),
+            branches: self
+                .branch_filter
+                .or(self.branch_any.then_some(branch::ANY)),
             call_chains: self.call_chains,
             data: self.data,
             pages: self.mmap_pages.map(|pages| pages as usize),
@@ -132,6 +183,8 @@ impl Args {
             Some(url) => word.replace(url, url.split('?').next().unwrap_or_default()),
             None => word,
         };
-        std::env::args_os().map(|word| hide(word.to_string_lossy().into_owned())).collect()
+        std::env::args_os()
+            .map(|word| hide(word.to_string_lossy().into_owned()))
+            .collect()
     }
 }

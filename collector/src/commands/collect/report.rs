@@ -26,7 +26,14 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(path: Option<&'a Path>, printer: Option<Printer>, endless: bool) -> Self {
-        Report { path, file: None, printer, unprinted: None, endless, end: 0 }
+        Report {
+            path,
+            file: None,
+            printer,
+            unprinted: None,
+            endless,
+            end: 0,
+        }
     }
 
     /// Whether no interval has come.
@@ -36,8 +43,16 @@ impl<'a> Report<'a> {
 
     /// Completes the file, and then the output. The inner error is the output's.
     pub fn finish(mut self, ending: &Ending) -> Result<io::Result<()>> {
-        self.file.as_mut().map(|file| file.finish(ending)).transpose().context(UNSAVED)?;
-        let finish = || self.printer.map_or(Ok(()), |printer| printer.finish(self.end as f64 / 1e9, ending));
+        self.file
+            .as_mut()
+            .map(|file| file.finish(ending))
+            .transpose()
+            .context(UNSAVED)?;
+        let finish = || {
+            self.printer.map_or(Ok(()), |printer| {
+                printer.finish(self.end as f64 / 1e9, ending)
+            })
+        };
         Ok(self.unprinted.map_or_else(finish, Err))
     }
 }
@@ -48,18 +63,30 @@ impl Sink for Report<'_> {
         if self.endless {
             terminal::note(format_args!("counting {} until Ctrl-C", header.target));
         }
-        self.file = self.path.map(|path| Writer::new(File::create(path)?, header)).transpose().context(UNSAVED)?;
+        self.file = self
+            .path
+            .map(|path| Writer::new(File::create(path)?, header))
+            .transpose()
+            .context(UNSAVED)?;
         Ok(())
     }
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> Result<()> {
-        self.file.as_mut().map(|file| file.interval(interval)).transpose().context(UNSAVED)?;
+        self.file
+            .as_mut()
+            .map(|file| file.interval(interval))
+            .transpose()
+            .context(UNSAVED)?;
         let start = std::mem::replace(&mut self.end, interval.end);
         if let Some(printer) = self.printer.as_mut().filter(|_| self.unprinted.is_none()) {
-            self.unprinted = printer.print(&header.columns, header.rows(start, interval)).err();
+            self.unprinted = printer
+                .print(&header.columns, header.rows(start, interval))
+                .err();
         }
         // A run that is read once is over by now, and its exit status still counts.
         let is_pointless = self.file.is_none() && header.interval_ms.is_some();
-        self.unprinted.take_if(|_| is_pointless).map_or(Ok(()), |error| Err(error.into()))
+        self.unprinted
+            .take_if(|_| is_pointless)
+            .map_or(Ok(()), |error| Err(error.into()))
     }
 }

@@ -61,36 +61,72 @@ impl Args {
             Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port)),
             Err(_) => TcpListener::bind(&self.listen),
         };
-        let listener = listener
-            .with_context(|| format!("can't listen on {} (--listen takes another ADDRESS:PORT)", self.listen))?;
-        let (store, machine, address) = (Store::open(&data)?, Machine::this(), listener.local_addr()?);
-        let hostname = machine.sysctl("hostname").unwrap_or_else(|| "localhost".into());
-        let named = self.listen.rsplit_once(':').map(|(host, _)| host.to_string());
-        let hosts = self.allow_host.iter().cloned().chain([hostname.clone()]).chain(named).collect();
+        let listener = listener.with_context(|| {
+            format!(
+                "can't listen on {} (--listen takes another ADDRESS:PORT)",
+                self.listen
+            )
+        })?;
+        let (store, machine, address) =
+            (Store::open(&data)?, Machine::this(), listener.local_addr()?);
+        let hostname = machine
+            .sysctl("hostname")
+            .unwrap_or_else(|| "localhost".into());
+        let named = self
+            .listen
+            .rsplit_once(':')
+            .map(|(host, _)| host.to_string());
+        let hosts = self
+            .allow_host
+            .iter()
+            .cloned()
+            .chain([hostname.clone()])
+            .chain(named)
+            .collect();
         let access = Access::new(&data, self.token.token()?, hosts)?;
-        let host =
-            if address.ip().is_unspecified() { format!("{hostname}:{}", address.port()) } else { address.to_string() };
+        let host = if address.ip().is_unspecified() {
+            format!("{hostname}:{}", address.port())
+        } else {
+            address.to_string()
+        };
         let query = if self.hide_token {
             String::new()
         } else {
-            format!("?{}", serde_urlencoded::to_string([("token", &access.token)])?)
+            format!(
+                "?{}",
+                serde_urlencoded::to_string([("token", &access.token)])?
+            )
         };
         let url = format!("http://{host}/{query}");
-        let server =
-            Server::new(store, access, machine, optional_catalog(&self.catalog)?, u64::from(self.max_upload) << 20);
+        let server = Server::new(
+            store,
+            access,
+            machine,
+            optional_catalog(&self.catalog)?,
+            u64::from(self.max_upload) << 20,
+        );
         let selection = self.selection.selection();
         if !selection.is_empty() {
-            Exporter::start(server.clone(), selection, self.grouping.grouping(), self.interval)?;
+            Exporter::start(
+                server.clone(),
+                selection,
+                self.grouping.grouping(),
+                self.interval,
+            )?;
         }
         if !address.ip().is_loopback() {
-            terminal::warn("tokens cross the network in the clear: outside a trusted one, put an HTTPS proxy in front");
+            terminal::warn(
+                "tokens cross the network in the clear: outside a trusted one, put an HTTPS proxy in front",
+            );
         }
         terminal::note(format_args!(
             "runs and tokens are in {}. Open this URL; Ctrl-C stops the server",
             data.display()
         ));
         match self.format {
-            Format::Json => terminal::print_json(&serde_json::json!({"url": url, "data": data.to_string_lossy()}))?,
+            Format::Json => terminal::print_json(
+                &serde_json::json!({"url": url, "data": data.to_string_lossy()}),
+            )?,
             Format::Table => writeln!(std::io::stdout(), "{url}")?,
         }
         match server.serve(listener, Duration::from_secs(self.timeout))? {}

@@ -81,12 +81,21 @@ impl Args {
         );
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;
-        let (target, selection) = (&self.target.target(&machine, &topology)?, &self.selection.selection());
+        let (target, selection) = (
+            &self.target.target(&machine, &topology)?,
+            &self.selection.selection(),
+        );
         let sheet = self.sheet_graph(&machine, catalog.as_ref())?;
         let counting = Counting::select(
             &machine,
             &topology,
-            Job { target, grouping, selection, catalog: catalog.as_ref(), sheet },
+            Job {
+                target,
+                grouping,
+                selection,
+                catalog: catalog.as_ref(),
+                sheet,
+            },
         )?;
         if self.dry_run {
             counting.header.notes.iter().for_each(terminal::warn);
@@ -95,21 +104,32 @@ impl Args {
         }
         let style = Style {
             format: self.format,
-            counts: !(self.metric_only || (selection.topdown.is_some() && selection.events.is_empty())),
-            sheet: self.sheet.sheet.as_ref().map(|path| path.to_string_lossy().into_owned()),
+            counts: !(self.metric_only
+                || (selection.topdown.is_some() && selection.events.is_empty())),
+            sheet: self
+                .sheet
+                .sheet
+                .as_ref()
+                .map(|path| path.to_string_lossy().into_owned()),
         };
         self.count(counting, style)
     }
 
     /// Counts, and prints, saves and sends the run.
     fn count(&self, mut counting: Counting, style: Style) -> Result<ExitCode> {
-        let destination = self.upload.as_ref().map(|url| self.send.destination(url)).transpose()?;
+        let destination = self
+            .upload
+            .as_ref()
+            .map(|url| self.send.destination(url))
+            .transpose()?;
         let (header, description) = (&mut counting.header, self.send.description()?);
         (header.name, header.labels) = (description.name, description.labels);
         (header.command, header.interval_ms) = (self.target.command_line(), self.interval);
         self.target.check_command()?;
 
-        let unsent = (destination.is_some() && self.output.is_none()).then(unsent_path).transpose()?;
+        let unsent = (destination.is_some() && self.output.is_none())
+            .then(unsent_path)
+            .transpose()?;
         let path = self.output.as_deref().or(unsent.as_deref());
         // A path that can't be written must show before the command runs.
         if let Some(path) = path {
@@ -126,7 +146,9 @@ impl Args {
         drop(watch);
         match &unsent {
             Some(path) if ending.is_err() && report.is_empty() => fs::remove_file(path)?,
-            Some(path) if ending.is_err() => terminal::note(format_args!("the run so far is in {}", path.display())),
+            Some(path) if ending.is_err() => {
+                terminal::note(format_args!("the run so far is in {}", path.display()))
+            }
             _ => {}
         }
         let ending = ending?;
@@ -139,27 +161,55 @@ impl Args {
     }
 
     /// The formulas of `--sheet`, if it is given.
-    fn sheet_graph(&self, machine: &Machine, catalog: Option<&Catalog>) -> Result<Option<Arc<Graph>>> {
+    fn sheet_graph(
+        &self,
+        machine: &Machine,
+        catalog: Option<&Catalog>,
+    ) -> Result<Option<Arc<Graph>>> {
         if self.sheet.sheet.is_none() {
             return Ok(None);
         }
-        let catalog =
-            catalog.context("a sheet's events are looked up in the catalog: `pmuscope catalog update` gets one")?;
-        self.sheet.graph(catalog, catalog.model_for_id(&machine.host(None).cpu_id).ok()).map(Some)
+        let catalog = catalog.context(
+            "a sheet's events are looked up in the catalog: `pmuscope catalog update` gets one",
+        )?;
+        self.sheet
+            .graph(
+                catalog,
+                catalog.model_for_id(&machine.host(None).cpu_id).ok(),
+            )
+            .map(Some)
     }
 
     /// Plans for a CPU that is not at hand.
     fn plan_for(&self, cpu: &str) -> Result<ExitCode> {
-        ensure!(self.dry_run, "only this machine's CPU can count: add --dry-run to see the plan for {cpu}");
+        ensure!(
+            self.dry_run,
+            "only this machine's CPU can count: add --dry-run to see the plan for {cpu}"
+        );
         let catalog = self.catalog.open()?;
         let model = Some(catalog.model(cpu)?);
-        let (table, graph) = (CatalogTable::new(Some(&catalog), model), self.sheet.graph(&catalog, model)?);
+        let (table, graph) = (
+            CatalogTable::new(Some(&catalog), model),
+            self.sheet.graph(&catalog, model)?,
+        );
         let selection = self.selection.selection();
-        let stand_in = graph.trees().iter().find_map(|tree| tree.stand_in).filter(|_| selection.topdown.is_some());
-        selection.lacks_tree(&graph).or(stand_in).into_iter().for_each(terminal::warn);
+        let stand_in = graph
+            .trees()
+            .iter()
+            .find_map(|tree| tree.stand_in)
+            .filter(|_| selection.topdown.is_some());
+        selection
+            .lacks_tree(&graph)
+            .or(stand_in)
+            .into_iter()
+            .for_each(terminal::warn);
         let wants = selection.assumed_wants(&table, &graph)?;
-        wants.missing.iter().for_each(|(name, reason)| terminal::warn(format_args!("can't count {name}: {reason}")));
-        terminal::note("the plan assumes that the NMI watchdog holds a counter, and that SMT is on");
+        wants.missing.iter().for_each(|(name, reason)| {
+            terminal::warn(format_args!("can't count {name}: {reason}"))
+        });
+        terminal::note(
+            "the plan assumes that the NMI watchdog holds a counter, and that SMT is on",
+        );
         plan::print(&wants.plan(), self.format)?;
         Ok(ExitCode::SUCCESS)
     }
@@ -167,8 +217,13 @@ impl Args {
 
 /// Where a run waits until a server has it.
 fn unsent_path() -> Result<PathBuf> {
-    let folder = store::user_file("unsent").context("there is no home folder to keep the run in: add -o FILE")?;
-    fs::create_dir_all(&folder)
-        .with_context(|| format!("can't make {} (-o FILE keeps the run elsewhere)", folder.display()))?;
+    let folder = store::user_file("unsent")
+        .context("there is no home folder to keep the run in: add -o FILE")?;
+    fs::create_dir_all(&folder).with_context(|| {
+        format!(
+            "can't make {} (-o FILE keeps the run elsewhere)",
+            folder.display()
+        )
+    })?;
     Ok(folder.join(format!("{}-{}.pmurun", now_ms(), std::process::id())))
 }

@@ -55,8 +55,12 @@ pub struct TokenArgs {
 impl TokenArgs {
     pub fn token(&self) -> Result<Option<String>> {
         let Some(path) = &self.token_file else {
-            let variable = std::env::var("PMUSCOPE_TOKEN").ok().filter(|token| !token.trim().is_empty());
-            return variable.map(|token| parse_token(&token).context("PMUSCOPE_TOKEN")).transpose();
+            let variable = std::env::var("PMUSCOPE_TOKEN")
+                .ok()
+                .filter(|token| !token.trim().is_empty());
+            return variable
+                .map(|token| parse_token(&token).context("PMUSCOPE_TOKEN"))
+                .transpose();
         };
         let read = || parse_token(&fs::read_to_string(path)?);
         read().map(Some).with_context(|| path.display().to_string())
@@ -80,7 +84,11 @@ impl SendArgs {
     pub fn description(&self) -> Result<Description> {
         let labels = self.labels.iter().cloned().collect();
         api::check_labels(&labels)?;
-        Ok(Description { name: self.name.clone(), catalog: None, labels })
+        Ok(Description {
+            name: self.name.clone(),
+            catalog: None,
+            labels,
+        })
     }
 
     pub fn destination(&self, url: &str) -> Result<Destination> {
@@ -91,8 +99,12 @@ impl SendArgs {
 /// Uploads what was just measured. If that fails, the error says how to send it again.
 pub fn deliver(destination: &Destination, path: &Path, description: &Description) -> Result<()> {
     let again = || destination.resend_command(path, description);
-    let receipt = (destination.send(path, description))
-        .map_err(|error| anyhow!("{error:#}\nNothing is lost. Send it again with:\n  {}", again()))?;
+    let receipt = (destination.send(path, description)).map_err(|error| {
+        anyhow!(
+            "{error:#}\nNothing is lost. Send it again with:\n  {}",
+            again()
+        )
+    })?;
     terminal::note(format_args!("uploaded: {}", destination.page(&receipt)));
     Ok(())
 }

@@ -61,7 +61,12 @@ pub struct BuildArgs {
     #[arg(long, value_delimiter = ',')]
     arch: Vec<String>,
     /// Ways to store the tables, in order of preference: zlib, none
-    #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "zlib,none")]
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "zlib,none"
+    )]
     compress: Vec<String>,
     /// The version of Linux that the data is from [default: read from the tree's Makefile]
     #[arg(long, value_name = "VERSION")]
@@ -74,15 +79,30 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Command::Build { dir, output, build } => build.run(|| EventTree::read(&dir), &output),
-            Command::Update { source, tag, repository, output, build } => {
+            Command::Update {
+                source,
+                tag,
+                repository,
+                output,
+                build,
+            } => {
                 let output = output.map_or_else(event_data::user_catalog, Ok)?;
                 build.run(
-                    || source.map_or_else(|| event_data::download(&repository, &tag), |it| EventTree::read(&it)),
+                    || {
+                        source.map_or_else(
+                            || event_data::download(&repository, &tag),
+                            |it| EventTree::read(&it),
+                        )
+                    },
                     &output,
                 )
             }
             Command::Check(args) => super::check::run(args),
-            Command::Info { cpus, catalog, format } => describe(
+            Command::Info {
+                cpus,
+                catalog,
+                format,
+            } => describe(
                 &catalog.open()?,
                 event_data::catalog_file(catalog.catalog.as_deref()).as_deref(),
                 cpus,
@@ -94,9 +114,17 @@ impl Command {
 
 impl BuildArgs {
     fn run(&self, read: impl FnOnce() -> Result<EventTree>, output: &Path) -> Result<()> {
-        let known = self.compress.iter().enumerate().find_map(|(at, name)| Some((at, Codec::named(name)?)));
-        let (at, codec) =
-            known.with_context(|| format!("--compress {} names neither zlib nor none", self.compress.join(",")))?;
+        let known = self
+            .compress
+            .iter()
+            .enumerate()
+            .find_map(|(at, name)| Some((at, Codec::named(name)?)));
+        let (at, codec) = known.with_context(|| {
+            format!(
+                "--compress {} names neither zlib nor none",
+                self.compress.join(",")
+            )
+        })?;
         if at > 0 {
             terminal::warn(format_args!(
                 "there is no compression {}; using {}",
@@ -105,9 +133,16 @@ impl BuildArgs {
             ));
         }
         let tree = read()?;
-        let kernel_version = self.kernel_version.as_deref().or(tree.kernel_version.as_deref());
-        let catalog =
-            Catalog::open(import(&Import { files: &tree.files, architectures: &self.arch, kernel_version, codec })?)?;
+        let kernel_version = self
+            .kernel_version
+            .as_deref()
+            .or(tree.kernel_version.as_deref());
+        let catalog = Catalog::open(import(&Import {
+            files: &tree.files,
+            architectures: &self.arch,
+            kernel_version,
+            codec,
+        })?)?;
         event_data::save_catalog(&catalog, output)?;
         describe(&catalog, Some(output), false, self.format)
     }
@@ -115,9 +150,15 @@ impl BuildArgs {
 
 fn describe(catalog: &Catalog, file: Option<&Path>, list_cpus: bool, format: Format) -> Result<()> {
     let models = catalog.models();
-    let cpus = models.iter().filter(|model| model.kind() == ModelKind::Cpu).count();
-    let architectures: BTreeSet<_> =
-        models.iter().filter(|it| it.kind() != ModelKind::Common).map(|it| it.architecture()).collect();
+    let cpus = models
+        .iter()
+        .filter(|model| model.kind() == ModelKind::Cpu)
+        .count();
+    let architectures: BTreeSet<_> = models
+        .iter()
+        .filter(|it| it.kind() != ModelKind::Common)
+        .map(|it| it.architecture())
+        .collect();
     let events: usize = models.iter().map(|model| model.events).sum();
     let metrics: usize = models.iter().map(|model| model.metrics).sum();
     if format == Format::Json {
@@ -140,13 +181,26 @@ fn describe(catalog: &Catalog, file: Option<&Path>, list_cpus: bool, format: For
     }
     let mut out = terminal::stdout();
     let mut table = Table::new(&["", ""]);
-    table.row(["Catalog", &file.map_or("built into this binary".into(), Path::to_string_lossy)]);
+    table.row([
+        "Catalog",
+        &file.map_or("built into this binary".into(), Path::to_string_lossy),
+    ]);
     table.row([
         "Size",
-        &format!("{} bytes, compression {}", thousands(catalog.bytes().len() as u64), catalog.codec().name()),
+        &format!(
+            "{} bytes, compression {}",
+            thousands(catalog.bytes().len() as u64),
+            catalog.codec().name()
+        ),
     ]);
-    table.row(["Linux", catalog.kernel_version().unwrap_or("unknown version")]);
-    table.row(["CPUs", &format!("{cpus} ({})", Vec::from_iter(architectures).join(", "))]);
+    table.row([
+        "Linux",
+        catalog.kernel_version().unwrap_or("unknown version"),
+    ]);
+    table.row([
+        "CPUs",
+        &format!("{cpus} ({})", Vec::from_iter(architectures).join(", ")),
+    ]);
     table.row(["Events", &thousands(events as u64)]);
     table.row(["Metrics", &thousands(metrics as u64)]);
     table.write(&mut out)?;

@@ -34,13 +34,24 @@ pub fn run(args: Args) -> Result<()> {
     let (mut found, mut metrics, mut thresholds, mut cpus) = (Vec::new(), 0, 0, 0);
     for model in catalog.models().iter().filter(|model| model.metrics > 0) {
         let graph = Graph::of_model(&catalog, Some(model))?;
-        found.extend(graph.problems().iter().map(|problem| Found { cpu: &model.id, problem: problem.clone() }));
-        thresholds += graph.metrics().filter(|&id| !graph[id].threshold.is_empty()).count();
+        found.extend(graph.problems().iter().map(|problem| Found {
+            cpu: &model.id,
+            problem: problem.clone(),
+        }));
+        thresholds += graph
+            .metrics()
+            .filter(|&id| !graph[id].threshold.is_empty())
+            .count();
         (metrics, cpus) = (metrics + model.metrics, cpus + 1);
     }
-    let broken = found.iter().filter(|it| it.problem.kind != ProblemKind::UnknownName).count();
+    let broken = found
+        .iter()
+        .filter(|it| it.problem.kind != ProblemKind::UnknownName)
+        .count();
     if args.format == Format::Json {
-        terminal::print_json(&json!({"cpus": cpus, "metrics": metrics, "thresholds": thresholds, "problems": found}))?;
+        terminal::print_json(
+            &json!({"cpus": cpus, "metrics": metrics, "thresholds": thresholds, "problems": found}),
+        )?;
     } else {
         let mut out = terminal::stdout();
         for Found { cpu, problem } in &found {
@@ -60,6 +71,9 @@ pub fn run(args: Args) -> Result<()> {
         )?;
         out.flush()?;
     }
-    ensure!(broken == 0 && (found.is_empty() || !args.strict), "not every metric resolves");
+    ensure!(
+        broken == 0 && (found.is_empty() || !args.strict),
+        "not every metric resolves"
+    );
     Ok(())
 }

@@ -18,7 +18,12 @@ pub struct Args {
     #[command(flatten)]
     cpu: CpuArgs,
     /// Only what belongs to this PMU, such as cpu_atom or uncore_imc
-    #[arg(long, visible_alias = "unit", default_value = "", hide_default_value = true)]
+    #[arg(
+        long,
+        visible_alias = "unit",
+        default_value = "",
+        hide_default_value = true
+    )]
     pmu: String,
     /// Only events of this topic, or metrics of this group
     #[arg(long, default_value = "", hide_default_value = true)]
@@ -39,22 +44,39 @@ pub fn run(args: Args) -> Result<()> {
     // Freeing its records one by one would take a tenth of the command's time.
     let catalog = ManuallyDrop::new(args.catalog.open()?);
     let model = args.cpu.model(&catalog)?;
-    let kind = args.kind.as_deref().map(|kind| if kind == "event" { Kind::Event } else { Kind::Metric });
-    let filter = Filter { query: &args.query.join(" "), pmu: &args.pmu, topic: &args.topic, kind };
+    let kind = args.kind.as_deref().map(|kind| {
+        if kind == "event" {
+            Kind::Event
+        } else {
+            Kind::Metric
+        }
+    });
+    let filter = Filter {
+        query: &args.query.join(" "),
+        pmu: &args.pmu,
+        topic: &args.topic,
+        kind,
+    };
     let index = Index::new(&catalog, Some(model))?;
     let hits = index.search(&filter);
     if hits.is_empty() {
         terminal::note(why_nothing(&catalog, model, &index, &filter)?);
     }
     if args.format == Format::Json {
-        let of = |kind| hits.iter().filter(|hit| hit.kind() == kind).map(to_json).collect::<Result<Vec<_>, _>>();
+        let of = |kind| {
+            hits.iter()
+                .filter(|hit| hit.kind() == kind)
+                .map(to_json)
+                .collect::<Result<Vec<_>, _>>()
+        };
         return Ok(terminal::print_json(
             &json!({"cpu": model.id, "events": of(Kind::Event)?, "metrics": of(Kind::Metric)?}),
         )?);
     }
     let mut out = terminal::stdout();
     if args.details || hits.len() == 1 {
-        hits.iter().try_for_each(|hit| write_details(hit, model, &mut out))?;
+        hits.iter()
+            .try_for_each(|hit| write_details(hit, model, &mut out))?;
     } else {
         write_tables(&hits, model, &mut out)?;
     }
@@ -62,7 +84,14 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn why_nothing(catalog: &Catalog, model: &Model, index: &Index, filter: &Filter) -> Result<String> {
-    if !filter.pmu.is_empty() && index.search(&Filter { pmu: filter.pmu, ..Filter::default() }).is_empty() {
+    if !filter.pmu.is_empty()
+        && index
+            .search(&Filter {
+                pmu: filter.pmu,
+                ..Filter::default()
+            })
+            .is_empty()
+    {
         return Ok(format!(
             "{} has no PMU {}; it has {}",
             model.id,
@@ -71,7 +100,11 @@ fn why_nothing(catalog: &Catalog, model: &Model, index: &Index, filter: &Filter)
         ));
     }
     let mut message = format!("no event or metric of {} matches", model.id);
-    let elsewhere: Vec<_> = catalog.find_events(None, filter.query)?.iter().flat_map(|event| event.models()).collect();
+    let elsewhere: Vec<_> = catalog
+        .find_events(None, filter.query)?
+        .iter()
+        .flat_map(|event| event.models())
+        .collect();
     let all = index.search(&Filter::default());
     let near = text::nearest(filter.query, all.iter().map(Hit::name));
     if let Some(other) = elsewhere.first().filter(|_| !elsewhere.contains(&model)) {
@@ -91,7 +124,12 @@ fn write_tables(hits: &[Hit], model: &Model, out: &mut impl Write) -> Result<()>
             count += 1;
         }
         if count > 0 {
-            writeln!(out, "{} of {}\n", text::counted(count, noun), text::printable(&model.title()))?;
+            writeln!(
+                out,
+                "{} of {}\n",
+                text::counted(count, noun),
+                text::printable(&model.title())
+            )?;
             table.write(out)?;
             writeln!(out)?;
         }
@@ -112,7 +150,11 @@ fn write_details(hit: &Hit, model: &Model, out: &mut impl Write) -> Result<()> {
             row("Description", &event.description()?);
             row("Encoding", &format!("{}/{}/", event.pmu, event.encoding()));
             let raw = raw_code(event, model).filter(|(_, whole)| *whole);
-            row("Raw code", &raw.map(|(code, _)| format!("r{code:x}")).unwrap_or_default());
+            row(
+                "Raw code",
+                &raw.map(|(code, _)| format!("r{code:x}"))
+                    .unwrap_or_default(),
+            );
             row("Topic", &event.topic);
             row("Counters", &event.counters);
             row("Errata", &event.errata);

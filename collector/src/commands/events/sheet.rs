@@ -52,30 +52,55 @@ enum Format {
 
 fn levels(text: &str) -> Result<RangeInclusive<u8>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let last = if last.is_empty() { Some(u8::MAX) } else { last.trim().parse().ok() };
-    let ends = first.trim().parse().ok().zip(last).filter(|(first, last)| (1..=*last).contains(first));
-    ends.map(|(first, last)| first..=last).ok_or("expected a first and a last level, such as 1-3")
+    let last = if last.is_empty() {
+        Some(u8::MAX)
+    } else {
+        last.trim().parse().ok()
+    };
+    let ends = first
+        .trim()
+        .parse()
+        .ok()
+        .zip(last)
+        .filter(|(first, last)| (1..=*last).contains(first));
+    ends.map(|(first, last)| first..=last)
+        .ok_or("expected a first and a last level, such as 1-3")
 }
 
 pub fn run(args: Args) -> Result<()> {
     let (sheet, catalog) = (args.layout.read(&args.file)?, args.catalog.open()?);
-    let model = args.model.as_ref().map(|name| catalog.model(name)).transpose()?;
+    let model = args
+        .model
+        .as_ref()
+        .map(|name| catalog.model(name))
+        .transpose()?;
     let mut cpus = Vec::new();
     for cpu in chosen(&sheet, &args)? {
         let mut metrics = sheet.metrics(cpu, &catalog, model)?;
-        args.levels.as_ref().inspect(|levels| metrics.keep_levels(levels));
+        args.levels
+            .as_ref()
+            .inspect(|levels| metrics.keep_levels(levels));
         if metrics.metrics.is_empty() {
             terminal::note(format_args!(
                 "the sheet has no metrics for {}{}",
                 cpu.name,
-                if args.levels.is_some() { " at those levels" } else { "" }
+                if args.levels.is_some() {
+                    " at those levels"
+                } else {
+                    ""
+                }
             ));
         }
         cpus.push(metrics);
     }
     if args.verbose {
-        let found = sheet.layout.facts().into_iter().map(|(what, place)| format!("\n  {what}: {place}"));
-        let kind = |cpu: &SheetCpu| format!("{}{}", cpu.name, if cpu.server { " (server)" } else { "" });
+        let found = sheet
+            .layout
+            .facts()
+            .into_iter()
+            .map(|(what, place)| format!("\n  {what}: {place}"));
+        let kind =
+            |cpu: &SheetCpu| format!("{}{}", cpu.name, if cpu.server { " (server)" } else { "" });
         let names: Vec<String> = sheet.cpus.iter().map(kind).collect();
         let version = sheet.version.as_deref().unwrap_or("not found");
         terminal::note(format_args!(
@@ -86,12 +111,16 @@ pub fn run(args: Args) -> Result<()> {
     }
     sheet.problems.iter().for_each(terminal::warn);
     for cpu in &cpus {
-        cpu.problems.iter().for_each(|problem| terminal::warn(format_args!("{}: {problem}", cpu.cpu)));
+        cpu.problems
+            .iter()
+            .for_each(|problem| terminal::warn(format_args!("{}: {problem}", cpu.cpu)));
     }
 
     let mut out = terminal::stdout();
     match args.format {
-        Format::Tree => cpus.iter().try_for_each(|cpu| write_tree(&mut out, &sheet, cpu))?,
+        Format::Tree => cpus
+            .iter()
+            .try_for_each(|cpu| write_tree(&mut out, &sheet, cpu))?,
         Format::Dot => out.write_all(dot(&cpus).as_bytes())?,
         Format::Json => terminal::print_json(&json!({
             "version": sheet.version,
@@ -104,7 +133,12 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn chosen<'a>(sheet: &'a Sheet, args: &Args) -> Result<Vec<&'a SheetCpu>> {
-    let named = |names: &[String]| names.iter().map(|name| sheet.cpu(name)).collect::<Result<Vec<_>, _>>();
+    let named = |names: &[String]| {
+        names
+            .iter()
+            .map(|name| sheet.cpu(name))
+            .collect::<Result<Vec<_>, _>>()
+    };
     let (mut cpus, excluded) = (named(&args.cpu)?, named(&args.exclude)?);
     if cpus.is_empty() {
         cpus.extend(&sheet.cpus);
@@ -115,18 +149,35 @@ fn chosen<'a>(sheet: &'a Sheet, args: &Args) -> Result<Vec<&'a SheetCpu>> {
 }
 
 fn write_tree(out: &mut impl Write, sheet: &Sheet, cpu: &SheetMetrics) -> Result<()> {
-    let events = cpu.model.as_ref().map_or("no model in the catalog".into(), |model| format!("events of {model}"));
-    let heading = format!("{} in TMA {} ({events})", cpu.cpu, sheet.version.as_deref().unwrap_or("of unknown version"));
+    let events = cpu
+        .model
+        .as_ref()
+        .map_or("no model in the catalog".into(), |model| {
+            format!("events of {model}")
+        });
+    let heading = format!(
+        "{} in TMA {} ({events})",
+        cpu.cpu,
+        sheet.version.as_deref().unwrap_or("of unknown version")
+    );
     writeln!(out, "{}\n", text::printable(&heading))?;
     let mut table = Table::new(&["METRIC", "CELL", "FORMULA"]).wrap_terminal();
     let mut section = "";
     for metric in &cpu.metrics {
-        let key = if metric.level.is_some() { "Top-down" } else { &metric.key };
+        let key = if metric.level.is_some() {
+            "Top-down"
+        } else {
+            &metric.key
+        };
         if std::mem::replace(&mut section, key) != key {
             table.row([key]);
         }
         table.row([
-            &format!("{}{}", "  ".repeat(metric.level.map_or(1, usize::from)), metric.name),
+            &format!(
+                "{}{}",
+                "  ".repeat(metric.level.map_or(1, usize::from)),
+                metric.name
+            ),
             &metric.cell,
             &metric.formula,
         ]);

@@ -60,7 +60,12 @@ pub struct Args {
     #[arg(long, value_name = "TABLES", value_delimiter = ',', value_parser = view_parser())]
     show: Vec<View>,
     /// Show this function's callers, callees and instructions, or its graph: a name, a part of one, or an offset
-    #[arg(long, visible_alias = "symbol", value_name = "NAME", conflicts_with = "show")]
+    #[arg(
+        long,
+        visible_alias = "symbol",
+        value_name = "NAME",
+        conflicts_with = "show"
+    )]
     function: Option<String>,
     /// In a graph, fold the blocks that ran less than this percentage as often as the hottest
     #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0, value_parser = percentage)]
@@ -98,23 +103,41 @@ struct FilterArgs {
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text::typed_number(text.trim_end_matches('%'));
-    number.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("give a number from 0 to 100")
+    number
+        .filter(|percent| (0.0..=100.0).contains(percent))
+        .ok_or("give a number from 0 to 100")
 }
 
 fn view_parser() -> impl TypedValueParser<Value = View> {
-    PossibleValuesParser::new(View::ALL.iter().map(|view| PossibleValue::new(view.name()).help(view.about())))
-        .try_map(|name| View::ALL.iter().copied().find(|view| view.name() == name).ok_or("no such table"))
+    PossibleValuesParser::new(
+        View::ALL
+            .iter()
+            .map(|view| PossibleValue::new(view.name()).help(view.about())),
+    )
+    .try_map(|name| {
+        View::ALL
+            .iter()
+            .copied()
+            .find(|view| view.name() == name)
+            .ok_or("no such table")
+    })
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let compares = self.show.iter().any(|view| matches!(view, View::FunctionChanges | View::EdgeChanges));
+        let compares = self
+            .show
+            .iter()
+            .any(|view| matches!(view, View::FunctionChanges | View::EdgeChanges));
         ensure!(
             !compares || !self.baseline.is_empty(),
             "a table of changes needs a recording to compare with: give --baseline"
         );
         let is_tabular = matches!(self.format, Format::Table | Format::Json);
-        ensure!(is_tabular || self.show.is_empty(), "--show gives tables, so it goes with --format table or json");
+        ensure!(
+            is_tabular || self.show.is_empty(),
+            "--show gives tables, so it goes with --format table or json"
+        );
         ensure!(
             self.baseline.is_empty() || (is_tabular && self.function.is_none()),
             "--baseline gives tables of changes, so it goes with --format table or json, and not with --function"
@@ -122,16 +145,35 @@ impl Args {
         let paths = self.paths()?;
         let profile = self.read(&paths)?;
         profile.summary.notes().iter().for_each(terminal::note);
-        let module = self.module.as_deref().map(|name| profile.find_module(name)).transpose()?;
-        let status = if profile.summary.samples_used() == 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        let module = self
+            .module
+            .as_deref()
+            .map(|name| profile.find_module(name))
+            .transpose()?;
+        let status = if profile.summary.samples_used() == 0 {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        };
         let mut explorer = Explorer::new(profile);
         if !self.baseline.is_empty() {
             let baseline = self.read(&self.baseline)?;
-            let why = if baseline.summary.dropped.filtered_samples > 0 { ": the filters apply to it too" } else { "" };
-            ensure!(baseline.summary.samples_used() > 0, "the baseline has no samples to compare with{why}");
+            let why = if baseline.summary.dropped.filtered_samples > 0 {
+                ": the filters apply to it too"
+            } else {
+                ""
+            };
+            ensure!(
+                baseline.summary.samples_used() > 0,
+                "the baseline has no samples to compare with{why}"
+            );
             explorer.baseline = Some(Box::new(Explorer::new(baseline)));
         }
-        self.symbols.attach(&mut explorer, &[&paths[..], &self.baseline].concat(), module)?;
+        self.symbols.attach(
+            &mut explorer,
+            &[&paths[..], &self.baseline].concat(),
+            module,
+        )?;
         let export = |format| {
             let export = explorer.export(format, module)?;
             terminal::note(&export.basis);
@@ -142,9 +184,15 @@ impl Args {
             (Format::Llvm, _) => export(ExportFormat::Llvm)?,
             (Format::Bolt, _) => export(ExportFormat::Bolt)?,
             (Format::Order, _) => export(ExportFormat::Order)?,
-            (Format::Dot | Format::Svg, _) | (_, Some(_)) => self.show_function(&explorer, module)?,
-            (Format::Json, None) if self.views().is_empty() => self.print_profile(explorer, module)?,
-            (Format::Json, None) => terminal::print_json(&self.json_tables(&explorer, module, &self.views()))?,
+            (Format::Dot | Format::Svg, _) | (_, Some(_)) => {
+                self.show_function(&explorer, module)?
+            }
+            (Format::Json, None) if self.views().is_empty() => {
+                self.print_profile(explorer, module)?
+            }
+            (Format::Json, None) => {
+                terminal::print_json(&self.json_tables(&explorer, module, &self.views()))?
+            }
             (Format::Table, None) => self.print_tables(&explorer, module)?,
         }
         Ok(status)
@@ -153,20 +201,44 @@ impl Args {
     fn paths(&self) -> Result<Vec<PathBuf>> {
         let mut paths = [&self.files[..], &self.input].concat();
         if let Some(label) = &self.label {
-            let filter = api::Filter { label: label.clone(), kind: Some(api::Kind::Recording), ..Default::default() };
+            let filter = api::Filter {
+                label: label.clone(),
+                kind: Some(api::Kind::Recording),
+                ..Default::default()
+            };
             let stored = store::find(self.data.as_deref(), &filter)?;
-            ensure!(!stored.is_empty(), "no stored recording has the label {label}");
+            ensure!(
+                !stored.is_empty(),
+                "no stored recording has the label {label}"
+            );
             paths.extend(stored);
         }
         if paths.is_empty() {
-            paths.push(if std::io::stdin().is_terminal() { "perf.data" } else { "-" }.into());
+            paths.push(
+                if std::io::stdin().is_terminal() {
+                    "perf.data"
+                } else {
+                    "-"
+                }
+                .into(),
+            );
         }
         Ok(paths)
     }
 
     fn read(&self, paths: &[PathBuf]) -> Result<Profile> {
-        let FilterArgs { pid, comms, event, time } = &self.filter;
-        let filter = Filter { pids: pid.clone(), commands: comms.clone(), events: event.clone(), time: *time };
+        let FilterArgs {
+            pid,
+            comms,
+            event,
+            time,
+        } = &self.filter;
+        let filter = Filter {
+            pids: pid.clone(),
+            commands: comms.clone(),
+            events: event.clone(),
+            time: *time,
+        };
         let profile = input::read(paths, &filter, !self.no_ip)?;
         profile.summary.warnings.iter().for_each(terminal::warn);
         Ok(profile)
@@ -182,14 +254,26 @@ impl Args {
 
     fn table(&self, explorer: &Explorer, module: Option<u32>, view: View) -> Table {
         let default_limit = if self.format == Format::Json { 0 } else { 20 };
-        let limit = Some(self.limit.unwrap_or(default_limit)).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
+        let limit = Some(self.limit.unwrap_or(default_limit))
+            .filter(|&limit| limit > 0)
+            .unwrap_or(usize::MAX);
         explorer.table(view, Scope { module, limit })
     }
 
-    fn json_tables(&self, explorer: &Explorer, module: Option<u32>, views: &[View]) -> impl serde::Serialize + use<> {
+    fn json_tables(
+        &self,
+        explorer: &Explorer,
+        module: Option<u32>,
+        views: &[View],
+    ) -> impl serde::Serialize + use<> {
         views
             .iter()
-            .map(|&view| (view.name().replace('-', "_"), self.table(explorer, module, view).to_json()))
+            .map(|&view| {
+                (
+                    view.name().replace('-', "_"),
+                    self.table(explorer, module, view).to_json(),
+                )
+            })
             .collect::<BTreeMap<_, _>>()
     }
 
@@ -204,8 +288,15 @@ impl Args {
         if self.limit.is_some() {
             terminal::note("the whole profile is never cut: -n is for the tables of --show");
         }
-        let views = if self.symbols.are_given() { &[View::Functions, View::Symbols][..] } else { &[] };
-        let (tables, mut profile) = (self.json_tables(&explorer, module, views), explorer.into_profile());
+        let views = if self.symbols.are_given() {
+            &[View::Functions, View::Symbols][..]
+        } else {
+            &[]
+        };
+        let (tables, mut profile) = (
+            self.json_tables(&explorer, module, views),
+            explorer.into_profile(),
+        );
         module.inspect(|&module| profile.restrict(module));
         Ok(terminal::print_json(&Output { profile, tables })?)
     }
@@ -221,9 +312,17 @@ impl Args {
             print::table(&mut out, view.title(), table)?;
         }
         if views.is_empty() {
-            let hottest = if profile.edges.is_empty() { View::Addresses } else { View::Edges };
+            let hottest = if profile.edges.is_empty() {
+                View::Addresses
+            } else {
+                View::Edges
+            };
             let functions = explorer.has_binaries().then_some(View::Functions);
-            for view in [View::Dropped, View::Modules].into_iter().chain(functions).chain([hottest]) {
+            for view in [View::Dropped, View::Modules]
+                .into_iter()
+                .chain(functions)
+                .chain([hottest])
+            {
                 let table = self.table(explorer, module, view);
                 if table.total > 0 {
                     print::table(&mut out, view.title(), table)?;
@@ -240,7 +339,11 @@ impl Args {
                 bail!("the function has no ranges to draw: a graph needs stacks of every branch");
             };
             graph.omissions().iter().for_each(terminal::note);
-            return Ok(print::text(&if self.format == Format::Dot { graph.to_dot() } else { graph.to_svg() })?);
+            return Ok(print::text(&if self.format == Format::Dot {
+                graph.to_dot()
+            } else {
+                graph.to_svg()
+            })?);
         }
         let detail = explorer.detail(spot).context("no function ran there")?;
         if detail.is_cut {

@@ -20,9 +20,17 @@ const QUIET_TIME: Duration = Duration::from_millis(200);
 
 /// The sum of the recordings at `paths`, where `-` is standard input.
 pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Result<Profile> {
-    let size = |path: &PathBuf| path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+    let size = |path: &PathBuf| {
+        path.metadata()
+            .ok()
+            .filter(|it| it.is_file())
+            .map(|it| it.len())
+    };
     let (bar, template) = match paths.iter().map(size).sum() {
-        Some(total) => (ProgressBar::new(total), "{wide_bar} {bytes} of {total_bytes}, {eta} left"),
+        Some(total) => (
+            ProgressBar::new(total),
+            "{wide_bar} {bytes} of {total_bytes}, {eta} left",
+        ),
         None => (ProgressBar::no_length(), "{bytes} read, at {bytes_per_sec}"),
     };
     let bar = bar.with_style(ProgressStyle::with_template(template)?);
@@ -45,12 +53,22 @@ pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Resu
         anyhow::Ok(sum.finish())
     };
     // Each thread takes neighbours in the list, so that the sum does not depend on which one ends first.
-    let shares = paths.chunks(paths.len().div_ceil(std::thread::available_parallelism()?.get()));
+    let shares = paths.chunks(
+        paths
+            .len()
+            .div_ceil(std::thread::available_parallelism()?.get()),
+    );
     let sum = std::thread::scope(|scope| {
-        let threads: Vec<_> = shares.map(|share| scope.spawn(move || read_share(share))).collect();
+        let threads: Vec<_> = shares
+            .map(|share| scope.spawn(move || read_share(share)))
+            .collect();
         let mut sum = Sum::default();
         for thread in threads {
-            sum.add(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)?;
+            sum.add(
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+            )?;
         }
         Ok(sum.finish())
     });
@@ -59,11 +77,23 @@ pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Resu
 }
 
 fn name(path: &Path) -> String {
-    if path == "-" { "standard input".into() } else { path.display().to_string() }
+    if path == "-" {
+        "standard input".into()
+    } else {
+        path.display().to_string()
+    }
 }
 
-fn read_one(path: &Path, pass: impl Fn(Access) -> Pass, progress: impl FnMut(usize)) -> Result<Profile> {
-    let file = if path == "-" { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
+fn read_one(
+    path: &Path,
+    pass: impl Fn(Access) -> Pass,
+    progress: impl FnMut(usize),
+) -> Result<Profile> {
+    let file = if path == "-" {
+        io::stdin().as_fd().try_clone_to_owned()?.into()
+    } else {
+        File::open(path)?
+    };
     let kind = file.metadata()?.file_type();
     ensure!(
         !kind.is_dir(),
@@ -77,13 +107,22 @@ fn read_one(path: &Path, pass: impl Fn(Access) -> Pass, progress: impl FnMut(usi
 
 fn read_file(file: &File, mut pass: Pass, mut progress: impl FnMut(usize)) -> Result<Profile> {
     while let Some(at) = pass.wanted() {
-        let size = file.metadata()?.len().saturating_sub(at).min(WINDOW - at % WINDOW) as usize;
+        let size = file
+            .metadata()?
+            .len()
+            .saturating_sub(at)
+            .min(WINDOW - at % WINDOW) as usize;
         if size == 0 {
             pass.feed(at, &[])?;
             continue;
         }
         // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as it does perf's.
-        let window = unsafe { MmapOptions::new().offset(at).len(size).map_copy_read_only(file) }?;
+        let window = unsafe {
+            MmapOptions::new()
+                .offset(at)
+                .len(size)
+                .map_copy_read_only(file)
+        }?;
         pass.feed(at, &window)?;
         progress(size);
     }

@@ -36,7 +36,12 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         ensure!(
-            pack(&self.file, &self.symbols, self.module.as_deref(), self.source)? > 0,
+            pack(
+                &self.file,
+                &self.symbols,
+                self.module.as_deref(),
+                self.source
+            )? > 0,
             "none of the recording's files was found: give --binary or --symfs"
         );
         Ok(ExitCode::SUCCESS)
@@ -44,7 +49,12 @@ impl Args {
 }
 
 /// Replaces the recording at `path` by one that also holds its binaries, and gives the number of files in it.
-pub fn pack(path: &Path, symbols: &SymbolArgs, module: Option<&str>, with_source: bool) -> Result<usize> {
+pub fn pack(
+    path: &Path,
+    symbols: &SymbolArgs,
+    module: Option<&str>,
+    with_source: bool,
+) -> Result<usize> {
     let old = binaries::map(path).with_context(|| format!("can't read {}", path.display()))?;
     let mut explorer = Explorer::new(input::read(&[path.into()], &Filter::default(), true)?);
     ensure!(
@@ -52,12 +62,17 @@ pub fn pack(path: &Path, symbols: &SymbolArgs, module: Option<&str>, with_source
         "{} is a pipe's output, unfinished or cut short, so what is added to it would be read as records",
         path.display()
     );
-    let only = module.map(|name| explorer.profile().find_module(name)).transpose()?;
+    let only = module
+        .map(|name| explorer.profile().find_module(name))
+        .transpose()?;
     symbols.attach(&mut explorer, &[path.into()], only)?;
     let packed = attachments::list(&old)?;
 
     let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    io::copy(&mut File::open(path)?.take(packed.first().map_or(u64::MAX, |file| file.offset)), new.as_file_mut())?;
+    io::copy(
+        &mut File::open(path)?.take(packed.first().map_or(u64::MAX, |file| file.offset)),
+        new.as_file_mut(),
+    )?;
     let (mut index, mut names) = (Vec::new(), BTreeSet::new());
     let mut add = |path: &str, kind, content: &[u8]| {
         if names.insert(path.to_owned()) {
@@ -72,32 +87,65 @@ pub fn pack(path: &Path, symbols: &SymbolArgs, module: Option<&str>, with_source
         io::Result::Ok(())
     };
     for index in explorer.modules(only) {
-        let (image, module) = (explorer.image(index), &explorer.profile().modules[index as usize]);
+        let (image, module) = (
+            explorer.image(index),
+            &explorer.profile().modules[index as usize],
+        );
         // A program goes by its module's path, by which it is found again if it has no build id.
-        let program = image
-            .program
-            .as_ref()
-            .map(|program| (if module.is_file() { &module.path } else { &program.name }, program));
-        for (name, binary) in program.into_iter().chain(image.debug.as_ref().map(|debug| (&debug.name, debug))) {
+        let program = image.program.as_ref().map(|program| {
+            (
+                if module.is_file() {
+                    &module.path
+                } else {
+                    &program.name
+                },
+                program,
+            )
+        });
+        for (name, binary) in program
+            .into_iter()
+            .chain(image.debug.as_ref().map(|debug| (&debug.name, debug)))
+        {
             add(name, Kind::Binary, binary.content())?;
         }
     }
     for file in packed.iter().filter(|file| file.kind == Kind::Source) {
-        add(&file.path, Kind::Source, &old[file.offset as usize..][..file.size as usize])?;
+        add(
+            &file.path,
+            Kind::Source,
+            &old[file.offset as usize..][..file.size as usize],
+        )?;
     }
-    for file in explorer.modules(only).filter(|_| with_source).flat_map(|module| explorer.source_files(module)) {
-        if let Some(content) = binaries::map(file.as_ref()).ok().filter(|content| content.len() <= LARGEST_SOURCE) {
+    for file in explorer
+        .modules(only)
+        .filter(|_| with_source)
+        .flat_map(|module| explorer.source_files(module))
+    {
+        if let Some(content) = binaries::map(file.as_ref())
+            .ok()
+            .filter(|content| content.len() <= LARGEST_SOURCE)
+        {
             add(&file, Kind::Source, &content)?;
         }
     }
     if !index.is_empty() {
         new.write_all(&attachments::trailer(&index)?)?;
-        new.as_file().set_permissions(path.metadata()?.permissions())?;
+        new.as_file()
+            .set_permissions(path.metadata()?.permissions())?;
         new.as_file().sync_all()?;
         new.persist(path)?;
     }
-    let (files, size) = (counted(index.len(), "file"), bytes(index.iter().map(|file| file.size).sum()));
-    let list: String = index.iter().map(|file| format!("\n  {}", file.path)).collect();
-    terminal::note(format_args!("packed {files} ({size}) into {}{list}", path.display()));
+    let (files, size) = (
+        counted(index.len(), "file"),
+        bytes(index.iter().map(|file| file.size).sum()),
+    );
+    let list: String = index
+        .iter()
+        .map(|file| format!("\n  {}", file.path))
+        .collect();
+    terminal::note(format_args!(
+        "packed {files} ({size}) into {}{list}",
+        path.display()
+    ));
     Ok(index.len())
 }

@@ -10,16 +10,27 @@ use crate::terminal;
 
 pub fn summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let mut facts = terminal::Table::new(&["", ""]);
-    summary.facts().iter().for_each(|(title, value)| facts.row([title, value.as_str()]));
+    summary
+        .facts()
+        .iter()
+        .for_each(|(title, value)| facts.row([title, value.as_str()]));
     facts.write(out)
 }
 
 /// Writes `table` under a heading.
 pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> {
-    let Table { columns, rows, total } = table.trimmed();
+    let Table {
+        columns,
+        rows,
+        total,
+    } = table.trimmed();
     match rows.len() {
         0 => return writeln!(out, "\n{title}: none"),
-        shown if shown < total => writeln!(out, "\n{title} (the first {shown} of {})", thousands(total as u64))?,
+        shown if shown < total => writeln!(
+            out,
+            "\n{title} (the first {shown} of {})",
+            thousands(total as u64)
+        )?,
         _ => writeln!(out, "\n{title}")?,
     }
     let mark = |(title, style): &(String, Style)| match style.number_format() {
@@ -29,14 +40,24 @@ pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> 
     let titles: Vec<String> = columns.iter().map(mark).collect();
     let mut lines = terminal::Table::new(&titles.iter().map(String::as_str).collect::<Vec<_>>());
     for row in rows {
-        lines.row(row.cells.iter().zip(&columns).map(|(cell, (_, style))| cell.written(*style)));
+        lines.row(
+            row.cells
+                .iter()
+                .zip(&columns)
+                .map(|(cell, (_, style))| cell.written(*style)),
+        );
     }
     lines.write(out)
 }
 
 pub fn function(detail: Detail) -> io::Result<()> {
     let (mut out, listing) = (terminal::stdout(), detail.listing_table());
-    writeln!(out, "{} {}", printable(&detail.name), printable(&detail.standing()))?;
+    writeln!(
+        out,
+        "{} {}",
+        printable(&detail.name),
+        printable(&detail.standing())
+    )?;
     for (title, calls) in [("Callers", detail.callers), ("Callees", detail.callees)] {
         match calls {
             Some(calls) => table(&mut out, title, calls)?,

@@ -32,27 +32,56 @@ impl SymbolArgs {
 
     /// Gives `explorer` the files that were named, then those packed into `recordings`, then those that can be found.
     /// A named file that matches no module is taken to be meant for `module`.
-    pub fn attach(&self, explorer: &mut Explorer, recordings: &[PathBuf], module: Option<u32>) -> Result<()> {
+    pub fn attach(
+        &self,
+        explorer: &mut Explorer,
+        recordings: &[PathBuf],
+        module: Option<u32>,
+    ) -> Result<()> {
         if let Some(symfs) = &self.symfs {
-            ensure!(symfs.is_dir(), "--symfs {} is not a folder", symfs.display());
+            ensure!(
+                symfs.is_dir(),
+                "--symfs {} is not a folder",
+                symfs.display()
+            );
         }
-        let open = |path: &PathBuf| binaries::open(path).with_context(|| format!("can't use {}", path.display()));
+        let open = |path: &PathBuf| {
+            binaries::open(path).with_context(|| format!("can't use {}", path.display()))
+        };
         let mut named = self.binary.iter().map(open).collect::<Result<Vec<_>>>()?;
         named.sort_by_key(|binary| !binary.has_code());
         for binary in named {
-            explorer.add_binary(&binary, Leniency { module, force: self.force }).map_err(|mismatch| {
-                let force = "\n--force uses it anyway, for the module of its name or of --module";
-                anyhow!("can't use {}: {mismatch}{}", binary.name, if mismatch.can_be_forced() { force } else { "" })
-            })?;
+            explorer
+                .add_binary(
+                    &binary,
+                    Leniency {
+                        module,
+                        force: self.force,
+                    },
+                )
+                .map_err(|mismatch| {
+                    let force =
+                        "\n--force uses it anyway, for the module of its name or of --module";
+                    anyhow!(
+                        "can't use {}: {mismatch}{}",
+                        binary.name,
+                        if mismatch.can_be_forced() { force } else { "" }
+                    )
+                })?;
         }
         for recording in recordings {
             match binaries::packed(recording) {
                 // One that matches nothing is of a module that a filter has left out.
-                Ok(packed) => packed.iter().for_each(|binary| drop(explorer.add_binary(binary, Leniency::default()))),
+                Ok(packed) => packed
+                    .iter()
+                    .for_each(|binary| drop(explorer.add_binary(binary, Leniency::default()))),
                 Err(error) => terminal::warn(format_args!("{}: {error:#}", recording.display())),
             }
         }
-        let cache = self.buildid_dir.clone().or_else(|| Some(dirs::home_dir()?.join(".debug")));
+        let cache = self
+            .buildid_dir
+            .clone()
+            .or_else(|| Some(dirs::home_dir()?.join(".debug")));
         let mut search = Search::new(self.symfs.clone(), cache);
         if let Some(baseline) = &mut explorer.baseline {
             search.complete(baseline);

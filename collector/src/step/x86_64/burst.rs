@@ -14,7 +14,10 @@ use crate::machine::Machine;
 /// A thread that takes longer to reach a breakpoint has left the decoded path, as it does when the kernel restarts a
 /// restartable sequence.
 const PATIENCE: Duration = Duration::from_millis(100);
-const HIT: Stop = Stop::Signal { number: libc::SIGTRAP, code: libc::TRAP_HWBKPT };
+const HIT: Stop = Stop::Signal {
+    number: libc::SIGTRAP,
+    code: libc::TRAP_HWBKPT,
+};
 const TRAP_BIT: u64 = 1 << (libc::SIGTRAP - 1);
 
 /// Steps a thread that is stopped with `registers`. It is left stopped, as it was but for having run on.
@@ -42,15 +45,24 @@ pub fn step(
         tracee.block_signals(blocked)?;
     }
     stack.reverse();
-    Ok((stack, last_stop.map(|stop| if stop == HIT { 0 } else { stop.signal() })?))
+    Ok((
+        stack,
+        last_stop.map(|stop| if stop == HIT { 0 } else { stop.signal() })?,
+    ))
 }
 
-fn follow(tracee: &Tracee, mut registers: user_regs_struct, stack: &mut Vec<Branch>) -> io::Result<Stop> {
+fn follow(
+    tracee: &Tracee,
+    mut registers: user_regs_struct,
+    stack: &mut Vec<Branch>,
+) -> io::Result<Stop> {
     let mut memory = Memory::new(|address, buffer: &mut [u8]| tracee.read(address, buffer));
     let mut breakpoint = None;
     loop {
         let confirmed = stack.len();
-        let Some(doubt) = memory.follow(&registers, stack) else { return Ok(HIT) };
+        let Some(doubt) = memory.follow(&registers, stack) else {
+            return Ok(HIT);
+        };
         if breakpoint != Some(doubt) {
             tracee.place_breakpoint(doubt)?;
         }

@@ -50,7 +50,9 @@ pub fn open_timer(machine: &Machine, tid: i32) -> io::Result<Box<dyn Descriptor>
     attr.config = PERF_COUNT_SW_CPU_CLOCK.into();
     attr.sample_period = TIMER_NANOSECONDS;
     attr.set_disabled(1);
-    machine.kernel.open(&attr, Place::Thread { tid, cpu: None }, None)
+    machine
+        .kernel
+        .open(&attr, Place::Thread { tid, cpu: None }, None)
 }
 
 fn start_timer(machine: &Machine, tid: i32) -> io::Result<Box<dyn Descriptor>> {
@@ -63,7 +65,11 @@ fn start_timer(machine: &Machine, tid: i32) -> io::Result<Box<dyn Descriptor>> {
             || libc::fcntl(fd, libc::F_SETFL, libc::O_ASYNC) < 0
             || perf_event_open_sys::ioctls::REFRESH(fd, 1) < 0
     };
-    if failed { Err(io::Error::last_os_error()) } else { Ok(timer) }
+    if failed {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(timer)
+    }
 }
 
 fn by_timer(machine: &Machine, thread: Thread, tracee: &Tracee) -> io::Result<bool> {
@@ -72,8 +78,15 @@ fn by_timer(machine: &Machine, thread: Thread, tracee: &Tracee) -> io::Result<bo
         // A SIGSTOP that has been sent must be swallowed. The kernel takes it off the queue and stops the thread in
         // one step, so if it is not pending after the timer is closed, one more look decides.
         let is_last_look = timer.is_none() && !thread.has_pending(machine, libc::SIGSTOP);
-        match tracee.wait(if is_last_look { Duration::ZERO } else { LOOK_EVERY })? {
-            Some(Stop::Signal { number: libc::SIGSTOP, code: POLL_HUP }) => return Ok(true),
+        match tracee.wait(if is_last_look {
+            Duration::ZERO
+        } else {
+            LOOK_EVERY
+        })? {
+            Some(Stop::Signal {
+                number: libc::SIGSTOP,
+                code: POLL_HUP,
+            }) => return Ok(true),
             Some(Stop::Signal { number, .. }) => tracee.resume(number)?,
             // Job control has stopped the process, and the SIGCONT that ends that discards our signal.
             Some(_) => {
@@ -89,10 +102,17 @@ fn by_timer(machine: &Machine, thread: Thread, tracee: &Tracee) -> io::Result<bo
 
 fn by_interrupt(tracee: &Tracee) -> io::Result<bool> {
     tracee.interrupt()?;
-    let Some(stop) = tracee.wait(Duration::MAX)? else { return Ok(false) };
+    let Some(stop) = tracee.wait(Duration::MAX)? else {
+        return Ok(false);
+    };
     let registers = tracee.registers()?;
     let call = registers.orig_rax as i64;
-    if stop == (Stop::Interrupted { by_job_control: false }) && call < 0 {
+    if stop
+        == (Stop::Interrupted {
+            by_job_control: false,
+        })
+        && call < 0
+    {
         return Ok(true);
     }
     // The kernel now restarts the call, unless a signal's handler runs. A `close` has closed even if it fails.

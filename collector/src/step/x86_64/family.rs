@@ -45,12 +45,19 @@ impl Thread {
     /// Whether a signal was sent to this very thread and has not been taken.
     pub fn has_pending(self, machine: &Machine, signal: i32) -> bool {
         let status = self.read(machine, "status").unwrap_or_default();
-        let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigPnd:")?.trim(), 16).ok());
+        let mask = status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix("SigPnd:")?.trim(), 16).ok());
         mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
     }
 
     fn read(self, machine: &Machine, file: &str) -> Option<String> {
-        let bytes = std::fs::read(machine.proc.join(format!("{}/task/{}/{file}", self.pid, self.tid))).ok()?;
+        let bytes = std::fs::read(
+            machine
+                .proc
+                .join(format!("{}/task/{}/{file}", self.pid, self.tid)),
+        )
+        .ok()?;
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
@@ -69,17 +76,29 @@ impl Family {
 
     /// Takes in new children, forgets the processes that have ended, and gives the threads that are running.
     pub fn running_threads(&mut self, machine: &Machine) -> Vec<Thread> {
-        let (mut unvisited, mut running): (Vec<i32>, _) = (self.0.keys().copied().collect(), Vec::new());
+        let (mut unvisited, mut running): (Vec<i32>, _) =
+            (self.0.keys().copied().collect(), Vec::new());
         while let Some(pid) = unvisited.pop() {
-            let start_time = Thread { pid, tid: pid }.stat(machine).map(|stat| stat.start_time);
+            let start_time = Thread { pid, tid: pid }
+                .stat(machine)
+                .map(|stat| stat.start_time);
             let known = self.0.insert(pid, start_time).flatten();
             if start_time.is_none() || known.is_some_and(|known| Some(known) != start_time) {
                 self.0.remove(&pid);
                 continue;
             }
-            for thread in machine.threads(pid).into_iter().map(|tid| Thread { pid, tid }) {
+            for thread in machine
+                .threads(pid)
+                .into_iter()
+                .map(|tid| Thread { pid, tid })
+            {
                 running.extend(thread.is_running(machine).then_some(thread));
-                unvisited.extend(machine.children(pid, thread.tid).into_iter().filter(|&child| !self.has(child)));
+                unvisited.extend(
+                    machine
+                        .children(pid, thread.tid)
+                        .into_iter()
+                        .filter(|&child| !self.has(child)),
+                );
             }
         }
         running

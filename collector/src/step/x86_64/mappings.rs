@@ -30,7 +30,10 @@ pub struct Mappings {
 impl Mappings {
     /// `encoder`'s records must end with their time.
     pub fn new(encoder: Encoder) -> Self {
-        Mappings { describer: Describer::new(encoder, false), processes: HashMap::new() }
+        Mappings {
+            describer: Describer::new(encoder, false),
+            processes: HashMap::new(),
+        }
     }
 
     pub fn retain(&mut self, is_alive: impl Fn(i32) -> bool) {
@@ -45,9 +48,13 @@ impl Mappings {
         mut addresses: impl Iterator<Item = u64>,
         time: u64,
     ) -> Vec<u8> {
-        let known = self.processes.get(&pid).filter(|known| known.image == image);
+        let known = self
+            .processes
+            .get(&pid)
+            .filter(|known| known.image == image);
         if known.is_some_and(|known| {
-            known.read_at.elapsed() < FRESH && addresses.all(|at| known.code.iter().any(|range| range.contains(&at)))
+            known.read_at.elapsed() < FRESH
+                && addresses.all(|at| known.code.iter().any(|range| range.contains(&at)))
         }) {
             return Vec::new();
         }
@@ -67,7 +74,15 @@ impl Mappings {
             }
             words[words.len() - 1] = time.to_le_bytes();
         }
-        self.processes.insert(pid, Known { image, read_at: Instant::now(), code, records });
+        self.processes.insert(
+            pid,
+            Known {
+                image,
+                read_at: Instant::now(),
+                code,
+                records,
+            },
+        );
         if is_news { timed } else { Vec::new() }
     }
 }

@@ -29,8 +29,10 @@ use crate::recorder::{Output, Summary};
 use crate::target::{Target, Watch};
 use crate::terminal;
 
-const ENCODER: Encoder =
-    Encoder { sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK, id: 1 };
+const ENCODER: Encoder = Encoder {
+    sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK,
+    id: 1,
+};
 const USER_CODE_SEGMENT: u64 = 0x33;
 
 const KILL_WARNING: &str = "if pmuscope is killed with SIGKILL in the middle of a step, the process is killed by \
@@ -42,11 +44,18 @@ const DENIED: &str = "ptrace is not allowed on it. It may be another user's, set
 
 /// Records until `watch` says that it is over. Also gives the command's exit status.
 pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary, Option<u8>)> {
-    let Job { target, frequency, path, command } = job;
+    let Job {
+        target,
+        frequency,
+        path,
+        command,
+    } = job;
     let attached = match target {
         Target::Command => &[][..],
         Target::Processes(pids) => pids,
-        Target::Cpus { .. } => bail!("--step follows a command or the processes of -p, and not whole CPUs or cgroups"),
+        Target::Cpus { .. } => {
+            bail!("--step follows a command or the processes of -p, and not whole CPUs or cgroups")
+        }
     };
     if !attached.is_empty() {
         terminal::warn(KILL_WARNING);
@@ -60,20 +69,44 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
     }
     // Holding one timer also spares the kernel from switching its hooks for perf events on for each burst.
     let probe = catch::open_timer(machine, 0).inspect_err(|_| terminal::warn(INTERRUPT_WARNING));
-    let method = if probe.is_ok() { Method::Timer } else { Method::Interrupt };
+    let method = if probe.is_ok() {
+        Method::Timer
+    } else {
+        Method::Interrupt
+    };
     let mut pace = Pace::new(frequency);
     let attr = ENCODER.stepped_attr(pace.period().as_nanos() as u64);
-    let event = EventDescription { name: EVENT.into(), attr, ids: vec![ENCODER.id] };
+    let event = EventDescription {
+        name: EVENT.into(),
+        attr,
+        ids: vec![ENCODER.id],
+    };
     let mut output = Output::create(machine, path, vec![event], ENCODER, false)?;
     let (start, child) = (Instant::now(), watch.start()?);
-    let mut family = Family::of(if attached.is_empty() { child.as_slice() } else { attached }.iter().copied());
-    let mut sampler = Sampler { machine, method, start, mappings: Mappings::new(ENCODER), notes: BTreeSet::new() };
+    let mut family = Family::of(
+        if attached.is_empty() {
+            child.as_slice()
+        } else {
+            attached
+        }
+        .iter()
+        .copied(),
+    );
+    let mut sampler = Sampler {
+        machine,
+        method,
+        start,
+        mappings: Mappings::new(ENCODER),
+        notes: BTreeSet::new(),
+    };
     while !watch.wait(machine, target, Some(Instant::now() + pace.pause()), &[])? {
         let scan = Instant::now();
         let running = family.running_threads(machine);
         let scan = scan.elapsed();
         sampler.mappings.retain(|pid| family.has(pid));
-        let Some(&thread) = running.get((pace::random() * running.len() as f64) as usize) else { continue };
+        let Some(&thread) = running.get((pace::random() * running.len() as f64) as usize) else {
+            continue;
+        };
         match on_a_tracer_thread(machine, || sampler.sample(thread, pace.period())) {
             Ok(Some((mut records, stood_still))) => {
                 pace.note_burst(stood_still + scan / 4);
@@ -81,12 +114,22 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
                 output.end_round()?;
             }
             Ok(None) => {}
-            Err(error) if matches!(error.raw_os_error(), Some(libc::ESRCH | libc::ECHILD | libc::ENOENT)) => {}
+            Err(error)
+                if matches!(
+                    error.raw_os_error(),
+                    Some(libc::ESRCH | libc::ECHILD | libc::ENOENT)
+                ) => {}
             // A thread that is ending can't be seized either.
             Err(_) if thread.stat(machine).is_none_or(|stat| stat.image == [0; 3]) => {}
             Err(error) => {
-                let why = if is_denied(&error) { DENIED.into() } else { error.to_string() };
-                sampler.notes.insert(format!("a thread could not be stepped: {why}"));
+                let why = if is_denied(&error) {
+                    DENIED.into()
+                } else {
+                    error.to_string()
+                };
+                sampler
+                    .notes
+                    .insert(format!("a thread could not be stepped: {why}"));
             }
         }
     }
@@ -119,17 +162,24 @@ struct Sampler<'a> {
 
 impl Sampler<'_> {
     /// The records of one stack, and how long the thread stood still for it.
-    fn sample(&mut self, thread: Thread, period: Duration) -> io::Result<Option<(Vec<u8>, Duration)>> {
+    fn sample(
+        &mut self,
+        thread: Thread,
+        period: Duration,
+    ) -> io::Result<Option<(Vec<u8>, Duration)>> {
         let tracee = Tracee::seize(thread.tid)?;
         if !self.method.catch(self.machine, thread, &tracee)? {
             return Ok(None);
         }
         let (stopped, registers) = (Instant::now(), tracee.registers()?);
-        let stat = thread.stat(self.machine).ok_or(io::Error::from_raw_os_error(libc::ESRCH))?;
+        let stat = thread
+            .stat(self.machine)
+            .ok_or(io::Error::from_raw_os_error(libc::ESRCH))?;
         let obstacle = if registers.cs != USER_CODE_SEGMENT {
             Some("32-bit code can't be stepped")
         } else {
-            stat.ignores_traps.then_some("a process that ignores SIGTRAP was not stepped, as that would undo it")
+            stat.ignores_traps
+                .then_some("a process that ignores SIGTRAP was not stepped, as that would undo it")
         };
         self.notes.extend(obstacle.map(String::from));
         let (stack, signal) = match obstacle {
@@ -137,11 +187,27 @@ impl Sampler<'_> {
             Some(_) => (Vec::new(), 0),
         };
         let time = (stopped - self.start).as_nanos() as u64;
-        let addresses = stack.iter().flat_map(|branch| [branch.from.0, branch.to.0]).chain([registers.rip]);
-        let mut records = self.mappings.update(self.machine, (thread.pid, stat.image), addresses, time);
+        let addresses = stack
+            .iter()
+            .flat_map(|branch| [branch.from.0, branch.to.0])
+            .chain([registers.rip]);
+        let mut records =
+            self.mappings
+                .update(self.machine, (thread.pid, stat.image), addresses, time);
         tracee.detach(signal)?;
-        let origin = Origin { pid: thread.pid as u32, tid: thread.tid as u32, time, cpu: stat.cpu as u32 };
-        ENCODER.sample(&mut records, origin, RuntimeAddress(registers.rip), period.as_nanos() as u64, &stack);
+        let origin = Origin {
+            pid: thread.pid as u32,
+            tid: thread.tid as u32,
+            time,
+            cpu: stat.cpu as u32,
+        };
+        ENCODER.sample(
+            &mut records,
+            origin,
+            RuntimeAddress(registers.rip),
+            period.as_nanos() as u64,
+            &stack,
+        );
         Ok(Some((records, stopped.elapsed())))
     }
 }

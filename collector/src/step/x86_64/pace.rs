@@ -20,7 +20,10 @@ pub struct Pace {
 
 impl Pace {
     pub fn new(frequency: Option<u64>) -> Self {
-        Pace { frequency, cost: 0.001 }
+        Pace {
+            frequency,
+            cost: 0.001,
+        }
     }
 
     pub fn note_burst(&mut self, cost: Duration) {
@@ -38,7 +41,9 @@ impl Pace {
 
     /// How long to let the program run. It varies, so as not to fall in step with the program's own rhythm.
     pub fn pause(&self) -> Duration {
-        self.period().saturating_sub(Duration::from_secs_f64(self.cost)).mul_f64(0.5 + random())
+        self.period()
+            .saturating_sub(Duration::from_secs_f64(self.cost))
+            .mul_f64(0.5 + random())
     }
 }
 

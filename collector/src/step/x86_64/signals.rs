@@ -31,7 +31,10 @@ impl Drop for HeldBack {
 /// tracee itself, this has a time limit.
 pub fn await_child(limit: Duration) {
     // Another thread of ours may take the signal instead, so the caller gets to look again soon.
-    let timeout = libc::timespec { tv_sec: 0, tv_nsec: limit.min(Duration::from_millis(5)).subsec_nanos().into() };
+    let timeout = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: limit.min(Duration::from_millis(5)).subsec_nanos().into(),
+    };
     let mut child = MaybeUninit::zeroed();
     // SAFETY: the pointers are to a signal set, which is valid when zeroed, and to a `timespec`.
     unsafe {

@@ -32,7 +32,11 @@ pub enum Stop {
 impl Stop {
     /// The signal to pass on so that the thread goes on as if it had not been traced.
     pub fn signal(self) -> c_int {
-        if let Stop::Signal { number, .. } = self { number } else { 0 }
+        if let Stop::Signal { number, .. } = self {
+            number
+        } else {
+            0
+        }
     }
 }
 
@@ -83,12 +87,18 @@ impl Tracee {
         // SAFETY: the pointer is to a `siginfo_t`, which is valid when zeroed. Both fields are those of a child's.
         let (result, stopped, status) = unsafe {
             let result = libc::waitid(libc::P_PID, self.tid as u32, info.as_mut_ptr(), options);
-            (result, info.assume_init_ref().si_pid() != 0, info.assume_init_ref().si_status())
+            (
+                result,
+                info.assume_init_ref().si_pid() != 0,
+                info.assume_init_ref().si_status(),
+            )
         };
         Ok(Some(match (status >> 8, status & 0xff) {
             _ if result < 0 => return Err(io::Error::last_os_error()),
             _ if !stopped => return Ok(None),
-            (libc::PTRACE_EVENT_STOP, number) => Stop::Interrupted { by_job_control: number != libc::SIGTRAP },
+            (libc::PTRACE_EVENT_STOP, number) => Stop::Interrupted {
+                by_job_control: number != libc::SIGTRAP,
+            },
             (_, number) if number == libc::SIGTRAP | 0x80 => Stop::SystemCall,
             (_, number) => Stop::Signal {
                 number,
@@ -105,21 +115,37 @@ impl Tracee {
 
     /// Replaces the result of the system call that the thread is returning from.
     pub fn set_result(&self, result: i64) -> io::Result<()> {
-        self.request(libc::PTRACE_POKEUSER, offset_of!(user_regs_struct, rax), result as u64)
+        self.request(
+            libc::PTRACE_POKEUSER,
+            offset_of!(user_regs_struct, rax),
+            result as u64,
+        )
     }
 
     /// Has the thread run its next instruction even if the breakpoint is on it.
     pub fn pass_breakpoint(&self, registers: &user_regs_struct) -> io::Result<()> {
-        self.request(libc::PTRACE_POKEUSER, offset_of!(user_regs_struct, eflags), registers.eflags | RESUME_FLAG)
+        self.request(
+            libc::PTRACE_POKEUSER,
+            offset_of!(user_regs_struct, eflags),
+            registers.eflags | RESUME_FLAG,
+        )
     }
 
     /// Moves the breakpoint, which is in a debug register: the program's code is never changed.
     pub fn place_breakpoint(&self, address: u64) -> io::Result<()> {
-        self.request(libc::PTRACE_POKEUSER, offset_of!(libc::user, u_debugreg), address)
+        self.request(
+            libc::PTRACE_POKEUSER,
+            offset_of!(libc::user, u_debugreg),
+            address,
+        )
     }
 
     pub fn enable_breakpoint(&self, enabled: bool) -> io::Result<()> {
-        self.request(libc::PTRACE_POKEUSER, offset_of!(libc::user, u_debugreg) + 7 * 8, enabled.into())
+        self.request(
+            libc::PTRACE_POKEUSER,
+            offset_of!(libc::user, u_debugreg) + 7 * 8,
+            enabled.into(),
+        )
     }
 
     /// A bit for each signal that the thread blocks, the first signal's lowest.
@@ -130,15 +156,29 @@ impl Tracee {
 
     pub fn block_signals(&self, mut mask: u64) -> io::Result<()> {
         // SAFETY: this request reads as many bytes as its address says.
-        unsafe { self.call(libc::PTRACE_SETSIGMASK, size_of::<u64>(), (&raw mut mask).cast()) }
+        unsafe {
+            self.call(
+                libc::PTRACE_SETSIGMASK,
+                size_of::<u64>(),
+                (&raw mut mask).cast(),
+            )
+        }
     }
 
     /// Fills `buffer` from the thread's memory. It must not cross into another page.
     pub fn read(&self, address: u64, buffer: &mut [u8]) -> Option<()> {
-        let ours = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
-        let theirs = libc::iovec { iov_base: address as *mut c_void, iov_len: buffer.len() };
+        let ours = libc::iovec {
+            iov_base: buffer.as_mut_ptr().cast(),
+            iov_len: buffer.len(),
+        };
+        let theirs = libc::iovec {
+            iov_base: address as *mut c_void,
+            iov_len: buffer.len(),
+        };
         // SAFETY: the only memory of ours that is written is `buffer`.
-        (unsafe { libc::process_vm_readv(self.tid, &ours, 1, &theirs, 1, 0) } == buffer.len() as isize).then_some(())
+        (unsafe { libc::process_vm_readv(self.tid, &ours, 1, &theirs, 1, 0) }
+            == buffer.len() as isize)
+            .then_some(())
     }
 
     /// For the requests whose arguments are numbers.
@@ -152,14 +192,25 @@ impl Tracee {
     unsafe fn get<T>(&self, request: c_uint, address: usize) -> io::Result<T> {
         let mut value = MaybeUninit::<T>::zeroed();
         // SAFETY: the caller's promise.
-        unsafe { self.call(request, address, value.as_mut_ptr().cast()).map(|()| value.assume_init()) }
+        unsafe {
+            self.call(request, address, value.as_mut_ptr().cast())
+                .map(|()| value.assume_init())
+        }
     }
 
     /// # Safety
     /// `data` must be what `request` expects.
     unsafe fn call(&self, request: c_uint, address: usize, data: *mut c_void) -> io::Result<()> {
         // SAFETY: the caller's promise.
-        match unsafe { libc::syscall(libc::SYS_ptrace, request as usize, self.tid as usize, address, data) } {
+        match unsafe {
+            libc::syscall(
+                libc::SYS_ptrace,
+                request as usize,
+                self.tid as usize,
+                address,
+                data,
+            )
+        } {
             ..0 => Err(io::Error::last_os_error()),
             _ => Ok(()),
         }

@@ -41,7 +41,8 @@ impl Block {
     }
 
     pub fn ipc(&self) -> Option<f64> {
-        self.mean_cycles().map(|cycles| self.instructions as f64 / cycles)
+        self.mean_cycles()
+            .map(|cycles| self.instructions as f64 / cycles)
     }
 }
 
@@ -62,8 +63,13 @@ impl Flow {
     pub fn of(explorer: &Explorer, module: u32) -> Flow {
         let (profile, image) = (explorer.profile(), explorer.image(module));
         let step = instruction_step(profile.summary.info.arch.as_deref());
-        let stays = |range: &&Range| image.function_at(range.begin.0).is_none_or(|function| range.end.0 < function.end);
-        let (ranges, stray): (Vec<&Range>, Vec<_>) = profile.ranges_of(module).iter().partition(stays);
+        let stays = |range: &&Range| {
+            image
+                .function_at(range.begin.0)
+                .is_none_or(|function| range.end.0 < function.end)
+        };
+        let (ranges, stray): (Vec<&Range>, Vec<_>) =
+            profile.ranges_of(module).iter().partition(stays);
         let targets = profile.edges_inside(module).map(|edge| edge.to.0);
         let leaders = sorted(ranges.iter().map(|range| range.begin.0).chain(targets));
         let branches = sorted(ranges.iter().map(|range| range.end.0));
@@ -71,18 +77,37 @@ impl Flow {
         let cuts = sorted(leaders.iter().chain(&ends).copied());
         let cut = |offset: u64| cuts.partition_point(|&at| at < offset);
         let spans: Vec<Span> = (ranges.iter())
-            .map(|range| (*range, cut(range.begin.0), cut(ends[branches.partition_point(|&at| at < range.end.0)])))
+            .map(|range| {
+                (
+                    *range,
+                    cut(range.begin.0),
+                    cut(ends[branches.partition_point(|&at| at < range.end.0)]),
+                )
+            })
             .filter(|(_, first, end)| first < end)
             .collect();
 
-        let mut blocks: Vec<_> =
-            cuts.windows(2).map(|pair| Block { begin: pair[0], end: pair[1], ..Block::default() }).collect();
-        let counts = spread(blocks.len(), spans.iter().map(|&(range, first, end)| (first, end, range.count.into())));
+        let mut blocks: Vec<_> = cuts
+            .windows(2)
+            .map(|pair| Block {
+                begin: pair[0],
+                end: pair[1],
+                ..Block::default()
+            })
+            .collect();
+        let counts = spread(
+            blocks.len(),
+            spans
+                .iter()
+                .map(|&(range, first, end)| (first, end, range.count.into())),
+        );
         let mut is_exact = true;
         for (block, count) in blocks.iter_mut().zip(counts) {
             block.count = count as u64;
             if block.count > 0 {
-                let decoded = image.decode(block.begin).map(|code| code.take_while(|(at, _)| *at < block.end).count());
+                let decoded = image
+                    .decode(block.begin)
+                    .map(|code| code.take_while(|(at, _)| *at < block.end).count());
                 let estimate = (block.end - block.begin).div_ceil(BYTES_IN_AN_INSTRUCTION);
                 is_exact &= decoded.is_some() || step == BYTES_IN_AN_INSTRUCTION;
                 block.instructions = decoded.map_or(estimate, |count| count.max(1) as u64);
@@ -95,7 +120,13 @@ impl Flow {
         }
         blocks.retain(|block| block.count > 0);
         let stray_ranges = stray.iter().map(|range| range.count).sum();
-        let mut flow = Flow { blocks, is_exact, step, stray_ranges, kinds: Vec::new() };
+        let mut flow = Flow {
+            blocks,
+            is_exact,
+            step,
+            stray_ranges,
+            kinds: Vec::new(),
+        };
         flow.kinds = kinds(explorer, module, &flow);
         flow
     }
@@ -103,7 +134,10 @@ impl Flow {
     /// The index of the block that holds `offset`.
     pub fn index_at(&self, offset: u64) -> Option<usize> {
         let index = self.blocks.partition_point(|block| block.end <= offset);
-        self.blocks.get(index).is_some_and(|block| block.begin <= offset).then_some(index)
+        self.blocks
+            .get(index)
+            .is_some_and(|block| block.begin <= offset)
+            .then_some(index)
     }
 
     pub fn block_at(&self, offset: u64) -> Option<&Block> {
@@ -112,18 +146,24 @@ impl Flow {
 
     /// The block that ends with the branch at `offset`.
     pub fn block_of_branch(&self, offset: u64) -> Option<&Block> {
-        self.block_at(offset).filter(|block| block.branch == Some(offset))
+        self.block_at(offset)
+            .filter(|block| block.branch == Some(offset))
     }
 
     /// Whether code ran into `offset` from just before it, as it never does into a function.
     pub fn is_run_into(&self, offset: u64) -> bool {
-        let before = offset.checked_sub(1).and_then(|before| self.block_at(before));
+        let before = offset
+            .checked_sub(1)
+            .and_then(|before| self.block_at(before));
         before.is_some_and(|block| block.end > offset || block.taken < block.count)
     }
 
     /// The kind of a branch that was taken.
     pub fn kind_at(&self, offset: u64) -> Option<BranchKind> {
-        self.kinds.binary_search_by_key(&offset, |&(at, _)| at).ok().map(|index| self.kinds[index].1)
+        self.kinds
+            .binary_search_by_key(&offset, |&(at, _)| at)
+            .ok()
+            .map(|index| self.kinds[index].1)
     }
 }
 
@@ -133,11 +173,23 @@ type Span<'a> = (&'a Range, usize, usize);
 /// The first offset past each of `branches`. Both lists are in order.
 fn ends_of(branches: &[u64], leaders: &[u64], image: &Image, step: u64) -> Vec<u64> {
     let end = |&branch: &u64| {
-        let next = |list: &[u64]| list.get(list.partition_point(|&at| at <= branch)).copied().unwrap_or(u64::MAX);
+        let next = |list: &[u64]| {
+            list.get(list.partition_point(|&at| at <= branch))
+                .copied()
+                .unwrap_or(u64::MAX)
+        };
         // Without the code, a block that starts just past a branch tells how long the branch is.
-        let to_leader = Some(next(leaders)).filter(|&at| at <= next(branches)).map(|at| at - branch);
-        let guess = to_leader.filter(|&size| step == 1 && size <= LONGEST_BRANCH).unwrap_or(step);
-        branch.saturating_add(image.instruction_at(branch).map_or(guess, |instruction| instruction.size))
+        let to_leader = Some(next(leaders))
+            .filter(|&at| at <= next(branches))
+            .map(|at| at - branch);
+        let guess = to_leader
+            .filter(|&size| step == 1 && size <= LONGEST_BRANCH)
+            .unwrap_or(step);
+        branch.saturating_add(
+            image
+                .instruction_at(branch)
+                .map_or(guess, |instruction| instruction.size),
+        )
     };
     branches.iter().map(end).collect()
 }
@@ -152,18 +204,37 @@ fn share_cycles(blocks: &mut [Block], spans: &[Span]) {
     }
     let rates = spans.iter().map(|&(range, first, end)| {
         let instructions = instructions_before[end] - instructions_before[first];
-        (first, end, i128::from(range.cycles.unwrap_or(0)) * ONE / i128::from(instructions))
+        (
+            first,
+            end,
+            i128::from(range.cycles.unwrap_or(0)) * ONE / i128::from(instructions),
+        )
     });
-    let timed = spread(blocks.len(), spans.iter().map(|&(range, first, end)| (first, end, range.timed.into())));
+    let timed = spread(
+        blocks.len(),
+        spans
+            .iter()
+            .map(|&(range, first, end)| (first, end, range.timed.into())),
+    );
     for ((rate, timed), block) in spread(blocks.len(), rates).zip(timed).zip(blocks) {
-        (block.cycles, block.timed) = (rate as f64 / ONE as f64 * block.instructions as f64, timed as u64);
+        (block.cycles, block.timed) = (
+            rate as f64 / ONE as f64 * block.instructions as f64,
+            timed as u64,
+        );
     }
 }
 
 fn instruction_step(arch: Option<&str>) -> u64 {
-    let is_fixed =
-        |arch: &str| ["aarch64", "arm64", "ppc", "powerpc", "loongarch", "mips"].iter().any(|it| arch.starts_with(it));
-    if arch.is_some_and(is_fixed) { BYTES_IN_AN_INSTRUCTION } else { 1 }
+    let is_fixed = |arch: &str| {
+        ["aarch64", "arm64", "ppc", "powerpc", "loongarch", "mips"]
+            .iter()
+            .any(|it| arch.starts_with(it))
+    };
+    if arch.is_some_and(is_fixed) {
+        BYTES_IN_AN_INSTRUCTION
+    } else {
+        1
+    }
 }
 
 fn sorted(offsets: impl Iterator<Item = u64>) -> Vec<u64> {
@@ -174,7 +245,10 @@ fn sorted(offsets: impl Iterator<Item = u64>) -> Vec<u64> {
 }
 
 /// For each of `count` pieces, the sum of the amounts whose spans cover it.
-fn spread<I: Iterator<Item = (usize, usize, i128)>>(count: usize, spans: I) -> impl Iterator<Item = i128> + use<I> {
+fn spread<I: Iterator<Item = (usize, usize, i128)>>(
+    count: usize,
+    spans: I,
+) -> impl Iterator<Item = i128> + use<I> {
     let mut changes = vec![0; count + 1];
     for (first, end, amount) in spans {
         changes[first] += amount;

@@ -36,7 +36,10 @@ pub struct Function {
 
 impl Function {
     pub fn spot(&self) -> Spot {
-        Spot { module: self.module, offset: FileOffset(self.begin) }
+        Spot {
+            module: self.module,
+            offset: FileOffset(self.begin),
+        }
     }
 
     /// What functions are ranked by: the best measure that the recording has.
@@ -49,7 +52,8 @@ impl Function {
     }
 
     pub fn ipc(&self) -> Option<f64> {
-        self.cycles.map(|cycles| self.timed_instructions as f64 / cycles)
+        self.cycles
+            .map(|cycles| self.timed_instructions as f64 / cycles)
     }
 }
 
@@ -73,17 +77,28 @@ pub fn functions(explorer: &Explorer, module: u32) -> Vec<Function> {
     let (profile, blocks) = (explorer.profile(), &explorer.flow(module).blocks);
     let function = |(Range { start: begin, end }, symbol): (Range<u64>, &[u8])| {
         let symbol = (!symbol.is_empty()).then(|| String::from_utf8_lossy(symbol).into_owned());
-        let [first, last] = [begin, end].map(|offset| blocks.partition_point(|block| block.begin < offset));
+        let [first, last] =
+            [begin, end].map(|offset| blocks.partition_point(|block| block.begin < offset));
         let own = &blocks[first..last];
-        let timed_instructions = own.iter().map(|block| block.timed * block.instructions).sum();
+        let timed_instructions = own
+            .iter()
+            .map(|block| block.timed * block.instructions)
+            .sum();
         let addresses = profile.addresses_within(module, begin, end);
-        let edges = profile.edges_within(module, begin, end).iter().chain(explorer.edges_into(module, begin, end));
-        let times = edges.map(|edge| edge.first_time).chain(addresses.iter().map(|address| address.first_time));
+        let edges = profile
+            .edges_within(module, begin, end)
+            .iter()
+            .chain(explorer.edges_into(module, begin, end));
+        let times = edges
+            .map(|edge| edge.first_time)
+            .chain(addresses.iter().map(|address| address.first_time));
         let mut function = Function {
             module,
             begin,
             end,
-            name: symbol.as_deref().map_or_else(|| format!("code_{begin:#x}"), demangle),
+            name: symbol
+                .as_deref()
+                .map_or_else(|| format!("code_{begin:#x}"), demangle),
             symbol,
             blocks: first..last,
             instructions: own.iter().map(Block::executed).sum(),
@@ -93,11 +108,16 @@ pub fn functions(explorer: &Explorer, module: u32) -> Vec<Function> {
             calls: 0,
             first_time: times.min().unwrap_or(FirstSeen::LAST),
         };
-        let calls = explorer.edges_into(module, begin, end).filter(|edge| explorer.is_call(edge, &function));
+        let calls = explorer
+            .edges_into(module, begin, end)
+            .filter(|edge| explorer.is_call(edge, &function));
         function.calls = calls.map(|edge| edge.weight.count).sum();
         function
     };
-    extents(explorer, module).into_iter().map(function).collect()
+    extents(explorer, module)
+        .into_iter()
+        .map(function)
+        .collect()
 }
 
 /// Something that the profile touches.
@@ -123,15 +143,19 @@ fn extents(explorer: &Explorer, module: u32) -> Vec<(Range<u64>, &[u8])> {
         let is_near = touch.begin <= reach.max(last_end.saturating_add(LARGEST_GAP));
         match extents.last_mut() {
             Some((last, _))
-                if is_guess && known.is_none() && (touch.is_inside && is_near || touch.begin == last.start) =>
+                if is_guess
+                    && known.is_none()
+                    && (touch.is_inside && is_near || touch.begin == last.start) =>
             {
                 (last.end, reach) = (last.end.max(touch.end), reach.max(touch.reach));
             }
             last => {
                 (is_guess, reach) = (known.is_none(), touch.reach);
-                let (extent, symbol) =
-                    known.map_or((touch.begin..touch.end, &[][..]), |it| (it.begin..it.end, it.symbol));
-                last.into_iter().for_each(|(last, _)| last.end = last.end.min(extent.start).max(last.start));
+                let (extent, symbol) = known.map_or((touch.begin..touch.end, &[][..]), |it| {
+                    (it.begin..it.end, it.symbol)
+                });
+                last.into_iter()
+                    .for_each(|(last, _)| last.end = last.end.min(extent.start).max(last.start));
                 extents.push((extent, symbol));
             }
         }
@@ -140,31 +164,68 @@ fn extents(explorer: &Explorer, module: u32) -> Vec<(Range<u64>, &[u8])> {
 }
 
 fn touches(explorer: &Explorer, module: u32) -> Vec<Touch> {
-    let point = |FileOffset(begin), reach| Touch { begin, is_inside: true, end: begin.saturating_add(1), reach };
+    let point = |FileOffset(begin), reach| Touch {
+        begin,
+        is_inside: true,
+        end: begin.saturating_add(1),
+        reach,
+    };
     let reach = |edge: &Edge| {
         let is_jump = matches!(
             explorer.kind_of(edge),
             None | Some(BranchKind::Conditional | BranchKind::Jump | BranchKind::IndirectJump)
         );
-        let is_short = edge.from_module == edge.to_module && edge.from.0.abs_diff(edge.to.0) <= LONGEST_JUMP;
-        if is_jump && is_short { edge.from.max(edge.to).0 } else { 0 }
+        let is_short =
+            edge.from_module == edge.to_module && edge.from.0.abs_diff(edge.to.0) <= LONGEST_JUMP;
+        if is_jump && is_short {
+            edge.from.max(edge.to).0
+        } else {
+            0
+        }
     };
-    let from_kernel = |edge: &Edge| explorer.profile().modules[edge.from_module as usize].anchor.is_some();
+    let from_kernel = |edge: &Edge| {
+        explorer.profile().modules[edge.from_module as usize]
+            .anchor
+            .is_some()
+    };
     let target = |edge: &Edge| {
         let is_entry = match explorer.kind_of(edge) {
             Some(BranchKind::Call | BranchKind::IndirectCall) => true,
             Some(BranchKind::Return | BranchKind::System) => false,
             // The kernel comes back from an interrupt to anywhere.
-            _ => edge.from_module != module && !from_kernel(edge) && !explorer.flow(module).is_run_into(edge.to.0),
+            _ => {
+                edge.from_module != module
+                    && !from_kernel(edge)
+                    && !explorer.flow(module).is_run_into(edge.to.0)
+            }
         };
-        Touch { is_inside: !is_entry, ..point(edge.to, reach(edge)) }
+        Touch {
+            is_inside: !is_entry,
+            ..point(edge.to, reach(edge))
+        }
     };
     let blocks = explorer.flow(module).blocks.iter();
-    let mut touches: Vec<_> =
-        blocks.map(|block| Touch { end: block.end, ..point(FileOffset(block.begin), 0) }).collect();
-    touches.extend(explorer.profile().edges_from(module).iter().map(|edge| point(edge.from, reach(edge))));
+    let mut touches: Vec<_> = blocks
+        .map(|block| Touch {
+            end: block.end,
+            ..point(FileOffset(block.begin), 0)
+        })
+        .collect();
+    touches.extend(
+        explorer
+            .profile()
+            .edges_from(module)
+            .iter()
+            .map(|edge| point(edge.from, reach(edge))),
+    );
     touches.extend(explorer.edges_into(module, 0, u64::MAX).map(target));
-    touches.extend(explorer.profile().addresses_of(module).iter().map(|address| point(address.address, 0)));
+    touches.extend(
+        explorer
+            .profile()
+            .addresses_of(module)
+            .iter()
+            .map(|address| point(address.address, 0)),
+    );
     touches.sort_unstable();
     touches
 }

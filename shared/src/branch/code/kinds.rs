@@ -22,31 +22,53 @@ pub(super) fn kinds(explorer: &Explorer, module: u32, flow: &Flow) -> Vec<(u64, 
             // What is not a branch was left by an interrupt or a fault.
             return Some(instruction.kind.unwrap_or(BranchKind::System));
         }
-        let recorded = edges.iter().max_by_key(|edge| edge.weight.count).and_then(|edge| edge.kind);
+        let recorded = edges
+            .iter()
+            .max_by_key(|edge| edge.weight.count)
+            .and_then(|edge| edge.kind);
         let guess = || match (pairs.get(&from), edges.len()) {
             (Some(BranchKind::Call), 2..) => Some(BranchKind::IndirectCall),
             (None, 2..) => Some(BranchKind::IndirectJump),
             (paired, _) => paired.copied(),
         };
-        recorded.or_else(|| falls_through(flow, from).then_some(BranchKind::Conditional)).or_else(guess)
+        recorded
+            .or_else(|| falls_through(flow, from).then_some(BranchKind::Conditional))
+            .or_else(guess)
     };
-    let by_source = explorer.profile().edges_from(module).chunk_by(|a, b| a.from == b.from);
-    by_source.filter_map(|edges| Some((edges[0].from.0, kind(edges)?))).collect()
+    let by_source = explorer
+        .profile()
+        .edges_from(module)
+        .chunk_by(|a, b| a.from == b.from);
+    by_source
+        .filter_map(|edges| Some((edges[0].from.0, kind(edges)?)))
+        .collect()
 }
 
 fn falls_through(flow: &Flow, branch: FileOffset) -> bool {
-    flow.block_of_branch(branch.0).is_some_and(|block| block.taken < block.count)
+    flow.block_of_branch(branch.0)
+        .is_some_and(|block| block.taken < block.count)
 }
 
 /// The branches of a module that pair up as a call and its return. One that could be either is a call.
-fn calls_and_returns(explorer: &Explorer, module: u32, flow: &Flow) -> HashMap<FileOffset, BranchKind> {
+fn calls_and_returns(
+    explorer: &Explorer,
+    module: u32,
+    flow: &Flow,
+) -> HashMap<FileOffset, BranchKind> {
     let profile = explorer.profile();
-    let leaving = profile.edges_from(module).iter().filter(|edge| !falls_through(flow, edge.from));
-    let arriving = explorer.edges_into(module, 0, u64::MAX).filter(|edge| edge.from_module != module);
+    let leaving = profile
+        .edges_from(module)
+        .iter()
+        .filter(|edge| !falls_through(flow, edge.from));
+    let arriving = explorer
+        .edges_into(module, 0, u64::MAX)
+        .filter(|edge| edge.from_module != module);
     let enters = |call: &&Edge| call.to_module != module || !flow.is_run_into(call.to.0);
     let mut kinds = HashMap::default();
     for back in leaving.chain(arriving) {
-        let Some(call) = call_before(profile, back, flow.step).filter(enters) else { continue };
+        let Some(call) = call_before(profile, back, flow.step).filter(enters) else {
+            continue;
+        };
         if call.from_module == module {
             kinds.insert(call.from, BranchKind::Call);
         }
@@ -59,7 +81,11 @@ fn calls_and_returns(explorer: &Explorer, module: u32, flow: &Flow) -> HashMap<F
 
 /// If `back` looks like a return, its call: a branch just before its target, to code that could end at its source.
 fn call_before<'a>(profile: &'a Profile, back: &Edge, step: u64) -> Option<&'a Edge> {
-    let sizes = if step == 1 { &X86_CALL_SIZES[..] } else { &[step] };
+    let sizes = if step == 1 {
+        &X86_CALL_SIZES[..]
+    } else {
+        &[step]
+    };
     let is_call = |call: &&Edge| {
         let encloses_itself = (call.to..=back.from).contains(&call.from);
         back.from_module != back.to_module
@@ -68,6 +94,11 @@ fn call_before<'a>(profile: &'a Profile, back: &Edge, step: u64) -> Option<&'a E
     };
     let sources = sizes.iter().filter_map(|&size| back.to.0.checked_sub(size));
     sources
-        .flat_map(|from| profile.edges_within(back.to_module, from, from + 1).iter().take(MOST_TARGETS))
+        .flat_map(|from| {
+            profile
+                .edges_within(back.to_module, from, from + 1)
+                .iter()
+                .take(MOST_TARGETS)
+        })
         .find(is_call)
 }

@@ -32,27 +32,53 @@ impl Explorer {
         let mut links = Vec::new();
         for (from, block) in blocks.iter().enumerate() {
             let kind = block.branch.and_then(|branch| flow.kind_at(branch));
-            let is_call = matches!(kind, Some(BranchKind::Call | BranchKind::IndirectCall | BranchKind::System));
-            let (way, runs) =
-                if is_call { (Way::AfterCall, block.count) } else { (Way::FallThrough, block.count - block.taken) };
-            if runs > 0 && blocks.get(from + 1).is_some_and(|next| next.begin == block.end) {
-                links.push(Link { from, to: from + 1, way, runs: runs as f64, mispredict_rate: None });
+            let is_call = matches!(
+                kind,
+                Some(BranchKind::Call | BranchKind::IndirectCall | BranchKind::System)
+            );
+            let (way, runs) = if is_call {
+                (Way::AfterCall, block.count)
+            } else {
+                (Way::FallThrough, block.count - block.taken)
+            };
+            if runs > 0
+                && blocks
+                    .get(from + 1)
+                    .is_some_and(|next| next.begin == block.end)
+            {
+                links.push(Link {
+                    from,
+                    to: from + 1,
+                    way,
+                    runs: runs as f64,
+                    mispredict_rate: None,
+                });
             }
             let edges = self.edges_of_branch(function.module, block.branch);
             let total: u64 = edges.iter().map(|edge| edge.weight.count).sum();
-            for edge in edges
-                .iter()
-                .filter(|edge| !is_call && kind != Some(BranchKind::Return) && function.holds(edge.target()))
-            {
-                let Ok(to) = blocks.binary_search_by_key(&edge.to.0, |block| block.begin) else { continue };
+            for edge in edges.iter().filter(|edge| {
+                !is_call && kind != Some(BranchKind::Return) && function.holds(edge.target())
+            }) {
+                let Ok(to) = blocks.binary_search_by_key(&edge.to.0, |block| block.begin) else {
+                    continue;
+                };
                 let runs = block.taken as f64 * edge.weight.count as f64 / total as f64;
-                links.push(Link { from, to, way: Way::Taken, runs, mispredict_rate: edge.weight.mispredict_rate() });
+                links.push(Link {
+                    from,
+                    to,
+                    way: Way::Taken,
+                    runs,
+                    mispredict_rate: edge.weight.mispredict_rate(),
+                });
             }
         }
         links
     }
 
     pub(in crate::branch) fn edges_of_branch(&self, module: u32, branch: Option<u64>) -> &[Edge] {
-        branch.map_or(&[], |branch| self.profile().edges_within(module, branch, branch.saturating_add(1)))
+        branch.map_or(&[], |branch| {
+            self.profile()
+                .edges_within(module, branch, branch.saturating_add(1))
+        })
     }
 }

@@ -32,7 +32,11 @@ impl Explorer {
     pub(in crate::branch) fn loops_of(&self, function: &Function) -> Vec<Loop> {
         let (blocks, links) = (self.blocks_of(function), self.links_of(function));
         let walk = walk(blocks.len(), links.iter().map(|link| (link.from, link.to)));
-        let alone = |block: &Block| Region { blocks: 1, instructions: block.executed(), ..Region::default() };
+        let alone = |block: &Block| Region {
+            blocks: 1,
+            instructions: block.executed(),
+            ..Region::default()
+        };
         let mut regions: Vec<Region> = blocks.iter().map(alone).collect();
         for link in links {
             regions[link.from].exits += link.runs;
@@ -58,9 +62,19 @@ impl Explorer {
                 }
             }
             if is_loop {
-                let Region { instructions, exits, .. } = body;
-                let mean_trips = (exits >= LEAST_EXITS).then(|| (blocks[header].count as f64 / exits).max(1.0));
-                loops.push(Loop { header: blocks[header], blocks: body.blocks, instructions, mean_trips });
+                let Region {
+                    instructions,
+                    exits,
+                    ..
+                } = body;
+                let mean_trips =
+                    (exits >= LEAST_EXITS).then(|| (blocks[header].count as f64 / exits).max(1.0));
+                loops.push(Loop {
+                    header: blocks[header],
+                    blocks: body.blocks,
+                    instructions,
+                    mean_trips,
+                });
             }
             regions[header] = body;
         }

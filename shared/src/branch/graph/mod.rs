@@ -32,15 +32,21 @@ pub struct Graph {
 impl Graph {
     /// Whether the hardware told how any of its branches was predicted.
     pub fn has_predictions(&self) -> bool {
-        self.arrows.iter().any(|arrow| arrow.link.mispredict_rate.is_some())
+        self.arrows
+            .iter()
+            .any(|arrow| arrow.link.mispredict_rate.is_some())
     }
 
     /// What the picture does not show, in a sentence.
     pub fn omissions(&self) -> Option<String> {
-        let folded = (self.folded > 0).then(|| format!("{} folded", counted(self.folded, "cold block")));
-        let left_out =
-            (self.arrows_left_out > 0).then(|| format!("{} left out", counted(self.arrows_left_out, "cold edge")));
-        [folded, left_out].into_iter().flatten().reduce(|first, second| format!("{first}, {second}"))
+        let folded =
+            (self.folded > 0).then(|| format!("{} folded", counted(self.folded, "cold block")));
+        let left_out = (self.arrows_left_out > 0)
+            .then(|| format!("{} left out", counted(self.arrows_left_out, "cold edge")));
+        [folded, left_out]
+            .into_iter()
+            .flatten()
+            .reduce(|first, second| format!("{first}, {second}"))
     }
 }
 
@@ -78,80 +84,156 @@ impl Explorer {
 
         let group_of = groups(&is_hot, &links);
         let mut members = vec![Vec::new(); group_of.iter().max()? + 1];
-        group_of.iter().enumerate().for_each(|(block, &group)| members[group].push(block));
+        group_of
+            .iter()
+            .enumerate()
+            .for_each(|(block, &group)| members[group].push(block));
         let node = |members: &Vec<usize>| {
-            let (first, most) = (&blocks[members[0]], members.iter().map(|&block| blocks[block].count).max());
+            let (first, most) = (
+                &blocks[members[0]],
+                members.iter().map(|&block| blocks[block].count).max(),
+            );
             let (lines, heat) = match is_hot[members[0]] {
-                true => (self.block_lines(function, first), Some((first.count as f64 / hottest).sqrt())),
+                true => (
+                    self.block_lines(function, first),
+                    Some((first.count as f64 / hottest).sqrt()),
+                ),
                 false => (
-                    vec![counted(members.len(), "cold block"), format!("up to {}×", thousands(most.unwrap_or(0)))],
+                    vec![
+                        counted(members.len(), "cold block"),
+                        format!("up to {}×", thousands(most.unwrap_or(0))),
+                    ],
                     None,
                 ),
             };
-            Node { offset: FileOffset(first.begin), lines, heat }
+            Node {
+                offset: FileOffset(first.begin),
+                lines,
+                heat,
+            }
         };
 
         let mut arrows = BTreeMap::<_, Arrow>::new();
         for link in &links {
-            let (from, to, share) =
-                (group_of[link.from], group_of[link.to], link.runs / blocks[link.from].count as f64);
+            let (from, to, share) = (
+                group_of[link.from],
+                group_of[link.to],
+                link.runs / blocks[link.from].count as f64,
+            );
             if from != to || is_hot[link.from] {
                 let odds = (is_hot[link.from] && share < 1.0).then(String::new);
-                let empty = Arrow { link: Link { from, to, runs: 0.0, ..*link }, odds, weight: 0.0 };
-                let arrow = arrows.entry((from, to, link.way == Way::Taken)).or_insert(empty);
+                let empty = Arrow {
+                    link: Link {
+                        from,
+                        to,
+                        runs: 0.0,
+                        ..*link
+                    },
+                    odds,
+                    weight: 0.0,
+                };
+                let arrow = arrows
+                    .entry((from, to, link.way == Way::Taken))
+                    .or_insert(empty);
                 arrow.link.runs += link.runs;
                 arrow.weight = (arrow.link.runs / hottest).sqrt().min(1.0);
-                arrow
-                    .odds
-                    .iter_mut()
-                    .for_each(|odds| *odds = percent(arrow.link.runs / blocks[link.from].count as f64));
+                arrow.odds.iter_mut().for_each(|odds| {
+                    *odds = percent(arrow.link.runs / blocks[link.from].count as f64)
+                });
             }
         }
         // The heaviest first, so that the hot path is the one that runs downward.
         let mut arrows: Vec<_> = arrows.into_values().collect();
         arrows.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         let arrows_left_out = arrows.drain(MOST_ARROWS.min(arrows.len())..).count();
-        let (title, folded) = (printable(&function.name).into(), is_hot.iter().filter(|hot| !**hot).count());
-        Some(Graph { title, nodes: members.iter().map(node).collect(), arrows, folded, arrows_left_out })
+        let (title, folded) = (
+            printable(&function.name).into(),
+            is_hot.iter().filter(|hot| !**hot).count(),
+        );
+        Some(Graph {
+            title,
+            nodes: members.iter().map(node).collect(),
+            arrows,
+            folded,
+            arrows_left_out,
+        })
     }
 
     fn block_lines(&self, function: &Function, block: &Block) -> Vec<String> {
         let (module, flow) = (function.module, self.flow(function.module));
-        let spot = Spot { module, offset: FileOffset(block.begin) };
-        let address = self.image(module).address_of(spot.offset).map_or(block.begin, |address| address.0);
+        let spot = Spot {
+            module,
+            offset: FileOffset(block.begin),
+        };
+        let address = self
+            .image(module)
+            .address_of(spot.offset)
+            .map_or(block.begin, |address| address.0);
         let about = if flow.is_exact { "" } else { "~" };
         let mut lines = vec![
-            [Some(format!("{address:#x}")), self.short_line(spot)].into_iter().flatten().collect::<Vec<_>>().join(" "),
-            format!("{}×, {about}{} instr", thousands(block.count), block.instructions),
+            [Some(format!("{address:#x}")), self.short_line(spot)]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" "),
+            format!(
+                "{}×, {about}{} instr",
+                thousands(block.count),
+                block.instructions
+            ),
         ];
         let timing = block.mean_cycles().zip(block.ipc());
-        lines.extend(timing.map(|(cycles, ipc)| format!("{} cycles, IPC {about}{}", number(cycles), number(ipc))));
+        lines.extend(
+            timing.map(|(cycles, ipc)| {
+                format!("{} cycles, IPC {about}{}", number(cycles), number(ipc))
+            }),
+        );
         let kind = block.branch.and_then(|branch| flow.kind_at(branch));
         let is_call = matches!(kind, Some(BranchKind::Call | BranchKind::IndirectCall));
         let edges = self.edges_of_branch(module, block.branch).iter();
-        let leaving: Vec<_> = edges.filter(|edge| is_call || !function.holds(edge.target())).collect();
-        let hottest =
-            leaving.iter().max_by_key(|edge| edge.weight.count).and_then(|edge| self.function_at(edge.target()));
+        let leaving: Vec<_> = edges
+            .filter(|edge| is_call || !function.holds(edge.target()))
+            .collect();
+        let hottest = leaving
+            .iter()
+            .max_by_key(|edge| edge.weight.count)
+            .and_then(|edge| self.function_at(edge.target()));
         lines.extend(match kind {
             Some(BranchKind::Return) => Some("return".into()),
             Some(BranchKind::System) => None,
             _ => hottest.map(|target| {
-                let others = if leaving.len() > 1 { format!("(1 of {}) ", leaving.len()) } else { String::new() };
-                format!("{} {others}{}", if is_call { "call" } else { "jump to" }, target.name)
+                let others = if leaving.len() > 1 {
+                    format!("(1 of {}) ", leaving.len())
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{} {others}{}",
+                    if is_call { "call" } else { "jump to" },
+                    target.name
+                )
             }),
         });
-        lines.iter().map(|line| shortened(&printable(line))).collect()
+        lines
+            .iter()
+            .map(|line| shortened(&printable(line)))
+            .collect()
     }
 }
 
 fn shortened(line: &str) -> String {
-    line.char_indices().nth(LONGEST_LINE).map_or(line.into(), |(end, _)| format!("{}…", &line[..end]))
+    line.char_indices()
+        .nth(LONGEST_LINE)
+        .map_or(line.into(), |(end, _)| format!("{}…", &line[..end]))
 }
 
 /// The node of each block. A hot block is one alone; cold ones that are linked, or neighbours in the code, share one.
 fn groups(is_hot: &[bool], links: &[Link]) -> Vec<usize> {
     let mut sets = Groups::new(is_hot.len());
-    let pairs = links.iter().map(|link| (link.from, link.to)).chain((1..is_hot.len()).map(|block| (block - 1, block)));
+    let pairs = links
+        .iter()
+        .map(|link| (link.from, link.to))
+        .chain((1..is_hot.len()).map(|block| (block - 1, block)));
     for (a, b) in pairs.filter(|&(a, b)| !is_hot[a] && !is_hot[b]) {
         let (a, b) = (sets.leader(a), sets.leader(b));
         sets.join(a.max(b), a.min(b));
@@ -175,7 +257,11 @@ mod colours {
 impl Arrow {
     fn colour(&self) -> &'static str {
         let step = self.link.mispredict_rate.map_or(0, super::mispredict_step);
-        if self.link.way == Way::Taken { colours::MISPREDICTS[step] } else { colours::PLAIN }
+        if self.link.way == Way::Taken {
+            colours::MISPREDICTS[step]
+        } else {
+            colours::PLAIN
+        }
     }
 
     fn width(&self) -> f64 {
@@ -184,7 +270,14 @@ impl Arrow {
 
     fn description(&self) -> String {
         let way = ["taken", "falls through", "after the call"][self.link.way as usize];
-        let missed = self.link.mispredict_rate.map(|rate| format!(", {} mispredicted", percent(rate)));
-        format!("{way}: {}×{}", thousands(self.link.runs.round() as u64), missed.unwrap_or_default())
+        let missed = self
+            .link
+            .mispredict_rate
+            .map(|rate| format!(", {} mispredicted", percent(rate)));
+        format!(
+            "{way}: {}×{}",
+            thousands(self.link.runs.round() as u64),
+            missed.unwrap_or_default()
+        )
     }
 }

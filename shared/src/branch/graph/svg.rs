@@ -13,7 +13,11 @@ impl Graph {
     /// The graph as an SVG element that stands alone.
     pub fn to_svg(&self) -> String {
         let sizes: Vec<Size> = self.nodes.iter().map(Node::size).collect();
-        let edge = |arrow: &Arrow| layout::Edge { from: arrow.link.from, to: arrow.link.to, weight: arrow.weight };
+        let edge = |arrow: &Arrow| layout::Edge {
+            from: arrow.link.from,
+            to: arrow.link.to,
+            weight: arrow.weight,
+        };
         let drawing = layout::layered(&sizes, &self.arrows.iter().map(edge).collect::<Vec<_>>());
         let Size { width, height } = drawing.size;
         let mut out = format!(
@@ -25,7 +29,12 @@ impl Graph {
         );
         let arrows = || self.arrows.iter().zip(&drawing.edges).rev();
         out.extend(arrows().map(|(arrow, curves)| arrow.svg(curves)));
-        out.extend(self.nodes.iter().zip(&drawing.nodes).map(|(node, &corner)| node.svg(corner)));
+        out.extend(
+            self.nodes
+                .iter()
+                .zip(&drawing.nodes)
+                .map(|(node, &corner)| node.svg(corner)),
+        );
         out.extend(arrows().filter_map(|(arrow, curves)| {
             let (Point { x, y }, odds) = (curves[0][0], arrow.odds.as_ref()?);
             let width = odds.len() as f64 * 6.1 + 4.0;
@@ -42,19 +51,38 @@ impl Graph {
 
 impl Node {
     fn size(&self) -> Size {
-        let longest = self.lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
-        let (width, height) = (longest as f64 * CHARACTER_WIDTH, self.lines.len() as f64 * LINE_HEIGHT);
-        Size { width: width + 2.0 * PADDING, height: height + 2.0 * PADDING }
+        let longest = self
+            .lines
+            .iter()
+            .map(|line| line.chars().count())
+            .max()
+            .unwrap_or(0);
+        let (width, height) = (
+            longest as f64 * CHARACTER_WIDTH,
+            self.lines.len() as f64 * LINE_HEIGHT,
+        );
+        Size {
+            width: width + 2.0 * PADDING,
+            height: height + 2.0 * PADDING,
+        }
     }
 
     fn svg(&self, Point { x, y }: Point) -> String {
         let Size { width, height } = self.size();
-        let (class, dashes) =
-            if self.heat.is_some() { ("block", "") } else { ("block cold", " stroke-dasharray=\"4 3\"") };
+        let (class, dashes) = if self.heat.is_some() {
+            ("block", "")
+        } else {
+            ("block cold", " stroke-dasharray=\"4 3\"")
+        };
         let line = |(at, line): (usize, &String)| {
-            let (y, weight) =
-                (PADDING + 11.0 + at as f64 * LINE_HEIGHT, if at == 0 { " font-weight=\"600\"" } else { "" });
-            format!("<text x=\"{PADDING}\" y=\"{y}\"{weight}>{}</text>", escaped(line))
+            let (y, weight) = (
+                PADDING + 11.0 + at as f64 * LINE_HEIGHT,
+                if at == 0 { " font-weight=\"600\"" } else { "" },
+            );
+            format!(
+                "<text x=\"{PADDING}\" y=\"{y}\"{weight}>{}</text>",
+                escaped(line)
+            )
         };
         format!(
             "<g class=\"{class}\" data-offset=\"{}\" transform=\"translate({x:.1} {y:.1})\"><rect width=\"{width:.1}\" \
@@ -70,7 +98,11 @@ impl Node {
 
 impl Arrow {
     fn svg(&self, curves: &[[Point; 4]]) -> String {
-        let (start, tip, head) = (curves[0][0], curves[curves.len() - 1][3], 5.0 + self.width());
+        let (start, tip, head) = (
+            curves[0][0],
+            curves[curves.len() - 1][3],
+            5.0 + self.width(),
+        );
         let mut path = format!("M{:.1} {:.1}", start.x, start.y);
         for (at, &[from, a, mut b, mut end]) in curves.iter().enumerate() {
             // The line stops where the head begins.
@@ -79,7 +111,10 @@ impl Arrow {
             }
             path += &match from.x == end.x && from.y != end.y {
                 true => format!("V{:.0}", end.y),
-                false => format!("C{:.1} {:.0} {:.1} {:.0} {:.1} {:.0}", a.x, a.y, b.x, b.y, end.x, end.y),
+                false => format!(
+                    "C{:.1} {:.0} {:.1} {:.0} {:.1} {:.0}",
+                    a.x, a.y, b.x, b.y, end.x, end.y
+                ),
             };
         }
         let (class, dashes) = match (self.link.way, self.link.mispredict_rate) {
@@ -104,5 +139,8 @@ impl Arrow {
 }
 
 fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

@@ -14,7 +14,10 @@ const HUGE_PAGE: u64 = 2 << 20;
 impl Explorer {
     /// The edges of each branch.
     fn branches_in(&self, scope: Scope) -> impl Iterator<Item = &[Edge]> {
-        let edges = self.profile().edges.chunk_by(|a, b| a.source() == b.source());
+        let edges = self
+            .profile()
+            .edges
+            .chunk_by(|a, b| a.source() == b.source());
         edges.filter(move |edges| scope.holds(edges[0].from_module))
     }
 
@@ -23,9 +26,18 @@ impl Explorer {
     }
 
     pub(super) fn mispredicts_table(&self, scope: Scope) -> Table {
-        let total = self.profile().edges.iter().filter_map(|edge| edge.weight.mispredicts).sum();
-        let branches =
-            self.branches_in(scope).map(|edges| (&edges[0], edges.iter().map(|edge| edge.weight).sum::<Weight>()));
+        let total = self
+            .profile()
+            .edges
+            .iter()
+            .filter_map(|edge| edge.weight.mispredicts)
+            .sum();
+        let branches = self.branches_in(scope).map(|edges| {
+            (
+                &edges[0],
+                edges.iter().map(|edge| edge.weight).sum::<Weight>(),
+            )
+        });
         Table::ranked(
             [
                 ("Mispredicts", Count),
@@ -38,14 +50,20 @@ impl Explorer {
                 ("In", Text),
                 ("Source", Text),
             ],
-            (branches.filter(|(_, weight)| weight.mispredicts > Some(0)), scope.limit),
+            (
+                branches.filter(|(_, weight)| weight.mispredicts > Some(0)),
+                scope.limit,
+            ),
             |(_, weight)| weight.mispredicts,
             |&(edge, weight)| {
                 let cells = [
                     weight.mispredicts.into(),
                     share(weight.mispredicts.unwrap_or(0), total),
                     weight.mispredict_rate().into(),
-                    self.flow(edge.from_module).block_of_branch(edge.from.0).map(Block::odds).into(),
+                    self.flow(edge.from_module)
+                        .block_of_branch(edge.from.0)
+                        .map(Block::odds)
+                        .into(),
                     self.kind_name(edge),
                     edge.from.into(),
                     self.module_name(edge.from_module).into(),
@@ -59,26 +77,49 @@ impl Explorer {
 
     pub(super) fn odds_table(&self, scope: Scope) -> Table {
         let branches = self.branches_in(scope).filter_map(|edges| {
-            let block = self.flow(edges[0].from_module).block_of_branch(edges[0].from.0)?;
-            (self.kind_of(&edges[0]) == Some(BranchKind::Conditional)).then_some((edges[0].source(), block))
+            let block = self
+                .flow(edges[0].from_module)
+                .block_of_branch(edges[0].from.0)?;
+            (self.kind_of(&edges[0]) == Some(BranchKind::Conditional))
+                .then_some((edges[0].source(), block))
         });
         Table::ranked(
-            [("Count", Count), ("Taken", Share), ("Branch", Code), ("Module", Key), ("In", Text), ("Source", Text)],
+            [
+                ("Count", Count),
+                ("Taken", Share),
+                ("Branch", Code),
+                ("Module", Key),
+                ("In", Text),
+                ("Source", Text),
+            ],
             (branches, scope.limit),
             |(_, block)| block.count,
             |&(spot, block)| {
                 let (label, line) = (self.label(spot).into(), self.short_line(spot).into());
                 let module = self.module_name(spot.module).into();
-                (Some(spot), [block.count.into(), block.odds().into(), spot.offset.into(), module, label, line])
+                (
+                    Some(spot),
+                    [
+                        block.count.into(),
+                        block.odds().into(),
+                        spot.offset.into(),
+                        module,
+                        label,
+                        line,
+                    ],
+                )
             },
         )
     }
 
     pub(super) fn blocks_table(&self, scope: Scope) -> Table {
         let totals = self.totals();
-        let blocks = self
-            .modules(scope.module)
-            .flat_map(|module| self.flow(module).blocks.iter().map(move |block| (module, block)));
+        let blocks = self.modules(scope.module).flat_map(|module| {
+            self.flow(module)
+                .blocks
+                .iter()
+                .map(move |block| (module, block))
+        });
         Table::ranked(
             [
                 ("Cycle share", Share),
@@ -96,9 +137,15 @@ impl Explorer {
             (blocks, scope.limit),
             |(_, block)| (block.cycles as u64, block.executed()),
             |&(module, block)| {
-                let spot = Spot { module, offset: FileOffset(block.begin) };
+                let spot = Spot {
+                    module,
+                    offset: FileOffset(block.begin),
+                };
                 let cells = [
-                    block.mean_cycles().map(|_| block.cycles / totals.cycles).into(),
+                    block
+                        .mean_cycles()
+                        .map(|_| block.cycles / totals.cycles)
+                        .into(),
                     block.mean_cycles().into(),
                     block.ipc().into(),
                     share(block.executed(), totals.instructions),
@@ -117,9 +164,11 @@ impl Explorer {
 
     pub(super) fn loops_table(&self, scope: Scope) -> Table {
         let totals = self.totals();
-        let loops = self
-            .functions_in(scope)
-            .flat_map(|function| self.loops_of(function).into_iter().map(|found| (function.module, found)));
+        let loops = self.functions_in(scope).flat_map(|function| {
+            self.loops_of(function)
+                .into_iter()
+                .map(|found| (function.module, found))
+        });
         Table::ranked(
             [
                 ("Share", Share),
@@ -135,7 +184,10 @@ impl Explorer {
             (loops, scope.limit),
             |(_, found)| found.instructions,
             |&(module, ref found)| {
-                let spot = Spot { module, offset: FileOffset(found.header.begin) };
+                let spot = Spot {
+                    module,
+                    offset: FileOffset(found.header.begin),
+                };
                 let cells = [
                     share(found.instructions, totals.instructions),
                     found.header.count.into(),
@@ -154,12 +206,18 @@ impl Explorer {
 
     pub(super) fn indirect_table(&self, scope: Scope) -> Table {
         let is_indirect = |edges: &&[Edge]| {
-            matches!(self.kind_of(&edges[0]), Some(BranchKind::IndirectCall | BranchKind::IndirectJump))
+            matches!(
+                self.kind_of(&edges[0]),
+                Some(BranchKind::IndirectCall | BranchKind::IndirectJump)
+            )
         };
-        let targets = self.branches_in(scope).filter(is_indirect).flat_map(|edges| {
-            let total: u64 = edges.iter().map(|edge| edge.weight.count).sum();
-            edges.iter().map(move |edge| (edge, total))
-        });
+        let targets = self
+            .branches_in(scope)
+            .filter(is_indirect)
+            .flat_map(|edges| {
+                let total: u64 = edges.iter().map(|edge| edge.weight.count).sum();
+                edges.iter().map(move |edge| (edge, total))
+            });
         Table::ranked(
             [
                 ("Count", Count),
@@ -195,7 +253,13 @@ impl Explorer {
 
     pub(super) fn pages_table(&self, scope: Scope) -> Table {
         let totals = self.totals();
-        let executed = |module: u32| self.flow(module).blocks.iter().map(Block::executed).sum::<u64>();
+        let executed = |module: u32| {
+            self.flow(module)
+                .blocks
+                .iter()
+                .map(Block::executed)
+                .sum::<u64>()
+        };
         Table::ranked(
             [
                 ("Share", Share),
@@ -206,7 +270,11 @@ impl Explorer {
                 ("Huge pages", Count),
                 ("Module", Text),
             ],
-            (self.modules(scope.module).filter(|&module| executed(module) > 0), scope.limit),
+            (
+                self.modules(scope.module)
+                    .filter(|&module| executed(module) > 0),
+                scope.limit,
+            ),
             |&module| executed(module),
             |&module| {
                 let mut blocks: Vec<&Block> = self.flow(module).blocks.iter().collect();

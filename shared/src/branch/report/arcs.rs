@@ -20,6 +20,14 @@ impl Explorer {
     pub fn arcs(&self, module: u32, limit: usize) -> Vec<Arc> {
         let mut edges: Vec<_> = self.profile().edges_inside(module).collect();
         edges.sort_by_key(|edge| Reverse(edge.weight.count));
-        edges.iter().take(limit).map(|edge| Arc { from: edge.from, to: edge.to, weight: edge.weight }).collect()
+        edges
+            .iter()
+            .take(limit)
+            .map(|edge| Arc {
+                from: edge.from,
+                to: edge.to,
+                weight: edge.weight,
+            })
+            .collect()
     }
 }

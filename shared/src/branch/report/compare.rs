@@ -31,16 +31,30 @@ impl Pair {
 
 impl Explorer {
     /// `items` gets each profile, with the names of its modules.
-    fn pairs(&self, scope: Scope, items: impl Fn(&Explorer, &[&str]) -> Vec<Item>) -> BTreeMap<(String, String), Pair> {
+    fn pairs(
+        &self,
+        scope: Scope,
+        items: impl Fn(&Explorer, &[&str]) -> Vec<Item>,
+    ) -> BTreeMap<(String, String), Pair> {
         let mut pairs = BTreeMap::<_, Pair>::new();
-        let Some(baseline) = &self.baseline else { return pairs };
+        let Some(baseline) = &self.baseline else {
+            return pairs;
+        };
         let wanted = scope.module.map(|module| self.module_name(module));
         for (side, explorer) in [&**baseline, self].into_iter().enumerate() {
             let modules = self.common_names(explorer);
-            let in_scope = |item: &Item| wanted.is_none_or(|name| name == modules[item.spot.module as usize]);
-            for Item { names, spot, share, mispredict_rate } in items(explorer, &modules).into_iter().filter(in_scope) {
+            let in_scope =
+                |item: &Item| wanted.is_none_or(|name| name == modules[item.spot.module as usize]);
+            for Item {
+                names,
+                spot,
+                share,
+                mispredict_rate,
+            } in items(explorer, &modules).into_iter().filter(in_scope)
+            {
                 let pair = pairs.entry(names).or_default();
-                (pair.shares[side], pair.rates[side]) = (pair.shares[side] + share, mispredict_rate);
+                (pair.shares[side], pair.rates[side]) =
+                    (pair.shares[side] + share, mispredict_rate);
                 pair.spot = (side == 1).then_some(spot);
             }
         }
@@ -50,7 +64,13 @@ impl Explorer {
     /// What the modules of either profile are called here. The hottest programs of the two are one, as `app` and
     /// `app.old` are, unless either profile has both names.
     fn common_names<'a>(&'a self, explorer: &'a Explorer) -> Vec<&'a str> {
-        let names = |of: &'a Explorer| of.profile().modules.iter().map(Module::name).collect::<Vec<_>>();
+        let names = |of: &'a Explorer| {
+            of.profile()
+                .modules
+                .iter()
+                .map(Module::name)
+                .collect::<Vec<_>>()
+        };
         let program = |of: &Explorer| of.profile().modules.iter().position(Module::is_program);
         let (ours, mut theirs) = (names(self), names(explorer));
         if let Some((own, other)) = program(self).zip(program(explorer))
@@ -64,16 +84,29 @@ impl Explorer {
 
     /// A warning for each module whose functions will not find their own in the baseline.
     pub(in crate::branch) fn unpaired_modules(&self) -> Vec<String> {
-        let Some(baseline) = &self.baseline else { return Vec::new() };
-        let theirs: BTreeMap<&str, u32> = self.common_names(baseline).into_iter().zip(baseline.modules(None)).collect();
+        let Some(baseline) = &self.baseline else {
+            return Vec::new();
+        };
+        let theirs: BTreeMap<&str, u32> = self
+            .common_names(baseline)
+            .into_iter()
+            .zip(baseline.modules(None))
+            .collect();
         let warning = |own: u32| {
-            let sides = [(self, own), (&**baseline, *theirs.get(self.module_name(own))?)];
-            let [after, before] = sides.map(|(side, module)| side.image(module).files().next().is_some());
-            let [new, old] = sides.map(|(side, module)| side.profile().modules[module as usize].build_id.as_ref());
+            let sides = [
+                (self, own),
+                (&**baseline, *theirs.get(self.module_name(own))?),
+            ];
+            let [after, before] =
+                sides.map(|(side, module)| side.image(module).files().next().is_some());
+            let [new, old] = sides
+                .map(|(side, module)| side.profile().modules[module as usize].build_id.as_ref());
             let lacking = match (before, after) {
                 (false, true) => "the baseline's build",
                 (true, false) => "the newer build",
-                (false, false) if old.zip(new).is_some_and(|(old, new)| old != new) => "both builds",
+                (false, false) if old.zip(new).is_some_and(|(old, new)| old != new) => {
+                    "both builds"
+                }
                 _ => return None,
             };
             Some(format!(
@@ -96,16 +129,35 @@ impl Explorer {
         let is_comparable = by_instructions || totals.iter().all(|it| it.samples > 0);
         let items = |explorer: &Explorer, modules: &[&str]| {
             let totals = explorer.totals();
-            let totals = Totals { instructions: if by_instructions { totals.instructions } else { 0 }, ..totals };
-            let functions = explorer.functions_in(Scope { module: None, ..scope }).map(|function| Item {
-                names: (function.name.clone(), modules[function.module as usize].into()),
-                spot: function.spot(),
-                share: totals.share(function.instructions, function.samples),
-                mispredict_rate: None,
-            });
+            let totals = Totals {
+                instructions: if by_instructions {
+                    totals.instructions
+                } else {
+                    0
+                },
+                ..totals
+            };
+            let functions = explorer
+                .functions_in(Scope {
+                    module: None,
+                    ..scope
+                })
+                .map(|function| Item {
+                    names: (
+                        function.name.clone(),
+                        modules[function.module as usize].into(),
+                    ),
+                    spot: function.spot(),
+                    share: totals.share(function.instructions, function.samples),
+                    mispredict_rate: None,
+                });
             functions.collect()
         };
-        let pairs = if is_comparable { self.pairs(scope, items) } else { BTreeMap::new() };
+        let pairs = if is_comparable {
+            self.pairs(scope, items)
+        } else {
+            BTreeMap::new()
+        };
         Table::ranked(
             [
                 ("Difference", Change),
@@ -122,9 +174,24 @@ impl Explorer {
                 let [before, after] = pair.shares.map(Into::into);
                 let ([function, module], of) = (
                     [function, module].map(|it| it.as_str().into()),
-                    if by_instructions { "instructions" } else { "samples" },
+                    if by_instructions {
+                        "instructions"
+                    } else {
+                        "samples"
+                    },
                 );
-                (pair.spot, [pair.change().into(), before, after, function, module, of.into(), Cell::Flag(is_estimate)])
+                (
+                    pair.spot,
+                    [
+                        pair.change().into(),
+                        before,
+                        after,
+                        function,
+                        module,
+                        of.into(),
+                        Cell::Flag(is_estimate),
+                    ],
+                )
             },
         )
     }
@@ -145,7 +212,11 @@ impl Explorer {
             });
             edges.collect()
         };
-        let pairs = if is_comparable { self.pairs(scope, items) } else { BTreeMap::new() };
+        let pairs = if is_comparable {
+            self.pairs(scope, items)
+        } else {
+            BTreeMap::new()
+        };
         Table::ranked(
             [
                 ("Difference", Change),

@@ -56,7 +56,8 @@ pub struct Line {
 impl Line {
     /// The address that the binary has for it, or without one its offset.
     pub fn shown_address(&self) -> String {
-        self.address.map_or(self.offset.to_string(), |address| address.to_string())
+        self.address
+            .map_or(self.offset.to_string(), |address| address.to_string())
     }
 }
 
@@ -64,7 +65,9 @@ impl Detail {
     /// Where it is and how hot, as `in app, 12.5% of the profile`.
     pub fn standing(&self) -> String {
         let about = if self.is_estimate { "about " } else { "" };
-        let share = self.share.map(|share| format!(", {about}{} of the profile", percent(share)));
+        let share = self
+            .share
+            .map(|share| format!(", {about}{} of the profile", percent(share)));
         format!("in {}{}", self.module, share.unwrap_or_default())
     }
 
@@ -92,7 +95,13 @@ impl Detail {
                     line.text.as_str().into(),
                     line.frames.first().and_then(Frame::short_line).into(),
                 ];
-                (Some(Spot { offset: line.offset, ..self.spot }), cells)
+                (
+                    Some(Spot {
+                        offset: line.offset,
+                        ..self.spot
+                    }),
+                    cells,
+                )
             },
         )
     }
@@ -102,22 +111,43 @@ impl Explorer {
     /// The function at `spot`, if one ran there.
     pub fn detail(&self, spot: Spot) -> Option<Detail> {
         let function = self.function_at(spot)?;
-        let Function { module, begin, end, .. } = *function;
-        let calls = |edge: &&Edge| self.function_at(edge.target()).is_some_and(|target| self.is_call(edge, target));
-        let callers = self.edges_into(module, begin, end).filter(calls).map(|edge| (edge.source(), edge.weight.count));
-        let callees = self.profile().edges_within(module, begin, end).iter().filter(calls);
+        let Function {
+            module, begin, end, ..
+        } = *function;
+        let calls = |edge: &&Edge| {
+            self.function_at(edge.target())
+                .is_some_and(|target| self.is_call(edge, target))
+        };
+        let callers = self
+            .edges_into(module, begin, end)
+            .filter(calls)
+            .map(|edge| (edge.source(), edge.weight.count));
+        let callees = self
+            .profile()
+            .edges_within(module, begin, end)
+            .iter()
+            .filter(calls);
         let (offsets, totals) = (self.listed_offsets(function), self.totals());
         let has_edges = !self.profile().edges.is_empty();
         Some(Detail {
             name: function.name.clone(),
             module: self.module_name(module).into(),
             spot: function.spot(),
-            share: Some(totals.share(function.instructions, function.samples)).filter(|share| share.is_finite()),
+            share: Some(totals.share(function.instructions, function.samples))
+                .filter(|share| share.is_finite()),
             is_estimate: totals.is_estimate,
             callers: has_edges.then(|| self.calls_table("Caller", callers)),
-            callees: has_edges
-                .then(|| self.calls_table("Callee", callees.map(|edge| (edge.target(), edge.weight.count)))),
-            listing: offsets.iter().take(MOST_LINES).map(|&offset| self.line(module, offset)).collect(),
+            callees: has_edges.then(|| {
+                self.calls_table(
+                    "Callee",
+                    callees.map(|edge| (edge.target(), edge.weight.count)),
+                )
+            }),
+            listing: offsets
+                .iter()
+                .take(MOST_LINES)
+                .map(|&offset| self.line(module, offset))
+                .collect(),
             is_cut: offsets.len() > MOST_LINES,
         })
     }
@@ -127,28 +157,59 @@ impl Explorer {
         let mut sums = BTreeMap::<Spot, (Spot, &str, u64)>::new();
         for (spot, count) in calls {
             if let Some(function) = self.function_at(spot) {
-                sums.entry(function.spot()).or_insert((spot, &function.name, 0)).2 += count;
+                sums.entry(function.spot())
+                    .or_insert((spot, &function.name, 0))
+                    .2 += count;
             }
         }
         let total = sums.values().map(|&(.., count)| count).sum();
         Table::ranked(
-            [("Calls", Count), ("Share", Share), (title, Text), ("Module", Text)],
+            [
+                ("Calls", Count),
+                ("Share", Share),
+                (title, Text),
+                ("Module", Text),
+            ],
             (sums.into_values(), usize::MAX),
             |&(.., count)| count,
             |&(spot, name, count)| {
-                (Some(spot), [count.into(), share(count, total), name.into(), self.module_name(spot.module).into()])
+                (
+                    Some(spot),
+                    [
+                        count.into(),
+                        share(count, total),
+                        name.into(),
+                        self.module_name(spot.module).into(),
+                    ],
+                )
             },
         )
     }
 
     fn listed_offsets(&self, function: &Function) -> BTreeSet<u64> {
-        let Function { module, begin, end, .. } = *function;
+        let Function {
+            module, begin, end, ..
+        } = *function;
         let (image, step, profile) = (self.image(module), self.flow(module).step, self.profile());
-        let mut offsets: BTreeSet<u64> =
-            profile.addresses_within(module, begin, end).iter().map(|it| it.address.0).collect();
-        offsets.extend(profile.edges_within(module, begin, end).iter().map(|edge| edge.from.0));
-        let whole = (end - begin <= LARGEST_LISTED_WHOLE && image.decode(begin).is_some()).then_some((begin, end));
-        for (begin, end) in self.blocks_of(function).iter().map(|block| (block.begin, block.end)).chain(whole) {
+        let mut offsets: BTreeSet<u64> = profile
+            .addresses_within(module, begin, end)
+            .iter()
+            .map(|it| it.address.0)
+            .collect();
+        offsets.extend(
+            profile
+                .edges_within(module, begin, end)
+                .iter()
+                .map(|edge| edge.from.0),
+        );
+        let whole = (end - begin <= LARGEST_LISTED_WHOLE && image.decode(begin).is_some())
+            .then_some((begin, end));
+        for (begin, end) in self
+            .blocks_of(function)
+            .iter()
+            .map(|block| (block.begin, block.end))
+            .chain(whole)
+        {
             match image.decode(begin) {
                 _ if offsets.len() > MOST_LINES => break,
                 Some(code) => offsets.extend(code.map(|(at, _)| at).take_while(|&at| at < end)),
@@ -165,27 +226,55 @@ impl Explorer {
         let (address, instruction) = (image.address_of(offset), image.instruction_at(at));
         let kind = instruction.map_or(flow.kind_at(at), |instruction| instruction.kind);
         let hottest = edges.iter().max_by_key(|edge| edge.weight.count);
-        let text = match (address.and_then(|address| image.disassemble(address)), hottest) {
-            (Some(text), Some(edge)) if !matches!(kind, Some(BranchKind::Return | BranchKind::System) | None) => {
-                let own = image.function_at(at).map(|function| function.begin..function.end);
-                let stays = edge.to_module == module && own.is_none_or(|own| own.contains(&edge.to.0));
-                if stays { text } else { format!("{text} <{}>", self.label(edge.target())) }
+        let text = match (
+            address.and_then(|address| image.disassemble(address)),
+            hottest,
+        ) {
+            (Some(text), Some(edge))
+                if !matches!(kind, Some(BranchKind::Return | BranchKind::System) | None) =>
+            {
+                let own = image
+                    .function_at(at)
+                    .map(|function| function.begin..function.end);
+                let stays =
+                    edge.to_module == module && own.is_none_or(|own| own.contains(&edge.to.0));
+                if stays {
+                    text
+                } else {
+                    format!("{text} <{}>", self.label(edge.target()))
+                }
             }
             (Some(text), _) => text,
-            (None, Some(edge)) => format!("{} to {}", kind.map_or("branch", BranchKind::name), edge.to),
+            (None, Some(edge)) => {
+                format!("{} to {}", kind.map_or("branch", BranchKind::name), edge.to)
+            }
             (None, None) => String::new(),
         };
-        let sampled = self.profile().addresses_within(module, at, at.saturating_add(1));
-        let odds = block.map(|block| if block.branch == Some(at) { block.odds() } else { 0.0 });
+        let sampled = self
+            .profile()
+            .addresses_within(module, at, at.saturating_add(1));
+        let odds = block.map(|block| {
+            if block.branch == Some(at) {
+                block.odds()
+            } else {
+                0.0
+            }
+        });
         Line {
             offset,
             address,
             text,
             block: block.map(|block| FileOffset(block.begin)),
-            count: (!self.profile().ranges.is_empty()).then(|| block.map_or(0, |block| block.count)),
-            samples: (!self.profile().addresses.is_empty()).then(|| sampled.iter().map(|address| address.count).sum()),
+            count: (!self.profile().ranges.is_empty())
+                .then(|| block.map_or(0, |block| block.count)),
+            samples: (!self.profile().addresses.is_empty())
+                .then(|| sampled.iter().map(|address| address.count).sum()),
             taken: odds.filter(|_| kind == Some(BranchKind::Conditional)),
-            mispredicted: edges.iter().map(|edge| edge.weight).sum::<Weight>().mispredict_rate(),
+            mispredicted: edges
+                .iter()
+                .map(|edge| edge.weight)
+                .sum::<Weight>()
+                .mispredict_rate(),
             frames: image.frames_at(offset),
         }
     }

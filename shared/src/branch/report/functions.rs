@@ -43,17 +43,25 @@ impl Totals {
 
 impl Explorer {
     pub(super) fn totals(&self) -> Totals {
-        let blocks = || self.modules(None).flat_map(|module| &self.flow(module).blocks);
+        let blocks = || {
+            self.modules(None)
+                .flat_map(|module| &self.flow(module).blocks)
+        };
         Totals {
             instructions: blocks().map(|block| block.executed()).sum(),
             cycles: blocks().map(|block| block.cycles).sum(),
-            samples: if self.profile().addresses.is_empty() { 0 } else { self.profile().summary.samples_used() },
+            samples: if self.profile().addresses.is_empty() {
+                0
+            } else {
+                self.profile().summary.samples_used()
+            },
             is_estimate: self.modules(None).any(|module| !self.flow(module).is_exact),
         }
     }
 
     pub(super) fn functions_in(&self, scope: Scope) -> impl Iterator<Item = &Function> {
-        self.modules(scope.module).flat_map(|module| self.functions(module))
+        self.modules(scope.module)
+            .flat_map(|module| self.functions(module))
     }
 
     /// Whether a module's instructions were estimated from their bytes.
@@ -96,14 +104,25 @@ impl Explorer {
 
     pub(super) fn startup_table(&self, scope: Scope) -> Table {
         Table::ranked(
-            [("First seen ms", Number), ("Function", Text), ("Module", Text)],
+            [
+                ("First seen ms", Number),
+                ("Function", Text),
+                ("Module", Text),
+            ],
             (self.functions_in(scope), scope.limit),
             |function| std::cmp::Reverse(function.first_time),
             |function| {
-                let time = function.first_time.nanoseconds().map(|time| time as f64 / 1e6);
+                let time = function
+                    .first_time
+                    .nanoseconds()
+                    .map(|time| time as f64 / 1e6);
                 (
                     Some(function.spot()),
-                    [time.into(), function.name.as_str().into(), self.module_name(function.module).into()],
+                    [
+                        time.into(),
+                        function.name.as_str().into(),
+                        self.module_name(function.module).into(),
+                    ],
                 )
             },
         )
@@ -112,13 +131,21 @@ impl Explorer {
     /// By file and line.
     fn lines(&self, scope: Scope) -> Vec<((String, u32), LineSums)> {
         let mut lines = HashMap::<_, LineSums>::default();
-        for module in self.modules(scope.module).filter(|&module| self.image(module).has_lines()) {
+        for module in self
+            .modules(scope.module)
+            .filter(|&module| self.image(module).has_lines())
+        {
             let image = self.image(module);
             let executed = self.flow(module).blocks.iter().flat_map(|block| {
                 let code = image.decode(block.begin).into_iter().flatten();
-                code.take_while(|(at, _)| *at < block.end).map(|(at, _)| (FileOffset(at), block.count, 0))
+                code.take_while(|(at, _)| *at < block.end)
+                    .map(|(at, _)| (FileOffset(at), block.count, 0))
             });
-            let sampled = self.profile().addresses_of(module).iter().map(|it| (it.address, 0, it.count));
+            let sampled = self
+                .profile()
+                .addresses_of(module)
+                .iter()
+                .map(|it| (it.address, 0, it.count));
             for (offset, instructions, samples) in executed.chain(sampled) {
                 if let Some(line) = image.line_at(offset) {
                     let sums = lines.entry(line).or_insert((Spot { module, offset }, 0, 0));
@@ -133,10 +160,19 @@ impl Explorer {
 
     /// The source files that the code which ran came from, inlined or not.
     pub fn source_files(&self, module: u32) -> std::collections::BTreeSet<String> {
-        let entries =
-            self.functions(module).iter().flat_map(|function| self.image(module).frames_at(function.spot().offset));
-        let lines = self.lines(Scope { module: Some(module), limit: usize::MAX });
-        lines.into_iter().map(|((file, _), _)| file).chain(entries.filter_map(|frame| frame.file)).collect()
+        let entries = self
+            .functions(module)
+            .iter()
+            .flat_map(|function| self.image(module).frames_at(function.spot().offset));
+        let lines = self.lines(Scope {
+            module: Some(module),
+            limit: usize::MAX,
+        });
+        lines
+            .into_iter()
+            .map(|((file, _), _)| file)
+            .chain(entries.filter_map(|frame| frame.file))
+            .collect()
     }
 
     pub(super) fn lines_table(&self, scope: Scope) -> Table {
@@ -153,9 +189,16 @@ impl Explorer {
             (self.lines(scope), scope.limit),
             |&(_, (_, instructions, samples))| (instructions, samples),
             |&((ref file, line), (spot, instructions, samples))| {
-                let function =
-                    self.image(spot.module).frames_at(spot.offset).into_iter().next().and_then(|frame| frame.function);
-                let (share, line) = (totals.share(instructions, samples).into(), u64::from(line).into());
+                let function = self
+                    .image(spot.module)
+                    .frames_at(spot.offset)
+                    .into_iter()
+                    .next()
+                    .and_then(|frame| frame.function);
+                let (share, line) = (
+                    totals.share(instructions, samples).into(),
+                    u64::from(line).into(),
+                );
                 (
                     Some(spot),
                     [
@@ -173,25 +216,47 @@ impl Explorer {
 
     pub(super) fn symbols_table(&self, scope: Scope) -> Table {
         let profile = self.profile();
-        let ends = profile.edges.iter().flat_map(|edge| [edge.source(), edge.target()]);
-        let mut spots: Vec<_> =
-            ends.chain(profile.addresses.iter().map(|it| Spot { module: it.module, offset: it.address })).collect();
+        let ends = profile
+            .edges
+            .iter()
+            .flat_map(|edge| [edge.source(), edge.target()]);
+        let mut spots: Vec<_> = ends
+            .chain(profile.addresses.iter().map(|it| Spot {
+                module: it.module,
+                offset: it.address,
+            }))
+            .collect();
         spots.retain(|spot| scope.holds(spot.module) && self.image(spot.module).program.is_some());
         spots.sort_unstable();
         spots.dedup();
         Table::ranked(
-            [("Module", Text), ("Offset", Code), ("Address", Code), ("Symbol", Text), ("Frames", Text)],
+            [
+                ("Module", Text),
+                ("Offset", Code),
+                ("Address", Code),
+                ("Symbol", Text),
+                ("Frames", Text),
+            ],
             (spots, scope.limit),
             |_| (),
             |&spot| {
                 let image = self.image(spot.module);
-                let frames: Vec<_> = image.frames_at(spot.offset).iter().map(ToString::to_string).collect();
+                let frames: Vec<_> = image
+                    .frames_at(spot.offset)
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect();
                 let cells = [
                     self.module_name(spot.module).into(),
                     spot.offset.into(),
-                    image.address_of(spot.offset).map(|address| address.to_string()).into(),
+                    image
+                        .address_of(spot.offset)
+                        .map(|address| address.to_string())
+                        .into(),
                     self.symbol_and_offset(spot).into(),
-                    (!frames.is_empty()).then(|| frames.join(", inlined into ")).into(),
+                    (!frames.is_empty())
+                        .then(|| frames.join(", inlined into "))
+                        .into(),
                 ];
                 (Some(spot), cells)
             },
@@ -200,7 +265,13 @@ impl Explorer {
 
     pub(super) fn binaries_table(&self, scope: Scope) -> Table {
         Table::ranked(
-            [("Module", Text), ("File", Text), ("Matched by", Short), ("Source lines", Text), ("Stray ranges", Share)],
+            [
+                ("Module", Text),
+                ("File", Text),
+                ("Matched by", Short),
+                ("Source lines", Text),
+                ("Stray ranges", Share),
+            ],
             (self.modules(scope.module), scope.limit),
             |_| (),
             |&module| {
@@ -210,19 +281,32 @@ impl Explorer {
                     Evidence::Name => "name only",
                     Evidence::Forced => "force",
                 };
-                let lines = image.files().find(|file| file.has_dwarf).map(|file| match file.dwarf_fault() {
-                    Some(fault) => format!("unreadable: {fault}"),
-                    None => file.name.clone(),
+                let lines = image.files().find(|file| file.has_dwarf).map(|file| {
+                    match file.dwarf_fault() {
+                        Some(fault) => format!("unreadable: {fault}"),
+                        None => file.name.clone(),
+                    }
                 });
                 let program = image.program.as_ref();
-                let missing = if image.debug.is_some() { "none, only its debug information" } else { "none" };
-                let runs = self.profile().ranges_of(module).iter().map(|range| range.count).sum();
+                let missing = if image.debug.is_some() {
+                    "none, only its debug information"
+                } else {
+                    "none"
+                };
+                let runs = self
+                    .profile()
+                    .ranges_of(module)
+                    .iter()
+                    .map(|range| range.count)
+                    .sum();
                 let cells = [
                     self.profile().modules[module as usize].path.as_str().into(),
                     program.map_or(missing, |program| &program.name).into(),
                     program.map(|_| evidence).into(),
                     lines.into(),
-                    program.map(|_| share(self.flow(module).stray_ranges, runs)).into(),
+                    program
+                        .map(|_| share(self.flow(module).stray_ranges, runs))
+                        .into(),
                 ];
                 (None, cells)
             },

@@ -85,7 +85,9 @@ impl View {
             View::Odds | View::Blocks | View::Loops | View::Pages | View::Ranges => {
                 "None were seen. They need stacks of every taken branch."
             }
-            View::FunctionChanges => "There are none. They need ranges, or else sampled addresses, in both recordings.",
+            View::FunctionChanges => {
+                "There are none. They need ranges, or else sampled addresses, in both recordings."
+            }
             View::EdgeChanges => "There are none. They need branch stacks in both recordings.",
             _ => "None were seen.",
         }

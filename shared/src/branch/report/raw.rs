@@ -6,9 +6,20 @@ use crate::branch::{Explorer, Profile};
 
 impl Explorer {
     pub(super) fn modules_table(&self, scope: Scope) -> Table {
-        let Profile { modules, summary, edges, .. } = self.profile();
+        let Profile {
+            modules,
+            summary,
+            edges,
+            ..
+        } = self.profile();
         Table::ranked(
-            [("Branches", Count), ("Samples", Count), ("Share", Share), ("Path", Text), ("Build id", Text)],
+            [
+                ("Branches", Count),
+                ("Samples", Count),
+                ("Share", Share),
+                ("Path", Text),
+                ("Build id", Text),
+            ],
             (modules.iter().zip(0..), scope.limit),
             |_| (),
             |&(module, index)| {
@@ -18,12 +29,21 @@ impl Explorer {
                     if !edges.is_empty() {
                         share(module.branches, summary.branches)
                     } else {
-                        module.samples.map(|samples| share(samples, summary.samples_used())).into()
+                        module
+                            .samples
+                            .map(|samples| share(samples, summary.samples_used()))
+                            .into()
                     },
                     module.path.as_str().into(),
                     module.build_id.as_ref().map(ToString::to_string).into(),
                 ];
-                (Some(Spot { module: index, offset: Default::default() }), cells)
+                (
+                    Some(Spot {
+                        module: index,
+                        offset: Default::default(),
+                    }),
+                    cells,
+                )
             },
         )
     }
@@ -31,22 +51,42 @@ impl Explorer {
     pub(super) fn processes_table(&self, scope: Scope) -> Table {
         let summary = &self.profile().summary;
         Table::ranked(
-            [("Samples", Count), ("Share", Share), ("Pid", Id), ("Name", Text)],
+            [
+                ("Samples", Count),
+                ("Share", Share),
+                ("Pid", Id),
+                ("Name", Text),
+            ],
             (&summary.processes, scope.limit),
             |process| process.samples,
             |process| {
                 let (pid, name) = (u64::from(process.pid), process.name.clone());
-                (None, [process.samples.into(), share(process.samples, summary.samples), pid.into(), name.into()])
+                (
+                    None,
+                    [
+                        process.samples.into(),
+                        share(process.samples, summary.samples),
+                        pid.into(),
+                        name.into(),
+                    ],
+                )
             },
         )
     }
 
     pub(super) fn dropped_table(&self, scope: Scope) -> Table {
         Table::ranked(
-            [("Count", Count), ("What", Short), ("Why", Text), ("Reason", Key)],
+            [
+                ("Count", Count),
+                ("What", Short),
+                ("Why", Text),
+                ("Reason", Key),
+            ],
             (self.profile().summary.dropped.reasons(), scope.limit),
             |_| (),
-            |&(count, what, why, field)| (None, [count.into(), what.into(), why.into(), field.into()]),
+            |&(count, what, why, field)| {
+                (None, [count.into(), what.into(), why.into(), field.into()])
+            },
         )
     }
 
@@ -66,7 +106,10 @@ impl Explorer {
                 ("To in", Text),
             ],
             (
-                profile.edges.iter().filter(|edge| scope.holds(edge.from_module) || scope.holds(edge.to_module)),
+                profile
+                    .edges
+                    .iter()
+                    .filter(|edge| scope.holds(edge.from_module) || scope.holds(edge.to_module)),
                 scope.limit,
             ),
             |edge| edge.weight.count,
@@ -102,12 +145,21 @@ impl Explorer {
                 ("Module", Key),
                 ("In", Text),
             ],
-            (ranges.iter().filter(|range| scope.holds(range.module)), scope.limit),
+            (
+                ranges.iter().filter(|range| scope.holds(range.module)),
+                scope.limit,
+            ),
             |range| range.count,
             |range| {
-                let spot = Spot { module: range.module, offset: range.begin };
-                let cycles = range.cycles.map_or(Cell::Unknown, |cycles| share(cycles, range.timed));
-                let (count, begin, end) = (range.count.into(), range.begin.into(), range.end.into());
+                let spot = Spot {
+                    module: range.module,
+                    offset: range.begin,
+                };
+                let cycles = range
+                    .cycles
+                    .map_or(Cell::Unknown, |cycles| share(cycles, range.timed));
+                let (count, begin, end) =
+                    (range.count.into(), range.begin.into(), range.end.into());
                 (
                     Some(spot),
                     [
@@ -127,11 +179,26 @@ impl Explorer {
     pub(super) fn addresses_table(&self, scope: Scope) -> Table {
         let profile = self.profile();
         Table::ranked(
-            [("Samples", Count), ("Share", Share), ("Address", Code), ("Module", Key), ("In", Text)],
-            (profile.addresses.iter().filter(|address| scope.holds(address.module)), scope.limit),
+            [
+                ("Samples", Count),
+                ("Share", Share),
+                ("Address", Code),
+                ("Module", Key),
+                ("In", Text),
+            ],
+            (
+                profile
+                    .addresses
+                    .iter()
+                    .filter(|address| scope.holds(address.module)),
+                scope.limit,
+            ),
             |address| address.count,
             |address| {
-                let spot = Spot { module: address.module, offset: address.address };
+                let spot = Spot {
+                    module: address.module,
+                    offset: address.address,
+                };
                 let share = share(address.count, profile.summary.samples_used());
                 (
                     Some(spot),

@@ -79,7 +79,11 @@ impl From<u64> for Cell {
 
 impl From<f64> for Cell {
     fn from(number: f64) -> Self {
-        if number.is_finite() { Cell::Number(number) } else { Cell::Unknown }
+        if number.is_finite() {
+            Cell::Number(number)
+        } else {
+            Cell::Unknown
+        }
     }
 }
 
@@ -140,24 +144,45 @@ impl Table {
         row: impl Fn(&T) -> (Option<Spot>, [Cell; N]),
     ) -> Table {
         let items: Vec<T> = items.into_iter().collect();
-        let mut order: Vec<_> = items.iter().map(|item| std::cmp::Reverse(rank(item))).zip(0..items.len()).collect();
+        let mut order: Vec<_> = items
+            .iter()
+            .map(|item| std::cmp::Reverse(rank(item)))
+            .zip(0..items.len())
+            .collect();
         if limit < order.len() {
             order.select_nth_unstable(limit);
             order.truncate(limit);
         }
         order.sort_unstable();
-        let rows = order.iter().map(|&(_, at)| row(&items[at])).map(|(spot, cells)| Row { cells: cells.into(), spot });
-        let columns = columns.map(|(title, style)| (title.to_owned(), style)).into();
-        Table { columns, rows: rows.collect(), total: items.len() }
+        let rows = order
+            .iter()
+            .map(|&(_, at)| row(&items[at]))
+            .map(|(spot, cells)| Row {
+                cells: cells.into(),
+                spot,
+            });
+        let columns = columns
+            .map(|(title, style)| (title.to_owned(), style))
+            .into();
+        Table {
+            columns,
+            rows: rows.collect(),
+            total: items.len(),
+        }
     }
 
     /// Without the columns that tell people nothing.
     pub fn trimmed(mut self) -> Table {
         for column in (0..self.columns.len()).rev() {
-            let is_blank = |row: &Row| matches!(row.cells[column], Cell::Unknown | Cell::Flag(false));
-            if self.columns[column].1 == Style::Key || (!self.rows.is_empty() && self.rows.iter().all(is_blank)) {
+            let is_blank =
+                |row: &Row| matches!(row.cells[column], Cell::Unknown | Cell::Flag(false));
+            if self.columns[column].1 == Style::Key
+                || (!self.rows.is_empty() && self.rows.iter().all(is_blank))
+            {
                 self.columns.remove(column);
-                self.rows.iter_mut().for_each(|row| drop(row.cells.remove(column)));
+                self.rows
+                    .iter_mut()
+                    .for_each(|row| drop(row.cells.remove(column)));
             }
         }
         self
@@ -165,22 +190,41 @@ impl Table {
 
     /// The table as a CSV file, with its numbers unrounded.
     pub fn to_csv(&self) -> String {
-        let titles = self.columns.iter().map(|(title, _)| title.clone()).collect::<Vec<_>>();
-        let saved = |cell: &Cell| cell.number().map_or_else(|| cell.written(Style::Text), |number| number.to_string());
-        let rows = self.rows.iter().map(|row| row.cells.iter().map(saved).collect());
+        let titles = self
+            .columns
+            .iter()
+            .map(|(title, _)| title.clone())
+            .collect::<Vec<_>>();
+        let saved = |cell: &Cell| {
+            cell.number()
+                .map_or_else(|| cell.written(Style::Text), |number| number.to_string())
+        };
+        let rows = self
+            .rows
+            .iter()
+            .map(|row| row.cells.iter().map(saved).collect());
         String::from_utf8_lossy(&text::csv([titles].into_iter().chain(rows))).into_owned()
     }
 
     /// An object for each row, whose keys are the titles in lower case with underscores.
     pub fn to_json(&self) -> Vec<Map<String, Value>> {
-        let keys: Vec<_> = self.columns.iter().map(|(title, _)| title.to_lowercase().replace(' ', "_")).collect();
+        let keys: Vec<_> = self
+            .columns
+            .iter()
+            .map(|(title, _)| title.to_lowercase().replace(' ', "_"))
+            .collect();
         let value = |(cell, (_, style)): (&Cell, &(String, Style))| match cell {
             Cell::Text(words) if *style == Style::Short => words.replace(' ', "_").into(),
             _ => serde_json::to_value(cell).unwrap_or_default(),
         };
         self.rows
             .iter()
-            .map(|row| keys.iter().cloned().zip(row.cells.iter().zip(&self.columns).map(value)).collect())
+            .map(|row| {
+                keys.iter()
+                    .cloned()
+                    .zip(row.cells.iter().zip(&self.columns).map(value))
+                    .collect()
+            })
             .collect()
     }
 }

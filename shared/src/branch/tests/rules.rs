@@ -18,17 +18,27 @@ type End = (u64, u64);
 type Counts = [BTreeMap<(End, End), (u64, u64)>; 2];
 
 fn by_the_rules(stacks: &[Vec<Branch>]) -> Counts {
-    let end = |address: u64| address.checked_sub(BASE).filter(|&at| at < 2 * SIZE).map(|at| (at / SIZE, at % SIZE));
+    let end = |address: u64| {
+        address
+            .checked_sub(BASE)
+            .filter(|&at| at < 2 * SIZE)
+            .map(|at| (at / SIZE, at % SIZE))
+    };
     let mut counts = Counts::default();
     for stack in stacks {
         let stack = match &stack[..] {
-            [.., a, b] if (a.from, a.to) == (b.from, b.to) && a.from < a.to => &stack[..stack.len() - 1],
+            [.., a, b] if (a.from, a.to) == (b.from, b.to) && a.from < a.to => {
+                &stack[..stack.len() - 1]
+            }
             whole => whole,
         };
         let mut begin = None;
         for entry in stack {
-            let [from, to] = [entry.from, entry.to].map(|at| end(at.0).filter(|_| !entry.flags.is_wrong_path()));
-            let range = begin.zip(from).filter(|&(begin, end): &(End, End)| begin.0 == end.0 && begin <= end);
+            let [from, to] =
+                [entry.from, entry.to].map(|at| end(at.0).filter(|_| !entry.flags.is_wrong_path()));
+            let range = begin
+                .zip(from)
+                .filter(|&(begin, end): &(End, End)| begin.0 == end.0 && begin <= end);
             for (counts, key) in counts.iter_mut().zip([from.zip(to), range]) {
                 if let Some((count, cycles)) = key.map(|key| counts.entry(key).or_default()) {
                     (*count, *cycles) = (*count + 1, *cycles + u64::from(entry.flags.cycles()));
@@ -49,22 +59,41 @@ fn read(stacks: &[Vec<Branch>]) -> Profile {
 }
 
 fn counts_of(profile: &Profile) -> Counts {
-    let end = |module: u32, offset: u64| (u64::from(profile.modules[module as usize].path == "/b"), offset);
+    let end = |module: u32, offset: u64| {
+        (
+            u64::from(profile.modules[module as usize].path == "/b"),
+            offset,
+        )
+    };
     let edges = profile.edges.iter().map(|it| {
-        ((end(it.from_module, it.from.0), end(it.to_module, it.to.0)), (it.weight.count, it.weight.cycles.unwrap_or(0)))
+        (
+            (end(it.from_module, it.from.0), end(it.to_module, it.to.0)),
+            (it.weight.count, it.weight.cycles.unwrap_or(0)),
+        )
     });
-    let ranges = profile
-        .ranges
-        .iter()
-        .map(|it| ((end(it.module, it.begin.0), end(it.module, it.end.0)), (it.count, it.cycles.unwrap_or(0))));
+    let ranges = profile.ranges.iter().map(|it| {
+        (
+            (end(it.module, it.begin.0), end(it.module, it.end.0)),
+            (it.count, it.cycles.unwrap_or(0)),
+        )
+    });
     [edges.collect(), ranges.collect()]
 }
 
 fn entry() -> impl Strategy<Value = Branch> {
-    (0..2 * SIZE + 2, 0..2 * SIZE + 2, 0..3u16, 0..12usize).prop_map(|(from, to, cycles, oddity)| {
-        let entry = Branch::new(BASE + from, BASE + to).with_cycles(cycles);
-        [entry.on_wrong_path(), Branch::new(0, 0), entry.with_prediction(true)].get(oddity).copied().unwrap_or(entry)
-    })
+    (0..2 * SIZE + 2, 0..2 * SIZE + 2, 0..3u16, 0..12usize).prop_map(
+        |(from, to, cycles, oddity)| {
+            let entry = Branch::new(BASE + from, BASE + to).with_cycles(cycles);
+            [
+                entry.on_wrong_path(),
+                Branch::new(0, 0),
+                entry.with_prediction(true),
+            ]
+            .get(oddity)
+            .copied()
+            .unwrap_or(entry)
+        },
+    )
 }
 
 proptest! {
@@ -85,7 +114,14 @@ proptest! {
 
 #[test]
 fn samples_without_a_time_have_only_an_order() {
-    let times = [FirstSeen::new(Some(u64::MAX), 9), FirstSeen::new(None, 1), FirstSeen::new(None, 2)];
+    let times = [
+        FirstSeen::new(Some(u64::MAX), 9),
+        FirstSeen::new(None, 1),
+        FirstSeen::new(None, 2),
+    ];
     assert!(times.is_sorted_by(|a, b| a < b));
-    assert_eq!(serde_json::to_string(&[FirstSeen::new(Some(5), 9), times[1]]).unwrap(), "[5,null]");
+    assert_eq!(
+        serde_json::to_string(&[FirstSeen::new(Some(5), 9), times[1]]).unwrap(),
+        "[5,null]"
+    );
 }

@@ -9,11 +9,17 @@ pub fn cpu_ids(cpuinfo: &str) -> Vec<String> {
     let mut ids = Vec::new();
     let mut fields = HashMap::new();
     let mut end_of_cpu = |fields: &mut Fields| {
-        let id = [x86, arm, power, riscv, s390].iter().find_map(|read| read(fields));
+        let id = [x86, arm, power, riscv, s390]
+            .iter()
+            .find_map(|read| read(fields));
         ids.extend(id.filter(|id| !ids.contains(id)));
         fields.clear();
     };
-    for (name, value) in cpuinfo.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split_once(':')) {
+    for (name, value) in cpuinfo
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+    {
         let name = name.trim().to_ascii_lowercase().replace('_', " ");
         if fields.contains_key(&name) {
             end_of_cpu(&mut fields);
@@ -32,14 +38,24 @@ fn numeric(fields: &Fields, name: &str) -> Option<u64> {
 
 fn x86(fields: &Fields) -> Option<String> {
     let (family, model) = (numeric(fields, "cpu family")?, numeric(fields, "model")?);
-    let stepping = numeric(fields, "stepping").map(|stepping| format!("-{stepping:X}")).unwrap_or_default();
-    Some(format!("{}-{family}-{model:X}{stepping}", fields.get("vendor id")?))
+    let stepping = numeric(fields, "stepping")
+        .map(|stepping| format!("-{stepping:X}"))
+        .unwrap_or_default();
+    Some(format!(
+        "{}-{family}-{model:X}{stepping}",
+        fields.get("vendor id")?
+    ))
 }
 
 fn arm(fields: &Fields) -> Option<String> {
     let [implementer, variant, part, revision] =
-        ["cpu implementer", "cpu variant", "cpu part", "cpu revision"].map(|name| numeric(fields, name));
-    let midr = implementer? << 24 | variant.unwrap_or(0) << 20 | 0xf << 16 | part? << 4 | revision.unwrap_or(0);
+        ["cpu implementer", "cpu variant", "cpu part", "cpu revision"]
+            .map(|name| numeric(fields, name));
+    let midr = implementer? << 24
+        | variant.unwrap_or(0) << 20
+        | 0xf << 16
+        | part? << 4
+        | revision.unwrap_or(0);
     Some(format!("{midr:#018x}"))
 }
 
@@ -50,13 +66,17 @@ fn power(fields: &Fields) -> Option<String> {
 }
 
 fn riscv(fields: &Fields) -> Option<String> {
-    let [vendor, design, version] = ["mvendorid", "marchid", "mimpid"].map(|name| numeric(fields, name));
+    let [vendor, design, version] =
+        ["mvendorid", "marchid", "mimpid"].map(|name| numeric(fields, name));
     Some(format!("{:#x}-{:#x}-{:#x}", vendor?, design?, version?))
 }
 
 /// From `processor 0: version = FF,  identification = 0133E8,  machine = 8561`.
 fn s390(fields: &Fields) -> Option<String> {
-    Some(format!("IBM,{}", fields.get("processor 0")?.split_once("machine = ")?.1))
+    Some(format!(
+        "IBM,{}",
+        fields.get("processor 0")?.split_once("machine = ")?.1
+    ))
 }
 
 #[cfg(test)]
@@ -68,14 +88,23 @@ mod tests {
         let x86 = "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 143\nmodel name\t: X\nstepping\t: 8\n\n";
         for (text, id) in [
             (x86.repeat(3).as_str(), "GenuineIntel-6-8F-8"),
-            (&x86.replace('\n', "\r\n\r\n").to_uppercase(), "GENUINEINTEL-6-8F-8"),
-            ("Vendor ID:  AuthenticAMD\n  CPU family:  25\n  Model:  17\n  Stepping:  1", "AuthenticAMD-25-11-1"),
+            (
+                &x86.replace('\n', "\r\n\r\n").to_uppercase(),
+                "GENUINEINTEL-6-8F-8",
+            ),
+            (
+                "Vendor ID:  AuthenticAMD\n  CPU family:  25\n  Model:  17\n  Stepping:  1",
+                "AuthenticAMD-25-11-1",
+            ),
             ("cpu : POWER9\nrevision : 2.2 (pvr 004e 1202)", "0x004e1202"),
             (
                 "mvendorid : 0x489\nmarchid : 0x8000000000000007\nmimpid : 0x4210427",
                 "0x489-0x8000000000000007-0x4210427",
             ),
-            ("processor 0: version = FF,  identification = 0133E8,  machine = 8561", "IBM,8561"),
+            (
+                "processor 0: version = FF,  identification = 0133E8,  machine = 8561",
+                "IBM,8561",
+            ),
         ] {
             assert_eq!(cpu_ids(text), [id]);
         }
@@ -84,7 +113,9 @@ mod tests {
     #[test]
     fn big_and_little_cores_are_both_found() {
         let core = |part| {
-            format!("processor : 0\nCPU implementer : 0x41\nCPU variant : 0x4\nCPU part : {part}\nCPU revision : 1\n")
+            format!(
+                "processor : 0\nCPU implementer : 0x41\nCPU variant : 0x4\nCPU part : {part}\nCPU revision : 1\n"
+            )
         };
         let text = [core("0xd05"), core("0xd05"), core("0xd0b")].concat();
         assert_eq!(cpu_ids(&text), ["0x00000000414fd051", "0x00000000414fd0b1"]);

@@ -44,17 +44,27 @@ const QUALIFIERS: [(&str, &str); 13] = [
 
 impl<D> Definition<D> {
     fn new(object: &Object, name: &str, code: String, details: D) -> Self {
-        let [mut summary, mut description] = ["BriefDescription", "PublicDescription"].map(|field| object.text(field));
-        if summary.is_empty() || summary.trim_end_matches('.') == description.trim_end_matches('.') {
+        let [mut summary, mut description] =
+            ["BriefDescription", "PublicDescription"].map(|field| object.text(field));
+        if summary.is_empty() || summary.trim_end_matches('.') == description.trim_end_matches('.')
+        {
             summary = std::mem::take(&mut description);
         }
-        Definition { name: name.into(), code, summary, description, details }
+        Definition {
+            name: name.into(),
+            code,
+            summary,
+            description,
+            details,
+        }
     }
 }
 
 impl Definition<EventDetails> {
     pub fn event(object: &Object, topic: &str) -> Result<Option<Self>, ImportError> {
-        let Some(name) = object.get("EventName") else { return Ok(None) };
+        let Some(name) = object.get("EventName") else {
+            return Ok(None);
+        };
         let details = EventDetails {
             pmu: pmu_name(object),
             topic: topic.into(),
@@ -62,7 +72,11 @@ impl Definition<EventDetails> {
             period: object.number("SampleAfterValue")?,
             pebs: object.number("PEBS")?.filter(|&level| level != 0),
             data_address: object.flag("Data_LA")?,
-            errata: object.get("Errata").filter(|errata| !["null", "0"].contains(errata)).unwrap_or_default().into(),
+            errata: object
+                .get("Errata")
+                .filter(|errata| !["null", "0"].contains(errata))
+                .unwrap_or_default()
+                .into(),
             deprecated: object.flag("Deprecated")?,
             experimental: object.flag("Experimental")?,
             per_package: object.flag("PerPkg")?,
@@ -72,16 +86,20 @@ impl Definition<EventDetails> {
             latency_mean: object.fraction("RetirementLatencyMean")?,
             latency_max: object.fraction("RetirementLatencyMax")?,
         };
-        let code = fixed_counter_encoding(name).map_or_else(|| encoding(object), |code| Ok(code.into()))?;
+        let code = fixed_counter_encoding(name)
+            .map_or_else(|| encoding(object), |code| Ok(code.into()))?;
         Ok(Some(Definition::new(object, name, code, details)))
     }
 }
 
 impl Definition<MetricDetails> {
     pub fn metric(object: &Object) -> Result<Option<Self>, ImportError> {
-        let Some(name) = object.get("MetricName") else { return Ok(None) };
-        let formula =
-            object.get("MetricExpr").ok_or_else(|| object.error(format!("metric {name} has no MetricExpr")))?;
+        let Some(name) = object.get("MetricName") else {
+            return Ok(None);
+        };
+        let formula = object
+            .get("MetricExpr")
+            .ok_or_else(|| object.error(format!("metric {name} has no MetricExpr")))?;
         let details = MetricDetails {
             pmu: pmu_name(object),
             groups: object.text("MetricGroup"),
@@ -112,7 +130,12 @@ pub fn pmu_name(object: &Object) -> String {
         "pai-crypto" => "pai_crypto",
         "pai-ext" => "pai_ext",
         "software" | "tool" => &unit,
-        _ if ["cpu_", "hisi_", "imx", "ali_", "arm_"].iter().any(|start| unit.starts_with(start)) => &unit,
+        _ if ["cpu_", "hisi_", "imx", "ali_", "arm_"]
+            .iter()
+            .any(|start| unit.starts_with(start)) =>
+        {
+            &unit
+        }
         _ => return format!("uncore_{unit}"),
     };
     known.into()
@@ -130,7 +153,10 @@ fn fixed_counter_encoding(name: &str) -> Option<&'static str> {
 }
 
 fn encoding(object: &Object) -> Result<String, ImportError> {
-    let (field, term) = SELECTORS.into_iter().find(|(field, _)| object.get(field).is_some()).unwrap_or(SELECTORS[4]);
+    let (field, term) = SELECTORS
+        .into_iter()
+        .find(|(field, _)| object.get(field).is_some())
+        .unwrap_or(SELECTORS[4]);
     let selector = object.number(field)?.unwrap_or(0) | object.number("ExtSel")?.unwrap_or(0) << 8;
     let mut code = format!("{term}={selector:#x}");
     let register = match object.number("MSRIndex")? {
@@ -139,10 +165,15 @@ fn encoding(object: &Object) -> Result<String, ImportError> {
         Some(0x3f7) => Some("frontend"),
         Some(0x1a6 | 0x1a7 | 0x3e0..=0x3e3) => Some("offcore_rsp"),
         Some(other) => {
-            return Err(object.error(format!("MSRIndex {other:#x} is a register that pmuscope does not know")));
+            return Err(object.error(format!(
+                "MSRIndex {other:#x} is a register that pmuscope does not know"
+            )));
         }
     };
-    for (field, term) in QUALIFIERS.into_iter().chain(register.map(|term| ("MSRValue", term))) {
+    for (field, term) in QUALIFIERS
+        .into_iter()
+        .chain(register.map(|term| ("MSRValue", term)))
+    {
         if let Some(value) = object.number(field)?.filter(|&value| value != 0) {
             write!(code, ",{term}={value:#x}").expect("writing to memory cannot fail");
         }

@@ -19,13 +19,19 @@ impl<'a> Files<'a> {
     /// A file's text. Some of the kernel's files are symbolic links, which a copy of the tree may hold as files whose text
     /// is the target's path.
     pub fn text(self, path: &str) -> Result<&'a str, ImportError> {
-        let error = |line, problem: String| ImportError::InFile { file: path.into(), line, problem };
+        let error = |line, problem: String| ImportError::InFile {
+            file: path.into(),
+            line,
+            problem,
+        };
         let mut current = path.to_owned();
         for _ in 0..MOST_LINKS {
-            let bytes =
-                self.0.get(&current).ok_or_else(|| error(1, format!("it links to {current}, which is missing")))?;
-            let text =
-                str::from_utf8(bytes).map_err(|at| error(line_at(bytes, at.valid_up_to()), "not UTF-8".into()))?;
+            let bytes = self
+                .0
+                .get(&current)
+                .ok_or_else(|| error(1, format!("it links to {current}, which is missing")))?;
+            let text = str::from_utf8(bytes)
+                .map_err(|at| error(line_at(bytes, at.valid_up_to()), "not UTF-8".into()))?;
             let text = text.trim_start_matches('\u{feff}');
             if !text.trim_end().ends_with(".json") {
                 return Ok(text);
@@ -54,17 +60,30 @@ impl<'a> Files<'a> {
             let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
             line += line_at(&text.as_bytes()[counted..], start - counted) - 1;
             counted = start;
-            let fields: BTreeMap<String, Value> =
-                serde_json::from_str(raw.get()).map_err(|error| json_error(path, line - 1, &error))?;
+            let fields: BTreeMap<String, Value> = serde_json::from_str(raw.get())
+                .map_err(|error| json_error(path, line - 1, &error))?;
             let text_of = |value| match value {
-                Value::String(text) => text.replace(|c: char| c.is_control() && c != '\n', " ").trim().to_owned(),
+                Value::String(text) => text
+                    .replace(|c: char| c.is_control() && c != '\n', " ")
+                    .trim()
+                    .to_owned(),
                 Value::Null => String::new(),
                 other => other.to_string(),
             };
-            let fields = fields.into_iter().map(|(name, value)| (name, text_of(value))).collect();
-            Ok(Object { file: path.into(), line, fields })
+            let fields = fields
+                .into_iter()
+                .map(|(name, value)| (name, text_of(value)))
+                .collect();
+            Ok(Object {
+                file: path.into(),
+                line,
+                fields,
+            })
         };
-        self.parse::<Vec<&RawValue>>(path)?.into_iter().map(object).collect()
+        self.parse::<Vec<&RawValue>>(path)?
+            .into_iter()
+            .map(object)
+            .collect()
     }
 }
 
@@ -74,8 +93,15 @@ fn line_at(bytes: &[u8], offset: usize) -> usize {
 
 fn json_error(path: &str, lines_before: usize, error: &serde_json::Error) -> ImportError {
     let message = error.to_string();
-    let problem = message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem).into();
-    ImportError::InFile { file: path.into(), line: lines_before + error.line(), problem }
+    let problem = message
+        .rsplit_once(" at line ")
+        .map_or(message.as_str(), |(problem, _)| problem)
+        .into();
+    ImportError::InFile {
+        file: path.into(),
+        line: lines_before + error.line(),
+        problem,
+    }
 }
 
 /// One event, metric or count of counters.
@@ -89,7 +115,10 @@ pub struct Object {
 impl Object {
     /// A field, unless it is missing or empty.
     pub fn get(&self, field: &str) -> Option<&str> {
-        self.fields.get(field).map(String::as_str).filter(|text| !text.is_empty())
+        self.fields
+            .get(field)
+            .map(String::as_str)
+            .filter(|text| !text.is_empty())
     }
 
     /// A field, or the empty string.
@@ -107,11 +136,20 @@ impl Object {
     }
 
     pub fn fraction(&self, field: &str) -> Result<Option<f64>, ImportError> {
-        self.parsed(field, |text| text.parse().ok().filter(|value: &f64| value.is_finite()))
+        self.parsed(field, |text| {
+            text.parse().ok().filter(|value: &f64| value.is_finite())
+        })
     }
 
-    fn parsed<T>(&self, field: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, ImportError> {
-        let parse = |text| parse(text).ok_or_else(|| self.error(format!("{field} is `{text}`, which is not a number")));
+    fn parsed<T>(
+        &self,
+        field: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, ImportError> {
+        let parse = |text| {
+            parse(text)
+                .ok_or_else(|| self.error(format!("{field} is `{text}`, which is not a number")))
+        };
         self.get(field).map(parse).transpose()
     }
 
@@ -125,6 +163,10 @@ impl Object {
     }
 
     pub fn error(&self, problem: String) -> ImportError {
-        ImportError::InFile { file: self.file.clone(), line: self.line, problem }
+        ImportError::InFile {
+            file: self.file.clone(),
+            line: self.line,
+            problem,
+        }
     }
 }

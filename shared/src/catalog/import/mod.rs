@@ -33,7 +33,11 @@ pub fn import(import: &Import) -> Result<Vec<u8>, ImportError> {
     let mut standards = BTreeMap::new();
     for (index, (folder, paths)) in folders.iter().enumerate() {
         let index = u16::try_from(index).map_err(|_| ImportError::TooManyModels(folders.len()))?;
-        let mut model = Model { id: (*folder).into(), index, ..Model::default() };
+        let mut model = Model {
+            id: (*folder).into(),
+            index,
+            ..Model::default()
+        };
         let architecture = split(folder).0;
         if !standards.contains_key(architecture) {
             standards.insert(architecture, standard_definitions(files, architecture)?);
@@ -44,13 +48,21 @@ pub fn import(import: &Import) -> Result<Vec<u8>, ImportError> {
         }
         found.models.push(model);
     }
-    let Found { mut models, events, metrics, groups } = found;
+    let Found {
+        mut models,
+        events,
+        metrics,
+        groups,
+    } = found;
     events.each_model(|index| models[index].events += 1);
     metrics.each_model(|index| models[index].metrics += 1);
     if models.iter().all(|model| model.events + model.metrics == 0) {
         return Err(ImportError::Empty);
     }
-    let header = Header { kernel_version: import.kernel_version.map(String::from), models };
+    let header = Header {
+        kernel_version: import.kernel_version.map(String::from),
+        models,
+    };
     Ok(tables::write(header, groups, events, metrics).finish(import.codec))
 }
 
@@ -63,28 +75,51 @@ struct Found {
 }
 
 impl Found {
-    fn read(&mut self, files: Files, path: &str, standard: &Standard, model: &mut Model) -> Result<(), ImportError> {
-        let stem = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".json");
+    fn read(
+        &mut self,
+        files: Files,
+        path: &str,
+        standard: &Standard,
+        model: &mut Model,
+    ) -> Result<(), ImportError> {
+        let stem = path
+            .rsplit('/')
+            .next()
+            .unwrap_or(path)
+            .trim_end_matches(".json");
         if stem.ends_with("metricgroups") {
-            self.groups.extend(files.parse::<BTreeMap<String, String>>(path)?);
+            self.groups
+                .extend(files.parse::<BTreeMap<String, String>>(path)?);
             return Ok(());
         }
         let topic = stem.replace(['-', '_'], " ");
         for mut object in files.objects(path)? {
             if let Some(name) = object.get("ArchStdEvent") {
-                let problem = || object.error(format!("the architecture has no standard event or metric `{name}`"));
-                let base = standard.get(&name.to_ascii_lowercase()).ok_or_else(problem)?;
+                let problem = || {
+                    object.error(format!(
+                        "the architecture has no standard event or metric `{name}`"
+                    ))
+                };
+                let base = standard
+                    .get(&name.to_ascii_lowercase())
+                    .ok_or_else(problem)?;
                 object.inherit(base);
             }
             if let Some(event) = Definition::event(&object, &topic)? {
-                self.events.add(model.index, event.details.pmu.clone(), event);
+                self.events
+                    .add(model.index, event.details.pmu.clone(), event);
             }
             if let Some(metric) = Definition::metric(&object)? {
-                self.metrics.add(model.index, metric.details.pmu.clone(), metric);
+                self.metrics
+                    .add(model.index, metric.details.pmu.clone(), metric);
             }
             if let Some(generic) = object.number("CountersNumGeneric")? {
                 let fixed = object.number("CountersNumFixed")?.unwrap_or(0);
-                model.counters.push(Counters { pmu: pmu_name(&object), fixed: fixed as u32, generic: generic as u32 });
+                model.counters.push(Counters {
+                    pmu: pmu_name(&object),
+                    fixed: fixed as u32,
+                    generic: generic as u32,
+                });
             }
         }
         Ok(())
@@ -99,8 +134,15 @@ fn split(path: &str) -> (&str, &str) {
 /// The JSON files of each wanted model.
 fn model_folders<'a>(import: &Import<'a>) -> Result<BTreeMap<&'a str, Vec<&'a str>>, ImportError> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
-    for path in import.files.keys().filter(|path| path.ends_with(".json") && split(path).0 != "test") {
-        if let Some((folder, _)) = path.rsplit_once('/').filter(|(folder, _)| folder.contains('/')) {
+    for path in import
+        .files
+        .keys()
+        .filter(|path| path.ends_with(".json") && split(path).0 != "test")
+    {
+        if let Some((folder, _)) = path
+            .rsplit_once('/')
+            .filter(|(folder, _)| folder.contains('/'))
+        {
             folders.entry(folder).or_default().push(path.as_str());
         }
     }
@@ -109,15 +151,25 @@ fn model_folders<'a>(import: &Import<'a>) -> Result<BTreeMap<&'a str, Vec<&'a st
     if known.is_empty() {
         return Err(ImportError::Empty);
     }
-    if let Some(wanted) = import.architectures.iter().find(|wanted| !known.iter().any(|known| is(wanted, known))) {
+    if let Some(wanted) = import
+        .architectures
+        .iter()
+        .find(|wanted| !known.iter().any(|known| is(wanted, known)))
+    {
         let known = known.into_iter().map(String::from).collect();
-        return Err(ImportError::NoSuchArchitecture { wanted: wanted.clone(), known });
+        return Err(ImportError::NoSuchArchitecture {
+            wanted: wanted.clone(),
+            known,
+        });
     }
     folders.retain(|folder, _| {
         let architecture = split(folder).0;
         import.architectures.is_empty()
             || architecture == "common"
-            || import.architectures.iter().any(|wanted| is(wanted, architecture))
+            || import
+                .architectures
+                .iter()
+                .any(|wanted| is(wanted, architecture))
     });
     Ok(folders)
 }
@@ -128,7 +180,10 @@ type Standard = BTreeMap<String, Object>;
 fn standard_definitions(files: Files, architecture: &str) -> Result<Standard, ImportError> {
     let mut standard = Standard::new();
     for path in files.0.keys().filter(|path| path.ends_with(".json")) {
-        if path.rsplit_once('/').is_some_and(|(folder, _)| folder == architecture) {
+        if path
+            .rsplit_once('/')
+            .is_some_and(|(folder, _)| folder == architecture)
+        {
             for object in files.objects(path)? {
                 if let Some(name) = object.get("EventName").or(object.get("MetricName")) {
                     standard.insert(name.to_ascii_lowercase(), object.clone());
@@ -148,16 +203,28 @@ fn id_patterns(files: Files, folder: &str) -> Result<Vec<(usize, String)>, Impor
     }
     let mut patterns = Vec::new();
     for (at, line) in files.text(&path)?.lines().enumerate() {
-        let error = |problem: String| ImportError::InFile { file: path.clone(), line: at + 1, problem };
-        let cells: Vec<&str> = line.split(',').map(|cell| cell.trim().trim_matches('"')).collect();
+        let error = |problem: String| ImportError::InFile {
+            file: path.clone(),
+            line: at + 1,
+            problem,
+        };
+        let cells: Vec<&str> = line
+            .split(',')
+            .map(|cell| cell.trim().trim_matches('"'))
+            .collect();
         match cells[..] {
             _ if cells[0].starts_with('#') || cells.iter().all(|cell| cell.is_empty()) => {}
             [pattern, _, name, ..] if name == model => {
-                regex_lite::Regex::new(pattern).map_err(|problem| error(format!("`{pattern}`: {problem}")))?;
+                regex_lite::Regex::new(pattern)
+                    .map_err(|problem| error(format!("`{pattern}`: {problem}")))?;
                 patterns.push((at, pattern.into()));
             }
             [_, _, _, ..] => {}
-            _ => return Err(error("expected a CPU id pattern, a version and a folder, separated by commas".into())),
+            _ => {
+                return Err(error(
+                    "expected a CPU id pattern, a version and a folder, separated by commas".into(),
+                ));
+            }
         }
     }
     Ok(patterns)

@@ -16,12 +16,17 @@ pub struct Definitions<D>(BTreeMap<(String, u16, String), Definition<D>>);
 impl<D> Definitions<D> {
     /// A name that one model defines twice for a PMU keeps its first definition.
     pub fn add(&mut self, model: u16, pmu: String, definition: Definition<D>) {
-        self.0.entry((definition.name.to_ascii_lowercase(), model, pmu)).or_insert(definition);
+        self.0
+            .entry((definition.name.to_ascii_lowercase(), model, pmu))
+            .or_insert(definition);
     }
 
     /// Calls `visit` with the model of each definition.
     pub fn each_model(&self, visit: impl FnMut(usize)) {
-        self.0.keys().map(|(_, model, _)| usize::from(*model)).for_each(visit);
+        self.0
+            .keys()
+            .map(|(_, model, _)| usize::from(*model))
+            .for_each(visit);
     }
 }
 
@@ -32,7 +37,10 @@ pub fn write(
     metrics: Definitions<MetricDetails>,
 ) -> Writer {
     let mut shared = Shared::default();
-    let (events, metrics) = (ItemTables::new(events, &mut shared), ItemTables::new(metrics, &mut shared));
+    let (events, metrics) = (
+        ItemTables::new(events, &mut shared),
+        ItemTables::new(metrics, &mut shared),
+    );
     let mut writer = Writer::default();
     writer.table(&[header]);
     writer.table(&[groups]);
@@ -90,20 +98,42 @@ impl<D: Default + JsonRecord + PartialEq> ItemTables<D> {
         }
         let mut tables = Self::default();
         for ((_, name), mut variants) in by_name {
-            variants.sort_by(|(a, _), (b, _)| (&a.summary, &a.description).cmp(&(&b.summary, &b.description)));
-            let variants = variants.into_iter().map(|(it, models)| tables.variant(it, models, shared)).collect();
-            tables.entries.push(Entry { name: name.into(), variants });
+            variants.sort_by(|(a, _), (b, _)| {
+                (&a.summary, &a.description).cmp(&(&b.summary, &b.description))
+            });
+            let variants = variants
+                .into_iter()
+                .map(|(it, models)| tables.variant(it, models, shared))
+                .collect();
+            tables.entries.push(Entry {
+                name: name.into(),
+                variants,
+            });
         }
         tables
     }
 
-    fn variant(&mut self, definition: Definition<D>, models: Vec<u16>, shared: &mut Shared) -> Variant {
-        let Definition { code, summary, mut description, details, .. } = definition;
-        if let Some(rest) = description.strip_prefix(&summary).filter(|_| !summary.is_empty()) {
+    fn variant(
+        &mut self,
+        definition: Definition<D>,
+        models: Vec<u16>,
+        shared: &mut Shared,
+    ) -> Variant {
+        let Definition {
+            code,
+            summary,
+            mut description,
+            details,
+            ..
+        } = definition;
+        if let Some(rest) = description
+            .strip_prefix(&summary)
+            .filter(|_| !summary.is_empty())
+        {
             description = format!("{SUMMARY_MARK}{rest}");
         }
-        let [summary, description] =
-            [summary, description].map(|it| (!it.is_empty()).then(|| shared.texts.number(it.into())));
+        let [summary, description] = [summary, description]
+            .map(|it| (!it.is_empty()).then(|| shared.texts.number(it.into())));
         let key = serde_json::to_string(&details).expect("details have only strings for keys");
         let details = self.details.number_by(key, |_| details);
         Variant {

@@ -25,10 +25,16 @@ pub fn train(blocks: &[&[u8]]) -> Vec<u8> {
 
     let mut worth = vec![0u32; ids.len()];
     let mut last_block = vec![None; ids.len()];
-    let block_of_each_byte = blocks.iter().enumerate().flat_map(|(at, block)| std::iter::repeat_n(at, block.len()));
+    let block_of_each_byte = blocks
+        .iter()
+        .enumerate()
+        .flat_map(|(at, block)| std::iter::repeat_n(at, block.len()));
     for (&gram, block) in grams.iter().zip(block_of_each_byte) {
         // The first block that has a substring gains nothing from sharing it.
-        if last_block[gram as usize].replace(block).is_some_and(|last| last != block) {
+        if last_block[gram as usize]
+            .replace(block)
+            .is_some_and(|last| last != block)
+        {
             worth[gram as usize] += 1;
         }
     }
@@ -40,13 +46,19 @@ pub fn train(blocks: &[&[u8]]) -> Vec<u8> {
     for (number, part) in grams.chunks(stretch).enumerate() {
         let (score, start) = best_phrase(part, &worth, &mut in_window);
         if score > 0 {
-            part[start..].iter().take(PHRASE - GRAM + 1).for_each(|&gram| worth[gram as usize] = 0);
+            part[start..]
+                .iter()
+                .take(PHRASE - GRAM + 1)
+                .for_each(|&gram| worth[gram as usize] = 0);
             phrases.push((score, number * stretch + start));
         }
     }
     phrases.sort_unstable();
     let best = &phrases[phrases.len().saturating_sub(SIZE / PHRASE)..];
-    best.iter().flat_map(|&(_, start)| text[start..].iter().take(PHRASE)).copied().collect()
+    best.iter()
+        .flat_map(|&(_, start)| text[start..].iter().take(PHRASE))
+        .copied()
+        .collect()
 }
 
 /// The worth and the start of the best phrase in `grams`. `in_window` is all zero before and after.
@@ -56,10 +68,18 @@ fn best_phrase(grams: &[u32], worth: &[u32], in_window: &mut [u16]) -> (u32, usi
     for end in 0..grams.len() + width {
         if let Some(&gram) = end.checked_sub(width).map(|start| &grams[start]) {
             in_window[gram as usize] -= 1;
-            score -= if in_window[gram as usize] == 0 { worth[gram as usize] } else { 0 };
+            score -= if in_window[gram as usize] == 0 {
+                worth[gram as usize]
+            } else {
+                0
+            };
         }
         if let Some(&gram) = grams.get(end) {
-            score += if in_window[gram as usize] == 0 { worth[gram as usize] } else { 0 };
+            score += if in_window[gram as usize] == 0 {
+                worth[gram as usize]
+            } else {
+                0
+            };
             in_window[gram as usize] += 1;
             if score > best.0 {
                 best = (score, (end + 1).saturating_sub(width));

@@ -54,10 +54,22 @@ impl Record for Entry {
         let (mut codes, mut texts, mut before) = (Frontier::default(), Frontier::default(), "");
         let mut packed: Vec<Packed> = Vec::new();
         for Entry { name, variants } in records {
-            let shared = name.bytes().zip(before.bytes()).take_while(|(a, b)| a == b && a.is_ascii()).take(255).count();
+            let shared = name
+                .bytes()
+                .zip(before.bytes())
+                .take_while(|(a, b)| a == b && a.is_ascii())
+                .take(255)
+                .count();
             let variants = variants.iter().map(|variant| {
-                let [summary, description] = [variant.summary, variant.description].map(|it| Some(texts.distance(it?)));
-                (variant.models, variant.details, codes.distance(variant.code), summary, description)
+                let [summary, description] =
+                    [variant.summary, variant.description].map(|it| Some(texts.distance(it?)));
+                (
+                    variant.models,
+                    variant.details,
+                    codes.distance(variant.code),
+                    summary,
+                    description,
+                )
             });
             packed.push((shared as u8, &name[shared..], variants.collect()));
             before = name;
@@ -72,15 +84,29 @@ impl Record for Entry {
         let mut entries: Vec<Entry> = Vec::with_capacity(count.min(block.len()));
         for _ in 0..count {
             let (shared, rest, count): (u8, &str, usize) = take(block)?;
-            let start = entries.last().map_or("", |entry| &entry.name).get(..usize::from(shared))?;
+            let start = entries
+                .last()
+                .map_or("", |entry| &entry.name)
+                .get(..usize::from(shared))?;
             let mut variants = Vec::with_capacity(count.min(block.len()));
             for _ in 0..count {
                 let (models, details, code, summary, description): PackedVariant = take(block)?;
-                let (summary, description) =
-                    (texts.optional_reference(summary)?, texts.optional_reference(description)?);
-                variants.push(Variant { models, details, code: codes.reference(code)?, summary, description });
+                let (summary, description) = (
+                    texts.optional_reference(summary)?,
+                    texts.optional_reference(description)?,
+                );
+                variants.push(Variant {
+                    models,
+                    details,
+                    code: codes.reference(code)?,
+                    summary,
+                    description,
+                });
             }
-            entries.push(Entry { name: [start, rest].concat().into(), variants });
+            entries.push(Entry {
+                name: [start, rest].concat().into(),
+                variants,
+            });
         }
         Some(entries)
     }

@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::record::Record;
-use super::{BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, MOST_BLOCK_BYTES, MOST_BYTES, MOST_RECORDS};
+use super::{
+    BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, MOST_BLOCK_BYTES, MOST_BYTES, MOST_RECORDS,
+};
 use crate::catalog::CatalogError::{self, Damaged};
 
 /// The file and its dictionary.
@@ -27,7 +29,9 @@ struct Place {
 impl Store {
     pub fn open(bytes: Cow<'static, [u8]>) -> Result<(Self, Tables), CatalogError> {
         let rest = bytes.strip_prefix(MAGIC).ok_or(CatalogError::NotACatalog)?;
-        let word = |bytes| <[u8]>::split_first_chunk(bytes).map(|(word, rest)| (u32::from_le_bytes(*word), rest));
+        let word = |bytes| {
+            <[u8]>::split_first_chunk(bytes).map(|(word, rest)| (u32::from_le_bytes(*word), rest))
+        };
         let (version, rest) = word(rest).ok_or(Damaged("it is cut short"))?;
         let (checksum, rest) = word(rest).ok_or(Damaged("it is cut short"))?;
         match version {
@@ -41,10 +45,18 @@ impl Store {
         if crc32fast::hash(rest) != checksum {
             return Err(Damaged("its checksum is wrong"));
         }
-        let (directory, body) = postcard::take_from_bytes::<Directory>(rest).map_err(|_| Damaged("its directory"))?;
+        let (directory, body) =
+            postcard::take_from_bytes::<Directory>(rest).map_err(|_| Damaged("its directory"))?;
 
-        let sizes = || directory.tables.iter().flatten().chain([&directory.dictionary]);
-        let total = |of: fn(&BlockSize) -> u32| sizes().map(|size| u64::from(of(size))).sum::<u64>();
+        let sizes = || {
+            directory
+                .tables
+                .iter()
+                .flatten()
+                .chain([&directory.dictionary])
+        };
+        let total =
+            |of: fn(&BlockSize) -> u32| sizes().map(|size| u64::from(of(size))).sum::<u64>();
         if total(|size| size.inflated) > MOST_BYTES as u64
             || total(|size| size.records) > MOST_RECORDS
             || sizes().any(|size| size.inflated > MOST_BLOCK_BYTES)
@@ -58,22 +70,35 @@ impl Store {
         let mut place = |size: &BlockSize, first: u32| {
             let start = offset;
             offset += size.stored as usize;
-            Place { bytes: start..offset, inflated: size.inflated as usize, records: first..first + size.records }
+            Place {
+                bytes: start..offset,
+                inflated: size.inflated as usize,
+                records: first..first + size.records,
+            }
         };
         let dictionary = place(&directory.dictionary, 0);
         let mut tables = Vec::new();
         for sizes in &directory.tables {
             let mut places: Vec<Place> = Vec::new();
             for size in sizes {
-                places.push(place(size, places.last().map_or(0, |last| last.records.end)));
+                places.push(place(
+                    size,
+                    places.last().map_or(0, |last| last.records.end),
+                ));
             }
             tables.push(places);
         }
 
-        let mut store =
-            Store { bytes, codec: directory.codec, dictionary: Vec::new(), blocks_read: AtomicUsize::new(0) };
-        store.dictionary =
-            store.inflate(&dictionary).filter(|it| it.len() <= 32 << 10).ok_or(Damaged("its dictionary"))?;
+        let mut store = Store {
+            bytes,
+            codec: directory.codec,
+            dictionary: Vec::new(),
+            blocks_read: AtomicUsize::new(0),
+        };
+        store.dictionary = store
+            .inflate(&dictionary)
+            .filter(|it| it.len() <= 32 << 10)
+            .ok_or(Damaged("its dictionary"))?;
         Ok((store, Tables(tables.into_iter())))
     }
 
@@ -91,7 +116,11 @@ impl Store {
 
     fn inflate(&self, place: &Place) -> Option<Vec<u8>> {
         self.blocks_read.fetch_add(1, Ordering::Relaxed);
-        self.codec.inflate(&self.dictionary, self.bytes.get(place.bytes.clone())?, place.inflated)
+        self.codec.inflate(
+            &self.dictionary,
+            self.bytes.get(place.bytes.clone())?,
+            place.inflated,
+        )
     }
 }
 
@@ -101,7 +130,15 @@ pub struct Tables(std::vec::IntoIter<Vec<Place>>);
 impl Tables {
     pub fn next<T>(&mut self) -> Result<Table<T>, CatalogError> {
         let places = self.0.next().ok_or(Damaged("a table is missing"))?;
-        Ok(Table { blocks: places.into_iter().map(|place| Block { place, records: OnceLock::new() }).collect() })
+        Ok(Table {
+            blocks: places
+                .into_iter()
+                .map(|place| Block {
+                    place,
+                    records: OnceLock::new(),
+                })
+                .collect(),
+        })
     }
 }
 
@@ -117,28 +154,46 @@ struct Block<T> {
 
 impl<T: Record> Block<T> {
     fn read(&self, store: &Store) -> Result<&[T], CatalogError> {
-        let unpack = || T::unpack(&store.inflate(&self.place)?).filter(|it| it.len() == self.place.records.len());
-        self.records.get_or_init(unpack).as_deref().ok_or(Damaged("a block does not inflate to its records"))
+        let unpack = || {
+            T::unpack(&store.inflate(&self.place)?)
+                .filter(|it| it.len() == self.place.records.len())
+        };
+        self.records
+            .get_or_init(unpack)
+            .as_deref()
+            .ok_or(Damaged("a block does not inflate to its records"))
     }
 }
 
 impl<T: Record> Table<T> {
     pub fn len(&self) -> u32 {
-        self.blocks.last().map_or(0, |block| block.place.records.end)
+        self.blocks
+            .last()
+            .map_or(0, |block| block.place.records.end)
     }
 
     pub fn get(&self, store: &Store, number: u32) -> Result<&T, CatalogError> {
-        let block = self.blocks.get(self.blocks.partition_point(|block| block.place.records.end <= number));
+        let block = self.blocks.get(
+            self.blocks
+                .partition_point(|block| block.place.records.end <= number),
+        );
         let block = block.ok_or(Damaged("a reference points past its table"))?;
         Ok(&block.read(store)?[(number - block.place.records.start) as usize])
     }
 
-    pub fn blocks<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = Result<&'a [T], CatalogError>> {
+    pub fn blocks<'a>(
+        &'a self,
+        store: &'a Store,
+    ) -> impl Iterator<Item = Result<&'a [T], CatalogError>> {
         self.blocks.iter().map(|block| block.read(store))
     }
 
     /// The number of the first record for which `before` is false, by binary search.
-    pub fn partition_point(&self, store: &Store, before: impl Fn(&T) -> bool) -> Result<u32, CatalogError> {
+    pub fn partition_point(
+        &self,
+        store: &Store,
+        before: impl Fn(&T) -> bool,
+    ) -> Result<u32, CatalogError> {
         let (mut low, mut high) = (0, self.len());
         while low < high {
             let middle = low.midpoint(high);

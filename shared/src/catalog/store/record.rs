@@ -23,7 +23,13 @@ impl Record for Box<str> {
     }
 
     fn unpack(block: &[u8]) -> Option<Vec<Self>> {
-        Some(str::from_utf8(block).ok()?.split('\0').map(Box::from).collect())
+        Some(
+            str::from_utf8(block)
+                .ok()?
+                .split('\0')
+                .map(Box::from)
+                .collect(),
+        )
     }
 }
 

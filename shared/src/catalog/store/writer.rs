@@ -31,22 +31,53 @@ impl Writer {
     }
 
     pub fn finish(self, codec: Codec) -> Vec<u8> {
-        let blocks: Vec<&[u8]> = self.tables.iter().flatten().map(|(_, bytes)| bytes.as_slice()).collect();
-        let phrases = if codec == Codec::Zlib { dictionary::train(&blocks) } else { Vec::new() };
+        let blocks: Vec<&[u8]> = self
+            .tables
+            .iter()
+            .flatten()
+            .map(|(_, bytes)| bytes.as_slice())
+            .collect();
+        let phrases = if codec == Codec::Zlib {
+            dictionary::train(&blocks)
+        } else {
+            Vec::new()
+        };
         let mut body = Vec::new();
         let mut store = |records: usize, bytes: &[u8], dictionary: &[u8]| {
             let stored = codec.compress(dictionary, bytes);
             body.extend_from_slice(&stored);
-            BlockSize { records: records as u32, stored: stored.len() as u32, inflated: bytes.len() as u32 }
+            BlockSize {
+                records: records as u32,
+                stored: stored.len() as u32,
+                inflated: bytes.len() as u32,
+            }
         };
         let dictionary = store(0, &phrases, &[]);
-        let mut table =
-            |blocks: &Vec<(usize, Vec<u8>)>| blocks.iter().map(|(n, bytes)| store(*n, bytes, &phrases)).collect();
-        let directory = Directory { codec, dictionary, tables: self.tables.iter().map(&mut table).collect() };
+        let mut table = |blocks: &Vec<(usize, Vec<u8>)>| {
+            blocks
+                .iter()
+                .map(|(n, bytes)| store(*n, bytes, &phrases))
+                .collect()
+        };
+        let directory = Directory {
+            codec,
+            dictionary,
+            tables: self.tables.iter().map(&mut table).collect(),
+        };
         // In plain text, so that it reaches whoever gets the file, with or without pmuscope.
         let notice = format!("\n{NOTICE}\n").into_bytes();
-        let checked =
-            [postcard::to_allocvec(&directory).expect("writing to memory cannot fail"), body, notice].concat();
-        [MAGIC, &FORMAT_VERSION.to_le_bytes()[..], &crc32fast::hash(&checked).to_le_bytes(), &checked].concat()
+        let checked = [
+            postcard::to_allocvec(&directory).expect("writing to memory cannot fail"),
+            body,
+            notice,
+        ]
+        .concat();
+        [
+            MAGIC,
+            &FORMAT_VERSION.to_le_bytes()[..],
+            &crc32fast::hash(&checked).to_le_bytes(),
+            &checked,
+        ]
+        .concat()
     }
 }

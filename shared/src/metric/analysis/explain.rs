@@ -50,7 +50,11 @@ impl Source {
             (_, Count::Absent) if self.value.is_none() => "not among the counts".into(),
             _ if self.event.eq_ignore_ascii_case("duration_time") => "seconds".into(),
             (Some((name, Some(copy))), Count::Counted { .. }) => format!("copy {copy} of {name}"),
-            (Some((name, None)), Count::Counted { .. }) if name.eq_ignore_ascii_case(&self.event) => String::new(),
+            (Some((name, None)), Count::Counted { .. })
+                if name.eq_ignore_ascii_case(&self.event) =>
+            {
+                String::new()
+            }
             (Some((name, None)), Count::Counted { .. }) => format!("counted as {name}"),
             _ => "the vendor's mean".into(),
         }
@@ -66,7 +70,11 @@ impl Analysis {
         let mut steps = Vec::new();
         while let Some(&metric) = metrics.get(steps.len()) {
             let formula = &graph.metrics[metric.0].value;
-            for (_, node) in formula.names.iter().filter(|(_, node)| bound.slots.contains_key(node)) {
+            for (_, node) in formula
+                .names
+                .iter()
+                .filter(|(_, node)| bound.slots.contains_key(node))
+            {
                 if let Node::Metric(other, _) = graph.nodes[*node] {
                     metrics.extend(Some(other).filter(|other| !metrics.contains(other)));
                 }
@@ -79,19 +87,36 @@ impl Analysis {
         }
         let source = |&(node, event, column): &(usize, usize, Option<usize>)| Source {
             event: graph.events[event].spelling.clone(),
-            listed: graph.events[event].listed.as_ref().map(|it| (it.pmu.clone(), it.name.clone())),
+            listed: graph.events[event]
+                .listed
+                .as_ref()
+                .map(|it| (it.pmu.clone(), it.name.clone())),
             value: value(node),
-            count: column.and_then(|column| row.counts.get(column)).copied().unwrap_or_default(),
+            count: column
+                .and_then(|column| row.counts.get(column))
+                .copied()
+                .unwrap_or_default(),
             column: column.map(|column| {
                 let name = &self.events[column].name;
-                let copies = |events: &[CountedEvent]| events.iter().filter(|it| it.name == *name).count();
-                (name.clone(), (copies(&self.events) > 1).then(|| copies(&self.events[..=column])))
+                let copies =
+                    |events: &[CountedEvent]| events.iter().filter(|it| it.name == *name).count();
+                (
+                    name.clone(),
+                    (copies(&self.events) > 1).then(|| copies(&self.events[..=column])),
+                )
             }),
         };
         let result = |node: usize| {
-            if let Node::Result(id) = graph.nodes[node] { values.get(self.bound[id.0].value) } else { None }
+            if let Node::Result(id) = graph.nodes[node] {
+                values.get(self.bound[id.0].value)
+            } else {
+                None
+            }
         };
-        let threshold = graph.metrics[id.0].threshold.as_ref().map(|it| graph.pieces(&graph[id].threshold, it, result));
+        let threshold = graph.metrics[id.0]
+            .threshold
+            .as_ref()
+            .map(|it| graph.pieces(&graph[id].threshold, it, result));
         Explanation {
             steps,
             sources: bound.events.iter().map(source).collect(),

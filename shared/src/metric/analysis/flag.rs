@@ -77,14 +77,32 @@ impl fmt::Display for Flag {
         match self {
             Flag::OutOfRange => write!(out, "a share cannot be outside 0 to 100%"),
             Flag::LevelSum { sum, whole } => {
-                write!(out, "this level sums to {}, not to {}", percent(*sum), percent(*whole))
+                write!(
+                    out,
+                    "this level sums to {}, not to {}",
+                    percent(*sum),
+                    percent(*whole)
+                )
             }
             Flag::LittleRunning(share) => {
-                write!(out, "a count behind it ran little, for {} of the time", percent(*share))
+                write!(
+                    out,
+                    "a count behind it ran little, for {} of the time",
+                    percent(*share)
+                )
             }
-            Flag::SplitGroups => write!(out, "its events were counted at different times, in different groups"),
-            Flag::MeanLatency(event) => write!(out, "the vendor's mean stands in for {event}, which was not measured"),
-            Flag::NoCounts => write!(out, "this is the formula's default, since the counts lack its events"),
+            Flag::SplitGroups => write!(
+                out,
+                "its events were counted at different times, in different groups"
+            ),
+            Flag::MeanLatency(event) => write!(
+                out,
+                "the vendor's mean stands in for {event}, which was not measured"
+            ),
+            Flag::NoCounts => write!(
+                out,
+                "this is the formula's default, since the counts lack its events"
+            ),
             Flag::Caveat(why) => out.write_str(why),
         }
     }
@@ -106,7 +124,10 @@ impl fmt::Display for Missing {
 
 impl Serialize for Flag {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map([("kind", self.label().replace(' ', "_")), ("message", self.to_string())])
+        serializer.collect_map([
+            ("kind", self.label().replace(' ', "_")),
+            ("message", self.to_string()),
+        ])
     }
 }
 
@@ -120,14 +141,22 @@ impl Analysis {
     /// The reasons to distrust a metric's value. An unknown value has none.
     pub fn flags(&self, id: MetricId, values: &Values) -> Vec<Flag> {
         let (metric, bound, result) = (&self.graph[id], &self.bound[id.0], self.value(id, values));
-        let Some((value, running)) = result.value.zip(result.running) else { return Vec::new() };
+        let Some((value, running)) = result.value.zip(result.running) else {
+            return Vec::new();
+        };
         let in_tree = || {
-            self.graph.trees().iter().any(|it| it.stand_in.is_none() && it.nodes.iter().any(|node| node.metric == id))
+            self.graph
+                .trees()
+                .iter()
+                .any(|it| it.stand_in.is_none() && it.nodes.iter().any(|node| node.metric == id))
         };
         let most = if bound.is_percent { 100.0 } else { 1.0 };
-        let out_of_range = !(-ROUNDING..=most + ROUNDING).contains(&value) && (bound.is_percent || in_tree());
-        let ran_little =
-            running < LITTLE_SHARE || values.duration.is_some_and(|seconds| seconds * running < LITTLE_SECONDS);
+        let out_of_range =
+            !(-ROUNDING..=most + ROUNDING).contains(&value) && (bound.is_percent || in_tree());
+        let ran_little = running < LITTLE_SHARE
+            || values
+                .duration
+                .is_some_and(|seconds| seconds * running < LITTLE_SECONDS);
         let flags = [
             out_of_range.then_some(Flag::OutOfRange),
             (running < 1.0 && ran_little).then_some(Flag::LittleRunning(running)),
@@ -135,8 +164,10 @@ impl Analysis {
             bound.empty.then_some(Flag::NoCounts),
             metric.caveat.map(Flag::Caveat),
         ];
-        let latencies =
-            bound.mean_latencies.iter().map(|&event| Flag::MeanLatency(self.graph.events[event].spelling.clone()));
+        let latencies = bound
+            .mean_latencies
+            .iter()
+            .map(|&event| Flag::MeanLatency(self.graph.events[event].spelling.clone()));
         flags.into_iter().flatten().chain(latencies).collect()
     }
 
@@ -146,13 +177,21 @@ impl Analysis {
             return Vec::new();
         }
         let bound = &self.bound[id.0];
-        if bound.slots.keys().any(|&node| self.graph.nodes[node] == Node::Broken) {
+        if bound
+            .slots
+            .keys()
+            .any(|&node| self.graph.nodes[node] == Node::Broken)
+        {
             return vec![Missing::Formula];
         }
-        let mut missing: Vec<Missing> = bound.open.iter().cloned().map(Missing::Parameter).collect();
+        let mut missing: Vec<Missing> =
+            bound.open.iter().cloned().map(Missing::Parameter).collect();
         // Until the parameters are given, the events of the side that they will not take are not missed.
         if !bound.covered || missing.is_empty() {
-            for &(_, event, column) in bound.events.iter().filter(|(node, ..)| values.get(bound.slots[node]).is_none())
+            for &(_, event, column) in bound
+                .events
+                .iter()
+                .filter(|(node, ..)| values.get(bound.slots[node]).is_none())
             {
                 let event = self.graph.events[event].spelling.clone();
                 missing.push(match column.and_then(|column| row.counts.get(column)) {
@@ -163,6 +202,10 @@ impl Analysis {
                 });
             }
         }
-        if missing.is_empty() { vec![Missing::ZeroDivisor] } else { missing }
+        if missing.is_empty() {
+            vec![Missing::ZeroDivisor]
+        } else {
+            missing
+        }
     }
 }

@@ -64,7 +64,13 @@ impl Analysis {
     pub fn new(graph: Arc<Graph>, counts: &Counts) -> Self {
         let columns = columns::Columns::new(&graph, counts);
         let (program, bound) = bind::bind(&graph, counts, &columns);
-        Analysis { events: counts.events.clone(), program, bound, user_only: columns.user_only, graph }
+        Analysis {
+            events: counts.events.clone(),
+            program,
+            bound,
+            user_only: columns.user_only,
+            graph,
+        }
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
@@ -83,7 +89,10 @@ impl Analysis {
 
     /// What has to be supplied for `metrics` and their thresholds.
     pub fn open_parameters(&self, metrics: &[MetricId]) -> Vec<Parameter> {
-        let mut open: Vec<Parameter> = metrics.iter().flat_map(|id| self.bound[id.0].open.iter().cloned()).collect();
+        let mut open: Vec<Parameter> = metrics
+            .iter()
+            .flat_map(|id| self.bound[id.0].open.iter().cloned())
+            .collect();
         open.sort();
         open.dedup();
         open
@@ -101,26 +110,39 @@ impl Analysis {
 
     pub fn value(&self, id: MetricId, values: &Values) -> Value {
         let bound = &self.bound[id.0];
-        let value = values.get(bound.value).map(|value| value * bound.scale).filter(|value| value.is_finite());
+        let value = values
+            .get(bound.value)
+            .map(|value| value * bound.scale)
+            .filter(|value| value.is_finite());
         let running = value.map(|_| values.running(bound.value));
         Value {
             value,
-            over_threshold: value.and(bound.threshold).and_then(|slot| values.get(slot)).map(|over| over != 0.0),
+            over_threshold: value
+                .and(bound.threshold)
+                .and_then(|slot| values.get(slot))
+                .map(|over| over != 0.0),
             running,
-            estimate: running.is_some_and(|running| running < 1.0 || !bound.mean_latencies.is_empty()),
+            estimate: running
+                .is_some_and(|running| running < 1.0 || !bound.mean_latencies.is_empty()),
         }
     }
 
     /// The results of `metrics` in `row`, whose values are `values`. A node of a tree has the flag of its level too.
     pub fn reports(&self, metrics: &[MetricId], row: &Row, values: &Values) -> Vec<Report<'_>> {
-        let of_levels =
-            self.graph.trees().iter().flat_map(|tree| {
-                self.unsummed(tree, values).into_iter().map(|(at, flag)| (tree.nodes[at].metric, flag))
-            });
+        let of_levels = self.graph.trees().iter().flat_map(|tree| {
+            self.unsummed(tree, values)
+                .into_iter()
+                .map(|(at, flag)| (tree.nodes[at].metric, flag))
+        });
         let of_levels: Vec<(MetricId, Flag)> = of_levels.collect();
         let report = |&id: &MetricId| {
             let mut report = self.report(id, row, values);
-            report.flags.extend(of_levels.iter().filter(|(node, _)| *node == id).map(|(_, flag)| flag.clone()));
+            report.flags.extend(
+                of_levels
+                    .iter()
+                    .filter(|(node, _)| *node == id)
+                    .map(|(_, flag)| flag.clone()),
+            );
             report
         };
         metrics.iter().map(report).collect()
@@ -128,7 +150,15 @@ impl Analysis {
 
     /// A metric's result in `row`, whose values are `values`.
     pub fn report(&self, id: MetricId, row: &Row, values: &Values) -> Report<'_> {
-        let (metric, Value { value, over_threshold, running, estimate }) = (&self.graph[id], self.value(id, values));
+        let (
+            metric,
+            Value {
+                value,
+                over_threshold,
+                running,
+                estimate,
+            },
+        ) = (&self.graph[id], self.value(id, values));
         let (flags, missing) = (self.flags(id, values), self.missing(id, row, values));
         Report {
             pmu: &metric.pmu,

@@ -69,25 +69,41 @@ impl Program {
             slots.push(match *instruction {
                 Instruction::Number(bits) => (f64::from_bits(bits), 1.0),
                 Instruction::Count(column, divisor) => match row.counts.get(column) {
-                    Some(&Count::Counted { value, running }) => (value / f64::from_bits(divisor), running),
+                    Some(&Count::Counted { value, running }) => {
+                        (value / f64::from_bits(divisor), running)
+                    }
                     _ => UNKNOWN,
                 },
                 Instruction::Duration(counted) => {
                     let counted = Some(slots[counted].0).filter(|&seconds| seconds > 0.0);
-                    row.duration.or(counted).map_or(UNKNOWN, |seconds| (seconds, 1.0))
+                    row.duration
+                        .or(counted)
+                        .map_or(UNKNOWN, |seconds| (seconds, 1.0))
                 }
                 Instruction::Cpus => row.cpus.map_or(UNKNOWN, |cpus| (cpus.into(), 1.0)),
                 Instruction::Negate(a) => (-slots[a].0, slots[a].1),
-                Instruction::Binary(operator, a, b) => {
-                    (operator.apply(slots[a].0, slots[b].0), slots[a].1.min(slots[b].1))
-                }
+                Instruction::Binary(operator, a, b) => (
+                    operator.apply(slots[a].0, slots[b].0),
+                    slots[a].1.min(slots[b].1),
+                ),
                 Instruction::If { condition, .. } if slots[condition].0.is_nan() => UNKNOWN,
-                Instruction::If { condition, then, otherwise } => {
-                    let (value, running) = slots[if slots[condition].0 != 0.0 { then } else { otherwise }];
+                Instruction::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
+                    let (value, running) = slots[if slots[condition].0 != 0.0 {
+                        then
+                    } else {
+                        otherwise
+                    }];
                     (value, running.min(slots[condition].1))
                 }
             });
         }
-        Values { slots, duration: row.duration }
+        Values {
+            slots,
+            duration: row.duration,
+        }
     }
 }

@@ -94,5 +94,8 @@ impl Binary {
 
 /// A name as perf spells it outside formulas: `cpu@A\,cmask\=1@` is `cpu/A,cmask=1/`.
 pub fn unescaped(name: &str) -> String {
-    name.chars().filter(|&c| c != '\\').map(|c| if c == '@' { '/' } else { c }).collect()
+    name.chars()
+        .filter(|&c| c != '\\')
+        .map(|c| if c == '@' { '/' } else { c })
+        .collect()
 }

@@ -14,7 +14,13 @@ pub fn parse(text: &str) -> Result<Vec<Operation>, SyntaxError> {
         });
     }
     let (next, place) = token(text, 0)?;
-    let mut parser = Parser { text, next, place, depth: 0, operations: Vec::new() };
+    let mut parser = Parser {
+        text,
+        next,
+        place,
+        depth: 0,
+        operations: Vec::new(),
+    };
     parser.conditional()?;
     parser.expect(Token::End, "an operator")?;
     Ok(parser.operations)
@@ -33,7 +39,9 @@ type Parsed = Result<(), SyntaxError>;
 
 /// An infix operator, and how tightly it binds.
 fn infix(token: Token) -> Option<(Binary, u8)> {
-    let Token::Sign(sign) = token else { return None };
+    let Token::Sign(sign) = token else {
+        return None;
+    };
     Some(match sign {
         b'|' => (Binary::Or, 1),
         b'^' => (Binary::Xor, 2),
@@ -57,13 +65,23 @@ impl Parser<'_> {
     }
 
     fn unexpected(&self, wanted: &str) -> SyntaxError {
-        let found =
-            if self.next == Token::End { "the end".into() } else { format!("`{}`", &self.text[self.place.clone()]) };
-        SyntaxError { at: self.place.start, message: format!("expected {wanted}, found {found}") }
+        let found = if self.next == Token::End {
+            "the end".into()
+        } else {
+            format!("`{}`", &self.text[self.place.clone()])
+        };
+        SyntaxError {
+            at: self.place.start,
+            message: format!("expected {wanted}, found {found}"),
+        }
     }
 
     fn expect(&mut self, token: Token, wanted: &str) -> Parsed {
-        if self.next == token { self.advance() } else { Err(self.unexpected(wanted)) }
+        if self.next == token {
+            self.advance()
+        } else {
+            Err(self.unexpected(wanted))
+        }
     }
 
     fn nested(&mut self, inner: fn(&mut Self) -> Parsed) -> Parsed {
@@ -94,7 +112,9 @@ impl Parser<'_> {
     /// Takes operators that bind more tightly than `loosest`.
     fn binary(&mut self, loosest: u8) -> Parsed {
         self.operand()?;
-        while let Some((operator, tightness)) = infix(self.next).filter(|(_, tightness)| *tightness > loosest) {
+        while let Some((operator, tightness)) =
+            infix(self.next).filter(|(_, tightness)| *tightness > loosest)
+        {
             self.advance()?;
             self.binary(tightness)?;
             self.operations.push(Operation::Binary(operator));
@@ -115,7 +135,11 @@ impl Parser<'_> {
             Token::Name(_) if self.next == Token::Sign(b'(') => self.call(place)?,
             Token::Name(_) => Operation::Name(place),
             Token::Sign(b'-') => self.nested(Self::operand).map(|()| Operation::Negate)?,
-            _ => return self.nested(Self::conditional).and_then(|()| self.expect(Token::Sign(b')'), "`)`")),
+            _ => {
+                return self
+                    .nested(Self::conditional)
+                    .and_then(|()| self.expect(Token::Sign(b')'), "`)`"));
+            }
         };
         self.operations.push(operation);
         Ok(())
@@ -131,7 +155,10 @@ impl Parser<'_> {
             "source_count" => self.query(Query::SourceCount, name.start),
             "aggr_nr" => self.query(Query::AggrNr, name.start),
             "strcmp_cpuid_str" => self.query(Query::CpuId, name.start),
-            other => Err(SyntaxError { at: name.start, message: format!("there is no function `{other}`") }),
+            other => Err(SyntaxError {
+                at: name.start,
+                message: format!("there is no function `{other}`"),
+            }),
         }
     }
 
@@ -155,6 +182,10 @@ impl Parser<'_> {
         self.advance()?;
         let call = start..self.place.end;
         self.expect(Token::Sign(b')'), "`)`")?;
-        Ok(Operation::Query { function, call, argument })
+        Ok(Operation::Query {
+            function,
+            call,
+            argument,
+        })
     }
 }

@@ -18,20 +18,52 @@ const BROKEN: usize = 0;
 pub fn build(mut definitions: Vec<Definition>, listed: Option<&[Event]>) -> Graph {
     definitions.sort_by(|a, b| text::order(&a.name, &b.name).then_with(|| a.pmu.cmp(&b.pmu)));
     definitions.dedup_by(|b, a| a.pmu == b.pmu && a.name.eq_ignore_ascii_case(&b.name));
-    let metrics =
-        definitions.into_iter().map(|definition| Parsed { definition, value: Compiled::default(), threshold: None });
+    let metrics = definitions.into_iter().map(|definition| Parsed {
+        definition,
+        value: Compiled::default(),
+        threshold: None,
+    });
     let (events, words, problems, trees) = Default::default();
-    let graph = Graph { metrics: metrics.collect(), nodes: vec![Node::Broken], events, words, problems, trees };
-    let mut builder = Builder { graph, listed, nodes: HashMap::default(), events: HashMap::default() };
+    let graph = Graph {
+        metrics: metrics.collect(),
+        nodes: vec![Node::Broken],
+        events,
+        words,
+        problems,
+        trees,
+    };
+    let mut builder = Builder {
+        graph,
+        listed,
+        nodes: HashMap::default(),
+        events: HashMap::default(),
+    };
 
     let ids = (0..builder.graph.metrics.len()).map(MetricId);
-    let mut formulas: Vec<_> = ids.clone().map(|id| builder.parse(Part { id, threshold: false })).collect();
+    let mut formulas: Vec<_> = ids
+        .clone()
+        .map(|id| {
+            builder.parse(Part {
+                id,
+                threshold: false,
+            })
+        })
+        .collect();
     for id in builder.order(&mut formulas) {
-        builder.graph.metrics[id.0].value = builder.link(Part { id, threshold: false }, &formulas[id.0]);
+        builder.graph.metrics[id.0].value = builder.link(
+            Part {
+                id,
+                threshold: false,
+            },
+            &formulas[id.0],
+        );
     }
     for id in ids {
         if !builder.graph[id].threshold.is_empty() {
-            let part = Part { id, threshold: true };
+            let part = Part {
+                id,
+                threshold: true,
+            };
             let formula = builder.parse(part);
             builder.graph.metrics[id.0].threshold = Some(builder.link(part, &formula));
         }
@@ -59,13 +91,27 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn text(&self, part: Part) -> &str {
-        if part.threshold { &self.graph[part.id].threshold } else { &self.graph[part.id].formula }
+        if part.threshold {
+            &self.graph[part.id].threshold
+        } else {
+            &self.graph[part.id].formula
+        }
     }
 
     fn report(&mut self, part: Part, at: usize, kind: ProblemKind, message: String) {
-        let (pmu, metric) = (self.graph[part.id].pmu.clone(), self.graph[part.id].name.clone());
+        let (pmu, metric) = (
+            self.graph[part.id].pmu.clone(),
+            self.graph[part.id].name.clone(),
+        );
         let position = self.text(part)[..at].chars().count() + 1;
-        self.graph.problems.push(Problem { pmu, metric, in_threshold: part.threshold, position, kind, message });
+        self.graph.problems.push(Problem {
+            pmu,
+            metric,
+            in_threshold: part.threshold,
+            position,
+            kind,
+            message,
+        });
     }
 
     fn parse(&mut self, part: Part) -> Formula {
@@ -74,22 +120,36 @@ impl Builder<'_> {
             Vec::new()
         });
         let metric = |operation: &Operation| {
-            let Operation::Name(place) = operation else { return None };
+            let Operation::Name(place) = operation else {
+                return None;
+            };
             let name = &self.text(part)[place.clone()];
             let found = self.graph.find(&self.graph[part.id].pmu, name)?;
             // A metric may bear the name of the event that it scales.
-            let is_event = found == part.id && !part.threshold && self.listed_event(name, "").is_some();
+            let is_event =
+                found == part.id && !part.threshold && self.listed_event(name, "").is_some();
             (!is_event).then_some(found)
         };
-        operations.into_iter().map(|operation| (operation.clone(), metric(&operation))).collect()
+        operations
+            .into_iter()
+            .map(|operation| (operation.clone(), metric(&operation)))
+            .collect()
     }
 
     /// The metrics, each after those that it refers to. The formula that closes a cycle is emptied.
     fn order(&mut self, formulas: &mut [Formula]) -> Vec<MetricId> {
-        let (mut order, mut seen, mut done) = (Vec::new(), vec![false; formulas.len()], vec![false; formulas.len()]);
+        let (mut order, mut seen, mut done) = (
+            Vec::new(),
+            vec![false; formulas.len()],
+            vec![false; formulas.len()],
+        );
         for first in 0..formulas.len() {
             // Each metric on the way down, with how many of its operations have been looked at.
-            let mut path = if seen[first] { vec![] } else { vec![(first, 0)] };
+            let mut path = if seen[first] {
+                vec![]
+            } else {
+                vec![(first, 0)]
+            };
             while let Some((metric, next)) = path.pop() {
                 seen[metric] = true;
                 let Some((operation, named)) = formulas[metric].get(next) else {
@@ -100,12 +160,20 @@ impl Builder<'_> {
                 path.push((metric, next + 1));
                 match (operation, named.filter(|named| !done[named.0])) {
                     (Operation::Name(place), Some(named)) if seen[named.0] => {
-                        let ring =
-                            path.iter().map(|(metric, _)| *metric).skip_while(|&it| it != named.0).chain([named.0]);
-                        let names: Vec<&str> = ring.map(|it| self.graph[MetricId(it)].name.as_str()).collect();
+                        let ring = path
+                            .iter()
+                            .map(|(metric, _)| *metric)
+                            .skip_while(|&it| it != named.0)
+                            .chain([named.0]);
+                        let names: Vec<&str> = ring
+                            .map(|it| self.graph[MetricId(it)].name.as_str())
+                            .collect();
                         let message = format!("the metrics form a cycle: {}", names.join(" → "));
                         self.report(
-                            Part { id: MetricId(metric), threshold: false },
+                            Part {
+                                id: MetricId(metric),
+                                threshold: false,
+                            },
                             place.start,
                             ProblemKind::Cycle,
                             message,
@@ -128,22 +196,35 @@ impl Builder<'_> {
                 (_, Some(id)) if part.threshold => Node::Result(id),
                 (_, Some(id)) => Node::Metric(id, self.graph.metrics[id.0].value.root),
                 (Operation::Number(value), _) => Node::Number(value.to_bits()),
-                (Operation::Name(place), _) => match self.text(part)[place.clone()].strip_prefix('#') {
-                    Some(constant) => Node::Constant(self.word(constant.to_ascii_lowercase())),
-                    None => Node::Event(self.event(part, place, true)),
-                },
-                (Operation::Query { function, argument, .. }, _) => match function {
+                (Operation::Name(place), _) => {
+                    match self.text(part)[place.clone()].strip_prefix('#') {
+                        Some(constant) => Node::Constant(self.word(constant.to_ascii_lowercase())),
+                        None => Node::Event(self.event(part, place, true)),
+                    }
+                }
+                (
+                    Operation::Query {
+                        function, argument, ..
+                    },
+                    _,
+                ) => match function {
                     Query::HasEvent => Node::HasEvent(self.event(part, argument, false)),
                     Query::SourceCount => Node::SourceCount(self.event(part, argument, true)),
                     Query::AggrNr => Node::AggrNr,
-                    Query::CpuId => Node::IsCpu(self.word(unescaped(&self.text(part)[argument.clone()]))),
+                    Query::CpuId => {
+                        Node::IsCpu(self.word(unescaped(&self.text(part)[argument.clone()])))
+                    }
                 },
                 (Operation::Negate, _) => Node::Negate(pop()),
                 (Operation::Binary(operator), _) => {
                     let right = pop();
                     Node::Binary(*operator, pop(), right)
                 }
-                (Operation::If, _) => Node::If { otherwise: pop(), condition: pop(), then: pop() },
+                (Operation::If, _) => Node::If {
+                    otherwise: pop(),
+                    condition: pop(),
+                    then: pop(),
+                },
             };
             let index = *self.nodes.entry(node).or_insert_with(|| {
                 self.graph.nodes.push(node);
@@ -154,38 +235,73 @@ impl Builder<'_> {
             }
             stack.push(index);
         }
-        Compiled { root: stack.pop().unwrap_or(BROKEN), names }
+        Compiled {
+            root: stack.pop().unwrap_or(BROKEN),
+            names,
+        }
     }
 
     fn word(&mut self, word: String) -> usize {
-        self.graph.words.iter().position(|known| *known == word).unwrap_or_else(|| {
-            self.graph.words.push(word);
-            self.graph.words.len() - 1
-        })
+        self.graph
+            .words
+            .iter()
+            .position(|known| *known == word)
+            .unwrap_or_else(|| {
+                self.graph.words.push(word);
+                self.graph.words.len() - 1
+            })
     }
 
     fn event(&mut self, part: Part, place: &Range<usize>, must_exist: bool) -> usize {
         let (written, metric_pmu) = (&self.text(part)[place.clone()], &self.graph[part.id].pmu);
         let key = [metric_pmu, " ", written].concat();
-        let index = self.events.get(&key).copied().unwrap_or(self.graph.events.len());
+        let index = self
+            .events
+            .get(&key)
+            .copied()
+            .unwrap_or(self.graph.events.len());
         if index == self.graph.events.len() {
             let spelling = unescaped(written);
             let name = EventName::new(&spelling);
-            let listed =
-                self.listed_event(&name.name, if name.is_hybrid() { &name.pmu } else { metric_pmu }).map(|it| Listed {
+            let listed = self
+                .listed_event(
+                    &name.name,
+                    if name.is_hybrid() {
+                        &name.pmu
+                    } else {
+                        metric_pmu
+                    },
+                )
+                .map(|it| Listed {
                     name: it.name.into(),
                     pmu: it.pmu.clone(),
                     scale_unit: it.scale_unit.clone(),
                     latency: it.latency_mean,
                 });
-            self.graph.events.push(EventUse { spelling, name, metric_pmu: metric_pmu.clone(), listed });
+            self.graph.events.push(EventUse {
+                spelling,
+                name,
+                metric_pmu: metric_pmu.clone(),
+                listed,
+            });
             self.events.insert(key, index);
         }
         // The events of any other PMU may be aliases in its sysfs folder.
-        let EventUse { spelling, name, listed, .. } = &self.graph.events[index];
-        let from_tables =
-            (name.pmu.is_empty() || is_core_pmu(&name.pmu)) && !name.name.is_empty() && !spelling.contains("event=");
-        if must_exist && self.listed.is_some() && listed.is_none() && from_tables && !may_come_from_kernel(&name.name) {
+        let EventUse {
+            spelling,
+            name,
+            listed,
+            ..
+        } = &self.graph.events[index];
+        let from_tables = (name.pmu.is_empty() || is_core_pmu(&name.pmu))
+            && !name.name.is_empty()
+            && !spelling.contains("event=");
+        if must_exist
+            && self.listed.is_some()
+            && listed.is_none()
+            && from_tables
+            && !may_come_from_kernel(&name.name)
+        {
             let message = format!("`{spelling}` is neither a metric nor an event of this CPU");
             self.report(part, place.start, ProblemKind::UnknownName, message);
         }
@@ -196,7 +312,11 @@ impl Builder<'_> {
     fn listed_event(&self, name: &str, pmu: &str) -> Option<&Event<'_>> {
         let events = self.listed?;
         let first = events.partition_point(|event| text::order(event.name, name).is_lt());
-        let mut named = events[first..].iter().take_while(|event| event.name.eq_ignore_ascii_case(name));
-        named.find(|event| event.pmu == pmu || !event.pmu.starts_with("cpu_") || !pmu.starts_with("cpu_"))
+        let mut named = events[first..]
+            .iter()
+            .take_while(|event| event.name.eq_ignore_ascii_case(name));
+        named.find(|event| {
+            event.pmu == pmu || !event.pmu.starts_with("cpu_") || !pmu.starts_with("cpu_")
+        })
     }
 }

@@ -95,16 +95,25 @@ pub(super) struct Listed {
 impl Graph {
     /// The metrics of `model`, and the generic ones. Without a model there are only those.
     pub fn of_model(catalog: &Catalog, model: Option<&Model>) -> Result<Self, CatalogError> {
-        let Some(model) = model else { return Ok(Graph::generic()) };
+        let Some(model) = model else {
+            return Ok(Graph::generic());
+        };
         let events = catalog.events(Some(model))?;
         let metrics = catalog.metrics(Some(model))?;
-        let mut definitions: Vec<_> = metrics.iter().map(Definition::from_catalog).collect::<Result<_, _>>()?;
+        let mut definitions: Vec<_> = metrics
+            .iter()
+            .map(Definition::from_catalog)
+            .collect::<Result<_, _>>()?;
         let mut cores: Vec<&str> = Vec::new();
         for event in events.iter().filter(|event| is_core_pmu(&event.pmu)) {
             cores.extend(Some(event.details().pmu.as_str()).filter(|pmu| !cores.contains(pmu)));
         }
         for (at, core) in cores.into_iter().enumerate() {
-            let is_new = |generic: &Definition| !metrics.iter().any(|own| own.name.eq_ignore_ascii_case(&generic.name));
+            let is_new = |generic: &Definition| {
+                !metrics
+                    .iter()
+                    .any(|own| own.name.eq_ignore_ascii_case(&generic.name))
+            };
             definitions.extend(Definition::generic(core, at == 0).filter(is_new));
         }
         Ok(Graph::new(definitions, Some(&events)))
@@ -125,18 +134,24 @@ impl Graph {
 
     /// All metrics but the auxiliary ones, in order of name.
     pub fn metrics(&self) -> impl Iterator<Item = MetricId> {
-        (0..self.metrics.len()).map(MetricId).filter(|&id| !self[id].auxiliary)
+        (0..self.metrics.len())
+            .map(MetricId)
+            .filter(|&id| !self[id].auxiliary)
     }
 
     /// The metric of that name and PMU, by binary search, ignoring case.
     pub fn find(&self, pmu: &str, name: &str) -> Option<MetricId> {
-        let order = |it: &Parsed| text::order(&it.definition.name, name).then(it.definition.pmu.as_str().cmp(pmu));
+        let order = |it: &Parsed| {
+            text::order(&it.definition.name, name).then(it.definition.pmu.as_str().cmp(pmu))
+        };
         self.metrics.binary_search_by(order).ok().map(MetricId)
     }
 
     /// The metric with this [`qualified_name`](Definition::qualified_name).
     pub fn named(&self, qualified_name: &str) -> Option<MetricId> {
-        (0..self.metrics.len()).map(MetricId).find(|&id| self[id].qualified_name() == qualified_name)
+        (0..self.metrics.len())
+            .map(MetricId)
+            .find(|&id| self[id].qualified_name() == qualified_name)
     }
 
     /// What does not parse or resolve.
@@ -163,7 +178,11 @@ impl Node {
         let operands = match self {
             Node::Metric(_, a) | Node::Negate(a) => [Some(a), None, None],
             Node::Binary(_, a, b) => [Some(a), Some(b), None],
-            Node::If { condition, then, otherwise } => [Some(then), Some(condition), Some(otherwise)],
+            Node::If {
+                condition,
+                then,
+                otherwise,
+            } => [Some(then), Some(condition), Some(otherwise)],
             _ => [None; 3],
         };
         operands.into_iter().flatten()

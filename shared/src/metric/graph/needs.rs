@@ -22,11 +22,19 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     /// What some counts tell of their machine.
     pub fn of(counts: &'a Counts) -> Self {
-        Facts { constants: &counts.constants, cpu_id: counts.cpu_id.as_deref(), has_event: &|_, _| None }
+        Facts {
+            constants: &counts.constants,
+            cpu_id: counts.cpu_id.as_deref(),
+            has_event: &|_, _| None,
+        }
     }
 
     /// Nothing is known, so both sides of every condition are needed.
-    pub const NONE: Facts<'static> = Facts { constants: &BTreeMap::new(), cpu_id: None, has_event: &|_, _| None };
+    pub const NONE: Facts<'static> = Facts {
+        constants: &BTreeMap::new(),
+        cpu_id: None,
+        has_event: &|_, _| None,
+    };
 }
 
 /// What a metric's value rests on.
@@ -51,7 +59,9 @@ pub enum Parameter {
 impl Parameter {
     /// What to give, for someone who has not read the formula.
     pub fn help(&self) -> &'static str {
-        let Parameter::Number(name) = self else { return "the CPU's id with its revision, such as 0x00000000410fd493" };
+        let Parameter::Number(name) = self else {
+            return "the CPU's id with its revision, such as 0x00000000410fd493";
+        };
         match name.as_str() {
             "smt_on" => "1 if SMT was on (/sys/devices/system/cpu/smt/active), else 0",
             "core_wide" => "1 if all threads of each core were counted, as with -a, else 0",
@@ -76,22 +86,29 @@ impl Parameter {
 
 impl fmt::Display for Parameter {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(if let Parameter::Number(name) = self { name } else { "the CPU id" })
+        out.write_str(if let Parameter::Number(name) = self {
+            name
+        } else {
+            "the CPU id"
+        })
     }
 }
 
 impl Graph {
     /// What each of `metrics` needs on a machine of which `facts` are known.
     pub fn needs(&self, metrics: &[MetricId], facts: &Facts) -> Vec<Needs> {
-        let fixed =
-            self.fixed(facts.constants, facts.cpu_id, |_, event| (facts.has_event)(&event.metric_pmu, &event.spelling));
+        let fixed = self.fixed(facts.constants, facts.cpu_id, |_, event| {
+            (facts.has_event)(&event.metric_pmu, &event.spelling)
+        });
         let needs = |id: &MetricId| {
             let mut needs = Needs::default();
             for node in self.reach(self.metrics[id.0].value.root, &fixed) {
                 if let Node::Event(event) = self.nodes[node] {
                     needs.events.push(self.events[event].spelling.clone());
                 }
-                let open = self.parameter(node).filter(|it| fixed[node].is_none() && !needs.parameters.contains(it));
+                let open = self
+                    .parameter(node)
+                    .filter(|it| fixed[node].is_none() && !needs.parameters.contains(it));
                 needs.parameters.extend(open);
             }
             needs
@@ -135,7 +152,9 @@ impl Graph {
                 Node::IsCpu(word) => cpu_id.map(|id| cpu_id_matches(id, &self.words[word]).into()),
                 Node::Metric(_, root) => fixed[root],
                 Node::Negate(a) => fixed[a].map(|a| -a),
-                Node::Binary(operator, a, b) => fixed[a].zip(fixed[b]).map(|(a, b)| operator.apply(a, b)),
+                Node::Binary(operator, a, b) => {
+                    fixed[a].zip(fixed[b]).map(|(a, b)| operator.apply(a, b))
+                }
                 Node::If { .. } => node.taken(&fixed).and_then(|side| fixed[side]),
             };
             fixed.push(value.filter(|value| !value.is_nan()));
@@ -162,7 +181,18 @@ impl Graph {
 impl Node {
     /// The side of a condition that the facts have decided.
     pub(in crate::metric) fn taken(self, fixed: &[Option<f64>]) -> Option<usize> {
-        let Node::If { condition, then, otherwise } = self else { return None };
-        Some(if fixed[condition]? != 0.0 { then } else { otherwise })
+        let Node::If {
+            condition,
+            then,
+            otherwise,
+        } = self
+        else {
+            return None;
+        };
+        Some(if fixed[condition]? != 0.0 {
+            then
+        } else {
+            otherwise
+        })
     }
 }

@@ -23,7 +23,14 @@ impl Piece {
 
     /// The formula with each name's number in its place. A name without one stays.
     pub fn filled_in(pieces: &[Piece]) -> String {
-        pieces.iter().map(|piece| piece.value.map_or_else(|| piece.text.clone(), text::precise)).collect()
+        pieces
+            .iter()
+            .map(|piece| {
+                piece
+                    .value
+                    .map_or_else(|| piece.text.clone(), text::precise)
+            })
+            .collect()
     }
 }
 
@@ -46,7 +53,9 @@ impl Graph {
     /// A metric's threshold, split at its names. Empty if it has none.
     pub fn threshold(&self, id: MetricId) -> Vec<Piece> {
         let threshold = self.metrics[id.0].threshold.as_ref();
-        threshold.map(|threshold| self.pieces(&self[id].threshold, threshold, |_| None)).unwrap_or_default()
+        threshold
+            .map(|threshold| self.pieces(&self[id].threshold, threshold, |_| None))
+            .unwrap_or_default()
     }
 
     pub(in crate::metric) fn pieces(
@@ -55,18 +64,31 @@ impl Graph {
         formula: &Compiled,
         value: impl Fn(usize) -> Option<f64>,
     ) -> Vec<Piece> {
-        let plain = |text: &str| (!text.is_empty()).then(|| Piece { text: text.into(), target: None, value: None });
+        let plain = |text: &str| {
+            (!text.is_empty()).then(|| Piece {
+                text: text.into(),
+                target: None,
+                value: None,
+            })
+        };
         let (mut pieces, mut end) = (Vec::new(), 0);
         for (place, node) in &formula.names {
             let target = match self.nodes[*node] {
                 Node::Metric(id, _) | Node::Result(id) => Target::Metric(id),
-                Node::Event(event) => {
-                    Target::Event(self.events[event].listed.as_ref().map(|it| (it.pmu.clone(), it.name.clone())))
-                }
+                Node::Event(event) => Target::Event(
+                    self.events[event]
+                        .listed
+                        .as_ref()
+                        .map(|it| (it.pmu.clone(), it.name.clone())),
+                ),
                 _ => Target::Parameter,
             };
             pieces.extend(plain(&text[end..place.start]));
-            pieces.push(Piece { text: unescaped(&text[place.clone()]), target: Some(target), value: value(*node) });
+            pieces.push(Piece {
+                text: unescaped(&text[place.clone()]),
+                target: Some(target),
+                value: value(*node),
+            });
             end = place.end;
         }
         pieces.extend(plain(&text[end..]));

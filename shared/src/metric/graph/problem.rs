@@ -29,8 +29,20 @@ pub enum ProblemKind {
 
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let part = if self.in_threshold { "threshold" } else { "formula" };
-        let pmu = if self.pmu == "cpu" { String::new() } else { format!("{}:", self.pmu) };
-        write!(out, "{pmu}{}, character {} of its {part}: {}", self.metric, self.position, self.message)
+        let part = if self.in_threshold {
+            "threshold"
+        } else {
+            "formula"
+        };
+        let pmu = if self.pmu == "cpu" {
+            String::new()
+        } else {
+            format!("{}:", self.pmu)
+        };
+        write!(
+            out,
+            "{pmu}{}, character {} of its {part}: {}",
+            self.metric, self.position, self.message
+        )
     }
 }

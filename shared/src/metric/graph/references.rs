@@ -10,13 +10,21 @@ impl Graph {
 
     /// The metrics that a metric's threshold names, each once.
     pub fn threshold_refers_to(&self, id: MetricId) -> Vec<MetricId> {
-        self.metrics[id.0].threshold.as_ref().map(|threshold| self.named_metrics(threshold)).unwrap_or_default()
+        self.metrics[id.0]
+            .threshold
+            .as_ref()
+            .map(|threshold| self.named_metrics(threshold))
+            .unwrap_or_default()
     }
 
     /// The events that a metric's own formula names, each once.
     pub fn names_events(&self, id: MetricId) -> Vec<Piece> {
         let mut events: Vec<Piece> = Vec::new();
-        for piece in self.formula(id).into_iter().filter(|piece| matches!(piece.target, Some(Target::Event(_)))) {
+        for piece in self
+            .formula(id)
+            .into_iter()
+            .filter(|piece| matches!(piece.target, Some(Target::Event(_))))
+        {
             events.extend(Some(piece).filter(|piece| !events.contains(piece)));
         }
         events
@@ -34,8 +42,11 @@ impl Graph {
         let mut found = vec![id];
         let mut next = 0;
         while let Some(&metric) = found.get(next) {
-            let new: Vec<MetricId> =
-                self.refers_to(metric).into_iter().filter(|other| !found.contains(other)).collect();
+            let new: Vec<MetricId> = self
+                .refers_to(metric)
+                .into_iter()
+                .filter(|other| !found.contains(other))
+                .collect();
             found.extend(new);
             next += 1;
         }
@@ -46,15 +57,22 @@ impl Graph {
 
     /// The metrics that need the catalog's event `name` of `pmu`, directly or through other metrics.
     pub fn users_of_event(&self, pmu: &str, name: &str) -> Vec<MetricId> {
-        let is_it =
-            |event: usize| self.events[event].listed.as_ref().is_some_and(|it| it.pmu == pmu && it.name == name);
+        let is_it = |event: usize| {
+            self.events[event]
+                .listed
+                .as_ref()
+                .is_some_and(|it| it.pmu == pmu && it.name == name)
+        };
         let mut uses: Vec<bool> = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
             uses.push(
-                matches!(*node, Node::Event(event) if is_it(event)) || node.operands().any(|operand| uses[operand]),
+                matches!(*node, Node::Event(event) if is_it(event))
+                    || node.operands().any(|operand| uses[operand]),
             );
         }
-        self.metrics().filter(|id| uses[self.metrics[id.0].value.root]).collect()
+        self.metrics()
+            .filter(|id| uses[self.metrics[id.0].value.root])
+            .collect()
     }
 
     fn named_metrics(&self, formula: &Compiled) -> Vec<MetricId> {

@@ -19,22 +19,40 @@ impl Graph {
     pub fn select(&self, list: &str) -> Result<Vec<MetricId>, SelectError> {
         let mut chosen = Vec::new();
         let mut is_chosen = vec![false; self.metrics.len()];
-        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+        for item in list
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+        {
             let (pmu, name) = item.split_once(':').unwrap_or(("*", item));
-            let name = if name.eq_ignore_ascii_case("all") { "*" } else { name };
+            let name = if name.eq_ignore_ascii_case("all") {
+                "*"
+            } else {
+                name
+            };
             let [pmus, names] = [pmu, name].map(WildMatch::new_case_insensitive);
-            let fits = |id: &MetricId| pmus.matches(&self[*id].pmu) && self.names_of(*id).any(|own| names.matches(own));
+            let fits = |id: &MetricId| {
+                pmus.matches(&self[*id].pmu) && self.names_of(*id).any(|own| names.matches(own))
+            };
             let found: Vec<MetricId> = self.metrics().filter(fits).collect();
             if found.is_empty() {
                 let all = || self.metrics().flat_map(|id| self.names_of(id));
                 let mut nearest = text::nearest(name, all());
-                nearest.extend(text::nearest(&format!("tma_{name}"), all()).first().filter(|it| !nearest.contains(it)));
+                nearest.extend(
+                    text::nearest(&format!("tma_{name}"), all())
+                        .first()
+                        .filter(|it| !nearest.contains(it)),
+                );
                 return Err(SelectError {
                     name: item.into(),
                     nearest: nearest.into_iter().map(String::from).collect(),
                 });
             }
-            chosen.extend(found.into_iter().filter(|id| !std::mem::replace(&mut is_chosen[id.0], true)));
+            chosen.extend(
+                found
+                    .into_iter()
+                    .filter(|id| !std::mem::replace(&mut is_chosen[id.0], true)),
+            );
         }
         Ok(chosen)
     }
@@ -50,6 +68,8 @@ impl Graph {
     }
 
     fn names_of(&self, id: MetricId) -> impl Iterator<Item = &str> {
-        std::iter::once(&self[id].name).chain(&self[id].groups).map(String::as_str)
+        std::iter::once(&self[id].name)
+            .chain(&self[id].groups)
+            .map(String::as_str)
     }
 }

@@ -56,15 +56,33 @@ pub struct SheetCpu {
 }
 
 pub fn read(grid: &Grid, layout: &Layout) -> Vec<SheetCpu> {
-    let row = |wanted| grid.iter().find(|(number, _)| Some(*number) == wanted).map_or(&[][..], |(_, cells)| cells);
+    let row = |wanted| {
+        grid.iter()
+            .find(|(number, _)| Some(*number) == wanted)
+            .map_or(&[][..], |(_, cells)| cells)
+    };
     let (header, marks) = (row(Some(layout.header_row)), row(layout.server_row));
     let mut cpus = Vec::new();
-    for (column, heading) in header.iter().enumerate().filter(|(column, _)| layout.cpu_columns.contains(column)) {
-        let names =
-            || heading.split('/').map(|name| name.trim().to_ascii_uppercase()).filter(|name| !name.is_empty()).take(16);
+    for (column, heading) in header
+        .iter()
+        .enumerate()
+        .filter(|(column, _)| layout.cpu_columns.contains(column))
+    {
+        let names = || {
+            heading
+                .split('/')
+                .map(|name| name.trim().to_ascii_uppercase())
+                .filter(|name| !name.is_empty())
+                .take(16)
+        };
         for name in names() {
             let aliases = names().filter(|other| *other != name).collect();
-            cpus.push(SheetCpu { name, aliases, server: is_server_mark(cell(marks, column)), column });
+            cpus.push(SheetCpu {
+                name,
+                aliases,
+                server: is_server_mark(cell(marks, column)),
+                column,
+            });
         }
     }
     cpus
@@ -72,22 +90,27 @@ pub fn read(grid: &Grid, layout: &Layout) -> Vec<SheetCpu> {
 
 /// The models and PMUs that an abbreviation stands for, the default first.
 fn known(name: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    MODELS.iter().filter(move |(names, ..)| names.contains(&name)).map(|(_, model, pmu)| (*model, *pmu))
+    MODELS
+        .iter()
+        .filter(move |(names, ..)| names.contains(&name))
+        .map(|(_, model, pmu)| (*model, *pmu))
 }
 
 impl SheetCpu {
     /// The catalog's models for it and then for its aliases.
     pub fn models<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Model> {
         let names = std::iter::once(&self.name).chain(&self.aliases);
-        let found = names
-            .filter_map(|name| known(name).find_map(|(id, _)| catalog.models().iter().find(|it| it.short_id() == id)));
+        let found = names.filter_map(|name| {
+            known(name).find_map(|(id, _)| catalog.models().iter().find(|it| it.short_id() == id))
+        });
         found.collect()
     }
 
     /// Which core of a hybrid `model` its formulas are for.
     pub(super) fn hybrid_pmu(&self) -> &'static str {
-        let is_small = known(&self.name)
-            .any(|(model, pmu)| pmu == "cpu_atom" || model.starts_with("goldmont") || model == "snowridgex");
+        let is_small = known(&self.name).any(|(model, pmu)| {
+            pmu == "cpu_atom" || model.starts_with("goldmont") || model == "snowridgex"
+        });
         if is_small { "cpu_atom" } else { "cpu_core" }
     }
 }
@@ -96,16 +119,28 @@ impl Sheet {
     /// The CPU of that name, or of that whole heading, ignoring case.
     pub fn cpu(&self, name: &str) -> Result<&SheetCpu, SheetError> {
         let first = name.split('/').next().unwrap_or(name).trim();
-        self.cpus.iter().find(|cpu| cpu.name.eq_ignore_ascii_case(first)).ok_or_else(|| self.lacks(name))
+        self.cpus
+            .iter()
+            .find(|cpu| cpu.name.eq_ignore_ascii_case(first))
+            .ok_or_else(|| self.lacks(name))
     }
 
     /// The CPU whose formulas are for `model`. Of several, that is the oldest, which is the one that the model is named for.
     pub fn cpu_for(&self, model: &Model) -> Result<&SheetCpu, SheetError> {
-        let names = MODELS.iter().filter(|(_, id, _)| *id == model.short_id()).flat_map(|(names, ..)| names.iter());
-        names.into_iter().find_map(|name| self.cpu(name).ok()).ok_or_else(|| self.lacks(&model.id))
+        let names = MODELS
+            .iter()
+            .filter(|(_, id, _)| *id == model.short_id())
+            .flat_map(|(names, ..)| names.iter());
+        names
+            .into_iter()
+            .find_map(|name| self.cpu(name).ok())
+            .ok_or_else(|| self.lacks(&model.id))
     }
 
     fn lacks(&self, name: &str) -> SheetError {
-        SheetError::NoSuchCpu { name: name.into(), known: self.cpus.iter().map(|cpu| cpu.name.clone()).collect() }
+        SheetError::NoSuchCpu {
+            name: name.into(),
+            known: self.cpus.iter().map(|cpu| cpu.name.clone()).collect(),
+        }
     }
 }

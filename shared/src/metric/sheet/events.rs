@@ -37,9 +37,13 @@ impl Events<'_> {
         let (mut terms, mut modifiers, mut one_unit) = (Vec::new(), String::new(), false);
         for suffix in parts {
             let lower = suffix.to_ascii_lowercase();
-            let (key, value) = lower
-                .split_once('=')
-                .unwrap_or(lower.split_at(lower.find(|c: char| c.is_ascii_digit()).unwrap_or(lower.len())));
+            let (key, value) = lower.split_once('=').unwrap_or(
+                lower.split_at(
+                    lower
+                        .find(|c: char| c.is_ascii_digit())
+                        .unwrap_or(lower.len()),
+                ),
+            );
             match (key, value) {
                 ("sup", "") => modifiers.push('k'),
                 ("user", "") => modifiers.push('u'),
@@ -47,21 +51,32 @@ impl Events<'_> {
                 ("one_unit", "") => one_unit = true,
                 ("perf_metrics", "") => {}
                 ("percore", "") => terms.push("percore=1".into()),
-                _ => {
-                    terms.push(format!("{}={value}", term(key, is_uncore).filter(|_| !value.is_empty()).ok_or(suffix)?))
-                }
+                _ => terms.push(format!(
+                    "{}={value}",
+                    term(key, is_uncore)
+                        .filter(|_| !value.is_empty())
+                        .ok_or(suffix)?
+                )),
             }
         }
         let event = self.spelling(&self.name(name), is_uncore, terms, &modifiers);
-        Ok(if one_unit { format!("({event} / source_count({event}))") } else { event })
+        Ok(if one_unit {
+            format!("({event} / source_count({event}))")
+        } else {
+            event
+        })
     }
 
     /// An event's name in the catalog or in sysfs.
     pub fn name(&self, written: &str) -> String {
-        let field =
-            written.strip_prefix("PERF_METRICS.").and_then(|field| PERF_METRICS.iter().find(|(own, _)| *own == field));
+        let field = written
+            .strip_prefix("PERF_METRICS.")
+            .and_then(|field| PERF_METRICS.iter().find(|(own, _)| *own == field));
         // `_PS` marks the precise form of an event, which few models list apart.
-        let plain = written.strip_suffix("_PS").filter(|_| self.find(written).is_none()).unwrap_or(written);
+        let plain = written
+            .strip_suffix("_PS")
+            .filter(|_| self.find(written).is_none())
+            .unwrap_or(written);
         field.map_or(plain.into(), |(_, alias)| format!("topdown-{alias}"))
     }
 
@@ -70,21 +85,37 @@ impl Events<'_> {
         self.models.iter().enumerate().find_map(|(at, model)| {
             let events = self.catalog.find_events(Some(model), name).ok()?;
             let own = events.into_iter().find(|it| {
-                !it.pmu.starts_with("cpu_") || it.pmu == self.pmu || self.pmu == "cpu" && it.pmu == "cpu_core"
+                !it.pmu.starts_with("cpu_")
+                    || it.pmu == self.pmu
+                    || self.pmu == "cpu" && it.pmu == "cpu_core"
             });
             Some((own?, at > 0))
         })
     }
 
-    fn spelling(&self, name: &str, is_uncore: bool, mut terms: Vec<String>, modifiers: &str) -> String {
-        let escaped = |text: &str| text.replace('-', r"\-").replace(',', r"\,").replace('=', r"\=");
+    fn spelling(
+        &self,
+        name: &str,
+        is_uncore: bool,
+        mut terms: Vec<String>,
+        modifiers: &str,
+    ) -> String {
+        let escaped = |text: &str| {
+            text.replace('-', r"\-")
+                .replace(',', r"\,")
+                .replace('=', r"\=")
+        };
         let head = match self.find(name) {
             Some((borrowed, true)) => {
                 if terms.is_empty() {
                     terms.push(format!("name={name}"));
                 }
                 terms.insert(0, borrowed.encoding().into());
-                if is_uncore { borrowed.details().pmu.as_str() } else { self.pmu }
+                if is_uncore {
+                    borrowed.details().pmu.as_str()
+                } else {
+                    self.pmu
+                }
             }
             _ if terms.is_empty() && (is_uncore || self.pmu == "cpu") => {
                 return escaped(name) + if modifiers.is_empty() { "" } else { ":" } + modifiers;

@@ -52,7 +52,8 @@ pub struct SheetMetric {
 impl SheetMetrics {
     /// Keeps only the tree's nodes at `levels`.
     pub fn keep_levels(&mut self, levels: &RangeInclusive<u8>) {
-        self.metrics.retain(|metric| metric.level.is_some_and(|level| levels.contains(&level)));
+        self.metrics
+            .retain(|metric| metric.level.is_some_and(|level| levels.contains(&level)));
     }
 }
 
@@ -65,17 +66,31 @@ impl Sheet {
         model: Option<&Model>,
     ) -> Result<SheetMetrics, CatalogError> {
         let models: Vec<&Model> = model.into_iter().chain(cpu.models(catalog)).collect();
-        let listed = models.first().map(|model| catalog.events(Some(model))).transpose()?;
+        let listed = models
+            .first()
+            .map(|model| catalog.events(Some(model)))
+            .transpose()?;
         let is_hybrid = listed.iter().flatten().any(|event| event.pmu == "cpu_core");
         let pmu = if is_hybrid { cpu.hybrid_pmu() } else { "cpu" };
-        let translator = Translator { sheet: self, cpu, events: Events { catalog, models: &models, pmu } };
+        let translator = Translator {
+            sheet: self,
+            cpu,
+            events: Events {
+                catalog,
+                models: &models,
+                pmu,
+            },
+        };
 
         let (mut definitions, mut problems) = (Vec::new(), Vec::new());
         let mut thresholds = vec![String::new(); self.rows.len()];
         for (at, row) in self.rows.iter().enumerate() {
-            let inherited = row.parent.map_or(String::new(), |parent| thresholds[parent].clone());
+            let inherited = row
+                .parent
+                .map_or(String::new(), |parent| thresholds[parent].clone());
             // The row of errata lists their ids, and is no formula.
-            let is_formula = outside(&row.name).is_none() && !row.name.to_ascii_lowercase().contains("errata");
+            let is_formula =
+                outside(&row.name).is_none() && !row.name.to_ascii_lowercase().contains("errata");
             let Some((cell, column)) = self.formula(row, cpu).filter(|_| is_formula) else {
                 thresholds[at] = inherited;
                 continue;
@@ -91,7 +106,10 @@ impl Sheet {
                 })
             };
             let formula = or_report(translator.formula(cell), column);
-            thresholds[at] = or_report(translator.threshold(row, &inherited, true), self.layout.threshold.unwrap_or(0));
+            thresholds[at] = or_report(
+                translator.threshold(row, &inherited, true),
+                self.layout.threshold.unwrap_or(0),
+            );
             definitions.push(Definition {
                 formula,
                 threshold: thresholds[at].clone(),
@@ -101,14 +119,18 @@ impl Sheet {
 
         let graph = Graph::new(definitions, listed.as_deref());
         for problem in graph.problems() {
-            let Some(row) = self.row(&problem.metric) else { continue };
+            let Some(row) = self.row(&problem.metric) else {
+                continue;
+            };
             let column = if problem.in_threshold {
                 self.layout.threshold
             } else {
                 self.formula(row, cpu).map(|(_, column)| column)
             };
-            let untranslated =
-                !problem.in_threshold && graph.find(pmu, &row.name).is_some_and(|id| graph[id].formula.is_empty());
+            let untranslated = !problem.in_threshold
+                && graph
+                    .find(pmu, &row.name)
+                    .is_some_and(|id| graph[id].formula.is_empty());
             let message = format!("{}: {}", row.name, problem.message);
             problems.extend((!untranslated).then(|| SheetProblem {
                 row: row.number,
@@ -130,9 +152,12 @@ impl Sheet {
 
     /// All of a row's definition but its formula and threshold.
     fn definition(&self, row: &Row, translator: &Translator) -> Definition {
-        let ancestors = std::iter::successors(row.parent, |&at| self.rows[at].parent).map(|at| &self.rows[at]);
-        let parent =
-            ancestors.into_iter().find(|ancestor| translator.has(ancestor)).map(|ancestor| ancestor.name.clone());
+        let ancestors =
+            std::iter::successors(row.parent, |&at| self.rows[at].parent).map(|at| &self.rows[at]);
+        let parent = ancestors
+            .into_iter()
+            .find(|ancestor| translator.has(ancestor))
+            .map(|ancestor| ancestor.name.clone());
         let scale_unit = match row.field(self.layout.domain) {
             _ if row.level.is_some() => "100%",
             "Scaled_Slots" => "1%",
@@ -143,10 +168,17 @@ impl Sheet {
             _ if row.name.starts_with('%') => "1%",
             _ => "",
         };
-        let section = row.level.map_or(row.key.clone(), |level| format!("TopdownL{level}"));
-        let mut groups: Vec<String> =
-            row.field(self.layout.group).split(';').map(|group| group.trim().into()).collect();
-        groups.retain(|group| !group.is_empty() && !group.to_ascii_lowercase().starts_with("topdownl"));
+        let section = row
+            .level
+            .map_or(row.key.clone(), |level| format!("TopdownL{level}"));
+        let mut groups: Vec<String> = row
+            .field(self.layout.group)
+            .split(';')
+            .map(|group| group.trim().into())
+            .collect();
+        groups.retain(|group| {
+            !group.is_empty() && !group.to_ascii_lowercase().starts_with("topdownl")
+        });
         groups.insert(0, section);
         Definition {
             name: row.name.clone(),
@@ -155,34 +187,49 @@ impl Sheet {
             groups,
             description: row.field(self.layout.description).into(),
             sample_with: translator.sample_with(row),
-            place: row.level.map(|level| Place { level: if parent.is_some() { level } else { 1 }, parent }),
+            place: row.level.map(|level| Place {
+                level: if parent.is_some() { level } else { 1 },
+                parent,
+            }),
             auxiliary: row.key.eq_ignore_ascii_case("aux") || row.name.starts_with('#'),
             ..Definition::default()
         }
     }
 
     fn listing(&self, cpu: &SheetCpu, graph: &Graph, pmu: &str) -> Vec<SheetMetric> {
-        let defined =
-            self.rows.iter().filter_map(|row| Some((row, graph.find(pmu, &row.name)?, self.formula(row, cpu)?)));
+        let defined = self
+            .rows
+            .iter()
+            .filter_map(|row| Some((row, graph.find(pmu, &row.name)?, self.formula(row, cpu)?)));
         let shown: Vec<_> = defined.filter(|(_, id, _)| !graph[*id].auxiliary).collect();
-        let needs = graph.needs(&shown.iter().map(|(_, id, _)| *id).collect::<Vec<_>>(), &Facts::NONE);
-        let metric = |((row, id, (formula, column)), needs): ((&Row, MetricId, (&str, usize)), Needs)| SheetMetric {
-            cpu: cpu.name.clone(),
-            name: row.name.clone(),
-            level: row.level,
-            parent: row.parent.map(|at| self.rows[at].name.clone()),
-            formula: formula.into(),
-            events: needs.events,
-            refers_to: graph.refers_to(id).into_iter().map(|other| graph[other].name.clone()).collect(),
-            locate_with: graph[id].sample_with.clone(),
-            key: row.key.clone(),
-            domain: row.field(self.layout.domain).into(),
-            groups: graph[id].groups.clone(),
-            threshold: row.field(self.layout.threshold).into(),
-            description: graph[id].description.clone(),
-            cell: format!("{}{}", column_name(column), row.number),
-            id,
-        };
+        let needs = graph.needs(
+            &shown.iter().map(|(_, id, _)| *id).collect::<Vec<_>>(),
+            &Facts::NONE,
+        );
+        let metric =
+            |((row, id, (formula, column)), needs): ((&Row, MetricId, (&str, usize)), Needs)| {
+                SheetMetric {
+                    cpu: cpu.name.clone(),
+                    name: row.name.clone(),
+                    level: row.level,
+                    parent: row.parent.map(|at| self.rows[at].name.clone()),
+                    formula: formula.into(),
+                    events: needs.events,
+                    refers_to: graph
+                        .refers_to(id)
+                        .into_iter()
+                        .map(|other| graph[other].name.clone())
+                        .collect(),
+                    locate_with: graph[id].sample_with.clone(),
+                    key: row.key.clone(),
+                    domain: row.field(self.layout.domain).into(),
+                    groups: graph[id].groups.clone(),
+                    threshold: row.field(self.layout.threshold).into(),
+                    description: graph[id].description.clone(),
+                    cell: format!("{}{}", column_name(column), row.number),
+                    id,
+                }
+            };
         shown.into_iter().zip(needs).map(metric).collect()
     }
 }

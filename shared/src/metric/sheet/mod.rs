@@ -61,7 +61,11 @@ pub struct SheetProblem {
 
 impl fmt::Display for SheetProblem {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "row {}, column {}: {}", self.row, self.column, self.message)
+        write!(
+            out,
+            "row {}, column {}: {}",
+            self.row, self.column, self.message
+        )
     }
 }
 
@@ -103,47 +107,92 @@ impl Sheet {
         if cpus.is_empty() {
             return Err(SheetError::NoCpus(layout.header_row));
         }
-        let (mut rows, mut by_name, mut problems) = (Vec::<Row>::new(), HashMap::<String, usize>::new(), Vec::new());
+        let (mut rows, mut by_name, mut problems) = (
+            Vec::<Row>::new(),
+            HashMap::<String, usize>::new(),
+            Vec::new(),
+        );
         let mut path: Vec<usize> = Vec::new();
-        for (number, cells) in grid.into_iter().filter(|(number, _)| *number > layout.header_row) {
-            let named = layout.levels.iter().enumerate().find(|(_, column)| !cell(&cells, **column).is_empty());
+        for (number, cells) in grid
+            .into_iter()
+            .filter(|(number, _)| *number > layout.header_row)
+        {
+            let named = layout
+                .levels
+                .iter()
+                .enumerate()
+                .find(|(_, column)| !cell(&cells, **column).is_empty());
             let key = layout.key.map_or("", |column| cell(&cells, column));
             // A row whose key is a dot separates sections, and may have a title.
-            let Some((depth, &column)) = named.filter(|_| key != ".") else { continue };
+            let Some((depth, &column)) = named.filter(|_| key != ".") else {
+                continue;
+            };
             let name = cell(&cells, column).to_owned();
             if let Some(&first) = by_name.get(&name.to_ascii_lowercase()) {
-                let message = format!("`{name}` is already defined in row {}, which counts", rows[first].number);
-                problems.push(SheetProblem { row: number, column: column_name(column), message });
+                let message = format!(
+                    "`{name}` is already defined in row {}, which counts",
+                    rows[first].number
+                );
+                problems.push(SheetProblem {
+                    row: number,
+                    column: column_name(column),
+                    message,
+                });
                 continue;
             }
             let (mut level, mut parent) = (None, None);
             if is_tree_key(key) {
-                path.retain(|&above| rows[above].level.is_some_and(|level| usize::from(level) <= depth));
+                path.retain(|&above| {
+                    rows[above]
+                        .level
+                        .is_some_and(|level| usize::from(level) <= depth)
+                });
                 (level, parent) = (Some(depth as u8 + 1), path.last().copied());
                 path.push(rows.len());
-                layout.tree_rows = Some((layout.tree_rows.map_or(number, |(first, _)| first), number));
+                layout.tree_rows =
+                    Some((layout.tree_rows.map_or(number, |(first, _)| first), number));
             }
             by_name.insert(name.to_ascii_lowercase(), rows.len());
-            rows.push(Row { number, key: key.into(), name, level, parent, cells });
+            rows.push(Row {
+                number,
+                key: key.into(),
+                name,
+                level,
+                parent,
+                cells,
+            });
             at_most(rows.len(), MOST_ROWS, "metrics")?;
         }
         if rows.is_empty() {
             return Err(SheetError::NoMetrics(layout.header_row));
         }
-        Ok(Sheet { version, layout, cpus, problems, rows, by_name })
+        Ok(Sheet {
+            version,
+            layout,
+            cpus,
+            problems,
+            rows,
+            by_name,
+        })
     }
 
     /// The row of that name, ignoring case.
     fn row(&self, name: &str) -> Option<&Row> {
-        self.by_name.get(&name.to_ascii_lowercase()).map(|&at| &self.rows[at])
+        self.by_name
+            .get(&name.to_ascii_lowercase())
+            .map(|&at| &self.rows[at])
     }
 
     /// A row's formula for a CPU, and the column that it stands in. An empty cell inherits from the right: a client's from
     /// the nearest client, a server's from the nearest column of either kind.
     fn formula<'a>(&self, row: &'a Row, cpu: &SheetCpu) -> Option<(&'a str, usize)> {
-        let sources = self.cpus.iter().filter(|other| other.column >= cpu.column && (cpu.server || !other.server));
-        let found =
-            sources.map(|other| (cell(&row.cells, other.column), other.column)).find(|(text, _)| !text.is_empty());
+        let sources = self
+            .cpus
+            .iter()
+            .filter(|other| other.column >= cpu.column && (cpu.server || !other.server));
+        let found = sources
+            .map(|other| (cell(&row.cells, other.column), other.column))
+            .find(|(text, _)| !text.is_empty());
         found.filter(|(text, _)| !is_not_available(text))
     }
 }
@@ -155,7 +204,11 @@ impl Row {
 }
 
 fn at_most(count: usize, most: usize, what: &'static str) -> Result<(), SheetError> {
-    if count > most { Err(SheetError::TooLarge { what, most }) } else { Ok(()) }
+    if count > most {
+        Err(SheetError::TooLarge { what, most })
+    } else {
+        Ok(())
+    }
 }
 
 fn cell(cells: &[String], column: usize) -> &str {
@@ -163,13 +216,17 @@ fn cell(cells: &[String], column: usize) -> &str {
 }
 
 fn is_not_available(cell: &str) -> bool {
-    ["#NA", "N/A", "#N/A", "NA"].iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+    ["#NA", "N/A", "#N/A", "NA"]
+        .iter()
+        .any(|mark| mark.eq_ignore_ascii_case(cell))
 }
 
 /// `FE`, `BAD`, `BE/Mem`, `BE_aux`, `RET`.
 fn is_tree_key(key: &str) -> bool {
     let category = key.split(['/', '_']).next().unwrap_or_default();
-    ["FE", "BAD", "BE", "RET"].iter().any(|known| known.eq_ignore_ascii_case(category))
+    ["FE", "BAD", "BE", "RET"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(category))
 }
 
 #[cfg(test)]

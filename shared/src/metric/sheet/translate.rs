@@ -22,20 +22,35 @@ const OUTSIDE: [(&str, &str); 14] = [
     ("NUM_SOCKETS", "#num_packages"),
     ("NUM_CORES", "(#num_cores / #num_packages)"),
     // The kernel gives energy in 2^-32 J. The sheets take a package's in the CPU's own unit, and DRAM's in 15.6 µJ.
-    ("UNC_PKG_ENERGY_STATUS", r"(power@energy\-pkg@ * 1e6 / 4294967296 / #Energy_Unit)"),
-    ("FREERUN_PKG_ENERGY_STATUS", r"(power@energy\-pkg@ * 1e6 / 4294967296 / #Energy_Unit)"),
-    ("FREERUN_DRAM_ENERGY_STATUS", r"(power@energy\-ram@ * 1e6 / 4294967296 / 15.6)"),
+    (
+        "UNC_PKG_ENERGY_STATUS",
+        r"(power@energy\-pkg@ * 1e6 / 4294967296 / #Energy_Unit)",
+    ),
+    (
+        "FREERUN_PKG_ENERGY_STATUS",
+        r"(power@energy\-pkg@ * 1e6 / 4294967296 / #Energy_Unit)",
+    ),
+    (
+        "FREERUN_DRAM_ENERGY_STATUS",
+        r"(power@energy\-ram@ * 1e6 / 4294967296 / 15.6)",
+    ),
 ];
 
 /// A test of the CPU's name, a quoted event, a number, a name, or any other character.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let name = r"(?:##\??|[#$]|%_)?[A-Za-z_][\w.]*(?::[\w=]+)*";
-    Regex::new(&format!(r#"#Model\s+in\s*\[[^\]]*\]|"[^"]*"|\d[\w.]*|{name}|(?s:.)"#)).expect("the pattern is sound")
+    Regex::new(&format!(
+        r#"#Model\s+in\s*\[[^\]]*\]|"[^"]*"|\d[\w.]*|{name}|(?s:.)"#
+    ))
+    .expect("the pattern is sound")
 });
 
 /// What a name that the sheet leaves to the tool is here.
 pub fn outside(name: &str) -> Option<&'static str> {
-    OUTSIDE.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, formula)| *formula)
+    OUTSIDE
+        .iter()
+        .find(|(own, _)| own.eq_ignore_ascii_case(name))
+        .map(|(_, formula)| *formula)
 }
 
 pub struct Translator<'a> {
@@ -52,28 +67,43 @@ impl Translator<'_> {
     /// A cell's formula. The error says what is wrong with it.
     pub fn formula(&self, cell: &str) -> Result<String, String> {
         // A cell that is only a number has a decimal comma if the spreadsheet was saved in such a locale.
-        if let Some(number) = Some(cell.replace(',', ".")).filter(|it| it.parse::<f64>().is_ok_and(f64::is_finite)) {
+        if let Some(number) =
+            Some(cell.replace(',', ".")).filter(|it| it.parse::<f64>().is_ok_and(f64::is_finite))
+        {
             return Ok(number);
         }
         let (mut out, mut last_event) = (String::new(), None);
-        for token in TOKEN.find_iter(cell).map(|token| token.as_str().trim_matches('"')) {
+        for token in TOKEN
+            .find_iter(cell)
+            .map(|token| token.as_str().trim_matches('"'))
+        {
             if let Some(event) = last_event.filter(|_| token == "$PEBS") {
                 out += &self.event(&format!("{event}:R"))?;
-            } else if token.starts_with(|c: char| c.is_ascii_alphabetic() || "#$".contains(c)) || token.contains('_') {
+            } else if token.starts_with(|c: char| c.is_ascii_alphabetic() || "#$".contains(c))
+                || token.contains('_')
+            {
                 out += &self.name(token)?;
-                last_event = token.split(':').next().filter(|name| Events::looks_like_one(name)).or(last_event);
+                last_event = token
+                    .split(':')
+                    .next()
+                    .filter(|name| Events::looks_like_one(name))
+                    .or(last_event);
             } else {
                 out += token;
             }
             if out.len() > MOST_LENGTH {
-                return Err(format!("the formula is longer than the limit of {MOST_LENGTH} bytes"));
+                return Err(format!(
+                    "the formula is longer than the limit of {MOST_LENGTH} bytes"
+                ));
             }
         }
         Ok(out)
     }
 
     fn event(&self, written: &str) -> Result<String, String> {
-        self.events.formula(written).map_err(|suffix| format!("`{written}` has a suffix `{suffix}` of unknown meaning"))
+        self.events
+            .formula(written)
+            .map_err(|suffix| format!("`{written}` has a suffix `{suffix}` of unknown meaning"))
     }
 
     fn name(&self, token: &str) -> Result<String, String> {
@@ -97,7 +127,10 @@ impl Translator<'_> {
             }
             // A formula that several CPUs inherit may add or subtract a node that some of them lack.
             (_, Some(row)) if row.level.is_some() => Ok("0".into()),
-            (_, Some(row)) => Err(format!("`{token}` (row {}) has no formula for {}", row.number, self.cpu.name)),
+            (_, Some(row)) => Err(format!(
+                "`{token}` (row {}) has no formula for {}",
+                row.number, self.cpu.name
+            )),
             _ if is_not_available(token) => Ok("(0 / 0)".into()),
             _ if token.starts_with('#') => Ok(token.into()),
             _ if Events::looks_like_one(token) => self.event(token),
@@ -107,32 +140,69 @@ impl Translator<'_> {
 
     /// The sum of a node's children, or the larger of that and the node.
     fn children(&self, parent: &str, at_least_itself: bool) -> Result<String, String> {
-        let row = self.sheet.row(parent).ok_or_else(|| format!("`{parent}` is not defined"))?;
-        let children =
-            self.sheet.rows.iter().filter(|it| it.parent.is_some_and(|at| self.sheet.rows[at].number == row.number));
-        let names: Vec<&str> = children.filter(|child| self.has(child)).map(|child| child.name.as_str()).collect();
-        let sum = if names.is_empty() { "0".into() } else { names.join(" + ") };
-        Ok(if at_least_itself { format!("max({}, {sum})", self.name(parent)?) } else { format!("({sum})") })
+        let row = self
+            .sheet
+            .row(parent)
+            .ok_or_else(|| format!("`{parent}` is not defined"))?;
+        let children = self.sheet.rows.iter().filter(|it| {
+            it.parent
+                .is_some_and(|at| self.sheet.rows[at].number == row.number)
+        });
+        let names: Vec<&str> = children
+            .filter(|child| self.has(child))
+            .map(|child| child.name.as_str())
+            .collect();
+        let sum = if names.is_empty() {
+            "0".into()
+        } else {
+            names.join(" + ")
+        };
+        Ok(if at_least_itself {
+            format!("max({}, {sum})", self.name(parent)?)
+        } else {
+            format!("({sum})")
+        })
     }
 
     /// A row's threshold, or the empty string. In the cell, a comparison lacks its left side, which is the row itself; `P` is
     /// the threshold of its parent, given here; and another node's name is that node's own threshold.
-    pub fn threshold(&self, row: &Row, parent: &str, may_name_others: bool) -> Result<String, String> {
-        let cell = row.field(self.sheet.layout.threshold).split(';').next().unwrap_or_default().replace(',', ".");
-        let or_true = |threshold: &str| if threshold.is_empty() { "1".into() } else { format!("({threshold})") };
+    pub fn threshold(
+        &self,
+        row: &Row,
+        parent: &str,
+        may_name_others: bool,
+    ) -> Result<String, String> {
+        let cell = row
+            .field(self.sheet.layout.threshold)
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .replace(',', ".");
+        let or_true = |threshold: &str| {
+            if threshold.is_empty() {
+                "1".into()
+            } else {
+                format!("({threshold})")
+            }
+        };
         let (mut out, mut starts_term) = (String::new(), true);
         for token in TOKEN.find_iter(cell.trim()).map(|token| token.as_str()) {
             out += &match self.sheet.row(token).filter(|other| other.level.is_some()) {
                 _ if starts_term && ["<", ">"].contains(&token) => format!("{} {token}", row.name),
                 _ if token.eq_ignore_ascii_case("P") => or_true(parent),
-                Some(other) if may_name_others && self.has(other) => or_true(&self.threshold(other, "", false)?),
+                Some(other) if may_name_others && self.has(other) => {
+                    or_true(&self.threshold(other, "", false)?)
+                }
                 Some(_) => "0".into(),
                 None if token.trim().is_empty() => token.into(),
                 None => self.formula(token)?,
             };
-            starts_term = ["(", "|", "&"].contains(&token) || (starts_term && token.trim().is_empty());
+            starts_term =
+                ["(", "|", "&"].contains(&token) || (starts_term && token.trim().is_empty());
             if out.len() > MOST_LENGTH {
-                return Err(format!("the threshold is longer than the limit of {MOST_LENGTH} bytes"));
+                return Err(format!(
+                    "the threshold is longer than the limit of {MOST_LENGTH} bytes"
+                ));
             }
         }
         Ok(out)
@@ -141,14 +211,24 @@ impl Translator<'_> {
     /// The events in a cell such as `SNB/IVB ? #NA : SKL ? A;B : C`.
     pub fn sample_with(&self, row: &Row) -> Vec<String> {
         let is_ours = |name: &str| {
-            std::iter::once(&self.cpu.name).chain(&self.cpu.aliases).any(|own| own.eq_ignore_ascii_case(name.trim()))
+            std::iter::once(&self.cpu.name)
+                .chain(&self.cpu.aliases)
+                .any(|own| own.eq_ignore_ascii_case(name.trim()))
         };
-        let chosen =
-            row.field(self.sheet.layout.locate_with).split(" :").find_map(|choice| match choice.split_once('?') {
+        let chosen = row
+            .field(self.sheet.layout.locate_with)
+            .split(" :")
+            .find_map(|choice| match choice.split_once('?') {
                 Some((cpus, events)) => cpus.split('/').any(is_ours).then_some(events),
                 None => Some(choice),
             });
-        let events = chosen.unwrap_or_default().split(';').filter_map(|event| event.trim().split(':').next());
-        events.filter(|event| Events::looks_like_one(event)).map(|event| self.events.name(event)).collect()
+        let events = chosen
+            .unwrap_or_default()
+            .split(';')
+            .filter_map(|event| event.trim().split(':').next());
+        events
+            .filter(|event| Events::looks_like_one(event))
+            .map(|event| self.events.name(event))
+            .collect()
     }
 }

@@ -40,7 +40,10 @@ impl Filter {
         let host = &entry.host;
         let is = |wanted: &str, fact: &str| wanted.is_empty() || wanted == fact;
         let has_label = |label: &str| match label.split_once('=') {
-            Some((key, value)) => entry.labels.get(key.trim()).is_some_and(|held| held == value.trim()),
+            Some((key, value)) => entry
+                .labels
+                .get(key.trim())
+                .is_some_and(|held| held == value.trim()),
             None => label.trim().is_empty() || entry.labels.contains_key(label.trim()),
         };
         is(&self.host, &host.hostname)

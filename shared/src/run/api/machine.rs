@@ -26,7 +26,12 @@ pub struct LiveRequest {
 impl LiveRequest {
     pub fn selection(&self) -> Selection {
         let (events, metrics) = (self.events.clone(), self.metrics.clone());
-        Selection { events, metrics, topdown: self.topdown, no_thresholds: false }
+        Selection {
+            events,
+            metrics,
+            topdown: self.topdown,
+            no_thresholds: false,
+        }
     }
 }
 

@@ -7,7 +7,8 @@ mod runs;
 pub use filter::Filter;
 pub use machine::{Collection, Live, LiveRequest, Process, Processes, RecordRequest};
 pub use runs::{
-    BadText, Description, Entry, Kind, Listing, MAX_TEXT, Receipt, Rename, check_labels, label, name, shortened,
+    BadText, Description, Entry, Kind, Listing, MAX_TEXT, Receipt, Rename, check_labels, label,
+    name, shortened,
 };
 use serde::{Deserialize, Serialize};
 

@@ -30,13 +30,18 @@ pub struct ArcsProps {
 
 #[component]
 pub fn Arcs(ArcsProps { engine, module }: &ArcsProps) -> Html {
-    when_answered(use_answer::<Vec<Arc>>(engine, Request::Arcs(*module)), |arcs| {
-        let ends = || arcs.iter().flat_map(|arc| [arc.from.0, arc.to.0]);
-        match ends().min().zip(ends().max()) {
-            Some((low, high)) => html! { <Picture key={*module} {arcs} whole={Window::around(low, high)} /> },
-            None => html! { <p class="muted">{"No edge has both ends in this module."}</p> },
-        }
-    })
+    when_answered(
+        use_answer::<Vec<Arc>>(engine, Request::Arcs(*module)),
+        |arcs| {
+            let ends = || arcs.iter().flat_map(|arc| [arc.from.0, arc.to.0]);
+            match ends().min().zip(ends().max()) {
+                Some((low, high)) => {
+                    html! { <Picture key={*module} {arcs} whole={Window::around(low, high)} /> }
+                }
+                None => html! { <p class="muted">{"No edge has both ends in this module."}</p> },
+            }
+        },
+    )
 }
 
 #[derive(PartialEq, Properties)]
@@ -57,8 +62,12 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
     let position = Callback::from({
         let frame = frame.clone();
         move |x: i32| {
-            let bounds = frame.cast::<Element>().map(|frame| frame.get_bounding_client_rect());
-            bounds.map_or(0.5, |bounds| (f64::from(x) - bounds.left()) / bounds.width())
+            let bounds = frame
+                .cast::<Element>()
+                .map(|frame| frame.get_bounding_client_rect());
+            bounds.map_or(0.5, |bounds| {
+                (f64::from(x) - bounds.left()) / bounds.width()
+            })
         }
     });
     let pointer = |act: fn(Drag, f64) -> Drag| {
@@ -84,7 +93,11 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
     };
     // Zooming in closes on the hottest edge in view, since the middle of a module is mostly empty.
     let in_view = |at: &f64| (0.0..=1.0).contains(at);
-    let hottest = arcs.iter().map(|arc| window.position(arc.from.0)).find(in_view).unwrap_or(0.5);
+    let hottest = arcs
+        .iter()
+        .map(|arc| window.position(arc.from.0))
+        .find(in_view)
+        .unwrap_or(0.5);
     let tick = |address: u64| {
         html! { <span style={format!("left:{:.2}%", window.position(address) * 100.0)}>{format!("{address:#x}")}</span> }
     };
@@ -116,20 +129,36 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
 
 /// The hottest arcs that have an end in `window`, with the hottest on top.
 fn draw(arcs: &[Arc], window: Window) -> Html {
-    let in_view = |arc: &&Arc| [arc.from, arc.to].iter().any(|end| (0.0..=1.0).contains(&window.position(end.0)));
+    let in_view = |arc: &&Arc| {
+        [arc.from, arc.to]
+            .iter()
+            .any(|end| (0.0..=1.0).contains(&window.position(end.0)))
+    };
     let drawn: Vec<&Arc> = arcs.iter().filter(in_view).take(MOST_DRAWN).collect();
     let most = drawn.first().map_or(1, |arc| arc.weight.count) as f64;
     let path = |Arc { from, to, weight }: &Arc| {
         // An end far outside is drawn nearer, since browsers lose precision there.
         let [start, end] = [from, to].map(|at| window.position(at.0).clamp(-3.0, 4.0) * WIDTH);
-        let (heat, span) = ((weight.count as f64 / most).sqrt(), ((end - start).abs() / WIDTH).min(1.0));
+        let (heat, span) = (
+            (weight.count as f64 / most).sqrt(),
+            ((end - start).abs() / WIDTH).min(1.0),
+        );
         // A short arc would be a speck, so heat gives it height too.
-        let height =
-            (HALF_HEIGHT - 8.0) * (0.06 + 0.94 * span.sqrt().max(0.7 * heat)) * if to > from { -1.0 } else { 1.0 };
+        let height = (HALF_HEIGHT - 8.0)
+            * (0.06 + 0.94 * span.sqrt().max(0.7 * heat))
+            * if to > from { -1.0 } else { 1.0 };
         let bend = height * 4.0 / 3.0;
         let mut title = format!("{from} → {to}\ntaken {} times", thousands(weight.count));
-        title.extend(weight.mispredict_rate().map(|rate| format!("\n{} mispredicted", text::percent(rate))));
-        title.extend(weight.mean_cycles().map(|cycles| format!("\n{} cycles", text::number(cycles))));
+        title.extend(
+            weight
+                .mispredict_rate()
+                .map(|rate| format!("\n{} mispredicted", text::percent(rate))),
+        );
+        title.extend(
+            weight
+                .mean_cycles()
+                .map(|cycles| format!("\n{} cycles", text::number(cycles))),
+        );
         html! {
             <path class={heat::class(weight.mispredict_rate())} d={format!("M{start:.2} 0C{start:.2} {bend:.1} {end:.2} {bend:.1} {end:.2} 0")}
                   stroke-width={format!("{:.1}", 0.8 + 4.5 * heat)} stroke-opacity={format!("{:.2}", 0.35 + 0.6 * heat)}>

@@ -21,7 +21,14 @@ pub struct CanvasProps {
 }
 
 #[component]
-pub fn Canvas(CanvasProps { picture, frame, chosen, on_block }: &CanvasProps) -> Html {
+pub fn Canvas(
+    CanvasProps {
+        picture,
+        frame,
+        chosen,
+        on_block,
+    }: &CanvasProps,
+) -> Html {
     // The core crate escapes all text in it.
     let svg = use_memo(picture.clone(), |it| {
         Html::from_html_unchecked(it.iter().map(|it| &*it.svg).collect::<String>().into())
@@ -33,28 +40,42 @@ pub fn Canvas(CanvasProps { picture, frame, chosen, on_block }: &CanvasProps) ->
         });
         move || drop(listener)
     });
-    use_effect_with((picture.clone(), frame.clone(), chosen.clone()), |(_, frame, chosen)| {
-        let view = Viewport::of(frame);
+    use_effect_with(
+        (picture.clone(), frame.clone(), chosen.clone()),
+        |(_, frame, chosen)| {
+            let view = Viewport::of(frame);
 
-        let blocks: Vec<Element> = chosen.iter().filter_map(|&block| element_of(view.as_ref()?, block)).collect();
-        view.iter().zip(&blocks).for_each(|(view, block)| view.reveal(block));
-        blocks.iter().for_each(|block| drop(block.set_attribute("data-chosen", "")));
-        move || blocks.iter().for_each(|block| drop(block.remove_attribute("data-chosen")))
-    });
+            let blocks: Vec<Element> = chosen
+                .iter()
+                .filter_map(|&block| element_of(view.as_ref()?, block))
+                .collect();
+            view.iter()
+                .zip(&blocks)
+                .for_each(|(view, block)| view.reveal(block));
+            blocks
+                .iter()
+                .for_each(|block| drop(block.set_attribute("data-chosen", "")));
+            move || {
+                blocks
+                    .iter()
+                    .for_each(|block| drop(block.remove_attribute("data-chosen")))
+            }
+        },
+    );
     let onkeydown = {
         let (frame, at, on_block) = (frame.clone(), chosen.first().copied(), on_block.clone());
         move |event: KeyboardEvent| {
-            let Some(view) =
-                Viewport::of(&frame).filter(|_| !(event.ctrl_key() || event.meta_key() || event.alt_key()))
+            let Some(view) = Viewport::of(&frame)
+                .filter(|_| !(event.ctrl_key() || event.meta_key() || event.alt_key()))
             else {
                 return;
             };
             match event.key().as_str() {
                 "+" | "=" => view.zoom(ZOOM_STEP, None),
                 "-" => view.zoom(1.0 / ZOOM_STEP, None),
-                key @ ("j" | "k") => {
-                    neighbour(&view, at, key == "j").into_iter().for_each(|block| on_block.emit(block))
-                }
+                key @ ("j" | "k") => neighbour(&view, at, key == "j")
+                    .into_iter()
+                    .for_each(|block| on_block.emit(block)),
                 _ => {}
             }
         }
@@ -63,16 +84,28 @@ pub fn Canvas(CanvasProps { picture, frame, chosen, on_block }: &CanvasProps) ->
         let frame = frame.clone();
         move |event: PointerEvent| {
             // A finger scrolls by itself.
-            if let Some(view) = Viewport::of(&frame).filter(|_| event.buttons() == 1 && event.pointer_type() == "mouse")
+            if let Some(view) = Viewport::of(&frame)
+                .filter(|_| event.buttons() == 1 && event.pointer_type() == "mouse")
             {
-                view.frame.scroll_by_with_x_and_y((-event.movement_x()).into(), (-event.movement_y()).into());
+                view.frame.scroll_by_with_x_and_y(
+                    (-event.movement_x()).into(),
+                    (-event.movement_y()).into(),
+                );
             }
         }
     };
     let on_block = on_block.clone();
     let onclick = move |event: MouseEvent| {
-        let block = event.target_unchecked_into::<Element>().closest("[data-offset]").ok().flatten();
-        block.as_ref().and_then(offset_of).into_iter().for_each(|block| on_block.emit(block));
+        let block = event
+            .target_unchecked_into::<Element>()
+            .closest("[data-offset]")
+            .ok()
+            .flatten();
+        block
+            .as_ref()
+            .and_then(offset_of)
+            .into_iter()
+            .for_each(|block| on_block.emit(block));
     };
     html! {
         <>
@@ -85,11 +118,15 @@ pub fn Canvas(CanvasProps { picture, frame, chosen, on_block }: &CanvasProps) ->
 }
 
 fn element_of(view: &Viewport, block: FileOffset) -> Option<Element> {
-    view.svg.query_selector(&format!("[data-offset='{block}']")).ok()?
+    view.svg
+        .query_selector(&format!("[data-offset='{block}']"))
+        .ok()?
 }
 
 fn offset_of(block: &Element) -> Option<FileOffset> {
-    u64::from_str_radix(block.get_attribute("data-offset")?.strip_prefix("0x")?, 16).ok().map(FileOffset)
+    u64::from_str_radix(block.get_attribute("data-offset")?.strip_prefix("0x")?, 16)
+        .ok()
+        .map(FileOffset)
 }
 
 /// The block after or before `block` in the code. If that is not drawn, the first.

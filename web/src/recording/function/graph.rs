@@ -13,8 +13,12 @@ use crate::recording::protocol::{Picture, Request};
 use crate::recording::{file_name, heat};
 use crate::widgets::{Select, save_file};
 
-const FOLDS: [(f64, &str); 4] =
-    [(0.0, "nothing"), (0.001, "under 0.1%"), (DEFAULT_COLD, "under 1%"), (0.1, "under 10%")];
+const FOLDS: [(f64, &str); 4] = [
+    (0.0, "nothing"),
+    (0.001, "under 0.1%"),
+    (DEFAULT_COLD, "under 1%"),
+    (0.1, "under 10%"),
+];
 
 #[derive(PartialEq, Properties)]
 pub struct GraphProps {
@@ -27,18 +31,31 @@ pub struct GraphProps {
 }
 
 #[component]
-pub fn Graph(GraphProps { engine, spot, name, chosen, on_block }: &GraphProps) -> Html {
+pub fn Graph(
+    GraphProps {
+        engine,
+        spot,
+        name,
+        chosen,
+        on_block,
+    }: &GraphProps,
+) -> Html {
     let (cold, frame) = (use_state(|| DEFAULT_COLD), use_node_ref());
     let answer = use_answer::<Option<Picture>>(engine, Request::Graph(*spot, *cold));
     let drawn = answer.clone().and_then(Result::ok);
     let picture = drawn.as_deref().and_then(Option::as_ref);
     let zoom_button = |label: &'static str, sign: &'static str, factor: Option<f64>| {
         let frame = frame.clone();
-        let onclick =
-            move |_| Viewport::of(&frame).iter().for_each(|view| view.zoom(factor.unwrap_or(view.fit()), None));
+        let onclick = move |_| {
+            Viewport::of(&frame)
+                .iter()
+                .for_each(|view| view.zoom(factor.unwrap_or(view.fit()), None))
+        };
         html! { <button class="small" aria-label={label} title={label} {onclick}>{sign}</button> }
     };
-    let save_button = |title: &'static str, extension: &'static str, text: fn(&Picture) -> &String| {
+    let save_button = |title: &'static str,
+                       extension: &'static str,
+                       text: fn(&Picture) -> &String| {
         let (drawn, file) = (drawn.clone(), file_name(name, extension));
         let onclick = move |_| {
             if let Some(Some(picture)) = drawn.as_deref() {

@@ -22,19 +22,37 @@ pub struct LinesProps {
 }
 
 #[component]
-pub fn Lines(LinesProps { label, count, heading, cells, chosen, on_choose }: &LinesProps) -> Html {
+pub fn Lines(
+    LinesProps {
+        label,
+        count,
+        heading,
+        cells,
+        chosen,
+        on_choose,
+    }: &LinesProps,
+) -> Html {
     let (frame, top) = (use_node_ref(), use_state_eq(|| 0_usize));
-    use_effect_with((chosen.first().copied(), frame.clone(), *count), |(line, frame, _)| {
-        if let Some((line, frame)) = line.zip(frame.cast::<Element>()) {
-            let (y, height) = ((line * LINE_HEIGHT) as i32, frame.client_height());
-            if !(frame.scroll_top()..frame.scroll_top() + height - 3 * LINE_HEIGHT as i32).contains(&y) {
-                frame.set_scroll_top(y - height / 3);
+    use_effect_with(
+        (chosen.first().copied(), frame.clone(), *count),
+        |(line, frame, _)| {
+            if let Some((line, frame)) = line.zip(frame.cast::<Element>()) {
+                let (y, height) = ((line * LINE_HEIGHT) as i32, frame.client_height());
+                if !(frame.scroll_top()..frame.scroll_top() + height - 3 * LINE_HEIGHT as i32)
+                    .contains(&y)
+                {
+                    frame.set_scroll_top(y - height / 3);
+                }
             }
-        }
-    });
+        },
+    );
     let first = top.saturating_sub(10).min(count.saturating_sub(DRAWN));
     let drawn = first..(first + DRAWN).min(*count);
-    let style = format!("padding:{}px 0 {}px", first * LINE_HEIGHT, (count - drawn.end) * LINE_HEIGHT);
+    let style = format!(
+        "padding:{}px 0 {}px",
+        first * LINE_HEIGHT,
+        (count - drawn.end) * LINE_HEIGHT
+    );
     let onscroll = move |event: Event| {
         top.set(event.target_unchecked_into::<Element>().scroll_top().max(0) as usize / LINE_HEIGHT)
     };
@@ -70,7 +88,10 @@ pub fn Lines(LinesProps { label, count, heading, cells, chosen, on_choose }: &Li
             </div>
         }
     };
-    let active = chosen.first().filter(|line| drawn.contains(line)).map(|&line| id(line));
+    let active = chosen
+        .first()
+        .filter(|line| drawn.contains(line))
+        .map(|&line| id(line));
     html! {
         <div class="lines-of-code mono" ref={frame} tabindex="0" role="listbox" aria-label={label}
              aria-multiselectable="true" aria-activedescendant={active} {onscroll} {onkeydown}>

@@ -17,9 +17,20 @@ pub(super) struct ListingProps {
 }
 
 #[component]
-pub(super) fn Listing(ListingProps { function, selection, on_select }: &ListingProps) -> Html {
+pub(super) fn Listing(
+    ListingProps {
+        function,
+        selection,
+        on_select,
+    }: &ListingProps,
+) -> Html {
     let lines = &function.0.listing;
-    let most = lines.iter().map(|line| line.count.or(line.samples)).max().flatten().unwrap_or(0);
+    let most = lines
+        .iter()
+        .map(|line| line.count.or(line.samples))
+        .max()
+        .flatten()
+        .unwrap_or(0);
     let has_counts = lines.iter().any(|line| line.count.is_some());
     let has_predictions = lines.iter().any(|line| line.mispredicted.is_some());
     let detail = function.0.clone();
@@ -27,7 +38,11 @@ pub(super) fn Listing(ListingProps { function, selection, on_select }: &ListingP
         let line = &detail.listing[at];
         let count = line.count.or(line.samples).unwrap_or(0);
         let frames: Vec<_> = line.frames.iter().map(ToString::to_string).collect();
-        let inlined = line.frames.first().filter(|_| frames.len() > 1).and_then(|frame| frame.function.as_ref());
+        let inlined = line
+            .frames
+            .first()
+            .filter(|_| frames.len() > 1)
+            .and_then(|frame| frame.function.as_ref());
         html! {
             <>
                 <span class="count" style={bar(count, most)}>{(count > 0).then(|| thousands(count))}</span>
@@ -49,7 +64,13 @@ pub(super) fn Listing(ListingProps { function, selection, on_select }: &ListingP
         </>
     };
     let detail = function.0.clone();
-    let save = move |_| save_file("instructions.csv", "text/csv", detail.listing_table().to_csv().as_bytes());
+    let save = move |_| {
+        save_file(
+            "instructions.csv",
+            "text/csv",
+            detail.listing_table().to_csv().as_bytes(),
+        )
+    };
     html! {
         <section class="pane listing">
             <div class="toolbar">

@@ -37,11 +37,23 @@ pub struct FunctionPageProps {
 }
 
 #[component]
-pub fn FunctionPage(FunctionPageProps { engine, spot, module, on_spot }: &FunctionPageProps) -> Html {
-    when_answered(use_answer::<Detail>(engine, Request::Detail(*spot, *module)), |detail| {
-        let start = spot.filter(|spot| *spot != detail.spot).map(|spot| spot.offset);
-        html! { <Panes engine={engine.clone()} function={Same(detail)} {start} {on_spot} /> }
-    })
+pub fn FunctionPage(
+    FunctionPageProps {
+        engine,
+        spot,
+        module,
+        on_spot,
+    }: &FunctionPageProps,
+) -> Html {
+    when_answered(
+        use_answer::<Detail>(engine, Request::Detail(*spot, *module)),
+        |detail| {
+            let start = spot
+                .filter(|spot| *spot != detail.spot)
+                .map(|spot| spot.offset);
+            html! { <Panes engine={engine.clone()} function={Same(detail)} {start} {on_spot} /> }
+        },
+    )
 }
 
 #[derive(PartialEq, Properties)]
@@ -54,16 +66,35 @@ struct PanesProps {
 }
 
 #[component]
-fn Panes(PanesProps { engine, function, start, on_spot }: &PanesProps) -> Html {
+fn Panes(
+    PanesProps {
+        engine,
+        function,
+        start,
+        on_spot,
+    }: &PanesProps,
+) -> Html {
     let detail = &function.0;
     let selection = use_state(|| Selection::new(first_selection(detail, *start)));
-    let select = use_callback(selection.setter(), |lines: Vec<usize>, selection| selection.set(lines.into()));
-    let select_block = use_callback((function.clone(), select.clone()), |block, (function, select)| {
-        select.emit(lines_of_block(&function.0, block));
+    let select = use_callback(selection.setter(), |lines: Vec<usize>, selection| {
+        selection.set(lines.into())
     });
-    let blocks: Vec<_> = selection.iter().filter_map(|&line| detail.listing[line].block).collect();
+    let select_block = use_callback(
+        (function.clone(), select.clone()),
+        |block, (function, select)| {
+            select.emit(lines_of_block(&function.0, block));
+        },
+    );
+    let blocks: Vec<_> = selection
+        .iter()
+        .filter_map(|&line| detail.listing[line].block)
+        .collect();
     let calls = |name: &'static str, title: &str, table: &Option<Table>| {
-        let empty = if table.is_some() { "None were seen." } else { "Unknown without branch stacks." };
+        let empty = if table.is_some() {
+            "None were seen."
+        } else {
+            "Unknown without branch stacks."
+        };
         html! {
             <section>
                 <h3>{title}</h3>
@@ -75,7 +106,10 @@ fn Panes(PanesProps { engine, function, start, on_spot }: &PanesProps) -> Html {
     // The row that led here is gone, and the focus with it.
     use_effect_with(heading.clone(), |heading| {
         if gloo_utils::document().active_element() == Some(gloo_utils::body().into()) {
-            heading.cast::<HtmlElement>().iter().for_each(|heading| drop(heading.focus()));
+            heading
+                .cast::<HtmlElement>()
+                .iter()
+                .for_each(|heading| drop(heading.focus()));
         }
     });
     let has_lines = detail.listing.iter().any(|line| !line.frames.is_empty());
@@ -105,16 +139,28 @@ fn Panes(PanesProps { engine, function, start, on_spot }: &PanesProps) -> Html {
 }
 
 fn lines_of_block(detail: &Detail, block: FileOffset) -> Vec<usize> {
-    (0..detail.listing.len()).filter(|&line| detail.listing[line].block == Some(block)).collect()
+    (0..detail.listing.len())
+        .filter(|&line| detail.listing[line].block == Some(block))
+        .collect()
 }
 
 fn first_selection(detail: &Detail, start: Option<FileOffset>) -> Vec<usize> {
     let lines = &detail.listing;
     if let Some(start) = start {
-        return lines.iter().rposition(|line| line.offset <= start).into_iter().collect();
+        return lines
+            .iter()
+            .rposition(|line| line.offset <= start)
+            .into_iter()
+            .collect();
     }
-    let hottest = lines.iter().enumerate().max_by_key(|(_, line)| (line.count, line.samples));
-    hottest.map_or(Vec::new(), |(index, line)| line.block.map_or(vec![index], |block| lines_of_block(detail, block)))
+    let hottest = lines
+        .iter()
+        .enumerate()
+        .max_by_key(|(_, line)| (line.count, line.samples));
+    hottest.map_or(Vec::new(), |(index, line)| {
+        line.block
+            .map_or(vec![index], |block| lines_of_block(detail, block))
+    })
 }
 
 /// The style of a cell whose bar shows `count` out of `most`.

@@ -22,18 +22,32 @@ pub(super) struct SourceProps {
 
 /// The indexes of the lines of `file` that an instruction came from, the innermost first.
 fn origins<'a>(instruction: &'a Line, file: &'a str) -> impl Iterator<Item = usize> + 'a {
-    let frames = instruction.frames.iter().filter(move |frame| frame.file.as_deref() == Some(file));
+    let frames = instruction
+        .frames
+        .iter()
+        .filter(move |frame| frame.file.as_deref() == Some(file));
     frames.filter_map(|frame| (frame.line? as usize).checked_sub(1))
 }
 
 #[component]
-pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &SourceProps) -> Html {
+pub(super) fn Source(
+    SourceProps {
+        engine,
+        function,
+        selection,
+        on_select,
+    }: &SourceProps,
+) -> Html {
     let listing = &function.0.listing;
     // The function's own file first, then those of what was inlined into it.
     let files = use_memo(function.clone(), |function| {
         let mut files = Vec::<String>::new();
-        for file in
-            function.0.listing.iter().flat_map(|line| line.frames.iter().rev()).filter_map(|frame| frame.file.as_ref())
+        for file in function
+            .0
+            .listing
+            .iter()
+            .flat_map(|line| line.frames.iter().rev())
+            .filter_map(|frame| frame.file.as_ref())
         {
             if !files.contains(file) {
                 files.push(file.clone());
@@ -42,10 +56,19 @@ pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &So
         files
     });
     let picked = use_state(|| None::<String>);
-    let file = picked.as_ref().or(files.first()).cloned().unwrap_or_default();
+    let file = picked
+        .as_ref()
+        .or(files.first())
+        .cloned()
+        .unwrap_or_default();
     let text = use_answer::<Option<String>>(engine, Request::Source(file.clone()));
     let lines = use_memo(text.clone().and_then(Result::ok), |text| {
-        text.as_deref().into_iter().flatten().flat_map(|text| text.lines()).map(String::from).collect::<Vec<_>>()
+        text.as_deref()
+            .into_iter()
+            .flatten()
+            .flat_map(|text| text.lines())
+            .map(String::from)
+            .collect::<Vec<_>>()
     });
     // A line ran as often as the most frequent of its instructions. Samples add up.
     let counts = use_memo((function.clone(), file.clone()), |(function, file)| {
@@ -53,7 +76,11 @@ pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &So
         for instruction in &function.0.listing {
             for line in origins(instruction, file) {
                 let count = counts.entry(line).or_default();
-                *count = instruction.count.map_or(*count + instruction.samples.unwrap_or(0), |runs| runs.max(*count));
+                *count = instruction
+                    .count
+                    .map_or(*count + instruction.samples.unwrap_or(0), |runs| {
+                        runs.max(*count)
+                    });
             }
         }
         counts
@@ -62,14 +89,18 @@ pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &So
     let clicked = use_state(|| None::<(usize, Vec<usize>)>);
     let chosen: Vec<usize> = match clicked.as_ref().filter(|(_, made)| *made == **selection) {
         Some(&(line, _)) => vec![line],
-        None => selection.iter().flat_map(|&at| origins(&listing[at], &file)).collect(),
+        None => selection
+            .iter()
+            .flat_map(|&at| origins(&listing[at], &file))
+            .collect(),
     };
     let choose = {
         let (function, file, on_select) = (function.clone(), file.clone(), on_select.clone());
         move |line: usize| {
             let listing = &function.0.listing;
-            let mut made: Vec<_> =
-                (0..listing.len()).filter(|&at| origins(&listing[at], &file).any(|it| it == line)).collect();
+            let mut made: Vec<_> = (0..listing.len())
+                .filter(|&at| origins(&listing[at], &file).any(|it| it == line))
+                .collect();
             made.sort_by_key(|&at| std::cmp::Reverse(listing[at].count));
             clicked.set(Some((line, made.clone())));
             on_select.emit(made);
@@ -86,7 +117,11 @@ pub(super) fn Source(SourceProps { engine, function, selection, on_select }: &So
             </>
         }
     };
-    let unit = if listing.iter().any(|line| line.count.is_some()) { "Count" } else { "Samples" };
+    let unit = if listing.iter().any(|line| line.count.is_some()) {
+        "Count"
+    } else {
+        "Samples"
+    };
     let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
     html! {
         <section class={classes!("pane", "source", (count == 0).then_some("empty"))}>

@@ -18,7 +18,10 @@ pub struct Viewport {
 impl Viewport {
     pub fn of(frame: &NodeRef) -> Option<Self> {
         let frame: Element = frame.cast()?;
-        Some(Viewport { svg: frame.first_element_child()?, frame })
+        Some(Viewport {
+            svg: frame.first_element_child()?,
+            frame,
+        })
     }
 
     /// The factor that makes the whole picture fit.
@@ -30,11 +33,23 @@ impl Viewport {
 
     /// Scales the picture about a point of the window, or about the frame's middle.
     pub fn zoom(&self, factor: f64, about: Option<(f64, f64)>) {
-        let (frame, before) = (self.frame.get_bounding_client_rect(), self.svg.get_bounding_client_rect());
-        let (x, y) = about.unwrap_or((frame.x() + frame.width() / 2.0, frame.y() + frame.height() / 2.0));
-        let natural: f64 = self.svg.get_attribute("width").and_then(|width| width.parse().ok()).unwrap_or(1.0);
+        let (frame, before) = (
+            self.frame.get_bounding_client_rect(),
+            self.svg.get_bounding_client_rect(),
+        );
+        let (x, y) = about.unwrap_or((
+            frame.x() + frame.width() / 2.0,
+            frame.y() + frame.height() / 2.0,
+        ));
+        let natural: f64 = self
+            .svg
+            .get_attribute("width")
+            .and_then(|width| width.parse().ok())
+            .unwrap_or(1.0);
         let width = (before.width() * factor).clamp(natural / 200.0, natural * 3.0);
-        let _ = self.svg.set_attribute("style", &format!("width:{width}px;height:auto"));
+        let _ = self
+            .svg
+            .set_attribute("style", &format!("width:{width}px;height:auto"));
         let (after, factor) = (self.svg.get_bounding_client_rect(), width / before.width());
         self.frame.scroll_by_with_x_and_y(
             after.x() + (x - before.x()) * factor - x,
@@ -44,26 +59,41 @@ impl Viewport {
 
     /// Zooms by the wheel with Ctrl held, which is also how a touchpad tells of a pinch, until the result is dropped.
     pub fn zoom_by_wheel(self) -> EventListener {
-        let (target, options) = (self.frame.clone(), EventListenerOptions::enable_prevent_default());
+        let (target, options) = (
+            self.frame.clone(),
+            EventListenerOptions::enable_prevent_default(),
+        );
         EventListener::new_with_options(&target, "wheel", options, move |event| {
-            if let Some(event) = event.dyn_ref::<WheelEvent>().filter(|event| event.ctrl_key() || event.meta_key()) {
+            if let Some(event) = event
+                .dyn_ref::<WheelEvent>()
+                .filter(|event| event.ctrl_key() || event.meta_key())
+            {
                 event.prevent_default();
                 let at = (event.client_x().into(), event.client_y().into());
-                self.zoom(ZOOM_STEP.powf(-event.delta_y().clamp(-50.0, 50.0) / 50.0), Some(at));
+                self.zoom(
+                    ZOOM_STEP.powf(-event.delta_y().clamp(-50.0, 50.0) / 50.0),
+                    Some(at),
+                );
             }
         })
     }
 
     /// Scrolls the frame, and not the page, to put `block` in the middle if it is out of view or at the edge.
     pub fn reveal(&self, block: &Element) {
-        let (frame, block) = (self.frame.get_bounding_client_rect(), block.get_bounding_client_rect());
+        let (frame, block) = (
+            self.frame.get_bounding_client_rect(),
+            block.get_bounding_client_rect(),
+        );
         if block.left() < frame.left() + EDGE
             || block.right() > frame.right() - EDGE
             || block.top() < frame.top()
             || block.bottom() > frame.bottom()
         {
             let x = block.x() + block.width() / 2.0 - frame.x() - frame.width() / 2.0;
-            self.frame.scroll_by_with_x_and_y(x, block.y() + block.height() / 2.0 - frame.y() - frame.height() / 2.0);
+            self.frame.scroll_by_with_x_and_y(
+                x,
+                block.y() + block.height() / 2.0 - frame.y() - frame.height() / 2.0,
+            );
         }
     }
 }

@@ -24,15 +24,26 @@ type Answer = Result<String, Box<dyn std::error::Error>>;
 
 /// Starts to answer the page. A worker opens one set of files, and is ended when the page wants another.
 pub fn start() {
-    std::panic::set_hook(Box::new(|panic| send(&Reply::Panicked(panic.to_string()), "")));
+    std::panic::set_hook(Box::new(|panic| {
+        send(&Reply::Panicked(panic.to_string()), "")
+    }));
     let session = Rc::new(OnceCell::new());
     let listener = EventListener::new(&scope(), "message", move |event| {
-        let message: Array = event.unchecked_ref::<MessageEvent>().data().unchecked_into();
+        let message: Array = event
+            .unchecked_ref::<MessageEvent>()
+            .data()
+            .unchecked_into();
         let json = message.shift().as_string().unwrap_or_default();
         let (id, request) = serde_json::from_str(&json).expect("the page sends requests");
         let session = session.clone();
         wasm_bindgen_futures::spawn_local(async move {
-            match answer(&session, request, message.iter().map(JsCast::unchecked_into).collect()).await {
+            match answer(
+                &session,
+                request,
+                message.iter().map(JsCast::unchecked_into).collect(),
+            )
+            .await
+            {
                 Ok(json) => send(&Reply::Answer(id, Ok(())), &json),
                 Err(error) => send(&Reply::Answer(id, Err(error.to_string())), ""),
             }
@@ -47,16 +58,31 @@ async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) ->
     let explorer = || session().map(|session| &session.explorer);
     match request {
         Request::Open(options) => {
-            let (session, opened) = Session::open(&files, options, |share| send(&Reply::Progress(share), "")).await?;
+            let (session, opened) =
+                Session::open(&files, options, |share| send(&Reply::Progress(share), "")).await?;
             open.get_or_init(|| session);
             json(&opened)
         }
         Request::Table(view, scope) => json(&explorer()?.table(view, scope).trimmed()),
-        Request::Csv(view, module) => json(&explorer()?.table(view, Scope { module, limit: usize::MAX }).to_csv()),
+        Request::Csv(view, module) => json(
+            &explorer()?
+                .table(
+                    view,
+                    Scope {
+                        module,
+                        limit: usize::MAX,
+                    },
+                )
+                .to_csv(),
+        ),
         Request::Arcs(module) => json(&explorer()?.arcs(module, MOST_ARCS)),
         Request::Detail(spot, module) => {
             let spot = spot.or_else(|| explorer().ok()?.find_function(None, module).ok());
-            json(&explorer()?.detail(spot.ok_or("No function ran here.")?).ok_or("No function ran at this address.")?)
+            json(
+                &explorer()?
+                    .detail(spot.ok_or("No function ran here.")?)
+                    .ok_or("No function ran at this address.")?,
+            )
         }
         Request::Graph(spot, cold) => json(&explorer()?.graph(spot, cold).map(|graph| Picture {
             svg: graph.to_svg(),
@@ -79,5 +105,7 @@ fn scope() -> DedicatedWorkerGlobalScope {
 
 fn send(reply: &Reply, answer: &str) {
     let reply = serde_json::to_string(reply).expect("a reply is plain data");
-    scope().post_message(&Array::of2(&reply.into(), &answer.into())).expect("strings can be sent");
+    scope()
+        .post_message(&Array::of2(&reply.into(), &answer.into()))
+        .expect("strings can be sent");
 }

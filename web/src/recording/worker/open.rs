@@ -33,38 +33,66 @@ struct Others {
 }
 
 impl Session {
-    pub async fn open(files: &[File], options: Options, progress: impl Fn(f64)) -> Result<(Session, Opened), String> {
+    pub async fn open(
+        files: &[File],
+        options: Options,
+        progress: impl Fn(f64),
+    ) -> Result<(Session, Opened), String> {
         let (baseline, files) = files.split_at(options.baseline);
         let mut others = Others::default();
-        let (recordings, baseline) = (others.sort_out(files).await, others.sort_out(baseline).await);
-        let mut explorer = Explorer::new(read::recordings(&recordings, &options.filter, &progress).await?);
+        let (recordings, baseline) = (
+            others.sort_out(files).await,
+            others.sort_out(baseline).await,
+        );
+        let mut explorer =
+            Explorer::new(read::recordings(&recordings, &options.filter, &progress).await?);
         if !baseline.is_empty() {
             let baseline = read::recordings(&baseline, &options.filter, &progress).await?;
             if baseline.summary.samples_used() == 0 {
-                others.remarks.push("The baseline has no samples to compare with.".to_owned().into());
+                others.remarks.push(
+                    "The baseline has no samples to compare with."
+                        .to_owned()
+                        .into(),
+                );
             } else {
                 explorer.baseline = Some(Box::new(Explorer::new(baseline)));
             }
         }
         others.attach_binaries(&mut explorer, options.force).await;
-        others.remarks.extend(explorer.warnings().into_iter().map(Remark::from));
+        others
+            .remarks
+            .extend(explorer.warnings().into_iter().map(Remark::from));
         let profile = explorer.profile();
         let opened = Opened {
             summary: profile.summary.clone(),
-            modules: profile.modules.iter().map(|module| module.name().into()).collect(),
+            modules: profile
+                .modules
+                .iter()
+                .map(|module| module.name().into())
+                .collect(),
             main_module: explorer.main_module(),
             has_binaries: explorer.has_binaries(),
             has_baseline: explorer.baseline.is_some(),
             remarks: others.remarks,
         };
-        Ok((Session { explorer, sources: others.sources }, opened))
+        Ok((
+            Session {
+                explorer,
+                sources: others.sources,
+            },
+            opened,
+        ))
     }
 
     /// The text of the source file that has this path or, of those that were dropped, this name.
     pub async fn source(&self, path: &str) -> Result<Option<String>, &'static str> {
         let find = |wanted: &str| self.sources.iter().rfind(|(known, _)| known == wanted);
-        let Some((_, blob)) = path.rsplit('/').next().and_then(find).or(find(path)) else { return Ok(None) };
-        Ok(Some(text::decode(&read::bytes(blob, 0, LARGEST_SOURCE).await?).into_owned()))
+        let Some((_, blob)) = path.rsplit('/').next().and_then(find).or(find(path)) else {
+            return Ok(None);
+        };
+        Ok(Some(
+            text::decode(&read::bytes(blob, 0, LARGEST_SOURCE).await?).into_owned(),
+        ))
     }
 }
 
@@ -81,9 +109,17 @@ impl Others {
                 }
                 false => self.take(file).await,
             };
-            self.remarks.extend(taken.err().map(|error| format!("{}: {error}", file.name()).into()));
+            self.remarks.extend(
+                taken
+                    .err()
+                    .map(|error| format!("{}: {error}", file.name()).into()),
+            );
         }
-        if recordings.is_empty() { files.iter().take(1).cloned().collect() } else { recordings }
+        if recordings.is_empty() {
+            files.iter().take(1).cloned().collect()
+        } else {
+            recordings
+        }
     }
 
     async fn take(&mut self, file: &File) -> Result<(), Box<dyn Error>> {
@@ -105,8 +141,13 @@ impl Others {
     async fn unpack(&mut self, recording: &File) -> Result<(), Box<dyn Error>> {
         let size = recording.size() as u64;
         let footer = read::bytes(recording, size.saturating_sub(FOOTER_SIZE), size).await?;
-        let Some(index) = attachments::find_index(&footer, size)? else { return Ok(()) };
-        for file in attachments::parse_index(&read::bytes(recording, index.start, index.end).await?, index.start)? {
+        let Some(index) = attachments::find_index(&footer, size)? else {
+            return Ok(());
+        };
+        for file in attachments::parse_index(
+            &read::bytes(recording, index.start, index.end).await?,
+            index.start,
+        )? {
             let blob = read::slice(recording, file.offset, file.offset + file.size)?;
             match file.kind {
                 Kind::Binary => self.binaries.push((file.path, blob, false)),
@@ -121,14 +162,23 @@ impl Others {
         for (name, blob, is_given) in &self.binaries {
             match load(name, blob).await {
                 // A fleet's recordings each bring the same program.
-                Ok(binary) if !seen.insert((name, binary.content().len(), binary.build_id.clone())) => {}
+                Ok(binary)
+                    if !seen.insert((name, binary.content().len(), binary.build_id.clone())) => {}
                 Ok(binary) => binaries.push((Rc::new(binary), *is_given)),
-                Err(error) => self.remarks.push(format!("{name} is not used: {error}").into()),
+                Err(error) => self
+                    .remarks
+                    .push(format!("{name} is not used: {error}").into()),
             }
         }
         binaries.sort_by_key(|(binary, is_given)| (!binary.has_code(), !is_given));
         for (binary, is_given) in binaries {
-            let outcome = explorer.add_binary(&binary, Leniency { module: None, force: force && is_given });
+            let outcome = explorer.add_binary(
+                &binary,
+                Leniency {
+                    module: None,
+                    force: force && is_given,
+                },
+            );
             // A filter may have left a packed file's module out.
             if let Some(why) = outcome.err().filter(|_| is_given) {
                 self.remarks.push(Remark {
@@ -148,5 +198,8 @@ async fn load(name: &str, blob: &Blob) -> Result<Binary, Box<dyn Error>> {
         )
         .into());
     }
-    Ok(Binary::parse(name.into(), Rc::new(read::bytes(blob, 0, LARGEST_BINARY).await?))?)
+    Ok(Binary::parse(
+        name.into(),
+        Rc::new(read::bytes(blob, 0, LARGEST_BINARY).await?),
+    )?)
 }

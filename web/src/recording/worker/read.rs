@@ -13,7 +13,11 @@ const PIECE: u32 = 128 << 10;
 const MILLISECONDS_BETWEEN_REPORTS: f64 = 50.0;
 
 /// The sum of the recordings. `progress` gets the share that has been read.
-pub async fn recordings(files: &[File], filter: &Filter, progress: impl Fn(f64)) -> Result<Profile, String> {
+pub async fn recordings(
+    files: &[File],
+    filter: &Filter,
+    progress: impl Fn(f64),
+) -> Result<Profile, String> {
     let total: f64 = files.iter().map(|file| file.size()).sum();
     let (mut sum, mut done, mut reported) = (Sum::default(), 0.0, Date::now());
     for file in files {
@@ -25,7 +29,9 @@ pub async fn recordings(files: &[File], filter: &Filter, progress: impl Fn(f64))
             }
         };
 
-        let mut profile = recording(file, filter, report).await.map_err(|error| format!("{}: {error}", file.name()))?;
+        let mut profile = recording(file, filter, report)
+            .await
+            .map_err(|error| format!("{}: {error}", file.name()))?;
         if files.len() > 1 {
             profile.summary.name_warnings(&file.name());
         }
@@ -68,16 +74,18 @@ pub async fn bytes(blob: &Blob, start: u64, end: u64) -> Result<Vec<u8>, &'stati
 }
 
 pub fn slice(blob: &Blob, start: u64, end: u64) -> Result<Blob, &'static str> {
-    blob.slice_with_f64_and_f64(start as f64, end as f64).or(Err(UNREADABLE))
+    blob.slice_with_f64_and_f64(start as f64, end as f64)
+        .or(Err(UNREADABLE))
 }
 
 /// Whether a file starts as a perf.data does.
 pub async fn is_recording(file: &Blob) -> bool {
-    bytes(file, 0, 8).await.is_ok_and(|start| perfdata::is_recording(&start))
+    bytes(file, 0, 8)
+        .await
+        .is_ok_and(|start| perfdata::is_recording(&start))
 }
 
-const UNREADABLE: &str =
-    "the browser could not read it. Is it a folder, or was it changed or removed since it was opened?";
+const UNREADABLE: &str = "the browser could not read it. Is it a folder, or was it changed or removed since it was opened?";
 
 /// A file from some offset on. Reading into one buffer over and over is three times as fast as asking for slices,
 /// each of which gets fresh pages from the system.
@@ -94,7 +102,11 @@ impl Slices {
         let reader = ReadableStreamByobReader::new(&rest.stream());
         // A browser that can't read into a given buffer has a reader that ignores it.
         let reader = reader.unwrap_or_else(|_| rest.stream().get_reader().unchecked_into());
-        Ok(Slices { reader, buffer: Uint8Array::new_with_length(SLICE), left: rest.size() })
+        Ok(Slices {
+            reader,
+            buffer: Uint8Array::new_with_length(SLICE),
+            left: rest.size(),
+        })
     }
 
     /// The next bytes, which are valid until the next call.
@@ -103,7 +115,10 @@ impl Slices {
             return Ok(None);
         }
         let read = JsFuture::from(self.reader.read_with_array_buffer_view(&self.buffer)).await?;
-        let slice: Uint8Array = read.unchecked_into::<ReadableStreamReadResult>().get_value().dyn_into()?;
+        let slice: Uint8Array = read
+            .unchecked_into::<ReadableStreamReadResult>()
+            .get_value()
+            .dyn_into()?;
         self.buffer = Uint8Array::new(&slice.buffer());
         self.left -= f64::from(slice.length());
         Ok(Some(slice))

@@ -21,17 +21,23 @@ fn next_stop(event: &KeyboardEvent) -> Option<Element> {
     let table = from.closest(".table").ok()??;
     let Some(row) = from.closest("tbody tr").ok()? else {
         let first = table.query_selector(&format!("tbody {STOP}")).ok()?;
-        return first.filter(|_| event.key() == "ArrowDown" && from.closest(".scroll").is_ok_and(|it| it.is_some()));
+        return first.filter(|_| {
+            event.key() == "ArrowDown" && from.closest(".scroll").is_ok_and(|it| it.is_some())
+        });
     };
     let own = stops(&row);
     let place = own.iter().position(|stop| *stop == from)?;
     let same_place = |row: Element| stops(&row).into_iter().take(place + 1).next_back();
     match (event.key().as_str(), event.shift_key()) {
         ("ArrowDown", _) => {
-            std::iter::successors(row.next_element_sibling(), Element::next_element_sibling).find_map(same_place)
+            std::iter::successors(row.next_element_sibling(), Element::next_element_sibling)
+                .find_map(same_place)
         }
-        ("ArrowUp", _) => std::iter::successors(row.previous_element_sibling(), Element::previous_element_sibling)
-            .find_map(same_place),
+        ("ArrowUp", _) => std::iter::successors(
+            row.previous_element_sibling(),
+            Element::previous_element_sibling,
+        )
+        .find_map(same_place),
         ("Tab", false) if place + 1 == own.len() => table.query_selector(".foot button").ok()?,
         ("Tab", true) if place == 0 => table.query_selector("th:last-child button").ok()?,
         _ => None,
@@ -40,7 +46,13 @@ fn next_stop(event: &KeyboardEvent) -> Option<Element> {
 
 /// What takes the focus in a row, the row itself too.
 fn stops(row: &Element) -> Vec<Element> {
-    let inside =
-        row.query_selector_all(STOP).into_iter().flat_map(|all| (0..all.length()).filter_map(move |at| all.get(at)));
-    row.has_attribute("tabindex").then(|| row.clone()).into_iter().chain(inside.map(JsCast::unchecked_into)).collect()
+    let inside = row
+        .query_selector_all(STOP)
+        .into_iter()
+        .flat_map(|all| (0..all.length()).filter_map(move |at| all.get(at)));
+    row.has_attribute("tabindex")
+        .then(|| row.clone())
+        .into_iter()
+        .chain(inside.map(JsCast::unchecked_into))
+        .collect()
 }

@@ -51,13 +51,24 @@ impl<T> PartialEq for TableProps<T> {
 
 #[component]
 pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
-    let TableProps { name, rows, columns, .. } = props;
-    let sort = use_state(|| props.sort.and_then(|at| Some((at, columns.get(at)?.is_numeric()))));
+    let TableProps {
+        name,
+        rows,
+        columns,
+        ..
+    } = props;
+    let sort = use_state(|| {
+        props
+            .sort
+            .and_then(|at| Some((at, columns.get(at)?.is_numeric())))
+    });
     let scrolled = use_state_eq(|| 0);
     let scroller = use_node_ref();
-    let order = use_memo((Same(rows.clone()), *sort), |_| match sort.filter(|(at, _)| *at < columns.len()) {
-        Some((at, descending)) => columns[at].order(rows, descending),
-        None => (0..rows.len()).collect(),
+    let order = use_memo((Same(rows.clone()), *sort), |_| {
+        match sort.filter(|(at, _)| *at < columns.len()) {
+            Some((at, descending)) => columns[at].order(rows, descending),
+            None => (0..rows.len()).collect(),
+        }
     });
     use_effect_with(((!props.keep_scroll).then(|| Same(rows.clone())), *sort), {
         let scroller = scroller.clone();
@@ -72,20 +83,37 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
     use_effect_with(props.selected, {
         let (scroller, order) = (scroller.clone(), order.clone());
         move |selected| {
-            let position = selected.and_then(|selected| order.iter().position(|&at| at == selected));
+            let position =
+                selected.and_then(|selected| order.iter().position(|&at| at == selected));
             if let Some((element, position)) = scroller.cast::<Element>().zip(position) {
-                let (scrolled, height) = (element.scroll_top().into(), element.client_height().into());
+                let (scrolled, height) =
+                    (element.scroll_top().into(), element.client_height().into());
                 element.set_scroll_top(window::scrolled_to_show(position, scrolled, height) as i32);
             }
         }
     });
 
-    let screen = gloo_utils::window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or(1200.0);
+    let screen = gloo_utils::window()
+        .inner_height()
+        .ok()
+        .and_then(|height| height.as_f64())
+        .unwrap_or(1200.0);
     let window = Window::at(f64::from(*scrolled), screen, rows.len());
     let heading = |(at, column): (usize, &Column<T>)| {
-        let current = sort.filter(|(by, _)| *by == at).map(|(_, descending)| descending);
-        let (sort, next) = (sort.clone(), current.map_or(column.is_numeric(), |descending| !descending));
-        let direction = current.map(|descending| if descending { "descending" } else { "ascending" });
+        let current = sort
+            .filter(|(by, _)| *by == at)
+            .map(|(_, descending)| descending);
+        let (sort, next) = (
+            sort.clone(),
+            current.map_or(column.is_numeric(), |descending| !descending),
+        );
+        let direction = current.map(|descending| {
+            if descending {
+                "descending"
+            } else {
+                "ascending"
+            }
+        });
         let style = column.width.map(|_| format!("width:{}", on_screen(column)));
         html! {
             <th scope="col" class={column.is_numeric().then_some("number")} aria-sort={direction} {style}>
@@ -95,19 +123,34 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
     };
     let row = |position: usize| {
         let at = order[position];
-        let cells = columns.iter().map(|column| column.cell(&rows[at])).collect();
+        let cells = columns
+            .iter()
+            .map(|column| column.cell(&rows[at]))
+            .collect();
         row_view(
             position,
             cells,
-            props.on_select.as_ref().map(|select| select.reform(move |()| at)),
+            props
+                .on_select
+                .as_ref()
+                .map(|select| select.reform(move |()| at)),
             props.selected == Some(at),
         )
     };
     let save = {
-        let (name, rows, columns, order) = (name.clone(), rows.clone(), columns.clone(), order.clone());
+        let (name, rows, columns, order) =
+            (name.clone(), rows.clone(), columns.clone(), order.clone());
         move |_| {
-            let titles = columns.iter().flat_map(Column::saved_titles).collect::<Vec<_>>();
-            let lines = order.iter().map(|&at| columns.iter().flat_map(|column| column.saved(&rows[at])).collect());
+            let titles = columns
+                .iter()
+                .flat_map(Column::saved_titles)
+                .collect::<Vec<_>>();
+            let lines = order.iter().map(|&at| {
+                columns
+                    .iter()
+                    .flat_map(|column| column.saved(&rows[at]))
+                    .collect()
+            });
             save_file(
                 &format!("{}.csv", name.replace(' ', "-")),
                 "text/csv",
@@ -115,7 +158,8 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
             );
         }
     };
-    let onscroll = move |event: Event| scrolled.set(event.target_unchecked_into::<Element>().scroll_top());
+    let onscroll =
+        move |event: Event| scrolled.set(event.target_unchecked_into::<Element>().scroll_top());
     let least: Vec<String> = columns.iter().map(on_screen).collect();
     html! {
         <div class="table" data-name={name} onkeydown={keys::steer}>
@@ -140,14 +184,19 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
 
 /// A column's width in CSS. On a phone, a name and a number fit side by side.
 fn on_screen<T>(column: &Column<T>) -> String {
-    format!("min({}px, {}vw)", column.width.unwrap_or(LEAST_WIDTH), if column.is_numeric() { 35 } else { 56 })
+    format!(
+        "min({}px, {}vw)",
+        column.width.unwrap_or(LEAST_WIDTH),
+        if column.is_numeric() { 35 } else { 56 }
+    )
 }
 
 fn row_view(position: usize, cells: Html, select: Option<Callback<()>>, selected: bool) -> Html {
     let onkeydown = select.clone().map(|select| {
         Callback::from(move |event: KeyboardEvent| {
             // On a link in the row, the key is the link's.
-            if event.key() == "Enter" && event.target_unchecked_into::<Element>().tag_name() == "TR" {
+            if event.key() == "Enter" && event.target_unchecked_into::<Element>().tag_name() == "TR"
+            {
                 select.emit(());
             }
         })

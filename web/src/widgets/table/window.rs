@@ -24,8 +24,16 @@ impl Window {
         let hidden_height = (hidden_rows * ROW_HEIGHT).min(MOST_HEIGHT);
         let steps = (scrolled / ROW_HEIGHT).floor() - MARGIN_ROWS as f64;
         let above = (steps * ROW_HEIGHT).clamp(0.0, hidden_height);
-        let first = if above > 0.0 { (above / hidden_height * hidden_rows).round() as usize } else { 0 };
-        Window { above, rows: first..first + drawn, below: hidden_height - above }
+        let first = if above > 0.0 {
+            (above / hidden_height * hidden_rows).round() as usize
+        } else {
+            0
+        };
+        Window {
+            above,
+            rows: first..first + drawn,
+            below: hidden_height - above,
+        }
     }
 }
 
@@ -34,7 +42,11 @@ pub fn scrolled_to_show(position: usize, scrolled: f64, height: f64) -> f64 {
     let top = position as f64 * ROW_HEIGHT;
     // The heading covers one row's height.
     let is_shown = (scrolled - ROW_HEIGHT..scrolled + height - ROW_HEIGHT).contains(&top);
-    if is_shown || top > MOST_HEIGHT { scrolled } else { (top + ROW_HEIGHT - height / 2.0).max(0.0) }
+    if is_shown || top > MOST_HEIGHT {
+        scrolled
+    } else {
+        (top + ROW_HEIGHT - height / 2.0).max(0.0)
+    }
 }
 
 #[cfg(test)]
@@ -43,23 +55,41 @@ mod tests {
 
     #[test]
     fn a_short_table_is_drawn_whole() {
-        assert_eq!(Window::at(500.0, 800.0, 10), Window { above: 0.0, rows: 0..10, below: 0.0 });
+        assert_eq!(
+            Window::at(500.0, 800.0, 10),
+            Window {
+                above: 0.0,
+                rows: 0..10,
+                below: 0.0
+            }
+        );
     }
 
     #[test]
     fn the_window_follows_the_scroll_position() {
         let window = Window::at(100.0 * ROW_HEIGHT, 10.0 * ROW_HEIGHT, 1000);
-        assert_eq!(window, Window { above: 92.0 * ROW_HEIGHT, rows: 92..118, below: 882.0 * ROW_HEIGHT });
+        assert_eq!(
+            window,
+            Window {
+                above: 92.0 * ROW_HEIGHT,
+                rows: 92..118,
+                below: 882.0 * ROW_HEIGHT
+            }
+        );
     }
 
     #[test]
     fn a_row_out_of_sight_is_brought_to_the_middle() {
-        let scrolled = |position| scrolled_to_show(position, 10.0 * ROW_HEIGHT, 8.0 * ROW_HEIGHT) / ROW_HEIGHT;
+        let scrolled =
+            |position| scrolled_to_show(position, 10.0 * ROW_HEIGHT, 8.0 * ROW_HEIGHT) / ROW_HEIGHT;
         assert_eq!([0, 10, 16, 100].map(scrolled), [0.0, 10.0, 10.0, 97.0]);
     }
 
     #[test]
     fn the_last_of_millions_of_rows_can_be_reached() {
-        assert_eq!(Window::at(MOST_HEIGHT + 300.0, 800.0, 5_000_000).rows.end, 5_000_000);
+        assert_eq!(
+            Window::at(MOST_HEIGHT + 300.0, 800.0, 5_000_000).rows.end,
+            5_000_000
+        );
     }
 }

@@ -12,9 +12,16 @@ use crate::commands::Format;
 use crate::terminal::{self, Table};
 
 pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()> {
-    let sides = [before, after]
-        .map(|run| Some(Side { analysis: &run.analysis, metrics: &run.metrics, row: run.counts.rows.first()? }));
-    let [Some(left), Some(right)] = sides else { bail!("one of the runs has no counts") };
+    let sides = [before, after].map(|run| {
+        Some(Side {
+            analysis: &run.analysis,
+            metrics: &run.metrics,
+            row: run.counts.rows.first()?,
+        })
+    });
+    let [Some(left), Some(right)] = sides else {
+        bail!("one of the runs has no counts")
+    };
     let pairs = side_by_side(&left, &right);
     mismatch(left.analysis, right.analysis).inspect(|why| terminal::warn(why));
     if format == Format::Json {
@@ -25,14 +32,31 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
                 "difference": pair.difference(), "change": pair.change(),
             })
         });
-        return Ok(terminal::print_json(&json!({"metrics": metrics.collect::<Vec<_>>()}))?);
+        return Ok(terminal::print_json(
+            &json!({"metrics": metrics.collect::<Vec<_>>()}),
+        )?);
     }
-    let mut table = Table::new(&["METRIC", ">BEFORE", ">AFTER", ">DIFFERENCE", "UNIT", ">CHANGE"]);
+    let mut table = Table::new(&[
+        "METRIC",
+        ">BEFORE",
+        ">AFTER",
+        ">DIFFERENCE",
+        "UNIT",
+        ">CHANGE",
+    ]);
     for pair in &pairs {
-        let [before, after] = [pair.before, pair.after].map(|side| text::measured(side.value, side.estimate));
+        let [before, after] =
+            [pair.before, pair.after].map(|side| text::measured(side.value, side.estimate));
         let difference = text::measured_as(pair.difference(), pair.is_estimate(), text::signed);
         let change = text::measured_as(pair.change(), pair.is_estimate(), text::signed_percent);
-        table.row([pair.label.clone(), before, after, difference, pair.unit.clone(), change]);
+        table.row([
+            pair.label.clone(),
+            before,
+            after,
+            difference,
+            pair.unit.clone(),
+            change,
+        ]);
     }
     let mut out = terminal::stdout();
     table.write(&mut out)?;

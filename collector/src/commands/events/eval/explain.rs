@@ -17,58 +17,99 @@ pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> R
     let mut out = terminal::stdout();
     if format == Format::Json {
         rows::write_json(&mut out, runs, |out, run, row| {
-            let metrics = explained(run, row).map(|(report, it)| to_json(run.analysis.graph(), &report, &it));
+            let metrics =
+                explained(run, row).map(|(report, it)| to_json(run.analysis.graph(), &report, &it));
             serde_json::to_writer(out, &metrics.collect::<Vec<_>>())
         })?;
     } else {
         for run in runs {
             for row in &run.counts.rows {
-                explained(&run, row).try_for_each(|(report, it)| write(&mut out, &run, row, &report, &it))?;
+                explained(&run, row)
+                    .try_for_each(|(report, it)| write(&mut out, &run, row, &report, &it))?;
             }
         }
     }
     Ok(out.flush()?)
 }
 
-fn explained<'a>(run: &'a Evaluated, row: &'a Row) -> impl Iterator<Item = (Report<'a>, Explanation)> {
+fn explained<'a>(
+    run: &'a Evaluated,
+    row: &'a Row,
+) -> impl Iterator<Item = (Report<'a>, Explanation)> {
     let values = run.analysis.evaluate(row);
     let reports = run.analysis.reports(&run.metrics, row, &values);
-    let explanations = run.metrics.iter().map(move |&id| run.analysis.explain(id, row, &values));
+    let explanations = run
+        .metrics
+        .iter()
+        .map(move |&id| run.analysis.explain(id, row, &values));
     reports.into_iter().zip(explanations)
 }
 
-fn write(out: &mut impl Write, run: &Evaluated, row: &Row, report: &Report, explanation: &Explanation) -> Result<()> {
+fn write(
+    out: &mut impl Write,
+    run: &Evaluated,
+    row: &Row,
+    report: &Report,
+    explanation: &Explanation,
+) -> Result<()> {
     let graph = run.analysis.graph();
     let metric = &graph[explanation.steps[0].metric];
     writeln!(out, "{}\n", text::printable(&run.heading(row)))?;
     terminal::paragraph(
         out,
         "",
-        &format!("{} is {} {}", metric.qualified_name(), text::measured(report.value, report.estimate), report.unit),
+        &format!(
+            "{} is {} {}",
+            metric.qualified_name(),
+            text::measured(report.value, report.estimate),
+            report.unit
+        ),
     )?;
     terminal::paragraph(out, "  ", &metric.description)?;
-    for note in report.flags.iter().map(ToString::to_string).chain(report.missing.iter().map(ToString::to_string)) {
+    for note in report
+        .flags
+        .iter()
+        .map(ToString::to_string)
+        .chain(report.missing.iter().map(ToString::to_string))
+    {
         terminal::paragraph(out, "  ", &format!("! {note}"))?;
     }
     let mut equation = |name: &str, pieces: &[Piece], result: String| {
         terminal::paragraph(out, "\n", name)?;
         let filled_in = Piece::filled_in(pieces);
-        let lines = [Some(Piece::written(pieces)), (filled_in != result).then_some(filled_in), Some(result)];
-        lines.into_iter().flatten().try_for_each(|line| terminal::paragraph(out, "  ", &format!("= {line}")))
+        let lines = [
+            Some(Piece::written(pieces)),
+            (filled_in != result).then_some(filled_in),
+            Some(result),
+        ];
+        lines
+            .into_iter()
+            .flatten()
+            .try_for_each(|line| terminal::paragraph(out, "  ", &format!("= {line}")))
     };
     for step in &explanation.steps {
-        equation(&graph[step.metric].name, &step.pieces, step.value.map_or("unknown".into(), text::precise))?;
+        equation(
+            &graph[step.metric].name,
+            &step.pieces,
+            step.value.map_or("unknown".into(), text::precise),
+        )?;
     }
     if !explanation.threshold.is_empty() {
         equation(
             "Threshold",
             &explanation.threshold,
-            report.over_threshold.map_or("unknown", |over| if over { "over" } else { "not over" }).into(),
+            report
+                .over_threshold
+                .map_or("unknown", |over| if over { "over" } else { "not over" })
+                .into(),
         )?;
     }
     let mut table = Table::new(&["EVENT", ">VALUE", ">RAN", ""]);
     for source in &explanation.sources {
-        let [value, running] = [source.value.map(text::precise), source.count.running().map(text::percent)];
+        let [value, running] = [
+            source.value.map(text::precise),
+            source.count.running().map(text::percent),
+        ];
         table.row([
             &source.event,
             value.as_deref().unwrap_or(text::UNKNOWN),

@@ -45,8 +45,12 @@ pub struct Args {
 
 fn setting(text: &str) -> Result<(String, f64), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
-    let value = text::typed_number(value).ok_or("the value is not a plain number such as 1, 0.5 or 2.1e9")?;
-    Ok((name.trim().trim_start_matches('#').to_ascii_lowercase(), value))
+    let value = text::typed_number(value)
+        .ok_or("the value is not a plain number such as 1, 0.5 or 2.1e9")?;
+    Ok((
+        name.trim().trim_start_matches('#').to_ascii_lowercase(),
+        value,
+    ))
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -54,13 +58,23 @@ pub fn run(args: Args) -> Result<()> {
     let mut evaluator = Evaluator::new(&args, &catalog);
     let runs = evaluator.read(&args.file)?;
     if let Some(earlier) = &args.against {
-        let (Ok([before]), Ok([after])) = (<[_; 1]>::try_from(evaluator.read(earlier)?), <[_; 1]>::try_from(runs))
-        else {
+        let (Ok([before]), Ok([after])) = (
+            <[_; 1]>::try_from(evaluator.read(earlier)?),
+            <[_; 1]>::try_from(runs),
+        ) else {
             bail!("to be compared, each file must hold one run")
         };
-        return compare::print(&evaluator.evaluate(before), &evaluator.evaluate(after), args.format);
+        return compare::print(
+            &evaluator.evaluate(before),
+            &evaluator.evaluate(after),
+            args.format,
+        );
     }
     // One at a time, since a run's analysis is far larger than its counts.
     let runs = runs.into_iter().map(|run| evaluator.evaluate(run));
-    if args.explain.is_some() { explain::print(runs, args.format) } else { rows::print(runs, args.format) }
+    if args.explain.is_some() {
+        explain::print(runs, args.format)
+    } else {
+        rows::print(runs, args.format)
+    }
 }

@@ -16,7 +16,11 @@ pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> R
     let mut out = terminal::stdout();
     if format == Format::Json {
         write_json(&mut out, runs, |out, run, row| {
-            serde_json::to_writer(out, &run.analysis.reports(&run.metrics, row, &run.analysis.evaluate(row)))
+            serde_json::to_writer(
+                out,
+                &run.analysis
+                    .reports(&run.metrics, row, &run.analysis.evaluate(row)),
+            )
         })?;
     } else {
         runs.filter(|run| !run.metrics.is_empty())
@@ -28,13 +32,26 @@ pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> R
 
 fn write(out: &mut impl Write, run: &Evaluated, is_first: bool) -> io::Result<()> {
     let (rows, facts) = (&run.counts.rows, Facts::of(&run.counts));
-    let report = MetricReport { analysis: &run.analysis, metrics: &run.metrics, facts, sheet: run.sheet };
+    let report = MetricReport {
+        analysis: &run.analysis,
+        metrics: &run.metrics,
+        facts,
+        sheet: run.sheet,
+    };
     for (at, row) in rows.iter().enumerate() {
-        writeln!(out, "{}{}", if is_first && at == 0 { "" } else { "\n" }, text::printable(&run.heading(row)))?;
+        writeln!(
+            out,
+            "{}{}",
+            if is_first && at == 0 { "" } else { "\n" },
+            text::printable(&run.heading(row))
+        )?;
         report.write(out, row, rows.len() == 1)?;
     }
     if rows.len() > 1 {
-        writeln!(out, "\nWith --total, these rows are summed and the bottleneck is described.")?;
+        writeln!(
+            out,
+            "\nWith --total, these rows are summed and the bottleneck is described."
+        )?;
     }
     Ok(())
 }
@@ -46,12 +63,23 @@ pub fn write_json<'a, W: Write>(
     metrics: impl Fn(&mut W, &Evaluated, &Row) -> serde_json::Result<()>,
 ) -> io::Result<()> {
     let mut runs = runs.peekable();
-    write!(out, r#"{{"cpu":{},"rows":["#, json(runs.peek().and_then(|run| Some(&run.model?.id))))?;
+    write!(
+        out,
+        r#"{{"cpu":{},"rows":["#,
+        json(runs.peek().and_then(|run| Some(&run.model?.id)))
+    )?;
     let mut comma = "";
     for (number, run) in runs.enumerate() {
         for row in &run.counts.rows {
-            let (comma, time, scope) = (std::mem::replace(&mut comma, ","), json(row.time), json(&row.scope));
-            write!(out, "{comma}\n{{\"run\":{number},\"time\":{time},\"scope\":{scope},\"metrics\":")?;
+            let (comma, time, scope) = (
+                std::mem::replace(&mut comma, ","),
+                json(row.time),
+                json(&row.scope),
+            );
+            write!(
+                out,
+                "{comma}\n{{\"run\":{number},\"time\":{time},\"scope\":{scope},\"metrics\":"
+            )?;
             metrics(out, &run, row)?;
             write!(out, "}}")?;
         }

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use pmuscope_shared::catalog::{Catalog, Model};
 use pmuscope_shared::counters::{Counts, Row};
-use pmuscope_shared::metric::{Analysis, Facts, Graph, MetricId, Parameter, counting_commands, fitting_models};
+use pmuscope_shared::metric::{
+    Analysis, Facts, Graph, MetricId, Parameter, counting_commands, fitting_models,
+};
 use pmuscope_shared::perfstat::{self, StatRun};
 use pmuscope_shared::{run, text};
 
@@ -50,23 +52,57 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(args: &'a Args, catalog: &'a Catalog) -> Self {
-        Evaluator { args, catalog, graphs: HashMap::new(), own: OnceCell::new(), told: HashSet::new() }
+        Evaluator {
+            args,
+            catalog,
+            graphs: HashMap::new(),
+            own: OnceCell::new(),
+            told: HashSet::new(),
+        }
     }
 
     pub fn read(&mut self, path: &Path) -> Result<Vec<Prepared<'a>>> {
         let total = self.args.total || self.args.against.is_some();
-        let duration = self.args.set.iter().rfind(|(name, _)| name == "duration_time").map(|&(_, seconds)| seconds);
+        let duration = self
+            .args
+            .set
+            .iter()
+            .rfind(|(name, _)| name == "duration_time")
+            .map(|&(_, seconds)| seconds);
         let runs = parse(input::read(path, perfstat::MOST_BYTES)?, total, duration)
             .with_context(|| path.display().to_string())?;
         runs.into_iter().map(|run| self.prepare(run)).collect()
     }
 
-    pub fn evaluate(&mut self, Prepared { run, model, graph, chosen }: Prepared<'a>) -> Evaluated<'a> {
+    pub fn evaluate(
+        &mut self,
+        Prepared {
+            run,
+            model,
+            graph,
+            chosen,
+        }: Prepared<'a>,
+    ) -> Evaluated<'a> {
         let analysis = Analysis::new(graph, &run.counts);
         let metrics = chosen.unwrap_or_else(|| analysis.covered());
-        let sheet = self.args.sheet.sheet.as_ref().and_then(|path| path.to_str());
-        let evaluated = Evaluated { subject: run.subject, counts: run.counts, model, analysis, metrics, sheet };
-        evaluated.notes().into_iter().for_each(|note| self.note(note));
+        let sheet = self
+            .args
+            .sheet
+            .sheet
+            .as_ref()
+            .and_then(|path| path.to_str());
+        let evaluated = Evaluated {
+            subject: run.subject,
+            counts: run.counts,
+            model,
+            analysis,
+            metrics,
+            sheet,
+        };
+        evaluated
+            .notes()
+            .into_iter()
+            .for_each(|note| self.note(note));
         evaluated
     }
 
@@ -80,7 +116,11 @@ impl<'a> Evaluator<'a> {
     fn prepare(&mut self, mut run: StatRun) -> Result<Prepared<'a>> {
         let (args, catalog) = (self.args, self.catalog);
         run.counts.constants.extend(args.set.iter().cloned());
-        if let Some(id) = args.cpu.as_ref().filter(|id| catalog.model_for_id(id).is_ok()) {
+        if let Some(id) = args
+            .cpu
+            .as_ref()
+            .filter(|id| catalog.model_for_id(id).is_ok())
+        {
             run.counts.cpu_id = Some(id.clone());
         }
         let model = self.model(&run.counts)?;
@@ -89,11 +129,20 @@ impl<'a> Evaluator<'a> {
             Entry::Vacant(place) => place.insert(args.sheet.graph(catalog, model)?).clone(),
         };
         for (name, _) in args.set.iter().filter(|(name, _)| !graph.takes(name)) {
-            self.note(format!("--set {name} has no effect: none of these formulas has such a constant"));
+            self.note(format!(
+                "--set {name} has no effect: none of these formulas has such a constant"
+            ));
         }
         let names = args.explain.clone().unwrap_or(args.metrics.join(","));
-        let chosen = (!names.is_empty()).then(|| graph.select(&names)).transpose()?;
-        Ok(Prepared { run, model, graph, chosen })
+        let chosen = (!names.is_empty())
+            .then(|| graph.select(&names))
+            .transpose()?;
+        Ok(Prepared {
+            run,
+            model,
+            graph,
+            chosen,
+        })
     }
 
     fn model(&mut self, counts: &Counts) -> Result<Option<&'a Model>> {
@@ -102,13 +151,20 @@ impl<'a> Evaluator<'a> {
             return Ok(Some(catalog.model(cpu)?));
         }
         if let Some(id) = &counts.cpu_id {
-            return Ok(catalog.model_for_id(id).inspect_err(|error| terminal::warn(error)).ok());
+            return Ok(catalog
+                .model_for_id(id)
+                .inspect_err(|error| terminal::warn(error))
+                .ok());
         }
         if args.sheet.sheet_cpu.is_some() {
             return Ok(None);
         }
         let fitting = fitting_models(catalog, counts)?;
-        let own = || *self.own.get_or_init(|| CpuArgs::default().model(catalog).ok());
+        let own = || {
+            *self
+                .own
+                .get_or_init(|| CpuArgs::default().model(catalog).ok())
+        };
         let (model, why) = match &fitting[..] {
             [] => return Ok(own()),
             [only] => (*only, "the only CPU with these events"),
@@ -123,7 +179,10 @@ impl<'a> Evaluator<'a> {
                 (own, "this machine's CPU")
             }
         };
-        self.note(format!("taking the formulas of {}, {why}; --cpu names another", model.id));
+        self.note(format!(
+            "taking the formulas of {}, {why}; --cpu names another",
+            model.id
+        ));
         Ok(Some(model))
     }
 }
@@ -133,16 +192,31 @@ fn parse(bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Result<Vec<StatR
     if run::is_run(&bytes) {
         let run = run::Run::parse(bytes)?;
         if run.ending.is_none() {
-            terminal::warn("the run was cut short, so these are only the intervals that it has whole");
+            terminal::warn(
+                "the run was cut short, so these are only the intervals that it has whole",
+            );
         }
-        let counts = run.counts(if total { run::View::TOTAL } else { run::View::STORED })?;
-        return Ok(vec![StatRun { subject: Some(run.header.target.clone()), counts }]);
+        let counts = run.counts(if total {
+            run::View::TOTAL
+        } else {
+            run::View::STORED
+        })?;
+        return Ok(vec![StatRun {
+            subject: Some(run.header.target.clone()),
+            counts,
+        }]);
     }
     let finished = |StatRun { subject, counts }| {
         let counts = counts.with_duration(duration);
-        StatRun { subject, counts: if total { counts.total() } else { counts } }
+        StatRun {
+            subject,
+            counts: if total { counts.total() } else { counts },
+        }
     };
-    Ok(perfstat::parse(&text::decode(&bytes))?.into_iter().map(finished).collect())
+    Ok(perfstat::parse(&text::decode(&bytes))?
+        .into_iter()
+        .map(finished)
+        .collect())
 }
 
 impl Evaluated<'_> {
@@ -154,28 +228,52 @@ impl Evaluated<'_> {
             row.scope.clone(),
         ];
         let heading = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-        if heading.is_empty() { "Counts".into() } else { heading }
+        if heading.is_empty() {
+            "Counts".into()
+        } else {
+            heading
+        }
     }
 
     /// What the user should know of the counts, or could add to them.
     fn notes(&self) -> Vec<String> {
-        let Evaluated { analysis, metrics, .. } = self;
-        let mut notes = Vec::from_iter(analysis.is_user_only().then(|| "these counts are of user mode only".into()));
+        let Evaluated {
+            analysis, metrics, ..
+        } = self;
+        let mut notes = Vec::from_iter(
+            analysis
+                .is_user_only()
+                .then(|| "these counts are of user mode only".into()),
+        );
         for parameter in analysis.open_parameters(metrics) {
-            let flag =
-                if let Parameter::Number(name) = &parameter { format!("--set {name}=N") } else { "--cpu ID".into() };
+            let flag = if let Parameter::Number(name) = &parameter {
+                format!("--set {name}=N")
+            } else {
+                "--cpu ID".into()
+            };
             notes.push(format!("some metrics need {flag}: {}", parameter.help()));
         }
-        let lacking: Vec<MetricId> = metrics.iter().copied().filter(|&id| !analysis.covers(id)).collect();
+        let lacking: Vec<MetricId> = metrics
+            .iter()
+            .copied()
+            .filter(|&id| !analysis.covers(id))
+            .collect();
         if metrics.is_empty() {
             let cpu = self.model.map_or("any CPU", |model| &model.id);
             notes.push(format!(
                 "no metric of {cpu} has all of its events among these counts; try `perf stat -M TopdownL1`"
             ));
         } else if (1..=12).contains(&lacking.len()) {
-            let commands = counting_commands(analysis.graph(), &lacking, &Facts::of(&self.counts), self.sheet);
+            let commands = counting_commands(
+                analysis.graph(),
+                &lacking,
+                &Facts::of(&self.counts),
+                self.sheet,
+            );
             let commands = [commands.pmuscope, commands.perf].join("\n  ");
-            notes.push(format!("the counts lack events. Either of these measures them:\n  {commands}"));
+            notes.push(format!(
+                "the counts lack events. Either of these measures them:\n  {commands}"
+            ));
         }
         notes
     }
