@@ -3,13 +3,23 @@
 
 #![forbid(unsafe_code)]
 
+pub mod address;
 pub mod branch;
 pub mod catalog;
 pub mod counters;
-pub mod elf;
-pub mod layout;
+mod explorer;
+pub mod export;
 pub mod metric;
 pub mod perfdata;
 pub mod perfstat;
+pub mod profile;
+pub mod render;
+pub mod report;
 pub mod run;
+pub mod session;
+pub mod symbols;
 pub mod text;
+
+pub use explorer::Explorer;
+// The first release had these two folders under other names.
+pub use {render::layout, symbols as elf};

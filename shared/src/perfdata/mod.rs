@@ -1,9 +1,8 @@
-//! The perf.data format: a streaming [`Reader`], a [`Writer`], and the address spaces that the records describe.
+//! The perf.data format: a streaming [`Reader`] and a [`Writer`].
 //!
 //! Bytes pass through these stages. `reader` finds the sections of the file, `framing` cuts the data section into
 //! records, `zstd` unpacks the compressed ones, `order` sorts them by time, and `record` and `sample` parse them.
 
-mod address;
 pub mod attachments;
 mod bytes;
 mod encode;
@@ -17,8 +16,6 @@ mod order;
 mod reader;
 mod record;
 mod sample;
-mod space;
-mod spaces;
 mod stack;
 mod stream;
 #[cfg(test)]
@@ -26,7 +23,6 @@ mod tests;
 mod writer;
 mod zstd;
 
-pub use address::{BuildId, FileOffset, RuntimeAddress, VirtualAddress};
 pub use encode::{Encoder, Origin};
 pub use error::{Error, Warning};
 pub use event::Event;
@@ -35,8 +31,11 @@ pub use info::{FileId, Info};
 pub use reader::{Access, Reader};
 pub use record::{Mmap, Record, Task};
 pub use sample::Sample;
-pub use space::Mapping;
-pub use spaces::AddressSpaces;
 pub use stack::{Branch, BranchFlags, BranchKind, BranchStack};
 pub use stream::{Outcome, Sink, Tally};
 pub use writer::{EventDescription, Writer};
+
+pub use crate::address::{BuildId, FileOffset, RuntimeAddress, VirtualAddress};
+// The first release had these two here. Nothing in this folder uses them.
+#[doc(no_inline)]
+pub use crate::session::{AddressSpaces, Mapping};

@@ -1,0 +1,137 @@
+//! The one object that a front end holds: a profile, its binaries and its baseline. Each method
+//! hands its work to [`report`] or [`export`].
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use crate::address::Spot;
+use crate::export::{self, Export, ExportError, ExportFormat};
+use crate::profile::Profile;
+use crate::report::{
+    self, Arc, Comparison, Detail, FunctionError, Graph, Scope, Symbolized, Table, View,
+};
+use crate::session::{Image, Leniency, Mismatch};
+use crate::symbols::Binary;
+
+/// Answers questions on a profile. A module's code is analysed when it is first asked about.
+pub struct Explorer {
+    symbolized: Symbolized,
+    /// What this profile is compared with.
+    pub baseline: Option<Box<Explorer>>,
+}
+
+impl Explorer {
+    pub fn new(profile: Profile) -> Self {
+        Explorer {
+            symbolized: Symbolized::new(profile),
+            baseline: None,
+        }
+    }
+
+    pub fn profile(&self) -> &Profile {
+        self.symbolized.profile()
+    }
+
+    /// The profile with its binaries, which the functions of [`report`] and [`export`] take.
+    pub fn symbolized(&self) -> &Symbolized {
+        &self.symbolized
+    }
+
+    pub fn into_profile(self) -> Profile {
+        self.symbolized.into_profile()
+    }
+
+    /// Whether any module has its file.
+    pub fn has_binaries(&self) -> bool {
+        self.modules(None)
+            .any(|module| self.image(module).program.is_some())
+    }
+
+    pub fn image(&self, module: u32) -> &Image {
+        self.symbolized.image(module)
+    }
+
+    /// Uses a program, its debug information or a list of symbols for the modules that it is of, here
+    /// or in the baseline. Add programs before their debug information.
+    pub fn add_binary(&mut self, binary: &Rc<Binary>, leniency: Leniency) -> Result<(), Mismatch> {
+        let strict = Leniency::default();
+        if let Some(baseline) = &mut self.baseline
+            && baseline.add_binary(binary, strict).is_ok()
+        {
+            // The file has a use, so it is not forced on this profile, and need not match it.
+            let _ = self.symbolized.add_binary(binary, strict);
+            return Ok(());
+        }
+        self.symbolized.add_binary(binary, leniency)
+    }
+
+    /// What makes the symbols less than they seem.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = self.symbolized.warnings();
+        warnings.extend(
+            self.comparison()
+                .into_iter()
+                .flat_map(report::unpaired_modules),
+        );
+        warnings
+    }
+
+    /// A spot in the function with this name, part of a name or offset. Without one, in the hottest
+    /// function.
+    pub fn find_function(
+        &self,
+        wanted: Option<&str>,
+        module: Option<u32>,
+    ) -> Result<Spot, FunctionError> {
+        report::find_function(&self.symbolized, wanted, module)
+    }
+
+    /// The `chosen` module, or all.
+    pub fn modules(&self, chosen: Option<u32>) -> impl Iterator<Item = u32> + use<> {
+        self.symbolized.modules(chosen)
+    }
+
+    /// Answers a question.
+    pub fn table(&self, view: View, scope: Scope) -> Table {
+        report::table(view, &self.symbolized, self.comparison(), scope)
+    }
+
+    /// The `limit` hottest edges within a module, the hottest first.
+    pub fn arcs(&self, module: u32, limit: usize) -> Vec<Arc> {
+        report::arcs(&self.symbolized, module, limit)
+    }
+
+    /// The function at `spot`, if one ran there.
+    pub fn detail(&self, spot: Spot) -> Option<Detail> {
+        report::detail(&self.symbolized, spot)
+    }
+
+    /// The graph of the function at `spot`. Blocks that ran less than `cold` times as often as the
+    /// hottest are folded. `None` if there are no ranges there.
+    pub fn graph(&self, spot: Spot, cold: f64) -> Option<Graph> {
+        report::graph(&self.symbolized, spot, cold)
+    }
+
+    /// The source files that the code which ran came from, inlined or not.
+    pub fn source_files(&self, module: u32) -> BTreeSet<String> {
+        report::source_files(&self.symbolized, module)
+    }
+
+    /// The module that an export is of if the user names none: the hottest that is not the kernel or
+    /// anonymous.
+    pub fn main_module(&self) -> Option<u32> {
+        export::main_module(&self.symbolized)
+    }
+
+    /// A module's profile in a compiler's format.
+    pub fn export(&self, format: ExportFormat, module: Option<u32>) -> Result<Export, ExportError> {
+        export::for_compiler(&self.symbolized, format, module)
+    }
+
+    fn comparison(&self) -> Option<Comparison<'_>> {
+        Some(Comparison {
+            before: &self.baseline.as_ref()?.symbolized,
+            after: &self.symbolized,
+        })
+    }
+}

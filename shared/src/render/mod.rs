@@ -1,0 +1,3 @@
+//! Drawing graphs, without knowing what they show.
+
+pub mod layout;

@@ -1,0 +1,30 @@
+//! What can be asked of a profile and its symbols: tables, graphs, and one function in full.
+
+mod branches;
+pub(crate) mod code;
+mod compare;
+mod detail;
+mod graph;
+mod search;
+mod symbolized;
+mod table;
+#[cfg(test)]
+mod tests;
+mod totals;
+mod view;
+
+pub use branches::arcs::Arc;
+pub(crate) use branches::arcs::arcs;
+pub(crate) use branches::functions::source_files;
+pub(crate) use compare::{Comparison, unpaired_modules};
+pub(crate) use detail::detail;
+pub use detail::{Detail, Line};
+pub(crate) use graph::graph;
+pub use graph::{DEFAULT_COLD, Graph};
+pub use search::FunctionError;
+pub(crate) use search::find_function;
+pub use symbolized::Symbolized;
+use table::share;
+pub use table::{Cell, Row, Style, Table};
+pub(crate) use view::table;
+pub use view::{Scope, View};

@@ -1,0 +1,84 @@
+//! The files, and the memory without a file, that code ran from.
+
+use serde::Serialize;
+
+use crate::address::{BuildId, FileOffset, RuntimeAddress};
+use crate::text::{printable, thousands};
+
+/// A program, a library, the kernel, or a process's anonymous memory.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Module {
+    pub path: String,
+    pub build_id: Option<BuildId>,
+    /// Only the kernel has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anchor: Option<Anchor>,
+    /// Only a module of the kernel has one: where its offset 0 was in this boot.
+    #[serde(skip)]
+    pub loaded_at: Option<RuntimeAddress>,
+    /// The counts of the edges that start in it.
+    pub branches: u64,
+    /// The counts of its sampled addresses. `None` if the profile has none of any module.
+    pub samples: Option<u64>,
+}
+
+impl Module {
+    /// Followed by a pid, the path of that process's anonymous memory.
+    pub(crate) const ANONYMOUS: &str = "//anon:";
+
+    /// The process whose anonymous memory this is, such as the output of a JIT compiler.
+    pub fn anonymous_of(&self) -> Option<u32> {
+        self.path.strip_prefix(Self::ANONYMOUS)?.parse().ok()
+    }
+
+    /// Whether it is a program or a library, and not the kernel or anonymous memory.
+    pub fn is_file(&self) -> bool {
+        self.path.starts_with('/') && !self.path.starts_with("//") && self.loaded_at.is_none()
+    }
+
+    /// Whether it is a file, and not named as shared libraries are.
+    pub fn is_program(&self) -> bool {
+        self.is_file() && !self.name().split('.').skip(1).any(|part| part == "so")
+    }
+
+    /// The last part of the path.
+    pub fn name(&self) -> &str {
+        if self.path.starts_with("//") {
+            &self.path
+        } else {
+            self.path.rsplit('/').next().unwrap_or(&self.path)
+        }
+    }
+}
+
+/// Where a symbol of the kernel was in this boot, which tells how far the kernel was moved.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Anchor {
+    pub symbol: String,
+    pub address: FileOffset,
+}
+
+/// The first few modules, one to a line, with how much of the profile each has.
+pub(crate) fn list_modules<'a>(modules: impl Iterator<Item = &'a Module>) -> String {
+    let line = |Module {
+                    path,
+                    build_id,
+                    branches,
+                    samples,
+                    ..
+                }: &Module| {
+        let id = build_id
+            .as_ref()
+            .map(|id| format!(", build id {id}"))
+            .unwrap_or_default();
+        let samples = samples
+            .map(|samples| format!(", {} samples", thousands(samples)))
+            .unwrap_or_default();
+        format!(
+            "  {} ({} branches{samples}{id})",
+            printable(path),
+            thousands(*branches)
+        )
+    };
+    modules.take(8).map(line).collect::<Vec<_>>().join("\n")
+}
