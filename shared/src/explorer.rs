@@ -1,35 +1,65 @@
 //! The one object that a front end holds: a profile, its binaries and its baseline. Each method
 //! hands its work to [`report`] or [`export`].
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::address::Spot;
 use crate::export::{self, Export, ExportError, ExportFormat};
-use crate::profile::Profile;
 use crate::report::{
     self, Arc, Comparison, Detail, FunctionError, Graph, Scope, Symbolized, Table, View,
 };
-use crate::session::{Image, Leniency, Mismatch};
+use crate::session::{Image, Leniency, Mismatch, Offered};
 use crate::symbols::Binary;
+use crate::{branch, profile::Profile};
 
 /// Answers questions on a profile. A module's code is analysed when it is first asked about.
 pub struct Explorer {
     symbolized: Symbolized,
+    /// The profile as the first release had it, once a caller has asked for that.
+    counts: OnceCell<branch::Profile>,
     /// What this profile is compared with.
     pub baseline: Option<Box<Explorer>>,
 }
 
 impl Explorer {
-    pub fn new(profile: Profile) -> Self {
+    pub fn of(profile: Profile) -> Self {
+        Explorer::showing(profile, None)
+    }
+
+    /// From plain counts, whose samples all weigh the same.
+    pub fn new(profile: branch::Profile) -> Self {
+        let explorer = Explorer::of(profile.clone().into());
         Explorer {
-            symbolized: Symbolized::new(profile),
+            counts: profile.into(),
+            ..explorer
+        }
+    }
+
+    fn showing(profile: Profile, event: Option<&str>) -> Self {
+        Explorer {
+            symbolized: Symbolized::new(profile, event),
+            counts: OnceCell::new(),
             baseline: None,
         }
     }
 
-    pub fn profile(&self) -> &Profile {
-        self.symbolized.profile()
+    /// Sets the baseline. It shows the same event as this profile, if it has that.
+    pub fn compare_with(&mut self, baseline: Profile) {
+        let baseline = Explorer::showing(baseline, Some(&self.symbolized.event().name));
+        self.baseline = Some(Box::new(baseline));
+    }
+
+    /// Chooses whether an inlined function is a frame of its own in a stack, as it is at first.
+    pub fn show_inlined(&mut self, shows_inlined: bool) {
+        self.symbolized.show_inlined(shows_inlined);
+    }
+
+    /// The profile as plain counts, which are copied from it when they are first asked for.
+    pub fn profile(&self) -> &branch::Profile {
+        self.counts
+            .get_or_init(|| self.symbolized.profile().clone().into())
     }
 
     /// The profile with its binaries, which the functions of [`report`] and [`export`] take.
@@ -37,8 +67,11 @@ impl Explorer {
         &self.symbolized
     }
 
-    pub fn into_profile(self) -> Profile {
-        self.symbolized.into_profile()
+    /// The profile as plain counts.
+    pub fn into_profile(self) -> branch::Profile {
+        self.counts
+            .into_inner()
+            .unwrap_or_else(|| self.symbolized.into_profile().into())
     }
 
     /// Whether any module has its file.
@@ -65,14 +98,38 @@ impl Explorer {
         self.symbolized.add_binary(binary, leniency)
     }
 
+    /// Uses each of the `offered` files, and gives those that the user named and that match nothing. The
+    /// `leniency` is only for those.
+    pub fn add_offered(
+        &mut self,
+        offered: &Offered,
+        leniency: Leniency,
+    ) -> Vec<(Rc<Binary>, Mismatch)> {
+        let mut refused = Vec::new();
+        for (binary, is_packed) in offered.in_order() {
+            let outcome = self.add_binary(
+                binary,
+                if is_packed {
+                    Leniency::default()
+                } else {
+                    leniency
+                },
+            );
+            // A packed file that matches nothing is of a module that a filter has left out.
+            if let Some(mismatch) = outcome.err().filter(|_| !is_packed) {
+                refused.push((binary.clone(), mismatch));
+            }
+        }
+        refused
+    }
+
     /// What makes the symbols less than they seem.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.symbolized.warnings();
-        warnings.extend(
-            self.comparison()
-                .into_iter()
-                .flat_map(report::unpaired_modules),
-        );
+        if let Some(comparison) = self.comparison() {
+            warnings.extend(report::unpaired_events(comparison));
+            warnings.extend(report::unpaired_modules(comparison));
+        }
         warnings
     }
 

@@ -191,6 +191,16 @@ pub fn dot_escaped(text: &str) -> String {
         .replace('&', "&amp;")
 }
 
+/// Text for the inside of an XML element or attribute.
+pub fn xml_escaped(text: &str) -> String {
+    // XML allows neither control characters nor these two, even as references.
+    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+}
+
 /// A CSV file of `rows`. A cell that a spreadsheet would run as a formula gets a leading `'`.
 pub fn csv<R: IntoIterator<Item = String>>(rows: impl IntoIterator<Item = R>) -> Vec<u8> {
     let inert = |cell: String| {

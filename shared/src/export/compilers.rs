@@ -81,10 +81,9 @@ pub(crate) fn for_compiler(
         .modules(module.or(main_module(symbolized)))
         .next()
         .ok_or(ExportError::NoModules)?;
-    let (profile, own) = (
-        symbolized.profile(),
-        &symbolized.profile().modules[module as usize],
-    );
+    let profile = symbolized.profile();
+    let own = &profile.modules[module as usize];
+    let samples = own.samples.map(|_| symbolized.sampled_in(module).samples);
     let has_ranges = !profile.ranges_of(module).is_empty();
     let empty = |missing| ExportError::Empty {
         module: own.path.clone(),
@@ -92,7 +91,7 @@ pub(crate) fn for_compiler(
         modules: list_modules(profile.modules.iter()),
     };
     let text = match format {
-        ExportFormat::Autofdo if has_ranges || own.samples > Some(0) => autofdo(symbolized, module),
+        ExportFormat::Autofdo if has_ranges || samples > Some(0) => autofdo(symbolized, module),
         ExportFormat::Autofdo => return Err(empty("ranges or samples")),
         ExportFormat::Llvm if has_ranges => llvm(symbolized, module)?,
         ExportFormat::Llvm => return Err(empty("ranges, which need stacks of every branch")),
@@ -105,8 +104,8 @@ pub(crate) fn for_compiler(
     if text.is_empty() {
         return Err(empty("samples in functions with symbols"));
     }
-    let all = thousands(profile.summary.samples_used());
-    let samples = own.samples.map(|own| {
+    let all = thousands(symbolized.whole().samples);
+    let samples = samples.map(|own| {
         format!(
             ", and on {} of the recording's {all} samples",
             thousands(own)
@@ -130,10 +129,10 @@ fn autofdo(symbolized: &Symbolized, module: u32) -> String {
         .ranges_of(module)
         .iter()
         .map(|it| format!("{:x}-{:x}:{}", it.begin.0, it.end.0, it.count));
-    let addresses = profile
+    let addresses = symbolized
         .addresses_of(module)
         .iter()
-        .map(|it| format!("{:x}:{}", it.address.0, it.count));
+        .map(|it| format!("{:x}:{}", it.spot.offset.0, it.sum.samples));
     let edges = profile
         .edges_inside(module)
         .map(|it| format!("{:x}->{:x}:{}", it.from.0, it.to.0, it.weight.count));

@@ -1,6 +1,12 @@
 //! Profiles in the formats of other tools.
 
 mod compilers;
+mod firefox;
+mod flame_svg;
+mod folded;
+mod pprof;
+mod stacks;
 
 pub use compilers::{Export, ExportError, ExportFormat};
 pub(crate) use compilers::{for_compiler, main_module};
+pub use stacks::{StackExport, StackFormat, write_stacks};

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Error;
 use super::bytes::{Cursor, Order};
-use super::layout::{branch, field};
+use super::layout::{branch, field, read};
 
 const MAX_EVENTS: usize = 1 << 16;
 const SOFTWARE: u32 = 1;
@@ -23,6 +23,14 @@ pub struct Event {
     pub branch_sample_type: u64,
     /// Whether records other than samples end with a time and an id.
     pub sample_id_all: bool,
+    /// The period of every sample, unless the kernel varies it to keep a frequency.
+    pub(crate) fixed_period: Option<u64>,
+    /// Whether new threads get their own copies of the event.
+    pub(crate) is_inherited: bool,
+    /// The most entries of a call chain, if the event has its own limit.
+    pub(crate) max_stack: Option<u16>,
+    /// A bit for each user-mode register that a sample saves.
+    pub(super) user_registers: u64,
     pub(super) places: Places,
 }
 
@@ -33,6 +41,8 @@ pub(super) struct Places {
     pub ip: u8,
     pub pid: u8,
     pub time: u8,
+    pub cpu: u8,
+    pub period: u8,
     /// Where the fields of varying size begin.
     pub varying: u8,
 }
@@ -52,6 +62,8 @@ impl Places {
             ip: place(IP),
             pid: place(TID),
             time: place(TIME),
+            cpu: place(CPU),
+            period: place(PERIOD),
             varying: 8 * present().count() as u8,
         }
     }
@@ -60,19 +72,29 @@ impl Places {
 impl Event {
     /// Reads a `perf_event_attr` of any age: what it is too short to hold is zero.
     pub(super) fn parse(attr: &[u8], order: Order) -> Option<Event> {
-        let mut cursor = Cursor::new(attr, order);
-        let (pmu_type, _size, config, _period) =
-            (cursor.u32()?, cursor.u32()?, cursor.u64()?, cursor.u64()?);
-        let (sample_type, read_format, flags) = (cursor.u64()?, cursor.u64()?, cursor.u64()?);
+        // The offsets and the bits are those of the kernel's `struct perf_event_attr`.
+        let at = |offset: u8| Cursor::new(attr, order).at(offset);
+        let pmu_type = at(0).u32()?;
+        let config = at(8).u64()?;
+        let period = at(16).u64()?;
+        let sample_type = at(24).u64()?;
+        let flags = at(40).u64()?;
+        let flag = |bit: u32| order.bit_field(flags, bit, 1) == 1;
+        let has_frequency = flag(10);
+
         Some(Event {
             name: generic_name(pmu_type, config),
             pmu_type,
             config,
-            places: Places::of(sample_type),
             sample_type,
-            read_format,
-            branch_sample_type: cursor.words().nth(3).unwrap_or(0),
-            sample_id_all: order.bit_field(flags, 18, 1) == 1,
+            read_format: at(32).u64()?,
+            branch_sample_type: at(72).u64().unwrap_or(0),
+            sample_id_all: flag(18),
+            fixed_period: (!has_frequency && period > 0).then_some(period),
+            is_inherited: flag(1),
+            max_stack: at(108).u16().filter(|&limit| limit > 0),
+            user_registers: at(80).u64().unwrap_or(0),
+            places: Places::of(sample_type),
         })
     }
 
@@ -94,6 +116,25 @@ impl Event {
         const KINDS: u64 = ANY_CALL | ANY_RETURN | IND_CALL | ABORT_TX | COND | IND_JUMP | CALL;
         let wanted = self.branch_sample_type;
         wanted & CALL_STACK == 0 && (wanted & ANY != 0 || wanted & KINDS == 0)
+    }
+
+    /// Whether its samples hold the value of each member of its group, as with perf's `:S`.
+    #[inline]
+    pub fn reads_group(&self) -> bool {
+        const NEEDED: u64 = read::GROUP | read::ID;
+        self.has(field::READ) && self.read_format & NEEDED == NEEDED
+    }
+
+    /// Whether its branch stacks hold the calls that have not returned, as with `--call-graph lbr`.
+    #[inline]
+    pub fn records_lbr_call_stacks(&self) -> bool {
+        self.has(field::BRANCH_STACK) && self.branch_sample_type & branch::CALL_STACK != 0
+    }
+
+    /// Whether its samples hold registers and a copy of the stack, as with `--call-graph dwarf`.
+    #[inline]
+    pub fn records_user_stacks(&self) -> bool {
+        self.has(field::REGS_USER) && self.has(field::STACK_USER)
     }
 
     /// Whether the branch stacks came of `record --step`. The kernel gives none for a software event.
@@ -146,6 +187,11 @@ impl Events {
         self.by_id.extend(ids.map(|id| (id, self.list.len())));
         self.list.push(event);
         Ok(())
+    }
+
+    /// The event that has `id`.
+    pub fn index_of(&self, id: u64) -> Option<usize> {
+        self.by_id.get(&id).copied()
     }
 
     /// Names the event that has `id`.

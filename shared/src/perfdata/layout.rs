@@ -55,7 +55,7 @@ pub mod misc {
     pub const BUILD_ID_SIZE: u16 = 1 << 15;
 }
 
-/// Bits of an event's `sample_type`, up to the branch stack. The fields that follow it in a sample are not read.
+/// Bits of an event's `sample_type`, up to the user stack. The fields that follow it are not read.
 pub mod field {
     pub const IP: u64 = 1;
     pub const TID: u64 = 1 << 1;
@@ -69,6 +69,8 @@ pub mod field {
     pub const STREAM_ID: u64 = 1 << 9;
     pub const RAW: u64 = 1 << 10;
     pub const BRANCH_STACK: u64 = 1 << 11;
+    pub const REGS_USER: u64 = 1 << 12;
+    pub const STACK_USER: u64 = 1 << 13;
     pub const IDENTIFIER: u64 = 1 << 16;
 }
 
@@ -97,6 +99,17 @@ pub mod branch {
     pub const NO_CYCLES: u64 = 1 << 15;
     pub const TYPE_SAVE: u64 = 1 << 16;
     pub const HW_INDEX: u64 = 1 << 17;
+    pub const COUNTERS: u64 = 1 << 19;
+}
+
+/// The entries of a call chain that are not addresses, but tell whose addresses follow.
+pub mod context {
+    pub const KERNEL: u64 = -128_i64 as u64;
+    pub const USER: u64 = -512_i64 as u64;
+    /// The user-mode entries come later, in a record of their own.
+    pub const USER_DEFERRED: u64 = -640_i64 as u64;
+    /// No marker is lower than this.
+    pub const FIRST: u64 = -4095_i64 as u64;
 }
 
 /// The optional sections that describe a recording, by their bit in the header.

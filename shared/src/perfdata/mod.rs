@@ -20,6 +20,7 @@ mod stack;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod user_state;
 mod writer;
 mod zstd;
 
@@ -30,9 +31,10 @@ pub use header::is_recording;
 pub use info::{FileId, Info};
 pub use reader::{Access, Reader};
 pub use record::{Mmap, Record, Task};
-pub use sample::Sample;
+pub use sample::{Sample, SampleRecord};
 pub use stack::{Branch, BranchFlags, BranchKind, BranchStack};
 pub use stream::{Outcome, Sink, Tally};
+pub(crate) use user_state::UserState;
 pub use writer::{EventDescription, Writer};
 
 pub use crate::address::{BuildId, FileOffset, RuntimeAddress, VirtualAddress};

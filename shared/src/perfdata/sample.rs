@@ -1,12 +1,14 @@
 //! Sample records.
 
 use super::bytes::{Cursor, Order};
-use super::event::Places;
+use super::event::{Events, Places};
 use super::layout::{branch, field, misc, read};
 use super::stack::ENTRY_SIZE;
-use super::{Branch, BranchStack, Event, RuntimeAddress};
+use super::user_state::UserState;
+use super::{Branch, BranchStack, Event, Info, RuntimeAddress};
 
-/// What we use of a sample. A field that the event does not record is `None`.
+/// The fields of a sample that every analysis needs. A field that the event does not record is
+/// `None`. [`SampleRecord`] has the others.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample<'a> {
     /// An index into the recording's events.
@@ -20,15 +22,44 @@ pub struct Sample<'a> {
     pub branches: BranchStack<'a>,
 }
 
-impl<'a> Sample<'a> {
-    /// `None` if the record is shorter than its fields. `scratch` takes a big-endian stack, turned round.
+/// A whole sample. It knows where each field is, and decodes one when it is asked for.
+pub struct SampleRecord<'a> {
+    pub sample: Sample<'a>,
+    event: &'a Event,
+    events: &'a Events,
+    info: &'a Info,
+    flags: u16,
+    /// The fields of a fixed size.
+    fixed: Cursor<'a>,
+    /// The values of the group's members, without their count and the group's times.
+    members: &'a [u8],
+    call_chain: &'a [u8],
+    /// All that follows the branch stack.
+    rest: &'a [u8],
+}
+
+/// What a group's leader read of one member when it took a sample.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct MemberValue {
+    /// The id of the member's descriptor.
+    pub id: u64,
+    /// The member's count since it was opened.
+    pub value: u64,
+}
+
+impl<'a> SampleRecord<'a> {
+    /// Returns `None` if the record is shorter than its fields. `scratch` takes a big-endian branch
+    /// stack, turned round.
     #[inline(always)]
     pub(super) fn parse(
-        (index, event): (usize, &Event),
+        index: usize,
+        events: &'a Events,
+        info: &'a Info,
         flags: u16,
         mut body: Cursor<'a>,
         scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
     ) -> Option<Self> {
+        let event = &events.list[index];
         let Places {
             ip,
             pid,
@@ -37,62 +68,161 @@ impl<'a> Sample<'a> {
             ..
         } = event.places;
         let fixed = Cursor::new(body.take(varying.into())?, body.order);
-        let (ip, pid, time) = (
-            fixed.at(ip).u64().map(RuntimeAddress),
-            fixed.at(pid).u32(),
-            fixed.at(time).u64(),
-        );
-        let mut entries: &[[u8; ENTRY_SIZE]] = &[];
-        if event.has(field::BRANCH_STACK) {
-            skip_to_branches(event, &mut body)?;
-            let count = body.u64()?;
-            body.skip_words((event.branch_sample_type & branch::HW_INDEX != 0).into())?;
-            entries = body
-                .take(count.checked_mul(ENTRY_SIZE as u64)?)?
-                .as_chunks()
-                .0;
-            if body.order == Order::Big {
-                scratch.clear();
-                scratch.extend(
-                    entries
-                        .iter()
-                        .map(|entry| Branch::from_big_endian(entry).to_bytes()),
-                );
-                entries = scratch;
-            }
+
+        let mut members: &[u8] = &[];
+        if event.has(field::READ) {
+            members = take_counter_values(event, &mut body)?;
         }
-        let guest = matches!(flags & misc::MODE, misc::GUEST_KERNEL | misc::GUEST_USER);
-        Some(Sample {
+        let mut call_chain: &[u8] = &[];
+        if event.has(field::CALLCHAIN) {
+            let depth = body.u64()?;
+            call_chain = body.take(depth.checked_mul(8)?)?;
+        }
+        if event.has(field::RAW) {
+            let size = body.u32()?;
+            body.take(size.into())?;
+        }
+        let mut branches = BranchStack(&[]);
+        if event.has(field::BRANCH_STACK) {
+            branches = take_branches(event, &mut body, scratch)?;
+        }
+
+        let sample = Sample {
             event: index,
-            ip,
-            pid,
-            time,
-            guest,
-            branches: BranchStack(entries),
+            ip: fixed.at(ip).u64().map(RuntimeAddress),
+            pid: fixed.at(pid).u32(),
+            time: fixed.at(time).u64(),
+            guest: matches!(flags & misc::MODE, misc::GUEST_KERNEL | misc::GUEST_USER),
+            branches,
+        };
+        Some(SampleRecord {
+            sample,
+            event,
+            events,
+            info,
+            flags,
+            fixed,
+            members,
+            call_chain,
+            rest: body.rest,
         })
+    }
+
+    /// The event that took the sample.
+    pub fn event(&self) -> &'a Event {
+        self.event
+    }
+
+    /// All events of the recording.
+    pub fn events(&self) -> &'a [Event] {
+        &self.events.list
+    }
+
+    /// What is known of the recording so far. A file that is read forward only tells at its end.
+    pub fn info(&self) -> &'a Info {
+        self.info
+    }
+
+    #[inline]
+    pub fn tid(&self) -> Option<u32> {
+        self.fixed.at(self.event.places.pid).at(4).u32()
+    }
+
+    #[inline]
+    pub fn cpu(&self) -> Option<u32> {
+        self.fixed.at(self.event.places.cpu).u32()
+    }
+
+    /// How many events the sample stands for: the record's own period, or else the event's fixed one.
+    #[inline]
+    pub fn period(&self) -> Option<u64> {
+        self.fixed
+            .at(self.event.places.period)
+            .u64()
+            .or(self.event.fixed_period)
+    }
+
+    /// Whether the CPU was running the kernel.
+    pub fn is_in_kernel(&self) -> bool {
+        self.flags & misc::MODE == misc::KERNEL
+    }
+
+    /// The call chain as the kernel wrote it: the innermost entry first, with context markers.
+    #[inline]
+    pub fn call_chain(&self) -> impl Iterator<Item = u64> + use<'a> {
+        Cursor::new(self.call_chain, self.fixed.order).words()
+    }
+
+    /// The value of each member of the group, if the event [reads one](Event::reads_group).
+    pub(crate) fn member_values(&self) -> impl Iterator<Item = MemberValue> + use<'a> {
+        let order = self.fixed.order;
+        let members = self
+            .members
+            .chunks_exact(8 * words_per_member(self.event) as usize);
+        members.filter_map(move |member| {
+            let mut member = Cursor::new(member, order);
+            let value = member.u64()?;
+            Some(MemberValue {
+                id: member.u64()?,
+                value,
+            })
+        })
+    }
+
+    /// The index of the event that has a descriptor with this id.
+    pub(crate) fn event_of(&self, id: u64) -> Option<usize> {
+        self.events.index_of(id)
+    }
+
+    /// The thread's registers and the top of its stack, as `--call-graph dwarf` saves them.
+    pub(crate) fn user_state(&self) -> Option<UserState<'a>> {
+        let mut rest = Cursor::new(self.rest, self.fixed.order);
+        if self.event.has(field::BRANCH_STACK)
+            && self.event.branch_sample_type & branch::COUNTERS != 0
+        {
+            rest.skip_words(self.sample.branches.iter().len() as u64)?;
+        }
+        UserState::parse(self.event, rest)
     }
 }
 
-/// Passes over the fields of varying size that come before the branch stack.
-#[inline]
-fn skip_to_branches(event: &Event, body: &mut Cursor) -> Option<()> {
-    if event.has(field::READ) {
-        let count = |bits: u64| u64::from((event.read_format & bits).count_ones());
-        let members = if event.read_format & read::GROUP != 0 {
-            body.u64()?
-        } else {
-            1
-        };
-        body.skip_words(count(read::TIME_ENABLED | read::TIME_RUNNING))?;
-        body.skip_words(members.checked_mul(1 + count(read::ID | read::LOST))?)?;
+fn words_per_member(event: &Event) -> u64 {
+    1 + u64::from((event.read_format & (read::ID | read::LOST)).count_ones())
+}
+
+/// Passes over the counter values of a sample, and gives those of the members.
+fn take_counter_values<'a>(event: &Event, body: &mut Cursor<'a>) -> Option<&'a [u8]> {
+    let times = (event.read_format & (read::TIME_ENABLED | read::TIME_RUNNING)).count_ones();
+    if event.read_format & read::GROUP == 0 {
+        body.skip_words(u64::from(times) + words_per_member(event))?;
+        return Some(&[]);
     }
-    if event.has(field::CALLCHAIN) {
-        let depth = body.u64()?;
-        body.skip_words(depth)?;
+
+    let members = body.u64()?;
+    body.skip_words(times.into())?;
+    body.take(members.checked_mul(8 * words_per_member(event))?)
+}
+
+#[inline(always)]
+fn take_branches<'a>(
+    event: &Event,
+    body: &mut Cursor<'a>,
+    scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
+) -> Option<BranchStack<'a>> {
+    let count = body.u64()?;
+    body.skip_words((event.branch_sample_type & branch::HW_INDEX != 0).into())?;
+    let (entries, _) = body
+        .take(count.checked_mul(ENTRY_SIZE as u64)?)?
+        .as_chunks();
+    if body.order == Order::Little {
+        return Some(BranchStack(entries));
     }
-    if event.has(field::RAW) {
-        let size = body.u32()?;
-        body.take(size.into())?;
-    }
-    Some(())
+
+    scratch.clear();
+    scratch.extend(
+        entries
+            .iter()
+            .map(|entry| Branch::from_big_endian(entry).to_bytes()),
+    );
+    Some(BranchStack(scratch))
 }

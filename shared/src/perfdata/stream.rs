@@ -6,7 +6,7 @@ use super::framing::{Frame, Framer};
 use super::layout::{kind, misc};
 use super::order::Sorter;
 use super::zstd::Unpacker;
-use super::{Error, Event, Info, Record, Sample, Warning};
+use super::{Error, Event, Info, Record, SampleRecord, Warning};
 
 /// The most that is held of any part of a file but its data, or of the records that stand for those parts in a pipe.
 pub(super) const MAX_SECTION: u64 = 64 << 20;
@@ -15,6 +15,11 @@ pub(super) const MAX_SECTION: u64 = 64 << 20;
 pub trait Sink {
     /// Called in order of time. `events` are those that a sample's `event` is an index into.
     fn record(&mut self, events: &[Event], record: Record);
+
+    /// Takes a sample with all of its fields. Unless this is overridden, `record` gets the basic ones.
+    fn sample(&mut self, record: &SampleRecord) {
+        self.record(record.events(), Record::Sample(record.sample));
+    }
 }
 
 /// Counts of what the reader saw and did not hand on.
@@ -53,19 +58,17 @@ pub(super) struct Stream<S> {
 
 impl<S: Sink> Stream<S> {
     pub fn new(sink: S) -> Self {
-        let (events, info, tally, scratch) = Default::default();
         let parser = Parser {
             sink,
-            events,
-            tally,
-            scratch,
+            events: Events::default(),
+            info: Info::default(),
+            tally: Tally::default(),
+            scratch: Vec::new(),
         };
-        let (sorter, warnings) = (Sorter::new(Order::Little), Vec::new());
         let router = Router {
             parser,
-            sorter,
-            info,
-            warnings,
+            sorter: Sorter::new(Order::Little),
+            warnings: Vec::new(),
             follows_rounds: true,
             late: 0,
             lost_samples: 0,
@@ -133,10 +136,10 @@ impl<S: Sink> Stream<S> {
                 Parser {
                     sink,
                     events,
+                    info,
                     mut tally,
                     ..
                 },
-            info,
             mut warnings,
             late,
             ..
@@ -169,7 +172,6 @@ impl<S: Sink> Stream<S> {
 pub(super) struct Router<S> {
     pub parser: Parser<S>,
     sorter: Sorter,
-    info: Info,
     pub warnings: Vec<Warning>,
     follows_rounds: bool,
     late: u64,
@@ -187,6 +189,7 @@ impl<S: Sink> Router<S> {
 
     pub fn read_feature(&mut self, id: u32, body: Cursor) {
         if self
+            .parser
             .info
             .read_feature(id, body, &mut self.parser.events)
             .is_none()
@@ -256,7 +259,7 @@ impl<S: Sink> Router<S> {
             }
             kind::THROTTLE => tally.throttles += 1,
             kind::AUXTRACE => tally.trace_bytes = tally.trace_bytes.saturating_add(body.u64()?),
-            kind::BUILD_ID => self.info.read_build_id(misc, body)?,
+            kind::BUILD_ID => self.parser.info.read_build_id(misc, body)?,
             kind::FEATURE => self.read_feature(body.u64()?.try_into().ok()?, body),
             kind::EVENT_UPDATE if body.u64()? == NAME_UPDATE => {
                 self.parser.events.rename(body.u64()?, text(body.rest))
@@ -296,6 +299,7 @@ fn parse_attr_record(mut body: Cursor) -> Option<(Event, Cursor)> {
 pub(super) struct Parser<S> {
     pub sink: S,
     pub events: Events,
+    info: Info,
     tally: Tally,
     scratch: Vec<[u8; 24]>,
 }
@@ -304,8 +308,15 @@ impl<S: Sink> Parser<S> {
     fn deliver(&mut self, event: usize, Frame { kind, misc, body }: Frame) {
         let events = &self.events.list;
         if kind == kind::SAMPLE {
-            match Sample::parse((event, &events[event]), misc, body, &mut self.scratch) {
-                Some(sample) => self.sink.record(events, Record::Sample(sample)),
+            match SampleRecord::parse(
+                event,
+                &self.events,
+                &self.info,
+                misc,
+                body,
+                &mut self.scratch,
+            ) {
+                Some(record) => self.sink.sample(&record),
                 None => self.tally.bad_samples += 1,
             }
         } else {

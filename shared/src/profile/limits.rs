@@ -1,4 +1,5 @@
-//! How much a pass may hold. At all of these limits at once it takes under 2 GiB, which a browser's worker has.
+//! How much a pass may hold. At all of these limits at once it takes under 4 GiB, which is what a
+//! browser's worker has.
 
 use crate::perfdata;
 use crate::text::{bytes, thousands};
@@ -15,9 +16,45 @@ pub(crate) const MAX_WINDOWS: usize = 250_000;
 /// The paths of all modules together.
 pub(crate) const MAX_PATH_BYTES: usize = 64 << 20;
 
+/// The nodes of the tree of stacks, with the distinct frames and the sums of each event.
+pub(super) const MAX_STACK_ENTRIES: usize = 14_000_000;
+/// The threads, each counted for every event and every bucket of its timeline.
+pub(super) const MAX_ACTIVITIES: usize = 16_000_000;
+/// The samples of a pass that keeps each one.
+pub(super) const MAX_LOGGED: usize = 5_000_000;
+
 /// Why a recording gives no profile.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
+    #[error(transparent)]
+    Sums(#[from] SumError),
+    #[error(
+        "the call stacks have more than {} distinct frames and paths: filter by process or time",
+        thousands(MAX_STACK_ENTRIES as u64)
+    )]
+    TooManyStacks,
+    #[error(
+        "the threads, counted for each event and each part of their timelines, are more than {}",
+        thousands(MAX_ACTIVITIES as u64)
+    )]
+    TooManyThreads,
+    #[error(
+        "this format holds every sample, and there are more than {}: filter by event, process or time",
+        thousands(MAX_LOGGED as u64)
+    )]
+    TooManySamples,
+}
+
+impl From<perfdata::Error> for Error {
+    fn from(error: perfdata::Error) -> Self {
+        Error::Sums(error.into())
+    }
+}
+
+/// Why a recording gives no sums of any kind, be it read with its call stacks or without.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum SumError {
     #[error(transparent)]
     Recording(#[from] perfdata::Error),
     #[error(
@@ -30,7 +67,7 @@ pub enum Error {
         thousands(MAX_SUMMED as u64)
     )]
     TooMuchToSum,
-    #[error("the recording has more than {} mappings, processes and modules", thousands(MAX_MAPPINGS as u64))]
+    #[error("the recording has more than {} mappings, processes, threads and modules", thousands(MAX_MAPPINGS as u64))]
     TooManyMappings,
     #[error("more than {} modules ran in the recording: filter it by process or time", thousands(MAX_WINDOWS as u64))]
     TooManyModules,

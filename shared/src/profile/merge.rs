@@ -1,14 +1,13 @@
-//! Adding profiles together, and putting a profile's lists in their order.
-
-use std::cmp::Reverse;
+//! Adding profiles together.
 
 use foldhash::HashMap;
 
-use super::branches::add_known;
-use super::limits::{Error, MAX_SUMMED};
-use super::{Edge, Profile, Summary};
-use crate::address::FileOffset;
-use crate::session::Module;
+use super::limits::{Error, MAX_ACTIVITIES, MAX_LOGGED, MAX_STACK_ENTRIES, MAX_SUMMED, SumError};
+use super::normalize::{Target, sum_by_key};
+use super::samples::{Activities, same_events};
+use super::stacks::StackTable;
+use super::{Activity, Profile, SampledEvent, Summary};
+use crate::session::{EventId, Module, Thread, ThreadId};
 
 /// What makes two modules one: the build id, or without one the path.
 #[derive(PartialEq, Eq, Hash)]
@@ -17,228 +16,212 @@ enum Identity {
     Path(String),
 }
 
-impl Module {
-    fn identity(&self) -> Identity {
-        match &self.build_id {
+impl Identity {
+    fn of(module: &Module) -> Self {
+        match &module.build_id {
             Some(id) => Identity::Build(id.significant().into()),
-            None => Identity::Path(self.path.clone()),
+            None => Identity::Path(module.path.clone()),
         }
-    }
-
-    /// What to add to this module's offsets to have them as `other`'s: each boot puts the kernel somewhere else.
-    fn shift_to(&self, other: &Module) -> u64 {
-        let anchors = self.anchor.as_ref().zip(other.anchor.as_ref());
-        anchors.map_or(0, |(ours, theirs)| {
-            theirs.address.0.wrapping_sub(ours.address.0)
-        })
     }
 }
 
-/// Profiles that are being added up. Modules with one build id become one, whatever their paths; those with none go
-/// by path.
+/// What to add to the offsets of `module` to have them as those of `known`. Each boot puts the kernel
+/// somewhere else.
+fn shift(module: &Module, known: &Module) -> u64 {
+    match (&module.anchor, &known.anchor) {
+        (Some(ours), Some(theirs)) => theirs.address.0.wrapping_sub(ours.address.0),
+        _ => 0,
+    }
+}
+
+/// Profiles that are being added up. Modules with one build id become one, whatever their paths, and
+/// those with none go by path. Events go by name.
 #[derive(Default)]
-pub struct Sum {
-    profile: Profile,
+pub struct Merger {
+    /// The first profile, until there is a second. One alone needs no work.
+    first: Option<Profile>,
+    has_begun: bool,
+    sum: Profile,
     modules: HashMap<Identity, u32>,
-    /// The profile's size when its lists were last summed. They may grow by a third before they are summed again, so
-    /// that adding a profile takes time in proportion to its own size.
+    events: HashMap<(String, usize), EventId>,
+    threads: HashMap<Thread, ThreadId>,
+    activities: Activities,
+    stacks: StackTable,
+    /// The size of the sum when its lists were last summed. They may grow by a third before they are
+    /// summed again, so that adding a profile takes time in proportion to its own size.
     summed_size: usize,
 }
 
-impl Sum {
-    pub fn add(&mut self, mut other: Profile) -> Result<(), Error> {
-        let sum = &mut self.profile;
-        if sum.summary.recordings == 0 {
-            self.modules = other
-                .modules
-                .iter()
-                .map(Module::identity)
-                .zip(0..)
-                .collect();
-            (self.summed_size, *sum) = (other.size(), other);
+impl Merger {
+    pub fn add(&mut self, profile: Profile) -> Result<(), Error> {
+        if let Some(first) = self.first.take() {
+            self.merge(first)?;
+        } else if !self.has_begun {
+            self.has_begun = true;
+            self.first = Some(profile);
             return Ok(());
         }
-        let target = |module: Module| {
-            let index = *self
-                .modules
-                .entry(module.identity())
-                .or_insert(sum.modules.len() as u32);
-            let shift = sum
-                .modules
-                .get(index as usize)
-                .map(|known| module.shift_to(known));
-            sum.modules.extend(shift.is_none().then_some(module));
-            (index, shift.unwrap_or(0))
-        };
-        let targets: Vec<_> = other.modules.drain(..).map(target).collect();
-        other.renumber(&targets);
-        sum.edges.extend(other.edges);
-        sum.ranges.extend(other.ranges);
-        sum.addresses.extend(other.addresses);
-        sum.summary.merge(other.summary);
-        if sum.size() > MAX_SUMMED.min(self.summed_size + self.summed_size / 3) {
-            sum.sum_lists();
-            self.summed_size = sum.size();
+        self.merge(profile)
+    }
+
+    pub fn finish(mut self) -> Profile {
+        if let Some(first) = self.first {
+            return first;
         }
+        self.sum.activities = self.activities.list;
+        self.sum.bucket_nanoseconds = self.activities.bucket_nanoseconds;
+        self.sum.stacks = self.stacks.finish();
+        self.sum.normalize();
+        self.sum
+    }
+
+    fn merge(&mut self, mut other: Profile) -> Result<(), Error> {
+        let modules = std::mem::take(&mut other.modules);
+        let targets: Vec<Target> = modules
+            .into_iter()
+            .map(|module| self.module(module))
+            .collect();
+        other.renumber(&targets);
+        let keys = same_events(&other.events).into_iter();
+        let events: Vec<EventId> = keys
+            .zip(&other.events)
+            .map(|(key, event)| self.event(key, event))
+            .collect();
+        let threads: Vec<ThreadId> = other
+            .threads
+            .drain(..)
+            .map(|thread| self.thread(thread))
+            .collect();
+
+        for address in &mut other.addresses {
+            address.event = events[address.event.0 as usize];
+        }
+        for activity in other.activities {
+            let event = events[activity.event.0 as usize];
+            let thread = threads[activity.thread.0 as usize];
+            self.activities.merge(
+                &Activity {
+                    event,
+                    thread,
+                    ..activity
+                },
+                other.bucket_nanoseconds,
+            );
+        }
+        self.stacks.merge(&other.stacks, &events, &threads);
+        self.sum.edges.append(&mut other.edges);
+        self.sum.ranges.append(&mut other.ranges);
+        self.sum.addresses.append(&mut other.addresses);
+        merge_summaries(&mut self.sum.summary, other.summary);
+
+        if self.size() > MAX_SUMMED.min(self.summed_size + self.summed_size / 3) {
+            self.sum.sum_lists();
+            self.summed_size = self.size();
+        }
+        self.check()
+    }
+
+    fn size(&self) -> usize {
+        self.sum.edges.len() + self.sum.ranges.len() + self.sum.addresses.len()
+    }
+
+    fn check(&self) -> Result<(), Error> {
         if self.summed_size > MAX_SUMMED {
-            Err(Error::TooMuchToSum)
+            Err(SumError::TooMuchToSum.into())
+        } else if self.stacks.held() > MAX_STACK_ENTRIES {
+            Err(Error::TooManyStacks)
+        } else if self.stacks.logged() > MAX_LOGGED {
+            Err(Error::TooManySamples)
+        } else if self.activities.held() > MAX_ACTIVITIES {
+            Err(Error::TooManyThreads)
         } else {
             Ok(())
         }
     }
 
-    pub fn finish(mut self) -> Profile {
-        if self.profile.summary.recordings > 1 {
-            self.profile.normalize();
-        }
-        self.profile
-    }
-}
-
-impl Profile {
-    fn size(&self) -> usize {
-        self.edges.len() + self.ranges.len() + self.addresses.len()
-    }
-
-    /// Drops the modules that nothing touches, puts the hottest first, and sorts and sums the lists.
-    pub(crate) fn normalize(&mut self) {
-        let mut touched = vec![false; self.modules.len()];
-        let no_samples = (!self.addresses.is_empty()).then_some(0);
-        self.modules
-            .iter_mut()
-            .for_each(|module| (module.branches, module.samples) = (0, no_samples));
-        for edge in &self.edges {
-            self.modules[edge.from_module as usize].branches += edge.weight.count;
-            (
-                touched[edge.from_module as usize],
-                touched[edge.to_module as usize],
-            ) = (true, true);
-        }
-        self.ranges
-            .iter()
-            .for_each(|range| touched[range.module as usize] = true);
-        for address in &self.addresses {
-            *self.modules[address.module as usize]
-                .samples
-                .get_or_insert(0) += address.count;
-            touched[address.module as usize] = true;
-        }
-        let mut kept: Vec<_> = self
+    fn module(&mut self, module: Module) -> Target {
+        let known = &mut self.sum.modules;
+        let index = *self
             .modules
-            .drain(..)
-            .enumerate()
-            .filter(|(old, _)| touched[*old])
-            .collect();
-        kept.sort_by_cached_key(|(_, m)| {
-            (
-                Reverse((m.branches, m.samples)),
-                m.path.clone(),
-                m.build_id.clone(),
-            )
-        });
-        let mut targets = vec![(0, 0); touched.len()];
-        for (old, module) in kept {
-            targets[old].0 = self.modules.len() as u32;
-            self.modules.push(module);
-        }
-        self.renumber(&targets);
-        self.sum_lists();
-        let processes = &mut self.summary.processes;
-        sum_by_key(
-            processes,
-            |process| (process.pid, process.name.clone()),
-            |sum, more| sum.samples += more.samples,
-        );
-        processes.sort_by_key(|process| Reverse(process.samples));
-    }
-
-    fn sum_lists(&mut self) {
-        sum_by_key(&mut self.edges, Edge::ends, Edge::add);
-        sum_by_key(
-            &mut self.ranges,
-            |range| (range.module, range.begin, range.end),
-            |sum, range| {
-                (sum.count, sum.timed) = (sum.count + range.count, sum.timed + range.timed);
-                sum.cycles = add_known(sum.cycles, range.cycles);
+            .entry(Identity::of(&module))
+            .or_insert(known.len() as u32);
+        match known.get(index as usize) {
+            Some(known) => Target {
+                module: index,
+                shift: shift(&module, known),
             },
-        );
-        sum_by_key(
-            &mut self.addresses,
-            |address| (address.module, address.address),
-            |sum, address| {
-                (sum.count, sum.first_time) = (
-                    sum.count + address.count,
-                    sum.first_time.min(address.first_time),
-                );
-            },
-        );
-    }
-
-    /// Gives each module the number in `targets`, and moves its offsets by the amount beside that.
-    fn renumber(&mut self, targets: &[(u32, u64)]) {
-        let place = |module: u32, offset: FileOffset| {
-            let (module, shift) = targets[module as usize];
-            (module, FileOffset(offset.0.wrapping_add(shift)))
-        };
-        for edge in &mut self.edges {
-            (edge.from_module, edge.from) = place(edge.from_module, edge.from);
-            (edge.to_module, edge.to) = place(edge.to_module, edge.to);
-        }
-        for range in &mut self.ranges {
-            range.end = place(range.module, range.end).1;
-            (range.module, range.begin) = place(range.module, range.begin);
-        }
-        for address in &mut self.addresses {
-            (address.module, address.address) = place(address.module, address.address);
-        }
-    }
-}
-
-/// Sorts `list` by `key`, and folds the items that share one into the first of them.
-fn sum_by_key<T, K: Ord>(list: &mut Vec<T>, key: impl Fn(&T) -> K, add: impl Fn(&mut T, &T)) {
-    // The stable sort merges the stretches that are in order already.
-    list.sort_by_key(&key);
-    list.dedup_by(|item, sum| (key(item) == key(sum)).then(|| add(sum, item)).is_some());
-}
-
-impl Summary {
-    fn merge(&mut self, mut other: Summary) {
-        fn keep_if_same<T: PartialEq + Default>(ours: &mut T, theirs: &T) {
-            if ours != theirs {
-                *ours = T::default();
+            None => {
+                known.push(module);
+                Target {
+                    module: index,
+                    shift: 0,
+                }
             }
         }
-        self.recordings += other.recordings;
-        self.samples += other.samples;
-        self.branches += other.branches;
-        self.seconds = self
-            .seconds
-            .zip(other.seconds)
-            .map(|(ours, theirs)| ours + theirs);
-        self.dropped += other.dropped;
-        self.processes.append(&mut other.processes);
-        self.warnings.append(&mut other.warnings);
-        self.events.append(&mut other.events);
-        sum_by_key(
-            &mut self.events,
-            |event| {
-                (
-                    event.name.clone(),
-                    event.branch_stacks,
-                    event.every_branch,
-                    event.stepped,
-                )
-            },
-            |sum, event| sum.samples += event.samples,
-        );
-        let (ours, theirs) = (&mut self.info, &other.info);
-        keep_if_same(&mut ours.host, &theirs.host);
-        keep_if_same(&mut ours.kernel, &theirs.kernel);
-        keep_if_same(&mut ours.recorder, &theirs.recorder);
-        keep_if_same(&mut ours.arch, &theirs.arch);
-        keep_if_same(&mut ours.cpus, &theirs.cpus);
-        keep_if_same(&mut ours.cpu, &theirs.cpu);
-        keep_if_same(&mut ours.cpu_id, &theirs.cpu_id);
-        keep_if_same(&mut ours.command, &theirs.command);
+    }
+
+    fn event(&mut self, key: (String, usize), event: &SampledEvent) -> EventId {
+        let known = &mut self.sum.events;
+        let id = *self.events.entry(key).or_insert_with(|| {
+            known.push(SampledEvent::default());
+            EventId(known.len() as u32 - 1)
+        });
+        known[id.0 as usize].add(event);
+        id
+    }
+
+    fn thread(&mut self, thread: Thread) -> ThreadId {
+        *self.threads.entry(thread).or_insert_with_key(|thread| {
+            self.sum.threads.push(thread.clone());
+            ThreadId(self.sum.threads.len() as u32 - 1)
+        })
+    }
+}
+
+fn merge_summaries(sum: &mut Summary, mut other: Summary) {
+    if sum.recordings == 0 {
+        *sum = other;
+        return;
+    }
+
+    sum.recordings += other.recordings;
+    sum.samples += other.samples;
+    sum.branches += other.branches;
+    sum.seconds = sum
+        .seconds
+        .zip(other.seconds)
+        .map(|(ours, theirs)| ours + theirs);
+    sum.dropped += other.dropped;
+    sum.processes.append(&mut other.processes);
+    sum.warnings.append(&mut other.warnings);
+    sum.events.append(&mut other.events);
+    sum_by_key(
+        &mut sum.events,
+        |event| {
+            (
+                event.name.clone(),
+                event.branch_stacks,
+                event.every_branch,
+                event.stepped,
+            )
+        },
+        |sum, event| sum.samples += event.samples,
+    );
+
+    let ours = &mut sum.info;
+    let theirs = &other.info;
+    keep_if_same(&mut ours.host, &theirs.host);
+    keep_if_same(&mut ours.kernel, &theirs.kernel);
+    keep_if_same(&mut ours.recorder, &theirs.recorder);
+    keep_if_same(&mut ours.arch, &theirs.arch);
+    keep_if_same(&mut ours.cpus, &theirs.cpus);
+    keep_if_same(&mut ours.cpu, &theirs.cpu);
+    keep_if_same(&mut ours.cpu_id, &theirs.cpu_id);
+    keep_if_same(&mut ours.command, &theirs.command);
+}
+
+fn keep_if_same<T: PartialEq + Default>(ours: &mut T, theirs: &T) {
+    if ours != theirs {
+        *ours = T::default();
     }
 }

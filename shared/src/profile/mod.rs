@@ -1,140 +1,73 @@
-//! The result of a pass: what ran, by module and file offset.
+//! What one pass over a recording sums: its `samples`, its call `stacks` and its `branches`. Each kind
+//! adds and merges by itself.
+//!
+//! ```
+//! use pmuscope_shared::profile::{Pass, PassOptions};
+//!
+//! # let recording = include_bytes!("../../../static/sample/words.data");
+//! let profile = Pass::read_all(recording, PassOptions::new(Default::default()))?;
+//! let weight: u64 = profile.stacks.sums.iter().map(|stack| stack.sum.period).sum();
+//! assert_eq!(weight, profile.events.iter().map(|event| event.kept.period).sum());
+//! # Ok::<(), pmuscope_shared::profile::Error>(())
+//! ```
 
+mod accumulator;
 pub(crate) mod branches;
 mod first_seen;
 mod limits;
+mod lookup;
 mod merge;
+mod normalize;
 mod pass;
+mod samples;
+mod stacks;
 mod summary;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use serde::Serialize;
-
 pub use self::branches::{Edge, MISPREDICT_STEPS, Range, Weight, mispredict_step};
 pub use self::first_seen::FirstSeen;
-pub use self::limits::Error;
-pub use self::merge::Sum;
-pub use self::pass::Pass;
+pub use self::limits::{Error, SumError};
+pub use self::lookup::ModuleError;
+pub(crate) use self::lookup::{between, find_module};
+pub use self::merge::Merger;
+pub(crate) use self::normalize::sum_by_key;
+pub(crate) use self::pass::Driver;
+pub use self::pass::{Pass, PassOptions};
+pub use self::samples::{
+    Activity, Bucket, EventChoice, MAX_BUCKETS, SampleSum, SampledAddress, SampledEvent,
+};
+pub use self::stacks::{
+    FindImage, FrameId, LoggedSample, StackEnd, StackFrame, StackId, StackNode, StackSum, Stacks,
+};
 pub use self::summary::{Dropped, EventSummary, ProcessSummary, Summary};
+use crate::session::{Module, Thread};
 
-use crate::address::FileOffset;
-use crate::session::{Module, list_modules};
-
-/// The sums of one or more recordings. A module is an index into `modules`, which has the hottest first.
-/// The other lists are sorted by module and offset, and hold each key once.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// The sums of one or more recordings.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Profile {
-    #[serde(flatten)]
     pub summary: Summary,
+    /// The hottest first. Elsewhere a module is an index into these.
     pub modules: Vec<Module>,
+    /// In the recording's order.
+    pub events: Vec<SampledEvent>,
+    pub threads: Vec<Thread>,
+    /// Sorted by their ends.
     pub edges: Vec<Edge>,
+    /// Sorted by their ends.
     pub ranges: Vec<Range>,
-    pub addresses: Vec<Address>,
-}
-
-/// An instruction at which samples were taken.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Address {
-    pub module: u32,
-    pub address: FileOffset,
-    pub count: u64,
-    pub first_time: FirstSeen,
-}
-
-/// Why a name picks no module. Each has the modules that the user may have meant.
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum ModuleError {
-    #[error("no module matches `{0}`. The hottest are:\n{1}")]
-    Unknown(String, String),
-    #[error("several modules match `{0}`; give a whole path or a build id:\n{1}")]
-    Ambiguous(String, String),
+    /// Sorted by place, and then by event.
+    pub addresses: Vec<SampledAddress>,
+    pub activities: Vec<Activity>,
+    /// How long each bucket of the activities is.
+    pub bucket_nanoseconds: u64,
+    pub stacks: Stacks,
 }
 
 impl Profile {
-    /// The module that has this path, or else this file name, start of a build id, or part of a path.
-    pub fn find_module(&self, wanted: &str) -> Result<u32, ModuleError> {
-        let id = wanted.to_ascii_lowercase();
-        let tests: [&dyn Fn(&Module) -> bool; 4] = [
-            &|module| module.path == wanted,
-            &|module| module.name() == wanted,
-            &|module| {
-                id.len() >= 6
-                    && module
-                        .build_id
-                        .as_ref()
-                        .is_some_and(|own| own.to_string().starts_with(&id))
-            },
-            &|module| module.path.contains(wanted),
-        ];
-        for test in tests {
-            let found: Vec<_> = (0..)
-                .zip(&self.modules)
-                .filter(|(_, module)| test(module))
-                .collect();
-            match found[..] {
-                [] => {}
-                [(index, _)] => return Ok(index),
-                _ => {
-                    return Err(ModuleError::Ambiguous(
-                        wanted.into(),
-                        list_modules(found.iter().map(|(_, module)| *module)),
-                    ));
-                }
-            }
-        }
-        Err(ModuleError::Unknown(
-            wanted.into(),
-            list_modules(self.modules.iter()),
-        ))
+    /// What the profile can be shown of. Different events are never added.
+    pub fn event_choices(&self) -> Vec<EventChoice> {
+        samples::event_choices(&self.events)
     }
-
-    /// Keeps only what touches a module. The modules keep their numbers.
-    pub fn restrict(&mut self, module: u32) {
-        self.edges
-            .retain(|edge| edge.from_module == module || edge.to_module == module);
-        self.ranges.retain(|range| range.module == module);
-        self.addresses.retain(|address| address.module == module);
-    }
-
-    /// The edges that start in a module.
-    pub(crate) fn edges_from(&self, module: u32) -> &[Edge] {
-        between(&self.edges, module, module + 1, |edge| edge.from_module)
-    }
-
-    /// The edges that have both ends in a module.
-    pub(crate) fn edges_inside(&self, module: u32) -> impl Iterator<Item = &Edge> {
-        self.edges_from(module)
-            .iter()
-            .filter(move |edge| edge.to_module == module)
-    }
-
-    /// The edges whose sources are from `begin` up to `end` of a module.
-    pub(crate) fn edges_within(&self, module: u32, begin: u64, end: u64) -> &[Edge] {
-        between(&self.edges, (module, begin), (module, end), |edge| {
-            (edge.from_module, edge.from.0)
-        })
-    }
-
-    pub(crate) fn addresses_within(&self, module: u32, begin: u64, end: u64) -> &[Address] {
-        between(&self.addresses, (module, begin), (module, end), |address| {
-            (address.module, address.address.0)
-        })
-    }
-
-    pub(crate) fn ranges_of(&self, module: u32) -> &[Range] {
-        between(&self.ranges, module, module + 1, |range| range.module)
-    }
-
-    pub(crate) fn addresses_of(&self, module: u32) -> &[Address] {
-        between(&self.addresses, module, module + 1, |address| {
-            address.module
-        })
-    }
-}
-
-/// The items of a sorted list whose keys are from `first` up to `end`.
-fn between<T, K: Ord>(list: &[T], first: K, end: K, key: impl Fn(&T) -> K) -> &[T] {
-    &list[list.partition_point(|item| key(item) < first)
-        ..list.partition_point(|item| key(item) < end)]
 }

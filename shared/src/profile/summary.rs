@@ -96,7 +96,8 @@ impl Summary {
             guest_samples,
             ..
         } = self.dropped;
-        self.samples - unreadable_samples - filtered_samples - guest_samples
+        self.samples
+            .saturating_sub(unreadable_samples + filtered_samples + guest_samples)
     }
 
     /// Whether the stacks were made from an Arm ETM trace. It has no predictions, yet perf marks every branch as predicted.
@@ -183,43 +184,79 @@ impl Summary {
             .collect()
     }
 
-    /// What a reader of the numbers should know: above all why there are none, and what to do about it.
+    /// What a reader of plain counts should know: above all why there are none, and what to do about it.
     pub fn notes(&self) -> Vec<String> {
-        let sampled = || self.events.iter().filter(|event| event.samples > 0);
-        let with_stacks = || sampled().filter(|event| event.branch_stacks);
-        let mut notes = Vec::new();
-        if self.samples == 0 {
+        let mut notes = self.branch_notes();
+        if self.sampled_events().count() > 1 && self.dropped.filtered_samples == 0 {
             notes.push(
-                "The recording has no samples. Record for longer, or at a higher rate.".into(),
-            );
-        } else if self.dropped.filtered_samples > 0 && self.samples_used() == 0 {
-            let names: Vec<_> = sampled().map(|event| event.name.as_str()).collect();
-            let processes: Vec<_> = self
-                .processes
-                .iter()
-                .filter_map(|it| Some(format!("{} ({})", it.name.as_ref()?, it.pid)))
-                .take(5)
-                .collect();
-            notes.push(format!(
-                "No sample passes the filter. The recording's events are {}.",
-                names.join(", ")
-            ));
-            notes.extend(
-                (!processes.is_empty())
-                    .then(|| format!("Its busiest processes are {}.", processes.join(", "))),
-            );
-        } else if with_stacks().next().is_none() {
-            notes.push(
-                "The recording has no branch stacks, so only its sampled addresses are shown. Record them with \
-                 `pmuscope record -b -- COMMAND` or `perf record -b -- COMMAND`, or on a machine without the hardware \
-                 with `pmuscope record --step -- COMMAND`."
+                "The samples of several events are counted together. A filter can choose one."
                     .into(),
             );
+        }
+        notes
+    }
+
+    fn sampled_events(&self) -> impl Iterator<Item = &EventSummary> {
+        self.events.iter().filter(|event| event.samples > 0)
+    }
+
+    /// Why no sample is left to count, if none is.
+    pub(crate) fn why_empty(&self) -> Option<Vec<String>> {
+        if self.samples == 0 {
+            return Some(vec![
+                "The recording has no samples. Record for longer, or at a higher rate.".into(),
+            ]);
+        }
+        if self.samples_used() > 0 {
+            return None;
+        }
+        if self.dropped.filtered_samples == 0 {
+            return Some(vec![
+                "All samples are damaged, or were taken inside a virtual machine.".into(),
+            ]);
+        }
+
+        let events: Vec<&str> = self
+            .sampled_events()
+            .map(|event| event.name.as_str())
+            .collect();
+        let mut notes = vec![format!(
+            "No sample passes the filter. The recording's events are {}.",
+            events.join(", ")
+        )];
+        let named = self
+            .processes
+            .iter()
+            .filter_map(|it| Some(format!("{} ({})", it.name.as_ref()?, it.pid)));
+        let processes: Vec<String> = named.take(5).collect();
+        if !processes.is_empty() {
+            notes.push(format!(
+                "Its busiest processes are {}.",
+                processes.join(", ")
+            ));
+        }
+        Some(notes)
+    }
+
+    /// Why there are no edges or ranges, and what those that there are can't tell.
+    pub(crate) fn branch_notes(&self) -> Vec<String> {
+        let with_stacks = || self.sampled_events().filter(|event| event.branch_stacks);
+        let mut notes = Vec::new();
+        if let Some(why_empty) = self.why_empty() {
+            notes = why_empty;
+        } else if with_stacks().next().is_none() {
+            notes.push(
+            "The recording has no branch stacks, so only its sampled addresses are shown. Record them with \
+             `pmuscope record -b -- COMMAND` or `perf record -b -- COMMAND`, or on a machine without the hardware \
+             with `pmuscope record --step -- COMMAND`."
+                .into(),
+        );
         } else if self.branches == 0 {
             notes.push("Branch stacks were asked for, but none of these samples has an entry that can be kept.".into());
         } else if with_stacks().all(|event| !event.every_branch) {
             notes.push("Only some kinds of branch were recorded, so there are no ranges. `-b` records all.".into());
         }
+
         if with_stacks().any(|event| event.stepped) {
             notes.push(
                 "The branch stacks were stepped, so mispredicts and cycles are unknown.".into(),
@@ -228,12 +265,6 @@ impl Summary {
         if self.branches > 0 && self.is_from_etm() {
             notes.push(
                 "The branch stacks were made from an ETM trace, so mispredicts are unknown.".into(),
-            );
-        }
-        if sampled().count() > 1 && self.dropped.filtered_samples == 0 {
-            notes.push(
-                "The samples of several events are counted together. A filter can choose one."
-                    .into(),
             );
         }
         notes

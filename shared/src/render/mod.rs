@@ -1,3 +1,4 @@
 //! Drawing graphs, without knowing what they show.
 
+pub mod flame;
 pub mod layout;

@@ -101,6 +101,13 @@ fn common_names<'a>(newer: &'a Symbolized, side: &'a Symbolized) -> Vec<&'a str>
     theirs
 }
 
+/// A warning if the shares of the two profiles' samples are of different events.
+pub(crate) fn unpaired_events(Comparison { before, after }: Comparison) -> Option<String> {
+    let old = &before.event().name;
+    let new = &after.event().name;
+    (old != new).then(|| format!("the baseline's samples are of {old}, and these are of {new}"))
+}
+
 /// A warning for each module whose functions will not find their own in the baseline.
 pub(crate) fn unpaired_modules(Comparison { before, after }: Comparison) -> Vec<String> {
     let old_names = common_names(after, before);
@@ -133,7 +140,7 @@ pub(super) fn function_changes_table(comparison: Option<Comparison>, scope: Scop
     let totals: Vec<Totals> = sides.map(Totals::of).collect();
     let by_instructions = totals.iter().all(|it| it.instructions > 0);
     let is_estimate = by_instructions && totals.iter().any(|it| it.is_estimate);
-    let is_comparable = by_instructions || totals.iter().all(|it| it.samples > 0);
+    let is_comparable = by_instructions || totals.iter().all(|it| it.sampled.samples > 0);
 
     let items = |side: &Symbolized, modules: &[&str]| {
         let mut totals = Totals::of(side);
@@ -147,7 +154,7 @@ pub(super) fn function_changes_table(comparison: Option<Comparison>, scope: Scop
             ),
             spot: function.spot(),
             standing: Standing {
-                share: totals.share(function.instructions, function.samples),
+                share: totals.share(function.instructions, function.sampled),
                 mispredict_rate: None,
             },
         });

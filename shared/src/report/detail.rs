@@ -15,8 +15,8 @@ use crate::symbols::Frame;
 use crate::text::percent;
 
 /// Of a function with more bytes than this, only what ran is listed.
-const LARGEST_LISTED_WHOLE: u64 = 16 << 10;
-const MOST_LINES: usize = 30_000;
+const MAX_LISTED_WHOLE: u64 = 16 << 10;
+const MAX_LINES: usize = 30_000;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Detail {
@@ -111,7 +111,7 @@ impl Detail {
 
 /// The function at `spot`, if one ran there.
 pub(crate) fn detail(symbolized: &Symbolized, spot: Spot) -> Option<Detail> {
-    let function = symbolized.function_at(spot)?;
+    let function = &*symbolized.function_or_symbol_at(spot)?;
     let Function {
         module, begin, end, ..
     } = *function;
@@ -129,13 +129,14 @@ pub(crate) fn detail(symbolized: &Symbolized, spot: Spot) -> Option<Detail> {
         .edges_within(module, begin, end)
         .iter()
         .filter(calls);
-    let (offsets, totals) = (listed_offsets(symbolized, function), Totals::of(symbolized));
+    let offsets = listed_offsets(symbolized, function);
+    let totals = Totals::of(symbolized);
     let has_edges = !symbolized.profile().edges.is_empty();
     Some(Detail {
         name: function.name.clone(),
         module: symbolized.module_name(module).into(),
         spot: function.spot(),
-        share: Some(totals.share(function.instructions, function.samples))
+        share: Some(totals.share(function.instructions, function.sampled))
             .filter(|share| share.is_finite()),
         is_estimate: totals.is_estimate,
         callers: has_edges.then(|| calls_table(symbolized, "Caller", callers)),
@@ -148,10 +149,10 @@ pub(crate) fn detail(symbolized: &Symbolized, spot: Spot) -> Option<Detail> {
         }),
         listing: offsets
             .iter()
-            .take(MOST_LINES)
+            .take(MAX_LINES)
             .map(|&offset| line(symbolized, module, offset))
             .collect(),
-        is_cut: offsets.len() > MOST_LINES,
+        is_cut: offsets.len() > MAX_LINES,
     })
 }
 
@@ -197,31 +198,28 @@ fn listed_offsets(symbolized: &Symbolized, function: &Function) -> BTreeSet<u64>
     let Function {
         module, begin, end, ..
     } = *function;
-    let (image, step, profile) = (
-        symbolized.image(module),
-        symbolized.flow(module).step,
-        symbolized.profile(),
-    );
-    let mut offsets: BTreeSet<u64> = profile
-        .addresses_within(module, begin, end)
-        .iter()
-        .map(|it| it.address.0)
-        .collect();
+    let image = symbolized.image(module);
+    let step = symbolized.flow(module).step;
+    let profile = symbolized.profile();
+
+    let sampled = symbolized.addresses_within(module, begin, end);
+    let mut offsets: BTreeSet<u64> = sampled.iter().map(|it| it.spot.offset.0).collect();
+    offsets.extend(call_sites(symbolized, function));
     offsets.extend(
         profile
             .edges_within(module, begin, end)
             .iter()
             .map(|edge| edge.from.0),
     );
-    let whole = (end - begin <= LARGEST_LISTED_WHOLE && image.decode(begin).is_some())
-        .then_some((begin, end));
+    let whole =
+        (end - begin <= MAX_LISTED_WHOLE && image.decode(begin).is_some()).then_some((begin, end));
     for (begin, end) in blocks_of(symbolized, function)
         .iter()
         .map(|block| (block.begin, block.end))
         .chain(whole)
     {
         match image.decode(begin) {
-            _ if offsets.len() > MOST_LINES => break,
+            _ if offsets.len() > MAX_LINES => break,
             Some(code) => offsets.extend(code.map(|(at, _)| at).take_while(|&at| at < end)),
             None if step > 1 => offsets.extend((begin..end).step_by(step as usize)),
             None => offsets.extend([begin]),
@@ -230,17 +228,40 @@ fn listed_offsets(symbolized: &Symbolized, function: &Function) -> BTreeSet<u64>
     offsets
 }
 
+/// The function's instructions that are in a call stack.
+fn call_sites(symbolized: &Symbolized, function: &Function) -> Vec<u64> {
+    let frames = symbolized.profile().stacks.frames.iter();
+    let spots = frames
+        .filter_map(|frame| frame.instruction())
+        .filter(|&spot| function.holds(spot));
+    let bytes: BTreeSet<u64> = spots.map(|spot| spot.offset.0).collect();
+    let Some(&last) = bytes.last() else {
+        return Vec::new();
+    };
+
+    // A frame tells the last byte of its call, and only decoding tells where that call begins.
+    let Some(code) = symbolized.image(function.module).decode(function.begin) else {
+        return bytes.into_iter().collect();
+    };
+    let code = code.take_while(|(at, _)| *at <= last);
+    let sites = code.filter(|(at, instruction)| {
+        bytes
+            .range(*at..at.saturating_add(instruction.size))
+            .next()
+            .is_some()
+    });
+    sites.map(|(at, _)| at).collect()
+}
+
 fn line(symbolized: &Symbolized, module: u32, at: u64) -> Line {
-    let (image, flow, offset) = (
-        symbolized.image(module),
-        symbolized.flow(module),
-        FileOffset(at),
-    );
-    let (block, edges) = (
-        flow.block_at(at),
-        edges_of_branch(symbolized, module, Some(at)),
-    );
-    let (address, instruction) = (image.address_of(offset), image.instruction_at(at));
+    let image = symbolized.image(module);
+    let flow = symbolized.flow(module);
+    let offset = FileOffset(at);
+    let block = flow.block_at(at);
+    let edges = edges_of_branch(symbolized, module, Some(at));
+    let address = image.address_of(offset);
+    let instruction = image.instruction_at(at);
+
     let kind = instruction.map_or(flow.kind_at(at), |instruction| instruction.kind);
     let hottest = edges.iter().max_by_key(|edge| edge.weight.count);
     let text = match (
@@ -266,9 +287,7 @@ fn line(symbolized: &Symbolized, module: u32, at: u64) -> Line {
         }
         (None, None) => String::new(),
     };
-    let sampled = symbolized
-        .profile()
-        .addresses_within(module, at, at.saturating_add(1));
+    let sampled = symbolized.sampled_within(module, at, at.saturating_add(1));
     let odds = block.map(|block| {
         if block.branch == Some(at) {
             block.odds()
@@ -283,8 +302,7 @@ fn line(symbolized: &Symbolized, module: u32, at: u64) -> Line {
         block: block.map(|block| FileOffset(block.begin)),
         count: (!symbolized.profile().ranges.is_empty())
             .then(|| block.map_or(0, |block| block.count)),
-        samples: (!symbolized.profile().addresses.is_empty())
-            .then(|| sampled.iter().map(|address| address.count).sum()),
+        samples: (!symbolized.addresses().is_empty()).then_some(sampled.samples),
         taken: odds.filter(|_| kind == Some(BranchKind::Conditional)),
         mispredicted: edges
             .iter()

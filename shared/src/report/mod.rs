@@ -1,11 +1,15 @@
 //! What can be asked of a profile and its symbols: tables, graphs, and one function in full.
 
+mod annotated;
 mod branches;
 pub(crate) mod code;
 mod compare;
 mod detail;
 mod graph;
+mod line_counts;
+mod notes;
 mod search;
+pub mod stacks;
 mod symbolized;
 mod table;
 #[cfg(test)]
@@ -13,14 +17,17 @@ mod tests;
 mod totals;
 mod view;
 
+pub use annotated::{Annotated, InstructionWeight, SourceLine, annotate};
 pub use branches::arcs::Arc;
 pub(crate) use branches::arcs::arcs;
 pub(crate) use branches::functions::source_files;
-pub(crate) use compare::{Comparison, unpaired_modules};
+pub(crate) use compare::{Comparison, unpaired_events, unpaired_modules};
 pub(crate) use detail::detail;
 pub use detail::{Detail, Line};
 pub(crate) use graph::graph;
 pub use graph::{DEFAULT_COLD, Graph};
+pub use line_counts::LineCounts;
+pub use notes::{branch_notes, stack_notes};
 pub use search::FunctionError;
 pub(crate) use search::find_function;
 pub use symbolized::Symbolized;

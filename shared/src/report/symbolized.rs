@@ -1,19 +1,30 @@
 //! A profile with its binaries, and the code that is found in them.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::code::{Flow, Function, functions};
+use super::stacks::NamedStacks;
 use crate::address::Spot;
 use crate::perfdata::BranchKind;
-use crate::profile::{Edge, Profile};
-use crate::session::{Image, Leniency, Mismatch, owners};
+use crate::profile::{
+    Activity, Edge, EventChoice, Profile, SampleSum, SampledAddress, SampledEvent, between,
+    sum_by_key,
+};
+use crate::session::{Image, Leniency, Mismatch, Thread, owners};
 use crate::symbols::{Binary, Frame, demangle};
 
 /// A profile and the files of its modules. Every table and export is a function of this.
 pub struct Symbolized {
     profile: Profile,
     images: Vec<Image>,
+    /// The event that shares are of.
+    event: EventChoice,
+    /// Its sampled addresses, in order, each summed over the core types.
+    addresses: Vec<SampledAddress>,
+    shows_inlined: bool,
+    named_stacks: OnceCell<NamedStacks>,
     /// For each module.
     code: Vec<ModuleCode>,
     /// The indexes of the edges, in order of their targets.
@@ -28,9 +39,43 @@ struct ModuleCode {
 }
 
 impl Symbolized {
-    pub(crate) fn new(profile: Profile) -> Self {
+    /// Shows the event with the `preferred` name, or else the first. One with branch stacks comes before
+    /// those without, so that the samples go with the edges.
+    pub(crate) fn new(profile: Profile, preferred: Option<&str>) -> Self {
+        let choices = profile.event_choices().into_iter();
+        let parts = |choice: &EventChoice| {
+            Vec::from_iter(
+                choice
+                    .events
+                    .iter()
+                    .map(|id| &profile.events[id.0 as usize]),
+            )
+        };
+        let admitted = choices.filter(|choice| parts(choice).iter().all(|event| event.is_admitted));
+        let event = admitted.min_by_key(|choice| {
+            let has_samples = parts(choice).iter().any(|event| event.kept.samples > 0);
+            let has_branches = parts(choice).iter().any(|event| event.has_branch_stacks);
+            (
+                Some(choice.name.as_str()) != preferred,
+                !has_samples,
+                !has_branches,
+            )
+        });
+        let event = event.unwrap_or_default();
+
+        let addresses = profile
+            .addresses
+            .iter()
+            .filter(|address| event.events.contains(&address.event));
+        let mut addresses: Vec<SampledAddress> = addresses.copied().collect();
+        sum_by_key(&mut addresses, |address| address.spot, SampledAddress::add);
+
         Symbolized {
             images: profile.modules.iter().map(Image::of).collect(),
+            event,
+            addresses,
+            shows_inlined: true,
+            named_stacks: OnceCell::new(),
             code: profile
                 .modules
                 .iter()
@@ -39,6 +84,84 @@ impl Symbolized {
             by_target: OnceCell::new(),
             profile,
         }
+    }
+
+    /// The event that shares are of. It has no name if no sample is left.
+    pub fn event(&self) -> &EventChoice {
+        &self.event
+    }
+
+    fn event_parts(&self) -> impl Iterator<Item = &SampledEvent> {
+        self.event
+            .events
+            .iter()
+            .map(|id| &self.profile.events[id.0 as usize])
+    }
+
+    /// The samples of that event that passed the filter.
+    pub fn whole(&self) -> SampleSum {
+        self.event_parts().map(|event| event.kept).sum()
+    }
+
+    /// Whether that event's samples have call stacks, and the pass has summed them.
+    pub fn has_call_stacks(&self) -> bool {
+        !self.profile.stacks.sums.is_empty()
+            && self.event_parts().any(|event| event.has_call_stacks)
+    }
+
+    /// That event's activity in each thread.
+    pub(crate) fn activities(&self) -> impl Iterator<Item = (&Thread, &Activity)> {
+        let own = self
+            .profile
+            .activities
+            .iter()
+            .filter(|activity| self.event.events.contains(&activity.event));
+        own.map(|activity| (&self.profile.threads[activity.thread.0 as usize], activity))
+    }
+
+    pub(crate) fn addresses(&self) -> &[SampledAddress] {
+        &self.addresses
+    }
+
+    pub(crate) fn addresses_of(&self, module: u32) -> &[SampledAddress] {
+        between(&self.addresses, module, module + 1, |address| {
+            address.spot.module
+        })
+    }
+
+    /// The sampled addresses from `begin` up to `end` of a module.
+    pub(crate) fn addresses_within(&self, module: u32, begin: u64, end: u64) -> &[SampledAddress] {
+        between(self.addresses_of(module), begin, end, |address| {
+            address.spot.offset.0
+        })
+    }
+
+    pub(crate) fn sampled_in(&self, module: u32) -> SampleSum {
+        self.addresses_of(module)
+            .iter()
+            .map(|address| address.sum)
+            .sum()
+    }
+
+    pub(crate) fn sampled_within(&self, module: u32, begin: u64, end: u64) -> SampleSum {
+        self.addresses_within(module, begin, end)
+            .iter()
+            .map(|address| address.sum)
+            .sum()
+    }
+
+    /// Whether an inlined function is a frame of its own in a stack.
+    pub(crate) fn shows_inlined(&self) -> bool {
+        self.shows_inlined
+    }
+
+    pub(crate) fn show_inlined(&mut self, shows_inlined: bool) {
+        self.shows_inlined = shows_inlined;
+        self.named_stacks.take();
+    }
+
+    pub(crate) fn named_stacks(&self) -> &NamedStacks {
+        self.named_stacks.get_or_init(|| NamedStacks::of(self))
     }
 
     pub fn profile(&self) -> &Profile {
@@ -65,6 +188,7 @@ impl Symbolized {
 
         // One module's instructions tell which edges into another are calls, so all is found anew.
         self.code.fill_with(ModuleCode::default);
+        self.named_stacks.take();
         Ok(())
     }
 
@@ -115,6 +239,24 @@ impl Symbolized {
         before
             .last()
             .filter(|function| spot.offset.0 < function.end)
+    }
+
+    /// As `function_at`, or a function that only called others and so has no counts of its own.
+    pub(crate) fn function_or_symbol_at(&self, spot: Spot) -> Option<Cow<'_, Function>> {
+        if let Some(function) = self.function_at(spot) {
+            return Some(Cow::Borrowed(function));
+        }
+        let image = self
+            .images
+            .get(spot.module as usize)
+            .filter(|_| self.has_call_stacks())?;
+        let extent = image.function_at(spot.offset.0)?;
+        Some(Cow::Owned(Function::new(
+            self,
+            spot.module,
+            extent.begin..extent.end,
+            extent.symbol,
+        )))
     }
 
     /// The edges whose targets are from `begin` up to `end` of a module.

@@ -181,6 +181,25 @@ impl Table {
         self
     }
 
+    /// The table as people read it: [trimmed](Self::trimmed), with each function's name indented by its
+    /// depth in a tree and marked if it is inlined.
+    pub fn for_people(mut self) -> Table {
+        let column = |title: &str| self.columns.iter().position(|(own, _)| own == title);
+        let depth = column("Depth");
+        let inlined = column("Inlined");
+        if let Some(function) = column("Function") {
+            for Row { cells, .. } in &mut self.rows {
+                let depth = depth.and_then(|at| cells[at].number()).unwrap_or(0.0);
+                let is_inlined = inlined.is_some_and(|at| cells[at] == Cell::Flag(true));
+                if let Cell::Text(name) = &mut cells[function] {
+                    let mark = if is_inlined { " (inlined)" } else { "" };
+                    *name = format!("{}{name}{mark}", " ".repeat(depth as usize));
+                }
+            }
+        }
+        self.trimmed()
+    }
+
     /// The table as a CSV file, with its numbers unrounded.
     pub fn to_csv(&self) -> String {
         let titles = self

@@ -1,53 +1,55 @@
 //! The wholes that shares are of.
 
 use super::{Cell, Symbolized};
+use crate::profile::SampleSum;
 
-/// The sums over all modules, which shares are of.
+/// The sums over all modules.
 #[derive(Clone, Copy)]
 pub(crate) struct Totals {
     pub instructions: u64,
     pub cycles: f64,
-    /// The unmapped ones too. 0 if addresses were not counted.
-    pub samples: u64,
+    /// Of the event that is shown, the unmapped ones too. None if addresses were not counted.
+    pub sampled: SampleSum,
     /// Whether any instructions were estimated from their bytes.
     pub is_estimate: bool,
 }
 
 impl Totals {
     pub fn of(symbolized: &Symbolized) -> Totals {
-        let blocks = || {
+        let flows = || {
             symbolized
                 .modules(None)
-                .flat_map(|module| &symbolized.flow(module).blocks)
+                .map(|module| symbolized.flow(module))
         };
+        let blocks = || flows().flat_map(|flow| &flow.blocks);
         Totals {
             instructions: blocks().map(|block| block.executed()).sum(),
             cycles: blocks().map(|block| block.cycles).sum(),
-            samples: if symbolized.profile().addresses.is_empty() {
-                0
+            sampled: if symbolized.addresses().is_empty() {
+                SampleSum::default()
             } else {
-                symbolized.profile().summary.samples_used()
+                symbolized.whole()
             },
-            is_estimate: symbolized
-                .modules(None)
-                .any(|module| !symbolized.flow(module).is_exact),
+            is_estimate: flows().any(|flow| !flow.is_exact),
         }
     }
 
-    /// A share of the executed instructions, or in a recording without ranges of the samples.
-    pub fn share(self, instructions: u64, samples: u64) -> f64 {
+    /// A share of the executed instructions, or in a recording without ranges of the samples' weight.
+    pub fn share(self, instructions: u64, sampled: SampleSum) -> f64 {
         if self.instructions > 0 {
             instructions as f64 / self.instructions as f64
         } else {
-            samples as f64 / self.samples as f64
+            sampled.share_of(self.sampled)
         }
     }
 
+    /// A count of instructions, which is unknown without ranges.
     pub fn instructions(self, count: u64) -> Cell {
         (self.instructions > 0).then_some(count).into()
     }
 
-    pub fn samples(self, count: u64) -> Cell {
-        (self.samples > 0).then_some(count).into()
+    /// A count of samples, which is unknown if addresses were not counted.
+    pub fn samples(self, sampled: SampleSum) -> Cell {
+        (self.sampled.samples > 0).then_some(sampled.samples).into()
     }
 }

@@ -4,6 +4,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::event_name::is_name_of;
+use crate::perfdata::Event;
+
 /// What a sample must be to count. An empty list lets all through.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Filter {
@@ -25,14 +28,14 @@ impl Filter {
                     .any(|command| Some(command.as_str()) == name))
     }
 
-    pub(crate) fn admits_event(&self, name: &str) -> bool {
-        let bare = name
-            .rsplit_once(':')
-            .map_or(name, |(bare, _modifiers)| bare);
-        let matches = |wanted: &String| {
-            wanted.eq_ignore_ascii_case(name) || wanted.eq_ignore_ascii_case(bare)
+    /// Whether `event`, which is one of `all`, is wanted. A name that an event has exactly picks no other,
+    /// so `cycles` leaves out `cycles:u` where a recording has both.
+    pub(crate) fn admits_event(&self, event: &Event, all: &[Event]) -> bool {
+        let picks = |wanted: &String| {
+            let is_exact = |event: &Event| wanted.eq_ignore_ascii_case(&event.name);
+            is_exact(event) || is_name_of(wanted, &event.name) && !all.iter().any(is_exact)
         };
-        self.events.is_empty() || self.events.iter().any(matches)
+        self.events.is_empty() || self.events.iter().any(picks)
     }
 
     #[inline]

@@ -81,7 +81,8 @@ pub(crate) struct Extent<'a> {
 }
 
 impl Image {
-    pub(crate) fn of(module: &Module) -> Self {
+    /// The image of a module before any of its files are known.
+    pub fn of(module: &Module) -> Self {
         Image {
             anchor: module.anchor.clone(),
             loaded_at: module.loaded_at,

@@ -36,6 +36,11 @@ impl Module {
         self.path.starts_with('/') && !self.path.starts_with("//") && self.loaded_at.is_none()
     }
 
+    /// Whether it is the kernel or one of its modules.
+    pub fn is_kernel(&self) -> bool {
+        self.anchor.is_some() || self.loaded_at.is_some()
+    }
+
     /// Whether it is a file, and not named as shared libraries are.
     pub fn is_program(&self) -> bool {
         self.is_file() && !self.name().split('.').skip(1).any(|part| part == "so")

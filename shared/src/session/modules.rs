@@ -30,7 +30,8 @@ impl Modules {
         } = mmap;
         let end = RuntimeAddress(start.0.saturating_add(size));
         let mut path = String::from_utf8_lossy(mmap.path).into_owned();
-        let (mut anchor, mut loaded_at) = (None, None);
+        let mut anchor = None;
+        let mut loaded_at = None;
         match (pid, path.strip_prefix(KERNEL)) {
             (None, Some(symbol)) => {
                 // Old versions of perf start the kernel near 0, where it would claim every stray user address.
@@ -41,11 +42,13 @@ impl Modules {
                     symbol: symbol.into(),
                     address: offset,
                 });
-                (path, offset) = (KERNEL.into(), FileOffset(start.0));
+                path = KERNEL.into();
+                offset = FileOffset(start.0);
             }
             (None, None) => loaded_at = Some(RuntimeAddress(start.0.wrapping_sub(offset.0))),
             (Some(pid), _) if is_anonymous(&path) => {
-                (path, offset) = (format!("{}{pid}", Module::ANONYMOUS), FileOffset(start.0))
+                path = format!("{}{pid}", Module::ANONYMOUS);
+                offset = FileOffset(start.0);
             }
             // Old kernels give its address as its offset.
             (Some(_), _) if path == "[vdso]" => offset = FileOffset(0),
@@ -75,17 +78,9 @@ impl Modules {
 
     /// The modules, with the build ids that the recording lists apart from its mappings.
     pub fn finish(mut self, files: &[FileId]) -> Vec<Module> {
-        let is_image = |file: &FileId| {
-            file.kernel && !file.path.starts_with('[') && !file.path.contains(".ko")
-        };
         let by_path: HashMap<_, _> = files
             .iter()
-            .map(|file| {
-                (
-                    if is_image(file) { KERNEL } else { &file.path },
-                    &file.build_id,
-                )
-            })
+            .map(|file| (module_path(file), &file.build_id))
             .collect();
         for module in self
             .list
@@ -96,6 +91,27 @@ impl Modules {
         }
         self.list
     }
+}
+
+impl Module {
+    /// The module, with the build id that `files` have for it if its mapping had none.
+    pub(crate) fn with_build_id_from(&self, files: &[FileId]) -> Module {
+        let listed = || files.iter().rfind(|file| module_path(file) == self.path);
+        let build_id = self
+            .build_id
+            .clone()
+            .or_else(|| Some(listed()?.build_id.clone()));
+        Module {
+            build_id,
+            ..self.clone()
+        }
+    }
+}
+
+/// The path of the module that a build id is listed for. The kernel's may be listed under its image.
+fn module_path(file: &FileId) -> &str {
+    let is_kernel_image = file.kernel && !file.path.starts_with('[') && !file.path.contains(".ko");
+    if is_kernel_image { KERNEL } else { &file.path }
 }
 
 /// Whether the name is one that the kernel gives to memory that has no file, and so is a process's own.

@@ -58,9 +58,41 @@ impl std::fmt::Display for Frame {
     }
 }
 
-enum Section {
+/// The bytes of a section.
+pub(super) enum Section {
     InFile(Range<usize>),
     Unpacked(Vec<u8>),
+}
+
+impl Section {
+    /// One section of the file with this `content`, unless it is damaged or claims too much.
+    pub fn within_limits(content: &[u8], section: &object::Section) -> Option<Section> {
+        let packed = section.compressed_data().ok()?;
+        let is_plain = packed.format == CompressionFormat::None;
+        if !is_plain && packed.uncompressed_size > unpacked_limit(packed.data.len() as u64) {
+            return None;
+        }
+        Section::unpack(content, packed).ok()
+    }
+
+    fn unpack(content: &[u8], packed: CompressedData) -> object::Result<Section> {
+        Ok(match packed.decompress()? {
+            Cow::Owned(data) => Section::Unpacked(data),
+            Cow::Borrowed(data) => Section::InFile(place_in(content, data)),
+        })
+    }
+
+    pub fn bytes<'a>(&'a self, content: &'a [u8]) -> &'a [u8] {
+        match self {
+            Section::InFile(range) => &content[range.clone()],
+            Section::Unpacked(data) => data,
+        }
+    }
+}
+
+/// The most that so many `packed` bytes may claim to hold.
+fn unpacked_limit(packed: u64) -> u64 {
+    (packed * MAX_RATIO).clamp(ALWAYS_UNPACKED, MAX_UNPACKED)
 }
 
 type Context<'a> = addr2line::Context<EndianSlice<'a, RunTimeEndian>>;
@@ -99,11 +131,8 @@ impl Dwarf {
             Ok::<_, Box<dyn Error>>(Dwarf::try_new(
                 (bytes.clone(), sections),
                 |(bytes, sections)| {
-                    Context::from_dwarf(sections.borrow(|section| match section {
-                        Section::InFile(range) => {
-                            EndianSlice::new(&(**bytes).as_ref()[range.clone()], endian(&file))
-                        }
-                        Section::Unpacked(data) => EndianSlice::new(data, endian(&file)),
+                    Context::from_dwarf(sections.borrow(|section| {
+                        EndianSlice::new(section.bytes((**bytes).as_ref()), endian(&file))
                     }))
                 },
             )?)
@@ -170,7 +199,7 @@ pub(super) fn check_size(file: &object::File) -> Result<(), Oversized> {
             packed += section.data.len() as u64;
             unpacked = unpacked.saturating_add(section.uncompressed_size);
         }
-        let limit = (packed * MAX_RATIO).clamp(ALWAYS_UNPACKED, MAX_UNPACKED);
+        let limit = unpacked_limit(packed);
         if unpacked > limit {
             Err(Oversized {
                 packed,
@@ -185,11 +214,8 @@ pub(super) fn check_size(file: &object::File) -> Result<(), Oversized> {
 }
 
 fn section(file: &object::File, content: &[u8], id: SectionId) -> object::Result<Section> {
-    let Some(packed) = needed(file, id)? else {
-        return Ok(Section::InFile(0..0));
-    };
-    Ok(match packed.decompress()? {
-        Cow::Owned(data) => Section::Unpacked(data),
-        Cow::Borrowed(data) => Section::InFile(place_in(content, data)),
-    })
+    match needed(file, id)? {
+        Some(packed) => Section::unpack(content, packed),
+        None => Ok(Section::InFile(0..0)),
+    }
 }

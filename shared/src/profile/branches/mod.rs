@@ -7,7 +7,7 @@ mod table;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::sums::Sums;
+pub(super) use self::sums::BranchSums;
 use super::FirstSeen;
 use crate::address::{FileOffset, Spot};
 use crate::perfdata::BranchKind;

@@ -5,9 +5,8 @@ use super::paths::Paths;
 use super::table::Run;
 use super::{Edge, Range, Weight};
 use crate::address::{FileOffset, RuntimeAddress};
-use crate::perfdata::{Branch, BranchFlags, BranchStack, Sample};
-use crate::profile::limits::{Error, MAX_PATHS};
-use crate::profile::{Address, Dropped, FirstSeen, Profile};
+use crate::perfdata::{Branch, BranchStack, Sample};
+use crate::profile::{Dropped, FirstSeen, Profile, SumError};
 use crate::session::AddressSpaces;
 
 /// No compiler emits this much code without a taken branch: a longer range spans entries that were lost.
@@ -18,24 +17,32 @@ const NO_RANGE: u32 = MAX_RANGE + 1;
 const UNMAPPED_RANGE: u32 = MAX_RANGE + 2;
 const BACKWARD_RANGE: u32 = MAX_RANGE + 3;
 const LONG_RANGE: u32 = MAX_RANGE + 4;
-/// Or that the key is no branch at all, but a sampled address.
-const SAMPLED: u32 = MAX_RANGE + 5;
 
-/// The sums of a pass so far.
+/// The edges and ranges of a pass so far.
 #[derive(Default)]
-pub(crate) struct Sums {
-    pub locator: Locator,
-    pub dropped: Dropped,
+pub(crate) struct BranchSums {
+    locator: Locator,
+    dropped: Dropped,
     paths: Paths,
 }
 
-impl Sums {
+impl BranchSums {
     /// How many distinct things are being counted.
     pub fn held(&self) -> usize {
         self.paths.len()
     }
 
-    /// Counts a sample's stack and its address. Ranges need a stack that holds `every_branch` that was taken.
+    /// How many windows of modules the branches have touched.
+    pub fn windows(&self) -> usize {
+        self.locator.windows()
+    }
+
+    /// To be called when any mapping changes.
+    pub fn forget_mappings(&mut self) {
+        self.locator.forget();
+    }
+
+    /// Counts a sample's branch stack. Ranges need one that holds `every_branch` that was taken.
     #[inline]
     pub fn add(
         &mut self,
@@ -46,6 +53,10 @@ impl Sums {
     ) {
         let mut stack = sample.branches;
         let mut newest = stack.iter();
+        if newest.len() == 0 {
+            return;
+        }
+
         if let (true, Some(first), Some(second)) = (every_branch, newest.next(), newest.next())
             && (first.from, first.to) == (second.from, second.to)
             && first.from < first.to
@@ -55,7 +66,7 @@ impl Sums {
             stack = stack.without_newest();
         }
         self.locator.enter(sample.pid);
-        self.paths.begin_sample(stack.iter().len() + 1, time);
+        self.paths.begin_sample(stack.iter().len(), time);
         // Where the older entry went, if it was kept.
         let mut begin = None;
         while let Some(entry) = stack.iter().next_back() {
@@ -71,11 +82,6 @@ impl Sums {
                 ));
             }
         }
-        if let Some(address) = sample.ip {
-            let place = self.locator.locate(spaces, address);
-            self.paths
-                .add(Run::new(place, place, SAMPLED, BranchFlags::default()));
-        }
     }
 
     /// Counts any entry. `begin` is where the older one went.
@@ -88,16 +94,11 @@ impl Sums {
         entry: Branch,
     ) {
         if !is_kept(entry) {
-            let Dropped {
-                wrong_path_entries,
-                empty_entries,
-                ..
-            } = &mut self.dropped;
-            *if entry.flags.is_wrong_path() {
-                wrong_path_entries
+            if entry.flags.is_wrong_path() {
+                self.dropped.wrong_path_entries += 1;
             } else {
-                empty_entries
-            } += 1;
+                self.dropped.empty_entries += 1;
+            }
             return;
         }
         let from = self.locator.locate(spaces, entry.from);
@@ -122,40 +123,27 @@ impl Sums {
     }
 
     /// Takes the paths apart. The profile's lists are in no order, and may hold a key several times.
-    pub fn finish(self) -> Result<Profile, Error> {
-        let Sums {
+    pub fn finish(self, max_paths: usize) -> Result<Profile, SumError> {
+        let BranchSums {
             locator,
             mut dropped,
             paths,
         } = self;
         let mut profile = Profile::default();
         let paths = paths.finish();
-        if paths.len() > MAX_PATHS {
-            return Err(Error::TooManyPaths);
+        if paths.len() > max_paths {
+            return Err(SumError::TooManyPaths);
         }
         for (path, first_time) in paths {
-            let (
-                key,
-                weight @ Weight {
-                    count,
-                    cycles,
-                    timed,
-                    ..
-                },
-            ) = (path.key, path.weight());
+            let key = path.key;
+            let weight = path.weight();
+            let Weight {
+                count,
+                cycles,
+                timed,
+                ..
+            } = weight;
             let [source, target] = key.places().map(|place| locator.resolve(place));
-            if key.length() == SAMPLED {
-                match source {
-                    Some((module, address)) => profile.addresses.push(Address {
-                        module,
-                        address,
-                        count,
-                        first_time,
-                    }),
-                    None => dropped.unmapped_addresses += count,
-                }
-                continue;
-            }
             profile.summary.branches += count;
             if let Some(((from_module, from), (to_module, to))) = source.zip(target) {
                 let edge = Edge {

@@ -4,10 +4,9 @@ mod rules;
 
 use std::io::Cursor;
 
-use super::*;
+use crate::branch::*;
 use crate::perfdata::layout::{branch, field};
 use crate::perfdata::*;
-use crate::session::{Filter, TimeRange};
 
 const ENCODER: Encoder = Encoder {
     sample_type: field::IP | field::TID | field::TIME | field::BRANCH_STACK,

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::{BASE, Recording};
+use crate::branch::{FirstSeen, Profile, Sum};
 use crate::perfdata::Branch;
-use crate::profile::{FirstSeen, Profile, Sum};
 
 /// `/a` and `/b` are mapped side by side, each for this many bytes, and nothing is past them.
 const SIZE: u64 = 16;

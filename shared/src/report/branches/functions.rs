@@ -1,15 +1,23 @@
 //! Tables of functions, lines and files.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use crate::address::{FileOffset, Spot};
+use crate::profile::SampleSum;
 use crate::report::Style::{Code, Count, Id, Number, Share, Short, Text};
 use crate::report::totals::Totals;
-use crate::report::{Cell, Scope, Symbolized, Table, share};
+use crate::report::{Cell, LineCounts, Scope, Symbolized, Table, share};
 use crate::session::Evidence;
 
-/// The first place that has a source line's code, and the line's instructions and samples.
-type LineSums = (Spot, u64, u64);
+/// A source line, with the first place that has its code.
+struct CountedLine {
+    file: String,
+    number: u32,
+    spot: Spot,
+    counts: LineCounts,
+}
 
 /// Whether a module's instructions were estimated from their bytes.
 pub(crate) fn is_estimate(symbolized: &Symbolized, module: u32) -> Cell {
@@ -17,10 +25,8 @@ pub(crate) fn is_estimate(symbolized: &Symbolized, module: u32) -> Cell {
 }
 
 pub(crate) fn functions_table(symbolized: &Symbolized, scope: Scope) -> Table {
-    let (totals, has_edges) = (
-        Totals::of(symbolized),
-        !symbolized.profile().edges.is_empty(),
-    );
+    let totals = Totals::of(symbolized);
+    let has_edges = !symbolized.profile().edges.is_empty();
     Table::ranked(
         [
             ("Share", Share),
@@ -37,12 +43,12 @@ pub(crate) fn functions_table(symbolized: &Symbolized, scope: Scope) -> Table {
         |function| function.heat(),
         |function| {
             let cells = [
-                totals.share(function.instructions, function.samples).into(),
+                totals.share(function.instructions, function.sampled).into(),
                 totals.instructions(function.instructions),
                 function.cycles.map(|cycles| cycles / totals.cycles).into(),
                 function.ipc().into(),
                 has_edges.then_some(function.calls).into(),
-                totals.samples(function.samples),
+                totals.samples(function.sampled),
                 function.name.as_str().into(),
                 symbolized.module_name(function.module).into(),
                 is_estimate(symbolized, function.module),
@@ -78,57 +84,69 @@ pub(crate) fn startup_table(symbolized: &Symbolized, scope: Scope) -> Table {
     )
 }
 
-/// By file and line.
-fn lines(symbolized: &Symbolized, scope: Scope) -> Vec<((String, u32), LineSums)> {
-    let mut lines = HashMap::<_, LineSums>::default();
+/// The lines that ran or were sampled, by file and line.
+fn lines(symbolized: &Symbolized, module: Option<u32>) -> Vec<CountedLine> {
+    let mut lines = HashMap::<_, (Spot, LineCounts)>::default();
     for module in symbolized
-        .modules(scope.module)
+        .modules(module)
         .filter(|&module| symbolized.image(module).has_lines())
     {
         let image = symbolized.image(module);
-        let executed = symbolized.flow(module).blocks.iter().flat_map(|block| {
-            let code = image.decode(block.begin).into_iter().flatten();
-            code.take_while(|(at, _)| *at < block.end)
-                .map(|(at, _)| (FileOffset(at), block.count, 0))
-        });
-        let sampled = symbolized
-            .profile()
-            .addresses_of(module)
-            .iter()
-            .map(|it| (it.address, 0, it.count));
-        for (offset, instructions, samples) in executed.chain(sampled) {
+        let mut add = |offset: FileOffset, runs: u64, sampled: SampleSum| {
             if let Some(line) = image.line_at(offset) {
-                let sums = lines.entry(line).or_insert((Spot { module, offset }, 0, 0));
-                (sums.1, sums.2) = (sums.1 + instructions, sums.2 + samples);
+                let (_, counts) = lines
+                    .entry(line)
+                    .or_insert((Spot { module, offset }, LineCounts::default()));
+                counts.add_instruction(runs, sampled);
+            }
+        };
+
+        for block in &symbolized.flow(module).blocks {
+            let code = image.decode(block.begin).into_iter().flatten();
+            for (at, _) in code.take_while(|(at, _)| *at < block.end) {
+                add(FileOffset(at), block.count, SampleSum::default());
             }
         }
+        for address in symbolized.addresses_of(module) {
+            add(address.spot.offset, 0, address.sum);
+        }
     }
-    let mut lines: Vec<_> = lines.into_iter().collect();
-    lines.sort_unstable();
+
+    let lines = lines
+        .into_iter()
+        .map(|((file, number), (spot, counts))| CountedLine {
+            file,
+            number,
+            spot,
+            counts,
+        });
+    let mut lines: Vec<CountedLine> = lines.collect();
+    lines.sort_unstable_by(|a, b| (&a.file, a.number).cmp(&(&b.file, b.number)));
     lines
 }
 
-/// The source files that the code which ran came from, inlined or not.
-pub(crate) fn source_files(
-    symbolized: &Symbolized,
-    module: u32,
-) -> std::collections::BTreeSet<String> {
+/// The source files that the code which ran or is in a stack came from, inlined or not.
+pub(crate) fn source_files(symbolized: &Symbolized, module: u32) -> BTreeSet<String> {
+    let profile = symbolized.profile();
     let entries = symbolized
         .functions(module)
         .iter()
-        .flat_map(|function| symbolized.image(module).frames_at(function.spot().offset));
-    let lines = lines(
-        symbolized,
-        Scope {
-            module: Some(module),
-            limit: usize::MAX,
-        },
+        .map(|function| function.spot());
+    let callers = profile
+        .stacks
+        .frames
+        .iter()
+        .filter_map(|frame| frame.instruction());
+    let spots = entries.chain(callers).filter(|spot| spot.module == module);
+    let frames = spots.flat_map(|spot| symbolized.image(module).frames_at(spot.offset));
+
+    let mut files: BTreeSet<String> = frames.filter_map(|frame| frame.file).collect();
+    files.extend(
+        lines(symbolized, Some(module))
+            .into_iter()
+            .map(|line| line.file),
     );
-    lines
-        .into_iter()
-        .map(|((file, _), _)| file)
-        .chain(entries.filter_map(|frame| frame.file))
-        .collect()
+    files
 }
 
 pub(crate) fn lines_table(symbolized: &Symbolized, scope: Scope) -> Table {
@@ -142,30 +160,30 @@ pub(crate) fn lines_table(symbolized: &Symbolized, scope: Scope) -> Table {
             ("File", Text),
             ("Function", Text),
         ],
-        (lines(symbolized, scope), scope.limit),
-        |&(_, (_, instructions, samples))| (instructions, samples),
-        |&((ref file, line), (spot, instructions, samples))| {
-            let function = symbolized
-                .image(spot.module)
-                .frames_at(spot.offset)
-                .into_iter()
-                .next()
-                .and_then(|frame| frame.function);
-            let (share, line) = (
-                totals.share(instructions, samples).into(),
-                u64::from(line).into(),
-            );
-            (
-                Some(spot),
-                [
-                    share,
-                    totals.instructions(instructions),
-                    totals.samples(samples),
-                    line,
-                    file.as_str().into(),
-                    function.into(),
-                ],
-            )
+        (lines(symbolized, scope.module), scope.limit),
+        |line| (line.counts.instructions, line.counts.sampled.period),
+        |line| {
+            let LineCounts {
+                instructions,
+                sampled,
+                ..
+            } = line.counts;
+            let frames = symbolized
+                .image(line.spot.module)
+                .frames_at(line.spot.offset);
+            let cells = [
+                totals.share(instructions, sampled).into(),
+                totals.instructions(instructions),
+                totals.samples(sampled),
+                u64::from(line.number).into(),
+                line.file.as_str().into(),
+                frames
+                    .into_iter()
+                    .next()
+                    .and_then(|frame| frame.function)
+                    .into(),
+            ];
+            (Some(line.spot), cells)
         },
     )
 }
@@ -177,10 +195,7 @@ pub(crate) fn symbols_table(symbolized: &Symbolized, scope: Scope) -> Table {
         .iter()
         .flat_map(|edge| [edge.source(), edge.target()]);
     let mut spots: Vec<_> = ends
-        .chain(profile.addresses.iter().map(|it| Spot {
-            module: it.module,
-            offset: it.address,
-        }))
+        .chain(profile.addresses.iter().map(|it| it.spot))
         .collect();
     spots
         .retain(|spot| scope.holds(spot.module) && symbolized.image(spot.module).program.is_some());

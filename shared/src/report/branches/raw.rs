@@ -1,7 +1,9 @@
 //! Tables of the profile as it was summed.
 
+use std::collections::BTreeMap;
+
 use crate::address::Spot;
-use crate::profile::Profile;
+use crate::profile::{Profile, SampleSum};
 use crate::report::Style::{Code, Count, Id, Key, Number, Share, Short, Text};
 use crate::report::{Cell, Scope, Symbolized, Table, share};
 
@@ -12,6 +14,13 @@ pub(crate) fn modules_table(symbolized: &Symbolized, scope: Scope) -> Table {
         edges,
         ..
     } = symbolized.profile();
+    let has_edges = !edges.is_empty();
+    let has_addresses = !symbolized.addresses().is_empty();
+    let modules = modules
+        .iter()
+        .zip(0..)
+        .map(|(module, index)| (module, index, symbolized.sampled_in(index)));
+
     Table::ranked(
         [
             ("Branches", Count),
@@ -20,20 +29,20 @@ pub(crate) fn modules_table(symbolized: &Symbolized, scope: Scope) -> Table {
             ("Path", Text),
             ("Build id", Text),
         ],
-        (modules.iter().zip(0..), scope.limit),
-        |_| (),
-        |&(module, index)| {
+        (modules, scope.limit),
+        |(module, _, sampled)| (module.branches, sampled.period),
+        |&(module, index, sampled)| {
+            let share = if has_edges {
+                share(module.branches, summary.branches)
+            } else {
+                has_addresses
+                    .then(|| sampled.share_of(symbolized.whole()))
+                    .into()
+            };
             let cells = [
-                (!edges.is_empty()).then_some(module.branches).into(),
-                module.samples.into(),
-                if !edges.is_empty() {
-                    share(module.branches, summary.branches)
-                } else {
-                    module
-                        .samples
-                        .map(|samples| share(samples, summary.samples_used()))
-                        .into()
-                },
+                has_edges.then_some(module.branches).into(),
+                has_addresses.then_some(sampled.samples).into(),
+                share,
                 module.path.as_str().into(),
                 module.build_id.as_ref().map(ToString::to_string).into(),
             ];
@@ -49,7 +58,15 @@ pub(crate) fn modules_table(symbolized: &Symbolized, scope: Scope) -> Table {
 }
 
 pub(crate) fn processes_table(symbolized: &Symbolized, scope: Scope) -> Table {
-    let summary = &symbolized.profile().summary;
+    let mut processes = BTreeMap::<_, SampleSum>::new();
+    for (thread, activity) in symbolized.activities() {
+        if let Some(pid) = thread.pid {
+            *processes
+                .entry((pid, thread.process_name.as_deref()))
+                .or_default() += activity.recorded;
+        }
+    }
+
     Table::ranked(
         [
             ("Samples", Count),
@@ -57,16 +74,16 @@ pub(crate) fn processes_table(symbolized: &Symbolized, scope: Scope) -> Table {
             ("Pid", Id),
             ("Name", Text),
         ],
-        (&summary.processes, scope.limit),
-        |process| process.samples,
-        |process| {
-            let (pid, name) = (u64::from(process.pid), process.name.clone());
+        (processes, scope.limit),
+        |(_, sum)| sum.period,
+        |&((pid, name), sum)| {
+            let share = sum.share_of(symbolized.event().recorded);
             (
                 None,
                 [
-                    process.samples.into(),
-                    share(process.samples, summary.samples),
-                    pid.into(),
+                    sum.samples.into(),
+                    share.into(),
+                    u64::from(pid).into(),
                     name.into(),
                 ],
             )
@@ -112,7 +129,8 @@ pub(crate) fn edges_table(symbolized: &Symbolized, scope: Scope) -> Table {
         ),
         |edge| edge.weight.count,
         |edge| {
-            let (from, to) = (edge.source(), edge.target());
+            let from = edge.source();
+            let to = edge.target();
             let cells = [
                 edge.weight.count.into(),
                 share(edge.weight.count, profile.summary.branches),
@@ -156,25 +174,22 @@ pub(crate) fn ranges_table(symbolized: &Symbolized, scope: Scope) -> Table {
             let cycles = range
                 .cycles
                 .map_or(Cell::Unknown, |cycles| share(cycles, range.timed));
-            let (count, begin, end) = (range.count.into(), range.begin.into(), range.end.into());
-            (
-                Some(spot),
-                [
-                    count,
-                    share(range.count, total),
-                    cycles,
-                    begin,
-                    end,
-                    symbolized.module_name(spot.module).into(),
-                    symbolized.label(spot).into(),
-                ],
-            )
+            let cells = [
+                range.count.into(),
+                share(range.count, total),
+                cycles,
+                range.begin.into(),
+                range.end.into(),
+                symbolized.module_name(spot.module).into(),
+                symbolized.label(spot).into(),
+            ];
+            (Some(spot), cells)
         },
     )
 }
 
 pub(crate) fn addresses_table(symbolized: &Symbolized, scope: Scope) -> Table {
-    let profile = symbolized.profile();
+    let addresses = symbolized.addresses().iter();
     Table::ranked(
         [
             ("Samples", Count),
@@ -184,29 +199,19 @@ pub(crate) fn addresses_table(symbolized: &Symbolized, scope: Scope) -> Table {
             ("In", Text),
         ],
         (
-            profile
-                .addresses
-                .iter()
-                .filter(|address| scope.holds(address.module)),
+            addresses.filter(|address| scope.holds(address.spot.module)),
             scope.limit,
         ),
-        |address| address.count,
+        |address| address.sum.period,
         |address| {
-            let spot = Spot {
-                module: address.module,
-                offset: address.address,
-            };
-            let share = share(address.count, profile.summary.samples_used());
-            (
-                Some(spot),
-                [
-                    address.count.into(),
-                    share,
-                    address.address.into(),
-                    symbolized.module_name(spot.module).into(),
-                    symbolized.label(spot).into(),
-                ],
-            )
+            let cells = [
+                address.sum.samples.into(),
+                address.sum.share_of(symbolized.whole()).into(),
+                address.spot.offset.into(),
+                symbolized.module_name(address.spot.module).into(),
+                symbolized.label(address.spot).into(),
+            ];
+            (Some(address.spot), cells)
         },
     )
 }

@@ -5,15 +5,16 @@ use std::ops::Range;
 use super::Block;
 use crate::address::{FileOffset, Spot};
 use crate::perfdata::BranchKind;
-use crate::profile::{Edge, FirstSeen};
+use crate::profile::{Edge, FirstSeen, SampleSum};
 use crate::report::Symbolized;
 use crate::symbols::demangle;
 
 /// Without symbols, code that is further apart than this, with no jump between, is taken for two functions.
-const LARGEST_GAP: u64 = 256;
+const MAX_GAP: u64 = 256;
 /// A longer jump is a tail call, or goes to a cold part.
-const LONGEST_JUMP: u64 = 16 << 10;
+const MAX_JUMP: u64 = 16 << 10;
 
+#[derive(Clone)]
 pub struct Function {
     pub module: u32,
     pub begin: u64,
@@ -30,12 +31,56 @@ pub struct Function {
     pub cycles: Option<f64>,
     /// How many of `instructions` those cycles are of.
     pub timed_instructions: u64,
-    pub samples: u64,
+    pub sampled: SampleSum,
     pub calls: u64,
     pub first_time: FirstSeen,
 }
 
 impl Function {
+    /// The function with this extent, and all that the profile has in it. `symbol` may be empty.
+    pub fn new(symbolized: &Symbolized, module: u32, extent: Range<u64>, symbol: &[u8]) -> Self {
+        let Range { start: begin, end } = extent;
+        let symbol = (!symbol.is_empty()).then(|| String::from_utf8_lossy(symbol).into_owned());
+
+        let blocks = &symbolized.flow(module).blocks;
+        let first = blocks.partition_point(|block| block.begin < begin);
+        let last = blocks.partition_point(|block| block.begin < end);
+        let own = &blocks[first..last];
+        let timed_instructions = own
+            .iter()
+            .map(|block| block.timed * block.instructions)
+            .sum();
+
+        let leaving = symbolized.profile().edges_within(module, begin, end).iter();
+        let edge_times = leaving
+            .chain(symbolized.edges_into(module, begin, end))
+            .map(|edge| edge.first_time);
+        let addresses = symbolized.addresses_within(module, begin, end);
+        let times = edge_times.chain(addresses.iter().map(|address| address.first_time));
+
+        let mut function = Function {
+            module,
+            begin,
+            end,
+            name: symbol
+                .as_deref()
+                .map_or_else(|| format!("code_{begin:#x}"), demangle),
+            symbol,
+            blocks: first..last,
+            instructions: own.iter().map(Block::executed).sum(),
+            cycles: (timed_instructions > 0).then(|| own.iter().map(|block| block.cycles).sum()),
+            timed_instructions,
+            sampled: symbolized.sampled_within(module, begin, end),
+            calls: 0,
+            first_time: times.min().unwrap_or(FirstSeen::LAST),
+        };
+        let calls = symbolized
+            .edges_into(module, begin, end)
+            .filter(|edge| is_call(symbolized, edge, &function));
+        function.calls = calls.map(|edge| edge.weight.count).sum();
+        function
+    }
+
     pub fn spot(&self) -> Spot {
         Spot {
             module: self.module,
@@ -45,7 +90,7 @@ impl Function {
 
     /// What functions are ranked by: the best measure that the recording has.
     pub fn heat(&self) -> (u64, u64, u64) {
-        (self.instructions, self.samples, self.calls)
+        (self.instructions, self.sampled.period, self.calls)
     }
 
     pub fn holds(&self, spot: Spot) -> bool {
@@ -73,49 +118,9 @@ pub(crate) fn is_call(symbolized: &Symbolized, edge: &Edge, target: &Function) -
 
 /// The functions of a module that the profile touches, in order of address.
 pub fn functions(symbolized: &Symbolized, module: u32) -> Vec<Function> {
-    let (profile, blocks) = (symbolized.profile(), &symbolized.flow(module).blocks);
-    let function = |(Range { start: begin, end }, symbol): (Range<u64>, &[u8])| {
-        let symbol = (!symbol.is_empty()).then(|| String::from_utf8_lossy(symbol).into_owned());
-        let [first, last] =
-            [begin, end].map(|offset| blocks.partition_point(|block| block.begin < offset));
-        let own = &blocks[first..last];
-        let timed_instructions = own
-            .iter()
-            .map(|block| block.timed * block.instructions)
-            .sum();
-        let addresses = profile.addresses_within(module, begin, end);
-        let edges = profile
-            .edges_within(module, begin, end)
-            .iter()
-            .chain(symbolized.edges_into(module, begin, end));
-        let times = edges
-            .map(|edge| edge.first_time)
-            .chain(addresses.iter().map(|address| address.first_time));
-        let mut function = Function {
-            module,
-            begin,
-            end,
-            name: symbol
-                .as_deref()
-                .map_or_else(|| format!("code_{begin:#x}"), demangle),
-            symbol,
-            blocks: first..last,
-            instructions: own.iter().map(Block::executed).sum(),
-            cycles: (timed_instructions > 0).then(|| own.iter().map(|block| block.cycles).sum()),
-            timed_instructions,
-            samples: addresses.iter().map(|address| address.count).sum(),
-            calls: 0,
-            first_time: times.min().unwrap_or(FirstSeen::LAST),
-        };
-        let calls = symbolized
-            .edges_into(module, begin, end)
-            .filter(|edge| is_call(symbolized, edge, &function));
-        function.calls = calls.map(|edge| edge.weight.count).sum();
-        function
-    };
-    extents(symbolized, module)
-        .into_iter()
-        .map(function)
+    let extents = extents(symbolized, module).into_iter();
+    extents
+        .map(|(extent, symbol)| Function::new(symbolized, module, extent, symbol))
         .collect()
 }
 
@@ -132,29 +137,33 @@ struct Touch {
 fn extents(symbolized: &Symbolized, module: u32) -> Vec<(Range<u64>, &[u8])> {
     let mut extents: Vec<(Range<u64>, &[u8])> = Vec::new();
     // Whether the last extent has no symbol, and how far its jumps reach.
-    let (mut is_guess, mut reach) = (false, 0);
+    let mut is_guess = false;
+    let mut reach = 0;
     for touch in touches(symbolized, module) {
         let last_end = extents.last().map_or(0, |(extent, _)| extent.end);
         if touch.begin < last_end && !is_guess {
             continue;
         }
         let known = symbolized.image(module).function_at(touch.begin);
-        let is_near = touch.begin <= reach.max(last_end.saturating_add(LARGEST_GAP));
+        let is_near = touch.begin <= reach.max(last_end.saturating_add(MAX_GAP));
         match extents.last_mut() {
             Some((last, _))
                 if is_guess
                     && known.is_none()
                     && (touch.is_inside && is_near || touch.begin == last.start) =>
             {
-                (last.end, reach) = (last.end.max(touch.end), reach.max(touch.reach));
+                last.end = last.end.max(touch.end);
+                reach = reach.max(touch.reach);
             }
             last => {
-                (is_guess, reach) = (known.is_none(), touch.reach);
+                is_guess = known.is_none();
+                reach = touch.reach;
                 let (extent, symbol) = known.map_or((touch.begin..touch.end, &[][..]), |it| {
                     (it.begin..it.end, it.symbol)
                 });
-                last.into_iter()
-                    .for_each(|(last, _)| last.end = last.end.min(extent.start).max(last.start));
+                if let Some((last, _)) = last {
+                    last.end = last.end.min(extent.start).max(last.start);
+                }
                 extents.push((extent, symbol));
             }
         }
@@ -175,7 +184,7 @@ fn touches(symbolized: &Symbolized, module: u32) -> Vec<Touch> {
             None | Some(BranchKind::Conditional | BranchKind::Jump | BranchKind::IndirectJump)
         );
         let is_short =
-            edge.from_module == edge.to_module && edge.from.0.abs_diff(edge.to.0) <= LONGEST_JUMP;
+            edge.from_module == edge.to_module && edge.from.0.abs_diff(edge.to.0) <= MAX_JUMP;
         if is_jump && is_short {
             edge.from.max(edge.to).0
         } else {
@@ -220,10 +229,9 @@ fn touches(symbolized: &Symbolized, module: u32) -> Vec<Touch> {
     touches.extend(symbolized.edges_into(module, 0, u64::MAX).map(target));
     touches.extend(
         symbolized
-            .profile()
             .addresses_of(module)
             .iter()
-            .map(|address| point(address.address, 0)),
+            .map(|address| point(address.spot.offset, 0)),
     );
     touches.sort_unstable();
     touches

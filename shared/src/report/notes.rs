@@ -1,0 +1,136 @@
+//! What a reader of the numbers should know: above all why there are none, and what to do about it.
+
+use super::{Symbolized, stacks};
+use crate::profile::SampleSum;
+use crate::text::{percent, printable};
+
+/// The most events or modules that a note names.
+const MAX_NAMED: usize = 5;
+/// A smaller share of the weight is not worth a note.
+const MIN_NOTED_SHARE: f64 = 0.01;
+
+/// The notes on the tables of branches and of sampled addresses.
+pub fn branch_notes(symbolized: &Symbolized) -> Vec<String> {
+    let mut notes = symbolized.profile().summary.branch_notes();
+    notes.extend(event_notes(symbolized));
+    notes
+}
+
+/// The notes on the tables and graphs of call stacks.
+pub fn stack_notes(symbolized: &Symbolized) -> Vec<String> {
+    let summary = &symbolized.profile().summary;
+    if let Some(notes) = summary.why_empty() {
+        return notes;
+    }
+
+    let mut notes = event_notes(symbolized);
+    if !symbolized.has_call_stacks() {
+        notes.push(
+            "The recording has no call stacks, so a function's total lacks what it calls. Record them with \
+             `pmuscope record -g -- COMMAND`, or for code without frame pointers with `--call-graph dwarf`."
+                .into(),
+        );
+    }
+    for (end, sum) in stacks::incomplete_sums(symbolized) {
+        let share = sum.share_of(symbolized.whole());
+        if share >= MIN_NOTED_SHARE {
+            let (cause, cure) = stacks::explain(end);
+            notes.push(format!(
+                "At least {} of the weight is in stacks that end early, so their callers' totals are too low. \
+                 {cause} {cure}",
+                percent(share)
+            ));
+        }
+    }
+    notes.extend(missing_files(symbolized));
+    notes
+}
+
+fn event_notes(symbolized: &Symbolized) -> Vec<String> {
+    let profile = symbolized.profile();
+    let shown = symbolized.event();
+    let mut notes = Vec::new();
+
+    let choices = profile.event_choices();
+    let others = choices.iter().filter(|choice| *choice != shown);
+    let others: Vec<&str> = others.map(|choice| choice.name.as_str()).collect();
+    let is_filtered = profile.events.iter().any(|event| !event.is_admitted);
+    let admitted = profile
+        .events
+        .iter()
+        .filter(|event| event.is_admitted && event.recorded.samples > 0);
+    if !others.is_empty() && (!is_filtered || admitted.count() > shown.events.len()) {
+        let sum = if shown.events.len() > 1 {
+            ", summed over the core types"
+        } else {
+            ""
+        };
+        notes.push(format!(
+            "Shares are of {}{sum}. A filter by event can choose {}.",
+            shown.name,
+            listed(&others, "or")
+        ));
+    }
+
+    let lacks_periods =
+        |event: &crate::session::EventId| !profile.events[event.0 as usize].has_periods;
+    if shown.events.iter().any(lacks_periods) {
+        notes.push(
+            "The recording does not tell its samples' periods, so each one weighs the same.".into(),
+        );
+    }
+    notes
+}
+
+/// Tells of the modules whose files are not at hand, if they have much of the weight.
+fn missing_files(symbolized: &Symbolized) -> Option<String> {
+    let mut missing = Vec::new();
+    for module in symbolized
+        .modules(None)
+        .filter(|&module| symbolized.image(module).program.is_none())
+    {
+        let sum = symbolized.sampled_in(module);
+        if sum.samples > 0 {
+            missing.push((sum, symbolized.module_name(module)));
+        }
+    }
+    missing.sort_by_key(|(sum, _)| std::cmp::Reverse(sum.period));
+
+    let share = missing
+        .iter()
+        .map(|(sum, _)| *sum)
+        .sum::<SampleSum>()
+        .share_of(symbolized.whole());
+    let names: Vec<&str> = missing.iter().map(|(_, name)| *name).collect();
+    (share >= MIN_NOTED_SHARE).then(|| {
+        format!(
+            "{} of the weight has no function names, for lack of the symbols of {}.",
+            percent(share),
+            listed(&names, "and")
+        )
+    })
+}
+
+/// As `a, b or c`.
+fn listed(names: &[&str], conjunction: &str) -> String {
+    let mut names: Vec<String> = match names.len() {
+        count if count > MAX_NAMED + 1 => {
+            let first = names[..MAX_NAMED]
+                .iter()
+                .map(|name| printable(name).into_owned());
+            first
+                .chain([format!("{} more", count - MAX_NAMED)])
+                .collect()
+        }
+        _ => names
+            .iter()
+            .map(|name| printable(name).into_owned())
+            .collect(),
+    };
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() {
+        last
+    } else {
+        format!("{} {conjunction} {last}", names.join(", "))
+    }
+}

@@ -1,0 +1,161 @@
+//! The tables of `pmuscope report`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{lines, tables, threads};
+use crate::profile::SampleSum;
+use crate::report::{Style, Symbolized, Table};
+
+/// A table of samples and call stacks.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum StackView {
+    Functions,
+    Tree,
+    Inverted,
+    Lines,
+    Modules,
+    Processes,
+    Threads,
+    Events,
+    Incomplete,
+}
+
+impl StackView {
+    pub const ALL: &[StackView] = &[
+        StackView::Functions,
+        StackView::Tree,
+        StackView::Inverted,
+        StackView::Lines,
+        StackView::Modules,
+        StackView::Processes,
+        StackView::Threads,
+        StackView::Events,
+        StackView::Incomplete,
+    ];
+
+    /// Its name, its title and what it shows.
+    fn words(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            StackView::Functions => (
+                "functions",
+                "Functions",
+                "Self is the weight that was sampled in a function. Total adds what it called, and counts a sample once.",
+            ),
+            StackView::Tree => (
+                "tree",
+                "Call tree",
+                "From the start of each thread to what it called.",
+            ),
+            StackView::Inverted => (
+                "inverted",
+                "Inverted tree",
+                "From the sampled functions to their callers.",
+            ),
+            StackView::Lines => (
+                "lines",
+                "Lines",
+                "Source lines. This needs binaries with debug information.",
+            ),
+            StackView::Modules => ("modules", "Modules", "The programs and libraries that ran."),
+            StackView::Processes => ("processes", "Processes", "The processes that were sampled."),
+            StackView::Threads => ("threads", "Threads", "The threads that were sampled."),
+            StackView::Events => (
+                "events",
+                "Events",
+                "Each event's samples, and the sum of their periods.",
+            ),
+            StackView::Incomplete => (
+                "incomplete",
+                "Incomplete stacks",
+                "The stacks that do not reach the start of their thread, by cause.",
+            ),
+        }
+    }
+
+    /// As it is typed.
+    pub fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    /// As a heading.
+    pub fn title(self) -> &'static str {
+        self.words().1
+    }
+
+    /// What it shows, in a sentence.
+    pub fn about(self) -> &'static str {
+        self.words().2
+    }
+
+    /// What the table needs in order to have rows.
+    pub fn why_empty(self) -> &'static str {
+        match self {
+            StackView::Lines => "There are none. They need the program's file, built with -g.",
+            StackView::Incomplete => "No stack is known to end early.",
+            _ => "No sample is left to show.",
+        }
+    }
+}
+
+/// How much of the profile a table covers, and in what order.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StackScope {
+    /// `None` for all.
+    pub module: Option<u32>,
+    /// The most rows to give.
+    pub limit: usize,
+    /// Rank by total weight, and not by self weight.
+    pub by_total: bool,
+    /// In a tree, leave out what has less than this share of the weight.
+    pub min_share: f64,
+}
+
+impl StackScope {
+    pub fn new(module: Option<u32>, limit: usize) -> Self {
+        StackScope {
+            module,
+            limit,
+            by_total: false,
+            min_share: 0.0,
+        }
+    }
+
+    pub(super) fn holds(self, module: Option<u32>) -> bool {
+        self.module.is_none() || self.module == module
+    }
+
+    pub(super) fn rank(self, own: SampleSum, total: SampleSum) -> (u64, u64) {
+        if self.by_total {
+            (total.period, own.period)
+        } else {
+            (own.period, total.period)
+        }
+    }
+
+    /// Without call stacks a total lacks what was called, so people are not shown it.
+    pub(super) fn total_style(self, symbolized: &Symbolized) -> Style {
+        if symbolized.has_call_stacks() {
+            Style::Share
+        } else {
+            Style::Key
+        }
+    }
+}
+
+/// Answers a question. The profile must have been read with its stacks.
+pub fn table(symbolized: &Symbolized, view: StackView, scope: StackScope) -> Table {
+    match view {
+        StackView::Functions => tables::functions_table(symbolized, scope),
+        StackView::Tree => tables::tree_table(symbolized, scope, false),
+        StackView::Inverted => tables::tree_table(symbolized, scope, true),
+        StackView::Lines => lines::lines_table(symbolized, scope),
+        StackView::Modules => tables::modules_table(symbolized, scope),
+        StackView::Processes => threads::processes_table(symbolized, scope),
+        StackView::Threads => threads::threads_table(symbolized, scope),
+        StackView::Events => tables::events_table(symbolized, scope),
+        StackView::Incomplete => tables::incomplete_table(symbolized, scope),
+    }
+}
