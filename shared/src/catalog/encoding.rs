@@ -1,7 +1,14 @@
 //! What an event's term list says, without a machine's sysfs at hand.
 
 use super::{Event, Model};
-use crate::counters::syntax::number;
+
+/// A decimal number, or a hexadecimal one after `0x`.
+pub fn number(text: &str) -> Option<u64> {
+    match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
+}
 
 /// Whether the kernel's name for a PMU is that of a CPU core.
 pub fn is_core_pmu(pmu: &str) -> bool {

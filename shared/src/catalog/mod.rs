@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 pub use compare::{Change, Difference, compare};
 pub use cpu::{arm_id_at_least, cpu_id_matches, cpu_ids};
 pub use details::{EventDetails, MetricDetails};
-pub use encoding::{is_core_pmu, perf_event, raw_code, scale_and_unit, terms};
+pub use encoding::{is_core_pmu, number, perf_event, raw_code, scale_and_unit, terms};
 pub use error::{CatalogError, CpuError, ImportError};
 pub use import::{Import, import};
 pub use item::{Event, Item, Metric};

@@ -1,6 +1,8 @@
 //! perf's syntax for events: `cycles:u`, `cpu/event=0x3c,inv/k`, `r1a8`, `sched:sched_switch`, `{a,b}:u`.
 
 use super::Error;
+// The first release had this function here.
+pub use crate::catalog::number;
 
 /// In all the lists of one run. Planning takes time by the square of their number.
 pub(super) const MOST_EVENTS: usize = 2048;
@@ -74,14 +76,6 @@ pub(super) fn terms(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
             Some((name, value)) => (name.trim(), Some(value.trim().trim_matches('\''))),
             None => (term, None),
         })
-}
-
-/// A decimal number, or a hexadecimal one after `0x`.
-pub fn number(text: &str) -> Option<u64> {
-    match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => text.parse().ok(),
-    }
 }
 
 struct Parser<'a> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::counters::syntax::number;
+use crate::catalog::number;
 
 /// The distinct CPU ids in /proc/cpuinfo, or in `lscpu`'s output on x86, in order. A big.LITTLE machine has several.
 pub fn cpu_ids(cpuinfo: &str) -> Vec<String> {

@@ -5,8 +5,7 @@ mod cpuinfo;
 pub use cpuinfo::cpu_ids;
 use regex_lite::RegexBuilder;
 
-use super::{CpuError, Model};
-use crate::counters::syntax::number;
+use super::{CpuError, Model, number};
 use crate::text;
 
 /// The variant and revision fields of Arm's MIDR_EL1, which together are the version of a part.

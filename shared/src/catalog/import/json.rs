@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::catalog::ImportError;
-use crate::counters::syntax;
+use crate::catalog::number;
 
 /// How many links may lead to a file.
 const MOST_LINKS: usize = 8;
@@ -128,7 +128,7 @@ impl Object {
 
     /// A whole number. Of a list such as `0xB7, 0xBB`, whose items are alternatives, this is the first.
     pub fn number(&self, field: &str) -> Result<Option<u64>, ImportError> {
-        self.parsed(field, |text| syntax::number(text.split(',').next()?.trim()))
+        self.parsed(field, |text| number(text.split(',').next()?.trim()))
     }
 
     pub fn flag(&self, field: &str) -> Result<bool, ImportError> {
