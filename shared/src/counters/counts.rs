@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::metric::EventName;
+use super::EventName;
 
 /// Counts by event (columns) and by interval and scope (rows), with what is known of the machine that gave them.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::syntax::MOST_EVENTS;
-use crate::metric::SelectError;
 use crate::text;
 
 /// A fault in the text of an event, or a mismatch between it and the machine.
@@ -58,6 +57,15 @@ pub enum Error {
     Tracepoint(String),
     #[error(transparent)]
     Metric(#[from] SelectError),
+}
+
+/// A name in `-M` that matches nothing.
+// It is defined here, below `metric`, because `Error::Metric` holds one.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("this CPU has no metric or group `{name}`{}", if .nearest.is_empty() { String::new() } else { format!("; did you mean {}?", .nearest.join(" or ")) })]
+pub struct SelectError {
+    pub name: String,
+    pub nearest: Vec<String>,
 }
 
 fn hint(close: &[String], otherwise: &str) -> String {

@@ -15,7 +15,7 @@ pub struct Wants {
     /// The NMI watchdog holds a counter.
     pub watchdog: bool,
     /// How many events the lists have named.
-    pub(super) named: usize,
+    pub(crate) named: usize,
 }
 
 impl Wants {

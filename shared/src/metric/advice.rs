@@ -1,9 +1,9 @@
 //! The commands that would measure what some counts lack.
 
-use super::event_name::EventName;
 use super::graph::Node;
 use super::{Facts, Graph, MetricId};
 use crate::catalog::is_core_pmu;
+use crate::counters::EventName;
 use crate::text::shell_word;
 
 /// The same measurement in both tools. Each ends with the place for the user's own command.

@@ -7,11 +7,10 @@ mod advice;
 mod analysis;
 mod definition;
 mod dot;
-mod event_name;
 mod formula;
 mod graph;
-mod kernel_events;
 mod models;
+mod selection;
 mod sheet;
 mod side_by_side;
 mod top_down;
@@ -21,12 +20,8 @@ pub use advice::{Commands, counting_commands, sampling_command};
 pub use analysis::{Analysis, Explanation, Flag, Missing, Report, Source, Step, Value, Values};
 pub use definition::{Definition, GENERIC_GROUP, Place};
 pub use dot::dot;
-pub(crate) use event_name::EventName;
-pub use event_name::event_base_name;
 pub use formula::{MOST_LENGTH, MOST_NESTING};
-pub use graph::{
-    Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, SelectError, Target,
-};
+pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, Target};
 pub use models::fitting_models;
 pub use sheet::{
     Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem,
@@ -35,6 +30,9 @@ pub use sheet::{
 pub use side_by_side::{Pair, Side, mismatch, side_by_side};
 pub use top_down::{Tree, TreeNode};
 pub use verdict::Verdict;
+
+// The first release had these two here.
+pub use crate::counters::{SelectError, event_base_name};
 
 #[cfg(test)]
 mod tests;

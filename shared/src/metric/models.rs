@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::event_name::EventName;
-use super::kernel_events::may_come_from_kernel;
 use crate::catalog::{Catalog, CatalogError, Model, ModelKind};
-use crate::counters::Counts;
+use crate::counters::kernel_events::may_come_from_kernel;
+use crate::counters::{Counts, EventName};
 
 /// The models that have the most of the counts' events. Empty if no event tells anything, as generic ones do not.
 pub fn fitting_models<'a>(

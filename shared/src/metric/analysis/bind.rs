@@ -6,8 +6,8 @@ use super::columns::Columns;
 use super::program::{Instruction, Program};
 use crate::catalog::{is_core_pmu, scale_and_unit};
 use crate::counters::Counts;
+use crate::counters::kernel_events::is_time;
 use crate::metric::graph::{EventUse, Node};
-use crate::metric::kernel_events::is_time;
 use crate::metric::{Graph, Parameter};
 
 /// A metric's place in the program, and what it rests on.

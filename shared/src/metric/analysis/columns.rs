@@ -2,11 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::counters::{CountedEvent, Counts};
+use crate::counters::kernel_events::is_time;
+use crate::counters::{CountedEvent, Counts, EventName};
 use crate::metric::Graph;
-use crate::metric::event_name::EventName;
 use crate::metric::graph::EventUse;
-use crate::metric::kernel_events::is_time;
 
 pub struct Columns<'a> {
     events: &'a [CountedEvent],

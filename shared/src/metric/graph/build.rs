@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use super::{Compiled, EventUse, Graph, Listed, MetricId, Node, Parsed, Problem, ProblemKind};
 use crate::catalog::{Event, is_core_pmu};
+use crate::counters::EventName;
+use crate::counters::kernel_events::may_come_from_kernel;
 use crate::metric::definition::Definition;
-use crate::metric::event_name::EventName;
 use crate::metric::formula::{Operation, Query, parse, unescaped};
-use crate::metric::kernel_events::may_come_from_kernel;
 use crate::text;
 
 /// The node of every formula that has no value.

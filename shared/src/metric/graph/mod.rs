@@ -12,13 +12,12 @@ use std::ops::Range;
 pub use needs::{Facts, Needs, Parameter};
 pub use pieces::{Piece, Target};
 pub use problem::{Problem, ProblemKind};
-pub use select::SelectError;
 
 use super::definition::Definition;
-use super::event_name::EventName;
 use super::formula::Binary;
 use super::top_down::{self, Tree};
 use crate::catalog::{Catalog, CatalogError, Event, Model, is_core_pmu};
+use crate::counters::EventName;
 use crate::text;
 
 /// A metric of a [`Graph`].

@@ -3,15 +3,8 @@
 use wildmatch::WildMatch;
 
 use super::{Graph, MetricId};
+use crate::counters::SelectError;
 use crate::text;
-
-/// A name in `-M` that matches nothing.
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("this CPU has no metric or group `{name}`{}", if .nearest.is_empty() { String::new() } else { format!("; did you mean {}?", .nearest.join(" or ")) })]
-pub struct SelectError {
-    pub name: String,
-    pub nearest: Vec<String>,
-}
 
 impl Graph {
     /// The metrics in a comma-separated list of names, groups and `all`, each once and in the order given.

@@ -1,6 +1,6 @@
 //! Event names that come from the kernel or from perf, not from a CPU's tables.
 
-use crate::counters::generic;
+use super::generic;
 
 /// The one spelling of a lower-case name.
 pub fn canonical(name: &str) -> &str {
