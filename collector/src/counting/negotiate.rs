@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use pmuscope_shared::counters::{Class, Error, Event, Group, Plan, Tool, Wants};
 
 use super::group::{open_group, read_group};
-use crate::kernel::{Place, Refusal, is_denied};
-use crate::machine::{Machine, Topology};
+use crate::kernel::{Place, is_denied};
+use crate::machine::{Machine, Refusal, Topology};
 use crate::target::Target;
 
 /// Long enough for a group to get its turn beside another profiler's, at a 100 Hz tick.

@@ -13,8 +13,8 @@ use super::group::{open_group, read_group};
 use super::residency::Residency;
 use super::scopes::Scopes;
 use super::times::Times;
-use crate::kernel::{Descriptor, Place, Refusal};
-use crate::machine::Machine;
+use crate::kernel::{Descriptor, Place};
+use crate::machine::{Machine, Refusal};
 use crate::target::{Target, Watch, ranges};
 
 /// What to open, and where its counts go.

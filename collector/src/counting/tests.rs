@@ -4,7 +4,7 @@ use pmuscope_shared::counters::{Count, CountedEvent, Counts, Row};
 
 use super::*;
 use crate::kernel::Place;
-use crate::kernel::played::{Opened, Rules, Stage};
+use crate::machine::played::{Opened, Rules, Stage};
 
 #[derive(Default)]
 struct Collected {

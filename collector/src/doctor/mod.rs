@@ -9,8 +9,8 @@ use pmuscope_shared::text::{counted, thousands};
 use serde::Serialize;
 
 use crate::counting::{LOOP_INSTRUCTIONS, count_known_loop};
-use crate::kernel::{Place, Refusal, attribute, dummy};
-use crate::machine::{Machine, Topology};
+use crate::kernel::{Place, attribute, dummy};
+use crate::machine::{Machine, Refusal, Topology};
 
 const OWN_THREAD: Place = Place::Thread { tid: 0, cpu: None };
 

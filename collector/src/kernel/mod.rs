@@ -1,9 +1,6 @@
 //! The kernel's counters, behind traits so that tests can play a PMU that this machine lacks.
 
 mod linux;
-#[cfg(test)]
-pub mod played;
-mod refusal;
 
 use std::io;
 use std::ops::Range;
@@ -12,9 +9,6 @@ use std::os::fd::RawFd;
 pub use linux::{Linux, page_size, raise_descriptor_limit};
 use perf_event_open_sys::bindings::perf_event_attr;
 use pmuscope_shared::counters::{Attr, Modifiers};
-pub use refusal::{Refusal, is_denied};
-
-use crate::machine::Machine;
 
 /// What an event is opened on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,11 +22,6 @@ pub enum Place {
 }
 
 impl Place {
-    /// Whether it is anything but a thread that has ended.
-    pub fn is_alive(self, machine: &Machine) -> bool {
-        !matches!(self, Place::Thread { tid: tid @ 1.., .. } if !machine.thread_runs(tid))
-    }
-
     pub fn cpu(self) -> Option<u32> {
         match self {
             Place::Thread { cpu, .. } => cpu,
@@ -79,6 +68,11 @@ pub trait Ring: Send {
     fn bytes(&self, places: Range<usize>) -> &[u8];
     /// Lets the kernel write over all that is before `tail`.
     fn release(&mut self, tail: u64);
+}
+
+/// Whether the kernel refused for lack of permission.
+pub fn is_denied(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::PermissionDenied
 }
 
 /// The attribute that selects an event. How it is counted or sampled is for the caller to add.

@@ -1,13 +1,17 @@
 //! What /sys and /proc tell of a machine.
 
 mod cpu;
+#[cfg(test)]
+pub mod played;
 mod process;
+mod refusal;
 mod topology;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use pmuscope_shared::counters::{Class, Pmu, Sysfs};
+pub use refusal::Refusal;
 pub use topology::{Location, Topology};
 
 use crate::kernel::{Kernel, Linux};

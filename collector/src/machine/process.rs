@@ -5,9 +5,17 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{Machine, value_of};
+use crate::kernel::Place;
 
 /// The kernel's `USER_HZ` is 100 on every architecture that has perf events but Alpha.
 const NANOSECONDS_A_TICK: u64 = 10_000_000;
+
+impl Place {
+    /// Whether it is anything but a thread that has ended.
+    pub fn is_alive(self, machine: &Machine) -> bool {
+        !matches!(self, Place::Thread { tid: tid @ 1.., .. } if !machine.thread_runs(tid))
+    }
+}
 
 impl Machine {
     /// The id of every process.

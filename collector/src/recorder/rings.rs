@@ -8,8 +8,8 @@ use pmuscope_shared::perfdata::{Encoder, EventDescription};
 
 use super::Output;
 use super::trial::Sampled;
-use crate::kernel::{Descriptor, Place, Refusal, Ring, attribute_bytes};
-use crate::machine::Machine;
+use crate::kernel::{Descriptor, Place, Ring, attribute_bytes};
+use crate::machine::{Machine, Refusal};
 use crate::target::Target;
 
 /// With its control page, this is the 516 KiB a CPU that any user may lock.

@@ -5,7 +5,7 @@ use pmuscope_shared::perfdata::layout::{branch, field, kind, misc};
 use pmuscope_shared::perfdata::{self, FileOffset, Mmap, Origin, RuntimeAddress};
 
 use super::*;
-use crate::kernel::played::{Opened, Rules, Stage};
+use crate::machine::played::{Opened, Rules, Stage};
 
 fn with_branches() -> Options {
     Options {

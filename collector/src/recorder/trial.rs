@@ -10,8 +10,8 @@ use pmuscope_shared::text::thousands;
 
 use super::Options;
 use crate::doctor::NO_BRANCH_RECORDS;
-use crate::kernel::{Descriptor, Place, Refusal, attribute, dummy, is_denied};
-use crate::machine::Machine;
+use crate::kernel::{Descriptor, Place, attribute, dummy, is_denied};
+use crate::machine::{Machine, Refusal};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
 /// Events that fire on taken branches weigh each path by how often it ran, which is what compilers want. Zen 3 samples

@@ -4,13 +4,8 @@ use std::io;
 
 use pmuscope_shared::counters::Class;
 
-use super::Place;
-use crate::machine::Machine;
-
-/// Whether the kernel refused for lack of permission.
-pub fn is_denied(error: &io::Error) -> bool {
-    error.kind() == io::ErrorKind::PermissionDenied
-}
+use super::Machine;
+use crate::kernel::Place;
 
 /// An attempt to open an event that failed.
 pub struct Refusal<'a> {

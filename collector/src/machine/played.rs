@@ -13,8 +13,8 @@ use std::sync::{Arc, Mutex};
 use perf_event_open_sys::bindings::perf_event_attr;
 use tempfile::TempDir;
 
-use super::{Descriptor, Kernel, Place, Ring};
-use crate::machine::Machine;
+use super::Machine;
+use crate::kernel::{Descriptor, Kernel, Place, Ring};
 
 const SECOND: u64 = 1_000_000_000;
 
