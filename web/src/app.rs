@@ -3,7 +3,8 @@
 use yew::prelude::*;
 use yew_router::prelude::*;
 
-use crate::catalog::{CatalogPage, ComparePage, EventPage, MetricPage, TopDownPage, WithCatalog};
+use crate::catalog::WithCatalog;
+use crate::catalog_pages::{CatalogPage, ComparePage, EventPage, MetricPage, TopDownPage};
 use crate::home::HomePage;
 use crate::metrics::{CountsPage, SheetPage};
 use crate::recording::RecordingPage;

@@ -2,6 +2,7 @@
 
 pub mod app;
 pub mod catalog;
+pub mod catalog_pages;
 pub mod home;
 pub mod metrics;
 pub mod recording;

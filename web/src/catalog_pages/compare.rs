@@ -5,10 +5,10 @@ use pmuscope_shared::text;
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::cpu_picker::CpuSelect;
 use super::elsewhere::marked;
-use super::frame::{self, Tabs};
-use super::{catalog, links};
+use crate::catalog::cpu_picker::CpuSelect;
+use crate::catalog::frame::{self, Tabs};
+use crate::catalog::{catalog, links};
 use crate::route::{use_query, use_title};
 use crate::widgets::{self, Column, Same, Table, on_text};
 

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use pmuscope_shared::catalog::{CatalogError, Difference, Hit, Kind, Model, is_core_pmu};
 use yew::prelude::*;
 
-use super::catalog;
-use super::links::{Item, item_href};
+use crate::catalog::catalog;
+use crate::catalog::links::{Item, item_href};
 use crate::route::Route;
 use crate::widgets::{self, Column, Table};
 

@@ -8,9 +8,9 @@ use pmuscope_shared::text;
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::cpu_picker::CpuSelect;
-use super::frame::{self, Tabs};
-use super::{catalog, graph, item_href};
+use crate::catalog::cpu_picker::CpuSelect;
+use crate::catalog::frame::{self, Tabs};
+use crate::catalog::{catalog, graph, item_href};
 use crate::route::{Query, use_query, use_title};
 use crate::runs::MetricPlan;
 use crate::widgets::{self, Column, CommandLine, Select, Table};

@@ -10,9 +10,9 @@ use pmuscope_shared::text;
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::cpu_picker::{CpuSelect, Identify};
-use super::frame::{self, Tabs};
-use super::{catalog, links};
+use crate::catalog::cpu_picker::{CpuSelect, Identify};
+use crate::catalog::frame::{self, Tabs};
+use crate::catalog::{catalog, links};
 use crate::route::{Query, use_query, use_title};
 use crate::widgets::{self, Column, Select, Table, on_text};
 

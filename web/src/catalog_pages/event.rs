@@ -9,8 +9,9 @@ use pmuscope_shared::metric::{Definition, MetricId};
 use pmuscope_shared::text::{self, shell_word};
 use yew::prelude::*;
 
-use super::links::{Item, item_href};
-use super::{elsewhere, frame, graph};
+use super::elsewhere;
+use crate::catalog::links::{Item, item_href};
+use crate::catalog::{frame, graph};
 use crate::route::{Route, use_query, use_title};
 use crate::scroll::use_fresh_start;
 use crate::widgets::{self, Column, CommandLine, Table};

@@ -4,8 +4,9 @@ use pmuscope_shared::catalog::{CatalogError, Kind, Model};
 use pmuscope_shared::metric::{Facts, Graph, MetricId, counting_commands, sampling_command};
 use yew::prelude::*;
 
-use super::links::{Item, event_link, item_href};
-use super::{elsewhere, frame, graph};
+use super::elsewhere;
+use crate::catalog::links::{Item, event_link, item_href};
+use crate::catalog::{catalog, frame, graph};
 use crate::metrics::{dependency_graph, formula};
 use crate::route::{Route, use_query, use_title};
 use crate::runs::MetricPlan;
@@ -94,7 +95,7 @@ fn definition(
             ("kind", "metric"),
             ("topic", group),
         ]);
-        html! { <a {href} title={super::catalog().group_description(group).ok().flatten()}>{group}</a> }
+        html! { <a {href} title={catalog().group_description(group).ok().flatten()}>{group}</a> }
     };
     let place = graph
         .trees()
