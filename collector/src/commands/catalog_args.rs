@@ -37,12 +37,10 @@ impl CpuArgs {
         let hint = "name a CPU with --cpu; `pmuscope catalog info --cpus` lists them";
         let cpuinfo = std::fs::read_to_string("/proc/cpuinfo")
             .with_context(|| format!("cannot read /proc/cpuinfo; {hint}"))?;
-        let ids = cpu_ids(&cpuinfo);
-        let known = ids.iter().find_map(|id| catalog.model_for_id(id).ok());
-        known.with_context(|| {
+        catalog.model_for_cpuinfo(&cpuinfo).with_context(|| {
             format!(
                 "the catalog does not have this machine's CPU ({}); {hint}",
-                ids.join(", ")
+                cpu_ids(&cpuinfo).join(", ")
             )
         })
     }

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub use compare::{Change, Difference, compare};
-pub use cpu::{arm_id_at_least, cpu_id_matches, cpu_ids};
+pub use cpu::{IdentifiedCpu, ModelChoice, arm_id_at_least, cpu_id_matches, cpu_ids};
 pub use details::{EventDetails, MetricDetails};
 pub use encoding::{is_core_pmu, number, perf_event, raw_code, scale_and_unit, terms};
 pub use error::{CatalogError, CpuError, ImportError};

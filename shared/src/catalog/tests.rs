@@ -456,3 +456,82 @@ proptest! {
         drop(Catalog::open(bytes).and_then(|catalog| dump(&catalog)));
     }
 }
+
+#[test]
+fn a_model_is_chosen_by_name_then_cpu_id_then_events() {
+    let catalog = catalog();
+    let [old, new, twin] = ["oldlake", "newlake", "twinlake"].map(|id| catalog.model(id).unwrap());
+
+    // A name or an id decides without the search through the events, which is slow.
+    let stated = |named, id| {
+        let choice = catalog.choose_model(named, Some(id), || unreachable!(), || unreachable!());
+        choice.unwrap()
+    };
+    assert_eq!(
+        stated(Some(old), "GenuineIntel-6-55-7"),
+        ModelChoice::Named(old)
+    );
+    assert_eq!(
+        stated(None, "GenuineIntel-6-55-7"),
+        ModelChoice::Recorded(new)
+    );
+    assert!(matches!(
+        stated(None, "Nobody-1-2-3"),
+        ModelChoice::UnknownId(_)
+    ));
+
+    for (fitting, fallback, expected, model) in [
+        (vec![], None, ModelChoice::Fallback(None), None),
+        (
+            vec![],
+            Some(twin),
+            ModelChoice::Fallback(Some(twin)),
+            Some(twin),
+        ),
+        (
+            vec![old],
+            Some(twin),
+            ModelChoice::OnlyFitting(old),
+            Some(old),
+        ),
+        (
+            vec![old, new],
+            Some(new),
+            ModelChoice::FittingFallback(new),
+            Some(new),
+        ),
+        (
+            vec![old, new],
+            Some(twin),
+            ModelChoice::Ambiguous(vec![old, new]),
+            None,
+        ),
+    ] {
+        let choice = catalog
+            .choose_model(None, None, || Ok(fitting), || fallback)
+            .unwrap();
+        assert_eq!(choice, expected);
+        assert_eq!(choice.model(), model);
+    }
+}
+
+#[test]
+fn cpus_are_identified_from_a_name_an_id_or_cpuinfo() {
+    let catalog = catalog();
+    let core = |part| format!("CPU implementer : 0x41\nCPU part : {part}\n");
+    let unknown_then_known = core("0xd05") + &core("0xd0c");
+    let one = catalog.model_for_id("0x00000000410fd0c0").unwrap();
+    let new = catalog.model("newlake").unwrap();
+    assert_eq!(catalog.model_for_cpuinfo(&unknown_then_known), Some(one));
+    assert_eq!(catalog.model_for_cpuinfo(&core("0xd05")), None);
+
+    let models = |text: &str| -> Option<Vec<_>> {
+        let cpus = catalog.identify_cpus(text)?;
+        Some(cpus.into_iter().map(|cpu| cpu.model.ok()).collect())
+    };
+    assert_eq!(models(&unknown_then_known), Some(vec![None, Some(one)]));
+    assert_eq!(models(" newlake\n"), Some(vec![Some(new)]));
+    assert_eq!(models("GenuineIntel-6-55-7"), Some(vec![Some(new)]));
+    assert_eq!(models(" "), Some(vec![]));
+    assert_eq!(models("flags : fpu"), None);
+}

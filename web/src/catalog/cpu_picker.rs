@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pmuscope_shared::catalog::{Model, cpu_ids};
+use pmuscope_shared::catalog::Model;
 use yew::prelude::*;
 
 use super::catalog;
@@ -85,23 +85,12 @@ pub fn Identify(props: &IdentifyProps) -> Html {
 
 /// The ids in `text`, each with its model.
 fn identify(text: &str) -> Vec<(String, Result<&'static Model, String>)> {
-    let (text, mut ids) = (text.trim(), cpu_ids(text));
-    if ids.is_empty() && text.contains(['\n', ':']) {
-        return vec![(
-            String::new(),
-            Err(
-                "That has none of the lines that identify a CPU. Paste a whole processor's block."
-                    .into(),
-            ),
-        )];
-    }
-    ids.extend((ids.is_empty() && !text.is_empty()).then(|| text.to_owned()));
-    ids.into_iter()
-        .map(|id| {
-            (
-                id.clone(),
-                catalog().model(&id).map_err(|error| error.to_string()),
-            )
-        })
+    let Some(cpus) = catalog().identify_cpus(text) else {
+        let problem =
+            "That has none of the lines that identify a CPU. Paste a whole processor's block.";
+        return vec![(String::new(), Err(problem.into()))];
+    };
+    cpus.into_iter()
+        .map(|cpu| (cpu.id, cpu.model.map_err(|error| error.to_string())))
         .collect()
 }

@@ -25,20 +25,17 @@ pub struct Source {
 
 impl Source {
     pub fn new(counts: &Counts, choices: &Choices, sheet: Option<&SheetFile>) -> Self {
-        let stated = counts
-            .cpu_id
-            .as_ref()
-            .and_then(|id| catalog().model_for_id(id).ok());
         let fitting = if counts.cpu_id.is_some() {
             Vec::new()
         } else {
             fitting_models(catalog(), counts).unwrap_or_default()
         };
-        let model = catalog()
-            .model(&choices.cpu)
-            .ok()
-            .or(stated)
-            .or(fitting.first().copied().filter(|_| fitting.len() == 1));
+        let named = catalog().model(&choices.cpu).ok();
+        let cpu_id = counts.cpu_id.as_deref();
+        // A page can't tell which CPU it runs on, so it has no fallback.
+        let choice = catalog().choose_model(named, cpu_id, || Ok(fitting.clone()), || None);
+        let model = choice.ok().and_then(|choice| choice.model());
+
         let mut sheet_cpus = Default::default();
         let mut from_sheet = |file: &SheetFile| -> Result<_, Box<dyn Error>> {
             let sheet = Sheet::parse(&file.text, &Overrides::default())?;

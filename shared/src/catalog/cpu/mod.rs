@@ -1,7 +1,9 @@
 //! From what a user or a machine calls a CPU to its model.
 
+mod choice;
 mod cpuinfo;
 
+pub use choice::{IdentifiedCpu, ModelChoice};
 pub use cpuinfo::cpu_ids;
 use regex_lite::RegexBuilder;
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use pmuscope_shared::catalog::{Catalog, Model};
+use pmuscope_shared::catalog::{Catalog, Model, ModelChoice};
 use pmuscope_shared::counters::{Counts, Row};
 use pmuscope_shared::metric::{
     Analysis, Facts, Graph, MetricId, Parameter, counting_commands, fitting_models,
@@ -146,38 +146,39 @@ impl<'a> Evaluator<'a> {
     }
 
     fn model(&mut self, counts: &Counts) -> Result<Option<&'a Model>> {
-        let (args, catalog) = (self.args, self.catalog);
-        if let Some(cpu) = &args.cpu {
-            return Ok(Some(catalog.model(cpu)?));
-        }
-        if let Some(id) = &counts.cpu_id {
-            return Ok(catalog
-                .model_for_id(id)
-                .inspect_err(|error| terminal::warn(error))
-                .ok());
-        }
-        if args.sheet.sheet_cpu.is_some() {
-            return Ok(None);
-        }
-        let fitting = fitting_models(catalog, counts)?;
-        let own = || {
-            *self
-                .own
-                .get_or_init(|| CpuArgs::default().model(catalog).ok())
+        let catalog = self.catalog;
+        let named = match &self.args.cpu {
+            Some(cpu) => Some(catalog.model(cpu)?),
+            None => None,
         };
-        let (model, why) = match &fitting[..] {
-            [] => return Ok(own()),
-            [only] => (*only, "the only CPU with these events"),
-            several => {
-                let Some(own) = own().filter(|own| several.contains(own)) else {
-                    let ids: Vec<&str> = several.iter().map(|model| model.id.as_str()).collect();
-                    bail!(
-                        "the counts do not say which CPU they are from. Give --cpu with one of those that have these events:\n  {}",
-                        ids.join("\n  ")
-                    );
-                };
-                (own, "this machine's CPU")
+        let cpu_id = counts.cpu_id.as_deref();
+        let choice = if self.args.sheet.sheet_cpu.is_some() {
+            // --sheet-cpu already selects the formulas, so there is no need to guess a model.
+            catalog.choose_model(named, cpu_id, || Ok(Vec::new()), || None)?
+        } else {
+            let own = || {
+                *self
+                    .own
+                    .get_or_init(|| CpuArgs::default().model(catalog).ok())
+            };
+            catalog.choose_model(named, cpu_id, || fitting_models(catalog, counts), own)?
+        };
+
+        let (model, why) = match choice {
+            ModelChoice::OnlyFitting(model) => (model, "the only CPU with these events"),
+            ModelChoice::FittingFallback(model) => (model, "this machine's CPU"),
+            ModelChoice::UnknownId(error) => {
+                terminal::warn(error);
+                return Ok(None);
             }
+            ModelChoice::Ambiguous(models) => {
+                let ids: Vec<&str> = models.iter().map(|model| model.id.as_str()).collect();
+                bail!(
+                    "the counts do not say which CPU they are from. Give --cpu with one of those that have these events:\n  {}",
+                    ids.join("\n  ")
+                );
+            }
+            other => return Ok(other.model()),
         };
         self.note(format!(
             "taking the formulas of {}, {why}; --cpu names another",
