@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::branches::{answers, functions, raw};
+use super::branches::{functions, hot_code, outcomes, raw};
 use super::{Comparison, Symbolized, Table, compare};
 
 macro_rules! views {
@@ -120,12 +120,12 @@ pub(crate) fn table(
     match view {
         View::Functions => functions::functions_table(symbolized, scope),
         View::Lines => functions::lines_table(symbolized, scope),
-        View::Mispredicts => answers::mispredicts_table(symbolized, scope),
-        View::Odds => answers::odds_table(symbolized, scope),
-        View::Blocks => answers::blocks_table(symbolized, scope),
-        View::Loops => answers::loops_table(symbolized, scope),
-        View::Indirect => answers::indirect_table(symbolized, scope),
-        View::Pages => answers::pages_table(symbolized, scope),
+        View::Mispredicts => outcomes::mispredicts_table(symbolized, scope),
+        View::Odds => outcomes::odds_table(symbolized, scope),
+        View::Blocks => hot_code::blocks_table(symbolized, scope),
+        View::Loops => hot_code::loops_table(symbolized, scope),
+        View::Indirect => outcomes::indirect_table(symbolized, scope),
+        View::Pages => hot_code::pages_table(symbolized, scope),
         View::Startup => functions::startup_table(symbolized, scope),
         View::FunctionChanges => compare::function_changes_table(comparison, scope),
         View::EdgeChanges => compare::edge_changes_table(comparison, scope),

@@ -20,6 +20,7 @@ pub struct Arc {
 pub(crate) fn arcs(symbolized: &Symbolized, module: u32, limit: usize) -> Vec<Arc> {
     let mut edges: Vec<_> = symbolized.profile().edges_inside(module).collect();
     edges.sort_by_key(|edge| Reverse(edge.weight.count));
+
     edges
         .iter()
         .take(limit)

@@ -1,4 +1,5 @@
-//! Cutting a module's ranges into blocks, which are entered only at the top and left only at the bottom.
+//! Cuts a module's ranges into basic blocks, which are entered only at the top and left only at
+//! the bottom.
 
 use super::kinds::kinds;
 use crate::perfdata::BranchKind;
@@ -6,25 +7,27 @@ use crate::profile::Range;
 use crate::report::Symbolized;
 use crate::session::Image;
 
-/// x86's longest usual branch.
-const LONGEST_BRANCH: u64 = 6;
-/// Near the mean on x86, and exact on most other machines.
-const BYTES_IN_AN_INSTRUCTION: u64 = 4;
+/// The size in bytes of the longest common x86 branch, a conditional jump with a 32-bit offset.
+const MAX_BRANCH_SIZE: u64 = 6;
+/// Four bytes is near the mean on x86, and exact on most other architectures.
+const TYPICAL_INSTRUCTION_SIZE: u64 = 4;
 
-/// Code that ran as one piece, as far as the profile tells.
+/// A basic block. Only branches that the profile saw can begin or end one.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Block {
     pub begin: u64,
-    /// The first offset past it.
+    /// The first offset past the block.
     pub end: u64,
     pub count: u64,
     pub instructions: u64,
     /// The branch at its end, if that was ever taken.
     pub branch: Option<u64>,
-    /// How many of its runs ended by taking it.
+    /// How many executions of the block ended by taking `branch`.
     pub taken: u64,
-    /// Summed over the timed runs. The hardware times a range, whose cycles its blocks share by their instructions.
+    /// The cycles of all timed executions. The hardware times whole ranges, so a range's cycles
+    /// are divided among its blocks in proportion to their instructions.
     pub cycles: f64,
+    /// How many executions were timed.
     pub timed: u64,
 }
 
@@ -33,7 +36,7 @@ impl Block {
         self.count.saturating_mul(self.instructions)
     }
 
-    /// The share of its runs that took its branch.
+    /// The share of the block's executions that took its branch.
     pub fn odds(&self) -> f64 {
         self.taken as f64 / self.count as f64
     }
@@ -50,83 +53,46 @@ impl Block {
 
 /// The blocks and branches of a module.
 pub struct Flow {
-    /// In order of address.
+    /// The blocks that ran, sorted by offset.
     pub blocks: Vec<Block>,
     /// Whether instructions were counted, and not estimated from sizes.
     pub is_exact: bool,
     /// The size of every instruction, or 1 where they vary.
     pub step: u64,
-    /// The runs of ranges that leave their function, which no code does: entries were lost, or the binary is wrong.
+    /// The total count of ranges that run past the end of their function. Real code does not do
+    /// that, so either branch entries were lost or the binary is the wrong one.
     pub stray_ranges: u64,
     kinds: Vec<(u64, BranchKind)>,
 }
 
 impl Flow {
     pub fn of(symbolized: &Symbolized, module: u32) -> Flow {
-        let (profile, image) = (symbolized.profile(), symbolized.image(module));
+        let profile = symbolized.profile();
+        let image = symbolized.image(module);
         let step = instruction_step(profile.summary.info.arch.as_deref());
-        let stays = |range: &&Range| {
+
+        let stays_in_function = |range: &&Range| {
             image
                 .function_at(range.begin.0)
                 .is_none_or(|function| range.end.0 < function.end)
         };
-        let (ranges, stray): (Vec<&Range>, Vec<_>) =
-            profile.ranges_of(module).iter().partition(stays);
+        let (ranges, stray): (Vec<&Range>, Vec<_>) = profile
+            .ranges_of(module)
+            .iter()
+            .partition(stays_in_function);
         let targets = profile.edges_inside(module).map(|edge| edge.to.0);
-        let leaders = sorted(ranges.iter().map(|range| range.begin.0).chain(targets));
-        let branches = sorted(ranges.iter().map(|range| range.end.0));
-        let ends = ends_of(&branches, &leaders, image, step);
-        let cuts = sorted(leaders.iter().chain(&ends).copied());
-        let cut = |offset: u64| cuts.partition_point(|&at| at < offset);
-        let spans: Vec<Span> = (ranges.iter())
-            .map(|range| {
-                (
-                    *range,
-                    cut(range.begin.0),
-                    cut(ends[branches.partition_point(|&at| at < range.end.0)]),
-                )
-            })
-            .filter(|(_, first, end)| first < end)
-            .collect();
 
-        let mut blocks: Vec<_> = cuts
-            .windows(2)
-            .map(|pair| Block {
-                begin: pair[0],
-                end: pair[1],
-                ..Block::default()
-            })
-            .collect();
-        let counts = spread(
-            blocks.len(),
-            spans
-                .iter()
-                .map(|&(range, first, end)| (first, end, range.count.into())),
-        );
-        let mut is_exact = true;
-        for (block, count) in blocks.iter_mut().zip(counts) {
-            block.count = count as u64;
-            if block.count > 0 {
-                let decoded = image
-                    .decode(block.begin)
-                    .map(|code| code.take_while(|(at, _)| *at < block.end).count());
-                let estimate = (block.end - block.begin).div_ceil(BYTES_IN_AN_INSTRUCTION);
-                is_exact &= decoded.is_some() || step == BYTES_IN_AN_INSTRUCTION;
-                block.instructions = decoded.map_or(estimate, |count| count.max(1) as u64);
-            }
-        }
+        let (mut blocks, spans) = cut_into_blocks(&ranges, targets, image, step);
+        count_executions(&mut blocks, &spans);
+        let all_decoded = count_instructions(&mut blocks, image);
         share_cycles(&mut blocks, &spans);
-        for (range, _, end) in spans {
-            blocks[end - 1].branch = Some(range.end.0);
-            blocks[end - 1].taken += range.count;
-        }
         blocks.retain(|block| block.count > 0);
-        let stray_ranges = stray.iter().map(|range| range.count).sum();
+
         let mut flow = Flow {
             blocks,
-            is_exact,
+            is_exact: all_decoded || step == TYPICAL_INSTRUCTION_SIZE,
             step,
-            stray_ranges,
+            stray_ranges: stray.iter().map(|range| range.count).sum(),
             kinds: Vec::new(),
         };
         flow.kinds = kinds(symbolized, module, &flow);
@@ -152,7 +118,7 @@ impl Flow {
             .filter(|block| block.branch == Some(offset))
     }
 
-    /// Whether code ran into `offset` from just before it, as it never does into a function.
+    /// Whether execution fell through into `offset`. It never falls into a function's entry.
     pub fn is_run_into(&self, offset: u64) -> bool {
         let before = offset
             .checked_sub(1)
@@ -162,102 +128,174 @@ impl Flow {
 
     /// The kind of a branch that was taken.
     pub fn kind_at(&self, offset: u64) -> Option<BranchKind> {
-        self.kinds
+        let index = self
+            .kinds
             .binary_search_by_key(&offset, |&(at, _)| at)
-            .ok()
-            .map(|index| self.kinds[index].1)
+            .ok()?;
+        Some(self.kinds[index].1)
     }
 }
 
-/// A range, with the indexes of its first block and of the one past its last.
-type Span<'a> = (&'a Range, usize, usize);
+/// The consecutive blocks that a range runs through.
+struct BlockSpan<'a> {
+    range: &'a Range,
+    /// The index of the first block.
+    first: usize,
+    /// The index past the last block.
+    end: usize,
+}
 
-/// The first offset past each of `branches`. Both lists are in order.
-fn ends_of(branches: &[u64], leaders: &[u64], image: &Image, step: u64) -> Vec<u64> {
+/// Cuts the code at the start of each range, at each branch target and after each taken branch.
+/// The blocks have no counts yet, and include the gaps that never ran.
+fn cut_into_blocks<'a>(
+    ranges: &[&'a Range],
+    targets: impl Iterator<Item = u64>,
+    image: &Image,
+    step: u64,
+) -> (Vec<Block>, Vec<BlockSpan<'a>>) {
+    let leaders = sorted(ranges.iter().map(|range| range.begin.0).chain(targets));
+    let branches = sorted(ranges.iter().map(|range| range.end.0));
+    let branch_ends = branch_ends(&branches, &leaders, image, step);
+    let cuts = sorted(leaders.iter().chain(&branch_ends).copied());
+
+    let cut_index = |offset: u64| cuts.partition_point(|&at| at < offset);
+    let mut spans = Vec::new();
+    for &range in ranges {
+        let branch = branches.partition_point(|&at| at < range.end.0);
+        let first = cut_index(range.begin.0);
+        let end = cut_index(branch_ends[branch]);
+        if first < end {
+            spans.push(BlockSpan { range, first, end });
+        }
+    }
+
+    let blocks = cuts.windows(2).map(|pair| Block {
+        begin: pair[0],
+        end: pair[1],
+        ..Block::default()
+    });
+    (blocks.collect(), spans)
+}
+
+/// The first offset past each of `branches`. Both lists must be sorted.
+fn branch_ends(branches: &[u64], leaders: &[u64], image: &Image, step: u64) -> Vec<u64> {
     let end = |&branch: &u64| {
-        let next = |list: &[u64]| {
-            list.get(list.partition_point(|&at| at <= branch))
-                .copied()
-                .unwrap_or(u64::MAX)
+        let size = match image.instruction_at(branch) {
+            Some(instruction) => instruction.size,
+            None => guess_branch_size(branch, branches, leaders, step),
         };
-        // Without the code, a block that starts just past a branch tells how long the branch is.
-        let to_leader = Some(next(leaders))
-            .filter(|&at| at <= next(branches))
-            .map(|at| at - branch);
-        let guess = to_leader
-            .filter(|&size| step == 1 && size <= LONGEST_BRANCH)
-            .unwrap_or(step);
-        branch.saturating_add(
-            image
-                .instruction_at(branch)
-                .map_or(guess, |instruction| instruction.size),
-        )
+        branch.saturating_add(size)
     };
     branches.iter().map(end).collect()
 }
 
-/// Shares the cycles of each range among its blocks, by their instructions.
-fn share_cycles(blocks: &mut [Block], spans: &[Span]) {
-    // In fixed point, so that what a range adds where it begins is exactly what it takes off where it ends.
+/// Without the code, a block that starts just past a branch shows how long the branch is.
+fn guess_branch_size(branch: u64, branches: &[u64], leaders: &[u64], step: u64) -> u64 {
+    let next_in = |offsets: &[u64]| {
+        let index = offsets.partition_point(|&at| at <= branch);
+        offsets.get(index).copied().unwrap_or(u64::MAX)
+    };
+    let next_leader = next_in(leaders);
+    let distance = next_leader - branch;
+
+    if step == 1 && next_leader <= next_in(branches) && distance <= MAX_BRANCH_SIZE {
+        distance
+    } else {
+        step
+    }
+}
+
+/// Sets how often each block ran, and how often it took the branch at its end.
+fn count_executions(blocks: &mut [Block], spans: &[BlockSpan]) {
+    let counts = sum_per_block(blocks.len(), spans, |span| span.range.count.into());
+    for (block, count) in blocks.iter_mut().zip(counts) {
+        block.count = count as u64;
+    }
+
+    for span in spans {
+        let last = &mut blocks[span.end - 1];
+        last.branch = Some(span.range.end.0);
+        last.taken += span.range.count;
+    }
+}
+
+/// Sets the number of instructions in each block that ran. Returns false if the code of any was
+/// missing, so that its number had to be estimated from its size.
+fn count_instructions(blocks: &mut [Block], image: &Image) -> bool {
+    let mut all_decoded = true;
+    for block in blocks.iter_mut().filter(|block| block.count > 0) {
+        if let Some(code) = image.decode(block.begin) {
+            let decoded = code.take_while(|(at, _)| *at < block.end).count();
+            block.instructions = decoded.max(1) as u64;
+        } else {
+            block.instructions = (block.end - block.begin).div_ceil(TYPICAL_INSTRUCTION_SIZE);
+            all_decoded = false;
+        }
+    }
+    all_decoded
+}
+
+/// Divides the cycles of each range among its blocks, in proportion to their instructions.
+fn share_cycles(blocks: &mut [Block], spans: &[BlockSpan]) {
+    // The rates are in fixed point. With floats, what a range adds to the running sum at its start
+    // would not cancel exactly at its end.
     const ONE: i128 = 1 << 32;
+
     let mut instructions_before = vec![0];
     for (index, block) in blocks.iter().enumerate() {
         instructions_before.push(instructions_before[index] + block.instructions);
     }
-    let rates = spans.iter().map(|&(range, first, end)| {
-        let instructions = instructions_before[end] - instructions_before[first];
-        (
-            first,
-            end,
-            i128::from(range.cycles.unwrap_or(0)) * ONE / i128::from(instructions),
-        )
+
+    let cycles_per_instruction = sum_per_block(blocks.len(), spans, |span| {
+        let instructions = instructions_before[span.end] - instructions_before[span.first];
+        i128::from(span.range.cycles.unwrap_or(0)) * ONE / i128::from(instructions)
     });
-    let timed = spread(
-        blocks.len(),
-        spans
-            .iter()
-            .map(|&(range, first, end)| (first, end, range.timed.into())),
-    );
-    for ((rate, timed), block) in spread(blocks.len(), rates).zip(timed).zip(blocks) {
-        (block.cycles, block.timed) = (
-            rate as f64 / ONE as f64 * block.instructions as f64,
-            timed as u64,
-        );
+    let timed = sum_per_block(blocks.len(), spans, |span| span.range.timed.into());
+
+    for (index, block) in blocks.iter_mut().enumerate() {
+        let rate = cycles_per_instruction[index] as f64 / ONE as f64;
+        block.cycles = rate * block.instructions as f64;
+        block.timed = timed[index] as u64;
     }
 }
 
+/// For each block, the sum of `amount` over the spans that cover it. Taking prefix sums of the
+/// changes keeps the work linear, however long the spans are.
+fn sum_per_block(
+    block_count: usize,
+    spans: &[BlockSpan],
+    amount: impl Fn(&BlockSpan) -> i128,
+) -> Vec<i128> {
+    let mut sums = vec![0; block_count + 1];
+    for span in spans {
+        let amount = amount(span);
+        sums[span.first] += amount;
+        sums[span.end] -= amount;
+    }
+
+    sums.truncate(block_count);
+    for index in 1..block_count {
+        sums[index] += sums[index - 1];
+    }
+    sums
+}
+
+/// The size of every instruction on `arch`, or 1 if sizes vary.
 fn instruction_step(arch: Option<&str>) -> u64 {
-    let is_fixed = |arch: &str| {
-        ["aarch64", "arm64", "ppc", "powerpc", "loongarch", "mips"]
-            .iter()
-            .any(|it| arch.starts_with(it))
-    };
-    if arch.is_some_and(is_fixed) {
-        BYTES_IN_AN_INSTRUCTION
+    const FIXED_SIZE: [&str; 6] = ["aarch64", "arm64", "ppc", "powerpc", "loongarch", "mips"];
+
+    let has_fixed_size = |arch: &str| FIXED_SIZE.iter().any(|name| arch.starts_with(name));
+    if arch.is_some_and(has_fixed_size) {
+        TYPICAL_INSTRUCTION_SIZE
     } else {
         1
     }
 }
 
+/// The distinct offsets, in ascending order.
 fn sorted(offsets: impl Iterator<Item = u64>) -> Vec<u64> {
     let mut offsets: Vec<u64> = offsets.collect();
     offsets.sort_unstable();
     offsets.dedup();
     offsets
-}
-
-/// For each of `count` pieces, the sum of the amounts whose spans cover it.
-fn spread<I: Iterator<Item = (usize, usize, i128)>>(
-    count: usize,
-    spans: I,
-) -> impl Iterator<Item = i128> + use<I> {
-    let mut changes = vec![0; count + 1];
-    for (first, end, amount) in spans {
-        changes[first] += amount;
-        changes[end] -= amount;
-    }
-    changes.into_iter().scan(0, |sum, change| {
-        *sum += change;
-        Some(*sum)
-    })
 }

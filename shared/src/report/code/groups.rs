@@ -1,24 +1,32 @@
-//! Sets of blocks that are joined one to another.
+//! A union-find structure over the blocks of a function.
 
-/// Each set is known by its leader.
-pub struct Groups(Vec<usize>);
+/// Disjoint sets of block indexes. Each set is represented by one member, its leader.
+pub struct Groups {
+    /// A leader is its own parent.
+    parents: Vec<usize>,
+}
 
 impl Groups {
-    /// Each of `blocks` alone.
+    /// Puts each of `blocks` blocks in a set of its own.
     pub fn new(blocks: usize) -> Self {
-        Groups((0..blocks).collect())
+        Groups {
+            parents: (0..blocks).collect(),
+        }
     }
 
+    /// The leader of the set that holds `block`.
     pub fn leader(&mut self, mut block: usize) -> usize {
-        while self.0[block] != block {
-            self.0[block] = self.0[self.0[block]];
-            block = self.0[block];
+        while self.parents[block] != block {
+            // Halving the path keeps later searches short.
+            let grandparent = self.parents[self.parents[block]];
+            self.parents[block] = grandparent;
+            block = grandparent;
         }
         block
     }
 
-    /// Puts the set that `follower` leads into the one that `leader` does.
+    /// Merges the set of `follower` into that of `leader`. Both must be leaders.
     pub fn join(&mut self, follower: usize, leader: usize) {
-        self.0[follower] = leader;
+        self.parents[follower] = leader;
     }
 }

@@ -1,4 +1,5 @@
-//! Telling calls and returns from other branches: by decoding, by the recording, or by how the edges pair up.
+//! Classifies branches: by decoding them, by the kind that was recorded, or by pairing calls with
+//! their returns.
 
 use std::cell::LazyCell;
 
@@ -12,36 +13,40 @@ use crate::report::Symbolized;
 
 /// The sizes of x86's calls, the direct one first.
 const X86_CALL_SIZES: [u64; 5] = [5, 2, 3, 6, 7];
-/// Of an indirect call, only this many targets are held against each return, so that the work stays linear.
-const MOST_TARGETS: usize = 64;
+/// Each return is checked against only this many targets of an indirect call, so that the work
+/// stays linear.
+const MAX_CALL_TARGETS: usize = 64;
 
-/// The kind of each branch of a module for which one can be found, in order of offset.
+/// The kind of each branch of a module for which one can be found, sorted by offset.
 pub(crate) fn kinds(symbolized: &Symbolized, module: u32, flow: &Flow) -> Vec<(u64, BranchKind)> {
+    // Pairing visits every edge, and is not needed if each branch can be decoded.
     let pairs = LazyCell::new(|| calls_and_returns(symbolized, module, flow));
     let kind = |edges: &[Edge]| {
         let from = edges[0].from;
         if let Some(instruction) = symbolized.image(module).instruction_at(from.0) {
-            // What is not a branch was left by an interrupt or a fault.
+            // Only an interrupt or a fault transfers control from an instruction that is no branch.
             return Some(instruction.kind.unwrap_or(BranchKind::System));
         }
-        let recorded = edges
-            .iter()
-            .max_by_key(|edge| edge.weight.count)
-            .and_then(|edge| edge.kind);
-        let guess = || match (pairs.get(&from), edges.len()) {
-            (Some(BranchKind::Call), 2..) => Some(BranchKind::IndirectCall),
-            (None, 2..) => Some(BranchKind::IndirectJump),
-            (paired, _) => paired.copied(),
-        };
-        recorded
-            .or_else(|| falls_through(flow, from).then_some(BranchKind::Conditional))
-            .or_else(guess)
+
+        let hottest = edges.iter().max_by_key(|edge| edge.weight.count);
+        if let Some(recorded) = hottest.and_then(|edge| edge.kind) {
+            return Some(recorded);
+        }
+        if falls_through(flow, from) {
+            return Some(BranchKind::Conditional);
+        }
+
+        let has_several_targets = edges.len() > 1;
+        match pairs.get(&from) {
+            Some(BranchKind::Call) if has_several_targets => Some(BranchKind::IndirectCall),
+            None if has_several_targets => Some(BranchKind::IndirectJump),
+            paired => paired.copied(),
+        }
     };
-    let by_source = symbolized
-        .profile()
-        .edges_from(module)
-        .chunk_by(|a, b| a.from == b.from);
-    by_source
+
+    let edges = symbolized.profile().edges_from(module);
+    edges
+        .chunk_by(|a, b| a.from == b.from)
         .filter_map(|edges| Some((edges[0].from.0, kind(edges)?)))
         .collect()
 }
@@ -51,7 +56,8 @@ fn falls_through(flow: &Flow, branch: FileOffset) -> bool {
         .is_some_and(|block| block.taken < block.count)
 }
 
-/// The branches of a module that pair up as a call and its return. One that could be either is a call.
+/// The branches of a module that pair up as a call and its return. A branch that could be either
+/// counts as a call.
 fn calls_and_returns(
     symbolized: &Symbolized,
     module: u32,
@@ -65,10 +71,13 @@ fn calls_and_returns(
     let arriving = symbolized
         .edges_into(module, 0, u64::MAX)
         .filter(|edge| edge.from_module != module);
-    let enters = |call: &&Edge| call.to_module != module || !flow.is_run_into(call.to.0);
+
+    // Execution never falls through into a function's entry.
+    let enters_function = |call: &&Edge| call.to_module != module || !flow.is_run_into(call.to.0);
+
     let mut kinds = HashMap::default();
     for back in leaving.chain(arriving) {
-        let Some(call) = call_before(profile, back, flow.step).filter(enters) else {
+        let Some(call) = call_before(profile, back, flow.step).filter(enters_function) else {
             continue;
         };
         if call.from_module == module {
@@ -81,7 +90,8 @@ fn calls_and_returns(
     kinds
 }
 
-/// If `back` looks like a return, its call: a branch just before its target, to code that could end at its source.
+/// The call that `back` returns from, if it looks like a return. The call must sit just before the
+/// return's target, and lead to a function that could contain the return.
 fn call_before<'a>(profile: &'a Profile, back: &Edge, step: u64) -> Option<&'a Edge> {
     let sizes = if step == 1 {
         &X86_CALL_SIZES[..]
@@ -89,18 +99,19 @@ fn call_before<'a>(profile: &'a Profile, back: &Edge, step: u64) -> Option<&'a E
         &[step]
     };
     let is_call = |call: &&Edge| {
-        let encloses_itself = (call.to..=back.from).contains(&call.from);
-        back.from_module != back.to_module
-            || call.to_module != back.from_module
-            || call.to <= back.from && !encloses_itself
+        // Offsets can be compared only within one module.
+        if back.from_module != back.to_module || call.to_module != back.from_module {
+            return true;
+        }
+        let callee_contains_call = (call.to..=back.from).contains(&call.from);
+        call.to <= back.from && !callee_contains_call
     };
-    let sources = sizes.iter().filter_map(|&size| back.to.0.checked_sub(size));
-    sources
+
+    let call_sites = sizes.iter().filter_map(|&size| back.to.0.checked_sub(size));
+    call_sites
         .flat_map(|from| {
-            profile
-                .edges_within(back.to_module, from, from + 1)
-                .iter()
-                .take(MOST_TARGETS)
+            let edges = profile.edges_within(back.to_module, from, from + 1);
+            edges.iter().take(MAX_CALL_TARGETS)
         })
         .find(is_call)
 }

@@ -1,6 +1,6 @@
 //! How control passes between the blocks of one function.
 
-use super::{Function, blocks_of};
+use super::{Block, Function, blocks_of};
 use crate::perfdata::BranchKind;
 use crate::profile::Edge;
 use crate::report::Symbolized;
@@ -14,24 +14,23 @@ pub enum Way {
     AfterCall,
 }
 
-/// From one block to another, by their indexes in their function.
+/// An edge of the control-flow graph. `from` and `to` index the function's blocks.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
     pub from: usize,
     pub to: usize,
     pub way: Way,
-    /// How many of the runs of `from` went this way. Unlike an edge's count, it leaves out the oldest entry of each
-    /// stack, whose block is unknown, and so compares with the counts of blocks.
+    /// How many executions of `from` went this way. Unlike an edge's count, this leaves out the
+    /// oldest entry of each stack, whose block is unknown, so it is comparable with block counts.
     pub runs: f64,
     pub mispredict_rate: Option<f64>,
 }
 
-/// Ordered by the block that they leave.
+/// The links within `function`, ordered by the block that they leave.
 pub(crate) fn links_of(symbolized: &Symbolized, function: &Function) -> Vec<Link> {
-    let (flow, blocks) = (
-        symbolized.flow(function.module),
-        blocks_of(symbolized, function),
-    );
+    let flow = symbolized.flow(function.module);
+    let blocks = blocks_of(symbolized, function);
+
     let mut links = Vec::new();
     for (from, block) in blocks.iter().enumerate() {
         let kind = block.branch.and_then(|branch| flow.kind_at(branch));
@@ -39,38 +38,26 @@ pub(crate) fn links_of(symbolized: &Symbolized, function: &Function) -> Vec<Link
             kind,
             Some(BranchKind::Call | BranchKind::IndirectCall | BranchKind::System)
         );
-        let (way, runs) = if is_call {
-            (Way::AfterCall, block.count)
-        } else {
-            (Way::FallThrough, block.count - block.taken)
-        };
-        if runs > 0
-            && blocks
-                .get(from + 1)
-                .is_some_and(|next| next.begin == block.end)
-        {
-            links.push(Link {
-                from,
-                to: from + 1,
-                way,
-                runs: runs as f64,
-                mispredict_rate: None,
-            });
+        if let Some(link) = link_to_next(blocks, from, is_call) {
+            links.push(link);
         }
+
+        // Calls and returns leave this activation of the function, even when it is recursive.
+        if is_call || kind == Some(BranchKind::Return) {
+            continue;
+        }
+
         let edges = edges_of_branch(symbolized, function.module, block.branch);
         let total: u64 = edges.iter().map(|edge| edge.weight.count).sum();
-        for edge in edges.iter().filter(|edge| {
-            !is_call && kind != Some(BranchKind::Return) && function.holds(edge.target())
-        }) {
+        for edge in edges.iter().filter(|edge| function.holds(edge.target())) {
             let Ok(to) = blocks.binary_search_by_key(&edge.to.0, |block| block.begin) else {
                 continue;
             };
-            let runs = block.taken as f64 * edge.weight.count as f64 / total as f64;
             links.push(Link {
                 from,
                 to,
                 way: Way::Taken,
-                runs,
+                runs: block.taken as f64 * edge.weight.count as f64 / total as f64,
                 mispredict_rate: edge.weight.mispredict_rate(),
             });
         }
@@ -78,14 +65,38 @@ pub(crate) fn links_of(symbolized: &Symbolized, function: &Function) -> Vec<Link
     links
 }
 
+/// The link from block `from` to the one directly after it, if execution ever continued there.
+fn link_to_next(blocks: &[Block], from: usize, ends_in_call: bool) -> Option<Link> {
+    let block = &blocks[from];
+    let next = blocks.get(from + 1)?;
+    let (way, runs) = if ends_in_call {
+        (Way::AfterCall, block.count)
+    } else {
+        (Way::FallThrough, block.count - block.taken)
+    };
+    if runs == 0 || next.begin != block.end {
+        return None;
+    }
+
+    Some(Link {
+        from,
+        to: from + 1,
+        way,
+        runs: runs as f64,
+        mispredict_rate: None,
+    })
+}
+
+/// The edges that start at the offset `branch`, one for each target.
 pub(crate) fn edges_of_branch(
     symbolized: &Symbolized,
     module: u32,
     branch: Option<u64>,
 ) -> &[Edge] {
-    branch.map_or(&[], |branch| {
-        symbolized
-            .profile()
-            .edges_within(module, branch, branch.saturating_add(1))
-    })
+    let Some(branch) = branch else {
+        return &[];
+    };
+    symbolized
+        .profile()
+        .edges_within(module, branch, branch.saturating_add(1))
 }

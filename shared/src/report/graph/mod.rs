@@ -1,28 +1,30 @@
 //! A function's control-flow graph, with its cold blocks folded away.
 
-mod dot;
+mod captions;
+mod graphviz;
 mod svg;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use self::captions::{block_caption, fold_caption};
 use super::Symbolized;
-use super::code::{Block, Function, Groups, Link, Way, blocks_of, edges_of_branch, links_of};
+use super::code::{Block, Groups, Link, Way, blocks_of, links_of};
 use crate::address::{FileOffset, Spot};
-use crate::perfdata::BranchKind;
 use crate::profile::mispredict_step;
-use crate::text::{counted, number, percent, printable, thousands};
+use crate::text::{counted, percent, printable, thousands};
 
-/// The share of the hottest block's count below which a block is cold, unless the user chooses another.
+/// By default, a block is cold if its count is below this share of the hottest block's.
 pub const DEFAULT_COLD: f64 = 0.01;
-/// More than these can't be read, so the coldest are folded or left out whatever the user chose.
-const MOST_BLOCKS: usize = 600;
-const MOST_ARROWS: usize = 1500;
-const LONGEST_LINE: usize = 40;
+/// A larger graph is unreadable, so further blocks are folded whatever threshold the user chose.
+const MAX_HOT_BLOCKS: usize = 600;
+/// For the same reason, the coldest arrows beyond this number are left out.
+const MAX_ARROWS: usize = 1500;
 
-/// Ready to be drawn.
+/// A control-flow graph that is ready to be drawn.
 pub struct Graph {
     title: String,
-    nodes: Vec<Node>,
+    nodes: Vec<GraphNode>,
     arrows: Vec<Arrow>,
     /// How many blocks were folded.
     folded: usize,
@@ -31,7 +33,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Whether the hardware told how any of its branches was predicted.
+    /// Whether the hardware recorded the prediction of any of its branches.
     pub fn has_predictions(&self) -> bool {
         self.arrows
             .iter()
@@ -40,216 +42,169 @@ impl Graph {
 
     /// What the picture does not show, in a sentence.
     pub fn omissions(&self) -> Option<String> {
-        let folded =
-            (self.folded > 0).then(|| format!("{} folded", counted(self.folded, "cold block")));
-        let left_out = (self.arrows_left_out > 0)
-            .then(|| format!("{} left out", counted(self.arrows_left_out, "cold edge")));
-        [folded, left_out]
-            .into_iter()
-            .flatten()
-            .reduce(|first, second| format!("{first}, {second}"))
+        let mut parts = Vec::new();
+        if self.folded > 0 {
+            parts.push(format!("{} folded", counted(self.folded, "cold block")));
+        }
+        if self.arrows_left_out > 0 {
+            parts.push(format!(
+                "{} left out",
+                counted(self.arrows_left_out, "cold edge")
+            ));
+        }
+        (!parts.is_empty()).then(|| parts.join(", "))
     }
 }
 
-struct Node {
+/// One hot block, or several cold blocks folded together.
+struct GraphNode {
     /// Where its first block begins.
     offset: FileOffset,
-    /// The first is its heading.
+    /// The text in the node. The first line is the heading.
     lines: Vec<String>,
-    /// From 0 to 1. `None` for a fold.
+    /// How hot the block is, from 0 to 1. `None` for folded blocks.
     heat: Option<f64>,
 }
 
 struct Arrow {
+    /// Here `from` and `to` index nodes, not blocks.
     link: Link,
-    /// Unless it is the only way on.
+    /// The share of its block's executions that went this way. `None` if all did, or if the block
+    /// is folded.
     odds: Option<String>,
-    /// From 0 to 1.
+    /// How hot the arrow is, from 0 to 1.
     weight: f64,
 }
 
-/// The graph of the function at `spot`. Blocks that ran less than `cold` times as often as the hottest are folded.
-/// `None` if there are no ranges there.
+/// The graph of the function at `spot`, or `None` if there are no ranges there. Blocks that ran
+/// less than `cold` times as often as the hottest are folded.
 pub(crate) fn graph(symbolized: &Symbolized, spot: Spot, cold: f64) -> Option<Graph> {
     let function = symbolized.function_at(spot)?;
-    let (blocks, links) = (
-        blocks_of(symbolized, function),
-        links_of(symbolized, function),
-    );
+    let blocks = blocks_of(symbolized, function);
+    let links = links_of(symbolized, function);
     let hottest = blocks.iter().map(|block| block.count).max()? as f64;
-    let mut by_heat: Vec<usize> = (0..blocks.len()).collect();
-    by_heat.sort_by_key(|&block| std::cmp::Reverse(blocks[block].count));
-    let mut is_hot = vec![false; blocks.len()];
-    by_heat
-        .iter()
-        .take(MOST_BLOCKS)
-        .for_each(|&block| is_hot[block] = blocks[block].count as f64 >= cold * hottest);
 
-    let group_of = groups(&is_hot, &links);
-    let mut members = vec![Vec::new(); group_of.iter().max()? + 1];
-    group_of
-        .iter()
-        .enumerate()
-        .for_each(|(block, &group)| members[group].push(block));
+    let is_hot = hot_blocks(blocks, cold * hottest);
+    let node_of = assign_nodes(&is_hot, &links);
+    let mut members = vec![Vec::new(); node_of.iter().max()? + 1];
+    for (block, &node) in node_of.iter().enumerate() {
+        members[node].push(block);
+    }
+
     let node = |members: &Vec<usize>| {
-        let (first, most) = (
-            &blocks[members[0]],
-            members.iter().map(|&block| blocks[block].count).max(),
-        );
-        let (lines, heat) = match is_hot[members[0]] {
-            true => (
-                block_lines(symbolized, function, first),
-                Some((first.count as f64 / hottest).sqrt()),
-            ),
-            false => (
-                vec![
-                    counted(members.len(), "cold block"),
-                    format!("up to {}×", thousands(most.unwrap_or(0))),
-                ],
-                None,
-            ),
-        };
-        Node {
-            offset: FileOffset(first.begin),
-            lines,
-            heat,
+        let first = &blocks[members[0]];
+        let offset = FileOffset(first.begin);
+        if is_hot[members[0]] {
+            GraphNode {
+                offset,
+                lines: block_caption(symbolized, function, first),
+                heat: Some((first.count as f64 / hottest).sqrt()),
+            }
+        } else {
+            GraphNode {
+                offset,
+                lines: fold_caption(blocks, members),
+                heat: None,
+            }
         }
     };
 
-    let mut arrows = BTreeMap::<_, Arrow>::new();
-    for link in &links {
-        let (from, to, share) = (
-            group_of[link.from],
-            group_of[link.to],
-            link.runs / blocks[link.from].count as f64,
-        );
-        if from != to || is_hot[link.from] {
-            let odds = (is_hot[link.from] && share < 1.0).then(String::new);
-            let empty = Arrow {
-                link: Link {
-                    from,
-                    to,
-                    runs: 0.0,
-                    ..*link
-                },
-                odds,
-                weight: 0.0,
-            };
-            let arrow = arrows
-                .entry((from, to, link.way == Way::Taken))
-                .or_insert(empty);
-            arrow.link.runs += link.runs;
-            arrow.weight = (arrow.link.runs / hottest).sqrt().min(1.0);
-            arrow
-                .odds
-                .iter_mut()
-                .for_each(|odds| *odds = percent(arrow.link.runs / blocks[link.from].count as f64));
-        }
-    }
-    // The heaviest first, so that the hot path is the one that runs downward.
-    let mut arrows: Vec<_> = arrows.into_values().collect();
+    // The heaviest arrows go first, so that the layout makes the hot path run downward.
+    let mut arrows = merge_links(&links, blocks, &is_hot, &node_of, hottest);
     arrows.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    let arrows_left_out = arrows.drain(MOST_ARROWS.min(arrows.len())..).count();
-    let (title, folded) = (
-        printable(&function.name).into(),
-        is_hot.iter().filter(|hot| !**hot).count(),
-    );
+    let arrows_left_out = arrows.len().saturating_sub(MAX_ARROWS);
+    arrows.truncate(MAX_ARROWS);
+
     Some(Graph {
-        title,
+        title: printable(&function.name).into(),
         nodes: members.iter().map(node).collect(),
         arrows,
-        folded,
+        folded: is_hot.iter().filter(|&&hot| !hot).count(),
         arrows_left_out,
     })
 }
 
-fn block_lines(symbolized: &Symbolized, function: &Function, block: &Block) -> Vec<String> {
-    let (module, flow) = (function.module, symbolized.flow(function.module));
-    let spot = Spot {
-        module,
-        offset: FileOffset(block.begin),
-    };
-    let address = symbolized
-        .image(module)
-        .address_of(spot.offset)
-        .map_or(block.begin, |address| address.0);
-    let about = if flow.is_exact { "" } else { "~" };
-    let mut lines = vec![
-        [Some(format!("{address:#x}")), symbolized.short_line(spot)]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" "),
-        format!(
-            "{}×, {about}{} instr",
-            thousands(block.count),
-            block.instructions
-        ),
-    ];
-    let timing = block.mean_cycles().zip(block.ipc());
-    lines.extend(
-        timing
-            .map(|(cycles, ipc)| format!("{} cycles, IPC {about}{}", number(cycles), number(ipc))),
-    );
-    let kind = block.branch.and_then(|branch| flow.kind_at(branch));
-    let is_call = matches!(kind, Some(BranchKind::Call | BranchKind::IndirectCall));
-    let edges = edges_of_branch(symbolized, module, block.branch).iter();
-    let leaving: Vec<_> = edges
-        .filter(|edge| is_call || !function.holds(edge.target()))
-        .collect();
-    let hottest = leaving
-        .iter()
-        .max_by_key(|edge| edge.weight.count)
-        .and_then(|edge| symbolized.function_at(edge.target()));
-    lines.extend(match kind {
-        Some(BranchKind::Return) => Some("return".into()),
-        Some(BranchKind::System) => None,
-        _ => hottest.map(|target| {
-            let others = if leaving.len() > 1 {
-                format!("(1 of {}) ", leaving.len())
-            } else {
-                String::new()
-            };
-            format!(
-                "{} {others}{}",
-                if is_call { "call" } else { "jump to" },
-                target.name
-            )
-        }),
-    });
-    lines
-        .iter()
-        .map(|line| shortened(&printable(line)))
-        .collect()
-}
+/// For each block, whether it is drawn as a node of its own.
+fn hot_blocks(blocks: &[Block], min_count: f64) -> Vec<bool> {
+    let mut by_count: Vec<usize> = (0..blocks.len()).collect();
+    by_count.sort_by_key(|&block| Reverse(blocks[block].count));
 
-fn shortened(line: &str) -> String {
-    line.char_indices()
-        .nth(LONGEST_LINE)
-        .map_or(line.into(), |(end, _)| format!("{}…", &line[..end]))
-}
-
-/// The node of each block. A hot block is one alone; cold ones that are linked, or neighbours in the code, share one.
-fn groups(is_hot: &[bool], links: &[Link]) -> Vec<usize> {
-    let mut sets = Groups::new(is_hot.len());
-    let pairs = links
-        .iter()
-        .map(|link| (link.from, link.to))
-        .chain((1..is_hot.len()).map(|block| (block - 1, block)));
-    for (a, b) in pairs.filter(|&(a, b)| !is_hot[a] && !is_hot[b]) {
-        let (a, b) = (sets.leader(a), sets.leader(b));
-        sets.join(a.max(b), a.min(b));
+    let mut is_hot = vec![false; blocks.len()];
+    for &block in by_count.iter().take(MAX_HOT_BLOCKS) {
+        is_hot[block] = blocks[block].count as f64 >= min_count;
     }
-    let (mut groups, mut count) = (Vec::new(), 0);
+    is_hot
+}
+
+/// The index of each block's node. Cold blocks share a node if they are linked or adjacent.
+fn assign_nodes(is_hot: &[bool], links: &[Link]) -> Vec<usize> {
+    let linked = links.iter().map(|link| (link.from, link.to));
+    let adjacent = (1..is_hot.len()).map(|block| (block - 1, block));
+    let mut groups = Groups::new(is_hot.len());
+    for (a, b) in linked.chain(adjacent) {
+        if !is_hot[a] && !is_hot[b] {
+            let a = groups.leader(a);
+            let b = groups.leader(b);
+            groups.join(a.max(b), a.min(b));
+        }
+    }
+
+    // A group's leader is its first block, so it has its node before the other members need it.
+    let mut node_of = Vec::new();
+    let mut node_count = 0;
     for block in 0..is_hot.len() {
-        let first = sets.leader(block);
-        groups.push(if first == block { count } else { groups[first] });
-        count += usize::from(first == block);
+        let leader = groups.leader(block);
+        if leader == block {
+            node_of.push(node_count);
+            node_count += 1;
+        } else {
+            node_of.push(node_of[leader]);
+        }
     }
-    groups
+    node_of
 }
 
-/// The colours of a saved picture. In the page, the style sheet has those of the theme.
+/// Sums the links between each pair of nodes into one arrow for taken branches and one for the
+/// rest. Links within a fold are dropped.
+fn merge_links(
+    links: &[Link],
+    blocks: &[Block],
+    is_hot: &[bool],
+    node_of: &[usize],
+    hottest: f64,
+) -> Vec<Arrow> {
+    let mut arrows = BTreeMap::new();
+    for link in links {
+        let from = node_of[link.from];
+        let to = node_of[link.to];
+        if from == to && !is_hot[link.from] {
+            continue;
+        }
+
+        let source_count = blocks[link.from].count as f64;
+        let has_alternative = is_hot[link.from] && link.runs / source_count < 1.0;
+        let key = (from, to, link.way == Way::Taken);
+        let arrow = arrows.entry(key).or_insert_with(|| Arrow {
+            link: Link {
+                from,
+                to,
+                runs: 0.0,
+                ..*link
+            },
+            odds: has_alternative.then(String::new),
+            weight: 0.0,
+        });
+
+        arrow.link.runs += link.runs;
+        arrow.weight = (arrow.link.runs / hottest).sqrt().min(1.0);
+        if let Some(odds) = &mut arrow.odds {
+            *odds = percent(arrow.link.runs / source_count);
+        }
+    }
+    arrows.into_values().collect()
+}
+
+/// The colours of a saved picture. In the page, the style sheet overrides them for the theme.
 mod colours {
     pub const MISPREDICTS: [&str; 4] = ["#0072b2", "#9a8fb8", "#e69f00", "#b3260a"];
     pub const PLAIN: &str = "#6b7280";
@@ -271,15 +226,16 @@ impl Arrow {
     }
 
     fn description(&self) -> String {
-        let way = ["taken", "falls through", "after the call"][self.link.way as usize];
-        let missed = self
-            .link
-            .mispredict_rate
-            .map(|rate| format!(", {} mispredicted", percent(rate)));
-        format!(
-            "{way}: {}×{}",
-            thousands(self.link.runs.round() as u64),
-            missed.unwrap_or_default()
-        )
+        let way = match self.link.way {
+            Way::Taken => "taken",
+            Way::FallThrough => "falls through",
+            Way::AfterCall => "after the call",
+        };
+
+        let mut text = format!("{way}: {}×", thousands(self.link.runs.round() as u64));
+        if let Some(rate) = self.link.mispredict_rate {
+            text += &format!(", {} mispredicted", percent(rate));
+        }
+        text
     }
 }
