@@ -1,26 +1,28 @@
-//! Counting paths in batches, on a second thread where there can be one.
+//! Counts paths in batches, on a second thread if the platform has threads.
 //!
-//! A path is a range together with the branch that ends it. Keying on both costs one update an entry where separate
-//! tables of edges and ranges would cost two, and the entry's cycles belong to both anyway.
+//! A path is a range together with the branch that ends it. Keying on both costs one table update
+//! per branch entry, where separate tables of edges and ranges would cost two. The entry's cycles
+//! belong to both anyway.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 
 use super::FirstSeen;
-use super::table::{Path, Run, Table};
+use super::table::{PathCounts, PathTable, Run};
 
-/// The runs in a batch: more than a record can hold, and few enough to stay in the cache.
-const BATCH: usize = 1 << 12;
-/// Another thread gets larger ones, so that the two seldom wake each other.
-const HANDED_BATCH: usize = 1 << 14;
-const BATCHES_UNDER_WAY: usize = 4;
+/// A batch holds more runs than one record can, but few enough to stay in the cache.
+const LOCAL_BATCH_RUNS: usize = 1 << 12;
+/// Batches for the counting thread are larger, so that the two threads seldom wake each other.
+const THREAD_BATCH_RUNS: usize = 1 << 14;
+/// The reader can get this many batches ahead of the counting thread before it has to wait.
+const SPARE_BATCHES: usize = 4;
 
 /// Runs that wait to be counted.
 struct Batch {
     runs: Vec<Run>,
     /// How many of `runs` are in use.
     len: usize,
-    /// Where the runs of each sample begin.
+    /// For each sample, the index of its first run and its time.
     samples: Vec<(usize, FirstSeen)>,
 }
 
@@ -33,77 +35,84 @@ impl Batch {
         }
     }
 
-    fn empty_into(&mut self, table: &mut Table) {
+    fn drain_into(&mut self, table: &mut PathTable) {
         let time_of = |run: usize| {
-            self.samples[self.samples.partition_point(|&(first, _)| first <= run) - 1].1
+            let next_sample = self.samples.partition_point(|&(first, _)| first <= run);
+            let (_, time) = self.samples[next_sample - 1];
+            time
         };
         table.add(&self.runs[..self.len], time_of);
+
         self.samples.clear();
         self.len = 0;
     }
 }
 
-/// A thread that has the table. It sends each batch back empty, with the number of paths so far.
-struct Helper {
+/// A thread that owns the table. It sends each batch back empty, with the number of paths so far.
+struct CountingThread {
     full: Sender<Batch>,
     empty: Receiver<(Batch, usize)>,
-    thread: JoinHandle<Table>,
+    thread: JoinHandle<PathTable>,
 }
 
-impl Helper {
-    /// `None` where there are no threads.
-    fn start() -> Option<Helper> {
-        let ((full, batches), (emptied, empty)) = (channel::<Batch>(), channel());
+impl CountingThread {
+    /// Returns `None` if no thread can be spawned, as in a browser.
+    fn start() -> Option<CountingThread> {
+        let (full_sender, full_receiver) = channel::<Batch>();
+        let (empty_sender, empty_receiver) = channel();
+
         let count = move || {
-            let mut table = Table::default();
+            let mut table = PathTable::default();
             let spares =
-                std::iter::repeat_with(|| Batch::new(HANDED_BATCH)).take(BATCHES_UNDER_WAY);
-            for mut batch in spares.chain(batches) {
-                batch.empty_into(&mut table);
-                // A pass that has failed no longer listens.
-                let _ = emptied.send((batch, table.len()));
+                std::iter::repeat_with(|| Batch::new(THREAD_BATCH_RUNS)).take(SPARE_BATCHES);
+            for mut batch in spares.chain(full_receiver) {
+                batch.drain_into(&mut table);
+                // Sending fails only if the pass has failed and dropped the receiver.
+                let _ = empty_sender.send((batch, table.len()));
             }
             table
         };
-        Some(Helper {
-            full,
-            empty,
+
+        Some(CountingThread {
+            full: full_sender,
+            empty: empty_receiver,
             thread: std::thread::Builder::new().spawn(count).ok()?,
         })
     }
 }
 
-enum Counter {
+/// Which thread counts the batches.
+enum TableOwner {
     /// No batch has been full yet. A short recording never needs a thread.
     Undecided,
-    Here(Table),
-    Helper(Helper),
+    ThisThread(PathTable),
+    OtherThread(CountingThread),
 }
 
 pub(super) struct Paths {
     batch: Batch,
-    counter: Counter,
+    owner: TableOwner,
     len: usize,
 }
 
 impl Default for Paths {
     fn default() -> Self {
         Paths {
-            batch: Batch::new(BATCH),
-            counter: Counter::Undecided,
+            batch: Batch::new(LOCAL_BATCH_RUNS),
+            owner: TableOwner::Undecided,
             len: 0,
         }
     }
 }
 
 impl Paths {
-    /// How many distinct ones there are, short of those that still wait in a batch.
+    /// The number of distinct paths, not counting those that still wait in a batch.
     #[inline]
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Makes room for a sample of so many `runs`.
+    /// Starts a sample, and makes room for up to `runs` runs.
     #[inline]
     pub fn begin_sample(&mut self, runs: usize, time: FirstSeen) {
         if self.batch.len.max(self.batch.samples.len()) + runs > self.batch.runs.len() {
@@ -118,9 +127,10 @@ impl Paths {
         self.batch.len += 1;
     }
 
-    /// Adds runs up to the first `None`, and gives their number.
+    /// Adds runs up to the first `None`, and returns how many it added.
     #[inline(always)]
     pub fn add_while(&mut self, runs: impl Iterator<Item = Option<Run>>) -> usize {
+        // Zipping with the unused part of the batch avoids a bounds check for each run.
         let places = self.batch.runs[self.batch.len..].iter_mut();
         let added = places
             .zip(runs)
@@ -130,41 +140,44 @@ impl Paths {
         added
     }
 
-    /// The paths, with those that have the same two places next to each other.
-    pub fn finish(mut self) -> Vec<(Path, FirstSeen)> {
-        let mut table = match self.counter {
-            Counter::Undecided => Table::default(),
-            Counter::Here(table) => table,
-            Counter::Helper(Helper { full, thread, .. }) => {
+    /// All paths, sorted so that those with the same source and target are adjacent.
+    pub fn finish(mut self) -> Vec<(PathCounts, FirstSeen)> {
+        let mut table = match self.owner {
+            TableOwner::Undecided => PathTable::default(),
+            TableOwner::ThisThread(table) => table,
+            TableOwner::OtherThread(CountingThread { full, thread, .. }) => {
+                // Closing the channel ends the thread's loop.
                 drop(full);
                 thread
                     .join()
                     .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             }
         };
-        self.batch.empty_into(&mut table);
+
+        self.batch.drain_into(&mut table);
         table.finish()
     }
 
     #[inline(never)]
     fn count_batch(&mut self) {
         const ALIVE: &str = "the thread runs until it is told to stop";
-        match &mut self.counter {
-            Counter::Undecided => {
-                self.counter = Helper::start()
-                    .map_or_else(|| Counter::Here(Table::default()), Counter::Helper);
+
+        match &mut self.owner {
+            TableOwner::Undecided => {
+                self.owner = match CountingThread::start() {
+                    Some(thread) => TableOwner::OtherThread(thread),
+                    None => TableOwner::ThisThread(PathTable::default()),
+                };
                 self.count_batch();
             }
-            Counter::Here(table) => {
-                self.batch.empty_into(table);
+            TableOwner::ThisThread(table) => {
+                self.batch.drain_into(table);
                 self.len = table.len();
             }
-            Counter::Helper(helper) => {
-                let (empty, len) = helper.empty.recv().expect(ALIVE);
-                helper
-                    .full
-                    .send(std::mem::replace(&mut self.batch, empty))
-                    .expect(ALIVE);
+            TableOwner::OtherThread(thread) => {
+                let (empty, len) = thread.empty.recv().expect(ALIVE);
+                let full = std::mem::replace(&mut self.batch, empty);
+                thread.full.send(full).expect(ALIVE);
                 self.len = len;
             }
         }

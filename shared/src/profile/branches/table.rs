@@ -6,13 +6,14 @@ use super::locate::{Place, WINDOW_BITS};
 use super::{FirstSeen, Weight};
 use crate::perfdata::{BranchFlags, BranchKind};
 
-const FIRST_SLOTS: usize = 1 << 12;
+const INITIAL_SLOTS: usize = 1 << 12;
 /// A larger table no longer fits in a core's cache.
-const CACHED_SLOTS: usize = 1 << 15;
-/// As many runs as have their slots fetched together.
-const FETCHED: usize = 256;
+const MAX_CACHED_SLOTS: usize = 1 << 15;
+/// The slots of this many runs are prefetched together.
+const PREFETCH_RUNS: usize = 256;
 
-/// The first bit of each field of a key's second word. With the first two, no sum mixes the known with the unknown.
+// The lowest bit of each field in `PathKey::fields`. The first two are part of the key so that
+// entries without a prediction or a cycle count are never summed with entries that have one.
 const HAS_PREDICTION: u32 = 0;
 const IS_TIMED: u32 = 1;
 const KIND: u32 = 2;
@@ -20,14 +21,17 @@ const LENGTH: u32 = 6;
 const TO_WINDOW: u32 = FROM_WINDOW - WINDOW_BITS;
 const FROM_WINDOW: u32 = 64 - WINDOW_BITS;
 
-/// What tells two paths apart, in two words.
+/// The identity of a path, packed into two words.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Key {
+pub(super) struct PathKey {
+    /// The low 32 bits of the branch's source, then those of its target.
     lows: u64,
+    /// The windows of both, the range's length, the branch's kind and two flags.
     fields: u64,
 }
 
-impl Key {
+impl PathKey {
+    /// The branch's source and target.
     pub fn places(self) -> [Place; 2] {
         [
             Place {
@@ -54,11 +58,11 @@ impl Key {
     }
 }
 
-/// One run of a path.
+/// One execution of a path.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Run {
-    /// Without what the flags tell.
-    key: Key,
+    /// The key lacks the fields that come from `flags`. [`Run::whole_key`] adds them.
+    key: PathKey,
     flags: BranchFlags,
 }
 
@@ -69,7 +73,7 @@ impl Run {
         let lows = u64::from(from.low) << 32 | u64::from(to.low);
         let windows = u64::from(from.window) << FROM_WINDOW | u64::from(to.window) << TO_WINDOW;
         Run {
-            key: Key {
+            key: PathKey {
                 lows,
                 fields: windows | u64::from(length) << LENGTH,
             },
@@ -78,39 +82,40 @@ impl Run {
     }
 
     #[inline(always)]
-    fn whole_key(&self) -> Key {
-        let told = u64::from(self.flags.kind_number()) << KIND
+    fn whole_key(&self) -> PathKey {
+        let from_flags = u64::from(self.flags.kind_number()) << KIND
             | u64::from(self.flags.cycles() != 0) << IS_TIMED
             | u64::from(self.flags.has_prediction()) << HAS_PREDICTION;
-        Key {
-            fields: self.key.fields | told,
+        PathKey {
+            fields: self.key.fields | from_flags,
             ..self.key
         }
     }
 }
 
-/// A path's place in the table, which never spans two cache lines. It is empty if the count is 0.
+/// A slot is empty if its count is 0. It is aligned so that it never spans two cache lines.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
-struct Slot(Path);
+struct Slot(PathCounts);
 
+/// The sums over the runs of one path.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Path {
-    pub key: Key,
+pub(super) struct PathCounts {
+    pub key: PathKey,
     count: u32,
     mispredicts: u32,
     cycles: u64,
 }
 
-impl Path {
+impl PathCounts {
     pub fn weight(&self) -> Weight {
         let count = u64::from(self.count);
-        let [predictions, timed] =
-            [HAS_PREDICTION, IS_TIMED].map(|bit| count * u64::from(self.key.field(bit, 1)));
-        let mispredicts = (predictions > 0).then_some(self.mispredicts.into());
+        let predictions = count * u64::from(self.key.field(HAS_PREDICTION, 1));
+        let timed = count * u64::from(self.key.field(IS_TIMED, 1));
+
         Weight {
             count,
-            mispredicts,
+            mispredicts: (predictions > 0).then_some(self.mispredicts.into()),
             predictions,
             cycles: (timed > 0).then_some(self.cycles),
             timed,
@@ -125,89 +130,100 @@ impl Path {
     }
 }
 
-/// Open addressing, with linear probing.
-pub(super) struct Table {
+/// A hash table of paths, with open addressing and linear probing.
+pub(super) struct PathTable {
     slots: Vec<Slot>,
-    /// For each slot. Samples come in order of time, so it is that of the one that added the path.
+    /// When each slot's path first ran. Samples arrive in time order, so this is set on insertion.
     first_seen: Vec<FirstSeen>,
     len: usize,
-    /// The paths whose counts were full, and have begun again.
-    full: Vec<(Path, FirstSeen)>,
-    /// Random, so that no file can be made to collide.
+    /// Paths whose 32-bit count was about to overflow. Their slots have restarted from zero.
+    saturated: Vec<(PathCounts, FirstSeen)>,
+    /// The hash's multipliers are random, so that no file can be crafted to cause collisions.
     multipliers: [u64; 2],
 }
 
-impl Default for Table {
+impl Default for PathTable {
     fn default() -> Self {
         let state = foldhash::quality::RandomState::default();
-        Table {
-            slots: vec![Slot::default(); FIRST_SLOTS],
-            first_seen: vec![FirstSeen::default(); FIRST_SLOTS],
+        PathTable {
+            slots: vec![Slot::default(); INITIAL_SLOTS],
+            first_seen: vec![FirstSeen::default(); INITIAL_SLOTS],
             len: 0,
-            full: Vec::new(),
+            saturated: Vec::new(),
             multipliers: [1, 2].map(|n: u64| state.hash_one(n) | 1),
         }
     }
 }
 
-impl Table {
+impl PathTable {
     pub fn len(&self) -> usize {
         self.len
     }
 
     /// Counts `runs`. `time_of` gives the time of one by its index.
     pub fn add(&mut self, runs: &[Run], time_of: impl Fn(usize) -> FirstSeen) {
-        for (runs, first) in runs.chunks(FETCHED).zip((0..).step_by(FETCHED)) {
-            if self.slots.len() > CACHED_SLOTS {
-                // With no branch to mispredict, this has many cache misses under way at once.
-                let count = |run: &Run| {
-                    self.slots[home(self.slots.len(), self.multipliers, run.key)]
-                        .0
-                        .count
-                };
-                std::hint::black_box(runs.iter().map(count).fold(0, u32::wrapping_add));
+        for (runs, first) in runs.chunks(PREFETCH_RUNS).zip((0..).step_by(PREFETCH_RUNS)) {
+            if self.slots.len() > MAX_CACHED_SLOTS {
+                self.prefetch(runs);
             }
+
+            // The inner loop stops at each run whose path is new or saturated.
             let mut done = 0;
-            while let Some(known) = add_known(&mut self.slots, self.multipliers, &runs[done..]) {
+            while let Some(known) = count_known(&mut self.slots, self.multipliers, &runs[done..]) {
                 let run = runs[done + known];
-                self.begin(run.whole_key(), time_of(first + done + known))
-                    .add(run.flags);
+                let time = time_of(first + done + known);
+                self.start_path(run.whole_key(), time).add(run.flags);
                 done += known + 1;
             }
         }
     }
 
-    /// The paths, with those that have the same two places next to each other.
-    pub fn finish(self) -> Vec<(Path, FirstSeen)> {
-        let mut paths = self.full;
+    /// Loads the home slot of each run into the cache. The loop has no branch to mispredict, so
+    /// many cache misses are in flight at once.
+    #[inline(always)]
+    fn prefetch(&self, runs: &[Run]) {
+        let count = |run: &Run| {
+            let slot = home_slot(self.slots.len(), self.multipliers, run.key);
+            self.slots[slot].0.count
+        };
+        std::hint::black_box(runs.iter().map(count).fold(0, u32::wrapping_add));
+    }
+
+    /// All paths, sorted so that those with the same source and target are adjacent.
+    pub fn finish(self) -> Vec<(PathCounts, FirstSeen)> {
+        let mut paths = self.saturated;
         paths.reserve_exact(self.len);
-        paths.extend(in_use(self.slots, self.first_seen));
+        paths.extend(occupied(self.slots, self.first_seen));
+
         paths.sort_unstable_by_key(|(path, _)| (path.key.fields >> TO_WINDOW, path.key.lows));
         paths
     }
 
-    /// Gives `key` a path that has room for a run.
-    fn begin(&mut self, key: Key, time: FirstSeen) -> &mut Path {
-        // While that is cheap, the table is so sparse that the first probe nearly always decides.
-        let slots_for_each = if self.slots.len() < CACHED_SLOTS {
+    /// Gives `key` a slot with zero counts. If it had a saturated one, those counts are set aside.
+    fn start_path(&mut self, key: PathKey, time: FirstSeen) -> &mut PathCounts {
+        // While the table fits in the cache, it is kept so sparse that one probe is nearly always
+        // enough.
+        let min_slots_per_path = if self.slots.len() < MAX_CACHED_SLOTS {
             8
         } else {
             2
         };
-        if self.len * slots_for_each >= self.slots.len() {
+        if self.len * min_slots_per_path >= self.slots.len() {
             self.grow();
         }
-        let slot = find(&self.slots, self.multipliers, key);
-        match std::mem::replace(
-            &mut self.slots[slot].0,
-            Path {
-                key,
-                ..Path::default()
-            },
-        ) {
-            Path { count: 0, .. } => self.len += 1,
-            full => self.full.push((full, self.first_seen[slot])),
+
+        let slot = find_slot(&self.slots, self.multipliers, key);
+        let fresh = PathCounts {
+            key,
+            ..PathCounts::default()
+        };
+        let previous = std::mem::replace(&mut self.slots[slot].0, fresh);
+        if previous.count == 0 {
+            self.len += 1;
+        } else {
+            self.saturated.push((previous, self.first_seen[slot]));
         }
+
         self.first_seen[slot] = time;
         &mut self.slots[slot].0
     }
@@ -216,14 +232,19 @@ impl Table {
         let size = self.slots.len() * 2;
         let slots = std::mem::replace(&mut self.slots, vec![Slot::default(); size]);
         let times = std::mem::replace(&mut self.first_seen, vec![FirstSeen::default(); size]);
-        for (path, time) in in_use(slots, times) {
-            let slot = find(&self.slots, self.multipliers, path.key);
-            (self.slots[slot], self.first_seen[slot]) = (Slot(path), time);
+
+        for (path, time) in occupied(slots, times) {
+            let slot = find_slot(&self.slots, self.multipliers, path.key);
+            self.slots[slot] = Slot(path);
+            self.first_seen[slot] = time;
         }
     }
 }
 
-fn in_use(slots: Vec<Slot>, times: Vec<FirstSeen>) -> impl Iterator<Item = (Path, FirstSeen)> {
+fn occupied(
+    slots: Vec<Slot>,
+    times: Vec<FirstSeen>,
+) -> impl Iterator<Item = (PathCounts, FirstSeen)> {
     slots
         .into_iter()
         .map(|Slot(path)| path)
@@ -231,12 +252,12 @@ fn in_use(slots: Vec<Slot>, times: Vec<FirstSeen>) -> impl Iterator<Item = (Path
         .filter(|(path, _)| path.count > 0)
 }
 
-/// Counts `runs` up to the first that has no path with room, and gives its index. Making no call, the loop keeps all
-/// that it needs in registers.
+/// Counts `runs` up to the first whose path is new or saturated, and returns that run's index.
+/// The loop makes no calls, so it keeps all of its state in registers.
 #[inline(never)]
-fn add_known(slots: &mut [Slot], multipliers: [u64; 2], runs: &[Run]) -> Option<usize> {
+fn count_known(slots: &mut [Slot], multipliers: [u64; 2], runs: &[Run]) -> Option<usize> {
     runs.iter().position(|run| {
-        let path = &mut slots[find(slots, multipliers, run.whole_key())].0;
+        let path = &mut slots[find_slot(slots, multipliers, run.whole_key())].0;
         let has_room = (1..u32::MAX).contains(&path.count);
         if has_room {
             path.add(run.flags);
@@ -247,22 +268,23 @@ fn add_known(slots: &mut [Slot], multipliers: [u64; 2], runs: &[Run]) -> Option<
 
 /// The slot that has `key`, or else the empty one where it belongs.
 #[inline(always)]
-fn find(slots: &[Slot], multipliers: [u64; 2], key: Key) -> usize {
-    let mut slot = home(slots.len(), multipliers, key);
+fn find_slot(slots: &[Slot], multipliers: [u64; 2], key: PathKey) -> usize {
+    let mut slot = home_slot(slots.len(), multipliers, key);
     while slots[slot].0.key != key && slots[slot].0.count > 0 {
         slot = (slot + 1) & (slots.len() - 1);
     }
     slot
 }
 
-/// The first of `slots` to try. It goes by the top bits, so a table is filled in order when it doubles.
+/// The first slot to probe in a table of `slots` slots. It comes from the top bits of the hash, so
+/// rehashing into a doubled table writes the slots in order.
 #[inline(always)]
-fn home(slots: usize, [first, second]: [u64; 2], key: Key) -> usize {
+fn home_slot(slots: usize, [first, second]: [u64; 2], key: PathKey) -> usize {
     let sum = key
         .lows
         .wrapping_mul(first)
         .wrapping_add(key.fields >> LENGTH);
-    // Without this second round, evenly spaced keys fall into long runs under an unlucky multiplier.
+    // Without this second round, an unlucky multiplier makes evenly spaced keys form long clusters.
     ((sum ^ sum >> 32).wrapping_mul(second) >> (64 - slots.trailing_zeros())) as usize
 }
 
@@ -272,12 +294,11 @@ mod tests {
 
     #[test]
     fn a_count_goes_on_past_32_bits() {
-        let (mut table, run) = (
-            Table::default(),
-            Run::new(Place::UNMAPPED, Place::UNMAPPED, 7, BranchFlags::default()),
-        );
-        table.begin(run.key, FirstSeen::default()).count = u32::MAX - 1;
+        let mut table = PathTable::default();
+        let run = Run::new(Place::UNMAPPED, Place::UNMAPPED, 7, BranchFlags::default());
+        table.start_path(run.key, FirstSeen::default()).count = u32::MAX - 1;
         table.add(&[run; 6], |_| FirstSeen::default());
+
         let total: u64 = table
             .finish()
             .iter()
