@@ -5,30 +5,26 @@ use std::sync::Arc;
 
 use crate::address::{FileOffset, RuntimeAddress};
 
-/// A space that has laid more mappings than this over what it shares takes a copy of its own.
-const MOST_LAID_OVER: usize = 256;
+/// Once a space has laid more mappings than this over its shared layer, it copies that layer.
+const MAX_OVERLAY_MAPPINGS: usize = 256;
 
-/// A run of addresses that show a part of one module.
+/// A range of addresses at which a part of one module is mapped.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mapping {
     pub start: RuntimeAddress,
-    /// The first address past it.
+    /// The first address past the mapping.
     pub end: RuntimeAddress,
-    /// What `start` shows.
+    /// The file offset that is mapped at `start`.
     pub offset: FileOffset,
     /// The caller's number for the module.
     pub module: u32,
 }
 
 impl Mapping {
-    /// What `address` shows.
+    /// The file offset that is mapped at `address`.
     pub fn offset_of(&self, address: RuntimeAddress) -> FileOffset {
-        FileOffset(
-            address
-                .0
-                .wrapping_sub(self.start.0)
-                .wrapping_add(self.offset.0),
-        )
+        let distance = address.0.wrapping_sub(self.start.0);
+        FileOffset(self.offset.0.wrapping_add(distance))
     }
 
     fn starting_at(self, start: RuntimeAddress) -> Mapping {
@@ -40,12 +36,12 @@ impl Mapping {
     }
 }
 
-/// Mappings that don't overlap, by their start.
+/// Mappings that don't overlap, keyed by their start address.
 #[derive(Clone, Default)]
 struct Layer(BTreeMap<RuntimeAddress, Mapping>);
 
 impl Layer {
-    /// The last that starts at or before `address`.
+    /// The last mapping that starts at or before `address`.
     fn before(&self, address: RuntimeAddress) -> Option<Mapping> {
         self.0
             .range(..=address)
@@ -53,33 +49,30 @@ impl Layer {
             .map(|(_, mapping)| *mapping)
     }
 
+    /// Adds a mapping. Of those that it overlaps, only the parts outside it are kept.
     fn insert(&mut self, new: Mapping) {
-        while let Some((_, &old)) = self
-            .0
-            .range(..new.end)
-            .next_back()
-            .filter(|(_, old)| old.end > new.start)
+        while let Some((_, &old)) = self.0.range(..new.end).next_back()
+            && old.end > new.start
         {
             self.0.remove(&old.start);
             if old.start < new.start {
-                self.0.insert(
-                    old.start,
-                    Mapping {
-                        end: new.start,
-                        ..old
-                    },
-                );
+                let head = Mapping {
+                    end: new.start,
+                    ..old
+                };
+                self.0.insert(old.start, head);
             }
             if old.end > new.end {
                 self.0.insert(new.end, old.starting_at(new.end));
             }
         }
+
         self.0.insert(new.start, new);
     }
 }
 
-/// A clone shares most of the mappings. So the many children of a large process, which each map a few libraries,
-/// cost no more than those.
+/// The address space of one process: its own mappings, laid over a layer that its clones share.
+/// When a large process forks many children, each costs only the few mappings that it adds.
 #[derive(Clone, Default)]
 pub(super) struct Space {
     shared: Arc<Layer>,
@@ -92,18 +85,16 @@ impl Space {
         if own.is_some_and(|own| address < own.end) {
             return own;
         }
-        // Only the part of a shared mapping that lies between two of its own is left.
-        let shared = self
-            .shared
-            .before(address)
-            .filter(|shared| address < shared.end)?;
+
+        let shared = self.shared.before(address)?;
+        if address >= shared.end {
+            return None;
+        }
+
+        // The space's own mappings on either side of `address` hide parts of the shared one.
         let start = own.map_or(shared.start, |own| own.end.max(shared.start));
-        let end = self
-            .own
-            .0
-            .range(address..shared.end)
-            .next()
-            .map_or(shared.end, |(next, _)| *next);
+        let next_own = self.own.0.range(address..shared.end).next();
+        let end = next_own.map_or(shared.end, |(&next_start, _)| next_start);
         Some(Mapping {
             end,
             ..shared.starting_at(start)
@@ -113,22 +104,27 @@ impl Space {
     /// Adds a mapping, which replaces what it overlaps.
     pub fn insert(&mut self, mapping: Mapping) {
         self.own.insert(mapping);
-        if Arc::strong_count(&self.shared) == 1 || self.own.0.len() > MOST_LAID_OVER {
+
+        // Merging the layers needs no copy if no other space uses the shared one.
+        if self.is_sole_owner() || self.own.0.len() > MAX_OVERLAY_MAPPINGS {
             let shared = Arc::make_mut(&mut self.shared);
-            std::mem::take(&mut self.own.0)
-                .into_values()
-                .for_each(|mapping| shared.insert(mapping));
+            for mapping in std::mem::take(&mut self.own.0).into_values() {
+                shared.insert(mapping);
+            }
         }
     }
 
-    /// How many mappings no other space has a share in.
+    /// The number of mappings that are not shared with another space.
     pub fn held_alone(&self) -> usize {
-        self.own.0.len()
-            + if Arc::strong_count(&self.shared) == 1 {
-                self.shared.0.len()
-            } else {
-                0
-            }
+        let mut count = self.own.0.len();
+        if self.is_sole_owner() {
+            count += self.shared.0.len();
+        }
+        count
+    }
+
+    fn is_sole_owner(&self) -> bool {
+        Arc::strong_count(&self.shared) == 1
     }
 }
 
@@ -140,16 +136,36 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn sharing_never_shows(steps in prop::collection::vec((0..60u64, 1..20u64, any::<bool>()), 1..20)) {
-            let (mut forked, mut alone, mut children) = (Space::default(), Space::default(), Vec::new());
+        fn sharing_never_shows(
+            steps in prop::collection::vec((0..60u64, 1..20u64, any::<bool>()), 1..20)
+        ) {
+            let mut forked = Space::default();
+            let mut alone = Space::default();
+            let mut children = Vec::new();
             for ((start, size, forks), module) in steps.into_iter().zip(0..) {
-                children.extend(forks.then(|| (forked.clone(), Space { shared: Arc::new(Layer::clone(&alone.shared)), ..Space::default() })));
-                let mapping = Mapping { start: RuntimeAddress(start), end: RuntimeAddress(start + size), offset: FileOffset(7), module };
-                [&mut forked, &mut alone].into_iter().for_each(|space| space.insert(mapping));
+                if forks {
+                    let shared = Arc::new(Layer::clone(&alone.shared));
+                    let deep_copy = Space { shared, ..Space::default() };
+                    children.push((forked.clone(), deep_copy));
+                }
+
+                let mapping = Mapping {
+                    start: RuntimeAddress(start),
+                    end: RuntimeAddress(start + size),
+                    offset: FileOffset(7),
+                    module,
+                };
+                forked.insert(mapping);
+                alone.insert(mapping);
             }
+
             for (forked, alone) in children.into_iter().chain([(forked, alone)]) {
                 for address in (0..80).map(RuntimeAddress) {
                     prop_assert_eq!(forked.find(address), alone.find(address));

@@ -9,21 +9,21 @@ use super::space::{Mapping, Space};
 use crate::address::RuntimeAddress;
 use crate::perfdata::Task;
 
-/// Samples can follow a process's exit record, so the mappings of this many ended processes are kept.
-const KEPT_AFTER_EXIT: usize = 1024;
+/// Samples can follow a process's exit record, so this many ended processes keep their mappings.
+const MAX_ENDED_PROCESSES: usize = 1024;
 
-/// The kernel's names have 15 bytes at most, and Android's some dozens.
-const LONGEST_NAME: usize = 128;
+/// The kernel limits a thread's name to 15 bytes. Names in Android's recordings have a few dozen.
+const MAX_NAME_BYTES: usize = 128;
 
 #[derive(Default)]
-struct Process {
+struct ProcessMappings {
     space: Space,
     name: Option<Arc<str>>,
     other_threads: u32,
     main_thread_ended: bool,
 }
 
-impl Process {
+impl ProcessMappings {
     fn has_ended(&self) -> bool {
         self.main_thread_ended && self.other_threads == 0
     }
@@ -33,8 +33,10 @@ impl Process {
 #[derive(Default)]
 pub struct AddressSpaces {
     kernel: Space,
-    processes: HashMap<u32, Process>,
+    processes: HashMap<u32, ProcessMappings>,
+    /// The pids of ended processes, oldest first.
     ended: VecDeque<u32>,
+    /// An upper bound on the number of mappings in memory.
     held: usize,
 }
 
@@ -52,7 +54,7 @@ impl AddressSpaces {
         self.processes.get(&pid)?.name.as_ref()
     }
 
-    /// At least as many as the mappings and processes that are held, for callers that bound their memory.
+    /// An upper bound on the number of mappings and processes in memory, for callers that limit it.
     pub fn held(&self) -> usize {
         self.held + self.processes.len()
     }
@@ -62,68 +64,79 @@ impl AddressSpaces {
         if mapping.start >= mapping.end {
             return;
         }
+
         let space = match pid {
             Some(pid) => &mut self.processes.entry(pid).or_default().space,
             None => &mut self.kernel,
         };
+
         self.held -= space.held_alone();
         space.insert(mapping);
         self.held += space.held_alone();
     }
 
-    /// Names a process's main thread. One that had ended is back: another thread took its place by exec.
+    /// Names a process's main thread, and marks it as alive. If it had ended, another thread has
+    /// called exec and taken its place.
     pub fn rename(&mut self, pid: u32, name: &[u8]) {
-        let name = String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]);
+        let name = String::from_utf8_lossy(&name[..name.len().min(MAX_NAME_BYTES)]);
         let process = self.processes.entry(pid).or_default();
-        (process.name, process.main_thread_ended) = (Some(name.into()), false);
+        process.name = Some(name.into());
+        process.main_thread_ended = false;
     }
 
-    /// Starts a thread, or a process with its parent's name and, if it `inherits`, mappings.
+    /// Starts a thread or a process. A new process takes its parent's name and, if `inherits` is
+    /// set, its parent's mappings.
     pub fn fork(&mut self, task: Task, inherits: bool) {
-        if task.pid != task.tid || task.pid == task.parent_pid {
+        if task.pid != task.tid {
             let process = self.processes.entry(task.pid).or_default();
-            process.other_threads = process
-                .other_threads
-                .saturating_add((task.pid != task.tid).into());
+            process.other_threads = process.other_threads.saturating_add(1);
             return;
         }
-        let parent = self.processes.get(&task.parent_pid);
-        let space = parent
-            .filter(|_| inherits)
-            .map(|parent| parent.space.clone())
-            .unwrap_or_default();
-        self.held += space.held_alone();
-        let child = Process {
-            space,
-            name: parent.and_then(|parent| parent.name.clone()),
-            ..Process::default()
-        };
-        let former = self.processes.insert(task.pid, child);
-        self.release(former);
+        // A main thread that names its own process as its parent must not reset that process.
+        if task.pid == task.parent_pid {
+            self.processes.entry(task.pid).or_default();
+            return;
+        }
+
+        let mut child = ProcessMappings::default();
+        if let Some(parent) = self.processes.get(&task.parent_pid) {
+            child.name = parent.name.clone();
+            if inherits {
+                child.space = parent.space.clone();
+            }
+        }
+
+        self.held += child.space.held_alone();
+        if let Some(former) = self.processes.insert(task.pid, child) {
+            self.held -= former.space.held_alone();
+        }
     }
 
-    /// Ends a thread. Processes that ended long ago are forgotten, so that memory does not grow with their number.
+    /// Ends a thread. Processes that ended long ago are forgotten, so that memory does not grow
+    /// with their number.
     pub fn exit(&mut self, task: Task) {
         let Some(process) = self.processes.get_mut(&task.pid) else {
             return;
         };
-        match task.pid == task.tid {
-            true => process.main_thread_ended = true,
-            false => process.other_threads = process.other_threads.saturating_sub(1),
+        if task.pid == task.tid {
+            process.main_thread_ended = true;
+        } else {
+            process.other_threads = process.other_threads.saturating_sub(1);
         }
         if process.has_ended() {
             self.ended.push_back(task.pid);
         }
-        if self.ended.len() > KEPT_AFTER_EXIT
-            && let Some(pid) = self.ended.pop_front()
-            && self.processes.get(&pid).is_some_and(Process::has_ended)
-        {
-            let former = self.processes.remove(&pid);
-            self.release(former);
-        }
-    }
 
-    fn release(&mut self, process: Option<Process>) {
-        self.held -= process.map_or(0, |process| process.space.held_alone());
+        // The oldest pid may have been reused by a process that still runs.
+        if self.ended.len() > MAX_ENDED_PROCESSES
+            && let Some(pid) = self.ended.pop_front()
+            && self
+                .processes
+                .get(&pid)
+                .is_some_and(ProcessMappings::has_ended)
+            && let Some(former) = self.processes.remove(&pid)
+        {
+            self.held -= former.space.held_alone();
+        }
     }
 }

@@ -1,35 +1,42 @@
-//! Symbols as their authors wrote them.
+//! Demangles C++ and Rust symbols.
 
 use std::fmt::{self, Write};
 
-/// Both schemes refer back to earlier parts of a name, so a short symbol can stand for gigabytes of text.
-const LONGEST_NAME: usize = 16 << 10;
+/// Both mangling schemes have back references, so a short symbol can expand to gigabytes of text.
+const MAX_DEMANGLED_BYTES: usize = 16 << 10;
 
-/// The C++ or Rust name that `symbol` stands for. If there is none, or it is too long or too deep, `symbol`.
+/// The C++ or Rust name that `symbol` stands for. Returns `symbol` itself if it is not mangled, or
+/// if the name is too long or too deeply nested.
 pub fn demangle(symbol: &str) -> String {
-    let mut name = Bounded(String::new());
-    let written = match rustc_demangle::try_demangle(symbol) {
-        // A name that is not mangled can still parse as if it were: `f` would become `float`.
-        Ok(rust) if symbol.starts_with('_') => write!(name, "{rust:#}").is_ok(),
-        _ if symbol.starts_with("_Z") => cpp_demangle::Symbol::new(symbol).is_ok_and(|cpp| {
-            cpp.structured_demangle(&mut name, &Default::default())
-                .is_ok()
-        }),
-        _ => false,
-    };
-    if written { name.0 } else { symbol.into() }
+    demangle_rust_or_cpp(symbol).unwrap_or_else(|| symbol.into())
 }
 
-/// Text that fails to grow past [`LONGEST_NAME`].
-struct Bounded(String);
+fn demangle_rust_or_cpp(symbol: &str) -> Option<String> {
+    // Without the prefix checks, a plain name could parse as mangled: `f` would become `float`.
+    let mut name = BoundedString(String::new());
+    if symbol.starts_with('_')
+        && let Ok(rust) = rustc_demangle::try_demangle(symbol)
+    {
+        write!(name, "{rust:#}").ok()?;
+    } else if symbol.starts_with("_Z") {
+        let cpp = cpp_demangle::Symbol::new(symbol).ok()?;
+        cpp.structured_demangle(&mut name, &Default::default())
+            .ok()?;
+    } else {
+        return None;
+    }
+    Some(name.0)
+}
 
-impl Write for Bounded {
+/// A string that refuses to grow past [`MAX_DEMANGLED_BYTES`].
+struct BoundedString(String);
+
+impl Write for BoundedString {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        if self.0.len() + text.len() > LONGEST_NAME {
-            Err(fmt::Error)
-        } else {
-            self.0.write_str(text)
+        if self.0.len() + text.len() > MAX_DEMANGLED_BYTES {
+            return Err(fmt::Error);
         }
+        self.0.write_str(text)
     }
 }
 

@@ -20,14 +20,15 @@ pub enum Arch {
 pub struct Instruction {
     pub address: VirtualAddress,
     pub size: u64,
-    /// `None` for one that is not a branch.
+    /// `None` if the instruction is not a branch.
     pub kind: Option<BranchKind>,
-    /// Of a direct branch.
+    /// The target, if the instruction is a direct branch.
     pub target: Option<VirtualAddress>,
 }
 
 impl Arch {
-    /// The instructions of `code`, which is at `address`. Bytes that are no instruction count as one.
+    /// The instructions of `code`, which is at `address`. An invalid encoding counts as one
+    /// instruction.
     pub fn decode(
         self,
         code: &[u8],
@@ -36,61 +37,51 @@ impl Arch {
         if self == Arch::Aarch64 {
             let words = code.as_chunks().0.iter().zip((0..).step_by(4));
             return Box::new(words.map(move |(word, at)| {
-                aarch64(u32::from_le_bytes(*word), address.0.wrapping_add(at))
+                decode_aarch64(u32::from_le_bytes(*word), address.0.wrapping_add(at))
             }));
         }
-        Box::new(
-            self.x86_decoder(code, address)
-                .into_iter()
-                .map(|instruction| Instruction {
-                    address: VirtualAddress(instruction.ip()),
-                    size: instruction.len() as u64,
-                    kind: x86_branch_kind(&instruction),
-                    target: Some(VirtualAddress(instruction.near_branch_target()))
-                        .filter(|target| target.0 != 0),
-                }),
-        )
+
+        let decoder = self.x86_decoder(code, address);
+        Box::new(decoder.into_iter().map(|instruction| {
+            // The decoder gives 0 for an instruction that is not a direct branch.
+            let target = instruction.near_branch_target();
+            Instruction {
+                address: VirtualAddress(instruction.ip()),
+                size: instruction.len() as u64,
+                kind: x86_branch_kind(&instruction),
+                target: (target != 0).then_some(VirtualAddress(target)),
+            }
+        }))
     }
 
-    /// The first instruction of `code` in assembly language: for x86, Intel's.
+    /// The first instruction of `code` in assembly language. x86 is written in Intel syntax.
     pub fn disassemble(self, code: &[u8], address: VirtualAddress) -> String {
         if self == Arch::Aarch64 {
-            let Ok(instruction) = a64::InstDecoder::default().decode(&mut U8Reader::new(code))
-            else {
-                return "(bad)".into();
-            };
-            let text = instruction.to_string();
-            let target = self
-                .decode(code, address)
-                .next()
-                .and_then(|instruction| instruction.target);
-            return text
-                .split_once('$')
-                .zip(target)
-                .map_or(text.clone(), |((start, _), target)| {
-                    format!("{start}{target}")
-                });
+            return disassemble_aarch64(code, address);
         }
-        let (mut formatter, mut text) = (IntelFormatter::new(), String::new());
-        let options = formatter.options_mut();
-        options.set_hex_prefix("0x");
-        options.set_hex_suffix("");
-        options.set_uppercase_hex(false);
-        options.set_branch_leading_zeros(false);
-        options.set_show_branch_size(false);
-        options.set_space_after_operand_separator(true);
-        formatter.format(&self.x86_decoder(code, address).decode(), &mut text);
+
+        let instruction = self.x86_decoder(code, address).decode();
+        let mut text = String::new();
+        x86_formatter().format(&instruction, &mut text);
         text
     }
 
     fn x86_decoder(self, code: &[u8], address: VirtualAddress) -> iced_x86::Decoder<'_> {
-        iced_x86::Decoder::with_ip(
-            if self == Arch::X86 { 32 } else { 64 },
-            code,
-            address.0,
-            DecoderOptions::NONE,
-        )
+        let bitness = if self == Arch::X86 { 32 } else { 64 };
+        iced_x86::Decoder::with_ip(bitness, code, address.0, DecoderOptions::NONE)
     }
+}
+
+fn x86_formatter() -> IntelFormatter {
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_branch_leading_zeros(false);
+    options.set_show_branch_size(false);
+    options.set_space_after_operand_separator(true);
+    formatter
 }
 
 /// The kind of an x86 instruction that can send control elsewhere.
@@ -111,14 +102,32 @@ pub fn x86_branch_kind(instruction: &iced_x86::Instruction) -> Option<BranchKind
     })
 }
 
-/// The few encodings of branches are told apart by masks, which is far quicker than a whole decoder.
-fn aarch64(word: u32, address: u64) -> Instruction {
+fn disassemble_aarch64(code: &[u8], address: VirtualAddress) -> String {
+    let Ok(instruction) = a64::InstDecoder::default().decode(&mut U8Reader::new(code)) else {
+        return "(bad)".into();
+    };
+    let text = instruction.to_string();
+
+    // The disassembler writes a branch's target as `$+offset`. An address is easier to follow.
+    if let Some((before_target, _)) = text.split_once('$')
+        && let Some(decoded) = Arch::Aarch64.decode(code, address).next()
+        && let Some(target) = decoded.target
+    {
+        return format!("{before_target}{target}");
+    }
+    text
+}
+
+/// AArch64 has few branch encodings, so matching their bits is far faster than a full decoder.
+fn decode_aarch64(word: u32, address: u64) -> Instruction {
+    // A direct branch holds a signed offset, in words, in `bits` bits from bit `at` up.
     let relative = |at: u32, bits: u32| {
         let words = ((word << (32 - at - bits)) as i32) >> (32 - bits);
         Some(VirtualAddress(
             address.wrapping_add_signed(i64::from(words) * 4),
         ))
     };
+
     let (kind, target) = match word >> 24 {
         0x14..=0x17 => (Some(BranchKind::Jump), relative(0, 26)),
         0x94..=0x97 => (Some(BranchKind::Call), relative(0, 26)),
@@ -127,23 +136,17 @@ fn aarch64(word: u32, address: u64) -> Instruction {
         0x36 | 0x37 | 0xb6 | 0xb7 => (Some(BranchKind::Conditional), relative(5, 14)),
         0xd4 => (Some(BranchKind::System), None),
         0xd6 | 0xd7 => {
-            let kinds = [
-                BranchKind::IndirectJump,
-                BranchKind::IndirectCall,
-                BranchKind::Return,
-            ];
-            (
-                Some(
-                    kinds
-                        .get((word >> 21 & 7) as usize)
-                        .copied()
-                        .unwrap_or(BranchKind::System),
-                ),
-                None,
-            )
+            let kind = match (word >> 21) & 7 {
+                0 => BranchKind::IndirectJump,
+                1 => BranchKind::IndirectCall,
+                2 => BranchKind::Return,
+                _ => BranchKind::System,
+            };
+            (Some(kind), None)
         }
         _ => (None, None),
     };
+
     Instruction {
         address: VirtualAddress(address),
         size: 4,
@@ -157,11 +160,10 @@ mod tests {
     use super::*;
 
     fn listing(arch: Arch, code: &[u8]) -> Vec<(String, Option<&'static str>)> {
-        let line = |it: Instruction| {
-            (
-                arch.disassemble(&code[(it.address.0 - 0x1000) as usize..], it.address),
-                it.kind.map(BranchKind::name),
-            )
+        let line = |instruction: Instruction| {
+            let offset = (instruction.address.0 - 0x1000) as usize;
+            let text = arch.disassemble(&code[offset..], instruction.address);
+            (text, instruction.kind.map(BranchKind::name))
         };
         arch.decode(code, VirtualAddress(0x1000))
             .map(line)

@@ -1,102 +1,125 @@
-//! Symbols that come as text: the kernel's kallsyms, and the map in which a JIT compiler names its output.
+//! Parses the symbol lists that come as text: the kernel's kallsyms and JIT compilers' perf maps.
 
 use super::symbols::Symbols;
 
-/// The list has no sizes, and nothing in it bounds its last function.
-const LONGEST_KERNEL_FUNCTION: u64 = 1 << 16;
+/// kallsyms gives no sizes, so without a limit its last function would cover every higher address.
+const MAX_KERNEL_FUNCTION_SIZE: u64 = 1 << 16;
 
-/// Whether the first line of a text that is not empty is one of kallsyms.
+/// A line of kallsyms: `ADDRESS KIND NAME [MODULE]`.
+struct KallsymsLine<'a> {
+    address: u64,
+    /// The symbol's type, as the letter that `nm` prints.
+    kind: u8,
+    name: &'a [u8],
+    module: Option<&'a [u8]>,
+}
+
+impl<'a> KallsymsLine<'a> {
+    fn parse(line: &'a [u8]) -> Option<Self> {
+        let (address, rest) = split_word(line);
+        let (kind, rest) = split_word(rest);
+        let (name, rest) = split_word(rest);
+
+        let &[kind] = kind else {
+            return None;
+        };
+        if !kind.is_ascii_alphabetic() || name.is_empty() {
+            return None;
+        }
+
+        let module = match rest {
+            [b'[', module @ .., b']'] => Some(module),
+            _ => None,
+        };
+        Some(KallsymsLine {
+            address: hex(address)?,
+            kind,
+            name,
+            module,
+        })
+    }
+}
+
+/// Whether the first non-empty line of `start` is in the format of kallsyms.
 pub(super) fn is_kallsyms(start: &[u8]) -> bool {
-    let has_whole_address = |line: &&[u8]| matches!(word(line).0.len(), 8 | 16);
-    lines(start)
-        .next()
-        .filter(has_whole_address)
-        .and_then(kallsyms_line)
-        .is_some()
+    let Some(line) = lines(start).next() else {
+        return false;
+    };
+
+    // The kernel pads addresses to the width of a pointer.
+    let (address, _) = split_word(line);
+    matches!(address.len(), 8 | 16) && KallsymsLine::parse(line).is_some()
 }
 
 /// The pid in the name of a JIT compiler's map, `perf-PID.map`.
 pub(super) fn jit_pid(path: &str) -> Option<u32> {
-    path.rsplit('/')
-        .next()?
-        .strip_prefix("perf-")?
-        .strip_suffix(".map")?
-        .parse()
-        .ok()
+    let file_name = path.rsplit('/').next()?;
+    let pid = file_name.strip_prefix("perf-")?.strip_suffix(".map")?;
+    pid.parse().ok()
 }
 
-/// `None` if the kernel hid the addresses.
+/// The functions in kallsyms. Returns `None` if the kernel hid their addresses by printing zeros.
 pub(super) fn kallsyms(content: &[u8]) -> Option<Symbols> {
     let mut symbols = Symbols::default();
-    for (address, kind, name, module) in lines(content).filter_map(kallsyms_line) {
-        symbols.note_anchor(name, address);
-        if address != 0 && matches!(kind, b't' | b'T' | b'w' | b'W') {
-            symbols.add(content, name, address, 0, u8::from(kind != b'T'));
-            if let [b'[', module @ .., b']'] = module {
-                symbols.note_kernel_module(module, address);
-            }
+    for line in lines(content).filter_map(KallsymsLine::parse) {
+        symbols.note_anchor(line.name, line.address);
+        let is_code = matches!(line.kind, b't' | b'T' | b'w' | b'W');
+        if line.address == 0 || !is_code {
+            continue;
+        }
+
+        // Among aliases, a global symbol is preferred to a local or weak one.
+        let class = u8::from(line.kind != b'T');
+        symbols.add(content, line.name, line.address, 0, class);
+        if let Some(module) = line.module {
+            symbols.note_kernel_module(module, line.address);
         }
     }
+
     symbols
-        .sorted(|address| address.saturating_add(LONGEST_KERNEL_FUNCTION))
+        .sorted(|address| address.saturating_add(MAX_KERNEL_FUNCTION_SIZE))
         .unless_empty()
 }
 
-/// Lines of `START SIZE NAME`, where the name may have spaces. `None` if there is no such line.
+/// The functions in a perf map, whose lines are `START SIZE NAME`. A name may contain spaces.
+/// Returns `None` if no line has that form.
 pub(super) fn jit_map(content: &[u8]) -> Option<Symbols> {
     let mut symbols = Symbols::default();
     for line in lines(content) {
-        let (address, rest) = word(line);
-        let (size, name) = word(rest);
-        if let (Some(address), Some(size @ 1..), [_, ..]) = (hex(address), hex(size), name) {
+        let (address, rest) = split_word(line);
+        let (size, name) = split_word(rest);
+        if let Some(address) = hex(address)
+            && let Some(size) = hex(size)
+            && size > 0
+            && !name.is_empty()
+        {
             symbols.add_latest(content, name, address, size);
         }
     }
+
     symbols.sorted(|address| address).unless_empty()
 }
 
-/// The address, the kind, the name, and what follows it.
-fn kallsyms_line(line: &[u8]) -> Option<(u64, u8, &[u8], &[u8])> {
-    let (address, rest) = word(line);
-    let (&[kind], rest @ [_, ..]) = word(rest) else {
-        return None;
-    };
-    let (name, rest) = word(rest);
-    Some((
-        hex(address).filter(|_| kind.is_ascii_alphabetic())?,
-        kind,
-        name,
-        rest,
-    ))
-}
-
-/// Those that are not empty. They stay parts of `content`, where the symbols' names are found again.
+/// The non-empty lines. They are slices of `content`, because a name is stored as its position.
 fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let content = content
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(content);
+    let byte_order_mark = "\u{feff}".as_bytes();
+    let content = content.strip_prefix(byte_order_mark).unwrap_or(content);
     content
         .split(|byte| b"\r\n".contains(byte))
         .map(<[u8]>::trim_ascii)
         .filter(|line| !line.is_empty())
 }
 
-/// The first word, and the text after the space that ends it.
-fn word(text: &[u8]) -> (&[u8], &[u8]) {
-    let (word, rest) = text.split_at(
-        text.iter()
-            .position(u8::is_ascii_whitespace)
-            .unwrap_or(text.len()),
-    );
+/// The first word, and the text after the white space that ends it.
+fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
+    let end = text.iter().position(u8::is_ascii_whitespace);
+    let (word, rest) = text.split_at(end.unwrap_or(text.len()));
     (word, rest.trim_ascii_start())
 }
 
 fn hex(word: &[u8]) -> Option<u64> {
-    u64::from_str_radix(
-        str::from_utf8(word.strip_prefix(b"0x").unwrap_or(word)).ok()?,
-        16,
-    )
-    .ok()
+    let digits = word.strip_prefix(b"0x").unwrap_or(word);
+    u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
 }
 
 #[cfg(test)]
@@ -107,10 +130,8 @@ mod tests {
     fn names(symbols: Option<Symbols>, text: &str, addresses: [u64; 3]) -> [Option<String>; 3] {
         let symbols = symbols.unwrap();
         addresses.map(|at| {
-            Some(
-                String::from_utf8_lossy(symbols.find(text.as_bytes(), VirtualAddress(at))?.name)
-                    .into(),
-            )
+            let symbol = symbols.find(text.as_bytes(), VirtualAddress(at))?;
+            Some(String::from_utf8_lossy(symbol.name).into())
         })
     }
 

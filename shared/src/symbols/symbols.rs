@@ -1,5 +1,7 @@
 //! The functions of a binary, by address.
 
+#![allow(clippy::module_inception)]
+
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -9,7 +11,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 use super::dwarf::{endian, place_in};
 use crate::address::VirtualAddress;
 
-/// The symbols by which perf tells where the kernel was loaded.
+/// perf records the address of one of these symbols to show where the kernel was loaded.
 const ANCHORS: [&str; 2] = ["_text", "_stext"];
 
 /// A function.
@@ -17,25 +19,27 @@ const ANCHORS: [&str; 2] = ["_text", "_stext"];
 pub struct Symbol<'a> {
     pub address: VirtualAddress,
     pub size: u64,
-    /// Not demangled. Empty for a function of a stripped file, which only its unwind information tells of.
+    /// The mangled name. It is empty if the file is stripped and the function is known only from
+    /// its unwind information.
     pub name: &'a [u8],
 }
 
-struct Entry {
+struct SymbolEntry {
     address: u64,
-    /// 0 until it is known.
+    /// This is 0 for a symbol without a size, until [`Symbols::sorted`] infers one.
     size: u64,
-    /// Where the name is in the file, so that none is copied unless the profile touches it.
+    /// The name's position in the file. A name is copied only if the profile needs it.
     name: Range<usize>,
-    /// Of several at one address, the one with the lowest is kept.
+    /// Among aliases at one address, the entry with the lowest rank is kept.
     rank: (u8, usize),
 }
 
 #[derive(Default)]
 pub(super) struct Symbols {
-    entries: Vec<Entry>,
+    entries: Vec<SymbolEntry>,
+    /// The address of each of [`ANCHORS`].
     anchors: [Option<u64>; 2],
-    /// The address of the first function of each.
+    /// The address of each kernel module's first function, by the module's name.
     kernel_modules: HashMap<Vec<u8>, u64>,
 }
 
@@ -49,35 +53,14 @@ impl Symbols {
             .sections()
             .filter(|section| section.kind() == SectionKind::Text)
             .collect();
-        for symbol in file
-            .symbols()
-            .chain(file.dynamic_symbols())
-            .filter(|symbol| !symbol.is_undefined())
-        {
-            let Ok(name) = symbol.name_bytes() else {
-                continue;
-            };
-            // Functions in assembly often have no type.
-            let is_label = symbol.kind() == SymbolKind::Unknown
-                && symbol.is_global()
-                && sections
-                    .iter()
-                    .any(|section| Some(section.index()) == symbol.section_index());
-            symbols.note_anchor(name, symbol.address());
-            if symbol.kind() == SymbolKind::Text || is_label {
-                let class = u8::from(symbol.size() == 0) * 2 + u8::from(!symbol.is_global());
-                symbols.add(content, name, symbol.address(), symbol.size(), class);
-            }
-        }
-        for section in &sections {
-            let name = section.name_bytes().unwrap_or_default();
-            if name.starts_with(b".plt") {
-                symbols.add(content, name, section.address(), section.size(), 0);
-            }
-        }
-        if file.symbols().next().is_none() {
+
+        symbols.add_symbol_tables(content, &file, &sections);
+        symbols.add_plt_sections(content, &sections);
+        let is_stripped = file.symbols().next().is_none();
+        if is_stripped {
             symbols.add_unwound_functions(&file);
         }
+
         let section_end = |address: u64| {
             let mut ranges = sections
                 .iter()
@@ -98,20 +81,24 @@ impl Symbols {
         content: &'a [u8],
         VirtualAddress(address): VirtualAddress,
     ) -> Option<Symbol<'a>> {
-        let entry = self.entries[..self
+        let after = self
             .entries
-            .partition_point(|entry| entry.address <= address)]
-            .last()?;
-        let symbol = Symbol {
+            .partition_point(|entry| entry.address <= address);
+        let entry = self.entries[..after].last()?;
+        if address - entry.address >= entry.size {
+            return None;
+        }
+
+        Some(Symbol {
             address: VirtualAddress(entry.address),
             size: entry.size,
             name: &content[entry.name.clone()],
-        };
-        (address - entry.address < entry.size).then_some(symbol)
+        })
     }
 
     pub fn anchor(&self, name: &str) -> Option<VirtualAddress> {
-        self.anchors[ANCHORS.iter().position(|&anchor| anchor == name)?].map(VirtualAddress)
+        let index = ANCHORS.iter().position(|&anchor| anchor == name)?;
+        self.anchors[index].map(VirtualAddress)
     }
 
     pub fn kernel_module_start(&self, name: &str) -> Option<VirtualAddress> {
@@ -132,10 +119,11 @@ impl Symbols {
         }
     }
 
-    /// Of aliases, `malloc` is a better name than `__libc_malloc`.
+    /// Adds a function whose `name` is a slice of `content`. Among aliases the lowest `class` wins,
+    /// and then the fewest leading underscores: `malloc` is a better name than `__libc_malloc`.
     pub fn add(&mut self, content: &[u8], name: &[u8], address: u64, size: u64, class: u8) {
         let underscores = name.iter().take_while(|&&byte| byte == b'_').count();
-        self.entries.push(Entry {
+        self.entries.push(SymbolEntry {
             address,
             size,
             name: place_in(content, name),
@@ -143,10 +131,10 @@ impl Symbols {
         });
     }
 
-    /// Adds a function that takes the place of any that was at its address before.
+    /// Adds a function that replaces any that was added at the same address before.
     pub fn add_latest(&mut self, content: &[u8], name: &[u8], address: u64, size: u64) {
         let rank = (0, usize::MAX - self.entries.len());
-        self.entries.push(Entry {
+        self.entries.push(SymbolEntry {
             address,
             size,
             name: place_in(content, name),
@@ -154,12 +142,54 @@ impl Symbols {
         });
     }
 
-    /// A stripped file still tells where each function begins and ends, since exceptions must unwind them.
+    /// Adds the functions in `.symtab` and `.dynsym`.
+    fn add_symbol_tables(
+        &mut self,
+        content: &[u8],
+        file: &object::File,
+        text_sections: &[object::Section],
+    ) {
+        for symbol in file.symbols().chain(file.dynamic_symbols()) {
+            if symbol.is_undefined() {
+                continue;
+            }
+            let Ok(name) = symbol.name_bytes() else {
+                continue;
+            };
+            self.note_anchor(name, symbol.address());
+
+            // Functions that were written in assembly often have no symbol type.
+            let is_label = symbol.kind() == SymbolKind::Unknown
+                && symbol.is_global()
+                && text_sections
+                    .iter()
+                    .any(|section| Some(section.index()) == symbol.section_index());
+            if symbol.kind() == SymbolKind::Text || is_label {
+                // Among aliases, one with a size is preferred, and then a global one.
+                let class = u8::from(symbol.size() == 0) * 2 + u8::from(!symbol.is_global());
+                self.add(content, name, symbol.address(), symbol.size(), class);
+            }
+        }
+    }
+
+    /// Adds each PLT section as one function, because its stubs have no symbols.
+    fn add_plt_sections(&mut self, content: &[u8], text_sections: &[object::Section]) {
+        for section in text_sections {
+            let name = section.name_bytes().unwrap_or_default();
+            if name.starts_with(b".plt") {
+                self.add(content, name, section.address(), section.size(), 0);
+            }
+        }
+    }
+
+    /// Adds the functions in `.eh_frame`. A stripped file keeps that section, because exceptions
+    /// need it for unwinding.
     fn add_unwound_functions(&mut self, file: &object::File) -> Option<()> {
         let section = file.section_by_name(".eh_frame")?;
         let mut frames = EhFrame::new(section.data().ok()?, endian(file));
         frames.set_address_size(if file.is_64() { 8 } else { 4 });
         let bases = BaseAddresses::default().set_eh_frame(section.address());
+
         let mut entries = frames.entries(&bases);
         while let Some(entry) = entries.next().ok()? {
             if let CieOrFde::Fde(partial) = entry {
@@ -176,26 +206,30 @@ impl Symbols {
         Some(())
     }
 
-    /// Leaves one entry for each address, none overlapping the next. One without a size reaches at most to `limit`.
+    /// Sorts the entries, keeps one for each address, and ends each before the next begins.
+    /// An entry without a size extends at most to `limit(address)`.
     pub fn sorted(mut self, limit: impl Fn(u64) -> u64) -> Self {
         self.entries
             .sort_unstable_by_key(|entry| (entry.address, entry.rank, entry.name.start));
-        let mut covered = 0;
         self.entries.dedup_by_key(|entry| entry.address);
+
         // A label inside a function is not another function.
+        let mut covered = 0;
         self.entries.retain(|entry| {
             let is_inside = entry.size == 0 && entry.address < covered;
             covered = covered.max(entry.address.saturating_add(entry.size));
             !is_inside
         });
-        let mut next = u64::MAX;
+
+        let mut next_start = u64::MAX;
         for entry in self.entries.iter_mut().rev() {
             let end = if entry.size == 0 {
                 limit(entry.address)
             } else {
                 entry.address.saturating_add(entry.size)
             };
-            (entry.size, next) = (end.min(next) - entry.address, entry.address);
+            entry.size = end.min(next_start) - entry.address;
+            next_start = entry.address;
         }
         self
     }
