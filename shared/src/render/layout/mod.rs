@@ -1,7 +1,8 @@
 //! Layered drawing of directed graphs, cycles included, after Sugiyama.
 //!
-//! Nodes are put in layers so that most edges point down. An edge that spans layers gets a lane of its own through
-//! each, so none crosses a node. Nothing is recursive, and the work is bounded for any graph.
+//! Nodes are put in layers so that most edges point down. An edge that spans layers gets a lane of
+//! dummy vertices through them, so that it crosses no node. Nothing is recursive, and the work is
+//! bounded for any graph.
 
 mod layers;
 mod place;
@@ -44,7 +45,7 @@ pub struct Drawing {
 
 /// Lays out nodes of these sizes. Where there are cycles, earlier nodes go above later ones.
 pub fn layered(nodes: &[Size], edges: &[Edge]) -> Drawing {
-    let mut grid = layers::Grid::new(nodes, edges);
+    let mut grid = layers::LayerGrid::new(nodes, edges);
     grid.reduce_crossings();
     grid.place();
     grid.route(nodes.len(), edges)
@@ -52,30 +53,42 @@ pub fn layered(nodes: &[Size], edges: &[Edge]) -> Drawing {
 
 /// Walks a graph depth first, starting from each node in turn that it has not yet reached.
 pub fn walk(nodes: usize, edges: impl Iterator<Item = (usize, usize)>) -> Walk {
-    let (mut outgoing, mut closes_cycle) = (vec![Vec::new(); nodes], Vec::new());
-    for (from, to) in edges {
-        outgoing[from].push((closes_cycle.len(), to));
+    let mut outgoing = vec![Vec::new(); nodes];
+    let mut closes_cycle = Vec::new();
+    for (edge, (from, to)) in edges.enumerate() {
+        outgoing[from].push((edge, to));
         closes_cycle.push(false);
     }
-    let (mut entered, mut left, mut order) = (vec![None; nodes], vec![None; nodes], Vec::new());
+
+    // `entered` and `left` hold the length of `order` at those two moments, so together they span
+    // the node's subtree in `order`.
+    let mut entered = vec![None; nodes];
+    let mut left = vec![None; nodes];
+    let mut order = Vec::new();
     for root in 0..nodes {
-        let mut path = if entered[root].is_none() {
-            vec![(root, 0)]
-        } else {
-            Vec::new()
-        };
-        while let Some((node, next)) = path.pop() {
+        if entered[root].is_some() {
+            continue;
+        }
+
+        // Each item is a node and the index of its next outgoing edge.
+        let mut stack = vec![(root, 0)];
+        while let Some((node, next)) = stack.pop() {
             entered[node].get_or_insert(order.len());
             let Some(&(edge, to)) = outgoing[node].get(next) else {
                 left[node] = Some(order.len());
                 order.push(node);
                 continue;
             };
-            path.push((node, next + 1));
-            closes_cycle[edge] = entered[to].is_some() && left[to].is_none();
-            path.extend(entered[to].is_none().then_some((to, 0)));
+
+            stack.push((node, next + 1));
+            if entered[to].is_none() {
+                stack.push((to, 0));
+            } else if left[to].is_none() {
+                closes_cycle[edge] = true;
+            }
         }
     }
+
     let subtrees = entered
         .into_iter()
         .zip(left)
@@ -90,10 +103,11 @@ pub fn walk(nodes: usize, edges: impl Iterator<Item = (usize, usize)>) -> Walk {
 
 /// What a depth-first walk finds.
 pub struct Walk {
-    /// For each edge.
+    /// For each edge, whether it is a back edge.
     pub closes_cycle: Vec<bool>,
-    /// The nodes in the order in which they are left, so that every other edge points to an earlier one.
+    /// The nodes in postorder. Every edge but a back edge points to an earlier node.
     pub order: Vec<usize>,
+    /// The positions in `order` of each node's subtree. The node itself is the last.
     subtrees: Vec<std::ops::RangeInclusive<usize>>,
 }
 
@@ -146,20 +160,40 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            cases: 64,
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn nodes_never_overlap_and_edges_join_their_ends(edges in prop::collection::vec((0..12usize, 0..12usize), 0..30)) {
+        fn nodes_never_overlap_and_edges_join_their_ends(
+            edges in prop::collection::vec((0..12usize, 0..12usize), 0..30)
+        ) {
             let (sizes, drawing) = draw(12, &edges);
-            let boxes: Vec<_> = drawing.nodes.iter().zip(&sizes).map(|(at, size)| (at.x, at.x + size.width, at.y, at.y + size.height)).collect();
-            for (index, a) in boxes.iter().enumerate() {
-                prop_assert!(a.0 >= 0.0 && a.1 <= drawing.size.width && a.3 <= drawing.size.height);
-                prop_assert!(boxes[..index].iter().all(|b| a.1 <= b.0 || b.1 <= a.0 || a.3 <= b.2 || b.3 <= a.2));
+            let left = |node: usize| drawing.nodes[node].x;
+            let right = |node: usize| left(node) + sizes[node].width;
+            let top = |node: usize| drawing.nodes[node].y;
+            let bottom = |node: usize| top(node) + sizes[node].height;
+
+            for a in 0..sizes.len() {
+                prop_assert!(left(a) >= 0.0 && right(a) <= drawing.size.width);
+                prop_assert!(bottom(a) <= drawing.size.height);
+                for b in 0..a {
+                    let side_by_side = right(a) <= left(b) || right(b) <= left(a);
+                    let stacked = bottom(a) <= top(b) || bottom(b) <= top(a);
+                    prop_assert!(side_by_side || stacked);
+                }
             }
+
             for (curves, &(from, to)) in drawing.edges.iter().zip(&edges) {
-                let (start, end) = (curves[0][0], curves[curves.len() - 1][3]);
-                prop_assert!((boxes[from].0..boxes[from].1).contains(&start.x) && start.y == boxes[from].3);
-                prop_assert!((boxes[to].0..boxes[to].1).contains(&end.x) && end.y == boxes[to].2);
+                let start = curves[0][0];
+                let end = curves[curves.len() - 1][3];
+                prop_assert!((left(from)..right(from)).contains(&start.x));
+                prop_assert_eq!(start.y, bottom(from));
+                prop_assert!((left(to)..right(to)).contains(&end.x));
+                prop_assert_eq!(end.y, top(to));
                 prop_assert!(curves.windows(2).all(|pair| pair[0][3] == pair[1][0]));
             }
         }

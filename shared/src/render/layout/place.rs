@@ -1,63 +1,101 @@
-//! Where along its layer each vertex is.
+//! Gives each vertex its x coordinate.
 
-use super::layers::{Grid, mean};
+use super::layers::{LayerGrid, weighted_mean};
 
 const NODE_GAP: f64 = 26.0;
 const LANE_GAP: f64 = 13.0;
+const MAX_PLACEMENT_SWEEPS: usize = 41;
+/// How strongly a node pulls the end of an upward lane that turns to it.
+const TURN_PULL: f64 = 0.2;
+/// A vertex without neighbours holds its place this weakly, so that others can push it aside.
+const ISOLATED_PULL: f64 = 0.01;
 
-impl Grid {
-    /// Moves each layer as near to its neighbours as its order allows, over and over.
+/// Adjacent vertices that are packed tightly and move as one.
+struct VertexPool {
+    x: f64,
+    weight: f64,
+    vertices: usize,
+}
+
+impl VertexPool {
+    fn merge(self, right: VertexPool) -> VertexPool {
+        let weight = self.weight + right.weight;
+        VertexPool {
+            x: (self.x * self.weight + right.x * right.weight) / weight,
+            weight,
+            vertices: self.vertices + right.vertices,
+        }
+    }
+}
+
+impl LayerGrid {
+    /// Repeatedly moves the vertices of each layer as near their neighbours as their order allows.
     pub fn place(&mut self) {
+        // Every layer starts out packed around x = 0.
         for layer in 0..self.layers.len() {
             self.settle(layer, |_, _| (0.0, 1.0));
         }
-        for (layer, _) in self.sweeps(41) {
-            self.settle(layer, |grid, index| {
-                let vertex = &grid.vertices[index];
-                let pulls = vertex
-                    .neighbours
-                    .iter()
-                    .flatten()
-                    .copied()
-                    .chain(vertex.beside.map(|node| (node, 0.2)));
-                mean(pulls.map(|(other, pull)| (grid.vertices[other].x, pull)))
-                    .unwrap_or((vertex.x, 0.01))
-            });
+
+        for (layer, _) in self.sweeps(MAX_PLACEMENT_SWEEPS) {
+            self.settle(layer, LayerGrid::preferred_x);
         }
     }
 
-    /// Finds the places with the least weighted squared distance from the `wish` of each vertex. Taking the room that
-    /// its left neighbours need off each wish makes that an isotonic regression, solved by pooling adjacent violators.
-    fn settle(&mut self, layer: usize, wish: impl Fn(&Grid, usize) -> (f64, f64)) {
-        let (mut room, mut rooms, mut last_width) = (0.0, Vec::new(), 0.0);
-        // A place, its weight, and how many vertices share it.
-        let mut pools: Vec<(f64, f64, usize)> = Vec::new();
-        for &index in &self.layers[layer] {
-            let width = self.vertices[index].size.width;
-            room += (last_width + width) / 2.0
-                + if last_width > 0.0 && width > 0.0 {
-                    NODE_GAP
-                } else {
-                    LANE_GAP
-                };
-            last_width = width;
-            rooms.push(room);
-            let (x, weight) = wish(self, index);
-            let mut pool = (x - room, weight, 1);
-            while let Some((x, weight, count)) = pools.pop_if(|last| last.0 > pool.0) {
-                pool = (
-                    (x * weight + pool.0 * pool.1) / (weight + pool.1),
-                    weight + pool.1,
-                    count + pool.2,
-                );
+    /// The x to which a vertex's neighbours pull it, and how strongly.
+    fn preferred_x(&self, index: usize) -> (f64, f64) {
+        let vertex = &self.vertices[index];
+        let neighbours = vertex.neighbours.iter().flatten().copied();
+        let turn = vertex.beside.map(|node| (node, TURN_PULL));
+        let pulls = neighbours
+            .chain(turn)
+            .map(|(other, pull)| (self.vertices[other].x, pull));
+        weighted_mean(pulls).unwrap_or((vertex.x, ISOLATED_PULL))
+    }
+
+    /// Places a layer's vertices at the least weighted squared distance from their `preferred` x.
+    ///
+    /// Subtracting each vertex's offset in a tightly packed layer makes this an isotonic
+    /// regression, which is solved by pooling adjacent violators.
+    fn settle(&mut self, layer: usize, preferred: impl Fn(&LayerGrid, usize) -> (f64, f64)) {
+        let offsets = self.packed_offsets(layer);
+
+        let mut pools: Vec<VertexPool> = Vec::new();
+        for (&index, offset) in self.layers[layer].iter().zip(&offsets) {
+            let (x, weight) = preferred(self, index);
+            let mut pool = VertexPool {
+                x: x - offset,
+                weight,
+                vertices: 1,
+            };
+            while let Some(left) = pools.pop_if(|left| left.x > pool.x) {
+                pool = left.merge(pool);
             }
             pools.push(pool);
         }
-        let places = pools
+
+        let shifts = pools
             .into_iter()
-            .flat_map(|(x, _, count)| std::iter::repeat_n(x, count));
-        for ((&index, room), x) in self.layers[layer].iter().zip(rooms).zip(places) {
-            self.vertices[index].x = x + room;
+            .flat_map(|pool| std::iter::repeat_n(pool.x, pool.vertices));
+        for ((&index, offset), shift) in self.layers[layer].iter().zip(offsets).zip(shifts) {
+            self.vertices[index].x = shift + offset;
         }
+    }
+
+    /// The x of each vertex's middle if the layer were packed as tightly as the gaps allow.
+    fn packed_offsets(&self, layer: usize) -> Vec<f64> {
+        let mut offsets = Vec::new();
+        let mut offset = 0.0;
+        let mut previous_width = 0.0;
+        for &index in &self.layers[layer] {
+            // Dummy vertices have no width.
+            let width = self.vertices[index].size.width;
+            let between_nodes = previous_width > 0.0 && width > 0.0;
+            let gap = if between_nodes { NODE_GAP } else { LANE_GAP };
+
+            offset += (previous_width + width) / 2.0 + gap;
+            offsets.push(offset);
+            previous_width = width;
+        }
+        offsets
     }
 }
