@@ -38,8 +38,8 @@ impl Kernel for Linux {
             }
         };
         let cpu = place.cpu().map_or(-1, |cpu| cpu as i32);
-        // SAFETY: the kernel gets a copy of the attribute that is as large as it says.
         let open = || {
+            // SAFETY: the kernel gets a copy of the attribute that is as large as it says.
             check(unsafe {
                 perf_event_open(&mut { *attr }, pid, cpu, leader.unwrap_or(-1), flags.into())
             })
