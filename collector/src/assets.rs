@@ -1,4 +1,5 @@
-//! The web app and the catalog that `make build` puts inside the binary. A plain `cargo build` may have neither.
+//! The web app and the catalog that `make build` puts inside the binary. A plain `cargo build` may
+//! have neither.
 
 use rust_embed::{EmbeddedFile, RustEmbed};
 

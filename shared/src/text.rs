@@ -74,7 +74,8 @@ pub fn signed_percent(change: f64) -> String {
     signed(change * 100.0) + "%"
 }
 
-/// A number that a user typed, with a decimal point or comma. `1,000` could be either, and is `None`.
+/// A number that a user typed, with a decimal point or comma. `1,000` could be either, and is
+/// `None`.
 pub fn typed_number(typed: &str) -> Option<f64> {
     let typed = typed.trim();
     let may_be_grouped = typed
@@ -87,7 +88,8 @@ pub fn typed_number(typed: &str) -> Option<f64> {
         .filter(|value: &f64| value.is_finite() && !may_be_grouped)
 }
 
-/// A number inside a calculation, with digits enough to check the result: whole ones in full, others to six.
+/// A number inside a calculation, with digits enough to check the result: whole ones in full,
+/// others to six.
 pub fn precise(value: f64) -> String {
     if value.fract() == 0.0 || !(1e-4..1e5).contains(&value.abs()) {
         return number(value);

@@ -1,4 +1,5 @@
-//! A link leads to the top of its page, as one to a new document would. Back returns to the place that was left.
+//! A link leads to the top of its page, as one to a new document would. Back returns to the place
+//! that was left.
 
 use std::cell::Cell;
 

@@ -23,7 +23,8 @@ impl CatalogArgs {
 
 #[derive(clap::Args, Clone, Default)]
 pub struct CpuArgs {
-    /// A model (x86/sapphirerapids), an unambiguous part of one, or a CPU id (GenuineIntel-6-55-7) [default: this machine's]
+    /// A model (x86/sapphirerapids), an unambiguous part of one, or a CPU id (GenuineIntel-6-55-7)
+    /// [default: this machine's]
     #[arg(long)]
     pub cpu: Option<String>,
 }

@@ -28,8 +28,9 @@ impl MetricReport<'_> {
             .reports(self.metrics, row, &self.analysis.evaluate(row))
     }
 
-    /// Writes a row's top-down trees and its other metrics by group. With `advise`, it also describes the bottleneck and
-    /// says how to look further, which is worth reading once, not at each interval.
+    /// Writes a row's top-down trees and its other metrics by group. With `advise`, it also
+    /// describes the bottleneck and says how to look further, which is worth reading once, not at
+    /// each interval.
     pub fn write(&self, out: &mut impl Write, row: &Row, advise: bool) -> io::Result<()> {
         let (graph, values) = (self.analysis.graph(), self.analysis.evaluate(row));
         let mut others = self.metrics.to_vec();

@@ -1,4 +1,5 @@
-//! The command line. Each command has a file with its flags and its output; the work is done elsewhere.
+//! The command line. Each command has a file with its flags and its output; the work is done
+//! elsewhere.
 
 mod catalog_args;
 mod collect;

@@ -30,7 +30,8 @@ impl Formulas {
         );
         let (chosen, mut counts) = (selection.chosen(&graph)?, header.expected_counts());
         if chosen.is_empty() {
-            // The refused events come last. Metrics that nobody asked for need not say that they lack them.
+            // The refused events come last. Metrics that nobody asked for need not say that they
+            // lack them.
             counts.events.truncate(
                 header
                     .columns
@@ -52,8 +53,8 @@ impl Formulas {
     }
 }
 
-/// The graph that is `known`, or the model's if it is `needed`. Reading the model's takes longer than all else before
-/// a count.
+/// The graph that is `known`, or the model's if it is `needed`. Reading the model's takes longer
+/// than all else before a count.
 pub(super) fn graph_if(
     needed: bool,
     known: Option<Arc<Graph>>,

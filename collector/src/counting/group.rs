@@ -44,7 +44,8 @@ pub fn open_group(
     Ok(descriptors)
 }
 
-/// Reads a group. The kernel gives ECHILD for the moment in which an exiting child has lost only part of its copy.
+/// Reads a group. The kernel gives ECHILD for the moment in which an exiting child has lost only
+/// part of its copy.
 pub fn read_group(leader: &dyn Descriptor, words: &mut [u64]) -> io::Result<()> {
     for _ in 0..1000 {
         match leader.read(words) {

@@ -12,8 +12,8 @@ use crate::machine::Machine;
 /// What the loop executes. The calls around it add a few dozen.
 pub const LOOP_INSTRUCTIONS: u64 = 20_000_000;
 
-/// Counts `instructions` over the loop, on the CPUs of its PMU. `None` where there is no loop for this architecture, or
-/// this process may run on none of them.
+/// Counts `instructions` over the loop, on the CPUs of its PMU. `None` where there is no loop for
+/// this architecture, or this process may run on none of them.
 pub fn count_known_loop(machine: &Machine, instructions: &Event) -> Option<io::Result<Reading>> {
     let count = || {
         let descriptors = open_group(

@@ -1,4 +1,5 @@
-//! Counting events: the plan is settled with the kernel, opened at every place of the target, and read.
+//! Counting events: the plan is settled with the kernel, opened at every place of the target, and
+//! read.
 
 mod formulas;
 mod group;
@@ -60,7 +61,8 @@ pub struct Counting<'a> {
 }
 
 impl<'a> Counting<'a> {
-    /// Works out the job's events, and tries each event and group. What is refused or split is told in the header's notes.
+    /// Works out the job's events, and tries each event and group. What is refused or split is told
+    /// in the header's notes.
     pub fn select(
         machine: &'a Machine,
         topology: &Topology,
@@ -159,8 +161,8 @@ impl<'a> Counting<'a> {
         }
     }
 
-    /// Runs the command once for each pass of the plan, so that no group waits for a counter. If the user stops it or
-    /// the command fails, the later passes' events are not counted.
+    /// Runs the command once for each pass of the plan, so that no group waits for a counter. If
+    /// the user stops it or the command fails, the later passes' events are not counted.
     pub fn run_in_passes(
         &mut self,
         watch: &mut Watch,

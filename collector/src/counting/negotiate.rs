@@ -13,7 +13,8 @@ use crate::target::Target;
 /// Long enough for a group to get its turn beside another profiler's, at a 100 Hz tick.
 const TURN: Duration = Duration::from_millis(30);
 
-/// Moves the events that can't be counted to `wants.missing`, and plans the rest. Adds to the `notes` for the user.
+/// Moves the events that can't be counted to `wants.missing`, and plans the rest. Adds to the
+/// `notes` for the user.
 pub fn settle(
     machine: &Machine,
     topology: &Topology,
@@ -72,7 +73,8 @@ pub fn settle(
         let Some(group) = crowded.find(|group| !is_scheduled(machine, group)) else {
             break plan;
         };
-        // Whatever the cause, plan as if one more counter were taken. That keeps metrics together as far as can be.
+        // Whatever the cause, plan as if one more counter were taken. That keeps metrics together
+        // as far as can be.
         wants
             .capacities
             .entry(group.leader().pmu.clone())
@@ -213,8 +215,9 @@ fn try_event(
     }
 }
 
-/// Whether the kernel accepts `group` and gives it the counters. It accepts a group that would fit if the PMU were
-/// empty, though the watchdog, a hypervisor or a pinned event may hold a counter for good.
+/// Whether the kernel accepts `group` and gives it the counters. It accepts a group that would fit
+/// if the PMU were empty, though the watchdog, a hypervisor or a pinned event may hold a counter
+/// for good.
 fn is_scheduled(machine: &Machine, group: &Group) -> bool {
     let events: Vec<&Event> = group.events().collect();
     let cpus = events[0].attrs[0].cpus.as_deref().unwrap_or_default();

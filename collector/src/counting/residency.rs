@@ -1,8 +1,8 @@
 //! How long a thread ran on one core type of a hybrid CPU.
 //!
-//! An event of the big cores stays enabled while its thread is on a small core, so its two times look like
-//! multiplexing, and scaling by them would invent counts. A software event on each CPU of the type takes no counter
-//! and runs exactly when the thread is there.
+//! An event of the big cores stays enabled while its thread is on a small core, so its two times
+//! look like multiplexing, and scaling by them would invent counts. A software event on each CPU of
+//! the type takes no counter and runs exactly when the thread is there.
 
 use std::io;
 
@@ -52,8 +52,8 @@ impl Residency {
         Ok(total.saturating_sub(std::mem::replace(&mut self.last, total)))
     }
 
-    /// The time for which a group wanted counters, given how long its thread was `resident` and how long it ran. The
-    /// two are read a moment apart, and that small difference is not multiplexing.
+    /// The time for which a group wanted counters, given how long its thread was `resident` and how
+    /// long it ran. The two are read a moment apart, and that small difference is not multiplexing.
     pub fn wanted(resident: u64, running: u64) -> u64 {
         if resident <= running + running / 200 {
             running

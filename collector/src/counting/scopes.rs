@@ -45,7 +45,8 @@ impl Grouping {
 /// The scopes of a run: for each cgroup, each group of CPUs.
 pub struct Scopes {
     pub list: Vec<Scope>,
-    /// The group of each CPU that is online and falls in one, be it measured or not: an uncore unit is read from any.
+    /// The group of each CPU that is online and falls in one, be it measured or not: an uncore unit
+    /// is read from any.
     of_cpu: BTreeMap<u32, usize>,
     groups: usize,
 }

@@ -42,7 +42,8 @@ struct Source {
 enum Clock {
     /// All the time that it was enabled.
     Enabled,
-    /// The time that it ran. It never waits for a counter, so it stops only on CPUs that it was not asked to count.
+    /// The time that it ran. It never waits for a counter, so it stops only on CPUs that it was not
+    /// asked to count.
     Running,
     /// The time on one core type, by the residency with this index.
     Residency(usize),
@@ -208,7 +209,8 @@ impl<'a> Session<'a> {
         Ok(self.residencies.len() - 1)
     }
 
-    /// Switches the counters on and starts the command. Gives the moment from which intervals are measured.
+    /// Switches the counters on and starts the command. Gives the moment from which intervals are
+    /// measured.
     pub fn start(&mut self, watch: &mut Watch) -> anyhow::Result<Instant> {
         self.times.start(self.machine, self.target);
         self.started = Instant::now();

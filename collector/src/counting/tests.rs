@@ -145,7 +145,8 @@ fn a_group_that_is_refused_or_never_scheduled_is_split() {
 
 #[test]
 fn time_on_the_other_core_type_is_not_multiplexing() {
-    // The thread spends a quarter of its time on the big cores. On the small ones its event has to share.
+    // The thread spends a quarter of its time on the big cores. On the small ones its event has to
+    // share.
     let share = |it: &Opened| match (it.place.cpu(), it.attr.type_) {
         (Some(0), _) | (None, 4) => 0.25,
         (Some(4), _) => 0.75,

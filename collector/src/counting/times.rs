@@ -78,7 +78,8 @@ impl Times {
         }
     }
 
-    /// Each scope's nanoseconds so far in user mode and in the kernel, if they are wanted and can be known.
+    /// Each scope's nanoseconds so far in user mode and in the kernel, if they are wanted and can
+    /// be known.
     fn used(&self, machine: &Machine, target: &Target) -> Vec<Option<[u64; 2]>> {
         let add = |sum: [u64; 2], times: Option<[u64; 2]>| {
             times.map(|times| [sum[0] + times[0], sum[1] + times[1]])

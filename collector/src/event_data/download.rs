@@ -16,7 +16,8 @@ pub const KERNEL_REPOSITORY: &str = "https://github.com/torvalds/linux.git";
 /// The release whose event data pmuscope is tested with.
 pub const KERNEL_TAG: &str = "v7.3";
 
-/// The event data at `tag` of `repository`, or else that of the distribution's newest kernel source package.
+/// The event data at `tag` of `repository`, or else that of the distribution's newest kernel source
+/// package.
 pub fn download(repository: &str, tag: &str) -> Result<EventTree> {
     terminal::note(format_args!(
         "getting the event data of Linux {tag} from {repository}"
@@ -61,7 +62,8 @@ fn from_git(repository: &str, tag: &str) -> Result<EventTree> {
 
 fn from_distribution() -> Result<EventTree> {
     let folder = TempDir::new()?;
-    // Package lists of our own: the system's may be missing or stale, and only root can update them.
+    // Package lists of our own: the system's may be missing or stale, and only root can update
+    // them.
     let lists = folder.path().join("lists");
     fs::create_dir_all(lists.join("partial"))?;
     let apt = |program: &str, arguments: &[&str]| {

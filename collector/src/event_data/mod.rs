@@ -20,7 +20,8 @@ pub fn user_catalog() -> Result<PathBuf> {
         .context("there is no home folder to keep the catalog in; name a file with --output")
 }
 
-/// The file of the catalog in force: `named`, else the user's last update. `None` means the one in the binary.
+/// The file of the catalog in force: `named`, else the user's last update. `None` means the one in
+/// the binary.
 pub fn catalog_file(named: Option<&Path>) -> Option<PathBuf> {
     named
         .map(PathBuf::from)

@@ -61,7 +61,8 @@ impl Kernel for Linux {
     }
 
     fn is_filtered(&self) -> bool {
-        // SAFETY: the attribute is valid. The kernel refuses unknown flags with EINVAL before any check of permission.
+        // SAFETY: the attribute is valid. The kernel refuses unknown flags with EINVAL before any
+        // check of permission.
         let opened = check(unsafe { perf_event_open(&mut super::dummy(), 0, -1, -1, 1 << 30) });
         opened.is_err_and(|error| error.raw_os_error() != Some(libc::EINVAL))
     }
@@ -194,13 +195,15 @@ impl Ring for Mapped {
     }
 
     fn head(&self) -> u64 {
-        // SAFETY: the field is aligned and mapped. The kernel's store to it releases the records before it.
+        // SAFETY: the field is aligned and mapped. The kernel's store to it releases the records
+        // before it.
         unsafe { AtomicU64::from_ptr(&raw mut (*self.control).data_head) }.load(Ordering::Acquire)
     }
 
     fn bytes(&self, places: Range<usize>) -> &[u8] {
         assert!(places.start <= places.end && places.end <= self.size);
-        // SAFETY: the range is inside the mapping, and the kernel does not write to bytes that are not released.
+        // SAFETY: the range is inside the mapping, and the kernel does not write to bytes that are
+        // not released.
         unsafe {
             std::slice::from_raw_parts(
                 self.control.cast::<u8>().add(self.page + places.start),
@@ -210,7 +213,8 @@ impl Ring for Mapped {
     }
 
     fn release(&mut self, tail: u64) {
-        // SAFETY: the field is aligned and mapped, and `&mut self` shows that no slice of the records is alive.
+        // SAFETY: the field is aligned and mapped, and `&mut self` shows that no slice of the
+        // records is alive.
         unsafe { AtomicU64::from_ptr(&raw mut (*self.control).data_tail) }
             .store(tail, Ordering::Release);
     }

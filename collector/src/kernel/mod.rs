@@ -41,7 +41,8 @@ pub trait Kernel: Send + Sync {
     ) -> io::Result<Box<dyn Descriptor>>;
     /// Whether a filter such as seccomp stops the call before the kernel's own checks.
     fn is_filtered(&self) -> bool;
-    /// Does `work` on a thread that is bound to `cpus`. Does nothing if this process may run on none of them.
+    /// Does `work` on a thread that is bound to `cpus`. Does nothing if this process may run on
+    /// none of them.
     fn run_on(&self, cpus: &[u32], work: &mut (dyn FnMut() + Send));
 }
 
@@ -59,7 +60,8 @@ pub trait Descriptor: Send {
     fn redirect(&self, owner: RawFd) -> io::Result<()>;
 }
 
-/// A ring buffer. Positions count the bytes ever written; a byte's place is its position modulo the size.
+/// A ring buffer. Positions count the bytes ever written; a byte's place is its position modulo the
+/// size.
 pub trait Ring: Send {
     fn size(&self) -> usize;
     /// The position up to which the kernel has written whole records.
@@ -100,7 +102,8 @@ pub fn attribute(event: &Attr, modifiers: Modifiers) -> perf_event_attr {
     attr
 }
 
-/// The attribute of the software event that counts nothing, which any user who may measure anything may open.
+/// The attribute of the software event that counts nothing, which any user who may measure anything
+/// may open.
 pub fn dummy() -> perf_event_attr {
     use perf_event_open_sys::bindings::{PERF_COUNT_SW_DUMMY, PERF_TYPE_SOFTWARE};
     let event = Attr {
@@ -117,8 +120,8 @@ pub fn dummy() -> perf_event_attr {
     )
 }
 
-/// An attribute as a perf.data stores it. perf refuses one that is larger than it knows, so this leaves out the fields
-/// of Linux 6.3 and later unless they are used.
+/// An attribute as a perf.data stores it. perf refuses one that is larger than it knows, so this
+/// leaves out the fields of Linux 6.3 and later unless they are used.
 pub fn attribute_bytes(attr: &perf_event_attr) -> Vec<u8> {
     let mut attr = *attr;
     if (attr.config3, attr.config4) == (0, 0) {

@@ -87,7 +87,8 @@ impl Machine {
             .collect()
     }
 
-    /// The rate of one CPU's time-stamp counter: from CPUID, or else from the `@ 2.10GHz` of an Intel model name.
+    /// The rate of one CPU's time-stamp counter: from CPUID, or else from the `@ 2.10GHz` of an
+    /// Intel model name.
     fn tsc_hertz(&self) -> Option<f64> {
         #[cfg(target_arch = "x86_64")]
         {

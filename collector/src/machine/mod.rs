@@ -93,7 +93,8 @@ impl Machine {
         value_of(&self.read_proc("self/status")?, field).map(String::from)
     }
 
-    /// Whether perf_event_paranoid does not apply. A capability counts only in the first user namespace.
+    /// Whether perf_event_paranoid does not apply. A capability counts only in the first user
+    /// namespace.
     pub fn is_privileged(&self) -> bool {
         const SYS_ADMIN_OR_PERFMON: u64 = 1 << 21 | 1 << 38;
         let capabilities = self

@@ -1,7 +1,8 @@
-//! A made-up machine for tests: its /sys and /proc in a temporary directory, and a PMU played behind [`Kernel`].
+//! A made-up machine for tests: its /sys and /proc in a temporary directory, and a PMU played
+//! behind [`Kernel`].
 //!
-//! Time moves only when an event is read: each reading covers one second. An event counts `config + 1` (of its lower
-//! 16 bits) times a microsecond while it runs.
+//! Time moves only when an event is read: each reading covers one second. An event counts
+//! `config + 1` (of its lower 16 bits) times a microsecond while it runs.
 
 use std::fs;
 use std::io;

@@ -35,7 +35,8 @@ impl Machine {
             .ok()
     }
 
-    /// Whether a process has a thread that still runs. One whose first thread has ended is a zombie until all have.
+    /// Whether a process has a thread that still runs. One whose first thread has ended is a zombie
+    /// until all have.
     pub fn is_running(&self, pid: i32) -> bool {
         self.thread_runs(pid) || self.threads(pid).len() > 1
     }
@@ -45,7 +46,8 @@ impl Machine {
             .is_some_and(|fields| fields.first().is_some_and(|state| state != "Z"))
     }
 
-    /// The nanoseconds in user mode and in the kernel of a process and the children that it has waited for.
+    /// The nanoseconds in user mode and in the kernel of a process and the children that it has
+    /// waited for.
     pub fn process_times(&self, pid: i32) -> Option<[u64; 2]> {
         let fields = self.stat_fields(pid)?;
         let ticks = |at: usize| fields.get(at)?.parse::<u64>().ok();
@@ -65,8 +67,9 @@ impl Machine {
             .collect()
     }
 
-    /// [`Self::process_times`], summed over `pids` and all that runs below them. `None` if one of `pids` is gone.
-    /// A parent is read before its children, so one that ends meanwhile is missed for once, and never counted twice.
+    /// [`Self::process_times`], summed over `pids` and all that runs below them. `None` if one of
+    /// `pids` is gone. A parent is read before its children, so one that ends meanwhile is missed
+    /// for once, and never counted twice.
     pub fn family_times(&self, pids: &[i32]) -> Option<[u64; 2]> {
         let (mut unvisited, mut seen, mut sum) = (
             pids.to_vec(),

@@ -1,8 +1,8 @@
 //! Who may do what.
 //!
-//! Tokens travel in a header that the page sets, never in a cookie: a browser sends a cookie to every port of a host,
-//! and so to another local user's server. The checks of `Host` and `Origin` are a second line, against other sites'
-//! pages and DNS rebinding.
+//! Tokens travel in a header that the page sets, never in a cookie: a browser sends a cookie to
+//! every port of a host, and so to another local user's server. The checks of `Host` and `Origin`
+//! are a second line, against other sites' pages and DNS rebinding.
 
 use std::net::IpAddr;
 use std::path::Path;
@@ -31,7 +31,8 @@ pub struct Access {
 }
 
 impl Access {
-    /// With the tokens of the `data` directory. A token of the user's `own` stands for the one that allows everything.
+    /// With the tokens of the `data` directory. A token of the user's `own` stands for the one that
+    /// allows everything.
     pub fn new(data: &Path, own: Option<String>, hosts: Vec<String>) -> anyhow::Result<Self> {
         Ok(Access {
             token: own.map_or_else(|| tokens::kept(data, "token"), Ok)?,

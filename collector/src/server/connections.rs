@@ -20,7 +20,8 @@ const MOST_CONNECTIONS: usize = 2048;
 /// What a connection may buffer, and so the most that a request's headers may take.
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// Answers with `routes`. A client gets `patience` for its headers, for each part of its body, and to read on.
+/// Answers with `routes`. A client gets `patience` for its headers, for each part of its body, and
+/// to read on.
 pub async fn accept(
     listener: TcpListener,
     routes: Router,

@@ -95,7 +95,8 @@ struct Pages<'a> {
     server: &'a Server,
     opened: mpsc::Sender<anyhow::Result<()>>,
     formulas: Formulas,
-    /// Of each cell, the sum of the intervals in which it was counted. It never falls, as Prometheus requires.
+    /// Of each cell, the sum of the intervals in which it was counted. It never falls, as
+    /// Prometheus requires.
     totals: Vec<Option<f64>>,
     start: u64,
 }

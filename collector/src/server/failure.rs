@@ -51,7 +51,8 @@ pub async fn in_json(response: Response) -> Response {
         status if text.is_empty() => status.canonical_reason().unwrap_or_default().to_lowercase(),
         _ => String::from_utf8_lossy(&text).into(),
     };
-    // axum gives 422 for a field of the wrong name or type. The API keeps that for what is well formed and can't be done.
+    // axum gives 422 for a field of the wrong name or type. The API keeps that for what is well
+    // formed and can't be done.
     if head.status == StatusCode::UNPROCESSABLE_ENTITY {
         head.status = StatusCode::BAD_REQUEST;
     }

@@ -19,7 +19,8 @@ use crate::counting::{Counting, Grouping, Job, Sink, now_ms};
 use crate::machine::{Machine, Topology};
 use crate::target::{Stopper, Target, Watch};
 
-/// A collection that nobody stops ends at this size, or at as many intervals as a page can redraw in good time.
+/// A collection that nobody stops ends at this size, or at as many intervals as a page can redraw
+/// in good time.
 const MOST_BYTES: usize = 64 << 20;
 const MOST_INTERVALS: usize = 50_000;
 const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;

@@ -1,4 +1,5 @@
-//! The HTTP server: the web app, the run store and this machine's counters. `docs/http-api.md` lists the routes.
+//! The HTTP server: the web app, the run store and this machine's counters. `docs/http-api.md`
+//! lists the routes.
 
 mod access;
 mod connections;
@@ -76,8 +77,8 @@ impl Server {
         })
     }
 
-    /// Answers on `listener` until the process is ended. The store is consistent at every moment, so any signal will
-    /// do. A client that does nothing for `patience` is dropped.
+    /// Answers on `listener` until the process is ended. The store is consistent at every moment,
+    /// so any signal will do. A client that does nothing for `patience` is dropped.
     pub fn serve(
         self: Arc<Self>,
         listener: TcpListener,

@@ -47,7 +47,8 @@ pub async fn file(State(server): Shared, uri: Uri, request: HeaderMap) -> Respon
     if unchanged {
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }
-    // Browsers ask for Brotli only over HTTPS and on loopback. Other answers get gzip from the router.
+    // Browsers ask for Brotli only over HTTPS and on loopback. Other answers get gzip from the
+    // router.
     let mut encoding = None;
     if let Some(compressed) = compressed_site_file(path).filter(|_| takes_brotli(&request)) {
         (bytes, encoding) = (compressed.data, Some([(header::CONTENT_ENCODING, "br")]));

@@ -22,7 +22,8 @@ use super::{Failure, Shared, blocking};
 const MOST_AT_ONCE: usize = 1024;
 /// Each takes a file and its buffers. The others wait their turn.
 const MOST_ARRIVING: usize = 128;
-/// Checking a compressed recording can take a few hundred MiB, so files that have arrived take turns.
+/// Checking a compressed recording can take a few hundred MiB, so files that have arrived take
+/// turns.
 const MOST_CHECKED: usize = 4;
 
 /// The room that uploads have.
@@ -63,7 +64,8 @@ impl Uploads {
             let chunk = chunk.map_err(cut_short)?;
             size += chunk.len() as u64;
             self.check_size(size)?;
-            // After a failed write the rest is still read, since a client does not look for an answer until it has sent all.
+            // After a failed write the rest is still read, since a client does not look for an
+            // answer until it has sent all.
             if written.is_ok() {
                 written = file.write_all(&chunk).await;
             }

@@ -1,5 +1,6 @@
-//! Branch stacks without the hardware. On a timer, a running thread is stopped with ptrace, followed through its next
-//! taken branches, and let go. Between two such bursts the program is not traced at all.
+//! Branch stacks without the hardware. On a timer, a running thread is stopped with ptrace,
+//! followed through its next taken branches, and let go. Between two such bursts the program is not
+//! traced at all.
 
 #[cfg(target_arch = "x86_64")]
 mod x86_64;

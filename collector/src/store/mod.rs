@@ -1,7 +1,8 @@
 //! The server's runs on disk.
 //!
-//! A run is a directory, `runs/ID`, with the uploaded file and an entry that describes it. It is put together under
-//! `incoming`, synced, and then renamed into place, so a crash leaves it whole or not at all.
+//! A run is a directory, `runs/ID`, with the uploaded file and an entry that describes it. It is
+//! put together under `incoming`, synced, and then renamed into place, so a crash leaves it whole
+//! or not at all.
 
 mod files;
 mod inspect;
@@ -141,7 +142,8 @@ impl Store {
         Ok(receipt)
     }
 
-    /// Moves a staged run to its directory and lists it, unless the store has it already, which gives `true`.
+    /// Moves a staged run to its directory and lists it, unless the store has it already, which
+    /// gives `true`.
     fn place(&self, staged: &Staged, entry: Entry) -> Result<bool, Error> {
         let (directory, mut entries) = (self.directory(&entry.id), self.entries());
         let (entry, duplicate) = match read_entry(&directory) {

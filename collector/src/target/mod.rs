@@ -20,8 +20,9 @@ use crate::machine::{Machine, Topology};
 pub enum Target {
     /// The command that the calling thread starts next, and its children.
     ///
-    /// Events are opened on the caller, switched off. The command inherits them, and its `exec` switches them on. So
-    /// nothing of the collector is counted, and the command needs no pause between its fork and its exec.
+    /// Events are opened on the caller, switched off. The command inherits them, and its `exec`
+    /// switches them on. So nothing of the collector is counted, and the command needs no pause
+    /// between its fork and its exec.
     Command,
     /// Processes that already run, with their threads and the children that they start from now on.
     Processes(Vec<i32>),
@@ -39,7 +40,8 @@ pub struct Cgroup {
 }
 
 impl Cgroup {
-    /// Opens the cgroup at `name` below the root of the hierarchy that perf events follow, or at that full path.
+    /// Opens the cgroup at `name` below the root of the hierarchy that perf events follow, or at
+    /// that full path.
     pub fn open(machine: &Machine, name: &str) -> anyhow::Result<Self> {
         let mounts = machine.read_proc("mounts").unwrap_or_default();
         let mounts: Vec<Vec<&str>> = mounts
@@ -138,8 +140,9 @@ impl Target {
         }
     }
 
-    /// Calls `open` with the places. A thread that starts meanwhile may or may not have inherited the events, so if one
-    /// does, this starts over. Gives a note for the user if threads may have been missed even so.
+    /// Calls `open` with the places. A thread that starts meanwhile may or may not have inherited
+    /// the events, so if one does, this starts over. Gives a note for the user if threads may have
+    /// been missed even so.
     pub fn open_all<T>(
         &self,
         machine: &Machine,
@@ -160,7 +163,8 @@ impl Target {
         }
     }
 
-    /// Sets how an event at `place` follows the target. A leader starts switched off; its group follows it.
+    /// Sets how an event at `place` follows the target. A leader starts switched off; its group
+    /// follows it.
     pub fn follow(&self, attr: &mut perf_event_attr, place: Place, leads: bool) {
         attr.set_disabled(leads.into());
         attr.set_inherit(matches!(place, Place::Thread { .. }).into());

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-/// Refuses a `program` that is not there or, if it is to be `measured`, one that would count as nothing.
+/// Refuses a `program` that is not there or, if it is to be `measured`, one that would count as
+/// nothing.
 pub fn check_program(program: &OsStr, measured: bool) -> Result<()> {
     match which::which(program) {
         Err(which::Error::CannotFindBinaryPath) => {
@@ -26,12 +27,14 @@ pub fn check_program(program: &OsStr, measured: bool) -> Result<()> {
     }
 }
 
-/// An `exec` that gains privileges, or of a file that the user may not read, drops the task's events and says nothing.
+/// An `exec` that gains privileges, or of a file that the user may not read, drops the task's
+/// events and says nothing.
 fn sheds_counters(path: &Path) -> bool {
     let (Ok(file), Ok(name)) = (path.metadata(), CString::new(path.as_os_str().as_bytes())) else {
         return false;
     };
-    // SAFETY: the first two have no arguments. The third gets two strings that end in a NUL, and writes nothing.
+    // SAFETY: the first two have no arguments. The third gets two strings that end in a NUL, and
+    // writes nothing.
     let (user, group, capability_bytes) = unsafe {
         let attribute = c"security.capability".as_ptr();
         (

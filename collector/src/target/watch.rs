@@ -1,4 +1,5 @@
-//! Waits for the end of a measurement: the command or process exits, time is up, or the user stops it.
+//! Waits for the end of a measurement: the command or process exits, time is up, or the user stops
+//! it.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
@@ -113,7 +114,8 @@ impl Watch {
         self.stop.load(Ordering::SeqCst) != 0
     }
 
-    /// Sleeps until the measurement is over, which gives `true`, or until `tick`, or until one of `rings` has records.
+    /// Sleeps until the measurement is over, which gives `true`, or until `tick`, or until one of
+    /// `rings` has records.
     pub fn wait(
         &mut self,
         machine: &Machine,
@@ -160,8 +162,8 @@ impl Watch {
         }
     }
 
-    /// Ends the command if it still runs, and gives its exit status as a shell would. If it was ended because time was
-    /// up, or does not end, there is none.
+    /// Ends the command if it still runs, and gives its exit status as a shell would. If it was
+    /// ended because time was up, or does not end, there is none.
     pub fn finish(&mut self) -> io::Result<Option<u8>> {
         // Ctrl-C reaches the command from the terminal too.
         if self.stop.load(Ordering::SeqCst) == SIGINT as usize {

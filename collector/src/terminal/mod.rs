@@ -1,4 +1,5 @@
-//! Output for a terminal or a pipe. Writes return their errors, so that a closed pipe is not a panic.
+//! Output for a terminal or a pipe. Writes return their errors, so that a closed pipe is not a
+//! panic.
 
 mod table;
 
@@ -27,7 +28,8 @@ fn width() -> Option<usize> {
     terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into())
 }
 
-/// Writes any text after `lead`, wrapped at the terminal's edge. The spaces in `lead` indent each line.
+/// Writes any text after `lead`, wrapped at the terminal's edge. The spaces in `lead` indent each
+/// line.
 pub fn paragraph(out: &mut impl Write, lead: &str, text: &str) -> io::Result<()> {
     let indent = lead.trim_start_matches('\n');
     let width = width().map_or(usize::MAX, |width| width.min(120));

@@ -25,7 +25,8 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// From the URL that `serve` prints, or that of any of its pages. A token in the URL comes before `token`.
+    /// From the URL that `serve` prints, or that of any of its pages. A token in the URL comes
+    /// before `token`.
     pub fn new(url: &str, token: Option<String>) -> anyhow::Result<Self> {
         let page = url.trim().split('#').next().unwrap_or_default();
         let (address, query) = page.split_once('?').unwrap_or((page, ""));

@@ -34,7 +34,8 @@ impl<'a> Change<'a> {
 }
 
 impl Hit<'_> {
-    /// The fields in which `other` differs. The description comes last: it often changes when nothing else does.
+    /// The fields in which `other` differs. The description comes last: it often changes when
+    /// nothing else does.
     pub fn differences(&self, other: &Hit) -> Result<Vec<Difference>, CatalogError> {
         let pairs = self.fields()?.into_iter().zip(other.fields()?);
         let differing = pairs.filter(|((_, before), (_, after))| before != after);
@@ -80,7 +81,8 @@ impl Hit<'_> {
     }
 }
 
-/// The events and metrics that `after` adds to `before`, removes or changes, in order of kind and name.
+/// The events and metrics that `after` adds to `before`, removes or changes, in order of kind and
+/// name.
 ///
 /// If only one of the two is hybrid, its P-cores stand against the other's cores.
 pub fn compare<'a>(

@@ -8,7 +8,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// What is known of an event besides its name, encoding and descriptions. Text that the data lacks is empty.
+/// What is known of an event besides its name, encoding and descriptions. Text that the data lacks
+/// is empty.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct EventDetails {
@@ -40,7 +41,8 @@ pub struct EventDetails {
     /// It counts for a whole package.
     #[serde(skip_serializing_if = "is_default")]
     pub per_package: bool,
-    /// A factor and a unit for its counts, as in `64Bytes`: see [`scale_and_unit`](super::scale_and_unit).
+    /// A factor and a unit for its counts, as in `64Bytes`: see
+    /// [`scale_and_unit`](super::scale_and_unit).
     #[serde(skip_serializing_if = "is_default")]
     pub scale_unit: String,
     /// For a system PMU, a pattern for its `identifier` in sysfs.
@@ -57,7 +59,8 @@ pub struct EventDetails {
     pub latency_max: Option<f64>,
 }
 
-/// What is known of a metric besides its name, formula and descriptions. Text that the data lacks is empty.
+/// What is known of a metric besides its name, formula and descriptions. Text that the data lacks
+/// is empty.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct MetricDetails {

@@ -15,7 +15,8 @@ pub fn is_core_pmu(pmu: &str) -> bool {
     pmu == "cpu" || pmu.starts_with("cpu_")
 }
 
-/// The names and values in `event=0xc4,umask=0x20,inv`. A bare name is 1; a value that is no number is `None`.
+/// The names and values in `event=0xc4,umask=0x20,inv`. A bare name is 1; a value that is no number
+/// is `None`.
 pub fn terms(encoding: &str) -> impl Iterator<Item = (&str, Option<u64>)> {
     encoding
         .split(',')
@@ -27,7 +28,8 @@ pub fn terms(encoding: &str) -> impl Iterator<Item = (&str, Option<u64>)> {
         })
 }
 
-/// The factor and the unit in a `ScaleUnit` such as `100%` or `9.765625e-4KB`. No number is a factor of 1.
+/// The factor and the unit in a `ScaleUnit` such as `100%` or `9.765625e-4KB`. No number is a
+/// factor of 1.
 pub fn scale_and_unit(scale_unit: &str) -> (f64, &str) {
     let digits = scale_unit
         .find(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c))
@@ -38,7 +40,8 @@ pub fn scale_and_unit(scale_unit: &str) -> (f64, &str) {
     split.unwrap_or((1.0, scale_unit.trim()))
 }
 
-/// The `config` register of a core event, which perf takes as `rNNNN`, and whether it is all that the event needs.
+/// The `config` register of a core event, which perf takes as `rNNNN`, and whether it is all that
+/// the event needs.
 pub fn raw_code(event: &Event, model: &Model) -> Option<(u64, bool)> {
     if !is_core_pmu(&event.pmu) {
         return None;
@@ -47,7 +50,8 @@ pub fn raw_code(event: &Event, model: &Model) -> Option<(u64, bool)> {
     for (name, value) in terms(event.encoding()) {
         let value = value?;
         code |= match (model.architecture(), name) {
-            // The event-select register. AMD keeps an event's high bits at 32, and Intel a unit mask's at 40.
+            // The event-select register. AMD keeps an event's high bits at 32, and Intel a unit
+            // mask's at 40.
             ("x86", "event") => value & 0xff | value >> 8 << 32,
             ("x86", "umask") => (value & 0xff) << 8 | value >> 8 << 40,
             ("x86", "edge") => value << 18,

@@ -1,4 +1,5 @@
-//! The kernel's PMU events and metrics, in block-compressed tables. docs/catalog.md describes the file.
+//! The kernel's PMU events and metrics, in block-compressed tables. docs/catalog.md describes the
+//! file.
 
 mod compare;
 mod cpu;
@@ -85,7 +86,8 @@ impl Catalog {
         &self.header.models
     }
 
-    /// The model that `cpu` names: its id (`x86/skylake`), an unambiguous part of that, its title, or a CPU id.
+    /// The model that `cpu` names: its id (`x86/skylake`), an unambiguous part of that, its title,
+    /// or a CPU id.
     pub fn model(&self, cpu: &str) -> Result<&Model, CpuError> {
         cpu::resolve(self.models(), cpu)
     }
@@ -100,7 +102,8 @@ impl Catalog {
         self.events.all(self, model)
     }
 
-    /// The events of that name, ignoring case: one for each PMU of `model` that has it, or all that differ between models.
+    /// The events of that name, ignoring case: one for each PMU of `model` that has it, or all that
+    /// differ between models.
     pub fn find_events(
         &self,
         model: Option<&Model>,

@@ -22,7 +22,8 @@ pub struct Model {
     pub metrics: usize,
     /// The counters of each PMU, where the data tells.
     pub counters: Vec<Counters>,
-    /// The CPU id patterns that choose it, each with its line in the map file. The earliest line wins.
+    /// The CPU id patterns that choose it, each with its line in the map file. The earliest line
+    /// wins.
     pub(super) patterns: Vec<(usize, String)>,
 }
 

@@ -17,7 +17,8 @@ pub enum Kind {
 /// What to look for. An empty field matches everything.
 #[derive(Clone, Copy, Default)]
 pub struct Filter<'a> {
-    /// Words that must all occur in the name or the descriptions; or a raw code (`r20c4`, `0x20c4`); or terms (`event=0xc4`).
+    /// Words that must all occur in the name or the descriptions; or a raw code (`r20c4`,
+    /// `0x20c4`); or terms (`event=0xc4`).
     pub query: &'a str,
     /// A PMU's name.
     pub pmu: &'a str,
@@ -190,8 +191,8 @@ impl<'a> Index<'a> {
             .collect()
     }
 
-    /// What matches: first by code or by the whole name, then by the name's start, by the name, and by the descriptions.
-    /// Definitions of one name that match equally well are neighbours.
+    /// What matches: first by code or by the whole name, then by the name's start, by the name, and
+    /// by the descriptions. Definitions of one name that match equally well are neighbours.
     pub fn search(&self, filter: &Filter) -> Vec<Hit<'a>> {
         let query = filter.query.trim().to_ascii_lowercase();
         let words: Vec<&str> = query
@@ -259,7 +260,8 @@ impl<'a> Index<'a> {
     }
 }
 
-/// Whether an event's encoding has each term of `query`, which may stand inside `pmu/…/`. A term that is left out is 0.
+/// Whether an event's encoding has each term of `query`, which may stand inside `pmu/…/`. A term
+/// that is left out is 0.
 fn has_terms(hit: &Hit, query: &str) -> bool {
     let Hit::Event(event) = hit else { return false };
     encoding::terms(

@@ -450,7 +450,8 @@ proptest! {
         prop_assert!(Catalog::open(bytes[..at].to_vec()).is_err());
         bytes[at] ^= flip;
         prop_assert!(Catalog::open(bytes.clone()).is_err());
-        // With its checksum put right, the damage reaches the readers, which may take it or refuse it.
+        // With its checksum put right, the damage reaches the readers, which may take it or refuse
+        // it.
         let checksum = crc32fast::hash(&bytes[16..]).to_le_bytes();
         bytes[12..16].copy_from_slice(&checksum);
         drop(Catalog::open(bytes).and_then(|catalog| dump(&catalog)));

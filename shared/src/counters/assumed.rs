@@ -4,7 +4,8 @@ use super::constraint::SLOTS;
 use super::{EventTable, Vendor};
 use crate::catalog::is_core_pmu;
 
-/// The kernel's names for the fields of Intel's PERF_METRICS register. Their `umask` is 0x80 plus their place.
+/// The kernel's names for the fields of Intel's PERF_METRICS register. Their `umask` is 0x80 plus
+/// their place.
 const TOPDOWN_FIELDS: [&str; 8] = [
     "retiring",
     "bad-spec",
@@ -16,7 +17,8 @@ const TOPDOWN_FIELDS: [&str; 8] = [
     "mem-bound",
 ];
 
-/// The architected events that metrics use without their CPU's table listing them, since the driver names them.
+/// The architected events that metrics use without their CPU's table listing them, since the driver
+/// names them.
 const ARM_EVENTS: [(&str, u64); 4] = [
     ("inst_retired", 0x08),
     ("br_mis_pred", 0x10),

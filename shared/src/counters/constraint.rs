@@ -5,11 +5,13 @@ use std::fmt;
 use super::generic::{CYCLES, INSTRUCTIONS, REF_CYCLES, TYPE_HARDWARE};
 use super::{Class, Event, EventTable, Vendor};
 
-/// In a set of counters, the general ones take the bits below this and the fixed ones those from it.
+/// In a set of counters, the general ones take the bits below this and the fixed ones those from
+/// it.
 const FIXED: u32 = 32;
 /// The `umask` of Intel's `slots`, whose `event` is 0. It takes fixed counter 3.
 pub(super) const SLOTS: u64 = 4;
-/// Intel's extra registers, and how many different values the events of a core may give each at once.
+/// Intel's extra registers, and how many different values the events of a core may give each at
+/// once.
 const REGISTERS: [(&str, usize); 3] = [("offcore_rsp", 2), ("ldlat", 1), ("frontend", 1)];
 
 /// Where a planned event is counted.
@@ -146,8 +148,8 @@ impl Capacity {
             .first()
             .filter(|attr| attr.kind == TYPE_HARDWARE)
             .map(|attr| attr.config[0] & 0xff);
-        // A fixed counter has no unit mask or filter. The catalog's numbers for them start at 1 on old CPUs and at 0
-        // on new ones, so go by the code, as the kernel does.
+        // A fixed counter has no unit mask or filter. The catalog's numbers for them start at 1 on
+        // old CPUs and at 0 on new ones, so go by the code, as the kernel does.
         let plain = |code| {
             field(event, "event") == code
                 && event

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::EventName;
 
-/// Counts by event (columns) and by interval and scope (rows), with what is known of the machine that gave them.
+/// Counts by event (columns) and by interval and scope (rows), with what is known of the machine
+/// that gave them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Counts {
     /// The CPU id in the form of the kernel's map files, such as `GenuineIntel-6-55-7`.
@@ -18,8 +19,8 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// With the user's duration, if there is one, for the whole run or for an interval that does not tell its own.
-    /// Do this before summing the rows.
+    /// With the user's duration, if there is one, for the whole run or for an interval that does
+    /// not tell its own. Do this before summing the rows.
     pub fn with_duration(mut self, seconds: Option<f64>) -> Counts {
         for row in &mut self.rows {
             row.duration = row
@@ -45,7 +46,8 @@ impl Counts {
         )
     }
 
-    /// Sums the runs of neighbouring rows that have the same `key`. `label` gives the sum's time and scope.
+    /// Sums the runs of neighbouring rows that have the same `key`. `label` gives the sum's time
+    /// and scope.
     fn summed<K: PartialEq>(
         &self,
         key: impl Fn(&Row) -> Option<K>,
@@ -92,7 +94,8 @@ pub struct CountedEvent {
     pub name: String,
     /// The unit of the column's values. Empty for plain counts.
     pub unit: String,
-    /// What the raw count was multiplied by to be in `unit`, if it is known. Formulas take raw counts.
+    /// What the raw count was multiplied by to be in `unit`, if it is known. Formulas take raw
+    /// counts.
     pub scale: Option<f64>,
     /// Columns of one group were scheduled together. Imported text does not tell.
     pub group: Option<u32>,
@@ -128,7 +131,8 @@ impl Quantity {
                 value: value / cells().filter_map(Count::value).count() as f64,
                 running,
             },
-            // An interval that lacks the event, as the first of an excerpt may, leaves the sum short.
+            // An interval that lacks the event, as the first of an excerpt may, leaves the sum
+            // short.
             (_, Count::Counted { value, running }) => {
                 let told = intervals()
                     .filter(|rows| rows.iter().any(|row| row.counts[column] != Count::Absent));
@@ -171,14 +175,16 @@ pub enum Count {
     Counted {
         /// In the column's unit, scaled up to the whole time.
         value: f64,
-        /// The share of the time that it had a counter, from 0 to 1. Below 1, `value` is an estimate.
+        /// The share of the time that it had a counter, from 0 to 1. Below 1, `value` is an
+        /// estimate.
         running: f64,
     },
 }
 
 impl Count {
-    /// perf prints `<not counted>` both for a task that slept and for a counter that got no turn, so such a cell adds
-    /// nothing to the sum but lowers its running share, which marks it as an estimate.
+    /// perf prints `<not counted>` both for a task that slept and for a counter that got no turn,
+    /// so such a cell adds nothing to the sum but lowers its running share, which marks it as an
+    /// estimate.
     fn sum(cells: impl Iterator<Item = Count>) -> Count {
         let (mut sum, mut shares, mut opened) = (Count::Absent, 0.0, 0.0);
         for cell in cells {

@@ -144,7 +144,8 @@ impl<'a> Encoder<'a> {
         )
     }
 
-    /// Whether the catalog's event is one of `pmu`. Where core types differ, the table is that of the first CPU.
+    /// Whether the catalog's event is one of `pmu`. Where core types differ, the table is that of
+    /// the first CPU.
     fn lists(&self, listed: &Listed, pmu: &Pmu) -> bool {
         let first_core =
             pmu.class == Class::Core && pmu.cpus.as_ref().is_none_or(|cpus| cpus.contains(&0));
@@ -251,7 +252,8 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Takes the event's name out of `terms`, if they have one, and looks it up on the PMUs that the user chose.
+    /// Takes the event's name out of `terms`, if they have one, and looks it up on the PMUs that
+    /// the user chose.
     fn find_on(
         &self,
         pmus: Vec<Pmu<'a>>,

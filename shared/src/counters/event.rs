@@ -9,7 +9,8 @@ use super::{Error, generic};
 pub struct Event {
     /// The name of its count: as typed, or `cpu_core/NAME/` where the PMU has to be told.
     pub name: String,
-    /// Events with the same value here compete for the same counters: `cpu`, `cpu_atom`, `uncore_imc`.
+    /// Events with the same value here compete for the same counters: `cpu`, `cpu_atom`,
+    /// `uncore_imc`.
     pub pmu: String,
     pub class: Class,
     /// One for each instance of the PMU.
@@ -39,7 +40,8 @@ impl Event {
         self.pmu == "tracepoint"
     }
 
-    /// Whether it only ever happens in the kernel, so that with the kernel left out it would read 0.
+    /// Whether it only ever happens in the kernel, so that with the kernel left out it would
+    /// read 0.
     pub fn is_of_the_kernel(&self) -> bool {
         self.is_tracepoint()
             || (self.pmu == "software"

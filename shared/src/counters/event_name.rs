@@ -3,7 +3,8 @@
 use super::kernel_events;
 use crate::catalog;
 
-/// An event's spelling without what makes no difference to its count: case, the order and base of terms, precise levels.
+/// An event's spelling without what makes no difference to its count: case, the order and base of
+/// terms, precise levels.
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct EventName {
     /// Empty if the spelling names none.
@@ -106,7 +107,8 @@ impl EventName {
     }
 }
 
-/// The hybrid PMU, if one is named, and the lower-case event that a spelling is built on. `None` for raw terms.
+/// The hybrid PMU, if one is named, and the lower-case event that a spelling is built on. `None`
+/// for raw terms.
 pub fn event_base_name(spelling: &str) -> Option<(String, String)> {
     let event = EventName::new(spelling);
     let pmu = if event.is_hybrid() {

@@ -1,4 +1,5 @@
-//! The events that the kernel names the same on every CPU. The numbers are those of `linux/perf_event.h`.
+//! The events that the kernel names the same on every CPU. The numbers are those of
+//! `linux/perf_event.h`.
 
 use super::Tool;
 

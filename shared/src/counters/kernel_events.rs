@@ -11,13 +11,14 @@ pub fn canonical(name: &str) -> &str {
     }
 }
 
-/// Whether perf makes this event up from its own clock. These are counted in nanoseconds and used in seconds.
+/// Whether perf makes this event up from its own clock. These are counted in nanoseconds and used
+/// in seconds.
 pub fn is_time(name: &str) -> bool {
     generic::tool(name).is_some()
 }
 
-/// Whether a machine may have an event of this name that the catalog lacks. Vendors' names have no `-`, and nearly all
-/// of the kernel's do.
+/// Whether a machine may have an event of this name that the catalog lacks. Vendors' names have no
+/// `-`, and nearly all of the kernel's do.
 pub fn may_come_from_kernel(name: &str) -> bool {
     let in_sysfs = ["slots", "tsc", "loads", "stores"]
         .iter()

@@ -28,7 +28,8 @@ pub enum Tie {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub groups: Vec<Group>,
-    /// The wants whose events are in several groups of one PMU, so that they are counted at different times.
+    /// The wants whose events are in several groups of one PMU, so that they are counted at
+    /// different times.
     pub split: Vec<String>,
 }
 
@@ -143,8 +144,8 @@ fn same_place(a: &Event, b: &Event) -> bool {
 }
 
 impl Plan {
-    /// Plans `wants`. `capacities` has an entry for the PMU of each event, and each want that has `topdown-*` events
-    /// of Intel's has `slots` too.
+    /// Plans `wants`. `capacities` has an entry for the PMU of each event, and each want that has
+    /// `topdown-*` events of Intel's has `slots` too.
     pub fn new(wants: &[Want], capacities: &BTreeMap<String, Capacity>) -> Self {
         let mut parts: Vec<(&Want, Vec<&Event>)> = Vec::new();
         for want in wants {
@@ -164,7 +165,8 @@ impl Plan {
                 }
             }
         }
-        // What the user typed keeps its order. Then the largest metrics that fit, so that the rest fill their gaps.
+        // What the user typed keeps its order. Then the largest metrics that fit, so that the rest
+        // fill their gaps.
         let fits = |part: &[&Event]| capacities[&part[0].pmu].assign(part).is_some();
         parts.sort_by_cached_key(|(want, part)| match want.tie {
             Tie::Typed => (0, 0),
@@ -247,7 +249,8 @@ impl Plan {
         }
     }
 
-    /// The group that has room for `piece` and lacks least of it. Groups from `own` on belong to the same want.
+    /// The group that has room for `piece` and lacks least of it. Groups from `own` on belong to
+    /// the same want.
     fn home(&self, piece: &[&Event], tie: Tie, own: usize, capacity: Capacity) -> Option<usize> {
         let cost = |(at, group): (usize, &Group)| {
             let lacking = if tie == Tie::Typed {
@@ -299,7 +302,8 @@ impl Plan {
                     .collect::<Vec<_>>(),
             )
         };
-        // At each tick the kernel moves the first group to the back, then seats groups until one does not fit.
+        // At each tick the kernel moves the first group to the back, then seats groups until one
+        // does not fit.
         let mut turns = vec![0; groups.len()];
         for first in 0..groups.len() {
             let mut seated = Vec::new();

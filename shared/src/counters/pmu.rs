@@ -52,8 +52,8 @@ pub fn cpu_list(text: &str) -> Result<Vec<u32>, Error> {
     Ok(cpus)
 }
 
-/// One directory of `/sys/bus/event_source/devices`. Its formats and aliases are read when they are needed: a server
-/// has hundreds of PMUs, and a run uses few.
+/// One directory of `/sys/bus/event_source/devices`. Its formats and aliases are read when they are
+/// needed: a server has hundreds of PMUs, and a run uses few.
 #[derive(Clone)]
 pub struct Pmu<'a> {
     sysfs: &'a dyn Sysfs,
@@ -139,7 +139,8 @@ impl<'a> Pmu<'a> {
         }
     }
 
-    /// Whether `pattern` means this PMU. It may leave out `uncore_` and the instance's number, and may hold `*`.
+    /// Whether `pattern` means this PMU. It may leave out `uncore_` and the instance's number, and
+    /// may hold `*`.
     pub(super) fn is_named(&self, pattern: &str) -> bool {
         let numbered = |rest: &str| rest.bytes().all(|b| b.is_ascii_digit() || b == b'_');
         let matches = |name: &str| match pattern.split_once('*') {

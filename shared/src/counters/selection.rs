@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-/// Events and metrics, as the command line and the live page name them. With none, a few events that suit any program.
+/// Events and metrics, as the command line and the live page name them. With none, a few events
+/// that suit any program.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     /// Lists of events, as `-e` takes them.

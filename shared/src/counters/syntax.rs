@@ -1,4 +1,5 @@
-//! perf's syntax for events: `cycles:u`, `cpu/event=0x3c,inv/k`, `r1a8`, `sched:sched_switch`, `{a,b}:u`.
+//! perf's syntax for events: `cycles:u`, `cpu/event=0x3c,inv/k`, `r1a8`, `sched:sched_switch`,
+//! `{a,b}:u`.
 
 use super::Error;
 // The first release had this function here.

@@ -9,7 +9,8 @@ use super::{Capacity, Class, Encoder, Error, Event, Plan, Tie, Want};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wants {
     pub wants: Vec<Want>,
-    /// Events that exist, but not on this machine, each with the reason. The rest are counted without them.
+    /// Events that exist, but not on this machine, each with the reason. The rest are counted
+    /// without them.
     pub missing: Vec<(String, String)>,
     pub capacities: BTreeMap<String, Capacity>,
     /// The NMI watchdog holds a counter.
@@ -117,7 +118,8 @@ impl Wants {
 }
 
 impl Encoder<'_> {
-    /// The events behind a name in a formula of `pmu`. On a hybrid CPU, a bare name means that core type's event.
+    /// The events behind a name in a formula of `pmu`. On a hybrid CPU, a bare name means that core
+    /// type's event.
     pub fn encode_for_metric(&self, pmu: &str, name: &str) -> Result<Vec<Event>, Error> {
         let mut events = Vec::new();
         // `:R` is a retire latency, which only sampling gives. The catalog's mean stands in for it.

@@ -13,7 +13,8 @@ pub struct Commands {
     pub perf: String,
 }
 
-/// The commands that count all that `metrics` need. `sheet` is the file that the graph came from, if not from the catalog.
+/// The commands that count all that `metrics` need. `sheet` is the file that the graph came from,
+/// if not from the catalog.
 pub fn counting_commands(
     graph: &Graph,
     metrics: &[MetricId],
@@ -89,7 +90,8 @@ fn needs_whole_machine(graph: &Graph, id: MetricId, facts: &Facts) -> bool {
         })
 }
 
-/// The events of `metrics` for `perf stat -e`. Intel's `topdown-*` events only count in a group that `slots` leads.
+/// The events of `metrics` for `perf stat -e`. Intel's `topdown-*` events only count in a group
+/// that `slots` leads.
 fn event_list(graph: &Graph, metrics: &[MetricId], facts: &Facts) -> String {
     let (mut grouped, mut single) = (Vec::new(), Vec::new());
     for event in graph

@@ -22,7 +22,8 @@ pub struct Definition {
     pub constraint: String,
     /// The events whose samples show where in the code it arises.
     pub sample_with: Vec<String>,
-    /// Its place in the top-down tree, if the source states that. Else the place follows from its groups.
+    /// Its place in the top-down tree, if the source states that. Else the place follows from its
+    /// groups.
     pub place: Option<Place>,
     /// It is only a step in other formulas.
     pub auxiliary: bool,
@@ -63,7 +64,8 @@ impl Definition {
         }
     }
 
-    /// The one group to list it under. Some groups only link metrics to each other, and mean nothing to a reader.
+    /// The one group to list it under. Some groups only link metrics to each other, and mean
+    /// nothing to a reader.
     pub fn main_group(&self) -> &str {
         let is_link = |group: &str| {
             ["tma_", "Tma", "Bv", "Default"]

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::SheetMetrics;
 use crate::text::dot_escaped;
 
-/// The top-down trees of a sheet's CPUs, one cluster each. A dashed edge leads to a node that a formula refers to.
+/// The top-down trees of a sheet's CPUs, one cluster each. A dashed edge leads to a node that a
+/// formula refers to.
 pub fn dot(cpus: &[SheetMetrics]) -> String {
     let clusters: String = cpus
         .iter()

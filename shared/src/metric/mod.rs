@@ -1,7 +1,8 @@
 //! Metrics: formulas over counts. docs/metrics.md gives the rules.
 //!
-//! A [`Graph`] holds the formulas of one CPU, from the catalog or from one of Intel's TMA [`Sheet`]s. An [`Analysis`] binds
-//! it to the columns of some counts, and gives the [`Values`] of each row.
+//! A [`Graph`] holds the formulas of one CPU, from the catalog or from one of Intel's TMA
+//! [`Sheet`]s. An [`Analysis`] binds it to the columns of some counts, and gives the [`Values`] of
+//! each row.
 
 mod advice;
 mod analysis;

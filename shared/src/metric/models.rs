@@ -6,7 +6,8 @@ use crate::catalog::{Catalog, CatalogError, Model, ModelKind};
 use crate::counters::kernel_events::may_come_from_kernel;
 use crate::counters::{Counts, EventName};
 
-/// The models that have the most of the counts' events. Empty if no event tells anything, as generic ones do not.
+/// The models that have the most of the counts' events. Empty if no event tells anything, as
+/// generic ones do not.
 pub fn fitting_models<'a>(
     catalog: &'a Catalog,
     counts: &Counts,
@@ -24,7 +25,8 @@ pub fn fitting_models<'a>(
         .filter(|(_, name)| !may_come_from_kernel(name))
     {
         let events = catalog.find_events(None, &name)?;
-        // A hybrid CPU's core events are printed with their PMU, and no other CPU's are with one of those.
+        // A hybrid CPU's core events are printed with their PMU, and no other CPU's are with one of
+        // those.
         let on_pmu = events.iter().filter(|event| {
             core.as_ref()
                 .map_or(!event.pmu.starts_with("cpu_"), |core| *core == event.pmu)

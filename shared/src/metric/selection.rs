@@ -104,7 +104,8 @@ impl Selection {
         Ok(wants)
     }
 
-    /// The events to count for a program on a CPU that is not at hand, set up as most are: SMT and the watchdog on.
+    /// The events to count for a program on a CPU that is not at hand, set up as most are: SMT and
+    /// the watchdog on.
     pub fn assumed_wants(&self, table: &dyn EventTable, graph: &Graph) -> Result<Wants, Error> {
         let constants = [
             ("smt_on", 1.0),

@@ -47,7 +47,8 @@ pub fn mismatch(before: &Analysis, after: &Analysis) -> Option<&'static str> {
         .then_some("one run counts the kernel, and the other only user mode")
 }
 
-/// The metrics of both sides: the top-down trees first, then by group. The two may be of different CPUs.
+/// The metrics of both sides: the top-down trees first, then by group. The two may be of different
+/// CPUs.
 pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
     let (mut pairs, mut places) = (Vec::<Pair>::new(), HashMap::new());
     for (side, is_after) in [(before, false), (after, true)] {

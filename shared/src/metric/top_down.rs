@@ -11,7 +11,8 @@ pub struct Tree {
     pub pmu: String,
     /// Each node is followed by its descendants.
     pub nodes: Vec<TreeNode>,
-    /// If the CPU has no top-down metrics, why these stand in. They are then all roots, and are no parts of one whole.
+    /// If the CPU has no top-down metrics, why these stand in. They are then all roots, and are no
+    /// parts of one whole.
     pub stand_in: Option<&'static str>,
 }
 
@@ -49,7 +50,8 @@ const STAND_INS: [(&[&str], &str); 4] = [
     ),
 ];
 
-/// Words in the names of the first level, in the pipeline's order, and words that put a second-level node below each.
+/// Words in the names of the first level, in the pipeline's order, and words that put a
+/// second-level node below each.
 const ROOTS: [(&str, &[&str]); 4] = [
     ("frontend", &["frontend", "fetch"]),
     ("spec", &["mispredict", "miss_pred", "clears"]),

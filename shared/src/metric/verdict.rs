@@ -2,13 +2,15 @@
 
 use super::{Analysis, Flag, MetricId, Tree, Values};
 
-/// By how much a level may miss its whole, as a share of all slots, before it is flagged. Multiplexing alone costs a little.
+/// By how much a level may miss its whole, as a share of all slots, before it is flagged.
+/// Multiplexing alone costs a little.
 const SUM_TOLERANCE: f64 = 0.03;
 
 /// A tree with the values of one row. The vectors have one item for each of [`Tree::nodes`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
-    /// Each node's value as a share from 0 to 1, if it is sound. Stand-ins that are no percentages have none.
+    /// Each node's value as a share from 0 to 1, if it is sound. Stand-ins that are no percentages
+    /// have none.
     pub shares: Vec<Option<f64>>,
     /// Each node's own flags, and that of a level that does not sum.
     pub flags: Vec<Vec<Flag>>,
@@ -41,8 +43,8 @@ impl Analysis {
         verdict
     }
 
-    /// The nodes whose counts would say the most next, and what to call them: the first level on the way to the
-    /// bottleneck, or just below it, that the counts do not cover.
+    /// The nodes whose counts would say the most next, and what to call them: the first level on
+    /// the way to the bottleneck, or just below it, that the counts do not cover.
     pub fn next_to_count(&self, tree: &Tree, verdict: &Verdict) -> Option<(String, Vec<MetricId>)> {
         std::iter::once(None)
             .chain(verdict.path.iter().copied().map(Some))
@@ -64,7 +66,8 @@ impl Analysis {
             })
     }
 
-    /// The nodes to stack over time: those below `selected` or beside it if all of them are known, else the first level.
+    /// The nodes to stack over time: those below `selected` or beside it if all of them are known,
+    /// else the first level.
     pub fn layers(
         &self,
         tree: &Tree,
@@ -103,8 +106,8 @@ impl Analysis {
         }
     }
 
-    /// The nodes of each level that misses its whole. Only the first two levels divide one: deeper nodes overlap, and
-    /// many count cycles where their parents count slots.
+    /// The nodes of each level that misses its whole. Only the first two levels divide one: deeper
+    /// nodes overlap, and many count cycles where their parents count slots.
     pub(super) fn unsummed(&self, tree: &Tree, values: &Values) -> Vec<(usize, Flag)> {
         let mut flagged = Vec::new();
         for parent in std::iter::once(None)
@@ -136,15 +139,16 @@ impl Analysis {
         flagged
     }
 
-    /// At each level, takes the largest node that is not known to be under its threshold. It stops where what the
-    /// known nodes leave over is enough for an unknown one to be the largest.
+    /// At each level, takes the largest node that is not known to be under its threshold. It stops
+    /// where what the known nodes leave over is enough for an unknown one to be the largest.
     fn follow_bottleneck(&self, tree: &Tree, values: &Values, verdict: &mut Verdict) {
         loop {
             let level: Vec<usize> = tree.children(verdict.path.last().copied()).collect();
             let rank = |&at: &usize| {
                 let metric = tree.nodes[at].metric;
                 let over = self.value(metric, values).over_threshold;
-                // Retiring is useful work. It is a bottleneck only when its threshold says so and nothing else is one.
+                // Retiring is useful work. It is a bottleneck only when its threshold says so and
+                // nothing else is one.
                 let is_loss = !(verdict.path.is_empty()
                     && self.graph()[metric]
                         .name

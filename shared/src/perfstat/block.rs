@@ -1,6 +1,7 @@
 //! Cuts a paste at perf's headings and at prompts, and tells perf's lines from the program's own.
 //!
-//! A block keeps no lines: each question reads them again, and nearly all are answered by the first few.
+//! A block keeps no lines: each question reads them again, and nearly all are answered by the first
+//! few.
 
 use super::line::{self, Form, Line, Reading};
 use super::numbers::Decimal;
@@ -77,7 +78,8 @@ impl<'a> Block<'a> {
         Some(reading)
     }
 
-    /// The first line of some kind. It is not looked for behind more count-like lines than a text may have events.
+    /// The first line of some kind. It is not looked for behind more count-like lines than a text
+    /// may have events.
     fn find<T>(&self, wanted: impl Fn(Line) -> Option<T>) -> Option<T> {
         self.candidates(&mut Default::default())
             .take(MOST_EVENTS)
@@ -94,8 +96,8 @@ impl<'a> Block<'a> {
         self.subject.is_some() || self.find(|line| line.is_sure().then_some(())).is_some()
     }
 
-    /// perf's lines, with their numbers. Under its heading, they run up to the elapsed time. Without a heading, they are
-    /// those that have the shape of the ones that are surely perf's.
+    /// perf's lines, with their numbers. Under its heading, they run up to the elapsed time.
+    /// Without a heading, they are those that have the shape of the ones that are surely perf's.
     pub fn lines(
         &self,
         reader: &mut separated::Reader<'a>,

@@ -1,7 +1,7 @@
 //! `perf stat -j`: one object a line.
 //!
-//! This is not read as JSON because often it is none: perf leaves commas before the closing brace, writes decimal commas
-//! in bare numbers, and escapes nothing.
+//! This is not read as JSON because often it is none: perf leaves commas before the closing brace,
+//! writes decimal commas in bare numbers, and escapes nothing.
 
 use std::borrow::Cow;
 

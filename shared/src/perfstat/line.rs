@@ -1,4 +1,5 @@
-//! What one line of `perf stat` says, in any of its forms. Numbers stay text until the decimal mark is known.
+//! What one line of `perf stat` says, in any of its forms. Numbers stay text until the decimal mark
+//! is known.
 
 use std::borrow::Cow;
 
@@ -70,7 +71,8 @@ pub fn is_no_count(field: &str) -> bool {
         .any(|mark| mark.eq_ignore_ascii_case(field))
 }
 
-/// The seconds in an interval's stamp. perf writes these with a point in every locale, and a spreadsheet may not.
+/// The seconds in an interval's stamp. perf writes these with a point in every locale, and a
+/// spreadsheet may not.
 pub fn time(field: &str) -> Option<f64> {
     let (whole, fraction) = field.trim().split_once(['.', ','])?;
     let digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
@@ -90,8 +92,8 @@ pub fn is_stamp(field: &str) -> bool {
         .is_some_and(|(_, fraction)| fraction.len() == 9)
 }
 
-/// A line without what the program had begun it with, such as the dots of its progress. perf's part starts with an
-/// object, or with a stamp whose seconds are padded to six places.
+/// A line without what the program had begun it with, such as the dots of its progress. perf's part
+/// starts with an object, or with a stamp whose seconds are padded to six places.
 pub fn without_progress(written: &str) -> &str {
     let is_stamp_at = |start: usize| {
         let Some(([seconds @ .., b'.'], rest)) =

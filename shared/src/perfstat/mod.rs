@@ -1,4 +1,5 @@
-//! Reads the output of `perf stat`, as text, as `-x` or as `-j`, out of whatever was copied along with it.
+//! Reads the output of `perf stat`, as text, as `-x` or as `-j`, out of whatever was copied along
+//! with it.
 
 mod block;
 mod json;
@@ -19,7 +20,8 @@ use crate::text::thousands;
 
 /// The most text that is read.
 pub const MOST_BYTES: usize = 512 << 20;
-/// The most of each in one text, over all of its runs. A day of 256 CPUs at intervals of ten seconds has 2.2 million rows.
+/// The most of each in one text, over all of its runs. A day of 256 CPUs at intervals of ten
+/// seconds has 2.2 million rows.
 const MOST_RUNS: usize = 10_000;
 const MOST_EVENTS: usize = 500_000;
 const MOST_ROWS: usize = 4_000_000;
@@ -101,7 +103,8 @@ pub fn refuse_recording(start: &[u8]) -> Result<(), StatError> {
 }
 
 fn runs<'a>(text: &'a str, reader: &mut separated::Reader<'a>) -> Result<Vec<StatRun>, StatError> {
-    // Lines that merely look like counts are the program's own, if perf's are plain to see elsewhere.
+    // Lines that merely look like counts are the program's own, if perf's are plain to see
+    // elsewhere.
     let is_perf_seen = LazyCell::new(|| blocks(text).any(|block| block.is_perfs()));
     let is_wanted = |block: &Block| block.is_perfs() || !*is_perf_seen;
     let any_decimal = LazyCell::new(|| {
@@ -112,7 +115,8 @@ fn runs<'a>(text: &'a str, reader: &mut separated::Reader<'a>) -> Result<Vec<Sta
     let mut runs = Runs::default();
     for block in blocks(text) {
         if !is_wanted(&block) {
-            // The reader still has to see them: counts that a spreadsheet has damaged look the same.
+            // The reader still has to see them: counts that a spreadsheet has damaged look the
+            // same.
             block.lines(reader).for_each(drop);
             continue;
         }

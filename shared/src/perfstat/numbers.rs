@@ -3,7 +3,8 @@
 use super::StatError;
 use super::line::{Form, Line};
 
-/// What locales put between thousands, besides a point or a comma. The last is a byte that was not UTF-8.
+/// What locales put between thousands, besides a point or a comma. The last is a byte that was not
+/// UTF-8.
 const GROUP_MARKS: [char; 8] = [
     ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '٬', '\u{fffd}',
 ];
@@ -56,7 +57,8 @@ impl Decimal {
 /// What is known of a number besides its digits.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// perf groups its thousands, and gives it no fraction: a count without a unit, in the text form.
+    /// perf groups its thousands, and gives it no fraction: a count without a unit, in the text
+    /// form.
     Whole,
     /// perf groups its thousands, and it may have a fraction.
     Grouped,
@@ -64,7 +66,8 @@ pub enum Kind {
     Ungrouped,
 }
 
-/// The value of `text`, which stands in `line`. `around` gives the mark of the lines around it, and is rarely needed.
+/// The value of `text`, which stands in `line`. `around` gives the mark of the lines around it, and
+/// is rarely needed.
 pub fn read(
     text: &str,
     kind: Kind,

@@ -1,6 +1,8 @@
-//! `perf stat -x`: `[time] [scope [CPUs]] count unit event [cgroup] [spread%] run-time running% [metric unit]`.
+//! `perf stat -x`: `[time] [scope [CPUs]] count unit event [cgroup] [spread%] run-time running%
+//! [metric unit]`.
 //!
-//! perf quotes nothing, so the separator may also be in an event's name and, as a decimal comma, in a number.
+//! perf quotes nothing, so the separator may also be in an event's name and, as a decimal comma, in
+//! a number.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -20,7 +22,8 @@ pub struct Reader<'a> {
     separator: Option<&'a str>,
     /// The shapes of lines that were read.
     shapes: HashSet<Shape<'a>>,
-    /// For each shape, the first line that has a run time and a percentage, and yet could not be read.
+    /// For each shape, the first line that has a run time and a percentage, and yet could not be
+    /// read.
     suspects: HashMap<Shape<'a>, usize>,
 }
 
@@ -57,7 +60,8 @@ impl<'a> Reader<'a> {
         None
     }
 
-    /// The first line that has the shape of the counts, but is none. With `alone`, no counts were found at all.
+    /// The first line that has the shape of the counts, but is none. With `alone`, no counts were
+    /// found at all.
     pub fn damaged_line(&self, alone: bool) -> Option<usize> {
         self.suspects
             .iter()
@@ -103,7 +107,8 @@ fn joined<'a>(fields: &[&'a str], separator: &str) -> Cow<'a, str> {
     }
 }
 
-/// The run time is all digits and the percentage follows it, so the separator is among what stands between two digits.
+/// The run time is all digits and the percentage follows it, so the separator is among what stands
+/// between two digits.
 fn candidates(written: &str) -> Vec<&str> {
     let mut found = Vec::new();
     for between in written
@@ -144,7 +149,8 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
             || line::is_thread(rest[1])
             || is_value(rest[1]))
     {
-        // With decimal commas and no interval, the first two fields are one count, and a unit follows.
+        // With decimal commas and no interval, the first two fields are one count, and a unit
+        // follows.
         let is_split_count = separator == "," && rest[1].len() == 2 && !rest[0].contains('.');
         if !is_split_count {
             (reading.time, rest) = (

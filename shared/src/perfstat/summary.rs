@@ -7,7 +7,8 @@ const CLOSING_SECONDS: f64 = 0.01;
 /// What printing a count that has a unit may take from it or add.
 const ROUNDING: f64 = 0.01;
 
-/// Whether `totals` only sums the `intervals` before it. Its exact counts tell; with none, it stays a run of its own.
+/// Whether `totals` only sums the `intervals` before it. Its exact counts tell; with none, it stays
+/// a run of its own.
 pub fn repeats(totals: &Counts, intervals: &Counts) -> bool {
     let (Some(first), Some(end)) = (
         totals.rows.first(),

@@ -84,7 +84,8 @@ impl<'a> Table<'a> {
                 let kind = match reading.form {
                     Form::Text if ["", "ns"].contains(&reading.unit) => Kind::Whole,
                     Form::Text => Kind::Grouped,
-                    // Only a spreadsheet puts a mark in a count without a unit, and then between its thousands.
+                    // Only a spreadsheet puts a mark in a count without a unit, and then between
+                    // its thousands.
                     Form::Separated if reading.unit.is_empty() => Kind::Whole,
                     Form::Separated | Form::Json => Kind::Ungrouped,
                 };
@@ -198,8 +199,8 @@ impl<'a> Table<'a> {
     }
 }
 
-/// The seconds of the interval that ends at `ends[at]`. A paste may begin anywhere in a run, so the first interval is
-/// taken to start at 0 only if the next one shows that it is about that long.
+/// The seconds of the interval that ends at `ends[at]`. A paste may begin anywhere in a run, so the
+/// first interval is taken to start at 0 only if the next one shows that it is about that long.
 fn interval_length(ends: &[f64], at: usize) -> Option<f64> {
     match at {
         0 => Some(*ends.first()?).filter(|first| {

@@ -66,7 +66,8 @@ pub fn reading(written: &str) -> Option<Reading<'_>> {
         [event] => ("", event, None),
         [unit, event] if UNITS.contains(&unit) => (unit, event, None),
         [unit, event, cgroup] if UNITS.contains(&unit) => (unit, event, Some(cgroup)),
-        // perf pads a name to 25 columns or more before a cgroup, and sets a unit just before the name.
+        // perf pads a name to 25 columns or more before a cgroup, and sets a unit just before the
+        // name.
         [event, cgroup] if rest.len() - cgroup.len() > 25 => ("", event, Some(cgroup)),
         [unit, event] if event.contains(['/', '_', '.']) => (unit, event, None),
         _ => return None,
@@ -83,7 +84,8 @@ pub fn reading(written: &str) -> Option<Reading<'_>> {
     line::is_event(&reading.event).then_some(reading)
 }
 
-/// An event's further metrics each get a line without a count, and its running share then ends the last of those.
+/// An event's further metrics each get a line without a count, and its running share then ends the
+/// last of those.
 pub fn later_share<'a>(following: impl Iterator<Item = &'a str>) -> Option<Cow<'a, str>> {
     let further_metric = |written: &'a str| {
         let (reading, rest) = margins(written)?;
@@ -96,7 +98,8 @@ pub fn later_share<'a>(following: impl Iterator<Item = &'a str>) -> Option<Cow<'
     following.map_while(further_metric).flatten().next()
 }
 
-/// The time at the start of a line and the running share at its end, and what stands between them before any metric.
+/// The time at the start of a line and the running share at its end, and what stands between them
+/// before any metric.
 fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
     let mut reading = Reading::default();
     let mut rest = written.trim();
@@ -148,7 +151,8 @@ fn scope(text: &str) -> Option<(Option<&str>, Option<u32>, &str)> {
     Some((Some(&text[..end]), None, text[end..].trim_start()))
 }
 
-/// The count at the start of `text`, and the rest. A single space before a digit is a thousands separator.
+/// The count at the start of `text`, and the rest. A single space before a digit is a thousands
+/// separator.
 fn value(text: &str) -> Option<(&str, &str)> {
     let end = if text.starts_with('<') {
         text.find('>')? + 1

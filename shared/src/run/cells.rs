@@ -10,7 +10,8 @@ const MULTIPLEXED: u8 = 2;
 /// Marks then take a fiftieth of the size of real cells.
 const CELLS_A_MARK: usize = 64;
 
-/// A place in a body where a cell starts, so that one CPU of many is read without all of those before it.
+/// A place in a body where a cell starts, so that one CPU of many is read without all of those
+/// before it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mark {
     /// The bytes from there to the end.
@@ -47,7 +48,8 @@ pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
     }
 }
 
-/// Fills `interval` from `body`, and appends to `marks`. `None` unless `body` holds exactly so many `cells`.
+/// Fills `interval` from `body`, and appends to `marks`. `None` unless `body` holds exactly so many
+/// `cells`.
 pub(super) fn decode(
     mut body: &[u8],
     cells: usize,
@@ -69,7 +71,8 @@ pub(super) fn decode(
     body.is_empty().then_some(())
 }
 
-/// Fills `interval` with only the `wanted` cells of `body`. Its `marks` save time, and may be left out.
+/// Fills `interval` with only the `wanted` cells of `body`. Its `marks` save time, and may be left
+/// out.
 pub(super) fn decode_part(
     mut body: &[u8],
     marks: &[Mark],

@@ -1,4 +1,5 @@
-//! The outline of a run's bytes: a magic number, a version, then frames of a letter, a length and a body.
+//! The outline of a run's bytes: a magic number, a version, then frames of a letter, a length and a
+//! body.
 
 pub(super) const MAGIC: &[u8; 8] = b"PMUSCRUN";
 pub(super) const VERSION: u32 = 1;
@@ -27,7 +28,8 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    /// Takes the frame at the start of `bytes`, if it is all there. The error says what is wrong with its head.
+    /// Takes the frame at the start of `bytes`, if it is all there. The error says what is wrong
+    /// with its head.
     pub fn take(bytes: &mut &'a [u8]) -> Result<Option<Self>, String> {
         let Some(&[kind, length @ ..]) = bytes.first_chunk::<HEAD_BYTES>() else {
             return Ok(None);

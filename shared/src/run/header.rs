@@ -1,4 +1,5 @@
-//! What a run says of itself. Every field has a default and unknown fields are ignored, so releases can add some.
+//! What a run says of itself. Every field has a default and unknown fields are ignored, so releases
+//! can add some.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -116,7 +117,8 @@ pub struct Column {
     pub group: Option<u32>,
     /// How many PMU instances were summed.
     pub sources: u32,
-    /// The value is a level at the time of reading, or the time itself: it is not summed over these.
+    /// The value is a level at the time of reading, or the time itself: it is not summed over
+    /// these.
     pub level_over: Option<Axis>,
     /// Why the event could not be counted.
     pub refused: Option<String>,

@@ -1,7 +1,8 @@
 //! What the collector stores and sends: a run of counts, and the messages of the server's API.
 //!
-//! A run holds raw counts and times, never metrics, so it can be evaluated again with any catalog. It is written as it
-//! is counted, so what was written before a crash can be read. `docs/run-format.md` gives the layout of its bytes.
+//! A run holds raw counts and times, never metrics, so it can be evaluated again with any catalog.
+//! It is written as it is counted, so what was written before a crash can be read.
+//! `docs/run-format.md` gives the layout of its bytes.
 
 pub mod api;
 mod cells;

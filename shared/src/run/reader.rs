@@ -9,7 +9,8 @@ use super::{Ending, Error, Header, Interval};
 /// Room for 4,096 CPUs by 1,000 events.
 pub(super) const MOST_CELLS: usize = 1 << 22;
 
-/// Checks and decodes the frames that follow a run's header. It holds no more than the frame that is arriving.
+/// Checks and decodes the frames that follow a run's header. It holds no more than the frame that
+/// is arriving.
 #[derive(Clone, Debug)]
 pub struct Reader {
     /// In each interval.
@@ -28,7 +29,8 @@ impl Reader {
     /// So many of a run's first bytes hold its header.
     pub const START_BYTES: usize = PREAMBLE_BYTES + HEAD_BYTES + MOST_JSON_BYTES;
 
-    /// Reads the header from a run's first bytes. Also gives the bytes after it, which are to be fed.
+    /// Reads the header from a run's first bytes. Also gives the bytes after it, which are to be
+    /// fed.
     pub fn start(bytes: &[u8]) -> Result<(Header, Reader, &[u8]), Error> {
         let after_magic = bytes
             .strip_prefix(MAGIC)
@@ -68,7 +70,8 @@ impl Reader {
         ))
     }
 
-    /// Takes the next bytes, and calls `each` with every interval that they complete, and with its frame.
+    /// Takes the next bytes, and calls `each` with every interval that they complete, and with its
+    /// frame.
     pub fn feed(
         &mut self,
         bytes: &[u8],

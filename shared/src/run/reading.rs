@@ -11,8 +11,8 @@ pub struct Reading {
     pub enabled: u64,
     /// Nanoseconds for which it had one.
     pub running: u64,
-    /// The estimate for the whole time. Each counter is scaled by its own times before they are summed, so this is
-    /// not `raw * enabled / running` for a sum.
+    /// The estimate for the whole time. Each counter is scaled by its own times before they are
+    /// summed, so this is not `raw * enabled / running` for a sum.
     pub scaled: u64,
 }
 
@@ -33,7 +33,8 @@ impl Reading {
         Reading::new(0, nanoseconds.max(1), 0)
     }
 
-    /// Whether the event waited for a counter and never got one. A thread that slept did not wait: its 0 is exact.
+    /// Whether the event waited for a counter and never got one. A thread that slept did not wait:
+    /// its 0 is exact.
     fn starved(self) -> bool {
         self.running == 0 && self.enabled > 0
     }
@@ -67,7 +68,8 @@ fn stretch(count: u64, whole: u64, part: u64) -> u64 {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sum {
     total: Option<Reading>,
-    /// The enabled time of the readings that have an estimate. The others are assumed to be like them.
+    /// The enabled time of the readings that have an estimate. The others are assumed to be like
+    /// them.
     covered: u64,
 }
 
@@ -97,6 +99,7 @@ impl Sum {
 pub struct Interval {
     /// Nanoseconds from the start of the run to the end of the interval.
     pub end: u64,
-    /// Each scope's columns, one scope after another. `None` where an event does not apply or was refused.
+    /// Each scope's columns, one scope after another. `None` where an event does not apply or was
+    /// refused.
     pub cells: Vec<Option<Reading>>,
 }

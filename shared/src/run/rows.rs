@@ -21,7 +21,8 @@ impl Header {
         }
     }
 
-    /// A table with one row that has a count for each event that was not refused, to bind formulas to before any is taken.
+    /// A table with one row that has a count for each event that was not refused, to bind formulas
+    /// to before any is taken.
     pub fn expected_counts(&self) -> Counts {
         let count = |column: &Column| column.count(column.refused.is_none().then(Reading::default));
         let (counts, cpus) = (
@@ -88,7 +89,8 @@ impl Header {
         }
     }
 
-    /// Adds one scope's `cells` to `sums`. Of a column that is a level on `axis`, the last one stands.
+    /// Adds one scope's `cells` to `sums`. Of a column that is a level on `axis`, the last one
+    /// stands.
     pub(super) fn accumulate(&self, sums: &mut [Sum], cells: &[Option<Reading>], axis: Axis) {
         for ((sum, cell), column) in sums.iter_mut().zip(cells).zip(&self.columns) {
             let Some(reading) = *cell else { continue };

@@ -9,7 +9,8 @@ use super::frame::{self, Frame, INTERVAL};
 use super::{Axis, Ending, Error, Header, Interval, Reader, Scope, Sum};
 use crate::counters::{Count, Counts, Row};
 
-/// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its tables.
+/// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its
+/// tables.
 pub(super) const MOST_TABLE_BYTES: u64 = 512 << 20;
 /// What a row takes besides its counts and its scope's name, with the allocator's share.
 const ROW_BYTES: usize = 128;
@@ -46,7 +47,8 @@ impl View {
     };
 }
 
-/// A run that has been checked. Its sums are made as its bytes arrive, and a clone shares its intervals.
+/// A run that has been checked. Its sums are made as its bytes arrive, and a clone shares its
+/// intervals.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub header: Header,
@@ -91,7 +93,8 @@ impl Run {
     /// The size of the largest run that is opened.
     pub const MOST_BYTES: u64 = 2 << 30;
 
-    /// Reads a run, or at least its first [`Reader::START_BYTES`]. One that is cut short gives its whole intervals.
+    /// Reads a run, or at least its first [`Reader::START_BYTES`]. One that is cut short gives its
+    /// whole intervals.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let (header, reader, rest) = Reader::start(bytes.as_ref())?;
         let (stored, summed, totals) = Default::default();
@@ -109,7 +112,8 @@ impl Run {
         Ok(run)
     }
 
-    /// Reads the run's next bytes, which may start and end anywhere. After an error, the run is of no more use.
+    /// Reads the run's next bytes, which may start and end anywhere. After an error, the run is of
+    /// no more use.
     pub fn extend(&mut self, bytes: &[u8]) -> Result<(), Error> {
         if self.size() + bytes.len() as u64 > Run::MOST_BYTES {
             return Err(Error::TooLarge);
@@ -157,7 +161,8 @@ impl Run {
         self.reader.size()
     }
 
-    /// The run's counts, scaled to the time that they were enabled. A table that is too large is refused.
+    /// The run's counts, scaled to the time that they were enabled. A table that is too large is
+    /// refused.
     pub fn counts(&self, view: View) -> Result<Counts, Error> {
         let (columns, scopes) = (self.header.columns.len(), self.scopes(view.scopes).0);
         let times = if view.over_time {
@@ -224,7 +229,8 @@ impl Run {
         )
     }
 
-    /// The scopes that get rows, which are owned if they are a sum, and where their cells are in an interval.
+    /// The scopes that get rows, which are owned if they are a sum, and where their cells are in an
+    /// interval.
     fn scopes(&self, chosen: Scopes) -> (Cow<'_, [Scope]>, Range<usize>) {
         let (all, columns) = (&self.header.scopes, self.header.columns.len());
         let places = match chosen {

@@ -7,7 +7,8 @@ use yew::prelude::*;
 
 use crate::route::Route;
 
-/// The query of an event's or a metric's page. An empty CPU or PMU means the first that has the name.
+/// The query of an event's or a metric's page. An empty CPU or PMU means the first that has the
+/// name.
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct Item {
@@ -39,7 +40,8 @@ pub fn hit_link(hit: &Hit, cpu: &str) -> Html {
     html! { <a class="mono" href={item_href(hit.kind(), cpu, hit.pmu(), hit.name())}>{hit.name()}</a> }
 }
 
-/// A link to the catalog for an event as perf spells it, such as `cpu_core/A.B,cmask=1/u`. Raw terms stay text.
+/// A link to the catalog for an event as perf spells it, such as `cpu_core/A.B,cmask=1/u`. Raw
+/// terms stay text.
 pub fn event_link(cpu: &str, spelling: &str) -> Html {
     match event_base_name(spelling) {
         Some((pmu, name)) => {

@@ -149,7 +149,8 @@ pub fn table(uses: &[Use], (model, hit): Use) -> Result<Html, CatalogError> {
     })
 }
 
-/// `text`, with the words and terms that `other` lacks marked. If it only lacks some of the other's, all of it is.
+/// `text`, with the words and terms that `other` lacks marked. If it only lacks some of the
+/// other's, all of it is.
 pub fn marked(text: &str, other: &str) -> Html {
     let is_gap = |c: char| c.is_whitespace() || ",()".contains(c);
     let is_new = |word: &&str| !word.is_empty() && !other.split(is_gap).any(|known| known == *word);

@@ -92,7 +92,8 @@ fn commands(event: &Event, model: &Model) -> Vec<String> {
     };
     let name = perf_event(event);
     let mut commands = vec![command("perf stat", &name, "")];
-    // This form works with a perf that is older than the CPU. Only on x86 is the PMU's name the same on every machine.
+    // This form works with a perf that is older than the CPU. Only on x86 is the PMU's name the
+    // same on every machine.
     if model.architecture() == "x86" {
         commands.push(command(
             "perf stat",

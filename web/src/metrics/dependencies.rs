@@ -9,7 +9,8 @@ use super::formula::href;
 /// In pixels. The text is 11.5px of a fixed-width face.
 const CHARACTER: f64 = 7.0;
 const HEIGHT: f64 = 20.0;
-/// The layout leaves room for boxes of many lines. These have one, so they are laid out larger and drawn closer.
+/// The layout leaves room for boxes of many lines. These have one, so they are laid out larger and
+/// drawn closer.
 const SQUEEZE: f64 = 0.35;
 
 /// Each metric and event once, and an edge for each mention.

@@ -16,7 +16,8 @@ use crate::widgets::{Same, use_width};
 const HEIGHT: u32 = 170;
 const LEFT: u32 = 52;
 const RIGHT: u32 = 10;
-/// Series `n` is drawn in `RGBColor(0, 1, n)`, and the grid in this. Both are replaced by the colours of the theme.
+/// Series `n` is drawn in `RGBColor(0, 1, n)`, and the grid in this. Both are replaced by the
+/// colours of the theme.
 const GRID: RGBColor = RGBColor(1, 1, 1);
 
 #[derive(PartialEq, Properties)]
@@ -121,7 +122,8 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
 }
 
 fn intervals(analysis: &Analysis, counts: &Counts, metrics: &[MetricId]) -> Vec<Interval> {
-    // A paste may start in the middle of a run, and then does not tell when its first interval began.
+    // A paste may start in the middle of a run, and then does not tell when its first interval
+    // began.
     let usual = counts
         .rows
         .iter()
@@ -160,7 +162,8 @@ fn colours(analysis: &Analysis, metrics: &[MetricId]) -> Vec<usize> {
         .collect()
 }
 
-/// The top of each layer in each stretch of about a pixel. A stretch with an unknown in it is left out.
+/// The top of each layer in each stretch of about a pixel. A stretch with an unknown in it is left
+/// out.
 fn stacks(intervals: &[Interval], pixels: usize) -> Vec<(Range<f64>, Vec<f64>)> {
     let stack = |stretch: &[Interval]| {
         let mut top = 0.0;

@@ -35,7 +35,8 @@ impl Answers {
         self.0.get(CPU_ID).cloned()
     }
 
-    /// A field for each of `open` and for each that has been answered. `on_change` gets the text of all answers.
+    /// A field for each of `open` and for each that has been answered. `on_change` gets the text of
+    /// all answers.
     pub fn form(&self, open: &[Parameter], on_change: &Callback<String>) -> Html {
         let answered = self.0.keys().map(|name| {
             if name == CPU_ID {

@@ -26,8 +26,8 @@ pub struct TopDownProps {
 pub fn TopDown(props: &TopDownProps) -> Html {
     let (shown, tree) = (&props.shown, &props.shown.graph().trees()[props.tree]);
     let verdict = shown.analysis.verdict(tree, &shown.values);
-    // Nodes that the user has opened or closed. The others are open on the way to the bottleneck or, if the counts
-    // do not cover the first level, to those that they do cover.
+    // Nodes that the user has opened or closed. The others are open on the way to the bottleneck
+    // or, if the counts do not cover the first level, to those that they do cover.
     let toggled = use_state(BTreeMap::<usize, bool>::new);
     let is_covered = |at: usize| shown.analysis.covers(tree.nodes[at].metric);
     let is_scattered = verdict.path.is_empty() && !tree.children(None).all(is_covered);

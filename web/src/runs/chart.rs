@@ -1,7 +1,7 @@
 //! One quantity over time, drawn with plotters.
 //!
-//! Only numbers go into the SVG, so no text of a user's can become markup. It is drawn in marker colours, which
-//! runs.css replaces with the theme's.
+//! Only numbers go into the SVG, so no text of a user's can become markup. It is drawn in marker
+//! colours, which runs.css replaces with the theme's.
 
 use plotters::prelude::*;
 use pmuscope_shared::counters::Row;
@@ -169,7 +169,8 @@ fn mean(steps: &[Step]) -> String {
     )
 }
 
-/// The corners of each stretch without a gap. Of many steps within a pixel, the lowest and the highest are kept.
+/// The corners of each stretch without a gap. Of many steps within a pixel, the lowest and the
+/// highest are kept.
 fn outlines(steps: &[Step], pixel: f64) -> Vec<Vec<(f64, f64)>> {
     let outline = |stretch: &[Step]| {
         let corners = |steps: &[Step]| {

@@ -176,7 +176,8 @@ pub fn Totals(props: &CountsProps) -> Html {
     html! { <div class="totals"><Table<Total> name="totals" {rows} {columns} keep_scroll=true /></div> }
 }
 
-/// Every row of `counts`, an event a column. The rows are intervals if they have times, and else scopes.
+/// Every row of `counts`, an event a column. The rows are intervals if they have times, and else
+/// scopes.
 #[component]
 pub fn Rows(props: &CountsProps) -> Html {
     let timed = props

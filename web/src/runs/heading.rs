@@ -96,7 +96,8 @@ pub fn Heading(props: &HeadingProps) -> Html {
                     .await
                     .map(|()| navigator.replace(&Route::Runs))
             });
-            // Cancel takes the focus, and the place of Delete, so that a second press or click loses nothing.
+            // Cancel takes the focus, and the place of Delete, so that a second press or click
+            // loses nothing.
             html! {
                 <div class="toolbar" key="deleting" {onkeydown}>
                     <h1>{"Delete "}{&entry.name}{"?"}</h1>

@@ -93,7 +93,8 @@ impl Index {
     }
 }
 
-/// The commonest of the runs' `values`, sorted. None if every run has them all, since there is then nothing to choose.
+/// The commonest of the runs' `values`, sorted. None if every run has them all, since there is then
+/// nothing to choose.
 fn options(runs: &[Entry], values: fn(&Entry) -> Vec<String>) -> Vec<String> {
     let mut counts = BTreeMap::new();
     for value in runs

@@ -107,7 +107,8 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     }
 }
 
-/// The total of `run`, or of its scope of that name: one CPU is not to be put beside a whole machine.
+/// The total of `run`, or of its scope of that name: one CPU is not to be put beside a whole
+/// machine.
 fn total_of(run: &Run, scope: Option<&str>) -> Result<Same<Counts>, api::Error> {
     let one = |name| {
         let index = run

@@ -13,8 +13,9 @@ use crate::widgets::{self, Same};
 /// The outcome of a load: `None` until there is one.
 pub type Loaded<T> = Option<Result<Same<T>, Error>>;
 
-/// Calls `load` when `key` changes and, given a `period` in milliseconds, again and again. `load` gets its last value,
-/// and gives `None` to keep that. Also gives a callback that loads again at once.
+/// Calls `load` when `key` changes and, given a `period` in milliseconds, again and again. `load`
+/// gets its last value, and gives `None` to keep that. Also gives a callback that loads again at
+/// once.
 #[hook]
 pub fn use_load<K, T, F>(key: K, period: Option<u32>, load: F) -> (Loaded<T>, Callback<()>)
 where
@@ -85,7 +86,8 @@ impl Action {
             .unwrap_or_default()
     }
 
-    /// A callback that does `work`, unless it is busy. A button that was disabled for that would lose the focus.
+    /// A callback that does `work`, unless it is busy. A button that was disabled for that would
+    /// lose the focus.
     pub fn callback<E: 'static>(
         &self,
         work: impl AsyncFn(E) -> Result<(), Error> + 'static,

@@ -11,7 +11,8 @@ pub async fn read_bytes(file: &web_sys::Blob, most: usize) -> Result<Vec<u8>, St
         .map_err(|error| error.to_string())
 }
 
-/// A file's text: UTF-8, or what its byte order mark says. The browser decodes it, which spares the page the tables.
+/// A file's text: UTF-8, or what its byte order mark says. The browser decodes it, which spares the
+/// page the tables.
 pub async fn read_text(file: &web_sys::Blob, most: usize) -> Result<String, String> {
     read_as_text(&within(file, most)?)
         .await

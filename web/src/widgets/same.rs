@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-/// For properties and dependencies that are too large to compare. It keeps its value alive, so that no other takes its address.
+/// For properties and dependencies that are too large to compare. It keeps its value alive, so that
+/// no other takes its address.
 pub struct Same<T>(pub Rc<T>);
 
 impl<T> Clone for Same<T> {

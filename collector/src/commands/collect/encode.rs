@@ -22,7 +22,8 @@ pub struct Args {
     /// Events, as `stat -e` takes them
     #[arg(required = true, value_name = "EVENT")]
     events: Vec<String>,
-    /// A copy of a machine's /sys, to encode for its PMUs [default: this machine's; with --cpu, PMUs as the catalog implies]
+    /// A copy of a machine's /sys, to encode for its PMUs [default: this machine's; with --cpu,
+    /// PMUs as the catalog implies]
     #[arg(long, value_name = "ROOT")]
     sysfs: Option<PathBuf>,
     #[command(flatten)]

@@ -26,10 +26,12 @@ pub fn optional_catalog(args: &CatalogArgs) -> Result<Option<Catalog>> {
 
 #[derive(clap::Args)]
 pub struct SelectionArgs {
-    /// Events to count, with commas between: names, pmu/terms/, raw codes (r1a8) and {groups}, with :modifiers
+    /// Events to count, with commas between: names, pmu/terms/, raw codes (r1a8) and {groups}, with
+    /// :modifiers
     #[arg(short, long = "event", value_name = "EVENTS")]
     events: Vec<String>,
-    /// Metrics or groups of them to count, with commas between, as in tma_retiring or cpu_core:TopdownL2
+    /// Metrics or groups of them to count, with commas between, as in tma_retiring or
+    /// cpu_core:TopdownL2
     #[arg(short = 'M', long, value_name = "NAMES", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     metrics: Vec<String>,
     /// Count the top-down tree, down to this level
@@ -168,7 +170,8 @@ impl TargetArgs {
     }
 }
 
-/// The status to exit with: the command's, if it had one. A reader that left before all was `printed` does not change it.
+/// The status to exit with: the command's, if it had one. A reader that left before all was
+/// `printed` does not change it.
 pub fn exit_code(status: Option<u8>, printed: io::Result<()>) -> Result<ExitCode> {
     match printed {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),

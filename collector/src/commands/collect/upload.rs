@@ -47,7 +47,8 @@ impl Args {
 
 #[derive(clap::Args)]
 pub struct TokenArgs {
-    /// A file that holds the token, which keeps it out of `ps` [default: the variable PMUSCOPE_TOKEN]
+    /// A file that holds the token, which keeps it out of `ps` [default: the variable
+    /// PMUSCOPE_TOKEN]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
 }

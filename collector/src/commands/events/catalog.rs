@@ -27,7 +27,8 @@ pub enum Command {
     },
     /// Get the event data, and make from it the catalog that your commands then use
     Update {
-        /// A kernel tree or tarball [default: a sparse git checkout, else the distribution's linux-source package]
+        /// A kernel tree or tarball [default: a sparse git checkout, else the distribution's
+        /// linux-source package]
         source: Option<PathBuf>,
         /// The kernel tag to check out
         #[arg(long, default_value = KERNEL_TAG, conflicts_with = "source")]

@@ -13,7 +13,8 @@ use crate::terminal::{self, Table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Words to find in names and descriptions, a raw code (r20c4), or terms (event=0xc4,umask=0x20)
+    /// Words to find in names and descriptions, a raw code (r20c4), or terms
+    /// (event=0xc4,umask=0x20)
     query: Vec<String>,
     #[command(flatten)]
     cpu: CpuArgs,

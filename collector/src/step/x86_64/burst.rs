@@ -11,8 +11,8 @@ use super::lookahead::Memory;
 use super::tracee::{Stop, Tracee};
 use crate::machine::Machine;
 
-/// A thread that takes longer to reach a breakpoint has left the decoded path, as it does when the kernel restarts a
-/// restartable sequence.
+/// A thread that takes longer to reach a breakpoint has left the decoded path, as it does when the
+/// kernel restarts a restartable sequence.
 const PATIENCE: Duration = Duration::from_millis(100);
 const HIT: Stop = Stop::Signal {
     number: libc::SIGTRAP,
@@ -20,8 +20,8 @@ const HIT: Stop = Stop::Signal {
 };
 const TRAP_BIT: u64 = 1 << (libc::SIGTRAP - 1);
 
-/// Steps a thread that is stopped with `registers`. It is left stopped, as it was but for having run on.
-/// Gives its branches, newest first, and the signal that it must be let go with.
+/// Steps a thread that is stopped with `registers`. It is left stopped, as it was but for having
+/// run on. Gives its branches, newest first, and the signal that it must be let go with.
 pub fn step(
     machine: &Machine,
     thread: Thread,
@@ -36,7 +36,8 @@ pub fn step(
     let mut stack = Vec::new();
     let last_stop = follow(tracee, registers, &mut stack);
     tracee.enable_breakpoint(false)?;
-    // Those stops come before signals, so the breakpoint's may be waiting behind one. It would kill the program.
+    // Those stops come before signals, so the breakpoint's may be waiting behind one. It would kill
+    // the program.
     let last_stop = match last_stop {
         Ok(Stop::Interrupted { .. }) => swallow_hit(machine, thread, tracee),
         other => other,

@@ -1,8 +1,8 @@
 //! Stopping a thread without disturbing a system call.
 //!
-//! `PTRACE_INTERRUPT` acts as a signal does: it cuts a long `write` short and fails an `epoll_wait`. So the stop comes
-//! from a timer of the thread's own that fires only in user mode, and has the kernel send it a SIGSTOP, which can't be
-//! blocked and which we swallow.
+//! `PTRACE_INTERRUPT` acts as a signal does: it cuts a long `write` short and fails an
+//! `epoll_wait`. So the stop comes from a timer of the thread's own that fires only in user mode,
+//! and has the kernel send it a SIGSTOP, which can't be blocked and which we swallow.
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -35,7 +35,8 @@ pub enum Method {
 }
 
 impl Method {
-    /// Stops the thread in user mode, with no signal to pass on. If it can't, the thread is left to run.
+    /// Stops the thread in user mode, with no signal to pass on. If it can't, the thread is left to
+    /// run.
     pub fn catch(self, machine: &Machine, thread: Thread, tracee: &Tracee) -> io::Result<bool> {
         match self {
             Method::Timer => by_timer(machine, thread, tracee),
@@ -75,8 +76,9 @@ fn start_timer(machine: &Machine, tid: i32) -> io::Result<Box<dyn Descriptor>> {
 fn by_timer(machine: &Machine, thread: Thread, tracee: &Tracee) -> io::Result<bool> {
     let (mut timer, start) = (Some(start_timer(machine, tracee.tid)?), Instant::now());
     loop {
-        // A SIGSTOP that has been sent must be swallowed. The kernel takes it off the queue and stops the thread in
-        // one step, so if it is not pending after the timer is closed, one more look decides.
+        // A SIGSTOP that has been sent must be swallowed. The kernel takes it off the queue and
+        // stops the thread in one step, so if it is not pending after the timer is closed, one more
+        // look decides.
         let is_last_look = timer.is_none() && !thread.has_pending(machine, libc::SIGSTOP);
         match tracee.wait(if is_last_look {
             Duration::ZERO
@@ -88,7 +90,8 @@ fn by_timer(machine: &Machine, thread: Thread, tracee: &Tracee) -> io::Result<bo
                 code: POLL_HUP,
             }) => return Ok(true),
             Some(Stop::Signal { number, .. }) => tracee.resume(number)?,
-            // Job control has stopped the process, and the SIGCONT that ends that discards our signal.
+            // Job control has stopped the process, and the SIGCONT that ends that discards our
+            // signal.
             Some(_) => {
                 drop(timer);
                 return tracee.detach(0).map(|()| false);
@@ -115,7 +118,8 @@ fn by_interrupt(tracee: &Tracee) -> io::Result<bool> {
     {
         return Ok(true);
     }
-    // The kernel now restarts the call, unless a signal's handler runs. A `close` has closed even if it fails.
+    // The kernel now restarts the call, unless a signal's handler runs. A `close` has closed even
+    // if it fails.
     if call >= 0 && call != libc::SYS_close && registers.rax as i64 == -i64::from(libc::EINTR) {
         tracee.set_result(-ERESTARTNOHAND)?;
     }

@@ -62,7 +62,8 @@ impl Thread {
     }
 }
 
-/// Processes, each with its start time once that has been seen. One that its parent leaves behind stays a member.
+/// Processes, each with its start time once that has been seen. One that its parent leaves behind
+/// stays a member.
 pub struct Family(BTreeMap<i32, Option<u64>>);
 
 impl Family {
@@ -74,7 +75,8 @@ impl Family {
         self.0.contains_key(&pid)
     }
 
-    /// Takes in new children, forgets the processes that have ended, and gives the threads that are running.
+    /// Takes in new children, forgets the processes that have ended, and gives the threads that are
+    /// running.
     pub fn running_threads(&mut self, machine: &Machine) -> Vec<Thread> {
         let (mut unvisited, mut running): (Vec<i32>, _) =
             (self.0.keys().copied().collect(), Vec::new());

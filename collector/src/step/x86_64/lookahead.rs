@@ -30,9 +30,10 @@ impl<F: Fn(u64, &mut [u8]) -> Option<()>> Memory<F> {
         }
     }
 
-    /// Adds to `stack`, oldest first, the branches that a thread with these registers is sure to take next. Gives the
-    /// address of the first branch that is in doubt, or `None` if the stack is full or can't be followed further:
-    /// a system call ends it, so that no thread is ever traced while it blocks, forks or execs.
+    /// Adds to `stack`, oldest first, the branches that a thread with these registers is sure to
+    /// take next. Gives the address of the first branch that is in doubt, or `None` if the stack is
+    /// full or can't be followed further: a system call ends it, so that no thread is ever traced
+    /// while it blocks, forks or execs.
     pub fn follow(&mut self, registers: &user_regs_struct, stack: &mut Vec<Branch>) -> Option<u64> {
         let (mut at, mut registers) = (registers.rip, Some(registers));
         for _ in 0..MOST_INSTRUCTIONS {

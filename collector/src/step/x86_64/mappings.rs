@@ -1,5 +1,5 @@
-//! Keeping the recording's idea of each process's mappings true. No kernel tells us of changes, so /proc is read
-//! again whenever a stack may not fit what was last written.
+//! Keeping the recording's idea of each process's mappings true. No kernel tells us of changes, so
+//! /proc is read again whenever a stack may not fit what was last written.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -40,7 +40,8 @@ impl Mappings {
         self.processes.retain(|&pid, _| is_alive(pid));
     }
 
-    /// The records that must come before a sample of `addresses` at `time`. The thread must still be stopped.
+    /// The records that must come before a sample of `addresses` at `time`. The thread must still
+    /// be stopped.
     pub fn update(
         &mut self,
         machine: &Machine,

@@ -67,7 +67,8 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
             bail!("can't step process {pid}: {DENIED}");
         }
     }
-    // Holding one timer also spares the kernel from switching its hooks for perf events on for each burst.
+    // Holding one timer also spares the kernel from switching its hooks for perf events on for each
+    // burst.
     let probe = catch::open_timer(machine, 0).inspect_err(|_| terminal::warn(INTERRUPT_WARNING));
     let method = if probe.is_ok() {
         Method::Timer
@@ -145,7 +146,8 @@ fn on_a_tracer_thread<T: Send>(machine: &Machine, work: impl FnOnce() -> T + Sen
     let work = || (work(), unsafe { libc::gettid() });
     let joined = std::thread::scope(|scope| scope.spawn(work).join());
     let (result, tracer) = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    // A join returns before the kernel lets go, and until then a wait for our child could see one of its stops.
+    // A join returns before the kernel lets go, and until then a wait for our child could see one
+    // of its stops.
     while machine.proc.join(format!("self/task/{tracer}")).exists() {
         std::thread::yield_now();
     }

@@ -3,10 +3,11 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-/// The share of the time that the program may stand still. Catching it and its cold caches afterwards cost it nearly as
-/// much again.
+/// The share of the time that the program may stand still. Catching it and its cold caches
+/// afterwards cost it nearly as much again.
 const DUTY: f64 = 0.04;
-/// The weight of each burst in the mean. A pause that followed the last burst's cost would sample cheap code more.
+/// The weight of each burst in the mean. A pause that followed the last burst's cost would sample
+/// cheap code more.
 const WEIGHT: f64 = 0.05;
 const SHORTEST_PAUSE: f64 = 0.002;
 const LONGEST_PAUSE: f64 = 1.0;
@@ -27,7 +28,8 @@ impl Pace {
     }
 
     pub fn note_burst(&mut self, cost: Duration) {
-        // A burst that takes far longer than usual was waiting for a CPU, as the program would have.
+        // A burst that takes far longer than usual was waiting for a CPU, as the program would
+        // have.
         self.cost += WEIGHT * (cost.as_secs_f64().min(4.0 * self.cost) - self.cost);
     }
 
@@ -39,7 +41,8 @@ impl Pace {
         })
     }
 
-    /// How long to let the program run. It varies, so as not to fall in step with the program's own rhythm.
+    /// How long to let the program run. It varies, so as not to fall in step with the program's own
+    /// rhythm.
     pub fn pause(&self) -> Duration {
         self.period()
             .saturating_sub(Duration::from_secs_f64(self.cost))

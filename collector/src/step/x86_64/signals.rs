@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-/// Keeps signals from this thread and those that it starts until dropped, so that none ends the collector while a
-/// breakpoint is set.
+/// Keeps signals from this thread and those that it starts until dropped, so that none ends the
+/// collector while a breakpoint is set.
 pub struct HeldBack(libc::sigset_t);
 
 impl HeldBack {
@@ -27,8 +27,8 @@ impl Drop for HeldBack {
     }
 }
 
-/// Sleeps until a tracee may have stopped, or for `limit` at most. Signals must be held back. Unlike a wait for the
-/// tracee itself, this has a time limit.
+/// Sleeps until a tracee may have stopped, or for `limit` at most. Signals must be held back.
+/// Unlike a wait for the tracee itself, this has a time limit.
 pub fn await_child(limit: Duration) {
     // Another thread of ours may take the signal instead, so the caller gets to look again soon.
     let timeout = libc::timespec {

@@ -1,7 +1,7 @@
 //! One thread under ptrace.
 //!
-//! A tracee belongs to the thread that seized it. When that thread ends, the kernel lets the tracee go even if it is
-//! running, which `PTRACE_DETACH` can't.
+//! A tracee belongs to the thread that seized it. When that thread ends, the kernel lets the tracee
+//! go even if it is running, which `PTRACE_DETACH` can't.
 
 use std::io;
 use std::mem::{MaybeUninit, offset_of};
@@ -17,7 +17,8 @@ const RESUME_FLAG: u64 = 1 << 16;
 /// Why a thread is stopped.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
-    /// It is about to take a signal, which is lost unless it is passed on. `code` tells what sent it.
+    /// It is about to take a signal, which is lost unless it is passed on. `code` tells what sent
+    /// it.
     Signal {
         number: c_int,
         code: c_int,
@@ -84,7 +85,8 @@ impl Tracee {
     fn stop(&self) -> io::Result<Option<Stop>> {
         let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
         let options = libc::WSTOPPED | libc::WNOHANG | libc::__WALL;
-        // SAFETY: the pointer is to a `siginfo_t`, which is valid when zeroed. Both fields are those of a child's.
+        // SAFETY: the pointer is to a `siginfo_t`, which is valid when zeroed. Both fields are
+        // those of a child's.
         let (result, stopped, status) = unsafe {
             let result = libc::waitid(libc::P_PID, self.tid as u32, info.as_mut_ptr(), options);
             (

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use crate::catalog::number;
 
-/// The distinct CPU ids in /proc/cpuinfo, or in `lscpu`'s output on x86, in order. A big.LITTLE machine has several.
+/// The distinct CPU ids in /proc/cpuinfo, or in `lscpu`'s output on x86, in order. A big.LITTLE
+/// machine has several.
 pub fn cpu_ids(cpuinfo: &str) -> Vec<String> {
     let mut ids = Vec::new();
     let mut fields = HashMap::new();

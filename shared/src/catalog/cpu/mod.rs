@@ -13,7 +13,8 @@ use crate::text;
 /// The variant and revision fields of Arm's MIDR_EL1, which together are the version of a part.
 const ARM_VERSION: u64 = 0xf0_000f;
 
-/// Whether the Arm CPU `id` is the same part as `wanted`, at that revision or later. `None` if either is no Arm id.
+/// Whether the Arm CPU `id` is the same part as `wanted`, at that revision or later. `None` if
+/// either is no Arm id.
 pub fn arm_id_at_least(id: &str, wanted: &str) -> Option<bool> {
     let [id, wanted] = [id, wanted]
         .map(|text| number(text.trim()).filter(|midr| midr >> 24 != 0 && midr >> 32 == 0));

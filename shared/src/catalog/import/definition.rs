@@ -141,7 +141,8 @@ pub fn pmu_name(object: &Object) -> String {
     known.into()
 }
 
-/// Intel's data gives its fixed counters' events made-up codes. The kernel knows them by the architectural ones.
+/// Intel's data gives its fixed counters' events made-up codes. The kernel knows them by the
+/// architectural ones.
 fn fixed_counter_encoding(name: &str) -> Option<&'static str> {
     match name.to_ascii_uppercase().as_str() {
         "INST_RETIRED.ANY" | "INST_RETIRED.ANY_P" => Some("event=0xc0"),

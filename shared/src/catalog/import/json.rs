@@ -16,8 +16,8 @@ const MOST_LINKS: usize = 8;
 pub struct Files<'a>(pub &'a BTreeMap<String, Vec<u8>>);
 
 impl<'a> Files<'a> {
-    /// A file's text. Some of the kernel's files are symbolic links, which a copy of the tree may hold as files whose text
-    /// is the target's path.
+    /// A file's text. Some of the kernel's files are symbolic links, which a copy of the tree may
+    /// hold as files whose text is the target's path.
     pub fn text(self, path: &str) -> Result<&'a str, ImportError> {
         let error = |line, problem: String| ImportError::InFile {
             file: path.into(),
@@ -126,7 +126,8 @@ impl Object {
         self.get(field).unwrap_or_default().into()
     }
 
-    /// A whole number. Of a list such as `0xB7, 0xBB`, whose items are alternatives, this is the first.
+    /// A whole number. Of a list such as `0xB7, 0xBB`, whose items are alternatives, this is the
+    /// first.
     pub fn number(&self, field: &str) -> Result<Option<u64>, ImportError> {
         self.parsed(field, |text| number(text.split(',').next()?.trim()))
     }

@@ -51,7 +51,8 @@ pub fn write(
     writer
 }
 
-/// Numbers distinct records in order of first use. As entries are sorted by name, that puts like beside like.
+/// Numbers distinct records in order of first use. As entries are sorted by name, that puts like
+/// beside like.
 #[derive(Default)]
 struct Pool<K, T = K> {
     numbers: HashMap<K, u32>,

@@ -37,8 +37,8 @@ impl Codec {
         if self == Codec::None {
             return block.to_vec();
         }
-        // miniz_oxide has no dictionary call. A sync flush ends on a byte and keeps the window, so what follows it is a
-        // Deflate stream of its own that may refer back into the dictionary.
+        // miniz_oxide has no dictionary call. A sync flush ends on a byte and keeps the window, so
+        // what follows it is a Deflate stream of its own that may refer back into the dictionary.
         let mut compressor = Box::new(CompressorOxide::new(create_comp_flags_from_zip_params(
             9, -15, 0,
         )));

@@ -1,7 +1,8 @@
 //! Chooses the phrases that the blocks share.
 //!
-//! This is the cover method of Liao, Petri, Moffat and Wirth: a phrase is worth the number of blocks that hold each of its
-//! short substrings, and a substring is worth nothing once a chosen phrase has it.
+//! This is the cover method of Liao, Petri, Moffat and Wirth: a phrase is worth the number of
+//! blocks that hold each of its short substrings, and a substring is worth nothing once a chosen
+//! phrase has it.
 
 use std::collections::HashMap;
 

@@ -22,12 +22,13 @@ pub struct Variant {
     pub description: Option<u32>,
 }
 
-/// The length of the start that the name shares with the one before, the rest of it, and the variants.
+/// The length of the start that the name shares with the one before, the rest of it, and the
+/// variants.
 type Packed<'a> = (u8, &'a str, Vec<PackedVariant>);
 type PackedVariant = (u32, u32, i64, Option<i64>, Option<i64>);
 
-/// Codes references by their distance from the first record not yet referred to. Strings are numbered in order of first
-/// use, so that is nearly always zero or small.
+/// Codes references by their distance from the first record not yet referred to. Strings are
+/// numbered in order of first use, so that is nearly always zero or small.
 #[derive(Default)]
 struct Frontier(i64);
 
@@ -77,7 +78,8 @@ impl Record for Entry {
         postcard::to_allocvec(&packed).expect("writing to memory cannot fail")
     }
 
-    /// Listing one CPU unpacks every entry, so this takes each [`Packed`] field by field, with no copy between.
+    /// Listing one CPU unpacks every entry, so this takes each [`Packed`] field by field, with no
+    /// copy between.
     fn unpack(mut block: &[u8]) -> Option<Vec<Self>> {
         let (mut codes, mut texts, block) = (Frontier::default(), Frontier::default(), &mut block);
         let count: usize = take(block)?;

@@ -51,7 +51,8 @@ pub fn bind(graph: &Graph, counts: &Counts, columns: &Columns) -> (Program, Vec<
     let mut bound: Vec<Bound> = Vec::new();
     for metric in &graph.metrics {
         let mut own = binder.bind(metric.value.root, &[]);
-        // Nearly all counts have a clock, so that alone covers only a metric that has no other event.
+        // Nearly all counts have a clock, so that alone covers only a metric that has no other
+        // event.
         let only_times = own
             .events
             .iter()

@@ -1,4 +1,5 @@
-//! Which columns of some counts hold each event of a graph, and which of them one metric should use.
+//! Which columns of some counts hold each event of a graph, and which of them one metric should
+//! use.
 
 use foldhash::HashMap;
 
@@ -13,7 +14,8 @@ pub struct Columns<'a> {
     pub copies: Vec<Vec<usize>>,
     /// For each column, whether some row has a count. With no rows yet, all may.
     pub counted: Vec<bool>,
-    /// For each column, the running share of its first count, which the members of a group have in common.
+    /// For each column, the running share of its first count, which the members of a group have in
+    /// common.
     shares: Vec<Option<f64>>,
     /// perf added `:u` to every event, as it does when it may not count the kernel.
     pub user_only: bool,
@@ -56,7 +58,8 @@ impl<'a> Columns<'a> {
                 .or_default()
                 .push(column);
             by_name.entry(name.clone()).or_default().push(column);
-            // Where only one PMU can have an event, naming that PMU says nothing. One box of several is not the event.
+            // Where only one PMU can have an event, naming that PMU says nothing. One box of
+            // several is not the event.
             let is_box =
                 name.pmu.ends_with(|c: char| c.is_ascii_digit()) && !name.pmu.starts_with("armv");
             if !name.pmu.is_empty() && !name.name.is_empty() && !name.is_hybrid() && !is_box {
@@ -85,7 +88,8 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// A column for each of `events` that has one, such that they were counted together as far as can be told.
+    /// A column for each of `events` that has one, such that they were counted together as far as
+    /// can be told.
     pub fn choose(&self, events: &[usize]) -> HashMap<usize, usize> {
         let events: Vec<usize> = events
             .iter()
@@ -130,8 +134,9 @@ impl<'a> Columns<'a> {
         chosen
     }
 
-    /// perf prints a group's events together, so the shortest run of columns that holds all is the metric's own group.
-    /// Of equally short ones, it is one whose columns all ran for the same time.
+    /// perf prints a group's events together, so the shortest run of columns that holds all is the
+    /// metric's own group. Of equally short ones, it is one whose columns all ran for the same
+    /// time.
     fn by_shortest_run(&self, events: &[usize]) -> HashMap<usize, usize> {
         let mut next = vec![0; events.len()];
         let mut best: Option<((usize, bool), Vec<usize>)> = None;

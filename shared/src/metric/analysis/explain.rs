@@ -21,8 +21,8 @@ pub struct Explanation {
 pub struct Step {
     pub metric: MetricId,
     pub pieces: Vec<Piece>,
-    /// Before scaling. It comes from the explained metric's own group of counts, so it may differ a little from the value
-    /// that this metric has by itself.
+    /// Before scaling. It comes from the explained metric's own group of counts, so it may differ a
+    /// little from the value that this metric has by itself.
     pub value: Option<f64>,
 }
 

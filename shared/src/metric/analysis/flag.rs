@@ -10,7 +10,8 @@ use crate::metric::graph::Node;
 use crate::metric::{MetricId, Parameter};
 use crate::text::percent;
 
-/// A multiplexed count that ran for less than this share of the time has seen too few of the program's phases.
+/// A multiplexed count that ran for less than this share of the time has seen too few of the
+/// program's phases.
 const LITTLE_SHARE: f64 = 0.1;
 /// The kernel rotates groups every 1 to 4 ms, so less running time than this is a handful of turns.
 const LITTLE_SECONDS: f64 = 0.01;
@@ -186,7 +187,8 @@ impl Analysis {
         }
         let mut missing: Vec<Missing> =
             bound.open.iter().cloned().map(Missing::Parameter).collect();
-        // Until the parameters are given, the events of the side that they will not take are not missed.
+        // Until the parameters are given, the events of the side that they will not take are not
+        // missed.
         if !bound.covered || missing.is_empty() {
             for &(_, event, column) in bound
                 .events

@@ -77,7 +77,8 @@ impl Analysis {
         &self.graph
     }
 
-    /// Whether the counts have the events of a metric. It may still lack a parameter, or a row may lack a count.
+    /// Whether the counts have the events of a metric. It may still lack a parameter, or a row may
+    /// lack a count.
     pub fn covers(&self, id: MetricId) -> bool {
         self.bound[id.0].covered
     }
@@ -127,7 +128,8 @@ impl Analysis {
         }
     }
 
-    /// The results of `metrics` in `row`, whose values are `values`. A node of a tree has the flag of its level too.
+    /// The results of `metrics` in `row`, whose values are `values`. A node of a tree has the flag
+    /// of its level too.
     pub fn reports(&self, metrics: &[MetricId], row: &Row, values: &Values) -> Vec<Report<'_>> {
         let of_levels = self.graph.trees().iter().flat_map(|tree| {
             self.unsummed(tree, values)

@@ -308,7 +308,8 @@ impl Builder<'_> {
         index
     }
 
-    /// The catalog's event of that name. Of a hybrid CPU's cores, only `pmu` counts, unless it names none.
+    /// The catalog's event of that name. Of a hybrid CPU's cores, only `pmu` counts, unless it
+    /// names none.
     fn listed_event(&self, name: &str, pmu: &str) -> Option<&Event<'_>> {
         let events = self.listed?;
         let first = events.partition_point(|event| text::order(event.name, name).is_lt());

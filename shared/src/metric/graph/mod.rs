@@ -62,7 +62,8 @@ pub(super) enum Node {
     SourceCount(usize),
     AggrNr,
     IsCpu(usize),
-    /// Another metric's formula with this root, computed from the same counts as the one that refers to it.
+    /// Another metric's formula with this root, computed from the same counts as the one that
+    /// refers to it.
     Metric(MetricId, usize),
     /// In a threshold, a metric's own result.
     Result(MetricId),
@@ -123,8 +124,9 @@ impl Graph {
         Graph::new(Definition::generic("cpu", true).collect(), None)
     }
 
-    /// Parses and links `definitions`. A formula at fault becomes a [`Problem`], and its value is unknown.
-    /// `events`, in the catalog's order, are those that the CPU has; without them any name passes for an event.
+    /// Parses and links `definitions`. A formula at fault becomes a [`Problem`], and its value is
+    /// unknown. `events`, in the catalog's order, are those that the CPU has; without them any name
+    /// passes for an event.
     pub fn new(definitions: Vec<Definition>, events: Option<&[Event]>) -> Self {
         let mut graph = build::build(definitions, events);
         graph.trees = top_down::trees(&graph);

@@ -15,7 +15,8 @@ pub struct Facts<'a> {
     /// By lower-case name without `#`.
     pub constants: &'a BTreeMap<String, f64>,
     pub cpu_id: Option<&'a str>,
-    /// Whether the machine has an event, given the metric's PMU and the event's spelling. `None` if that is not known.
+    /// Whether the machine has an event, given the metric's PMU and the event's spelling. `None` if
+    /// that is not known.
     pub has_event: &'a dyn Fn(&str, &str) -> Option<bool>,
 }
 
@@ -40,8 +41,8 @@ impl<'a> Facts<'a> {
 /// What a metric's value rests on.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Needs {
-    /// As perf spells them, in the order of the formula. A name without a PMU means the metric's own.
-    /// They include `duration_time` and retire latencies (`EVENT:R`), which take no counter.
+    /// As perf spells them, in the order of the formula. A name without a PMU means the metric's
+    /// own. They include `duration_time` and retire latencies (`EVENT:R`), which take no counter.
     pub events: Vec<String>,
     /// What the facts left open.
     pub parameters: Vec<Parameter>,
@@ -162,7 +163,8 @@ impl Graph {
         fixed
     }
 
-    /// The nodes that `root` rests on, itself too, in the order of the formula. Sides that are not taken are left out.
+    /// The nodes that `root` rests on, itself too, in the order of the formula. Sides that are not
+    /// taken are left out.
     pub(in crate::metric) fn reach(&self, root: usize, fixed: &[Option<f64>]) -> Vec<usize> {
         let (mut found, mut seen, mut stack) = (Vec::new(), HashSet::default(), vec![root]);
         while let Some(index) = stack.pop() {

@@ -23,7 +23,8 @@ pub enum ProblemKind {
     Syntax,
     /// Metrics refer to each other.
     Cycle,
-    /// The formula still works on counts that have the name, as they may if the kernel supplies the event.
+    /// The formula still works on counts that have the name, as they may if the kernel supplies the
+    /// event.
     UnknownName,
 }
 

@@ -55,7 +55,8 @@ impl Graph {
         found
     }
 
-    /// The metrics that need the catalog's event `name` of `pmu`, directly or through other metrics.
+    /// The metrics that need the catalog's event `name` of `pmu`, directly or through other
+    /// metrics.
     pub fn users_of_event(&self, pmu: &str, name: &str) -> Vec<MetricId> {
         let is_it = |event: usize| {
             self.events[event]

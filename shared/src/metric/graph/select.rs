@@ -7,8 +7,8 @@ use crate::counters::SelectError;
 use crate::text;
 
 impl Graph {
-    /// The metrics in a comma-separated list of names, groups and `all`, each once and in the order given.
-    /// Case is ignored. `PMU:` before one restricts it, and both parts may hold `*` and `?`.
+    /// The metrics in a comma-separated list of names, groups and `all`, each once and in the order
+    /// given. Case is ignored. `PMU:` before one restricts it, and both parts may hold `*` and `?`.
     pub fn select(&self, list: &str) -> Result<Vec<MetricId>, SelectError> {
         let mut chosen = Vec::new();
         let mut is_chosen = vec![false; self.metrics.len()];

@@ -4,7 +4,8 @@ use super::layout::{Grid, Layout, is_server_mark};
 use super::{Sheet, SheetError, cell};
 use crate::catalog::{Catalog, Model};
 
-/// Intel's abbreviations, and the x86 model and PMU that has their events. Where one stands twice, the first is the default.
+/// Intel's abbreviations, and the x86 model and PMU that has their events. Where one stands twice,
+/// the first is the default.
 const MODELS: [(&[&str], &str, &str); 36] = [
     (&["SNB"], "sandybridge", "cpu"),
     (&["JKT", "SNB-EP"], "jaketown", "cpu"),
@@ -125,7 +126,8 @@ impl Sheet {
             .ok_or_else(|| self.lacks(name))
     }
 
-    /// The CPU whose formulas are for `model`. Of several, that is the oldest, which is the one that the model is named for.
+    /// The CPU whose formulas are for `model`. Of several, that is the oldest, which is the one
+    /// that the model is named for.
     pub fn cpu_for(&self, model: &Model) -> Result<&SheetCpu, SheetError> {
         let names = MODELS
             .iter()

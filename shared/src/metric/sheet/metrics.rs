@@ -58,7 +58,8 @@ impl SheetMetrics {
 }
 
 impl Sheet {
-    /// The metrics of `cpu`. Its events are looked up in `model` if one is given, else in its own, and then in its aliases'.
+    /// The metrics of `cpu`. Its events are looked up in `model` if one is given, else in its own,
+    /// and then in its aliases'.
     pub fn metrics(
         &self,
         cpu: &SheetCpu,

@@ -183,8 +183,9 @@ impl Sheet {
             .map(|&at| &self.rows[at])
     }
 
-    /// A row's formula for a CPU, and the column that it stands in. An empty cell inherits from the right: a client's from
-    /// the nearest client, a server's from the nearest column of either kind.
+    /// A row's formula for a CPU, and the column that it stands in. An empty cell inherits from the
+    /// right: a client's from the nearest client, a server's from the nearest column of either
+    /// kind.
     fn formula<'a>(&self, row: &'a Row, cpu: &SheetCpu) -> Option<(&'a str, usize)> {
         let sources = self
             .cpus

@@ -21,7 +21,8 @@ const OUTSIDE: [(&str, &str); 14] = [
     ("Num_CPUs", "#num_cpus_online"),
     ("NUM_SOCKETS", "#num_packages"),
     ("NUM_CORES", "(#num_cores / #num_packages)"),
-    // The kernel gives energy in 2^-32 J. The sheets take a package's in the CPU's own unit, and DRAM's in 15.6 µJ.
+    // The kernel gives energy in 2^-32 J. The sheets take a package's in the CPU's own unit, and
+    // DRAM's in 15.6 µJ.
     (
         "UNC_PKG_ENERGY_STATUS",
         r"(power@energy\-pkg@ * 1e6 / 4294967296 / #Energy_Unit)",
@@ -66,7 +67,8 @@ impl Translator<'_> {
 
     /// A cell's formula. The error says what is wrong with it.
     pub fn formula(&self, cell: &str) -> Result<String, String> {
-        // A cell that is only a number has a decimal comma if the spreadsheet was saved in such a locale.
+        // A cell that is only a number has a decimal comma if the spreadsheet was saved in such a
+        // locale.
         if let Some(number) =
             Some(cell.replace(',', ".")).filter(|it| it.parse::<f64>().is_ok_and(f64::is_finite))
         {
@@ -125,7 +127,8 @@ impl Translator<'_> {
             (_, Some(row)) if row.field(self.sheet.layout.domain).ends_with("Parameter") => {
                 Ok(format!("#{}", token.trim_start_matches('#')))
             }
-            // A formula that several CPUs inherit may add or subtract a node that some of them lack.
+            // A formula that several CPUs inherit may add or subtract a node that some of them
+            // lack.
             (_, Some(row)) if row.level.is_some() => Ok("0".into()),
             (_, Some(row)) => Err(format!(
                 "`{token}` (row {}) has no formula for {}",
@@ -164,8 +167,9 @@ impl Translator<'_> {
         })
     }
 
-    /// A row's threshold, or the empty string. In the cell, a comparison lacks its left side, which is the row itself; `P` is
-    /// the threshold of its parent, given here; and another node's name is that node's own threshold.
+    /// A row's threshold, or the empty string. In the cell, a comparison lacks its left side, which
+    /// is the row itself; `P` is the threshold of its parent, given here; and another node's name
+    /// is that node's own threshold.
     pub fn threshold(
         &self,
         row: &Row,

@@ -36,7 +36,8 @@ impl<T> Column<T> {
         }
     }
 
-    /// A column of numbers, written by `format`. An unknown shows as a dash, sorts last, and saves as an empty cell.
+    /// A column of numbers, written by `format`. An unknown shows as a dash, sorts last, and saves
+    /// as an empty cell.
     pub fn number(
         title: impl Into<AttrValue>,
         format: fn(f64) -> String,

@@ -1,4 +1,5 @@
-//! A table from the keyboard: the arrows move between rows, and Tab leaves them, or it would have to pass through all.
+//! A table from the keyboard: the arrows move between rows, and Tab leaves them, or it would have
+//! to pass through all.
 
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement};

@@ -24,7 +24,8 @@ pub struct TableProps<T> {
     /// Memoize these: the table sorts again, and scrolls to the top, when the `Rc` is another.
     pub rows: Rc<Vec<T>>,
     pub columns: Rc<Vec<Column<T>>>,
-    /// The column to sort by at first, numbers from the largest. Without one, rows keep their order.
+    /// The column to sort by at first, numbers from the largest. Without one, rows keep their
+    /// order.
     #[prop_or_default]
     pub sort: Option<usize>,
     /// The greatest height, as a CSS length.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 /// In pixels, as in base.css.
 const ROW_HEIGHT: f64 = 26.0;
-/// Browsers cut off elements not much taller than this, so a longer table scrolls by more than a row per row height.
+/// Browsers cut off elements not much taller than this, so a longer table scrolls by more than a
+/// row per row height.
 const MOST_HEIGHT: f64 = 8_000_000.0;
 /// Rows drawn beyond each edge, which let the arrow keys and a quick wheel go on.
 const MARGIN_ROWS: usize = 8;
@@ -37,7 +38,8 @@ impl Window {
     }
 }
 
-/// The scroll position at which the row at `position` is in a view of `height`, which is `scrolled` if it is already.
+/// The scroll position at which the row at `position` is in a view of `height`, which is `scrolled`
+/// if it is already.
 pub fn scrolled_to_show(position: usize, scrolled: f64, height: f64) -> f64 {
     let top = position as f64 * ROW_HEIGHT;
     // The heading covers one row's height.

@@ -15,12 +15,15 @@ use crate::commands::{CatalogArgs, Format, SheetArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The output of `perf stat` (text, -x or -j), or a run that `pmuscope stat` saved; - for standard input
+    /// The output of `perf stat` (text, -x or -j), or a run that `pmuscope stat` saved; - for
+    /// standard input
     file: PathBuf,
-    /// The CPU that the counts are from: a model or a CPU id [default: that of the run, else the one that fits the events]
+    /// The CPU that the counts are from: a model or a CPU id [default: that of the run, else the
+    /// one that fits the events]
     #[arg(long)]
     cpu: Option<String>,
-    /// Metrics or groups, separated by commas, as in tma_retiring or cpu_core:TopdownL2 [default: all that the counts allow]
+    /// Metrics or groups, separated by commas, as in tma_retiring or cpu_core:TopdownL2 [default:
+    /// all that the counts allow]
     #[arg(short = 'M', long, value_name = "NAMES")]
     metrics: Vec<String>,
     /// Give a formula's constant, as in smt_on=1 or source_count=4
