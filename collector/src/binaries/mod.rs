@@ -1,6 +1,7 @@
 //! Finding and opening the files that a recording names.
 
 mod search;
+pub mod vdso;
 
 use std::fs::File;
 use std::ops::Range;
@@ -10,8 +11,9 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
-use pmuscope_shared::elf::Binary;
 use pmuscope_shared::perfdata::attachments::{self, Kind};
+use pmuscope_shared::session::Offered;
+use pmuscope_shared::symbols::{Binary, Bytes};
 pub use search::Search;
 
 /// Maps a regular file, so that only what is touched of it is read.
@@ -27,14 +29,15 @@ pub fn map(path: &Path) -> Result<Mmap> {
 }
 
 pub fn open(path: &Path) -> Result<Rc<Binary>> {
-    let name = path.display().to_string();
-    // Files in /proc claim to be empty, and can't be mapped.
-    Ok(Rc::new(
-        match path.ends_with("kallsyms") && path.is_file() {
-            true => Binary::parse(name, Rc::new(std::fs::read(path)?))?,
-            false => Binary::parse(name, Rc::new(map(path)?))?,
-        },
-    ))
+    let bytes: Bytes = if path == vdso::NAME {
+        Rc::new(vdso::read()?)
+    } else if path.ends_with("kallsyms") && path.is_file() {
+        // Files in /proc claim to be empty, and can't be mapped.
+        Rc::new(std::fs::read(path)?)
+    } else {
+        Rc::new(map(path)?)
+    };
+    Ok(Rc::new(Binary::parse(path.display().to_string(), bytes)?))
 }
 
 /// A file inside a mapped recording.
@@ -46,23 +49,22 @@ impl AsRef<[u8]> for Packed {
     }
 }
 
-/// The binaries that are packed into a recording.
-pub fn packed(recording: &Path) -> Result<Vec<Rc<Binary>>> {
+/// Offers the binaries that are packed into a recording.
+pub fn add_packed(recording: &Path, offered: &mut Offered) -> Result<()> {
     if !recording.is_file() {
-        return Ok(Vec::new());
+        return Ok(());
     }
     let whole = Rc::new(map(recording)?);
-    let binaries = attachments::list(&whole)?
+    for file in attachments::list(&whole)?
         .into_iter()
         .filter(|file| file.kind == Kind::Binary)
-        .map(|file| {
-            let bytes = Packed(
-                whole.clone(),
-                file.offset as usize..(file.offset + file.size) as usize,
-            );
-            Ok(Rc::new(
-                Binary::parse(file.path.clone(), Rc::new(bytes)).context(file.path)?,
-            ))
-        });
-    binaries.collect()
+    {
+        let bytes = Packed(
+            whole.clone(),
+            file.offset as usize..(file.offset + file.size) as usize,
+        );
+        let binary = Binary::parse(file.path.clone(), Rc::new(bytes)).context(file.path)?;
+        offered.add_packed(Rc::new(binary));
+    }
+    Ok(())
 }

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use pmuscope_shared::branch::{Explorer, Image, Leniency, Mismatch, Module};
-use pmuscope_shared::elf::Binary;
+use pmuscope_shared::Explorer;
 use pmuscope_shared::perfdata::{BuildId, Info};
+use pmuscope_shared::session::{Image, Leniency, Mismatch, Module};
+use pmuscope_shared::symbols::Binary;
 
-use super::open;
+use super::{open, vdso};
 use crate::machine::Machine;
 
 /// Where to look for the files that the user did not name.
@@ -33,57 +34,84 @@ impl Search {
     /// Gives each module that lacks them its program and its debug information, as far as they can be found.
     /// Returns the files that are where a module's should be, but are another build.
     pub fn complete(&mut self, explorer: &mut Explorer) -> Vec<(PathBuf, Mismatch)> {
-        let (mut refused, is_local) = (
-            Vec::new(),
-            is_this_machine(&explorer.profile().summary.info),
-        );
-        for (module, index) in explorer.profile().modules.clone().iter().zip(0..) {
-            let programs = self.programs(module, is_local);
-            let mismatches =
-                self.try_until(explorer, index, programs, |image| image.program.is_some());
-            match &explorer.image(index).program {
-                Some(program) => drop(self.try_until(
-                    explorer,
-                    index,
-                    self.debug_files(module, program),
-                    Image::has_lines,
-                )),
-                None => refused.extend(mismatches),
-            }
+        let profile = explorer.symbolized().profile();
+        let is_local = is_this_machine(&profile.summary.info);
+
+        let mut refused = Vec::new();
+        for (module, index) in profile.modules.clone().iter().zip(0..) {
+            let image = explorer.image(index).clone();
+            refused.extend(self.complete_module(module, is_local, image, |binary| {
+                explorer.add_binary(
+                    binary,
+                    Leniency {
+                        module: Some(index),
+                        force: false,
+                    },
+                )?;
+                Ok(explorer.image(index).clone())
+            }));
         }
         refused
     }
 
-    /// Tries `paths` for a module until it `is_done`, and gives those that were refused.
-    fn try_until(
-        &mut self,
-        explorer: &mut Explorer,
-        module: u32,
-        paths: Vec<PathBuf>,
-        is_done: impl Fn(&Image) -> bool,
-    ) -> Vec<(PathBuf, Mismatch)> {
-        let mut refused = Vec::new();
-        for path in paths {
-            if is_done(explorer.image(module)) {
-                break;
-            }
-            let Some(binary) = self
-                .opened
-                .entry(path.clone())
-                .or_insert_with(|| open(&path).ok())
-            else {
-                continue;
-            };
-            let added = explorer.add_binary(
+    /// The same for the image of one module, of the recording that `info` describes.
+    pub fn complete_image(&mut self, module: &Module, info: &Info, image: &mut Image) {
+        self.complete_module(module, is_this_machine(info), image.clone(), |binary| {
+            image.offer(
+                module,
                 binary,
                 Leniency {
-                    module: Some(module),
+                    module: Some(0),
                     force: false,
                 },
-            );
-            refused.extend(added.err().map(|mismatch| (path, mismatch)));
+            )?;
+            Ok(image.clone())
+        });
+    }
+
+    /// Offers files to `add`, which gives the module's new image, until that has all it needs. If no program is
+    /// found, returns the files that were refused.
+    fn complete_module(
+        &mut self,
+        module: &Module,
+        is_local: bool,
+        mut image: Image,
+        mut add: impl FnMut(&Rc<Binary>) -> Result<Image, Mismatch>,
+    ) -> Vec<(PathBuf, Mismatch)> {
+        let mut refused = Vec::new();
+        for path in self.programs(module, is_local) {
+            if image.program.is_some() {
+                break;
+            }
+            match self.open(&path).map(&mut add) {
+                Some(Ok(new)) => image = new,
+                // Nobody expects another machine's vDSO to be this one's.
+                Some(Err(mismatch)) if path != Path::new(vdso::NAME) => {
+                    refused.push((path, mismatch))
+                }
+                _ => {}
+            }
         }
-        refused
+        let Some(program) = image.program.clone() else {
+            return refused;
+        };
+
+        for path in self.debug_files(module, &program) {
+            if image.has_lines() {
+                break;
+            }
+            if let Some(Ok(new)) = self.open(&path).map(&mut add) {
+                image = new;
+            }
+        }
+        Vec::new()
+    }
+
+    fn open(&mut self, path: &Path) -> Option<&Rc<Binary>> {
+        self.opened
+            .entry(path.into())
+            .or_insert_with(|| open(path).ok())
+            .as_ref()
     }
 
     fn rooted(&self, path: &str) -> PathBuf {
@@ -120,6 +148,8 @@ impl Search {
             .filter(|_| is_local || self.symfs.is_some())
         {
             paths.push(self.rooted(&format!("tmp/perf-{pid}.map")));
+        } else if module.path == vdso::NAME && (id.is_some() || is_local) {
+            paths.push(vdso::NAME.into());
         } else if module.is_file() && (id.is_some() || is_local || self.symfs.is_some()) {
             // Without a build id, another machine's /usr/lib/libc.so.6 would pass for this one's.
             paths.insert(0, self.rooted(&module.path));

@@ -1,6 +1,7 @@
 //! Sampling through the kernel's ring buffers into a perf.data.
 
 mod build_id;
+mod call_graph;
 mod describe;
 pub mod maps;
 mod options;
@@ -16,8 +17,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+pub use call_graph::CallGraph;
 pub use describe::Describer;
-
 pub use options::{Options, branch_filter};
 pub use output::{Output, Summary};
 use pmuscope_shared::catalog::Catalog;
@@ -107,7 +108,7 @@ impl<'a> Recorder<'a> {
             machine,
             target,
             rings,
-            data: options.data,
+            data: options.maps_data(),
             tracing,
             notes,
         })

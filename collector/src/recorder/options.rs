@@ -3,6 +3,8 @@
 use pmuscope_shared::counters::Rate;
 use pmuscope_shared::perfdata::layout::branch;
 
+use super::CallGraph;
+
 /// perf's names for the bits of `branch_sample_type`, in their order.
 const BRANCH_FILTERS: [&str; 20] = [
     "u",
@@ -55,9 +57,23 @@ pub struct Options {
     pub rate: Option<Rate>,
     /// A `branch_sample_type`.
     pub branches: Option<u64>,
-    pub call_chains: bool,
+    pub call_graph: Option<CallGraph>,
     /// Data addresses, and the mappings that they fall in.
     pub data: bool,
     /// Of each ring buffer.
     pub pages: Option<usize>,
+}
+
+impl Options {
+    /// Whether the mappings that are not executable are recorded too. perf finds a library's unwind
+    /// information through them.
+    pub fn maps_data(&self) -> bool {
+        self.data || matches!(self.call_graph, Some(CallGraph::Dwarf { .. }))
+    }
+
+    /// The `branch_sample_type` to ask for, be it for the branches or for call stacks.
+    pub fn branch_sample_type(&self) -> Option<u64> {
+        self.branches
+            .or(self.call_graph.and_then(CallGraph::branches))
+    }
 }

@@ -8,7 +8,7 @@ use pmuscope_shared::counters::{Class, Encoder, Event, Rate, syntax};
 use pmuscope_shared::perfdata::layout::{branch, field};
 use pmuscope_shared::text::thousands;
 
-use super::Options;
+use super::{CallGraph, Options};
 use crate::doctor::NO_BRANCH_RECORDS;
 use crate::kernel::{Descriptor, Place, attribute, dummy, is_denied};
 use crate::machine::{Machine, Refusal};
@@ -83,7 +83,7 @@ impl Trial<'_> {
         attr.set_comm(1);
         attr.set_comm_exec(1);
         attr.set_task(1);
-        attr.set_mmap_data(self.options.data.into());
+        attr.set_mmap_data(self.options.maps_data().into());
         // From Linux 5.12 the kernel gives build ids itself, even for a process that is gone before we look.
         attr.set_build_id(1);
         if self
@@ -191,13 +191,13 @@ impl Trial<'_> {
             place,
             leader,
         };
-        let mut opened = self.open(&event, attempt, self.options.branches);
+        let mut opened = self.open(&event, attempt, self.options.branch_sample_type());
         let restricted = opened.as_ref().is_err_and(is_denied)
             && !event.modifiers.chooses_levels()
             && !event.is_of_the_kernel();
         if restricted {
             event.restrict_to_user();
-            opened = self.open(&event, attempt, self.options.branches);
+            opened = self.open(&event, attempt, self.options.branch_sample_type());
         }
         let (attr, open) = opened.map_err(|error| self.explain(&error, &event, attempt))?;
         if restricted {
@@ -232,7 +232,6 @@ impl Trial<'_> {
     ) -> io::Result<(perf_event_attr, Box<dyn Descriptor>)> {
         let mut attr = sampling(attribute(&event.attrs[0], event.modifiers), attempt.rate);
         let extras = [
-            (self.options.call_chains, field::CALLCHAIN),
             (self.options.data, field::ADDR),
             (branches.is_some(), field::BRANCH_STACK),
             (event.is_tracepoint(), field::RAW),
@@ -248,10 +247,9 @@ impl Trial<'_> {
             .map(|(_, field)| field)
             .sum::<u64>();
         attr.branch_sample_type = branches.unwrap_or(0);
-        // Linux 7.3 takes a call chain for a look into the kernel, even that of an event which leaves the kernel out.
-        attr.set_exclude_callchain_kernel(
-            attr.exclude_kernel() & u64::from(self.options.call_chains),
-        );
+        if let Some(call_graph) = self.options.call_graph {
+            call_graph.request(&mut attr);
+        }
         // Intel's PEBS and Apple's PMU want guests left out, and AMD's IBS refuses to leave anything out.
         let guests = if event.modifiers.chooses_machine() {
             vec![attr.exclude_guest()]
@@ -286,9 +284,14 @@ impl Trial<'_> {
         let opens = |branches| self.open(event, attempt, branches).is_ok();
         match self
             .options
-            .branches
+            .branch_sample_type()
             .filter(|_| !is_denied(error) && (opens(None) || !self.machine.has_core_pmu()))
         {
+            Some(_) if self.options.call_graph == Some(CallGraph::Lbr) => anyhow!(
+                "can't record LBR call stacks on {}: only the CPU's own events have them, on Intel from Haswell on, and \
+ few virtual machines pass them through. `--call-graph dwarf` works on any machine",
+                event.name
+            ),
             Some(filter) if filter & !BRANCH_LEVELS != branch::ANY && opens(Some(branch::ANY)) => {
                 anyhow!("this CPU records branches, but not with that filter: -b records all")
             }

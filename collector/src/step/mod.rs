@@ -16,6 +16,8 @@ pub struct Job<'a> {
     pub target: &'a crate::target::Target,
     /// Stacks a second. Without it, as many as slow the program by less than a tenth.
     pub frequency: Option<u64>,
+    /// Whether each sample gets its call chain too, by frame pointers.
+    pub call_chains: bool,
     pub path: &'a std::path::Path,
     /// The recorder's command line.
     pub command: Vec<String>,

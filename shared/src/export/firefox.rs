@@ -11,7 +11,7 @@ use fxprof_processed_profile::{
 use crate::profile::LoggedSample;
 use crate::report::Symbolized;
 use crate::report::stacks::{CodeKind, NamedStacks, NodeId};
-use crate::session::{ThreadId, event_name};
+use crate::session::{ThreadId, spelling};
 use crate::text::thousands;
 
 /// The colour of each kind of code, in the order of [`CodeKind::ALL`].
@@ -39,11 +39,7 @@ pub(super) fn write(
 
     let event = &symbolized.event().name;
     let (unit, is_exact) = weight_unit(samples.iter().map(|(sample, _)| sample.period));
-    let nanoseconds = if event_name::is_clock(event) {
-        " ns"
-    } else {
-        ""
-    };
+    let nanoseconds = if spelling::is_clock(event) { " ns" } else { "" };
     let rounding = if is_exact { "" } else { ", rounded" };
     let meaning = format!(
         "one sample is {}{nanoseconds} of {event}{rounding}",

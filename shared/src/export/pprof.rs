@@ -9,7 +9,7 @@ use prost::Message;
 use crate::profile::FrameId;
 use crate::report::Symbolized;
 use crate::report::stacks::{FunctionId, NamedStacks};
-use crate::session::event_name;
+use crate::session::spelling;
 
 /// The messages and fields that are written, under the numbers that the format gives them. A string is
 /// an index into the profile's strings, and an id counts from 1.
@@ -169,7 +169,7 @@ impl<'a> Builder<'a> {
 
         // pprof shows the last type unless it is told otherwise.
         let event = &symbolized.event().name;
-        let unit = if event_name::is_clock(event) {
+        let unit = if spelling::is_clock(event) {
             "nanoseconds"
         } else {
             "count"

@@ -1,11 +1,12 @@
 //! Making the records that the kernel would have written, in little-endian order.
 
-use super::layout::{branch, field, kind, misc};
+use super::layout::{branch, context, field, kind, misc};
 use super::{Branch, BuildId, Mmap, RuntimeAddress, Task};
 
 /// The kernel's limit on a path, which also keeps a record within its 16-bit size.
 const MAX_PATH: usize = 4096;
 const MAX_BRANCHES: usize = 2048;
+const MAX_CALL_CHAIN: usize = 1024;
 
 /// The thread and the moment that a record tells of.
 #[derive(Clone, Copy, Debug, Default)]
@@ -142,17 +143,31 @@ impl Encoder {
         period: u64,
         branches: &[Branch],
     ) {
+        self.sample_with_call_chain(out, origin, &[ip.0], period, branches);
+    }
+
+    /// As [`sample`](Self::sample), for an event that may have call chains too. `chain` has the sampled
+    /// address and then the return addresses.
+    pub fn sample_with_call_chain(
+        &self,
+        out: &mut Vec<u8>,
+        origin: Origin,
+        chain: &[u64],
+        period: u64,
+        branches: &[Branch],
+    ) {
+        let chain = &chain[..chain.len().min(MAX_CALL_CHAIN)];
+        let ip = chain.first().copied().unwrap_or(0);
         let branches = &branches[..branches.len().min(MAX_BRANCHES)];
         record(out, kind::SAMPLE, misc::USER, |out| {
-            self.put_fields(out, &[(field::IDENTIFIER, self.id), (field::IP, ip.0)]);
+            self.put_fields(out, &[(field::IDENTIFIER, self.id), (field::IP, ip)]);
             self.put_origin(out, origin);
-            self.put_fields(
-                out,
-                &[
-                    (field::PERIOD, period),
-                    (field::BRANCH_STACK, branches.len() as u64),
-                ],
-            );
+            self.put_fields(out, &[(field::PERIOD, period)]);
+            if self.sample_type & field::CALLCHAIN != 0 {
+                put(out, &[chain.len() as u64 + 1, context::USER]);
+                put(out, chain);
+            }
+            self.put_fields(out, &[(field::BRANCH_STACK, branches.len() as u64)]);
             if self.sample_type & field::BRANCH_STACK != 0 {
                 branches
                     .iter()

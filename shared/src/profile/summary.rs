@@ -87,6 +87,23 @@ dropped! {
     trace_bytes: "byte" "bytes", "hardware trace, which `perf inject --itrace=i1000il` turns into branch stacks";
 }
 
+impl Dropped {
+    /// Without what only concerns branch stacks, or is shown in a call stack as an unknown frame.
+    pub fn of_samples(&self) -> Dropped {
+        Dropped {
+            unmapped_addresses: 0,
+            repeated_entries: 0,
+            wrong_path_entries: 0,
+            empty_entries: 0,
+            unmapped_edges: 0,
+            unmapped_ranges: 0,
+            backward_ranges: 0,
+            long_ranges: 0,
+            ..*self
+        }
+    }
+}
+
 impl Summary {
     /// The samples that the profile was summed from.
     pub fn samples_used(&self) -> u64 {

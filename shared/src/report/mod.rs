@@ -27,7 +27,7 @@ pub use detail::{Detail, Line};
 pub(crate) use graph::graph;
 pub use graph::{DEFAULT_COLD, Graph};
 pub use line_counts::LineCounts;
-pub use notes::{branch_notes, stack_notes};
+pub use notes::{branch_notes, stack_facts, stack_notes};
 pub use search::FunctionError;
 pub(crate) use search::find_function;
 pub use symbolized::Symbolized;

@@ -2,7 +2,8 @@
 
 use super::{Symbolized, stacks};
 use crate::profile::SampleSum;
-use crate::text::{percent, printable};
+use crate::session::spelling;
+use crate::text::{number, percent, printable, thousands};
 
 /// The most events or modules that a note names.
 const MAX_NAMED: usize = 5;
@@ -46,6 +47,43 @@ pub fn stack_notes(symbolized: &Symbolized) -> Vec<String> {
     notes
 }
 
+/// What a person wants to know of the recording and of the event that is shown, as titles and values.
+pub fn stack_facts(symbolized: &Symbolized) -> Vec<(&'static str, String)> {
+    let summary = &symbolized.profile().summary;
+    let mut facts = summary.facts();
+    facts.retain(|&(title, _)| match title {
+        "Samples" | "Events" => symbolized.whole().samples == 0,
+        "Branches" => summary.branches > 0,
+        _ => true,
+    });
+
+    let event = symbolized.event();
+    let whole = symbolized.whole();
+    if whole.samples > 0 {
+        let mut samples = thousands(whole.samples);
+        if whole != event.recorded {
+            samples += &format!(" of {}", thousands(event.recorded.samples));
+        }
+        let mut first = vec![("Event", event.name.clone()), ("Samples", samples)];
+        if has_periods(symbolized) && spelling::is_clock(&event.name) {
+            first.push(("Weight", format!("{} s", number(whole.period as f64 / 1e9))));
+        } else if has_periods(symbolized) {
+            first.push(("Weight", format!("{} events", thousands(whole.period))));
+        }
+        facts.splice(..0, first);
+    }
+    facts
+}
+
+fn has_periods(symbolized: &Symbolized) -> bool {
+    let events = &symbolized.profile().events;
+    symbolized
+        .event()
+        .events
+        .iter()
+        .all(|event| events[event.0 as usize].has_periods)
+}
+
 fn event_notes(symbolized: &Symbolized) -> Vec<String> {
     let profile = symbolized.profile();
     let shown = symbolized.event();
@@ -72,9 +110,7 @@ fn event_notes(symbolized: &Symbolized) -> Vec<String> {
         ));
     }
 
-    let lacks_periods =
-        |event: &crate::session::EventId| !profile.events[event.0 as usize].has_periods;
-    if shown.events.iter().any(lacks_periods) {
+    if !has_periods(symbolized) {
         notes.push(
             "The recording does not tell its samples' periods, so each one weighs the same.".into(),
         );

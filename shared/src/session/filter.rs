@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::event_name::is_name_of;
+use super::spelling::is_name_of;
 use crate::perfdata::Event;
 
 /// What a sample must be to count. An empty list lets all through.

@@ -1,7 +1,6 @@
 //! What ran during a recording: processes, threads, mappings and the modules that those show. It
 //! gives each sample a thread, a weight and places in modules.
 
-pub(crate) mod event_name;
 mod filter;
 mod image;
 mod module;
@@ -9,6 +8,7 @@ mod modules;
 mod offered;
 mod space;
 mod spaces;
+pub(crate) mod spelling;
 mod state;
 mod threads;
 mod weights;

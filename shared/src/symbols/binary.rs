@@ -6,7 +6,7 @@ use std::rc::Rc;
 use object::{Architecture, Object, ObjectKind, ObjectSection, ObjectSegment};
 
 use super::dwarf::{Dwarf, Oversized, check_size};
-use super::symbols::Symbols;
+use super::index::Symbols;
 use super::{Arch, Frame, Symbol, lists};
 use crate::address::{BuildId, FileOffset, VirtualAddress};
 

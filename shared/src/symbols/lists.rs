@@ -1,6 +1,6 @@
 //! Parses the symbol lists that come as text: the kernel's kallsyms and JIT compilers' perf maps.
 
-use super::symbols::Symbols;
+use super::index::Symbols;
 
 /// kallsyms gives no sizes, so without a limit its last function would cover every higher address.
 const MAX_KERNEL_FUNCTION_SIZE: u64 = 1 << 16;

@@ -3,19 +3,15 @@
 mod binary;
 mod demangle;
 mod dwarf;
+mod index;
 mod instructions;
 mod lists;
 mod sources;
-#[expect(
-    clippy::module_inception,
-    reason = "a binary's symbols are one part of this folder"
-)]
-mod symbols;
 pub(crate) mod unwind;
 
 pub use binary::{Binary, Bytes, Error, Format};
 pub use demangle::demangle;
 pub use dwarf::{Frame, Oversized};
+pub use index::Symbol;
 pub use instructions::{Arch, Instruction, x86_branch_kind};
 pub use sources::Sources;
-pub use symbols::Symbol;

@@ -15,7 +15,7 @@ use super::upload::{SendArgs, deliver};
 use crate::commands::profile::pack;
 use crate::commands::{CatalogArgs, Format};
 use crate::machine::{Machine, Topology};
-use crate::recorder::{Options, Recorder, Summary, branch_filter};
+use crate::recorder::{CallGraph, Options, Recorder, Summary, branch_filter};
 use crate::{step, terminal};
 
 #[derive(clap::Args)]
@@ -32,6 +32,9 @@ pub struct Args {
     /// Record call chains, by frame pointers
     #[arg(short = 'g')]
     call_chains: bool,
+    /// Record call stacks: fp; dwarf, for code without frame pointers, with SIZE bytes of each stack [default: 8192]; or lbr
+    #[arg(long, value_name = "fp|dwarf[,SIZE]|lbr")]
+    call_graph: Option<CallGraph>,
     /// Record the last taken branches with each sample (LBR, BRBE or AMD branch sampling)
     #[arg(short, long)]
     branch_any: bool,
@@ -39,7 +42,7 @@ pub struct Args {
     #[arg(short = 'j', long, value_name = "FILTER", conflicts_with = "branch_any", value_parser = branch_filter)]
     branch_filter: Option<u64>,
     /// Get branch stacks without the hardware, by stopping a thread on a timer and following it (x86-64)
-    #[arg(long, conflicts_with_all = ["events", "count", "call_chains", "branch_filter", "data", "mmap_pages"])]
+    #[arg(long, conflicts_with_all = ["events", "count", "branch_filter", "data", "mmap_pages"])]
     step: bool,
     /// Record data addresses, and the mappings that they fall in
     #[arg(short, long)]
@@ -79,6 +82,7 @@ impl Args {
             destination.is_some() || (name.is_none() && labels.is_empty()),
             "a perf.data has no place for --name or --label: give them with --upload, or later to `pmuscope upload`"
         );
+        self.check_call_graph()?;
         self.target.check_command()?;
         let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
         let topology = Topology::read(&machine.sys)?;
@@ -96,6 +100,7 @@ impl Args {
             let job = step::Job {
                 target: &target,
                 frequency: self.freq,
+                call_chains: self.call_graph().is_some(),
                 path: &self.output,
                 command: self.command_line(),
             };
@@ -161,6 +166,23 @@ impl Args {
         )
     }
 
+    fn call_graph(&self) -> Option<CallGraph> {
+        self.call_graph
+            .or(self.call_chains.then_some(CallGraph::FramePointers))
+    }
+
+    fn check_call_graph(&self) -> Result<()> {
+        ensure!(
+            !self.step || matches!(self.call_graph, None | Some(CallGraph::FramePointers)),
+            "--step records call stacks only by frame pointers: give -g"
+        );
+        ensure!(
+            self.call_graph != Some(CallGraph::Lbr) || self.options().branches.is_none(),
+            "the CPU has one set of branch records, so --call-graph lbr does not go with -b or -j"
+        );
+        Ok(())
+    }
+
     fn options(&self) -> Options {
         Options {
             events: self.events.clone(),
@@ -171,7 +193,7 @@ impl Args {
             branches: self
                 .branch_filter
                 .or(self.branch_any.then_some(branch::ANY)),
-            call_chains: self.call_chains,
+            call_graph: self.call_graph(),
             data: self.data,
             pages: self.mmap_pages.map(|pages| pages as usize),
         }

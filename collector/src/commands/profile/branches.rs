@@ -7,14 +7,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use pmuscope_shared::branch::report::{Scope, Table, View};
-use pmuscope_shared::branch::{DEFAULT_COLD, Explorer, ExportFormat, Filter, Profile, TimeRange};
-use pmuscope_shared::run::api;
-use pmuscope_shared::text;
+use pmuscope_shared::branch;
+use pmuscope_shared::export::ExportFormat;
+use pmuscope_shared::report::{Graph, Scope, Table, View, branch_notes};
 
-use super::symbols::SymbolArgs;
-use super::{input, print};
-use crate::{store, terminal};
+use super::open::{Opened, ProfileArgs};
+use super::print;
+use crate::terminal;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -42,288 +41,202 @@ pub struct Args {
     /// Recordings to sum, or - for standard input [default: standard input unless it is a terminal, else perf.data]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// A recording, as perf takes it
-    #[arg(short, long, value_name = "FILE")]
-    input: Vec<PathBuf>,
-    /// Also the recordings that `serve` has stored with this label; several with commas between
-    #[arg(long, value_name = "KEY=VALUE")]
-    label: Option<String>,
-    /// Where `serve` keeps them, if not in its default folder
-    #[arg(long, value_name = "DIR", requires = "label")]
-    data: Option<PathBuf>,
-    /// Only this module: its path, file name or build id, or a part of its path
-    #[arg(long, visible_alias = "dso", value_name = "M")]
-    module: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// The tables to show [default: an overview; in JSON, the whole profile]
     #[arg(long, value_name = "TABLES", value_delimiter = ',', value_parser = view_parser())]
     show: Vec<View>,
-    /// Show this function's callers, callees and instructions, or its graph: a name, a part of one, or an offset
-    #[arg(
-        long,
-        visible_alias = "symbol",
-        value_name = "NAME",
-        conflicts_with = "show"
-    )]
-    function: Option<String>,
-    /// In a graph, fold the blocks that ran less than this percentage as often as the hottest
-    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0, value_parser = percentage)]
-    fold: f64,
-    /// A recording to compare with; may be repeated
-    #[arg(long, value_name = "FILE")]
-    baseline: Vec<PathBuf>,
-    /// The most rows of each table; 0 for all [default: 20; in JSON, all]
-    #[arg(short = 'n', long, value_name = "N")]
-    limit: Option<usize>,
-    /// Don't count the addresses at which samples were taken
-    #[arg(long)]
-    no_ip: bool,
-    #[command(flatten, next_help_heading = "Symbols")]
-    symbols: SymbolArgs,
-    #[command(flatten, next_help_heading = "Filters")]
-    filter: FilterArgs,
-}
-
-#[derive(clap::Args)]
-struct FilterArgs {
-    /// Only these processes
-    #[arg(long, value_delimiter = ',')]
-    pid: Vec<u32>,
-    /// Only processes with these names, with all their threads. Unlike perf, this does not match a thread's own name
-    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
-    comms: Vec<String>,
-    /// Only the samples of this event; may be repeated
-    #[arg(short, long)]
-    event: Vec<String>,
-    /// Only this time, in seconds from each recording's first sample
-    #[arg(long, value_name = "START,END")]
-    time: Option<TimeRange>,
-}
-
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number = text::typed_number(text.trim_end_matches('%'));
-    number
-        .filter(|percent| (0.0..=100.0).contains(percent))
-        .ok_or("give a number from 0 to 100")
+    #[command(flatten)]
+    profile: ProfileArgs,
 }
 
 fn view_parser() -> impl TypedValueParser<Value = View> {
-    PossibleValuesParser::new(
-        View::ALL
-            .iter()
-            .map(|view| PossibleValue::new(view.name()).help(view.about())),
-    )
-    .try_map(|name| {
-        View::ALL
-            .iter()
-            .copied()
-            .find(|view| view.name() == name)
-            .ok_or("no such table")
-    })
+    let values = View::ALL
+        .iter()
+        .map(|view| PossibleValue::new(view.name()).help(view.about()));
+    PossibleValuesParser::new(values).try_map(|name| view_named(&name).ok_or("no such table"))
+}
+
+pub fn view_named(name: &str) -> Option<View> {
+    View::ALL.iter().copied().find(|view| view.name() == name)
+}
+
+/// The tables that `--baseline` gives by default.
+pub const CHANGES: [View; 2] = [View::FunctionChanges, View::EdgeChanges];
+
+/// Refuses the flags that would go unused. `views` are the tables of branches among those of `--show`.
+pub fn check_flags(
+    args: &ProfileArgs,
+    is_tabular: bool,
+    shows_tables: bool,
+    views: &[View],
+) -> Result<()> {
+    ensure!(
+        !args.baseline.is_empty() || !views.iter().any(|view| CHANGES.contains(view)),
+        "a table of changes needs a recording to compare with: give --baseline"
+    );
+    ensure!(
+        is_tabular || !shows_tables,
+        "--show gives tables, so it goes with --format table or json"
+    );
+    ensure!(
+        args.baseline.is_empty() || (is_tabular && args.function.is_none()),
+        "--baseline gives tables of changes, so it goes with --format table or json, and not with --function"
+    );
+    Ok(())
+}
+
+/// Prints a module's profile for a compiler.
+pub fn export(opened: &Opened, format: ExportFormat) -> Result<()> {
+    let export = opened.explorer.export(format, opened.module)?;
+    terminal::note(&export.basis);
+    Ok(print::text(&export.text)?)
+}
+
+/// The control-flow graph of `--function`, or of the hottest function.
+pub fn graph(opened: &Opened, args: &ProfileArgs) -> Result<Graph> {
+    let spot = opened
+        .explorer
+        .find_function(args.function.as_deref(), opened.module)?;
+    let Some(graph) = opened.explorer.graph(spot, args.fold / 100.0) else {
+        bail!("the function has no ranges to draw: a graph needs stacks of every branch");
+    };
+    graph.omissions().iter().for_each(terminal::note);
+    Ok(graph)
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let compares = self
-            .show
-            .iter()
-            .any(|view| matches!(view, View::FunctionChanges | View::EdgeChanges));
-        ensure!(
-            !compares || !self.baseline.is_empty(),
-            "a table of changes needs a recording to compare with: give --baseline"
-        );
         let is_tabular = matches!(self.format, Format::Table | Format::Json);
-        ensure!(
-            is_tabular || self.show.is_empty(),
-            "--show gives tables, so it goes with --format table or json"
-        );
-        ensure!(
-            self.baseline.is_empty() || (is_tabular && self.function.is_none()),
-            "--baseline gives tables of changes, so it goes with --format table or json, and not with --function"
-        );
-        let paths = self.paths()?;
-        let profile = self.read(&paths)?;
-        profile.summary.notes().iter().for_each(terminal::note);
-        let module = self
-            .module
-            .as_deref()
-            .map(|name| profile.find_module(name))
-            .transpose()?;
-        let status = if profile.summary.samples_used() == 0 {
-            ExitCode::FAILURE
-        } else {
-            ExitCode::SUCCESS
-        };
-        let mut explorer = Explorer::new(profile);
-        if !self.baseline.is_empty() {
-            let baseline = self.read(&self.baseline)?;
-            let why = if baseline.summary.dropped.filtered_samples > 0 {
-                ": the filters apply to it too"
-            } else {
-                ""
-            };
-            ensure!(
-                baseline.summary.samples_used() > 0,
-                "the baseline has no samples to compare with{why}"
-            );
-            explorer.baseline = Some(Box::new(Explorer::new(baseline)));
+        check_flags(&self.profile, is_tabular, !self.show.is_empty(), &self.show)?;
+
+        let mut paths = self.profile.paths(&self.files)?;
+        if paths.is_empty() {
+            let is_piped = !std::io::stdin().is_terminal();
+            paths.push(if is_piped { "-" } else { "perf.data" }.into());
         }
-        self.symbols.attach(
-            &mut explorer,
-            &[&paths[..], &self.baseline].concat(),
-            module,
-        )?;
-        let export = |format| {
-            let export = explorer.export(format, module)?;
-            terminal::note(&export.basis);
-            anyhow::Ok(print::text(&export.text)?)
-        };
-        match (self.format, &self.function) {
-            (Format::Autofdo, _) => export(ExportFormat::Autofdo)?,
-            (Format::Llvm, _) => export(ExportFormat::Llvm)?,
-            (Format::Bolt, _) => export(ExportFormat::Bolt)?,
-            (Format::Order, _) => export(ExportFormat::Order)?,
-            (Format::Dot | Format::Svg, _) | (_, Some(_)) => {
-                self.show_function(&explorer, module)?
-            }
-            (Format::Json, None) if self.views().is_empty() => {
-                self.print_profile(explorer, module)?
-            }
-            (Format::Json, None) => {
-                terminal::print_json(&self.json_tables(&explorer, module, &self.views()))?
-            }
-            (Format::Table, None) => self.print_tables(&explorer, module)?,
+        let opened = self.profile.open(&paths, &self.profile.options())?;
+        let symbolized = opened.explorer.symbolized();
+        branch_notes(symbolized).iter().for_each(terminal::note);
+        if symbolized
+            .profile()
+            .events
+            .iter()
+            .any(|event| event.has_call_stacks && !event.has_branch_stacks)
+        {
+            terminal::note("The recording has call stacks, which `pmuscope report` shows.");
+        }
+
+        let status = opened.status();
+        match self.format {
+            Format::Autofdo => export(&opened, ExportFormat::Autofdo)?,
+            Format::Llvm => export(&opened, ExportFormat::Llvm)?,
+            Format::Bolt => export(&opened, ExportFormat::Bolt)?,
+            Format::Order => export(&opened, ExportFormat::Order)?,
+            Format::Dot => print::text(&graph(&opened, &self.profile)?.to_dot())?,
+            Format::Svg => print::text(&graph(&opened, &self.profile)?.to_svg())?,
+            _ if self.profile.function.is_some() => self.print_function(&opened)?,
+            Format::Json if self.views().is_empty() => self.print_profile(opened)?,
+            Format::Json => terminal::print_json(&self.json_tables(&opened, &self.views()))?,
+            Format::Table => self.print_tables(&opened)?,
         }
         Ok(status)
     }
 
-    fn paths(&self) -> Result<Vec<PathBuf>> {
-        let mut paths = [&self.files[..], &self.input].concat();
-        if let Some(label) = &self.label {
-            let filter = api::Filter {
-                label: label.clone(),
-                kind: Some(api::Kind::Recording),
-                ..Default::default()
-            };
-            let stored = store::find(self.data.as_deref(), &filter)?;
-            ensure!(
-                !stored.is_empty(),
-                "no stored recording has the label {label}"
-            );
-            paths.extend(stored);
-        }
-        if paths.is_empty() {
-            paths.push(
-                if std::io::stdin().is_terminal() {
-                    "perf.data"
-                } else {
-                    "-"
-                }
-                .into(),
-            );
-        }
-        Ok(paths)
-    }
-
-    fn read(&self, paths: &[PathBuf]) -> Result<Profile> {
-        let FilterArgs {
-            pid,
-            comms,
-            event,
-            time,
-        } = &self.filter;
-        let filter = Filter {
-            pids: pid.clone(),
-            commands: comms.clone(),
-            events: event.clone(),
-            time: *time,
-        };
-        let profile = input::read(paths, &filter, !self.no_ip)?;
-        profile.summary.warnings.iter().for_each(terminal::warn);
-        Ok(profile)
-    }
-
     /// The tables that were asked for.
     fn views(&self) -> Vec<View> {
-        match self.show.is_empty() && !self.baseline.is_empty() {
-            true => vec![View::FunctionChanges, View::EdgeChanges],
-            false => self.show.clone(),
+        if self.show.is_empty() && !self.profile.baseline.is_empty() {
+            CHANGES.into()
+        } else {
+            self.show.clone()
         }
     }
 
-    fn table(&self, explorer: &Explorer, module: Option<u32>, view: View) -> Table {
-        let default_limit = if self.format == Format::Json { 0 } else { 20 };
-        let limit = Some(self.limit.unwrap_or(default_limit))
-            .filter(|&limit| limit > 0)
-            .unwrap_or(usize::MAX);
-        explorer.table(view, Scope { module, limit })
+    fn table(&self, opened: &Opened, view: View) -> Table {
+        let limit = self.profile.row_limit(self.format == Format::Json);
+        opened.explorer.table(
+            view,
+            Scope {
+                module: opened.module,
+                limit,
+            },
+        )
     }
 
-    fn json_tables(
-        &self,
-        explorer: &Explorer,
-        module: Option<u32>,
-        views: &[View],
-    ) -> impl serde::Serialize + use<> {
-        views
-            .iter()
-            .map(|&view| {
-                (
-                    view.name().replace('-', "_"),
-                    self.table(explorer, module, view).to_json(),
-                )
-            })
-            .collect::<BTreeMap<_, _>>()
+    fn json_tables(&self, opened: &Opened, views: &[View]) -> impl serde::Serialize + use<> {
+        let tables = views.iter().map(|&view| {
+            (
+                print::json_key(view.name()),
+                self.table(opened, view).to_json(),
+            )
+        });
+        BTreeMap::from_iter(tables)
     }
 
-    fn print_profile(&self, explorer: Explorer, module: Option<u32>) -> Result<()> {
+    fn print_profile(&self, opened: Opened) -> Result<()> {
         #[derive(serde::Serialize)]
         struct Output<T> {
             #[serde(flatten)]
-            profile: Profile,
+            profile: branch::Profile,
             #[serde(flatten)]
             tables: T,
         }
-        if self.limit.is_some() {
-            terminal::note("the whole profile is never cut: -n is for the tables of --show");
+
+        if self.profile.limit.is_some() {
+            terminal::note(
+                "the whole profile is never cut: -n is for the tables of --show and of --binary",
+            );
         }
-        let views = if self.symbols.are_given() {
-            &[View::Functions, View::Symbols][..]
+        let events = opened.explorer.symbolized().profile().events.iter();
+        if events
+            .filter(|event| event.is_admitted && event.has_records)
+            .count()
+            > 1
+        {
+            terminal::note(
+                "`addresses` counts the records of all events together. `pmuscope report` keeps them apart",
+            );
+        }
+
+        let views: &[View] = if self.profile.symbols.are_given() {
+            &[View::Functions, View::Symbols]
         } else {
             &[]
         };
-        let (tables, mut profile) = (
-            self.json_tables(&explorer, module, views),
-            explorer.into_profile(),
-        );
-        module.inspect(|&module| profile.restrict(module));
+        let tables = self.json_tables(&opened, views);
+        let mut profile = opened.explorer.into_profile();
+        if let Some(module) = opened.module {
+            profile.restrict(module);
+        }
         Ok(terminal::print_json(&Output { profile, tables })?)
     }
 
-    fn print_tables(&self, explorer: &Explorer, module: Option<u32>) -> Result<()> {
-        let (mut out, profile, views) = (terminal::stdout(), explorer.profile(), self.views());
-        print::summary(&mut out, &profile.summary)?;
+    fn print_tables(&self, opened: &Opened) -> Result<()> {
+        let mut out = terminal::stdout();
+        let profile = opened.explorer.symbolized().profile();
+        print::facts(&mut out, &profile.summary.facts())?;
+
+        let views = self.views();
         for &view in &views {
-            let table = self.table(explorer, module, view);
+            let table = self.table(opened, view);
             if table.total == 0 {
                 terminal::note(format_args!("{}: {}", view.title(), view.why_empty()));
             }
             print::table(&mut out, view.title(), table)?;
         }
+
         if views.is_empty() {
-            let hottest = if profile.edges.is_empty() {
+            let mut overview = vec![View::Dropped, View::Modules];
+            if opened.explorer.has_binaries() {
+                overview.push(View::Functions);
+            }
+            overview.push(if profile.edges.is_empty() {
                 View::Addresses
             } else {
                 View::Edges
-            };
-            let functions = explorer.has_binaries().then_some(View::Functions);
-            for view in [View::Dropped, View::Modules]
-                .into_iter()
-                .chain(functions)
-                .chain([hottest])
-            {
-                let table = self.table(explorer, module, view);
+            });
+            for view in overview {
+                let table = self.table(opened, view);
                 if table.total > 0 {
                     print::table(&mut out, view.title(), table)?;
                 }
@@ -332,34 +245,25 @@ impl Args {
         Ok(out.flush()?)
     }
 
-    fn show_function(&self, explorer: &Explorer, module: Option<u32>) -> Result<()> {
-        let spot = explorer.find_function(self.function.as_deref(), module)?;
-        if let Format::Dot | Format::Svg = self.format {
-            let Some(graph) = explorer.graph(spot, self.fold / 100.0) else {
-                bail!("the function has no ranges to draw: a graph needs stacks of every branch");
-            };
-            graph.omissions().iter().for_each(terminal::note);
-            return Ok(print::text(&if self.format == Format::Dot {
-                graph.to_dot()
-            } else {
-                graph.to_svg()
-            })?);
-        }
+    fn print_function(&self, opened: &Opened) -> Result<()> {
+        let explorer = &opened.explorer;
+        let spot = explorer.find_function(self.profile.function.as_deref(), opened.module)?;
         let detail = explorer.detail(spot).context("no function ran there")?;
         if detail.is_cut {
             terminal::warn("the function is too long to be listed whole");
         }
-        if self.format == Format::Json {
-            return Ok(terminal::print_json(&serde_json::json!({
-                "function": detail.name,
-                "module": detail.module,
-                "share": detail.share,
-                "estimate": detail.is_estimate,
-                "callers": detail.callers.as_ref().map(Table::to_json),
-                "callees": detail.callees.as_ref().map(Table::to_json),
-                "instructions": detail.listing,
-            }))?);
+
+        if self.format == Format::Table {
+            return Ok(print::function(detail)?);
         }
-        Ok(print::function(detail)?)
+        Ok(terminal::print_json(&serde_json::json!({
+            "function": detail.name,
+            "module": detail.module,
+            "share": detail.share,
+            "estimate": detail.is_estimate,
+            "callers": detail.callers.as_ref().map(Table::to_json),
+            "callees": detail.callees.as_ref().map(Table::to_json),
+            "instructions": detail.listing,
+        }))?)
     }
 }

@@ -9,8 +9,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use memmap2::MmapOptions;
-use pmuscope_shared::branch::{Filter, Pass, Profile, Sum};
 use pmuscope_shared::perfdata::Access;
+use pmuscope_shared::profile::{Merger, Pass, PassOptions, Profile};
+
+use super::symbols::SymbolArgs;
 
 /// How much of a file is mapped at a time. A copy by the kernel would take as long as the analysis does.
 const WINDOW: u64 = 4 << 20;
@@ -18,8 +20,9 @@ const PIPE_CHUNK: usize = 256 << 10;
 /// A bar that would only flash is not shown.
 const QUIET_TIME: Duration = Duration::from_millis(200);
 
-/// The sum of the recordings at `paths`, where `-` is standard input.
-pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Result<Profile> {
+/// The sum of the recordings at `paths`, where `-` is standard input. `symbols` finds the
+/// files that their stacks are unwound by.
+pub fn read(paths: &[PathBuf], options: &PassOptions, symbols: &SymbolArgs) -> Result<Profile> {
     let size = |path: &PathBuf| {
         path.metadata()
             .ok()
@@ -35,7 +38,8 @@ pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Resu
     };
     let bar = bar.with_style(ProgressStyle::with_template(template)?);
     let read_share = |share: &[PathBuf]| {
-        let (mut sum, mut unshown) = (Sum::default(), 0);
+        let mut sum = Merger::default();
+        let mut unshown = 0;
         let mut progress = |bytes: usize| {
             unshown += bytes as u64;
             if bar.elapsed() > QUIET_TIME {
@@ -43,7 +47,7 @@ pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Resu
             }
         };
         for path in share {
-            let pass = |access| Pass::new(access, filter.clone(), sampled_addresses);
+            let pass = |access| Pass::new(access, options.clone(), symbols.finder(path));
             let mut profile = read_one(path, pass, &mut progress).with_context(|| name(path))?;
             if paths.len() > 1 {
                 profile.summary.name_warnings(&name(path));
@@ -62,7 +66,7 @@ pub fn read(paths: &[PathBuf], filter: &Filter, sampled_addresses: bool) -> Resu
         let threads: Vec<_> = shares
             .map(|share| scope.spawn(move || read_share(share)))
             .collect();
-        let mut sum = Sum::default();
+        let mut sum = Merger::default();
         for thread in threads {
             sum.add(
                 thread
@@ -99,9 +103,10 @@ fn read_one(
         !kind.is_dir(),
         "this is a folder. If `perf record --threads` made it, join its parts with `perf inject -i FOLDER -o perf.data`"
     );
-    match kind.is_file() {
-        true => read_file(&file, pass(Access::Random), progress),
-        false => read_pipe(file, pass(Access::Sequential), progress),
+    if kind.is_file() {
+        read_file(&file, pass(Access::Random), progress)
+    } else {
+        read_pipe(file, pass(Access::Sequential), progress)
     }
 }
 
@@ -130,7 +135,8 @@ fn read_file(file: &File, mut pass: Pass, mut progress: impl FnMut(usize)) -> Re
 }
 
 fn read_pipe(mut pipe: File, mut pass: Pass, mut progress: impl FnMut(usize)) -> Result<Profile> {
-    let (mut chunk, mut at) = (vec![0; PIPE_CHUNK], 0);
+    let mut chunk = vec![0; PIPE_CHUNK];
+    let mut at = 0;
     while pass.wanted().is_some() {
         let size = pipe.read(&mut chunk)?;
         pass.feed(at, &chunk[..size])?;

@@ -2,8 +2,10 @@
 
 mod branches;
 mod input;
+mod open;
 mod pack;
 mod print;
+mod report;
 mod symbols;
 
 use std::process::ExitCode;
@@ -12,6 +14,8 @@ pub use pack::pack;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Show the hot functions, call stacks and lines of perf.data files, or export a flame graph
+    Report(Box<report::Args>),
     /// Show the branch edges, hot code and mispredicts of perf.data files, or export them for a compiler
     Branches(Box<branches::Args>),
     /// Put the programs and source files that a recording needs inside it, so that it opens anywhere with symbols
@@ -21,6 +25,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Command::Report(args) => args.run(),
             Command::Branches(args) => args.run(),
             Command::Pack(args) => args.run(),
         }

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use pmuscope_shared::branch::{Explorer, Filter};
+use pmuscope_shared::Explorer;
 use pmuscope_shared::perfdata::attachments::{self, Attachment, Kind};
+use pmuscope_shared::profile::PassOptions;
+use pmuscope_shared::session::Filter;
 use pmuscope_shared::text::{bytes, counted};
 
 use super::input;
@@ -16,7 +18,7 @@ use super::symbols::SymbolArgs;
 use crate::{binaries, terminal};
 
 /// A larger file is not source that anyone reads.
-const LARGEST_SOURCE: usize = 4 << 20;
+const MAX_SOURCE: usize = 4 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,14 +58,18 @@ pub fn pack(
     with_source: bool,
 ) -> Result<usize> {
     let old = binaries::map(path).with_context(|| format!("can't read {}", path.display()))?;
-    let mut explorer = Explorer::new(input::read(&[path.into()], &Filter::default(), true)?);
+    let mut explorer = Explorer::of(input::read(
+        &[path.into()],
+        &PassOptions::new(Filter::default()),
+        symbols,
+    )?);
     ensure!(
         attachments::can_follow(&old),
         "{} is a pipe's output, unfinished or cut short, so what is added to it would be read as records",
         path.display()
     );
     let only = module
-        .map(|name| explorer.profile().find_module(name))
+        .map(|name| explorer.symbolized().profile().find_module(name))
         .transpose()?;
     symbols.attach(&mut explorer, &[path.into()], only)?;
     let packed = attachments::list(&old)?;
@@ -73,7 +79,8 @@ pub fn pack(
         &mut File::open(path)?.take(packed.first().map_or(u64::MAX, |file| file.offset)),
         new.as_file_mut(),
     )?;
-    let (mut index, mut names) = (Vec::new(), BTreeSet::new());
+    let mut index = Vec::new();
+    let mut names = BTreeSet::new();
     let mut add = |path: &str, kind, content: &[u8]| {
         if names.insert(path.to_owned()) {
             index.push(Attachment {
@@ -87,14 +94,12 @@ pub fn pack(
         io::Result::Ok(())
     };
     for index in explorer.modules(only) {
-        let (image, module) = (
-            explorer.image(index),
-            &explorer.profile().modules[index as usize],
-        );
+        let image = explorer.image(index);
+        let module = &explorer.symbolized().profile().modules[index as usize];
         // A program goes by its module's path, by which it is found again if it has no build id.
         let program = image.program.as_ref().map(|program| {
             (
-                if module.is_file() {
+                if module.is_file() || module.path == binaries::vdso::NAME {
                     &module.path
                 } else {
                     &program.name
@@ -123,7 +128,7 @@ pub fn pack(
     {
         if let Some(content) = binaries::map(file.as_ref())
             .ok()
-            .filter(|content| content.len() <= LARGEST_SOURCE)
+            .filter(|content| content.len() <= MAX_SOURCE)
         {
             add(&file, Kind::Source, &content)?;
         }

@@ -2,19 +2,23 @@
 
 use std::io::{self, Write};
 
-use pmuscope_shared::branch::Summary;
-use pmuscope_shared::branch::report::{Detail, Style, Table};
+use pmuscope_shared::report::{Detail, Style, Table};
 use pmuscope_shared::text::{printable, thousands};
 
 use crate::terminal;
 
-pub fn summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let mut facts = terminal::Table::new(&["", ""]);
-    summary
-        .facts()
-        .iter()
-        .for_each(|(title, value)| facts.row([title, value.as_str()]));
-    facts.write(out)
+/// Writes titles and values in two columns.
+pub fn facts(out: &mut impl Write, facts: &[(&str, String)]) -> io::Result<()> {
+    let mut lines = terminal::Table::new(&["", ""]);
+    for (title, value) in facts {
+        lines.row([*title, value.as_str()]);
+    }
+    lines.write(out)
+}
+
+/// The key that a table has in JSON.
+pub fn json_key(name: &str) -> String {
+    name.replace('-', "_")
 }
 
 /// Writes `table` under a heading.
@@ -23,7 +27,7 @@ pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> 
         columns,
         rows,
         total,
-    } = table.trimmed();
+    } = table.for_people();
     match rows.len() {
         0 => return writeln!(out, "\n{title}: none"),
         shown if shown < total => writeln!(
@@ -51,7 +55,8 @@ pub fn table(out: &mut impl Write, title: &str, table: Table) -> io::Result<()> 
 }
 
 pub fn function(detail: Detail) -> io::Result<()> {
-    let (mut out, listing) = (terminal::stdout(), detail.listing_table());
+    let mut out = terminal::stdout();
+    let listing = detail.listing_table();
     writeln!(
         out,
         "{} {}",

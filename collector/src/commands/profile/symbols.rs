@@ -1,14 +1,16 @@
 //! The flags that tell where a recording's binaries are.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use pmuscope_shared::branch::{Explorer, Leniency};
+use anyhow::{Context, Result, bail, ensure};
+use pmuscope_shared::Explorer;
+use pmuscope_shared::profile::FindImage;
+use pmuscope_shared::session::{Leniency, Offered};
 
 use crate::binaries::{self, Search};
 use crate::terminal;
 
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct SymbolArgs {
     /// A program, library, debug file, vmlinux, copy of /proc/kallsyms or perf-PID.map; may be repeated
     #[arg(long, visible_aliases = ["vmlinux", "kallsyms"], short_alias = 'k', value_name = "FILE")]
@@ -45,44 +47,30 @@ impl SymbolArgs {
                 symfs.display()
             );
         }
-        let open = |path: &PathBuf| {
-            binaries::open(path).with_context(|| format!("can't use {}", path.display()))
-        };
-        let mut named = self.binary.iter().map(open).collect::<Result<Vec<_>>>()?;
-        named.sort_by_key(|binary| !binary.has_code());
-        for binary in named {
-            explorer
-                .add_binary(
-                    &binary,
-                    Leniency {
-                        module,
-                        force: self.force,
-                    },
-                )
-                .map_err(|mismatch| {
-                    let force =
-                        "\n--force uses it anyway, for the module of its name or of --module";
-                    anyhow!(
-                        "can't use {}: {mismatch}{}",
-                        binary.name,
-                        if mismatch.can_be_forced() { force } else { "" }
-                    )
-                })?;
-        }
+
+        let mut offered = self.named()?;
         for recording in recordings {
-            match binaries::packed(recording) {
-                // One that matches nothing is of a module that a filter has left out.
-                Ok(packed) => packed
-                    .iter()
-                    .for_each(|binary| drop(explorer.add_binary(binary, Leniency::default()))),
-                Err(error) => terminal::warn(format_args!("{}: {error:#}", recording.display())),
+            if let Err(error) = binaries::add_packed(recording, &mut offered) {
+                terminal::warn(format_args!("{}: {error:#}", recording.display()));
             }
         }
-        let cache = self
-            .buildid_dir
-            .clone()
-            .or_else(|| Some(dirs::home_dir()?.join(".debug")));
-        let mut search = Search::new(self.symfs.clone(), cache);
+        let refused = explorer.add_offered(
+            &offered,
+            Leniency {
+                module,
+                force: self.force,
+            },
+        );
+        if let Some((binary, mismatch)) = refused.first() {
+            let force = "\n--force uses it anyway, for the module of its name or of --module";
+            bail!(
+                "can't use {}: {mismatch}{}",
+                binary.name,
+                if mismatch.can_be_forced() { force } else { "" }
+            );
+        }
+
+        let mut search = self.search();
         if let Some(baseline) = &mut explorer.baseline {
             search.complete(baseline);
         }
@@ -92,5 +80,44 @@ impl SymbolArgs {
         }
         explorer.warnings().iter().for_each(terminal::warn);
         Ok(())
+    }
+
+    /// What finds the files that the stacks of `recording` are unwound by. It opens none until a stack needs
+    /// one, and leaves it to `attach` to tell of those that can't be used.
+    pub fn finder(&self, recording: &Path) -> FindImage {
+        let args = self.clone();
+        let recording = recording.to_owned();
+        let mut search = self.search();
+        let mut offered = None;
+
+        Box::new(move |module, info| {
+            let offered = offered.get_or_insert_with(|| {
+                let mut offered = args.named().unwrap_or_default();
+                let _ = binaries::add_packed(&recording, &mut offered);
+                offered
+            });
+            let mut image = offered.image_of(module, args.force);
+            search.complete_image(module, info, &mut image);
+            image
+        })
+    }
+
+    /// The files of `--binary`.
+    fn named(&self) -> Result<Offered> {
+        let mut offered = Offered::default();
+        for path in &self.binary {
+            offered.add_named(
+                binaries::open(path).with_context(|| format!("can't use {}", path.display()))?,
+            );
+        }
+        Ok(offered)
+    }
+
+    fn search(&self) -> Search {
+        let cache = self
+            .buildid_dir
+            .clone()
+            .or_else(|| Some(dirs::home_dir()?.join(".debug")));
+        Search::new(self.symfs.clone(), cache)
     }
 }

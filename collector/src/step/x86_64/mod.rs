@@ -3,6 +3,7 @@
 mod burst;
 mod catch;
 mod family;
+mod frames;
 mod lookahead;
 mod mappings;
 mod pace;
@@ -15,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use pmuscope_shared::perfdata::layout::field;
-use pmuscope_shared::perfdata::{Encoder, EventDescription, Origin, RuntimeAddress};
+use pmuscope_shared::perfdata::{Encoder, EventDescription, Origin};
 
 use self::catch::Method;
 use self::family::{Family, Thread};
@@ -29,10 +30,7 @@ use crate::recorder::{Output, Summary};
 use crate::target::{Target, Watch};
 use crate::terminal;
 
-const ENCODER: Encoder = Encoder {
-    sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK,
-    id: 1,
-};
+const FIELDS: u64 = field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK;
 const USER_CODE_SEGMENT: u64 = 0x33;
 
 const KILL_WARNING: &str = "if pmuscope is killed with SIGKILL in the middle of a step, the process is killed by \
@@ -47,6 +45,7 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
     let Job {
         target,
         frequency,
+        call_chains,
         path,
         command,
     } = job;
@@ -76,13 +75,17 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
         Method::Interrupt
     };
     let mut pace = Pace::new(frequency);
-    let attr = ENCODER.stepped_attr(pace.period().as_nanos() as u64);
+    let encoder = Encoder {
+        sample_type: FIELDS | if call_chains { field::CALLCHAIN } else { 0 },
+        id: 1,
+    };
+    let attr = encoder.stepped_attr(pace.period().as_nanos() as u64);
     let event = EventDescription {
         name: EVENT.into(),
         attr,
-        ids: vec![ENCODER.id],
+        ids: vec![encoder.id],
     };
-    let mut output = Output::create(machine, path, vec![event], ENCODER, false)?;
+    let mut output = Output::create(machine, path, vec![event], encoder, false)?;
     let (start, child) = (Instant::now(), watch.start()?);
     let mut family = Family::of(
         if attached.is_empty() {
@@ -96,8 +99,9 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
     let mut sampler = Sampler {
         machine,
         method,
+        encoder,
         start,
-        mappings: Mappings::new(ENCODER),
+        mappings: Mappings::new(encoder),
         notes: BTreeSet::new(),
     };
     while !watch.wait(machine, target, Some(Instant::now() + pace.pause()), &[])? {
@@ -157,6 +161,7 @@ fn on_a_tracer_thread<T: Send>(machine: &Machine, work: impl FnOnce() -> T + Sen
 struct Sampler<'a> {
     machine: &'a Machine,
     method: Method,
+    encoder: Encoder,
     start: Instant,
     mappings: Mappings,
     notes: BTreeSet<String>,
@@ -184,6 +189,12 @@ impl Sampler<'_> {
                 .then_some("a process that ignores SIGTRAP was not stepped, as that would undo it")
         };
         self.notes.extend(obstacle.map(String::from));
+        let has_chains = self.encoder.sample_type & field::CALLCHAIN != 0 && obstacle.is_none();
+        let chain = if has_chains {
+            frames::call_chain(&tracee, &registers)
+        } else {
+            vec![registers.rip]
+        };
         let (stack, signal) = match obstacle {
             None => burst::step(self.machine, thread, &tracee, registers)?,
             Some(_) => (Vec::new(), 0),
@@ -192,7 +203,7 @@ impl Sampler<'_> {
         let addresses = stack
             .iter()
             .flat_map(|branch| [branch.from.0, branch.to.0])
-            .chain([registers.rip]);
+            .chain(chain.iter().copied());
         let mut records =
             self.mappings
                 .update(self.machine, (thread.pid, stat.image), addresses, time);
@@ -203,10 +214,10 @@ impl Sampler<'_> {
             time,
             cpu: stat.cpu as u32,
         };
-        ENCODER.sample(
+        self.encoder.sample_with_call_chain(
             &mut records,
             origin,
-            RuntimeAddress(registers.rip),
+            &chain,
             period.as_nanos() as u64,
             &stack,
         );

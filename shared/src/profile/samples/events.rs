@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::SampleSum;
-use crate::session::{EventId, event_name};
+use crate::session::{EventId, spelling};
 
 /// An event, with the weight of its samples.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,8 +65,8 @@ pub(crate) fn event_choices(events: &[SampledEvent]) -> Vec<EventChoice> {
             .filter(|(_, event)| event.recorded.samples > 0)
     };
     let on_core_type = |event: &SampledEvent| {
-        let (pmu, name) = event_name::split_pmu(&event.name)?;
-        event_name::is_core_type(pmu).then_some(name)
+        let (pmu, name) = spelling::split_pmu(&event.name)?;
+        spelling::is_core_type(pmu).then_some(name)
     };
 
     // An event that was recorded twice on one core type joins the sum once.

@@ -87,7 +87,11 @@ impl StackUnwinder {
                 Step::Interrupted(address) => RawFrame::exact(address),
                 Step::Root => return StackEnd::Root,
                 Step::PastCopy if state.is_full => return StackEnd::StackCopy,
-                Step::PastCopy | Step::Lost => break,
+                Step::NotCode if frame.is_return_address => {
+                    frames.pop();
+                    break;
+                }
+                Step::PastCopy | Step::Lost | Step::NotCode => break,
             };
 
             // An address that is no code is no caller, so it does not become a frame.

@@ -3,6 +3,7 @@
 use super::{Arrow, Graph, GraphNode, Way, colours};
 use crate::profile::mispredict_step;
 use crate::render::layout::{self, Drawing, Point, Size};
+use crate::text::xml_escaped;
 
 const FONT_SIZE: f64 = 11.0;
 /// The advance of a monospace font at [`FONT_SIZE`].
@@ -23,7 +24,7 @@ impl Graph {
              aria-label=\"Control flow of {}\" font-size=\"{FONT_SIZE}\" \
              font-family=\"ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace\">\n\
              <rect class=\"paper\" width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
-            escaped(&self.title)
+            xml_escaped(&self.title)
         );
 
         // Later elements are painted on top, so the heaviest arrows go last, and labels after all.
@@ -75,7 +76,7 @@ impl GraphNode {
         for (row, line) in self.lines.iter().enumerate() {
             let baseline = PADDING + FONT_SIZE + row as f64 * LINE_HEIGHT;
             let weight = if row == 0 { " font-weight=\"600\"" } else { "" };
-            let line = escaped(line);
+            let line = xml_escaped(line);
             text += &format!("<text x=\"{PADDING}\" y=\"{baseline}\"{weight}>{line}</text>");
         }
 
@@ -111,7 +112,7 @@ impl Arrow {
              stroke-width=\"{:.1}\"{dashes}/>\
              <path d=\"{head}\" fill=\"currentColor\"/></g>\n",
             self.colour(),
-            escaped(&self.description()),
+            xml_escaped(&self.description()),
             self.width(),
         )
     }
@@ -159,13 +160,6 @@ fn odds_label(odds: &str, Point { x, y }: Point) -> String {
          <rect x=\"-{:.1}\" y=\"3\" width=\"{width:.1}\" height=\"12\" fill=\"#fff\"/>\
          <text y=\"13\" font-size=\"10\" text-anchor=\"middle\">{}</text></g>\n",
         width / 2.0,
-        escaped(odds)
+        xml_escaped(odds)
     )
-}
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
 }

@@ -30,7 +30,8 @@ pub struct Calls {
 
 impl Calls {
     /// Where it is and how hot, as `in app: total 40.0% (8 samples), self 5.0% (1 sample)`.
-    pub fn standing(&self) -> String {
+    /// Without call stacks the total is not known.
+    pub fn standing(&self, has_call_stacks: bool) -> String {
         let weight = |sum: SampleSum| {
             format!(
                 "{} ({})",
@@ -43,10 +44,11 @@ impl Calls {
             .module_name
             .as_ref()
             .map(|module| format!("in {module}: "));
+        let total = has_call_stacks.then(|| format!("total {}, ", weight(self.total)));
         format!(
-            "{}total {}, self {}",
+            "{}{}self {}",
             module.unwrap_or_default(),
-            weight(self.total),
+            total.unwrap_or_default(),
             weight(self.own)
         )
     }

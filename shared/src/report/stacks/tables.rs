@@ -69,13 +69,12 @@ pub(super) fn functions_table(symbolized: &Symbolized, scope: StackScope) -> Tab
     )
 }
 
-/// A tree's rows, each after its parent. A limit on them would cut whole branches off, so the tree is
-/// thinned by share instead.
+/// A tree's rows, each after its parent. If they would be too many, the lightest are left out.
 pub(super) fn tree_table(symbolized: &Symbolized, scope: StackScope, inverted: bool) -> Table {
     let options = TreeOptions {
         inverted,
         module: scope.module,
-        min_share: scope.min_share,
+
         max_rows: scope.limit.min(TreeOptions::default().max_rows),
         by_weight: true,
         ..TreeOptions::default()

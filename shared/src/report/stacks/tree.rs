@@ -83,6 +83,16 @@ pub struct CallTree {
     pub omitted_below: Option<f64>,
 }
 
+impl CallTree {
+    /// What was left out, in a sentence.
+    pub fn omission(&self) -> Option<String> {
+        let percent = crate::text::precise(self.omitted_below? * 100.0);
+        Some(format!(
+            "Calls with under {percent}% of the weight are left out."
+        ))
+    }
+}
+
 /// Some samples, and the node at which the tree has arrived in their stacks.
 type Cursor = (usize, SampleSum);
 

@@ -109,8 +109,6 @@ pub struct StackScope {
     pub limit: usize,
     /// Rank by total weight, and not by self weight.
     pub by_total: bool,
-    /// In a tree, leave out what has less than this share of the weight.
-    pub min_share: f64,
 }
 
 impl StackScope {
@@ -119,7 +117,6 @@ impl StackScope {
             module,
             limit,
             by_total: false,
-            min_share: 0.0,
         }
     }
 

@@ -44,6 +44,8 @@ pub(crate) enum Step {
     PastCopy,
     /// The rule does not lead up the stack.
     Lost,
+    /// The address is no code, so the step before has gone astray.
+    NotCode,
 }
 
 /// How to find the canonical frame address, which is the stack pointer that the caller had.
@@ -77,6 +79,8 @@ pub(super) enum FrameKind {
     /// The kernel made the frame, to run a signal handler.
     Signal,
     Root,
+    /// The address is in the file's data.
+    NotCode,
 }
 
 /// How to get the caller's registers at one address.
@@ -133,8 +137,10 @@ impl Rule {
     /// Changes `registers` into the caller's.
     #[inline]
     pub fn step(&self, registers: &mut Registers, stack: &StackCopy) -> Step {
-        if self.kind == FrameKind::Root {
-            return Step::Root;
+        match self.kind {
+            FrameKind::Root => return Step::Root,
+            FrameKind::NotCode => return Step::NotCode,
+            _ => {}
         }
         let machine = registers.machine;
         let frame_address = match &self.frame_address {

@@ -88,7 +88,10 @@ impl UnwindTable {
 
         let instruction = FileOffset(offset.0.saturating_sub(is_return_address.into()));
         let Some(VirtualAddress(address)) = self.program.address_of(instruction) else {
-            return Rule::by_frame_pointer(machine);
+            return Rule {
+                kind: FrameKind::NotCode,
+                ..Rule::at_entry(machine)
+            };
         };
         match self.described_rule(address) {
             Some(rule) => rule,

@@ -1,7 +1,5 @@
 //! The functions of a binary, by address.
 
-#![allow(clippy::module_inception)]
-
 use std::ops::Range;
 
 use foldhash::HashMap;

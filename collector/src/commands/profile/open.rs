@@ -1,0 +1,214 @@
+//! The flags that `report` and `branches` share: which recordings to read, and which of their samples.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use pmuscope_shared::Explorer;
+use pmuscope_shared::profile::{PassOptions, Profile};
+use pmuscope_shared::report::DEFAULT_COLD;
+use pmuscope_shared::run::api;
+use pmuscope_shared::session::{Filter, TimeRange};
+use pmuscope_shared::text;
+
+use super::input;
+use super::symbols::SymbolArgs;
+use crate::{store, terminal};
+
+/// The rows of a table for people, unless `-n` is given.
+const DEFAULT_ROWS: usize = 20;
+
+#[derive(clap::Args)]
+pub struct ProfileArgs {
+    /// A recording, as perf takes it
+    #[arg(short, long, value_name = "FILE")]
+    input: Vec<PathBuf>,
+    /// Also the recordings that `serve` has stored with this label; several with commas between
+    #[arg(long, value_name = "KEY=VALUE")]
+    label: Option<String>,
+    /// Where `serve` keeps them, if not in its default folder
+    #[arg(long, value_name = "DIR", requires = "label")]
+    data: Option<PathBuf>,
+    /// Only this module: its path, file name or build id, or a part of its path
+    #[arg(long, visible_alias = "dso", value_name = "M")]
+    module: Option<String>,
+    /// Show this function's callers, callees and instructions, or its graph: a name, a part of one, or an offset
+    #[arg(
+        long,
+        visible_alias = "symbol",
+        value_name = "NAME",
+        conflicts_with = "show"
+    )]
+    pub function: Option<String>,
+    /// In a control-flow graph, fold the blocks that ran less than this percentage as often as the hottest
+    #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0, value_parser = percentage)]
+    pub fold: f64,
+    /// A recording to compare with; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Vec<PathBuf>,
+    /// The most rows of each table; 0 for all [default: 20; in JSON, all]
+    #[arg(short = 'n', long, value_name = "N")]
+    pub limit: Option<usize>,
+    /// Don't count the addresses at which samples were taken
+    #[arg(long)]
+    pub no_ip: bool,
+    #[command(flatten, next_help_heading = "Symbols")]
+    pub symbols: SymbolArgs,
+    #[command(flatten, next_help_heading = "Filters")]
+    filter: FilterArgs,
+}
+
+#[derive(clap::Args)]
+struct FilterArgs {
+    /// Only these processes
+    #[arg(long, value_delimiter = ',')]
+    pid: Vec<u32>,
+    /// Only these threads
+    #[arg(long, value_delimiter = ',')]
+    tid: Vec<u32>,
+    /// Only processes with these names, with all their threads. Unlike perf, this does not match a thread's own name
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    comms: Vec<String>,
+    /// Only the samples that were taken on these CPUs, as in 0-3,8
+    #[arg(short = 'C', long, value_name = "LIST", value_parser = cpu_list)]
+    cpu: Option<CpuList>,
+    /// Only the samples of this event; may be repeated [default: shares are of the first]
+    #[arg(short, long)]
+    event: Vec<String>,
+    /// Only this time, in seconds from each recording's first sample
+    #[arg(long, value_name = "START,END")]
+    time: Option<TimeRange>,
+}
+
+/// A type of its own, since clap takes a `Vec` for a flag that is repeated.
+#[derive(Clone)]
+struct CpuList(Vec<u32>);
+
+fn cpu_list(text: &str) -> Result<CpuList, &'static str> {
+    let cpus = pmuscope_shared::counters::cpu_list(text)
+        .ok()
+        .filter(|cpus| !cpus.is_empty());
+    cpus.map(CpuList)
+        .ok_or("give CPUs and ranges of them, as in 0-3,8")
+}
+
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text::typed_number(text.trim_end_matches('%'));
+    number
+        .filter(|percent| (0.0..=100.0).contains(percent))
+        .ok_or("give a number from 0 to 100")
+}
+
+/// Recordings that have been read and given their symbols.
+pub struct Opened {
+    pub explorer: Explorer,
+    /// That of `--module`.
+    pub module: Option<u32>,
+}
+
+impl Opened {
+    /// A failure if no sample was left to count.
+    pub fn status(&self) -> ExitCode {
+        let summary = &self.explorer.symbolized().profile().summary;
+        if summary.samples_used() == 0 {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        }
+    }
+}
+
+impl ProfileArgs {
+    /// The recordings that are named, by `files` or by a flag.
+    pub fn paths(&self, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let mut paths = [files, &self.input].concat();
+        if let Some(label) = &self.label {
+            let filter = api::Filter {
+                label: label.clone(),
+                kind: Some(api::Kind::Recording),
+                ..Default::default()
+            };
+            let stored = store::find(self.data.as_deref(), &filter)?;
+            ensure!(
+                !stored.is_empty(),
+                "no stored recording has the label {label}"
+            );
+            paths.extend(stored);
+        }
+        Ok(paths)
+    }
+
+    /// A pass with the filters, which sums no call stacks.
+    pub fn options(&self) -> PassOptions {
+        let FilterArgs {
+            pid,
+            tid,
+            comms,
+            cpu,
+            event,
+            time,
+        } = &self.filter;
+        let mut options = PassOptions::new(Filter {
+            pids: pid.clone(),
+            commands: comms.clone(),
+            events: event.clone(),
+            time: *time,
+        });
+        options.tids = tid.clone();
+        options.cpus = cpu.clone().map(|CpuList(cpus)| cpus).unwrap_or_default();
+        options.addresses = !self.no_ip;
+        options.stacks = false;
+        options
+    }
+
+    pub fn open(&self, paths: &[PathBuf], options: &PassOptions) -> Result<Opened> {
+        let mut explorer = Explorer::of(self.read(paths, options)?);
+        if !self.baseline.is_empty() {
+            let baseline = self.read(&self.baseline, &self.options())?;
+            let is_filtered = baseline.summary.dropped.filtered_samples > 0;
+            let why = if is_filtered {
+                ": the filters apply to it too"
+            } else {
+                ""
+            };
+            ensure!(
+                baseline.summary.samples_used() > 0,
+                "the baseline has no samples to compare with{why}"
+            );
+            explorer.compare_with(baseline);
+        }
+
+        // With no sample left there are no modules either, and the notes tell the real cause.
+        let profile = explorer.symbolized().profile();
+        if profile.summary.samples_used() == 0 {
+            return Ok(Opened {
+                explorer,
+                module: None,
+            });
+        }
+        let module = self
+            .module
+            .as_deref()
+            .map(|name| profile.find_module(name))
+            .transpose()?;
+        self.symbols
+            .attach(&mut explorer, &[paths, &self.baseline].concat(), module)?;
+        Ok(Opened { explorer, module })
+    }
+
+    fn read(&self, paths: &[PathBuf], options: &PassOptions) -> Result<Profile> {
+        let profile = input::read(paths, options, &self.symbols)?;
+        profile.summary.warnings.iter().for_each(terminal::warn);
+        Ok(profile)
+    }
+
+    /// The most rows of a table.
+    pub fn row_limit(&self, is_json: bool) -> usize {
+        match self.limit {
+            Some(0) => usize::MAX,
+            Some(limit) => limit,
+            None if is_json => usize::MAX,
+            None => DEFAULT_ROWS,
+        }
+    }
+}
