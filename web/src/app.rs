@@ -64,7 +64,7 @@ fn Header() -> Html {
     let tabs = [
         (Route::Catalog, "Catalog"),
         (Route::Counts, "Metrics"),
-        (Route::Recording, "Branches"),
+        (Route::Recording, "Profiles"),
         (Route::Runs, "Runs"),
         (Route::Live, "Live"),
     ];

@@ -37,7 +37,7 @@ pub fn HomePage() -> Html {
                 )}
                 {card(
                     "Where, in the code?",
-                    "The hot functions, control-flow graphs and mispredicts of a perf.data, and profiles for compilers.",
+                    "The flame graph, hot lines, control-flow graphs and mispredicts of a perf.data, and profiles for compilers.",
                     &[(Route::Recording.href(), "Open a perf.data"), (sample_href(), "See a sample")],
                 )}
             </div>

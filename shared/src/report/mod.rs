@@ -1,6 +1,7 @@
 //! What can be asked of a profile and its symbols: tables, graphs, and one function in full.
 
 mod annotated;
+mod any_view;
 mod branches;
 pub(crate) mod code;
 mod compare;
@@ -18,6 +19,7 @@ mod totals;
 mod view;
 
 pub use annotated::{Annotated, InstructionWeight, SourceLine, annotate};
+pub use any_view::AnyView;
 pub use branches::arcs::Arc;
 pub(crate) use branches::arcs::arcs;
 pub(crate) use branches::functions::source_files;

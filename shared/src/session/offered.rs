@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::{Image, Leniency, Mismatch, Module, owners};
+use crate::address::BuildId;
 use crate::symbols::Binary;
 
 /// Binaries that the user named, or that are packed into a recording.
@@ -11,6 +12,8 @@ use crate::symbols::Binary;
 pub struct Offered {
     /// Each with whether it is packed.
     files: Vec<(Rc<Binary>, bool)>,
+    /// The name, the size and the build id of each packed one.
+    packed: HashSet<(String, usize, Option<BuildId>)>,
 }
 
 impl Offered {
@@ -20,10 +23,17 @@ impl Offered {
     }
 
     pub fn add_packed(&mut self, binary: Rc<Binary>) {
-        self.files.push((binary, true));
+        // A fleet's recordings each bring the same program.
+        if self.packed.insert((
+            binary.name.clone(),
+            binary.content().len(),
+            binary.build_id.clone(),
+        )) {
+            self.files.push((binary, true));
+        }
     }
 
-    /// Each file once, with whether it is packed. Programs come before debug information, which may be
+    /// Each file, with whether it is packed. Programs come before debug information, which may be
     /// matched through them, and the user's files before packed ones.
     pub(crate) fn in_order(&self) -> Vec<(&Rc<Binary>, bool)> {
         let mut files: Vec<_> = self
@@ -32,12 +42,6 @@ impl Offered {
             .map(|(binary, is_packed)| (binary, *is_packed))
             .collect();
         files.sort_by_key(|&(binary, is_packed)| (!binary.has_code(), is_packed));
-
-        // A fleet's recordings each bring the same program.
-        let mut seen = HashSet::new();
-        files.retain(|&(binary, _)| {
-            seen.insert((&binary.name, binary.content().len(), &binary.build_id))
-        });
         files
     }
 

@@ -1,9 +1,14 @@
 //! What the user has chosen in the view of a recording. It is kept in the address, so that Back works.
 
-use pmuscope_shared::branch::report::{Spot, View};
-use pmuscope_shared::branch::{Filter, TimeRange};
-use pmuscope_shared::perfdata::FileOffset;
+use pmuscope_shared::address::{FileOffset, Spot};
+use pmuscope_shared::counters::cpu_list;
+use pmuscope_shared::profile::PassOptions;
+use pmuscope_shared::report::stacks::{FunctionKey, StackView};
+use pmuscope_shared::report::{AnyView, View};
+use pmuscope_shared::session::{Filter, TimeRange};
 use serde::{Deserialize, Serialize};
+
+use super::protocol::Opened;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -11,29 +16,87 @@ pub struct Choices {
     /// Open the sample.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sample: bool,
-    /// With neither this nor a `page`, the overview is shown.
+    /// A table of branches. With neither this, a `table` nor a `page`, the recording's first tab is shown.
     pub view: Option<View>,
+    pub table: Option<StackView>,
     pub page: Option<Page>,
-    /// The module and the offset of a spot in the function that the graph is of.
+    /// The module and the offset of a spot in the function whose code is shown.
     pub of: Option<u32>,
     pub at: Option<FileOffset>,
     pub module: Option<u32>,
     pub pid: Option<u32>,
+    pub tid: Option<u32>,
+    /// As `0-3,8`.
+    pub cpus: Option<String>,
     pub event: Option<String>,
     /// In seconds from the first sample.
     pub start: Option<f64>,
     pub end: Option<f64>,
+    /// Whether the flame graph starts at the sampled functions.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inverted: bool,
+    /// The keys of the functions on the path that it is zoomed into, with dots between.
+    pub zoom: Option<String>,
+    /// What is searched for in it.
+    pub find: Option<String>,
 }
 
 /// A tab that is not one table.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Page {
+    Overview,
+    Flame,
+    /// One function's code.
     Graph,
     Export,
 }
 
+/// What fills the page below the tabs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Destination {
+    Page(Page),
+    Table(AnyView),
+}
+
+impl Destination {
+    /// Whether it shows the samples' call stacks.
+    pub fn is_of_stacks(self) -> bool {
+        matches!(
+            self,
+            Destination::Page(Page::Flame) | Destination::Table(AnyView::Stacks(_))
+        )
+    }
+}
+
 impl Choices {
+    pub fn destination(&self, opened: &Opened) -> Destination {
+        let first = if opened.has_branch_stacks {
+            Page::Overview
+        } else {
+            Page::Flame
+        };
+        let view = self
+            .view
+            .map(AnyView::Branches)
+            .or(self.table.map(AnyView::Stacks));
+        view.map_or(
+            Destination::Page(self.page.unwrap_or(first)),
+            Destination::Table,
+        )
+    }
+
+    pub fn go(&mut self, destination: Destination) {
+        self.view = None;
+        self.table = None;
+        self.page = None;
+        match destination {
+            Destination::Page(page) => self.page = Some(page),
+            Destination::Table(AnyView::Branches(view)) => self.view = Some(view),
+            Destination::Table(AnyView::Stacks(view)) => self.table = Some(view),
+        }
+    }
+
     pub fn spot(&self) -> Option<Spot> {
         Some(Spot {
             module: self.of?,
@@ -43,26 +106,49 @@ impl Choices {
 
     /// Goes to the function at `spot`.
     pub fn show(&mut self, spot: Spot) {
-        (self.view, self.page, self.of, self.at) = (
-            None,
-            Some(Page::Graph),
-            Some(spot.module),
-            Some(spot.offset),
-        );
+        self.go(Destination::Page(Page::Graph));
+        self.of = Some(spot.module);
+        self.at = Some(spot.offset);
     }
 
     pub fn choose_module(&mut self, module: Option<u32>) {
-        (self.module, self.of, self.at) = (module, None, None);
+        self.module = module;
+        self.of = None;
+        self.at = None;
     }
 
-    pub fn filter(&self) -> Filter {
+    pub fn zoom_path(&self) -> Vec<FunctionKey> {
+        let keys = self.zoom.iter().flat_map(|path| path.split('.'));
+        keys.map_while(|key| key.parse().ok()).collect()
+    }
+
+    pub fn zoom_to(&mut self, path: &[FunctionKey]) {
+        let keys: Vec<String> = path.iter().map(ToString::to_string).collect();
+        self.zoom = (!keys.is_empty()).then(|| keys.join("."));
+    }
+
+    /// The CPUs that are chosen, or why what was typed names none.
+    pub fn cpu_list(&self) -> Result<Vec<u32>, String> {
+        let typed = self.cpus.as_deref().unwrap_or_default().trim();
+        cpu_list(typed).map_err(|_| {
+            format!(
+                "The samples of all CPUs are shown, since “{typed}” is not a list such as 0-3,8."
+            )
+        })
+    }
+
+    /// A pass that gives all that the page can show, of the samples that are chosen.
+    pub fn pass(&self) -> PassOptions {
         let Choices { start, end, .. } = *self;
-        let time = start.or(end).map(|_| TimeRange { start, end });
-        Filter {
+        let mut options = PassOptions::new(Filter {
             pids: self.pid.into_iter().collect(),
             events: self.event.iter().cloned().collect(),
-            time,
+            time: start.or(end).map(|_| TimeRange { start, end }),
             ..Filter::default()
-        }
+        });
+        options.tids = self.tid.into_iter().collect();
+        options.cpus = self.cpu_list().unwrap_or_default();
+        options.timeline = true;
+        options
     }
 }

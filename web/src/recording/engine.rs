@@ -171,6 +171,19 @@ pub fn use_answer<T: DeserializeOwned + 'static>(
     slot.borrow().clone()
 }
 
+/// As [`use_answer`], but it keeps the last answer until the next has come, so that nothing flickers.
+#[hook]
+pub fn use_latest_answer<T: DeserializeOwned + 'static>(
+    engine: &Engine,
+    request: Request,
+) -> Option<Result<Rc<T>, String>> {
+    let latest = use_mut_ref(|| None);
+    if let Some(answer) = use_answer(engine, request) {
+        latest.replace(Some(answer));
+    }
+    latest.borrow().clone()
+}
+
 /// What `view` makes of an answer, or a sign that it is awaited, or why there is none.
 pub fn when_answered<T>(
     answer: Option<Result<Rc<T>, String>>,

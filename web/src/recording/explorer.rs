@@ -1,47 +1,116 @@
-//! An open recording: its tabs and its overview.
+//! An open recording: its tabs, and the view that is chosen among them.
 
 use std::rc::Rc;
 
-use pmuscope_shared::branch::report::{Spot, View};
+use pmuscope_shared::address::Spot;
+use pmuscope_shared::report::stacks::StackView;
+use pmuscope_shared::report::{AnyView, View};
 use pmuscope_shared::text::thousands;
 use yew::prelude::*;
 
-use super::arcs::Arcs;
-use super::choices::{Choices, Page};
+use super::choices::{Choices, Destination, Page};
 use super::engine::Engine;
 use super::export::Exports;
+use super::flame::FlamePage;
 use super::function::FunctionPage;
+use super::overview::Overview;
 use super::protocol::Opened;
 use super::tables::Answers;
-use crate::route::use_query;
-use crate::widgets::{facts, info, warning};
+use super::tree::TreePage;
+use crate::route::{Query, use_query};
+use crate::widgets::{info, warning};
 
-const MOST_WARNINGS: usize = 10;
+const MAX_WARNINGS: usize = 10;
 
-/// The tabs that hold tables, each with its tables.
-const FUNCTIONS: (&str, &[View]) = ("Functions", &[View::Functions, View::Lines, View::Startup]);
-const ANSWERS: (&str, &[View]) = (
-    "Answers",
-    &[
-        View::Loops,
-        View::Mispredicts,
-        View::Blocks,
-        View::Odds,
-        View::Indirect,
-        View::Pages,
-    ],
-);
-const RAW: (&str, &[View]) = (
-    "Raw data",
-    &[
-        View::Edges,
-        View::Ranges,
-        View::Addresses,
-        View::Processes,
-        View::Binaries,
-    ],
-);
-const CHANGES: (&str, &[View]) = ("Changes", &[View::FunctionChanges, View::EdgeChanges]);
+/// A tab, with its one page or its several tables.
+struct Tab {
+    title: &'static str,
+    destinations: Vec<Destination>,
+}
+
+/// The tabs that have something to show of this recording.
+fn tabs(opened: &Opened) -> Vec<Tab> {
+    let page = |title, page| Tab {
+        title,
+        destinations: vec![Destination::Page(page)],
+    };
+    let of_branches = |title, views: &[View]| {
+        let destinations = views
+            .iter()
+            .map(|&view| Destination::Table(AnyView::Branches(view)));
+        Tab {
+            title,
+            destinations: destinations.collect(),
+        }
+    };
+    let of_stacks = |title| {
+        let needs_stacks = |view: &StackView| {
+            matches!(
+                view,
+                StackView::Tree | StackView::Inverted | StackView::Incomplete
+            )
+        };
+        let views = StackView::ALL
+            .iter()
+            .filter(|view| opened.has_call_stacks || !needs_stacks(view));
+        Tab {
+            title,
+            destinations: views
+                .map(|&view| Destination::Table(AnyView::Stacks(view)))
+                .collect(),
+        }
+    };
+
+    let mut tabs = if opened.has_branch_stacks {
+        vec![
+            page("Overview", Page::Overview),
+            page("Flame graph", Page::Flame),
+            of_stacks("Samples"),
+            of_branches("Functions", &[View::Functions, View::Lines, View::Startup]),
+            page("Graph", Page::Graph),
+            of_branches(
+                "Answers",
+                &[
+                    View::Loops,
+                    View::Mispredicts,
+                    View::Blocks,
+                    View::Odds,
+                    View::Indirect,
+                    View::Pages,
+                ],
+            ),
+            of_branches(
+                "Raw data",
+                &[
+                    View::Edges,
+                    View::Ranges,
+                    View::Addresses,
+                    View::Processes,
+                    View::Binaries,
+                ],
+            ),
+        ]
+    } else {
+        vec![
+            page("Flame graph", Page::Flame),
+            of_stacks("Functions"),
+            page("Code", Page::Graph),
+            page("Overview", Page::Overview),
+            of_branches(
+                "Raw data",
+                &[View::Addresses, View::Startup, View::Binaries],
+            ),
+        ]
+    };
+    if opened.has_baseline {
+        tabs.push(of_branches(
+            "Changes",
+            &[View::FunctionChanges, View::EdgeChanges],
+        ));
+    }
+    tabs.push(page("Export", Page::Export));
+    tabs
+}
 
 #[derive(PartialEq, Properties)]
 pub struct ExplorerProps {
@@ -52,109 +121,102 @@ pub struct ExplorerProps {
 #[component]
 pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
     let query = use_query::<Choices>();
-    let summary = &opened.summary;
-    let module = query
-        .module
-        .filter(|&module| (module as usize) < opened.modules.len());
-    let link = |title: &str, view: Option<View>, page: Option<Page>, is_current: bool| {
-        let href = query.href(|choices| (choices.view, choices.page) = (view, page));
+    let here = query.destination(opened);
+    let warnings = &opened.summary.warnings;
+    let is_empty = opened.summary.samples_used() == 0;
+    let notes = match here {
+        Destination::Page(Page::Overview) => &opened.branch_notes[..],
+        _ if here.is_of_stacks() || is_empty => &opened.stack_notes,
+        _ => &[],
+    };
+
+    let link = |title: &str, to: Destination, is_current: bool| {
+        let href = query.href(|choices| choices.go(to));
         html! { <a {href} aria-current={is_current.then_some("page")}>{title}</a> }
     };
-    let has_view = |views: &[View]| query.view.is_some_and(|view| views.contains(&view));
-    let tables_tab =
-        |(title, views): (&str, &[View])| link(title, Some(views[0]), None, has_view(views));
-    let page_tab = |title: &str, page: Option<Page>| {
-        link(
-            title,
-            None,
-            page,
-            query.view.is_none() && query.page == page,
-        )
+    let tabs = tabs(opened);
+    let siblings = tabs
+        .iter()
+        .map(|tab| &tab.destinations)
+        .find(|all| all.len() > 1 && all.contains(&here));
+    let pill = |&to: &Destination| match to {
+        Destination::Table(view) => link(view.title(), to, to == here),
+        Destination::Page(_) => Html::default(),
     };
-    let show = query.push(Choices::show);
-    let table = |view: View, height: &'static str| {
-        let on_spot = match view {
-            View::Modules => {
-                Some(query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module))))
-            }
-            View::Processes | View::Pages | View::Binaries => None,
-            _ => Some(show.clone()),
-        };
-        html! { <Answers key={view.name()} engine={engine.clone()} {view} {module} {height} {on_spot} /> }
-    };
-    let overview = || {
-        let shown = module.unwrap_or(0);
-        html! {
-            <>
-                <div class="columns">
-                    <section>
-                        <h2>{"Recording"}</h2>
-                        {facts(summary.facts().into_iter().map(|(title, value)| (title, value.into())))}
-                    </section>
-                    <section>
-                        <h2>{View::Dropped.title()}</h2>
-                        if summary.dropped.reasons().is_empty() {
-                            <p class="muted">{"Nothing: every sample, entry and range was counted."}</p>
-                        } else {
-                            <ul class="dropped">
-                                for (count, what, why, _) in summary.dropped.reasons() {
-                                    <li><strong>{thousands(count)}{" "}{what}</strong>{": "}{why}</li>
-                                }
-                            </ul>
-                        }
-                    </section>
-                </div>
-                <h2>{View::Modules.title()}</h2>
-                {table(View::Modules, "160px")}
-                if let Some(name) = opened.modules.get(shown as usize).filter(|_| summary.branches > 0) {
-                    <h2>{"Hot edges of "}{name}</h2>
-                    <Arcs engine={engine.clone()} module={shown} />
-                    <Answers engine={engine.clone()} view={View::Edges} module={shown} height="60vh" on_spot={show.clone()} />
-                } else {
-                    <h2>{"Sampled addresses"}</h2>
-                    {table(View::Addresses, "60vh")}
-                }
-            </>
-        }
-    };
+
     html! {
         <>
-            {for summary.warnings.iter().take(MOST_WARNINGS).map(|message| warning(message.as_str()))}
-            if summary.warnings.len() > MOST_WARNINGS {
-                {warning(format!("There are {} warnings in all.", thousands(summary.warnings.len() as u64)))}
-            }
-            if query.view.is_none() && query.page.is_none() || summary.samples_used() == 0 {
-                {for summary.notes().iter().map(|note| info(note.as_str()))}
+            {for warnings.iter().take(MAX_WARNINGS).map(|message| warning(message.as_str()))}
+            if warnings.len() > MAX_WARNINGS {
+                {warning(format!("There are {} warnings in all.", thousands(warnings.len() as u64)))}
             }
             <nav class="tabs" aria-label="Views">
-                {page_tab("Overview", None)}
-                {tables_tab(FUNCTIONS)}
-                {page_tab("Graph", Some(Page::Graph))}
-                {tables_tab(ANSWERS)}
-                {tables_tab(RAW)}
-                if opened.has_baseline { {tables_tab(CHANGES)} }
-                {page_tab("Export", Some(Page::Export))}
+                {for tabs.iter().map(|tab| link(tab.title, tab.destinations[0], tab.destinations.contains(&here)))}
             </nav>
-            if let Some(view) = query.view {
-                <nav class="pills" aria-label="Tables">
-                    for &other in [FUNCTIONS, ANSWERS, RAW, CHANGES].iter().filter(|(_, views)| has_view(views)).flat_map(|(_, views)| *views) {
-                        {link(other.title(), Some(other), None, other == view)}
-                    }
-                </nav>
-                <p class="muted about">
-                    {view.about()}
-                    if !opened.has_binaries && has_view(FUNCTIONS.1) {
-                        {" Without the program's file, functions are guessed from the edges: drop it here for their names."}
-                    }
-                </p>
-                {table(view, "68vh")}
-            } else if query.page == Some(Page::Graph) {
-                <FunctionPage engine={engine.clone()} spot={query.spot()} {module} on_spot={show.clone()} />
-            } else if query.page == Some(Page::Export) {
-                <Exports engine={engine.clone()} opened={opened.clone()} {module} />
-            } else {
-                {overview()}
+            {for notes.iter().map(|note| info(note.as_str()))}
+            if let Some(siblings) = siblings {
+                <nav class="pills" aria-label="Tables">{for siblings.iter().map(pill)}</nav>
+            }
+            if !(is_empty && here.is_of_stacks()) {
+                {view(here, engine, opened, &query)}
             }
         </>
     }
+}
+
+fn view(here: Destination, engine: &Engine, opened: &Rc<Opened>, query: &Query<Choices>) -> Html {
+    let engine = engine.clone();
+    let module = query
+        .module
+        .filter(|&module| (module as usize) < opened.modules.len());
+    match here {
+        Destination::Page(Page::Overview) => {
+            html! { <Overview {engine} opened={opened.clone()} {module} /> }
+        }
+        Destination::Page(Page::Flame) => {
+            html! { <FlamePage {engine} {module} has_call_stacks={opened.has_call_stacks} /> }
+        }
+        Destination::Page(Page::Graph) => {
+            html! { <FunctionPage {engine} spot={query.spot()} {module} on_spot={query.push(Choices::show)} /> }
+        }
+        Destination::Page(Page::Export) => {
+            html! { <Exports {engine} opened={opened.clone()} {module} /> }
+        }
+        Destination::Table(view) => {
+            let guesses = matches!(
+                view,
+                AnyView::Branches(View::Functions | View::Lines | View::Startup)
+            );
+            html! {
+                <>
+                    <p class="muted about">
+                        {view.about()}
+                        if guesses && !opened.has_binaries {
+                            {" Without the program's file, functions are guessed from the edges: drop it here for their names."}
+                        }
+                    </p>
+                    {table(view, engine, module, query)}
+                </>
+            }
+        }
+    }
+}
+
+fn table(view: AnyView, engine: Engine, module: Option<u32>, query: &Query<Choices>) -> Html {
+    use AnyView::{Branches, Stacks};
+    let on_spot = match view {
+        Stacks(tree @ (StackView::Tree | StackView::Inverted)) => {
+            let key = format!("{} {module:?}", tree.name());
+            return html! { <TreePage {key} {engine} {module} is_inverted={tree == StackView::Inverted} /> };
+        }
+        Branches(View::Modules) | Stacks(StackView::Modules) => {
+            Some(query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module))))
+        }
+        Branches(View::Processes | View::Pages | View::Binaries) => None,
+        Branches(_) | Stacks(StackView::Functions | StackView::Lines) => {
+            Some(query.push(Choices::show))
+        }
+        Stacks(_) => None,
+    };
+    html! { <Answers key={format!("{view:?}")} {engine} {view} {module} height="68vh" {on_spot} /> }
 }

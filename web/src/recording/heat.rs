@@ -1,6 +1,6 @@
 //! How a mispredict rate is coloured.
 
-use pmuscope_shared::branch::{MISPREDICT_STEPS, mispredict_step};
+use pmuscope_shared::profile::{MISPREDICT_STEPS, mispredict_step};
 use yew::prelude::*;
 
 /// The class that gives an element its rate's colour.

@@ -11,10 +11,11 @@ use super::filters::filters;
 use super::heading::Heading;
 use super::protocol::{Opened, Options, Remark};
 use super::session::{Job, State, use_session};
+use super::timeline::Threads;
 use crate::route::use_query;
-use crate::widgets::{FileDrop, error, info, warning};
+use crate::widgets::{FileDrop, Same, error, info, warning};
 
-const MOST_REMARKS: usize = 10;
+const MAX_REMARKS: usize = 10;
 
 #[derive(PartialEq, Properties)]
 pub struct RecordingViewProps {
@@ -36,7 +37,7 @@ struct Extras {
     force: bool,
 }
 
-/// The branch view of some files.
+/// The profile of some files.
 #[component]
 pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps) -> Html {
     let query = use_query::<Choices>();
@@ -63,12 +64,12 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     let session = use_session(Job {
         files: [&extras.baseline[..], files, &extras.added].concat(),
         options: Options {
-            filter: query.filter(),
+            pass: query.pass(),
             baseline: extras.baseline.len(),
             force: extras.force,
         },
     });
-    // The filters stay, and keep the focus, while a change to them has the files read again.
+    // The filters and the timeline stay, and keep the focus, while a change to them has the files read again.
     let last_opened = use_memo(files.clone(), |_| {
         std::cell::RefCell::new(None::<Rc<Opened>>)
     });
@@ -109,19 +110,27 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             </>
         }),
         State::Open(engine, opened) => html! {
-            <>{for opened.remarks.iter().take(MOST_REMARKS).map(remark)}<Explorer {engine} opened={opened.clone()} /></>
+            <>{for opened.remarks.iter().take(MAX_REMARKS).map(remark)}<Explorer {engine} opened={opened.clone()} /></>
         },
     };
     let filters = last_opened
         .borrow()
         .as_ref()
         .map(|opened| filters(&query, opened, actions));
+    let timed = last_opened
+        .borrow()
+        .clone()
+        .filter(|opened| query.destination(opened).is_of_stacks());
     html! {
         <div class="recording">
             if let Some(on_open) = on_open {
                 <Heading files={files.clone()} {on_open} on_add={add} />
             }
             {filters}
+            {query.cpu_list().err().map(warning)}
+            if let Some(opened) = timed {
+                <Threads opened={Same(opened)} />
+            }
             {body}
         </div>
     }

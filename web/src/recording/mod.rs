@@ -1,19 +1,24 @@
 //! The view of a perf.data. The files are read by a worker, and never leave the browser.
 
 mod arcs;
+mod calls;
 mod choices;
 mod engine;
 mod explorer;
 mod export;
 mod filters;
+mod flame;
 mod function;
 mod heading;
 mod heat;
 mod loader;
+mod overview;
 mod protocol;
 mod sample;
 mod session;
 mod tables;
+mod timeline;
+mod tree;
 mod welcome;
 pub mod worker;
 

@@ -1,7 +1,10 @@
 //! What the page and its worker say to each other. A message is an array: one of these as JSON, then any files.
 
-use pmuscope_shared::branch::report::{Scope, Spot, View};
-use pmuscope_shared::branch::{ExportFormat, Filter, Summary};
+use pmuscope_shared::address::Spot;
+use pmuscope_shared::export::{ExportFormat, StackExport, StackFormat};
+use pmuscope_shared::profile::{EventChoice, PassOptions, Summary};
+use pmuscope_shared::report::AnyView;
+use pmuscope_shared::report::stacks::{FunctionKey, Timeline, TreeOptions};
 use serde::{Deserialize, Serialize};
 
 /// The page's questions. Each is answered with the type that it names.
@@ -9,14 +12,20 @@ use serde::{Deserialize, Serialize};
 pub enum Request {
     /// Reads the message's files: [`Opened`].
     Open(Options),
-    /// A `Table`.
-    Table(View, Scope),
+    /// A `Table` of a module or of all, with at most so many rows.
+    Table(AnyView, Option<u32>, usize),
     /// The whole of a table as a CSV file: a `String`.
-    Csv(View, Option<u32>),
+    Csv(AnyView, Option<u32>),
+    /// A `CallTree`.
+    Tree(TreeOptions),
+    /// A function's `Calls`.
+    Calls(FunctionKey),
+    /// The call stacks as a file: a [`Download`].
+    Stacks(StackFormat, StackExport),
     /// A module's `Vec<Arc>`.
     Arcs(u32),
-    /// The `Detail` of the function at a spot, or without one of the hottest in a module or in all.
-    Detail(Option<Spot>, Option<u32>),
+    /// The `Annotated` function at a spot, or without one the hottest in a module or in all.
+    Function(Option<Spot>, Option<u32>),
     /// The graph of the function at a spot, with blocks folded below a share of the hottest: `Option<Picture>`.
     Graph(Spot, f64),
     /// The text of the source file with this path: `Option<String>`.
@@ -25,9 +34,18 @@ pub enum Request {
     Export(ExportFormat, Option<u32>),
 }
 
+/// A file that the worker has made.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Download {
+    /// It is valid until the worker makes another.
+    pub url: String,
+    /// What a reader of the file should know.
+    pub note: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
-    pub filter: Filter,
+    pub pass: PassOptions,
     /// How many of the files, from the first, are the baseline.
     pub baseline: usize,
     /// Use binaries of another build.
@@ -63,6 +81,20 @@ pub struct Opened {
     pub main_module: Option<u32>,
     pub has_binaries: bool,
     pub has_baseline: bool,
+    /// Whether any event has branch stacks that are not call stacks.
+    pub has_branch_stacks: bool,
+    /// Whether the event that is shown has call stacks.
+    pub has_call_stacks: bool,
+    /// Whether the samples tell their CPUs.
+    pub has_cpus: bool,
+    pub events: Vec<EventChoice>,
+    /// The name of the one that is shown.
+    pub event: String,
+    pub timeline: Timeline,
+    /// Titles and values.
+    pub facts: Vec<(String, String)>,
+    pub branch_notes: Vec<String>,
+    pub stack_notes: Vec<String>,
     pub remarks: Vec<Remark>,
 }
 

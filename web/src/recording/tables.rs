@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use pmuscope_shared::branch::report::{self, Row, Scope, Spot, Style, View};
+use pmuscope_shared::address::Spot;
+use pmuscope_shared::report::stacks::StackView;
+use pmuscope_shared::report::{self, AnyView, Row, Style, View};
 use pmuscope_shared::text::thousands;
 use yew::prelude::*;
 
@@ -11,14 +13,14 @@ use super::protocol::Request;
 use crate::widgets::{Column, Table, error, save_file};
 
 /// The page parses and sorts this many rows without a pause that anyone notices.
-const MOST_ROWS: usize = 10_000;
+const MAX_ROWS: usize = 10_000;
 /// In pixels, as in recording.css.
 const NARROW: i32 = 640;
 
 #[derive(PartialEq, Properties)]
 pub struct AnswersProps {
     pub engine: Engine,
-    pub view: View,
+    pub view: AnyView,
     pub module: Option<u32>,
     pub height: AttrValue,
     /// Gets the code that a row tells of, when the row is chosen.
@@ -36,18 +38,21 @@ pub fn Answers(
         on_spot,
     }: &AnswersProps,
 ) -> Html {
-    let scope = Scope {
-        module: module.filter(|_| *view != View::Modules),
-        limit: MOST_ROWS,
-    };
-    let answer = use_answer::<report::Table>(engine, Request::Table(*view, scope));
+    let lists_modules = matches!(
+        view,
+        AnyView::Branches(View::Modules) | AnyView::Stacks(StackView::Modules)
+    );
+    let scope = module.filter(|_| !lists_modules);
+    let answer = use_answer::<report::Table>(engine, Request::Table(*view, scope, MAX_ROWS));
     let failure = use_state(|| None);
     let save_all = {
-        let (engine, view, failure) = (engine.clone(), *view, failure.setter());
+        let engine = engine.clone();
+        let view = *view;
+        let failure = failure.setter();
         move |_| {
             let failure = failure.clone();
             engine.ask(
-                &Request::Csv(view, scope.module),
+                &Request::Csv(view, scope),
                 &[],
                 move |csv: Result<String, String>| {
                     failure.set(
@@ -61,15 +66,15 @@ pub fn Answers(
         }
     };
     when_answered(answer, |table| {
-        let selected = module
-            .filter(|_| *view == View::Modules)
-            .map(|module| module as usize);
+        let is_chosen =
+            |row: &Row| lists_modules && row.spot.is_some_and(|spot| Some(spot.module) == *module);
+        let selected = table.rows.iter().position(is_chosen);
         html! {
             <>
                 <Rows empty={view.why_empty()} name={view.name()} table={table.clone()} {height} on_spot={on_spot.clone()} {selected} />
                 if table.rows.len() < table.total {
                     <p class="muted">
-                        {format!("These are the first {} of {}. ", thousands(MOST_ROWS as u64), thousands(table.total as u64))}
+                        {format!("These are the first {} of {}. ", thousands(MAX_ROWS as u64), thousands(table.total as u64))}
                         <button class="link" onclick={save_all}>{"Save all as CSV"}</button>
                     </p>
                 }
@@ -107,9 +112,12 @@ pub fn Rows(
     let columns = use_memo(table.columns.clone(), |columns| {
         let mut columns: Vec<_> = columns.iter().enumerate().collect();
         // A phone has room for two columns, and the second must then tell what the row is of.
-        let name = columns
+        let function = columns
             .iter()
-            .position(|(_, (_, style))| *style == Style::Text);
+            .position(|(_, (title, _))| title == "Function");
+        let name = function.or(columns
+            .iter()
+            .position(|(_, (_, style))| *style == Style::Text));
         if let Some(name @ 2..) =
             name.filter(|_| gloo_utils::document_element().client_width() < NARROW)
         {
@@ -141,8 +149,11 @@ fn column((at, (title, style)): (usize, &(String, Style))) -> Column<Row> {
         let width = (title.len() as u32 * 8 + 30).max(92);
         return Column::number(title, format, move |row: &Row| row.cells[at].number()).width(width);
     }
+    let is_module = title == "Module";
     let column = Column::text(title, move |row: &Row| row.cells[at].written(style));
     match style {
+        // Beside a function's name, which may be long, its module gets no more room than it needs.
+        Style::Text if is_module => column.width(170),
         Style::Code => column.mono().width(150),
         Style::Short => column.width(105),
         _ => column,

@@ -7,11 +7,11 @@ use super::choices::{Choices, Page};
 use crate::route::{Route, use_title};
 use crate::widgets::{CommandLine, FileDrop};
 
-/// The address of the sample's hottest function.
+/// The address of the sample's flame graph.
 pub fn sample_href() -> String {
     Route::Recording.href_with(&Choices {
         sample: true,
-        page: Some(Page::Graph),
+        page: Some(Page::Flame),
         ..Choices::default()
     })
 }
@@ -23,7 +23,7 @@ pub struct WelcomeProps {
 
 #[component]
 pub fn Welcome(props: &WelcomeProps) -> Html {
-    use_title("Branches");
+    use_title("Profiles");
     html! {
         <div class="welcome">
             <h1>{"Where does the time go, in the code?"}</h1>
@@ -35,9 +35,11 @@ pub fn Welcome(props: &WelcomeProps) -> Html {
                 </span>
             </FileDrop>
             <p><a class="button primary" href={sample_href()}>{"Open the sample"}</a></p>
-            <h2>{"Record with the CPU's branch records"}</h2>
+            <h2>{"Record call stacks, with the programs and their sources inside the file"}</h2>
+            <CommandLine text="pmuscope record --call-graph dwarf --pack -- ./program" />
+            <h2>{"Record branches, with the CPU's branch records"}</h2>
             <CommandLine text="perf record -b -- ./program" />
-            <h2>{"Record without them, as on most cloud machines"}</h2>
+            <h2>{"Record branches without them, as on most cloud machines"}</h2>
             <CommandLine text="pmuscope record --step --pack -- ./program" />
         </div>
     }

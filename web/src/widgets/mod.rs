@@ -19,7 +19,7 @@ pub use inputs::{Select, on_text};
 pub use notice::{error, facts, info, or_error, warning, with_code};
 pub use read::{read_bytes, read_text};
 pub use same::Same;
-pub use save::save_file;
+pub use save::{save_file, save_url};
 pub use table::{Column, Table};
 pub use theme::ThemeButton;
 pub use width::use_width;

@@ -4,7 +4,7 @@ mod axis;
 
 use std::rc::Rc;
 
-use pmuscope_shared::branch::report::Arc;
+use pmuscope_shared::report::Arc;
 use pmuscope_shared::text::{self, thousands};
 use web_sys::Element;
 use yew::prelude::*;

@@ -6,23 +6,24 @@ mod lines;
 mod listing;
 mod source;
 mod viewport;
+mod weights;
 
 use std::rc::Rc;
 
-use pmuscope_shared::branch::report::{Detail, Spot, Table};
-use pmuscope_shared::perfdata::FileOffset;
+use pmuscope_shared::address::{FileOffset, Spot};
+use pmuscope_shared::report::{Annotated, Detail};
 use web_sys::HtmlElement;
 use yew::prelude::*;
 
 use self::graph::Graph;
 use self::listing::Listing;
 use self::source::Source;
+use super::calls::{CallTables, section};
 use super::engine::{Engine, use_answer, when_answered};
 use super::protocol::Request;
-use super::tables::Rows;
 use crate::widgets::Same;
 
-type Function = Same<Detail>;
+type Function = Same<Annotated>;
 
 /// Indexes into a function's listing, the one to bring into view first.
 type Selection = Rc<Vec<usize>>;
@@ -46,12 +47,12 @@ pub fn FunctionPage(
     }: &FunctionPageProps,
 ) -> Html {
     when_answered(
-        use_answer::<Detail>(engine, Request::Detail(*spot, *module)),
-        |detail| {
+        use_answer::<Annotated>(engine, Request::Function(*spot, *module)),
+        |function| {
             let start = spot
-                .filter(|spot| *spot != detail.spot)
+                .filter(|spot| *spot != function.detail.spot)
                 .map(|spot| spot.offset);
-            html! { <Panes engine={engine.clone()} function={Same(detail)} {start} {on_spot} /> }
+            html! { <Panes engine={engine.clone()} function={Same(function)} {start} {on_spot} /> }
         },
     )
 }
@@ -74,33 +75,28 @@ fn Panes(
         on_spot,
     }: &PanesProps,
 ) -> Html {
-    let detail = &function.0;
-    let selection = use_state(|| Selection::new(first_selection(detail, *start)));
+    let detail = &function.detail;
+    let selection = use_state(|| Selection::new(first_selection(function, *start)));
     let select = use_callback(selection.setter(), |lines: Vec<usize>, selection| {
         selection.set(lines.into())
     });
     let select_block = use_callback(
         (function.clone(), select.clone()),
         |block, (function, select)| {
-            select.emit(lines_of_block(&function.0, block));
+            select.emit(lines_of_block(&function.detail, block));
         },
     );
     let blocks: Vec<_> = selection
         .iter()
         .filter_map(|&line| detail.listing[line].block)
         .collect();
-    let calls = |name: &'static str, title: &str, table: &Option<Table>| {
-        let empty = if table.is_some() {
-            "None were seen."
-        } else {
-            "Unknown without branch stacks."
-        };
-        html! {
-            <section>
-                <h3>{title}</h3>
-                <Rows {name} table={Rc::new(table.clone().unwrap_or_default())} {empty} height="190px" on_spot={on_spot.clone()} />
-            </section>
-        }
+    let calls = use_memo(function.clone(), |function| {
+        function.calls.clone().map(Rc::new)
+    });
+    let has_ranges = detail.listing.iter().any(|line| line.count.is_some());
+    let standing = match calls.as_ref() {
+        Some(calls) if !has_ranges => calls.standing(true),
+        _ => detail.standing(),
     };
     let heading = use_node_ref();
     // The row that led here is gone, and the focus with it.
@@ -117,7 +113,7 @@ fn Panes(
         <div class="function">
             <div class="toolbar">
                 <h2 class="mono" ref={heading} tabindex="-1">{&detail.name}</h2>
-                <span class="muted">{detail.standing()}</span>
+                <span class="muted">{standing}</span>
             </div>
             <div class="panes">
                 if detail.listing.iter().any(|line| line.block.is_some()) {
@@ -130,10 +126,17 @@ fn Panes(
                     <Listing function={function.clone()} selection={(*selection).clone()} on_select={&select} />
                 </div>
             </div>
-            <div class="columns">
-                {calls("callers", "Callers", &detail.callers)}
-                {calls("callees", "Callees", &detail.callees)}
-            </div>
+            if let Some(calls) = calls.as_ref() {
+                <CallTables calls={Same(calls.clone())} {on_spot} />
+            }
+            if let Some((callers, callees)) = detail.callers.clone().zip(detail.callees.clone()) {
+                <div class="columns">
+                    {section("branch callers", "Callers in the branch stacks", callers, "None were seen.", on_spot)}
+                    {section("branch callees", "Callees in the branch stacks", callees, "None were seen.", on_spot)}
+                </div>
+            } else if function.instructions.iter().all(|weight| weight.total.is_none()) {
+                <p class="muted">{"Its callers and callees are unknown without call stacks or branch stacks."}</p>
+            }
         </div>
     }
 }
@@ -144,7 +147,8 @@ fn lines_of_block(detail: &Detail, block: FileOffset) -> Vec<usize> {
         .collect()
 }
 
-fn first_selection(detail: &Detail, start: Option<FileOffset>) -> Vec<usize> {
+fn first_selection(function: &Annotated, start: Option<FileOffset>) -> Vec<usize> {
+    let detail = &function.detail;
     let lines = &detail.listing;
     if let Some(start) = start {
         return lines
@@ -153,17 +157,18 @@ fn first_selection(detail: &Detail, start: Option<FileOffset>) -> Vec<usize> {
             .into_iter()
             .collect();
     }
+    let weight = |at: usize| {
+        function.instructions[at]
+            .total
+            .unwrap_or(function.instructions[at].own)
+            .period
+    };
     let hottest = lines
         .iter()
         .enumerate()
-        .max_by_key(|(_, line)| (line.count, line.samples));
+        .max_by_key(|&(at, line)| (line.count, weight(at)));
     hottest.map_or(Vec::new(), |(index, line)| {
         line.block
             .map_or(vec![index], |block| lines_of_block(detail, block))
     })
-}
-
-/// The style of a cell whose bar shows `count` out of `most`.
-fn bar(count: u64, most: u64) -> String {
-    format!("--heat:{:.0}%", 100.0 * count as f64 / most.max(1) as f64)
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use pmuscope_shared::branch::report::Line;
-use pmuscope_shared::text::thousands;
+use pmuscope_shared::report::Line;
 use yew::prelude::*;
 
 use super::lines::Lines;
-use super::{Function, Selection, bar};
+use super::weights::{Heat, HeatColumns};
+use super::{Function, Selection};
 use crate::recording::engine::{Engine, use_answer};
 use crate::recording::protocol::Request;
 use crate::widgets::{Select, error};
@@ -38,12 +38,12 @@ pub(super) fn Source(
         on_select,
     }: &SourceProps,
 ) -> Html {
-    let listing = &function.0.listing;
+    let listing = &function.detail.listing;
     // The function's own file first, then those of what was inlined into it.
     let files = use_memo(function.clone(), |function| {
         let mut files = Vec::<String>::new();
         for file in function
-            .0
+            .detail
             .listing
             .iter()
             .flat_map(|line| line.frames.iter().rev())
@@ -70,20 +70,19 @@ pub(super) fn Source(
             .map(String::from)
             .collect::<Vec<_>>()
     });
-    // A line ran as often as the most frequent of its instructions. Samples add up.
-    let counts = use_memo((function.clone(), file.clone()), |(function, file)| {
-        let mut counts = BTreeMap::<usize, u64>::new();
-        for instruction in &function.0.listing {
-            for line in origins(instruction, file) {
-                let count = counts.entry(line).or_default();
-                *count = instruction
-                    .count
-                    .map_or(*count + instruction.samples.unwrap_or(0), |runs| {
-                        runs.max(*count)
-                    });
-            }
-        }
-        counts
+    let heats = use_memo((function.clone(), file.clone()), |(function, file)| {
+        let lines = function.source.iter().filter(|line| line.file == *file);
+        let heats = lines.map(|line| {
+            (
+                line.line as usize,
+                Heat {
+                    runs: line.counts.runs,
+                    own: line.counts.sampled,
+                    total: line.total,
+                },
+            )
+        });
+        heats.collect::<BTreeMap<_, _>>()
     });
     // The line that was chosen here, which may have no instructions, with the selection that it made.
     let clicked = use_state(|| None::<(usize, Vec<usize>)>);
@@ -97,30 +96,32 @@ pub(super) fn Source(
     let choose = {
         let (function, file, on_select) = (function.clone(), file.clone(), on_select.clone());
         move |line: usize| {
-            let listing = &function.0.listing;
+            let listing = &function.detail.listing;
             let mut made: Vec<_> = (0..listing.len())
                 .filter(|&at| origins(&listing[at], &file).any(|it| it == line))
                 .collect();
-            made.sort_by_key(|&at| std::cmp::Reverse(listing[at].count));
+            let weights = &function.instructions;
+            made.sort_by_key(|&at| {
+                std::cmp::Reverse((
+                    listing[at].count,
+                    weights[at].total.unwrap_or(weights[at].own).period,
+                ))
+            });
             clicked.set(Some((line, made.clone())));
             on_select.emit(made);
         }
     };
-    let (count, most) = (lines.len(), counts.values().copied().max().unwrap_or(0));
+    let count = lines.len();
+    let columns = HeatColumns::new(function, heats.values().copied());
     let cells = move |at: usize| {
-        let runs = counts.get(&at).copied();
+        let heat = heats.get(&(at + 1)).copied();
         html! {
             <>
-                <span class="count" style={bar(runs.unwrap_or(0), most)}>{runs.filter(|&runs| runs > 0).map(thousands)}</span>
+                {columns.cells(heat.unwrap_or_default())}
                 <span class="share muted">{at + 1}</span>
-                <span class={classes!("text", runs.is_none().then_some("muted"))}>{&lines[at]}</span>
+                <span class={classes!("text", heat.is_none().then_some("muted"))}>{&lines[at]}</span>
             </>
         }
-    };
-    let unit = if listing.iter().any(|line| line.count.is_some()) {
-        "Count"
-    } else {
-        "Samples"
     };
     let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
     html! {
@@ -140,7 +141,7 @@ pub(super) fn Source(
                 Some(Ok(text)) if text.is_none() => html! { <p class="muted">{"Drop "}<code>{&file}</code>{" here to see it."}</p> },
                 Some(Ok(_)) => html! {
                     <Lines label="Source" {count} cells={Callback::from(cells)} {chosen} on_choose={choose}
-                           heading={html! { <><span class="count">{unit}</span><span class="share">{"Line"}</span></> }} />
+                           heading={html! { <>{columns.heading()}<span class="share">{"Line"}</span></> }} />
                 },
             }}
         </section>

@@ -1,5 +1,6 @@
 //! The worker: it holds the profile, so that the page gets only what it shows and never waits for the analysis.
 
+mod files;
 mod open;
 mod read;
 
@@ -8,7 +9,9 @@ use std::rc::Rc;
 
 use gloo_events::EventListener;
 use js_sys::Array;
-use pmuscope_shared::branch::report::Scope;
+use pmuscope_shared::Explorer;
+use pmuscope_shared::report::stacks::{self, StackScope};
+use pmuscope_shared::report::{AnyView, Scope, Table, annotate};
 use serde::Serialize;
 use wasm_bindgen::JsCast;
 use web_sys::{DedicatedWorkerGlobalScope, File, MessageEvent};
@@ -18,7 +21,7 @@ pub use self::read::is_recording;
 use super::protocol::{Picture, Reply, Request};
 
 /// More than can be told apart at any zoom.
-const MOST_ARCS: usize = 20_000;
+const MAX_ARCS: usize = 20_000;
 
 type Answer = Result<String, Box<dyn std::error::Error>>;
 
@@ -63,26 +66,22 @@ async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) ->
             open.get_or_init(|| session);
             json(&opened)
         }
-        Request::Table(view, scope) => json(&explorer()?.table(view, scope).trimmed()),
-        Request::Csv(view, module) => json(
-            &explorer()?
-                .table(
-                    view,
-                    Scope {
-                        module,
-                        limit: usize::MAX,
-                    },
-                )
-                .to_csv(),
+        Request::Table(view, module, limit) => {
+            json(&table(explorer()?, view, module, limit).for_people())
+        }
+        Request::Csv(view, module) => json(&table(explorer()?, view, module, usize::MAX).to_csv()),
+        Request::Tree(options) => json(&stacks::call_tree(explorer()?.symbolized(), &options)),
+        Request::Calls(key) => json(
+            &stacks::calls(explorer()?.symbolized(), key).ok_or("No stack has this function.")?,
         ),
-        Request::Arcs(module) => json(&explorer()?.arcs(module, MOST_ARCS)),
-        Request::Detail(spot, module) => {
-            let spot = spot.or_else(|| explorer().ok()?.find_function(None, module).ok());
-            json(
-                &explorer()?
-                    .detail(spot.ok_or("No function ran here.")?)
-                    .ok_or("No function ran at this address.")?,
-            )
+        Request::Stacks(format, export) => json(&session()?.export(format, export).await?),
+        Request::Arcs(module) => json(&explorer()?.arcs(module, MAX_ARCS)),
+        Request::Function(spot, module) => {
+            let explorer = explorer()?;
+            let spot = spot
+                .or_else(|| explorer.find_function(None, module).ok())
+                .ok_or("No function ran here.")?;
+            json(&annotate(explorer.symbolized(), spot).ok_or("No function ran at this address.")?)
         }
         Request::Graph(spot, cold) => json(&explorer()?.graph(spot, cold).map(|graph| Picture {
             svg: graph.to_svg(),
@@ -92,6 +91,15 @@ async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) ->
         })),
         Request::Source(path) => json(&session()?.source(&path).await?),
         Request::Export(format, module) => json(&explorer()?.export(format, module)?),
+    }
+}
+
+fn table(explorer: &Explorer, view: AnyView, module: Option<u32>, limit: usize) -> Table {
+    match view {
+        AnyView::Branches(view) => explorer.table(view, Scope { module, limit }),
+        AnyView::Stacks(view) => {
+            stacks::table(explorer.symbolized(), view, StackScope::new(module, limit))
+        }
     }
 }
 

@@ -1,35 +1,77 @@
-//! Telling what each of the user's files is, and making one explorer of them all.
+//! Making one explorer of the user's files.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
 use std::error::Error;
 use std::rc::Rc;
 
-use pmuscope_shared::branch::{Explorer, Leniency};
-use pmuscope_shared::elf::{Binary, Format};
-use pmuscope_shared::perfdata::attachments::{self, FOOTER_SIZE, Kind};
+use gloo_file::ObjectUrl;
+use pmuscope_shared::Explorer;
+use pmuscope_shared::export::{StackExport, StackFormat, write_stacks};
+use pmuscope_shared::perfdata::Access;
+use pmuscope_shared::profile::{Pass, PassOptions, Profile};
+use pmuscope_shared::report::stacks::timeline;
+use pmuscope_shared::report::{branch_notes, stack_facts, stack_notes};
+use pmuscope_shared::session::{Leniency, Offered};
+use pmuscope_shared::symbols::Sources;
 use pmuscope_shared::text;
 use web_sys::{Blob, File};
 
+use super::files::{MAX_SOURCE, Others};
 use super::read;
-use crate::recording::protocol::{Opened, Options, Remark};
+use crate::recording::protocol::{Download, Opened, Options, Remark};
 
-/// A binary is held in memory, of which a worker has 4 GiB at most.
-const LARGEST_BINARY: u64 = 3 << 29;
-const LARGEST_SOURCE: u64 = 4 << 20;
+/// The threads that get a timeline of their own.
+const MAX_TIMELINES: usize = 60;
 
 pub struct Session {
     pub explorer: Explorer,
-    /// Each with its path, or as much of it as the browser tells. They are read when they are shown.
-    sources: Vec<(String, Blob)>,
+    inputs: Inputs,
+    sources: Sources<Blob>,
+    /// The page saves a file after the answer has come, so its URL must outlive that.
+    last_download: RefCell<Option<ObjectUrl>>,
 }
 
-/// The files other than recordings.
-#[derive(Default)]
-struct Others {
-    /// Each with whether the user gave it, as opposed to its being packed into a recording.
-    binaries: Vec<(String, Blob, bool)>,
-    sources: Vec<(String, Blob)>,
-    remarks: Vec<Remark>,
+/// What a profile is read from.
+struct Inputs {
+    recordings: Vec<File>,
+    binaries: Rc<Offered>,
+    options: Options,
+}
+
+impl Inputs {
+    async fn read(
+        &self,
+        recordings: &[File],
+        options: &PassOptions,
+        progress: impl Fn(f64),
+    ) -> Result<Profile, String> {
+        let new_pass = || {
+            let binaries = self.binaries.clone();
+            let force = self.options.force;
+            Pass::new(
+                Access::Random,
+                options.clone(),
+                Box::new(move |module, _| binaries.image_of(module, force)),
+            )
+        };
+        read::recordings(recordings, new_pass, progress).await
+    }
+
+    /// Gives `explorer` the binaries, and remarks on those that it has no use for.
+    fn attach(&self, explorer: &mut Explorer) -> Vec<Remark> {
+        let refused = explorer.add_offered(
+            &self.binaries,
+            Leniency {
+                module: None,
+                force: self.options.force,
+            },
+        );
+        let remarks = refused.into_iter().map(|(binary, why)| Remark {
+            text: format!("{} is not used: {why}", binary.name),
+            can_force: why.can_be_forced(),
+        });
+        remarks.collect()
+    }
 }
 
 impl Session {
@@ -40,166 +82,133 @@ impl Session {
     ) -> Result<(Session, Opened), String> {
         let (baseline, files) = files.split_at(options.baseline);
         let mut others = Others::default();
-        let (recordings, baseline) = (
-            others.sort_out(files).await,
-            others.sort_out(baseline).await,
+        let recordings = others.sort_out(files).await;
+        let baseline = others.sort_out(baseline).await;
+        let Others {
+            binaries,
+            sources,
+            mut remarks,
+        } = others;
+        let inputs = Inputs {
+            recordings,
+            binaries: Rc::new(binaries),
+            options,
+        };
+
+        let mut explorer = Explorer::of(
+            inputs
+                .read(&inputs.recordings, &inputs.options.pass, &progress)
+                .await?,
         );
-        let mut explorer =
-            Explorer::new(read::recordings(&recordings, &options.filter, &progress).await?);
         if !baseline.is_empty() {
-            let baseline = read::recordings(&baseline, &options.filter, &progress).await?;
+            let mut options = inputs.options.pass.clone();
+            options.stacks = false;
+            let baseline = inputs.read(&baseline, &options, &progress).await?;
             if baseline.summary.samples_used() == 0 {
-                others.remarks.push(
+                remarks.push(
                     "The baseline has no samples to compare with."
                         .to_owned()
                         .into(),
                 );
             } else {
-                explorer.baseline = Some(Box::new(Explorer::new(baseline)));
+                explorer.compare_with(baseline);
             }
         }
-        others.attach_binaries(&mut explorer, options.force).await;
-        others
-            .remarks
-            .extend(explorer.warnings().into_iter().map(Remark::from));
-        let profile = explorer.profile();
-        let opened = Opened {
-            summary: profile.summary.clone(),
-            modules: profile
-                .modules
-                .iter()
-                .map(|module| module.name().into())
-                .collect(),
-            main_module: explorer.main_module(),
-            has_binaries: explorer.has_binaries(),
-            has_baseline: explorer.baseline.is_some(),
-            remarks: others.remarks,
-        };
+
+        // With no sample left there are no modules, and that the files match none would only mislead.
+        if explorer.symbolized().profile().summary.samples_used() > 0 {
+            remarks.extend(inputs.attach(&mut explorer));
+            remarks.extend(explorer.warnings().into_iter().map(Remark::from));
+        }
+        let opened = describe(&explorer, remarks);
         Ok((
             Session {
                 explorer,
-                sources: others.sources,
+                inputs,
+                sources,
+                last_download: RefCell::new(None),
             },
             opened,
         ))
     }
 
-    /// The text of the source file that has this path or, of those that were dropped, this name.
+    /// The text of the source file that the debug information knows by this path.
     pub async fn source(&self, path: &str) -> Result<Option<String>, &'static str> {
-        let find = |wanted: &str| self.sources.iter().rfind(|(known, _)| known == wanted);
-        let Some((_, blob)) = path.rsplit('/').next().and_then(find).or(find(path)) else {
+        let Some(blob) = self.sources.find(path) else {
             return Ok(None);
         };
         Ok(Some(
-            text::decode(&read::bytes(blob, 0, LARGEST_SOURCE).await?).into_owned(),
+            text::decode(&read::bytes(blob, 0, MAX_SOURCE).await?).into_owned(),
         ))
     }
-}
 
-impl Others {
-    /// Keeps what is not a recording, and gives the recordings. If there are none it gives the first file, so that
-    /// reading it tells what it is instead.
-    async fn sort_out(&mut self, files: &[File]) -> Vec<File> {
-        let mut recordings = Vec::new();
-        for file in files {
-            let taken = match read::is_recording(file).await {
-                true => {
-                    recordings.push(file.clone());
-                    self.unpack(file).await
-                }
-                false => self.take(file).await,
-            };
-            self.remarks.extend(
-                taken
-                    .err()
-                    .map(|error| format!("{}: {error}", file.name()).into()),
+    /// The call stacks as a file.
+    pub async fn export(
+        &self,
+        format: StackFormat,
+        export: StackExport,
+    ) -> Result<Download, Box<dyn Error>> {
+        let mut bytes = Vec::new();
+        let note = if format == StackFormat::Firefox {
+            // Only this format wants every sample, so they are not kept until it is asked for.
+            let mut options = self.inputs.options.pass.clone();
+            options.log = true;
+            let mut explorer = Explorer::of(
+                self.inputs
+                    .read(&self.inputs.recordings, &options, |_| {})
+                    .await?,
             );
-        }
-        if recordings.is_empty() {
-            files.iter().take(1).cloned().collect()
+            self.inputs.attach(&mut explorer);
+            write_stacks(explorer.symbolized(), format, export, &mut bytes)?
         } else {
-            recordings
-        }
-    }
-
-    async fn take(&mut self, file: &File) -> Result<(), Box<dyn Error>> {
-        let (start, blob) = (read::bytes(file, 0, 512).await?, Blob::clone(file));
-        if Format::of(&file.name(), &start).is_some() {
-            self.binaries.push((file.name(), blob, true));
-        } else if !start.contains(&0) && file.size() as u64 <= LARGEST_SOURCE {
-            self.sources.push((file.name(), blob));
-        } else {
-            let limit = text::bytes(LARGEST_SOURCE);
-            return Err(format!(
-                "it is not a perf.data, an ELF file, a list of symbols, or source text of at most {limit}"
-            )
-            .into());
-        }
-        Ok(())
-    }
-
-    async fn unpack(&mut self, recording: &File) -> Result<(), Box<dyn Error>> {
-        let size = recording.size() as u64;
-        let footer = read::bytes(recording, size.saturating_sub(FOOTER_SIZE), size).await?;
-        let Some(index) = attachments::find_index(&footer, size)? else {
-            return Ok(());
+            write_stacks(self.explorer.symbolized(), format, export, &mut bytes)?
         };
-        for file in attachments::parse_index(
-            &read::bytes(recording, index.start, index.end).await?,
-            index.start,
-        )? {
-            let blob = read::slice(recording, file.offset, file.offset + file.size)?;
-            match file.kind {
-                Kind::Binary => self.binaries.push((file.path, blob, false)),
-                Kind::Source => self.sources.insert(0, (file.path, blob)),
-            }
-        }
-        Ok(())
-    }
 
-    async fn attach_binaries(&mut self, explorer: &mut Explorer, force: bool) {
-        let (mut binaries, mut seen) = (Vec::new(), BTreeSet::new());
-        for (name, blob, is_given) in &self.binaries {
-            match load(name, blob).await {
-                // A fleet's recordings each bring the same program.
-                Ok(binary)
-                    if !seen.insert((name, binary.content().len(), binary.build_id.clone())) => {}
-                Ok(binary) => binaries.push((Rc::new(binary), *is_given)),
-                Err(error) => self
-                    .remarks
-                    .push(format!("{name} is not used: {error}").into()),
-            }
-        }
-        binaries.sort_by_key(|(binary, is_given)| (!binary.has_code(), !is_given));
-        for (binary, is_given) in binaries {
-            let outcome = explorer.add_binary(
-                &binary,
-                Leniency {
-                    module: None,
-                    force: force && is_given,
-                },
-            );
-            // A filter may have left a packed file's module out.
-            if let Some(why) = outcome.err().filter(|_| is_given) {
-                self.remarks.push(Remark {
-                    text: format!("{} is not used: {why}", binary.name),
-                    can_force: why.can_be_forced(),
-                });
-            }
-        }
+        let url = ObjectUrl::from(gloo_file::Blob::new_with_options(
+            &bytes[..],
+            Some("application/octet-stream"),
+        ));
+        let download = Download {
+            url: url.to_string(),
+            note,
+        };
+        self.last_download.replace(Some(url));
+        Ok(download)
     }
 }
 
-async fn load(name: &str, blob: &Blob) -> Result<Binary, Box<dyn Error>> {
-    if blob.size() as u64 > LARGEST_BINARY {
-        return Err(format!(
-            "the page takes binaries of up to {}; the command line has no limit",
-            text::bytes(LARGEST_BINARY)
-        )
-        .into());
+fn describe(explorer: &Explorer, remarks: Vec<Remark>) -> Opened {
+    let symbolized = explorer.symbolized();
+    let profile = symbolized.profile();
+    let has_branch_stacks = profile.events.iter().any(|event| event.has_branch_stacks);
+    let facts = if has_branch_stacks {
+        profile.summary.facts()
+    } else {
+        stack_facts(symbolized)
+    };
+
+    Opened {
+        summary: profile.summary.clone(),
+        modules: profile
+            .modules
+            .iter()
+            .map(|module| module.name().into())
+            .collect(),
+        main_module: explorer.main_module(),
+        has_binaries: explorer.has_binaries(),
+        has_baseline: explorer.baseline.is_some(),
+        has_branch_stacks,
+        has_call_stacks: symbolized.has_call_stacks(),
+        has_cpus: profile.events.iter().any(|event| event.has_cpus),
+        events: profile.event_choices(),
+        event: symbolized.event().name.clone(),
+        timeline: timeline(symbolized, MAX_TIMELINES),
+        facts: facts
+            .into_iter()
+            .map(|(title, value)| (title.into(), value))
+            .collect(),
+        branch_notes: branch_notes(symbolized),
+        stack_notes: stack_notes(symbolized),
+        remarks,
     }
-    Ok(Binary::parse(
-        name.into(),
-        Rc::new(read::bytes(blob, 0, LARGEST_BINARY).await?),
-    )?)
 }

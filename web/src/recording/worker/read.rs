@@ -1,8 +1,8 @@
 //! Reading files in slices.
 
 use js_sys::{Date, Uint8Array};
-use pmuscope_shared::branch::{Filter, Pass, Profile, Sum};
-use pmuscope_shared::perfdata::{self, Access};
+use pmuscope_shared::perfdata;
+use pmuscope_shared::profile::{Merger, Pass, Profile};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, File, ReadableStreamByobReader, ReadableStreamReadResult};
@@ -15,11 +15,13 @@ const MILLISECONDS_BETWEEN_REPORTS: f64 = 50.0;
 /// The sum of the recordings. `progress` gets the share that has been read.
 pub async fn recordings(
     files: &[File],
-    filter: &Filter,
+    new_pass: impl Fn() -> Pass,
     progress: impl Fn(f64),
 ) -> Result<Profile, String> {
     let total: f64 = files.iter().map(|file| file.size()).sum();
-    let (mut sum, mut done, mut reported) = (Sum::default(), 0.0, Date::now());
+    let mut sum = Merger::default();
+    let mut done = 0.0;
+    let mut reported = Date::now();
     for file in files {
         let report = |bytes: u32| {
             done += f64::from(bytes);
@@ -29,7 +31,7 @@ pub async fn recordings(
             }
         };
 
-        let mut profile = recording(file, filter, report)
+        let mut profile = recording(file, new_pass(), report)
             .await
             .map_err(|error| format!("{}: {error}", file.name()))?;
         if files.len() > 1 {
@@ -42,10 +44,9 @@ pub async fn recordings(
 
 async fn recording(
     file: &Blob,
-    filter: &Filter,
+    mut pass: Pass,
     mut report: impl FnMut(u32),
 ) -> Result<Profile, Box<dyn std::error::Error>> {
-    let mut pass = Pass::new(Access::Random, filter.clone(), true);
     let mut piece = vec![0; PIECE as usize];
     while let Some(mut at) = pass.wanted() {
         let mut slices = Slices::new(file, at).or(Err(UNREADABLE))?;

@@ -11,10 +11,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use pmuscope_shared::export::{ExportFormat, StackExport, StackFormat, write_stacks};
 use pmuscope_shared::report::stacks::{self, stack_json};
-use pmuscope_shared::report::{branch_notes, stack_notes};
+use pmuscope_shared::report::{AnyView, branch_notes, stack_notes};
 use pmuscope_shared::text::thousands;
 
-use self::tables::{AnyView, view_parser};
+use self::tables::view_parser;
 use super::open::{Opened, ProfileArgs, percentage};
 use super::{branches, print};
 use crate::terminal;
@@ -133,11 +133,11 @@ impl Args {
 
     fn check_flags(&self) -> Result<()> {
         let is_tabular = matches!(self.format, Format::Table | Format::Json);
-        let views: Vec<_> = self
-            .show
-            .iter()
-            .filter_map(|view| view.of_branches())
-            .collect();
+        let of_branches = self.show.iter().filter_map(|&view| match view {
+            AnyView::Branches(view) => Some(view),
+            AnyView::Stacks(_) => None,
+        });
+        let views: Vec<_> = of_branches.collect();
         branches::check_flags(&self.profile, is_tabular, !self.show.is_empty(), &views)?;
 
         ensure!(

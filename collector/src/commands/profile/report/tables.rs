@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pmuscope_shared::report::stacks::{self, StackScope, StackView, TreeOptions, call_tree};
-use pmuscope_shared::report::{Scope, Table, View, stack_facts};
+use pmuscope_shared::report::{AnyView, Scope, Table, View, stack_facts};
 
 use super::{Args, Format, note_left_out};
 use crate::commands::profile::open::Opened;
@@ -16,54 +16,25 @@ use crate::terminal;
 /// The least percentage of the weight that a tree for people shows, unless the user gives another.
 const DEFAULT_PERCENT_LIMIT: f64 = 1.0;
 
-/// A table of call stacks, or one of `branches` whose name none of those has.
-#[derive(Clone, Copy, PartialEq)]
-pub enum AnyView {
-    Stacks(StackView),
-    Branches(View),
-}
-
-impl AnyView {
-    fn named(name: &str) -> Option<AnyView> {
-        let of_stacks = StackView::ALL
-            .iter()
-            .copied()
-            .find(|view| view.name() == name);
-        of_stacks
-            .map(AnyView::Stacks)
-            .or_else(|| branches::view_named(name).map(AnyView::Branches))
-    }
-
-    pub fn of_branches(self) -> Option<View> {
-        match self {
-            AnyView::Stacks(_) => None,
-            AnyView::Branches(view) => Some(view),
-        }
-    }
-
-    /// Its name, its title, and what it needs in order to have rows.
-    fn words(self) -> (&'static str, &'static str, &'static str) {
-        match self {
-            AnyView::Stacks(view) => (view.name(), view.title(), view.why_empty()),
-            AnyView::Branches(view) => (view.name(), view.title(), view.why_empty()),
-        }
-    }
+/// The table of call stacks with this name, or else that of `branches`.
+fn view_named(name: &str) -> Option<AnyView> {
+    let of_stacks = StackView::ALL
+        .iter()
+        .copied()
+        .find(|view| view.name() == name);
+    of_stacks
+        .map(AnyView::Stacks)
+        .or_else(|| branches::view_named(name).map(AnyView::Branches))
 }
 
 pub fn view_parser() -> impl TypedValueParser<Value = AnyView> {
-    let of_stacks = StackView::ALL
-        .iter()
-        .map(|view| (view.name(), view.about()));
-    let is_reachable =
-        |view: &&View| AnyView::named(view.name()) == Some(AnyView::Branches(**view));
-    let of_branches = View::ALL
-        .iter()
-        .filter(is_reachable)
-        .map(|view| (view.name(), view.about()));
-    let values = of_stacks
+    let of_stacks = StackView::ALL.iter().copied().map(AnyView::Stacks);
+    let of_branches = View::ALL.iter().copied().map(AnyView::Branches);
+    let views = of_stacks
         .chain(of_branches)
-        .map(|(name, about)| PossibleValue::new(name).help(about));
-    PossibleValuesParser::new(values).try_map(|name| AnyView::named(&name).ok_or("no such table"))
+        .filter(|&view| view_named(view.name()) == Some(view));
+    let values = views.map(|view| PossibleValue::new(view.name()).help(view.about()));
+    PossibleValuesParser::new(values).try_map(|name| view_named(&name).ok_or("no such table"))
 }
 
 impl Args {
@@ -125,8 +96,10 @@ impl Args {
     pub(super) fn print_json_tables(&self, opened: &Opened) -> Result<()> {
         note_left_out(opened);
         let tables = self.views().into_iter().map(|view| {
-            let (name, ..) = view.words();
-            (print::json_key(name), self.table(opened, view).to_json())
+            (
+                print::json_key(view.name()),
+                self.table(opened, view).to_json(),
+            )
         });
         Ok(terminal::print_json(&BTreeMap::from_iter(tables))?)
     }
@@ -153,7 +126,7 @@ impl Args {
         let mut out = terminal::stdout();
         print::facts(&mut out, &stack_facts(opened.explorer.symbolized()))?;
         for (view, table) in tables {
-            let (_, title, why_empty) = view.words();
+            let title = view.title();
             let min_rows = if view == AnyView::Stacks(StackView::Processes) {
                 2
             } else {
@@ -163,7 +136,7 @@ impl Args {
                 continue;
             }
             if table.total == 0 {
-                terminal::note(format_args!("{title}: {why_empty}"));
+                terminal::note(format_args!("{title}: {}", view.why_empty()));
             }
             print::table(&mut out, title, table)?;
         }

@@ -1,14 +1,12 @@
 //! Profiles for compilers, as downloads.
 
-use std::rc::Rc;
-
-use pmuscope_shared::branch::{Export, ExportFormat};
+use pmuscope_shared::export::{Export, ExportFormat};
 use pmuscope_shared::text::shell_word;
 use yew::prelude::*;
 
-use super::engine::Engine;
-use super::file_name;
-use super::protocol::{Opened, Request};
+use super::ExportsProps;
+use crate::recording::file_name;
+use crate::recording::protocol::Request;
 use crate::widgets::{CommandLine, error, info, save_file};
 
 /// A format as the page offers it.
@@ -63,15 +61,8 @@ const OFFERS: [Offer; 4] = [
     },
 ];
 
-#[derive(PartialEq, Properties)]
-pub struct ExportsProps {
-    pub engine: Engine,
-    pub opened: Rc<Opened>,
-    pub module: Option<u32>,
-}
-
 #[component]
-pub fn Exports(
+pub fn CompilerExports(
     ExportsProps {
         engine,
         opened,
@@ -121,9 +112,9 @@ pub fn Exports(
         }
     };
     html! {
-        <div class="exports">
-            <h2>{"The profile of "}{name}</h2>
+        <>
+            <h2>{"For compilers and linkers: the profile of "}{name}</h2>
             {for OFFERS.map(card)}
-        </div>
+        </>
     }
 }
