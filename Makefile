@@ -40,6 +40,7 @@ BENCHMARKS ?= $(patsubst bench_%,%,$(basename $(notdir $(wildcard tests/examples
 ifneq ($(wildcard ../shared/tools/big-recording),)
 export BIG_RECORDING ?= $(abspath ../shared/tools/big-recording)
 export REPEAT_RECORDING ?= $(abspath ../shared/data/recordings/westmere-gzip.data)
+export CHAINS_RECORDING ?= $(abspath ../shared/data/recordings/plain-call-chains.data)
 endif
 bench: build
 	@set -e; for name in $(BENCHMARKS); do cargo run --quiet --release --locked -p pmuscope-tests --example bench_$$name; done

@@ -105,7 +105,7 @@ async fn a_program_is_stepped_uploaded_explored_exported_and_optimized() {
 }
 
 #[tokio::test]
-async fn one_click_opens_the_samples_graph_from_a_static_host() {
+async fn the_sample_opens_on_its_flame_graph_from_a_static_host() {
     let Some(browser) = Browser::start().await else {
         return;
     };
@@ -113,6 +113,9 @@ async fn one_click_opens_the_samples_graph_from_a_static_host() {
         .open(&format!("{}#/recording", static_host().await))
         .await;
     browser.click("a", "Open the sample").await;
+    browser.paste(".flame input[name=find]", "main").await;
+    browser.find_text(".matched", "100%").await;
+    browser.click(".recording .tabs a", "Graph").await;
     browser.find_text(".canvas .block", "words.c:").await;
     browser.find(".source .line.chosen").await;
     browser.click(".recording .tabs a", "Answers").await;

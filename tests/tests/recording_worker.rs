@@ -93,7 +93,7 @@ async fn its_code_is_fetched_only_for_a_recording() {
     };
     browser.click("header a", "Catalog").await;
     browser.find("tbody tr").await;
-    browser.click("header a", "Branches").await;
+    browser.click("header a", "Profiles").await;
     browser.find(".welcome").await;
     assert!(!is_fetched(), "{:?}", host.asked);
     browser.drop_files(".drop", &[&recording]).await;

@@ -8,6 +8,8 @@ use std::process::{Command, Stdio};
 use pmuscope_tests::{have, root, succeeds};
 use serde_json::Value;
 
+use crate::programs::split::{DWARF, EVERY_FAULT, assert_known_stacks};
+
 const TARGET: &str = "aarch64-unknown-linux-gnu";
 const LOOP_INSTRUCTIONS: f64 = 180e6;
 
@@ -62,6 +64,15 @@ fn run_in_guest(commands: &[String]) -> Vec<String> {
             .collect::<String>(),
     )
     .unwrap();
+    // With signed return addresses, as distributions now build, though this CPU leaves them plain.
+    succeeds(
+        Command::new("aarch64-linux-gnu-gcc")
+            .args(["-static", "-O2", "-g", "-fomit-frame-pointer"])
+            .arg("-mbranch-protection=standard")
+            .arg(root().join("tests/tests/programs/split.c"))
+            .arg("-o")
+            .arg(files.path().join("split")),
+    );
     let script = "aarch64-linux-gnu-gcc -static -O1 -Wall -Wextra -Werror -o init \"$0\" && ls | cpio --quiet -o -H newc -O \"$1\"";
     let (source, initramfs) = (
         root().join("tests/tests/collect/arm_init.c"),
@@ -147,6 +158,12 @@ fn the_collector_counts_on_an_emulated_neoverse_n1() {
         ),
         stat("-M ipc".into()),
         "record --format json -e inst_retired:u -c 1000000 -o /perf.data -- /init loop".into(),
+        format!(
+            "record {} {} -o /split.data -- /split",
+            EVERY_FAULT.join(" "),
+            DWARF.join(" ")
+        ),
+        "report /split.data --format folded".into(),
     ];
     let outputs = run_in_guest(&commands);
 
@@ -214,4 +231,5 @@ fn the_collector_counts_on_an_emulated_neoverse_n1() {
         "{}",
         outputs[6]
     );
+    assert_known_stacks(&outputs[8]);
 }

@@ -9,6 +9,8 @@ mod formats;
 mod limits;
 mod live;
 mod plans;
+#[path = "../programs/mod.rs"]
+mod programs;
 mod record;
 mod server;
 mod stat;

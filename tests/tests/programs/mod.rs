@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod split;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -43,17 +45,26 @@ pub fn record(odds: &Path) -> PathBuf {
 
 /// `branches`, with no build-id cache of the user's.
 pub fn branches(recording: &Path) -> Command {
+    reading("branches", recording)
+}
+
+/// `report`, likewise.
+pub fn report(recording: &Path) -> Command {
+    reading("report", recording)
+}
+
+fn reading(name: &str, recording: &Path) -> Command {
     let mut command = pmuscope();
     command
-        .arg("branches")
+        .arg(name)
         .arg(recording)
         .env("PERF_BUILDID_DIR", recording.with_extension("cache"));
     command
 }
 
 /// The rows of one table.
-pub fn table(branches: &mut Command, name: &str) -> Vec<Value> {
-    json(branches.args(["--format", "json", "--show", name]))[name]
+pub fn table(command: &mut Command, name: &str) -> Vec<Value> {
+    json(command.args(["--format", "json", "--show", name]))[name]
         .as_array()
         .expect("it is an array")
         .clone()

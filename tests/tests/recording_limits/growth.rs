@@ -1,11 +1,11 @@
 //! Well-formed recordings that hold too much, or that a careless method would take quadratic room for.
 
 use pmuscope_shared::perfdata::Branch;
-use pmuscope_tests::succeeds;
+use pmuscope_tests::{capped, succeeds};
 use tempfile::NamedTempFile;
 
-use crate::programs::table;
-use crate::recordings::{BASE, jump};
+use crate::programs::{report, table};
+use crate::recordings::{BASE, Recording, jump};
 use crate::{assert_refused, recording, within};
 
 /// So many thousand distinct edges, nearly all with a range of their own.
@@ -37,6 +37,18 @@ fn too_many_distinct_edges_in_a_sum() {
         within(2000, &first).arg(second.path()),
         "together have more than 8,000,000",
     );
+}
+
+#[test]
+fn too_many_distinct_call_stacks() {
+    let file = NamedTempFile::new().unwrap();
+    let mut recording = Recording::with_call_chains(file.path());
+    recording.run(1, "/a");
+    for outermost in 0..14_100 {
+        recording.call_chain(1, 1, (0..999).chain([outermost]));
+    }
+    recording.finish();
+    assert_refused(capped(&mut report(file.path()), 1600), "14,000,000");
 }
 
 #[test]

@@ -17,24 +17,40 @@ pub const ENCODER: Encoder = Encoder {
     sample_type: field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK,
     id: 1,
 };
+const PERIOD: u64 = 100_003;
 const SAMPLES_IN_A_ROUND: u64 = 512;
 
 /// A perf.data that is being written, with a sample each millisecond.
 pub struct Recording {
+    encoder: Encoder,
     writer: Writer<BufWriter<File>>,
     samples: u64,
 }
 
 impl Recording {
+    /// With branch stacks.
     pub fn create(path: &Path) -> Self {
-        let attr = ENCODER.attr(0, 100_003, branch::USER | branch::ANY);
+        Recording::encoded_by(ENCODER, path)
+    }
+
+    pub fn with_call_chains(path: &Path) -> Self {
+        let sample_type = ENCODER.sample_type & !field::BRANCH_STACK | field::CALLCHAIN;
+        let encoder = Encoder {
+            sample_type,
+            ..ENCODER
+        };
+        Recording::encoded_by(encoder, path)
+    }
+
+    fn encoded_by(encoder: Encoder, path: &Path) -> Self {
         let event = EventDescription {
             name: "cycles:u".into(),
-            attr,
-            ids: vec![ENCODER.id],
+            attr: encoder.attr(0, PERIOD, branch::USER | branch::ANY),
+            ids: vec![encoder.id],
         };
         let file = BufWriter::new(File::create(path).expect("the folder is writable"));
         Recording {
+            encoder,
             writer: Writer::new(file, vec![event]).expect("the disk has room"),
             samples: 0,
         }
@@ -43,8 +59,8 @@ impl Recording {
     /// Starts a process that has `program` mapped at [`BASE`].
     pub fn run(&mut self, pid: u32, program: &str) {
         let name = program.rsplit('/').next().unwrap_or(program);
-        self.write(pid, |out, origin| {
-            ENCODER.comm(out, origin, name.as_bytes(), true)
+        self.write(pid, |encoder, out, origin| {
+            encoder.comm(out, origin, name.as_bytes(), true)
         });
         self.map(Some(pid), BASE, 1 << 28, program);
     }
@@ -58,8 +74,8 @@ impl Recording {
             path: path.as_bytes(),
             ..Mmap::default()
         };
-        self.write(pid.unwrap_or(0), |out, origin| {
-            ENCODER.mmap(out, origin, &mmap)
+        self.write(pid.unwrap_or(0), |encoder, out, origin| {
+            encoder.mmap(out, origin, &mmap)
         });
     }
 
@@ -70,8 +86,8 @@ impl Recording {
             parent_pid: parent,
             parent_tid: parent,
         };
-        self.write(pid, |out, origin| {
-            ENCODER.fork(out, origin.time, task, true)
+        self.write(pid, |encoder, out, origin| {
+            encoder.fork(out, origin.time, task, true)
         });
     }
 
@@ -82,8 +98,8 @@ impl Recording {
             RuntimeAddress(start),
             FileOffset(start),
         );
-        self.write(0, |out, origin| {
-            ENCODER.mmap(
+        self.write(0, |encoder, out, origin| {
+            encoder.mmap(
                 out,
                 origin,
                 &Mmap {
@@ -99,10 +115,22 @@ impl Recording {
 
     /// Adds a sample whose `stack` is newest first.
     pub fn sample(&mut self, pid: u32, stack: &[Branch]) {
-        self.samples += 1;
-        self.write(pid, |out, origin| {
-            ENCODER.sample(out, origin, stack[0].to, 100_003, stack)
+        self.write_sample(pid, |encoder, out, origin| {
+            encoder.sample(out, origin, stack[0].to, PERIOD, stack)
         });
+    }
+
+    /// Adds a sample of a thread, whose `chain` has offsets of the program and starts at the sampled one.
+    pub fn call_chain(&mut self, pid: u32, tid: u32, chain: impl IntoIterator<Item = u64>) {
+        let chain = Vec::from_iter(chain.into_iter().map(|offset| BASE + offset));
+        self.write_sample(pid, |encoder, out, origin| {
+            encoder.sample_with_call_chain(out, Origin { tid, ..origin }, &chain, PERIOD, &[])
+        });
+    }
+
+    fn write_sample(&mut self, pid: u32, encode: impl FnOnce(Encoder, &mut Vec<u8>, Origin)) {
+        self.samples += 1;
+        self.write(pid, encode);
         if self.samples.is_multiple_of(SAMPLES_IN_A_ROUND) {
             self.writer.end_round().expect("the disk has room");
         }
@@ -118,10 +146,10 @@ impl Recording {
         self.writer.finish(&info).expect("the disk has room");
     }
 
-    fn write(&mut self, pid: u32, encode: impl FnOnce(&mut Vec<u8>, Origin)) {
+    fn write(&mut self, pid: u32, encode: impl FnOnce(Encoder, &mut Vec<u8>, Origin)) {
         let mut records = Vec::new();
         encode(
-            &mut records,
+ self.encoder,           &mut records,
             Origin {
                 pid,
                 tid: pid,
@@ -196,6 +224,17 @@ pub fn random_walks(path: &Path, blocks: u64, size: u64) {
             block = target;
         }
         recording.sample(100 + (random() % 8) as u32, &stack);
+    }
+    recording.finish();
+}
+
+/// Two seconds of `/opt/app`, with call chains. Thread 10 has the first 1,500 samples, and thread 11
+/// the last 500.
+pub fn one_thread_after_another(path: &Path) {
+    let mut recording = Recording::with_call_chains(path);
+    recording.run(10, "/opt/app");
+    for sample in 0..2000 {
+        recording.call_chain(10, 10 + sample / 1500, [0x1200, 0x1100]);
     }
     recording.finish();
 }

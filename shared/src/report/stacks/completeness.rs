@@ -203,8 +203,8 @@ pub(crate) fn explain(end: StackEnd) -> (&'static str, &'static str) {
             "Build with `-fasynchronous-unwind-tables`, or have a JIT compiler keep frame pointers.",
         ),
         StackEnd::NoUserStack => (
-            "Their user-mode part was not saved, was deferred, or is not of 64-bit x86 or Arm code.",
-            "Record with `-g`.",
+            "The kernel could not read or deferred their user-mode part, or it is not 64-bit x86 or Arm code.",
+            "If they are many, record with `--call-graph fp`.",
         ),
     }
 }
