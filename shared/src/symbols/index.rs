@@ -4,13 +4,16 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use gimli::{BaseAddresses, CieOrFde, EhFrame, UnwindSection};
-use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolKind};
 
 use super::dwarf::{endian, place_in};
 use crate::address::VirtualAddress;
 
 /// perf records the address of one of these symbols to show where the kernel was loaded.
 const ANCHORS: [&str; 2] = ["_text", "_stext"];
+
+/// The class of a symbol that has no type and is not exported. See [`Symbols::add`].
+const LOCAL_LABEL: u8 = 4;
 
 /// A function.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,10 +50,7 @@ impl Symbols {
         let Ok(file) = object::File::parse(content) else {
             return symbols;
         };
-        let sections: Vec<_> = file
-            .sections()
-            .filter(|section| section.kind() == SectionKind::Text)
-            .collect();
+        let sections: Vec<_> = file.sections().filter(holds_code).collect();
 
         symbols.add_symbol_tables(content, &file, &sections);
         symbols.add_plt_sections(content, &sections);
@@ -156,13 +156,16 @@ impl Symbols {
             };
             self.note_anchor(name, symbol.address());
 
-            // Functions that were written in assembly often have no symbol type.
+            // Functions that were written in assembly often have no symbol type. Names that start
+            // with a dollar sign or a dot are the assembler's own.
             let is_label = symbol.kind() == SymbolKind::Unknown
-                && symbol.is_global()
+                && !matches!(name.first(), None | Some(b'$' | b'.'))
                 && text_sections
                     .iter()
                     .any(|section| Some(section.index()) == symbol.section_index());
-            if symbol.kind() == SymbolKind::Text || is_label {
+            if is_label && !symbol.is_global() {
+                self.add(content, name, symbol.address(), 0, LOCAL_LABEL);
+            } else if symbol.kind() == SymbolKind::Text || is_label {
                 // Among aliases, one with a size is preferred, and then a global one.
                 let class = u8::from(symbol.size() == 0) * 2 + u8::from(!symbol.is_global());
                 self.add(content, name, symbol.address(), symbol.size(), class);
@@ -211,12 +214,19 @@ impl Symbols {
             .sort_unstable_by_key(|entry| (entry.address, entry.rank, entry.name.start));
         self.entries.dedup_by_key(|entry| entry.address);
 
-        // A label inside a function is not another function.
+        // A label inside a function is not another function. If the function has no size, its own
+        // labels are taken to be those that are not exported.
         let mut covered = 0;
+        let mut follows_unsized = false;
         self.entries.retain(|entry| {
+            let is_local_label = entry.rank.0 == LOCAL_LABEL;
             let is_inside = entry.size == 0 && entry.address < covered;
+            if is_inside || (is_local_label && follows_unsized) {
+                return false;
+            }
             covered = covered.max(entry.address.saturating_add(entry.size));
-            !is_inside
+            follows_unsized = entry.size == 0 && !is_local_label;
+            true
         });
 
         let mut next_start = u64::MAX;
@@ -231,4 +241,10 @@ impl Symbols {
         }
         self
     }
+}
+
+/// Whether the section is executable. In a separate debug file it is, although it has no bytes.
+fn holds_code(section: &object::Section) -> bool {
+    let executable = u64::from(object::elf::SHF_EXECINSTR);
+    matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & executable != 0)
 }

@@ -56,7 +56,7 @@ fn too_many_processes() {
     let file = recording(|recording| (2..2_000_100).for_each(|pid| recording.fork(pid, 1)));
     assert_refused(
         &mut within(600, &file),
-        "more than 2,000,000 mappings, processes and modules",
+        "more than 2,000,000 mappings, processes, threads and modules",
     );
 }
 

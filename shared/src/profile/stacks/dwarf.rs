@@ -79,6 +79,11 @@ impl StackUnwinder {
             ) else {
                 return StackEnd::NoBinary;
             };
+            // A handler returns to the first instruction of the trampoline, which no call precedes.
+            if let Some(last) = frames.last_mut().filter(|_| rule.leaves_signal_handler()) {
+                last.is_return_address = false;
+            }
+
             frame = match rule.step(&mut registers, &stack) {
                 Step::Returned(address) => RawFrame {
                     address,

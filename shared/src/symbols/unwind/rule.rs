@@ -134,6 +134,10 @@ impl Rule {
         }
     }
 
+    pub fn leaves_signal_handler(&self) -> bool {
+        self.kind == FrameKind::Signal
+    }
+
     /// Changes `registers` into the caller's.
     #[inline]
     pub fn step(&self, registers: &mut Registers, stack: &StackCopy) -> Step {
