@@ -9,7 +9,7 @@ SERVE   ?=
 
 sources = $(shell find $(1) -type f) Cargo.toml Cargo.lock
 
-.PHONY: run build quick test lint bench dist clean always
+.PHONY: run build quick test lint compat bench dist clean always
 .DELETE_ON_ERROR:
 
 run: build
@@ -34,6 +34,9 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy -p pmuscope-web -p pmuscope-shared --target wasm32-unknown-unknown --locked -- -D warnings
+
+compat:
+	@scripts/compat.sh
 
 BENCHMARKS ?= $(patsubst bench_%,%,$(basename $(notdir $(wildcard tests/examples/bench_*))))
 # The large recordings of the reference material, where that is at hand.

@@ -59,7 +59,10 @@ async fn a_packed_recording_is_unwound_and_saved_as_the_command_does_it() {
         let is_same = download(&browser, file).await == output.unwrap().stdout;
         assert!(is_same, "{file}");
     }
-    assert_eq!(folded, succeeds(report(&recording).args(["--format", "folded"])));
+    assert_eq!(
+        folded,
+        succeeds(report(&recording).args(["--format", "folded"]))
+    );
 }
 
 #[tokio::test]
@@ -90,7 +93,10 @@ async fn a_program_that_is_dropped_later_unwinds_the_stacks_and_leads_to_its_lin
     browser.type_into(GRAPH, &Key::Enter).await;
     browser.find_text(".chosen-function h2", "touch").await;
     let caller = browser.read("[data-name=callers] tbody tr", "").await;
-    assert!(caller.contains("three_parts") && caller.contains("60"), "{caller}");
+    assert!(
+        caller.contains("three_parts") && caller.contains("60"),
+        "{caller}"
+    );
 
     browser.click("a", "Source and instructions").await;
     browser

@@ -62,9 +62,14 @@ fn pprof_has_our_self_and_total_weights_and_source_lines() {
     };
 
     let top = pprof(&["-top"]);
-    assert!(top.contains(&format!("of {} total", exported.whole())), "{top}");
+    assert!(
+        top.contains(&format!("of {} total", exported.whole())),
+        "{top}"
+    );
     for name in ["touch", "three_parts", "by_way_of", "main"] {
-        let mut rows = top.lines().map(|line| Vec::from_iter(line.split_whitespace()));
+        let mut rows = top
+            .lines()
+            .map(|line| Vec::from_iter(line.split_whitespace()));
         let row = rows.find(|row| row.get(5) == Some(&name)).unwrap();
         let weights = [row[0], row[3]].map(|weight| weight.parse::<u64>().unwrap());
         assert_eq!(weights, exported.weights(name), "{name}");
@@ -86,7 +91,38 @@ fn flamegraph_draws_our_folded_stacks_with_our_totals() {
         ("three_parts", 60),
     ];
     for (name, total) in totals {
-        assert!(svg.contains(&format!("<title>{name} ({total} samples")), "{name}");
+        assert!(
+            svg.contains(&format!("<title>{name} ({total} samples")),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn the_firefox_profiler_has_our_self_and_total_weights() {
+    if !have("profiler-cli") {
+        return;
+    }
+    let exported = Exported::new("firefox");
+    let session = TempDir::new().unwrap();
+    let profiler = |arguments: &[&str]| {
+        let mut profiler = Command::new("profiler-cli");
+        profiler.env("PROFILER_CLI_SESSION_DIR", session.path());
+        profiler.args(arguments);
+        profiler
+    };
+
+    // Loading starts a daemon, which is stopped before any assertion can fail.
+    succeeds(profiler(&["load"]).arg(&exported.file));
+    let listing = profiler(&["thread", "functions", "--json"]).output();
+    succeeds(&mut profiler(&["stop"]));
+
+    let listing: Value = serde_json::from_slice(&listing.unwrap().stdout).unwrap();
+    let functions = listing["functions"].as_array().unwrap();
+    for name in ["touch", "three_parts", "by_way_of", "main"] {
+        let row = functions.iter().find(|row| row["name"] == name).unwrap();
+        let weights = ["selfSamples", "totalSamples"].map(|key| row[key].as_u64().unwrap());
+        assert_eq!(weights, exported.weights(name), "{name}");
     }
 }
 
@@ -103,7 +139,11 @@ async fn a_browser_draws_our_flame_graph_to_scale() {
         let script = "const titles = [...document.querySelectorAll('g > title')];
             const title = titles.find(title => title.textContent.startsWith(arguments[0]));
             return title.parentNode.querySelector('rect').getBoundingClientRect().width";
-        browser.run(script, vec![name.into()]).await.as_f64().unwrap()
+        browser
+            .run(script, vec![name.into()])
+            .await
+            .as_f64()
+            .unwrap()
     };
     let ratio = width("three_parts").await / width("one_part").await;
     assert!((ratio - 3.0).abs() < 0.05, "{ratio}");

@@ -56,7 +56,12 @@ fn callers_without_frame_pointers_have_their_known_split_whoever_records() {
         let touch = json(report(&recording).args(["--function", "touch", "--format", "json"]));
         let callers = touch["callers"].as_array().unwrap().iter();
         let callers: Vec<_> = callers
-            .map(|row| (row["function"].as_str().unwrap(), row["period"].as_u64().unwrap()))
+            .map(|row| {
+                (
+                    row["function"].as_str().unwrap(),
+                    row["period"].as_u64().unwrap(),
+                )
+            })
             .collect();
         assert_eq!(callers[..2], [("three_parts", 60), ("by_way_of", 20)]);
     }
@@ -110,7 +115,13 @@ fn a_stripped_program_is_unwound_and_a_packed_one_needs_no_files() {
     let program = split::program(folder.path());
     let recording = record(our_record(), &DWARF, &program);
     let packed = folder.path().join("packed.data");
-    succeeds(pmuscope().arg("pack").arg(&recording).arg("-o").arg(&packed));
+    succeeds(
+        pmuscope()
+            .arg("pack")
+            .arg(&recording)
+            .arg("-o")
+            .arg(&packed),
+    );
 
     succeeds(Command::new("strip").arg(&program));
     let stripped = folded(&recording);

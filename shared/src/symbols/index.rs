@@ -245,6 +245,8 @@ impl Symbols {
 
 /// Whether the section is executable. In a separate debug file it is, although it has no bytes.
 fn holds_code(section: &object::Section) -> bool {
-    let executable = u64::from(object::elf::SHF_EXECINSTR);
-    matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & executable != 0)
+    match section.flags() {
+        SectionFlags::Elf { sh_flags, .. } => sh_flags.contains(object::elf::SHF_EXECINSTR),
+        _ => false,
+    }
 }

@@ -53,7 +53,10 @@ pub fn weight_of(folded: &str, path: &[&str]) -> u64 {
 pub fn assert_known_stacks(folded: &str) {
     let known: [(&[&str], u64); 4] = [
         (&["_start", "main", "three_parts", "touch"], 60),
-        (&["_start", "main", "one_part", "by_way_of_[i]", "touch"], 20),
+        (
+            &["_start", "main", "one_part", "by_way_of_[i]", "touch"],
+            20,
+        ),
         (&["_start", "main", "signalled", "on_signal", "touch"], 8),
         (&["_start", "main", "sorted", "compare", "touch"], 4),
     ];

@@ -149,7 +149,8 @@ impl Recording {
     fn write(&mut self, pid: u32, encode: impl FnOnce(Encoder, &mut Vec<u8>, Origin)) {
         let mut records = Vec::new();
         encode(
- self.encoder,           &mut records,
+            self.encoder,
+            &mut records,
             Origin {
                 pid,
                 tid: pid,

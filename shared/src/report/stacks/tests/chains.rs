@@ -23,8 +23,16 @@ fn the_sampled_address_takes_the_place_of_the_chains_first_entry() {
 #[test]
 fn a_return_address_is_looked_up_one_byte_earlier() {
     // The call is the last instruction of `parse`, so it would return to the first of `lex`.
-    let chain = [context::USER, start_of("eval"), start_of("lex"), inside("main")];
-    assert_eq!(folded_sample(start_of("eval"), &chain), ["main;parse;eval 1"]);
+    let chain = [
+        context::USER,
+        start_of("eval"),
+        start_of("lex"),
+        inside("main"),
+    ];
+    assert_eq!(
+        folded_sample(start_of("eval"), &chain),
+        ["main;parse;eval 1"]
+    );
 }
 
 #[test]
@@ -75,7 +83,12 @@ fn stacks_that_end_early_are_marked_and_their_weight_is_told() {
 
 #[test]
 fn the_cookie_of_a_deferred_chain_is_no_frame() {
-    let chain = [context::KERNEL, KERNEL + 8, context::USER_DEFERRED, inside("main")];
+    let chain = [
+        context::KERNEL,
+        KERNEL + 8,
+        context::USER_DEFERRED,
+        inside("main"),
+    ];
     let mut recording = Recording::of(&[("main lex", 1)]);
     recording.samples.push(Sample {
         ip: KERNEL + 8,

@@ -11,11 +11,24 @@ use crate::report::stacks::{CallTree, TreeOptions, call_tree, calls, find_functi
 
 #[test]
 fn a_total_counts_a_sample_once_however_often_the_function_recurs() {
-    let paths = [("main eval eval hash eval", 6), ("main eval hash", 3), ("main lex", 1)];
+    let paths = [
+        ("main eval eval hash eval", 6),
+        ("main eval hash", 3),
+        ("main lex", 1),
+    ];
     let explorer = Recording::of(&paths).open();
     assert_eq!(
-        rows(&explorer, StackView::Functions, &["function", "self", "total"]),
-        json!([["eval", 0.6, 0.9], ["hash", 0.3, 0.9], ["lex", 0.1, 0.1], ["main", 0.0, 1.0]])
+        rows(
+            &explorer,
+            StackView::Functions,
+            &["function", "self", "total"]
+        ),
+        json!([
+            ["eval", 0.6, 0.9],
+            ["hash", 0.3, 0.9],
+            ["lex", 0.1, 0.1],
+            ["main", 0.0, 1.0]
+        ])
     );
 }
 

@@ -12,7 +12,11 @@ fn a_share_is_of_periods_and_not_of_samples() {
     samples.push(Sample::of("main hash", 900));
     let explorer = Recording::new(samples).open();
     assert_eq!(
-        rows(&explorer, StackView::Functions, &["function", "self", "samples"]),
+        rows(
+            &explorer,
+            StackView::Functions,
+            &["function", "self", "samples"]
+        ),
         json!([["hash", 0.9, 1], ["lex", 0.1, 10], ["main", 0.0, 0]])
     );
 
@@ -78,7 +82,11 @@ fn one_event_on_two_core_types_is_added_and_each_part_is_at_hand() {
 
 /// The leader rises by 100 a sample. The member rises by 7, by nothing, and by 5.
 fn of_a_group() -> Recording {
-    let reads = [("main lex", [100, 7]), ("main hash", [200, 7]), ("main eval", [300, 12])];
+    let reads = [
+        ("main lex", [100, 7]),
+        ("main hash", [200, 7]),
+        ("main eval", [300, 12]),
+    ];
     let mut recording = Recording::new(reads.map(|(path, values)| Sample {
         group: values.into(),
         ..Sample::of(path, 100)
@@ -92,7 +100,11 @@ fn of_a_group() -> Recording {
 fn a_member_of_a_group_has_a_sample_for_each_rise() {
     let recording = of_a_group();
     assert_eq!(
-        rows(&recording.open(), StackView::Events, &["event", "samples", "period"]),
+        rows(
+            &recording.open(),
+            StackView::Events,
+            &["event", "samples", "period"]
+        ),
         json!([["cycles", 3, 300], ["cache-misses", 2, 12]])
     );
     assert_eq!(
