@@ -167,7 +167,7 @@ fn a_timeline_holds_all_the_weight_in_few_buckets() {
     let explorer = Recording::new(samples).open_with(options);
     let timeline = crate::report::stacks::timeline(explorer.symbolized(), 10);
 
-    assert!(timeline.buckets <= crate::profile::MAX_BUCKETS);
+    assert!(timeline.buckets as u64 <= crate::profile::MAX_BUCKETS);
     let [first, second] = &timeline.threads[..] else {
         panic!("{timeline:?}");
     };
