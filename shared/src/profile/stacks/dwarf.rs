@@ -127,7 +127,8 @@ impl StackUnwinder {
                 Some(table) => Some(table.rule_at(spot.offset, is_return_address)),
                 // Most programs lack frame pointers, and following them would skip callers unnoticed.
                 None if module.is_file() => None,
-                // The vDSO and the output of JIT compilers keep them.
+                None if module.path == "[vdso]" && !machine.has_frames_in_vdso() => None,
+                // The output of JIT compilers keeps them.
                 None => Some(Rule::by_frame_pointer(machine)),
             }
         };

@@ -64,6 +64,11 @@ static ARM: Machine = Machine {
 };
 
 impl Machine {
+    /// Whether the functions of the vDSO can be unwound by their frame pointers.
+    pub fn has_frames_in_vdso(&self) -> bool {
+        self.arch == Arch::X86_64
+    }
+
     /// The machine that `uname -m` calls `arch`. A recording that does not tell is known by the `mask`
     /// of registers that perf asks for.
     #[inline]

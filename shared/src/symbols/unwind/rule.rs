@@ -118,6 +118,15 @@ impl Rule {
         }
     }
 
+    /// For an AArch64 function that has no frame, and so keeps its return address in the link
+    /// register. It may have signed that.
+    pub(super) fn in_leaf(machine: &Machine) -> Rule {
+        Rule {
+            kind: FrameKind::Signed,
+            ..Rule::at_entry(machine)
+        }
+    }
+
     /// For the code that a signal handler returns to.
     pub(super) fn at_signal_return(machine: &Machine) -> Rule {
         let offsets = (0..).step_by(8).map(Saved::At);
@@ -150,10 +159,7 @@ impl Rule {
         let frame_address = match &self.frame_address {
             FrameAddress::Offset(base, offset) => match registers.get(*base) {
                 Some(base) => Some(base.wrapping_add_signed(*offset)),
-                // After a step by frame pointer on AArch64, that is the only way on.
-                None if *base == machine.sp => {
-                    return Rule::by_frame_pointer(machine).step(registers, stack);
-                }
+                None if *base == machine.sp => self.frame_address_by_record(registers),
                 None => None,
             },
             FrameAddress::Expression(code) => evaluate(code, None, registers, stack),
@@ -179,6 +185,23 @@ impl Rule {
             return self.without_return_address(frame_address, stack);
         };
         self.arrive(address, registers, stack)
+    }
+
+    /// After a step by frame pointer on AArch64, the stack pointer is unknown. The frame pointer then
+    /// leads on only through a function that has a frame record. In any other it is a caller's, and
+    /// following it would skip frames unnoticed.
+    fn frame_address_by_record(&self, registers: &Registers) -> Option<u64> {
+        let machine = registers.machine;
+        let offset_of = |wanted: Register| {
+            self.saved.iter().find_map(|(register, saved)| match saved {
+                Saved::At(offset) if *register == wanted => Some(*offset),
+                _ => None,
+            })
+        };
+        let record = offset_of(machine.frame_pointer)?;
+        let frame_pointer = registers.get(machine.frame_pointer)?;
+        let is_record = offset_of(machine.return_address)?.checked_sub(record) == Some(8);
+        is_record.then(|| frame_pointer.wrapping_sub(record as u64))
     }
 
     /// Why the return address of the frame at `frame_address` could not be read.

@@ -12,8 +12,8 @@ use object::{Object, ObjectSection};
 use super::machine::{Machine, REGISTERS};
 use super::rule::{FrameAddress, FrameKind, Rule, Saved};
 use crate::address::{FileOffset, VirtualAddress};
-use crate::symbols::Binary;
 use crate::symbols::dwarf::Section;
+use crate::symbols::{Arch, Binary};
 
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
@@ -98,9 +98,29 @@ impl UnwindTable {
             None if self.stubs.iter().any(|stubs| stubs.contains(&address)) => {
                 Rule::at_entry(machine)
             }
+            // AArch64's vDSO has no unwind information, and its functions make no frame record.
+            None if !is_return_address && self.is_in_leaf(VirtualAddress(address)) => {
+                Rule::in_leaf(machine)
+            }
             // Code that was not made by a compiler, such as V8's built-in functions, keeps frame pointers.
             None => Rule::by_frame_pointer(machine),
         }
+    }
+
+    /// Whether `address` is in an AArch64 function that makes no call and does not use the stack.
+    fn is_in_leaf(&self, address: VirtualAddress) -> bool {
+        let code = self.program.function_at(address).and_then(|function| {
+            let size = usize::try_from(function.size).ok()?;
+            self.program.code_at(function.address)?.get(..size)
+        });
+        let is_leaf = |code: &[u8]| {
+            let (words, _) = code.as_chunks();
+            !words
+                .iter()
+                .map(|&word| u32::from_le_bytes(word))
+                .any(needs_frame)
+        };
+        self.machine.arch == Arch::Aarch64 && code.is_some_and(is_leaf)
     }
 
     fn described_rule(&mut self, address: u64) -> Option<Rule> {
@@ -117,6 +137,16 @@ impl UnwindTable {
         let mut sections = self.debug_frames.iter();
         sections.find_map(|section| section.rule_at(self.machine, address, &mut self.context))
     }
+}
+
+/// Whether an AArch64 instruction is a call, moves the stack pointer, or loads or stores through it.
+fn needs_frame(instruction: u32) -> bool {
+    const SP: u32 = 31;
+    let is_call =
+        instruction & 0xfc00_0000 == 0x9400_0000 || instruction & 0xfeff_0000 == 0xd63f_0000;
+    let adds_to_sp = instruction & 0xbf80_0000 == 0x9100_0000 && instruction & 31 == SP;
+    let is_load_or_store = instruction & 0x0a00_0000 == 0x0800_0000;
+    is_call || adds_to_sp || (is_load_or_store && instruction >> 5 & 31 == SP)
 }
 
 impl FrameSection {
