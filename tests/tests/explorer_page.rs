@@ -114,7 +114,7 @@ async fn the_sample_opens_on_its_flame_graph_from_a_static_host() {
         .await;
     browser.click("a", "Open the sample").await;
     browser.paste(".flame input[name=find]", "main").await;
-    browser.find_text(".matched", "100%").await;
+    browser.find_text(".matched", "100.0%").await;
     browser.click(".recording .tabs a", "Graph").await;
     browser.find_text(".canvas .block", "words.c:").await;
     browser.find(".source .line.chosen").await;

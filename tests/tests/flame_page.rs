@@ -46,6 +46,17 @@ async fn a_packed_recording_is_unwound_and_saved_as_the_command_does_it() {
         return;
     };
     assert_matches(&browser, "by_way", "20").await;
+    let painted_width = "const canvas = document.querySelector('.flame-graph canvas');
+        if (!canvas.width) return 0;
+        const row = canvas.getContext('2d').getImageData(0, 1, canvas.width, 1).data;
+        return row.filter((value, at) => at % 4 == 3 && value > 0).length / devicePixelRatio / innerWidth;";
+    let is_painted = async || {
+        let share = browser.run(painted_width, Vec::new()).await.as_f64()?;
+        (share > 0.8).then_some(())
+    };
+    browser
+        .until("the first level across the page", is_painted)
+        .await;
 
     browser.click(".recording .tabs a", "Export").await;
     let folded = String::from_utf8(download(&browser, "stacks.folded").await).unwrap();

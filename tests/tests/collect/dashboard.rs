@@ -117,6 +117,7 @@ async fn the_list_asks_for_the_token_filters_and_opens_a_recording() {
     browser.find_text(".foot", "1 row").await;
     browser.client.back().await.unwrap();
     browser.click("[data-name=runs] a", "./work spin 100").await;
+    browser.click(".recording .tabs a", "Overview").await;
     browser.find_text(".facts", "cpu-clock").await;
 
     for flags in ["--label=fleet=a&b/c", "--label=fleet=a&b/c --count=1000000"] {
@@ -131,6 +132,7 @@ async fn the_list_asks_for_the_token_filters_and_opens_a_recording() {
     browser.click("nav a", "Runs").await;
     browser.choose("select[name=Label]", "fleet=a&b/c").await;
     browser.click("a", "Open these 2 recordings merged").await;
+    browser.click(".recording .tabs a", "Overview").await;
     assert!(
         browser
             .read(".facts", "Recordings")

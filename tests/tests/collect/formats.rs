@@ -192,7 +192,7 @@ async fn a_kept_token_and_bookmarks_of_the_first_release_work() {
         (format!("runs/{RUN}?show=scopes"), "[data-name=scopes]", "~1,500"),
         (format!("runs/{RUN}?show=metrics&scope=S1&against={RUN}"), "[data-name=comparison] tr", "insn_per_cycle"),
         (format!("runs/{RECORDING}"), "h1", "a recording"),
-        ("runs/merged%3Alabel%3Denv%253Dtest".into(), ".facts", "Samples"),
+        ("runs/merged%3Alabel%3Denv%253Dtest".into(), ".recording .tabs", "Overview"),
         ("live".into(), "h1", "Live on"),
     ];
     for (address, css, text) in bookmarks {

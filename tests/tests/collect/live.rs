@@ -59,6 +59,7 @@ async fn the_page_starts_stops_and_keeps_a_collection() {
     browser.choose("select[name=for]", "1").await;
     browser.click("button", "Record").await;
     browser.find_text("h1", "all CPUs for 1 s").await;
+    browser.click(".recording .tabs a", "Overview").await;
     browser.find_text(".facts", "Samples").await;
 }
 

@@ -55,6 +55,15 @@ pub(super) fn Graph(
         move |&zoomed| scroll_to(&scroller, zoomed, 4.0)
     });
 
+    use_effect_with(layout.widest_match(), {
+        let scroller = scroller.clone();
+        move |&widest| {
+            if let Some(position) = widest {
+                scroll_to(&scroller, position, 4.0);
+            }
+        }
+    });
+
     let pointed_at = {
         let layout = layout.clone();
         let canvas = canvas.clone();
@@ -144,14 +153,15 @@ pub(super) fn Graph(
         <div class="flame-graph">
             <div class="scroll" ref={scroller} tabindex="0" role="application" aria-label="Flame graph" aria-describedby="flame-keys"
                  {onscroll} {onkeydown} onblur={forget_cursor.reform(drop)}>
-                <div class="levels" style={format!("height:{}px", layout.height())}>
+                <div class="frames" style={format!("height:{}px", layout.height())}>
                     <canvas ref={canvas} {onmousemove} {onclick} {ontransitionend} onmouseleave={forget_cursor.reform(drop)} />
                     {shown.map(|cursor| outline(&layout, cursor.position))}
                 </div>
             </div>
             <div aria-live="polite">{shown.map(|cursor| tooltip(&layout, cursor, f64::from(*top), *is_inverted))}</div>
             <p id="flame-keys" class="foot muted">
-                {if *is_inverted { "Callers are below. " } else { "Callees are below. " }}
+                {if *is_inverted { "Callers are below, " } else { "Callees are below, " }}
+                {format!("in {}. ", counted(layout.depth(), "level"))}
                 {"A click or Enter zooms into a frame and shows its callers. The arrow keys move, and Escape zooms out."}
             </p>
         </div>
@@ -177,7 +187,7 @@ fn span_of(layout: &Layout, position: Position) -> (f64, f64) {
 fn outline(layout: &Layout, position: Position) -> Html {
     let (left, width) = span_of(layout, position);
     let top = position.level as f64 * ROW_HEIGHT;
-    html! { <div class="outline" style={format!("left:{}%;width:{}%;top:{top}px", left * 100.0, width * 100.0)} /> }
+    html! { <div class="cursor" style={format!("left:{}%;width:{}%;top:{top}px", left * 100.0, width * 100.0)} /> }
 }
 
 fn tooltip(layout: &Layout, cursor: Cursor, top: f64, is_inverted: bool) -> Html {

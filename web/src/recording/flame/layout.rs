@@ -48,6 +48,11 @@ impl Layout {
         }
     }
 
+    /// How deep the deepest stack is that is wide enough to be drawn.
+    pub fn depth(&self) -> usize {
+        self.levels.len()
+    }
+
     pub fn height(&self) -> f64 {
         (self.levels.len() + 1) as f64 * ROW_HEIGHT
     }
@@ -78,6 +83,15 @@ impl Layout {
             .last()
             .map(position_of)
             .unwrap_or_default()
+    }
+
+    /// The widest frame that the search matches, and of several the outermost.
+    pub fn widest_match(&self) -> Option<Position> {
+        let matches = self.tree.rows.iter().filter(|row| row.is_match);
+        matches
+            .rev()
+            .max_by_key(|row| row.total.period)
+            .map(position_of)
     }
 
     /// A row's left edge and its width, as shares of the graph's width. Its callers are cut to that.

@@ -11,9 +11,12 @@ const FONT: &str = r#"11.5px ui-monospace, "SF Mono", "Cascadia Mono", Menlo, Co
 /// The room between a frame's edge and its label, in pixels.
 const PADDING: f64 = 4.0;
 /// While a search is on, the frames that it does not match are this opaque.
-const UNMATCHED_OPACITY: f64 = 0.3;
+const UNMATCHED_OPACITY: f64 = 0.45;
 /// And the callers of the frame that is zoomed into, this.
 const CALLER_OPACITY: f64 = 0.6;
+
+/// The frames that a search matches, in the light theme and in the dark one.
+const MATCH_COLOURS: [&str; 2] = ["#f08ae0", "#a3268f"];
 
 struct Painter {
     context: CanvasRenderingContext2d,
@@ -56,12 +59,16 @@ pub fn paint(canvas: &HtmlCanvasElement, layout: &Layout, top: f64) -> Option<()
         for row in layout.rows_of(level) {
             let function = layout.function(row);
             let (left, share) = layout.span(row);
-            let fill = colour(
-                function.kind as usize,
-                &function.name,
-                function.is_inlined,
-                is_dark,
-            );
+            let fill = if is_searching && row.is_match {
+                MATCH_COLOURS[usize::from(is_dark)].into()
+            } else {
+                colour(
+                    function.kind as usize,
+                    &function.name,
+                    function.is_inlined,
+                    is_dark,
+                )
+            };
             let opacity = if is_searching && !row.is_match {
                 UNMATCHED_OPACITY
             } else if level < zoomed_level {
