@@ -1,7 +1,6 @@
 #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
 mod static_libc;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -13,14 +12,7 @@ fn main() -> ExitCode {
     static_libc::keep_to_own_services();
     match Cli::parse().run() {
         Ok(code) => code,
-        // Whoever reads our output has seen enough, as `head` does.
-        Err(error)
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_some_and(|e| e.kind() == ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if terminal::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::tell("error", format_args!("{error:#}"));
             ExitCode::FAILURE

@@ -203,23 +203,25 @@ pub fn xml_escaped(text: &str) -> String {
         .replace('"', "&quot;")
 }
 
-/// A CSV file of `rows`. A cell that a spreadsheet would run as a formula gets a leading `'`.
+/// `cell`, with a leading `'` if a spreadsheet would run it as a formula.
+pub fn inert_cell(cell: String) -> String {
+    let runs =
+        cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
+    if runs && !cell.parse::<f64>().is_ok_and(f64::is_finite) {
+        format!("'{cell}")
+    } else {
+        cell
+    }
+}
+
+/// A CSV file of `rows`, whose cells are [inert](inert_cell).
 pub fn csv<R: IntoIterator<Item = String>>(rows: impl IntoIterator<Item = R>) -> Vec<u8> {
-    let inert = |cell: String| {
-        let runs =
-            cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
-        if runs && !cell.parse::<f64>().is_ok_and(f64::is_finite) {
-            format!("'{cell}")
-        } else {
-            cell
-        }
-    };
     let mut writer = csv::WriterBuilder::new()
         .flexible(true)
         .from_writer(Vec::new());
     for row in rows {
         writer
-            .write_record(row.into_iter().map(inert))
+            .write_record(row.into_iter().map(inert_cell))
             .expect("writing to memory cannot fail");
     }
     writer.into_inner().expect("writing to memory cannot fail")

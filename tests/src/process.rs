@@ -34,7 +34,22 @@ pub fn pmuscope() -> Command {
         .env_remove("PMUSCOPE_CATALOG")
         .env_remove("PMUSCOPE_TOKEN");
     command.env("XDG_DATA_HOME", root().join("target/test-data"));
+    heed_signals(&mut command);
     command
+}
+
+/// Has `command` start with no signal ignored. A shell starts its background jobs with some ignored,
+/// and the tests may be one.
+fn heed_signals(command: &mut Command) {
+    let reset = || {
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+            // SAFETY: `signal` takes no pointer.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        Ok(())
+    };
+    // SAFETY: `signal` is safe to call between a fork and an exec.
+    unsafe { command.pre_exec(reset) };
 }
 
 /// Whether `tool` is on the PATH. If not, this says that the test is skipped, or fails it in CI.

@@ -8,13 +8,16 @@ use perf_event_open_sys::bindings::{
 };
 use pmuscope_shared::counters::Event;
 
-use crate::kernel::{Descriptor, Place, attribute};
-use crate::machine::Machine;
+use crate::kernel::{Descriptor, Place, attribute, lead};
+use crate::machine::{Machine, Refusal};
 use crate::target::Target;
 
 /// A group reads as its size, its times enabled and running, and then its counts.
 pub const READ_FORMAT: u32 =
     PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+/// The words of a group's reading that come before its counts.
+pub const READ_HEAD: usize = 3;
 
 /// Opens `events` as a group that is switched off. With a target, the group follows it.
 pub fn open_group(
@@ -30,23 +33,32 @@ pub fn open_group(
         let mut attr = attribute(&event.attrs[instance], event.modifiers);
         attr.read_format = READ_FORMAT.into();
         attr.set_disabled(leads.into());
-        attr.set_pinned((leads && event.modifiers.pinned).into());
-        attr.set_exclusive((leads && event.modifiers.exclusive).into());
+        if leads {
+            lead(&mut attr, event.modifiers);
+        }
         if let Some(target) = target {
             target.follow(&mut attr, place, leads);
         }
-        descriptors.push(machine.kernel.open(
-            &attr,
-            place,
-            descriptors.first().map(|leader| leader.fd()),
-        )?);
+        let leader = descriptors.first().map(|leader| leader.fd());
+        descriptors.push(machine.kernel.open(&attr, place, leader)?);
     }
     Ok(descriptors)
 }
 
-/// Reads a group. The kernel gives ECHILD for the moment in which an exiting child has lost only
+/// Why one instance of `event` did not open at `place`, and what to do.
+pub fn explain(machine: &Machine, error: &io::Error, event: &Event, place: Place) -> String {
+    let refusal = Refusal {
+        error,
+        class: event.class,
+        place,
+        attr: &attribute(&event.attrs[0], event.modifiers),
+    };
+    refusal.explain(machine)
+}
+
+/// Reads a group, and gives how many words it filled. The kernel gives ECHILD for the moment in which an exiting child has lost only
 /// part of its copy.
-pub fn read_group(leader: &dyn Descriptor, words: &mut [u64]) -> io::Result<()> {
+pub fn read_group(leader: &dyn Descriptor, words: &mut [u64]) -> io::Result<usize> {
     for _ in 0..1000 {
         match leader.read(words) {
             Err(error) if error.raw_os_error() == Some(libc::ECHILD) => {

@@ -1,43 +1,38 @@
 //! Counting events: the plan is settled with the kernel, opened at every place of the target, and
 //! read.
 
+mod fit;
 mod formulas;
 mod group;
-mod known_loop;
+mod hotplug;
 mod negotiate;
+mod places;
 mod residency;
+mod run;
 mod scopes;
 mod session;
+mod source;
 #[cfg(test)]
 mod tests;
 mod times;
+mod trial;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
-use anyhow::bail;
+use anyhow::ensure;
 pub use formulas::Formulas;
 use formulas::graph_if;
-pub use known_loop::{LOOP_INSTRUCTIONS, count_known_loop};
 use pmuscope_shared::catalog::Catalog;
-use pmuscope_shared::counters::{
-    CatalogTable, Class, Encoder, Group, Plan, Selection, Situation, Tool,
-};
+use pmuscope_shared::counters::{Class, Encoder, Group, Plan, Selection, Situation, Tool};
 use pmuscope_shared::metric::Graph;
-use pmuscope_shared::run::{Axis, Column, Ending, Header, Interval, Reading};
+use pmuscope_shared::run::{Axis, Column, Header};
+pub use run::Sink;
 pub use scopes::Grouping;
 use scopes::Scopes;
-use session::Session;
 
 use crate::machine::{Machine, Topology};
-use crate::target::{Target, Watch};
-
-/// Takes a run as it is counted.
-pub trait Sink {
-    /// Called once the events are open, before anything is counted.
-    fn begin(&mut self, header: &Header) -> anyhow::Result<()>;
-    fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()>;
-}
+use crate::target::Target;
 
 /// What to count.
 pub struct Job<'a, 'b> {
@@ -52,8 +47,11 @@ pub struct Job<'a, 'b> {
 /// A plan that the kernel accepts, and the header of the run that it will give.
 pub struct Counting<'a> {
     machine: &'a Machine,
-    target: &'a Target,
-    scopes: Scopes,
+    pub target: &'a Target,
+    topology: Topology,
+    pub grouping: Grouping,
+    /// How long to let the target run before the run begins.
+    pub delay: Duration,
     pub plan: Plan,
     /// The caller adds what only it knows: the name, the command, the labels and the interval.
     pub header: Header,
@@ -75,17 +73,13 @@ impl<'a> Counting<'a> {
             catalog,
             sheet,
         } = job;
-        let (host, constants) = (
-            machine.host(catalog),
-            machine.constants(topology, target.whole_cpus()),
-        );
-        let table = CatalogTable::for_id(catalog, &host.cpu_id);
-        let encoder = Encoder::new(&machine.sys, &table);
-        let graph = graph_if(
-            !selection.metrics.is_empty() || selection.topdown.is_some(),
-            sheet,
-            &table,
-        )?;
+        let host = machine.host(catalog);
+        let constants = machine.constants(topology, target.whole_cpus());
+        let tables = machine.tables(catalog);
+        let encoder = machine.encoder(&tables);
+
+        let has_metrics = !selection.metrics.is_empty() || selection.topdown.is_some();
+        let graph = graph_if(has_metrics, sheet, &tables.main)?;
         let situation = Situation {
             constants: &constants,
             cpu_id: Some(&host.cpu_id),
@@ -93,14 +87,23 @@ impl<'a> Counting<'a> {
         };
         let known = graph.clone().unwrap_or_else(|| Graph::generic().into());
         let mut wants = selection.wants(&encoder, &known, &situation)?;
-        let notes = Vec::from_iter(selection.lacks_tree(&known).map(String::from));
-        let (plan, notes) = negotiate::settle(machine, topology, target, &mut wants, notes)?;
+        let mut notes = Vec::from_iter(selection.lacks_tree(&known).map(String::from));
+        notes.extend(other_models_note(&encoder).filter(|_| has_metrics));
+        let plan = negotiate::settle(machine, topology, target, &encoder, &mut wants, &mut notes)?;
+        if grouping == Grouping::Thread {
+            let mut leaders = plan.groups.iter().map(Group::leader);
+            ensure!(
+                leaders.all(|event| event.class != Class::Uncore),
+                "uncore events can't be told apart by thread: leave out --per-thread"
+            );
+        }
+
         let refused = |(name, reason): (String, String)| Column {
             name,
             refused: Some(reason),
             ..Column::default()
         };
-        let scopes = Scopes::new(topology, target, grouping);
+        let scopes = Scopes::new(machine, topology, target, &target.places(machine), grouping);
         let header = Header {
             collector: env!("CARGO_PKG_VERSION").into(),
             target: target.describe(machine, topology),
@@ -109,132 +112,49 @@ impl<'a> Counting<'a> {
             columns: columns(&plan)
                 .chain(wants.missing.into_iter().map(refused))
                 .collect(),
-            scopes: scopes.list.clone(),
+            scopes: scopes.list,
             notes,
             metrics: selection.metrics.clone(),
             topdown: selection.topdown,
             ..Header::default()
         };
         // The default events of one core type, and software events, allow only the generic metrics.
-        let beyond_default = !selection.is_empty() || encoder.core_pmus().count() > 1;
+        let beyond_default = !selection.is_empty() || encoder.is_hybrid();
         let graph = graph_if(
             beyond_default && plan.groups.iter().any(Group::takes_counters),
             graph,
-            &table,
+            &tables.main,
         )?;
         Ok(Counting {
             machine,
             target,
-            scopes,
+            topology: topology.clone(),
+            grouping,
+            delay: Duration::ZERO,
             plan,
             formulas: Formulas::new(graph, selection, &header)?,
             header,
         })
     }
 
-    /// Counts until `watch` ends, and reads at each of the header's intervals and at the end.
-    pub fn run(&mut self, watch: &mut Watch, sink: &mut dyn Sink) -> anyhow::Result<Ending> {
-        let mut session = self.open(None)?;
-        sink.begin(&self.header)?;
-        let started = session.start(watch)?;
-        let period = self.header.interval_ms.map(Duration::from_millis);
-        let mut tick = period.map(|period| started + period);
-        loop {
-            // A reading just before time is up would leave a last interval too short to count in.
-            let due = tick
-                .zip(period)
-                .filter(|&(due, period)| !watch.ends_by(due + period / 10))
-                .map(|(due, _)| due);
-            let over = watch.wait(self.machine, self.target, due, &[])?;
-            sink.interval(&self.header, &session.read()?)?;
-            if over {
-                return Ok(Ending {
-                    exit_status: watch.finish()?,
-                });
-            }
-            // Ticks keep to their grid. Those that were missed are not made up for.
-            while let (Some(due), Some(period)) =
-                (tick.filter(|&due| due <= Instant::now()), period)
-            {
-                tick = Some(due + period);
-            }
-        }
+    /// Tries each pass of the plan on the kernel, and adds passes until no group is multiplexed.
+    pub fn fit_passes(&mut self) {
+        fit::fit_passes(self.machine, &mut self.plan);
     }
+}
 
-    /// Runs the command once for each pass of the plan, so that no group waits for a counter. If
-    /// the user stops it or the command fails, the later passes' events are not counted.
-    pub fn run_in_passes(
-        &mut self,
-        watch: &mut Watch,
-        sink: &mut dyn Sink,
-    ) -> anyhow::Result<Ending> {
-        let (mut passes, mut ending) = (Vec::<Interval>::new(), Ending::default());
-        while passes.len() < self.plan.passes()
-            && ending.exit_status.unwrap_or(0) == 0
-            && !watch.was_stopped()
-        {
-            let mut session = self.open(Some(passes.len()))?;
-            session.start(watch)?;
-            watch.wait(self.machine, self.target, None, &[])?;
-            passes.push(session.read()?);
-            ending.exit_status = watch.finish()?;
-        }
-        let ran = passes.len();
-        let seconds = || passes.iter().map(|pass| pass.end as f64 / 1e9);
-        if self.plan.passes() > 1 {
-            self.header.notes.push(format!(
-                "the counts are from {} of {} runs of the command, which took {:.3} to {:.3} s; times are the first run's",
-                passes.len(),
-                self.plan.passes(),
-                seconds().fold(f64::INFINITY, f64::min),
-                seconds().fold(0.0, f64::max),
-            ));
-        }
-        let merge = |mut all: Interval, pass: Interval| {
-            all.cells
-                .iter_mut()
-                .zip(pass.cells)
-                .for_each(|(cell, other)| *cell = cell.or(other));
-            all
-        };
-        let Some(mut all) = passes.into_iter().reduce(merge) else {
-            bail!("stopped before anything was counted")
-        };
-        let missed = |column: &Column| {
-            column
-                .group
-                .is_some_and(|group| self.plan.groups[group as usize].pass >= ran)
-        };
-        for (cell, _) in all
-            .cells
-            .iter_mut()
-            .zip(self.header.columns.iter().cycle())
-            .filter(|(_, column)| missed(column))
-        {
-            *cell = Some(Reading::unknown(all.end));
-        }
-        sink.begin(&self.header)?;
-        sink.interval(&self.header, &all)?;
-        Ok(ending)
-    }
-
-    fn open(&mut self, pass: Option<usize>) -> anyhow::Result<Session<'a>> {
-        let layout = session::Layout {
-            plan: &self.plan,
-            scopes: &self.scopes,
-            columns: self.header.columns.len(),
-            pass,
-        };
-        let (session, missed) = self.target.open_all(self.machine, |places| {
-            Session::open(self.machine, self.target, places, &layout)
-        })?;
-        self.header.notes.extend(missed);
-        self.header.notes.dedup();
-        if pass.unwrap_or(0) == 0 {
-            self.header.started_ms = now_ms();
-        }
-        Ok(session)
-    }
+/// Tells that a big.LITTLE machine has metrics for only one of its core types.
+fn other_models_note(encoder: &Encoder) -> Option<String> {
+    let names = encoder.core_pmus().map(|pmu| pmu.name.as_str());
+    let others: Vec<&str> = names
+        .filter(|pmu| encoder.is_of_another_model(pmu))
+        .collect();
+    (!others.is_empty()).then(|| {
+        format!(
+            "the catalog's metrics are those of CPU 0's core type, and leave out what runs on {}",
+            others.join(" and ")
+        )
+    })
 }
 
 /// The time in milliseconds since 1970 UTC.

@@ -1,17 +1,11 @@
 //! Asks the kernel which events and groups it will count, before the real ones are opened.
 
-use std::io;
-use std::time::{Duration, Instant};
+use pmuscope_shared::counters::{Class, Encoder, Error, Event, Group, Plan, Wants};
 
-use pmuscope_shared::counters::{Class, Error, Event, Group, Plan, Tool, Wants};
-
-use super::group::{open_group, read_group};
-use crate::kernel::{Place, is_denied};
-use crate::machine::{Machine, Refusal, Topology};
+use super::fit::{count_counters, is_scheduled};
+use super::trial::{Adaptation, Trial};
+use crate::machine::{Machine, Topology};
 use crate::target::Target;
-
-/// Long enough for a group to get its turn beside another profiler's, at a 100 Hz tick.
-const TURN: Duration = Duration::from_millis(30);
 
 /// Moves the events that can't be counted to `wants.missing`, and plans the rest. Adds to the
 /// `notes` for the user.
@@ -19,16 +13,13 @@ pub fn settle(
     machine: &Machine,
     topology: &Topology,
     target: &Target,
+    encoder: &Encoder,
     wants: &mut Wants,
-    mut notes: Vec<String>,
-) -> anyhow::Result<(Plan, Vec<String>)> {
-    let places: Vec<Place> = target
-        .places(machine)
-        .into_iter()
-        .map(|(place, _)| place)
-        .collect();
-    let restricted = try_events(machine, target, &places, wants);
+    notes: &mut Vec<String>,
+) -> anyhow::Result<Plan> {
+    let adaptations = try_events(&Trial::new(machine, target), wants);
     notes.extend(refusals(machine, &mut wants.missing));
+
     let events = || wants.wants.iter().flat_map(|want| &want.events);
     // The collector's own times are all that is left, and they are not what was asked for.
     let measures =
@@ -41,54 +32,37 @@ pub fn settle(
         };
         anyhow::bail!("nothing can be counted\n{why}");
     }
-    let partial = target
+
+    let is_partial = target
         .whole_cpus()
         .is_none_or(|cpus| cpus.len() < topology.0.len());
-    if partial && events().any(|event| event.class == Class::Uncore) {
-        notes.push(
-            "uncore events count for all that shares their unit, not only for what is measured"
-                .into(),
-        );
+    if is_partial && events().any(|event| event.class == Class::Uncore) {
+        let note =
+            "uncore events count for all that shares their unit, not only for what is measured";
+        notes.push(note.into());
     }
-    if restricted {
+    notes.extend(adaptations.iter().filter_map(missing_boxes));
+    if adaptations
+        .iter()
+        .any(|(_, adaptation)| adaptation.user_only)
+    {
         let level = machine.paranoid().unwrap_or(2);
         notes.push(format!(
             "only user space is counted, since perf_event_paranoid is {level}: to count the kernel too, run as root or run \
              `sudo sysctl kernel.perf_event_paranoid=1`"
         ));
     }
-    let plan = loop {
-        let plan = wants.plan();
-        let has_spare = |group: &&Group| {
-            wants
-                .capacities
-                .get(&group.leader().pmu)
-                .is_some_and(|it| it.busy < it.general)
-        };
-        let mut crowded = plan
-            .groups
-            .iter()
-            .filter(|group| group.takes_counters() && group.members.len() > 1)
-            .filter(has_spare);
-        let Some(group) = crowded.find(|group| !is_scheduled(machine, group)) else {
-            break plan;
-        };
-        // Whatever the cause, plan as if one more counter were taken. That keeps metrics together
-        // as far as can be.
-        wants
-            .capacities
-            .entry(group.leader().pmu.clone())
-            .and_modify(|capacity| capacity.busy += 1);
-    };
-    for (pmu, capacity) in wants
-        .capacities
-        .iter()
-        .filter(|(_, capacity)| capacity.busy > 0)
-    {
-        let (free, all) = (capacity.general - capacity.busy, capacity.general);
-        notes.push(format!(
-            "the kernel refused or never scheduled a group on {pmu}, so groups use {free} of its {all} general counters"
-        ));
+
+    probe_uncore_units(machine, encoder, wants);
+    let plan = plan_what_is_scheduled(machine, wants);
+    for (pmu, capacity) in &wants.capacities {
+        if capacity.busy > 0 {
+            let free = capacity.general - capacity.busy;
+            notes.push(format!(
+                "the kernel refused or never scheduled a group on {pmu}, so groups use {free} of its {} general counters",
+                capacity.general
+            ));
+        }
     }
     if !plan.split.is_empty() {
         let names: Vec<_> = plan.split.iter().map(String::as_str).collect();
@@ -97,7 +71,53 @@ pub fn settle(
             some_of(&names)
         ));
     }
-    Ok((plan, notes))
+    Ok(plan)
+}
+
+/// Finds the number of counters of each uncore unit that the catalog does not describe.
+fn probe_uncore_units(machine: &Machine, encoder: &Encoder, wants: &mut Wants) {
+    for (pmu, capacity) in &mut wants.capacities {
+        let mut events: Vec<&Event> = wants.wants.iter().flat_map(|want| &want.events).collect();
+        events.retain(|event| event.pmu == *pmu && event.class == Class::Uncore);
+        if events.len() > 1 && encoder.table_of(pmu).counters(pmu).is_none() {
+            capacity.general = count_counters(machine, &events);
+        }
+    }
+}
+
+/// Plans again and again, until the kernel schedules every group.
+fn plan_what_is_scheduled(machine: &Machine, wants: &mut Wants) -> Plan {
+    loop {
+        let plan = wants.plan();
+        let can_shrink = |group: &&Group| {
+            let capacity = wants.capacities[&group.leader().pmu];
+            group.takes_counters() && group.members.len() > 1 && capacity.busy < capacity.general
+        };
+        let is_starved = |group: &&Group| !is_scheduled(machine, &Vec::from_iter(group.events()));
+        let Some(group) = plan.groups.iter().filter(can_shrink).find(is_starved) else {
+            return plan;
+        };
+        // Whatever the cause, plan as if one more counter were taken. That keeps metrics together
+        // as far as can be.
+        wants
+            .capacities
+            .entry(group.leader().pmu.clone())
+            .and_modify(|capacity| capacity.busy += 1);
+    }
+}
+
+/// The note for an event that some boxes of its unit refuse.
+fn missing_boxes((event, adaptation): &(Event, Adaptation)) -> Option<String> {
+    let (_, reason) = adaptation.refusing_boxes.first()?;
+    let boxes = adaptation.refusing_boxes.iter();
+    let names: Vec<&str> = boxes.map(|(name, _)| name.as_str()).collect();
+    Some(format!(
+        "{} is the sum of only {} of its {} boxes, and leaves out {}: {reason}",
+        event.name,
+        event.attrs.len() - names.len(),
+        event.attrs.len(),
+        some_of(&names)
+    ))
 }
 
 /// A note for each reason why events are `missing`.
@@ -119,136 +139,33 @@ fn refusals(machine: &Machine, missing: &mut [(String, String)]) -> Vec<String> 
         .collect()
 }
 
-/// Opens each distinct event alone. Gives whether any had to leave the kernel out.
-fn try_events(machine: &Machine, target: &Target, places: &[Place], wants: &mut Wants) -> bool {
-    let mut verdicts: Vec<(Event, Result<bool, String>)> = Vec::new();
+/// Opens each distinct event alone, and adapts it or moves it to `wants.missing`. Gives the events
+/// that open, as they were asked for.
+fn try_events(trial: &Trial, wants: &mut Wants) -> Vec<(Event, Adaptation)> {
+    let mut verdicts: Vec<(Event, Result<Adaptation, String>)> = Vec::new();
     for want in &mut wants.wants {
-        let slots = want
-            .events
-            .iter()
-            .find(|event| wants.capacities[&event.pmu].is_slots(event))
-            .cloned();
+        let is_slots = |event: &&Event| wants.capacities[&event.pmu].is_slots(event);
+        let slots = want.events.iter().find(is_slots).cloned();
+
         want.events.retain_mut(|event| {
-            let known = verdicts
-                .iter()
-                .position(|(tried, _)| tried.same_as(event))
-                .unwrap_or_else(|| {
-                    let leader = slots
-                        .as_ref()
-                        .filter(|_| wants.capacities[&event.pmu].needs_slots(event));
-                    verdicts.push((
-                        event.clone(),
-                        try_event(machine, target, places, leader, event),
-                    ));
-                    verdicts.len() - 1
-                });
-            match &verdicts[known].1 {
-                Ok(true) => event.restrict_to_user(),
-                Ok(false) => {}
+            let known = verdicts.iter().position(|(tried, _)| tried.same_as(event));
+            let known = known.unwrap_or_else(|| {
+                let needs_slots = wants.capacities[&event.pmu].needs_slots(event);
+                let leader = slots.as_ref().filter(|_| needs_slots);
+                verdicts.push((event.clone(), trial.event(leader, event)));
+                verdicts.len() - 1
+            });
+            let (_, verdict) = &verdicts[known];
+            match verdict {
+                Ok(adaptation) => adaptation.apply(event),
                 Err(_) if wants.missing.iter().any(|(name, _)| *name == event.name) => {}
                 Err(reason) => wants.missing.push((event.name.clone(), reason.clone())),
             }
-            verdicts[known].1.is_ok()
+            verdict.is_ok()
         });
     }
-    verdicts.iter().any(|(_, verdict)| *verdict == Ok(true))
-}
-
-/// Whether `event` opens only with the kernel left out, or why it does not open at all.
-fn try_event(
-    machine: &Machine,
-    target: &Target,
-    places: &[Place],
-    leader: Option<&Event>,
-    event: &Event,
-) -> Result<bool, String> {
-    let cpus = event.attrs[0].cpus.as_deref();
-    let place = match event.class {
-        Class::Uncore | Class::Tool(Tool::User | Tool::System) if !target.cgroups().is_empty() => {
-            return Err("it can't be told apart by cgroup: count it with -a".into());
-        }
-        Class::Tool(_) => return Ok(false),
-        Class::Uncore => cpus.and_then(<[u32]>::first).map(|&cpu| Place::Cpu(cpu)),
-        Class::Core | Class::Software => {
-            let fits = |place: &Place| {
-                place
-                    .cpu()
-                    .zip(cpus)
-                    .is_none_or(|(cpu, cpus)| cpus.contains(&cpu))
-            };
-            places
-                .iter()
-                .copied()
-                .find(|place| fits(place) && place.is_alive(machine))
-        }
-    };
-    let place = place.ok_or("its PMU has none of the measured CPUs, or the process has ended")?;
-    let open = |user_only: bool| {
-        let mut events: Vec<Event> = leader.into_iter().chain([event]).cloned().collect();
-        events
-            .iter_mut()
-            .filter(|_| user_only)
-            .for_each(Event::restrict_to_user);
-        open_group(machine, &events.iter().collect::<Vec<_>>(), 0, place, None).map(drop)
-    };
-    let explain = |error: &io::Error, in_kernel| {
-        Refusal {
-            error,
-            class: event.class,
-            place,
-            in_kernel,
-        }
-        .explain(machine)
-    };
-    let Err(error) = open(false) else {
-        return Ok(false);
-    };
-
-    if !is_denied(&error) || event.modifiers.chooses_levels() || event.class == Class::Uncore {
-        return Err(explain(&error, event.modifiers.kernel));
-    }
-    match open(true) {
-        Ok(()) if !event.is_of_the_kernel() => Ok(true),
-        Err(second) if second.raw_os_error() != Some(libc::EINVAL) => Err(explain(&second, false)),
-        // The event has no meaning, or no filter, for user space alone.
-        _ => Err(explain(&error, true)),
-    }
-}
-
-/// Whether the kernel accepts `group` and gives it the counters. It accepts a group that would fit
-/// if the PMU were empty, though the watchdog, a hypervisor or a pinned event may hold a counter
-/// for good.
-fn is_scheduled(machine: &Machine, group: &Group) -> bool {
-    let events: Vec<&Event> = group.events().collect();
-    let cpus = events[0].attrs[0].cpus.as_deref().unwrap_or_default();
-    let trial = |place, must_run: bool| {
-        let descriptors = open_group(machine, &events, 0, place, None)?;
-        descriptors[0].set_enabled(true)?;
-        let (mut words, end) = (vec![0; 3 + events.len()], Instant::now() + TURN);
-        loop {
-            read_group(&*descriptors[0], &mut words)?;
-            let (enabled, running) = (Duration::from_nanos(words[1]), words[2]);
-            // A busy machine may not let this thread run, which is no fault of the group's.
-            if running > 0 || !must_run || (Instant::now() > end && enabled > TURN) {
-                return io::Result::Ok(running > 0 || !must_run);
-            }
-        }
-    };
-    let own_thread = Place::Thread { tid: 0, cpu: None };
-    let mut outcome = None;
-    match cpus.first() {
-        Some(&cpu) if events[0].class == Class::Uncore => {
-            outcome = Some(trial(Place::Cpu(cpu), true))
-        }
-        // The thread must be on a core of the PMU's type.
-        Some(_) => machine
-            .kernel
-            .run_on(cpus, &mut || outcome = Some(trial(own_thread, true))),
-        None => outcome = Some(trial(own_thread, true)),
-    }
-    outcome
-        .unwrap_or_else(|| trial(own_thread, false))
-        .unwrap_or(false)
+    let opened = |(event, verdict): (Event, Result<_, _>)| Some((event, verdict.ok()?));
+    verdicts.into_iter().filter_map(opened).collect()
 }
 
 /// The first few of `names`, and how many more there are.

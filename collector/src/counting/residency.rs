@@ -6,14 +6,16 @@
 
 use std::io;
 
-use super::group::{READ_FORMAT, read_group};
+use super::group::{READ_FORMAT, READ_HEAD, read_group};
 use crate::kernel::{Descriptor, Place, dummy};
 use crate::machine::Machine;
 use crate::target::Target;
 
 pub struct Residency {
     descriptors: Vec<Box<dyn Descriptor>>,
-    last: u64,
+    /// The nanoseconds on the core type at the start of this interval, and at the latest reading.
+    before: u64,
+    latest: u64,
 }
 
 impl Residency {
@@ -32,7 +34,8 @@ impl Residency {
         };
         Ok(Residency {
             descriptors: cpus.iter().map(open).collect::<io::Result<_>>()?,
-            last: 0,
+            before: 0,
+            latest: 0,
         })
     }
 
@@ -42,19 +45,25 @@ impl Residency {
             .try_for_each(|descriptor| descriptor.set_enabled(true))
     }
 
-    /// The nanoseconds since the last reading.
-    pub fn read(&mut self) -> io::Result<u64> {
-        let (mut words, mut total) = ([0; 4], 0);
+    pub fn refresh(&mut self) -> io::Result<()> {
+        let mut words = [0; READ_HEAD + 1];
+        self.latest = 0;
         for descriptor in &self.descriptors {
             read_group(&**descriptor, &mut words)?;
-            total += words[2];
+            self.latest += words[2];
         }
-        Ok(total.saturating_sub(std::mem::replace(&mut self.last, total)))
+        Ok(())
     }
 
-    /// The time for which a group wanted counters, given how long its thread was `resident` and how
-    /// long it ran. The two are read a moment apart, and that small difference is not multiplexing.
-    pub fn wanted(resident: u64, running: u64) -> u64 {
+    /// Begins the next interval at the latest reading.
+    pub fn advance(&mut self) {
+        self.before = self.latest;
+    }
+
+    /// The time for which a group wanted counters in this interval, given how long it ran. The two
+    /// are read a moment apart, and that small difference is not multiplexing.
+    pub fn wanted(&self, running: u64) -> u64 {
+        let resident = self.latest.saturating_sub(self.before);
         if resident <= running + running / 200 {
             running
         } else {

@@ -7,217 +7,94 @@ use std::time::Instant;
 
 use anyhow::{Context, bail, ensure};
 use pmuscope_shared::counters::{Class, Event, Group, Plan, Pmu};
-use pmuscope_shared::run::{Interval, Reading, Sum};
+use pmuscope_shared::run::{Interval, Sum};
 
-use super::group::{open_group, read_group};
+use super::group::explain;
+use super::hotplug::Hotplug;
+use super::places::{self, Opening};
 use super::residency::Residency;
 use super::scopes::Scopes;
+use super::source::{Assignment, Clock, Source};
 use super::times::Times;
-use crate::kernel::{Descriptor, Place};
-use crate::machine::{Machine, Refusal};
-use crate::target::{Target, Watch, ranges};
+use crate::kernel::Place;
+use crate::machine::{Machine, Topology};
+use crate::target::{Target, Watch};
+
+const UNREADABLE: &str = "can't read a counter";
 
 /// What to open, and where its counts go.
-pub struct Layout<'a> {
+pub struct Layout<'a, 'b> {
+    pub machine: &'a Machine,
+    pub topology: &'b Topology,
+    pub target: &'a Target,
+    pub places: &'b [(Place, usize)],
     pub plan: &'a Plan,
-    pub scopes: &'a Scopes,
+    pub scopes: &'b Scopes,
     pub columns: usize,
     /// Only the groups of this pass, or all.
     pub pass: Option<usize>,
 }
 
-/// One group at one place.
-struct Source {
-    /// The leader first.
-    descriptors: Vec<Box<dyn Descriptor>>,
-    /// The cells of each member, and whether it is a snapshot.
-    cells: Vec<(Range<usize>, bool)>,
-    last: Vec<u64>,
-    starts_on_exec: bool,
-    clock: Clock,
-}
-
-/// The time that a source's counts stand for.
-#[derive(Clone, Copy)]
-enum Clock {
-    /// All the time that it was enabled.
-    Enabled,
-    /// The time that it ran. It never waits for a counter, so it stops only on CPUs that it was not
-    /// asked to count.
-    Running,
-    /// The time on one core type, by the residency with this index.
-    Residency(usize),
-}
-
 pub struct Session<'a> {
     machine: &'a Machine,
     target: &'a Target,
-    sources: Vec<Source>,
+    sources: Vec<Source<'a>>,
     residencies: Vec<Residency>,
-    /// The index of the residency of each thread on each set of CPUs.
-    residency_of: HashMap<(i32, Vec<u32>), usize>,
+    hotplug: Hotplug<'a>,
     times: Times,
     cells: usize,
-    /// Threads may run on cores of several types.
-    hybrid: bool,
     started: Instant,
+    /// The nanoseconds from `started` to the beginning of the run, and to the latest reading.
+    origin: u64,
+    latest: u64,
 }
 
 impl<'a> Session<'a> {
-    pub fn open(
-        machine: &'a Machine,
-        target: &'a Target,
-        places: &[(Place, usize)],
-        layout: &Layout,
-    ) -> anyhow::Result<Self> {
-        let counts_cores = layout
-            .plan
-            .groups
-            .iter()
-            .any(|group| group.leader().class == Class::Core);
-        let hybrid = counts_cores
-            && Pmu::all(&machine.sys)
-                .iter()
-                .filter(|pmu| pmu.class == Class::Core)
-                .count()
-                > 1;
-        let times = Times::new(target, layout.scopes, layout.columns);
-        let cells = layout.scopes.list.len() * layout.columns;
-        let mut session = Session {
-            machine,
-            target,
-            sources: Vec::new(),
-            residencies: Vec::new(),
-            residency_of: HashMap::new(),
-            times,
-            cells,
-            hybrid,
-            started: Instant::now(),
-        };
-        let mut next = 0;
+    pub fn open(layout: &Layout<'a, '_>) -> anyhow::Result<Self> {
+        let Layout {
+            machine, target, ..
+        } = *layout;
+        let mut opener = Opener::new(layout);
+        let mut times = Times::new(target, layout.scopes, layout.columns);
+
+        let mut next_column = 0;
         for group in &layout.plan.groups {
-            let take = |names: usize| {
-                next += names;
-                next - names..next
-            };
-            let columns: Vec<_> = group
-                .members
-                .iter()
-                .map(|member| member.names.len())
-                .map(take)
-                .collect();
+            let mut columns = Vec::new();
+            for member in &group.members {
+                columns.push(next_column..next_column + member.names.len());
+                next_column += member.names.len();
+            }
             match group.leader().class {
                 _ if layout.pass.is_some_and(|pass| pass != group.pass) => {}
-                Class::Tool(tool) => session.times.add(tool, columns[0].clone()),
-                _ => session.add_group(group, &columns, places, layout)?,
+                Class::Tool(tool) => times.add(tool, columns[0].clone()),
+                _ => opener.open_everywhere(group, &columns)?,
             }
         }
-        Ok(session)
+
+        let hotplug = Hotplug::watch(machine, layout.topology, target, &opener.sources);
+        Ok(Session {
+            machine,
+            target,
+            hotplug: hotplug.context("can't open an event on each CPU")?,
+            sources: opener.sources,
+            residencies: opener.residencies,
+            times,
+            cells: layout.scopes.list.len() * layout.columns,
+            started: Instant::now(),
+            origin: 0,
+            latest: 0,
+        })
     }
 
-    /// Opens `group` on each instance of its PMU, at each place. `columns` are its members'.
-    fn add_group(
-        &mut self,
-        group: &Group,
-        columns: &[Range<usize>],
-        places: &[(Place, usize)],
-        layout: &Layout,
-    ) -> anyhow::Result<()> {
-        let (leader, before) = (group.leader(), self.sources.len());
-        for instance in 0..leader.attrs.len() {
-            for (place, cgroup) in places_of(leader, instance, places) {
-                let Some(row) = layout
-                    .scopes
-                    .of(place.cpu(), cgroup)
-                    .map(|scope| scope * layout.columns)
-                else {
-                    continue;
-                };
-                self.add(
-                    group,
-                    instance,
-                    place,
-                    columns.iter().map(|it| row + it.start..row + it.end),
-                )?;
-            }
-        }
-        ensure!(
-            leader.class != Class::Uncore || self.sources.len() > before,
-            "can't count {}: it is read on CPU {}, which is in none of the rows. Add that to -C, or sum the rows",
-            leader.name,
-            ranges(leader.attrs[0].cpus.as_deref().unwrap_or_default())
-        );
-        Ok(())
-    }
-
-    fn add(
-        &mut self,
-        group: &Group,
-        instance: usize,
-        place: Place,
-        cells: impl Iterator<Item = Range<usize>>,
-    ) -> anyhow::Result<()> {
-        let (leader, events) = (group.leader(), group.events().collect::<Vec<_>>());
-        let opened = open_group(self.machine, &events, instance, place, Some(self.target))
-            .and_then(|descriptors| {
-                let clock = match (place, &leader.attrs[instance].cpus) {
-                    _ if leader.class == Class::Software => Clock::Running,
-                    (Place::Thread { tid, .. }, Some(cpus)) if self.hybrid => {
-                        Clock::Residency(self.residency(tid, cpus)?)
-                    }
-                    _ => Clock::Enabled,
-                };
-                Ok((descriptors, clock))
-            });
-        match opened {
-            Ok((descriptors, clock)) => self.sources.push(Source {
-                descriptors,
-                cells: cells
-                    .zip(events.iter().map(|event| event.snapshot))
-                    .collect(),
-                last: vec![0; 3 + events.len()],
-                starts_on_exec: self.target.starts_on_exec(place),
-                clock,
-            }),
-            // The thread ended after it was listed.
-            Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
-            Err(error) => {
-                let refusal = Refusal {
-                    error: &error,
-                    class: leader.class,
-                    place,
-                    in_kernel: leader.modifiers.includes_kernel(),
-                };
-                bail!(
-                    "can't count {}: {}",
-                    leader.name,
-                    refusal.explain(self.machine)
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn residency(&mut self, tid: i32, cpus: &[u32]) -> io::Result<usize> {
-        let key = (tid, cpus.to_vec());
-        if let Some(&known) = self.residency_of.get(&key) {
-            return Ok(known);
-        }
-        self.residencies
-            .push(Residency::open(self.machine, self.target, tid, cpus)?);
-        self.residency_of.insert(key, self.residencies.len() - 1);
-        Ok(self.residencies.len() - 1)
-    }
-
-    /// Switches the counters on and starts the command. Gives the moment from which intervals are
-    /// measured.
-    pub fn start(&mut self, watch: &mut Watch) -> anyhow::Result<Instant> {
-        self.times.start(self.machine, self.target);
+    /// Switches the counters on and starts the command.
+    pub fn start(&mut self, watch: &mut Watch) -> anyhow::Result<()> {
+        self.times.refresh(self.machine, self.target);
+        self.times.advance();
         self.started = Instant::now();
-        for source in self.sources.iter().filter(|source| !source.starts_on_exec) {
-            source.descriptors[0]
-                .set_enabled(true)
-                .context("can't start a counter")?;
+        for source in &self.sources {
+            if !self.target.starts_on_exec(source.assignment.place) {
+                source.start().context("can't start a counter")?;
+            }
         }
         if !matches!(self.target, Target::Command) {
             self.residencies
@@ -226,82 +103,180 @@ impl<'a> Session<'a> {
                 .context("can't start a counter")?;
         }
         self.times.command = watch.start()?;
-        Ok(self.started)
+        Ok(())
     }
 
-    /// The counts since the last reading.
-    pub fn read(&mut self) -> anyhow::Result<Interval> {
-        let end = self.started.elapsed().as_nanos() as u64;
-        let mut sums = vec![Sum::default(); self.cells];
-        let resident = self
-            .residencies
-            .iter_mut()
-            .map(Residency::read)
-            .collect::<io::Result<Vec<_>>>();
-        let (resident, mut words) = (resident.context("can't read a counter")?, Vec::new());
-        for source in &mut self.sources {
-            words.resize(source.last.len(), 0);
-            match read_group(&*source.descriptors[0], &mut words) {
-                // A pinned group that lost its counters: wanted, but never run.
-                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                    words.clone_from(&source.last);
-                    words[1] = words[1].max(end);
-                }
-                read => read.context("can't read a counter")?,
-            }
-            let change = |at: usize| words[at].saturating_sub(source.last[at]);
-            let (enabled, running) = match source.clock {
-                Clock::Enabled => (change(1), change(2)),
-                Clock::Running => (change(2), change(2)),
-                Clock::Residency(at) => (Residency::wanted(resident[at], change(2)), change(2)),
-            };
-            for (at, (cells, snapshot)) in (3..).zip(&source.cells) {
-                let reading = if *snapshot {
-                    Reading::new(words[at], running, running)
-                } else {
-                    Reading::new(change(at), enabled, running)
-                };
-                sums[cells.clone()]
-                    .iter_mut()
-                    .for_each(|sum| sum.add(reading));
-            }
-            source.last.clone_from(&words);
+    /// The moment from which intervals are measured.
+    pub fn origin(&self) -> Instant {
+        self.started + std::time::Duration::from_nanos(self.origin)
+    }
+
+    /// Forgets what has been counted, so that the run begins now.
+    pub fn restart(&mut self) -> anyhow::Result<()> {
+        self.read()?;
+        self.origin = self.latest;
+        Ok(())
+    }
+
+    /// When [`Self::follow_cpus`] is due.
+    pub fn next_look(&self) -> Option<Instant> {
+        self.hotplug.next_look()
+    }
+
+    /// Stops counting on CPUs that have gone offline, and starts again on those that are back.
+    pub fn follow_cpus(&mut self) -> anyhow::Result<()> {
+        let now = self.started.elapsed().as_nanos() as u64;
+        self.hotplug
+            .look(self.machine, self.target, &mut self.sources, now)
+            .context(UNREADABLE)
+    }
+
+    /// The counts of the interval so far. The interval goes on.
+    pub fn peek(&mut self) -> anyhow::Result<Interval> {
+        self.follow_cpus()?;
+        let now = self.started.elapsed().as_nanos() as u64;
+        for residency in &mut self.residencies {
+            residency.refresh().context(UNREADABLE)?;
         }
-        self.times.read(self.machine, self.target, end, &mut sums);
+
+        let mut sums = vec![Sum::default(); self.cells];
+        for source in &mut self.sources {
+            source.refresh(now).context(UNREADABLE)?;
+            source.add_to(&mut sums, &self.residencies);
+        }
+        self.times.refresh(self.machine, self.target);
+        self.times.add_to(&mut sums, now - self.latest);
         Ok(Interval {
-            end,
+            end: now - self.origin,
             cells: sums.into_iter().map(Sum::reading).collect(),
         })
     }
+
+    /// Ends the interval, and gives its counts.
+    pub fn read(&mut self) -> anyhow::Result<Interval> {
+        let interval = self.peek()?;
+        self.latest = self.origin + interval.end;
+        self.sources.retain(|source| !source.is_closed());
+        self.sources.iter_mut().for_each(Source::advance);
+        self.residencies.iter_mut().for_each(Residency::advance);
+        self.times.advance();
+        Ok(interval)
+    }
 }
 
-/// Where one instance of `event` is opened, given the target's places.
-fn places_of(event: &Event, instance: usize, places: &[(Place, usize)]) -> Vec<(Place, usize)> {
-    let Some(cpus) = &event.attrs[instance].cpus else {
-        return places.to_vec();
-    };
-    if event.class == Class::Uncore {
-        return cpus.iter().map(|&cpu| (Place::Cpu(cpu), 0)).collect();
+/// Opens the groups of a session.
+struct Opener<'a, 'b> {
+    layout: &'b Layout<'a, 'b>,
+    sources: Vec<Source<'a>>,
+    residencies: Vec<Residency>,
+    /// The index of the residency of each thread on each set of CPUs.
+    residency_of: HashMap<(i32, Vec<u32>), usize>,
+    /// Threads may run on cores of several types.
+    is_hybrid: bool,
+}
+
+impl<'a, 'b> Opener<'a, 'b> {
+    fn new(layout: &'b Layout<'a, 'b>) -> Self {
+        let mut groups = layout.plan.groups.iter();
+        let core_types = || {
+            let pmus = Pmu::all(&layout.machine.sys);
+            pmus.iter().filter(|pmu| pmu.class == Class::Core).count()
+        };
+        Opener {
+            layout,
+            sources: Vec::new(),
+            residencies: Vec::new(),
+            residency_of: HashMap::new(),
+            is_hybrid: groups.any(|it| it.leader().class == Class::Core) && core_types() > 1,
+        }
     }
-    let narrow = |&(place, cgroup): &(Place, usize)| match place {
-        Place::Thread { tid, .. } if event.class == Class::Software => cpus
-            .iter()
-            .map(|&cpu| {
-                (
-                    Place::Thread {
-                        tid,
-                        cpu: Some(cpu),
-                    },
-                    cgroup,
-                )
-            })
-            .collect(),
-        _ => Vec::from_iter(
-            place
-                .cpu()
-                .is_none_or(|cpu| cpus.contains(&cpu))
-                .then_some((place, cgroup)),
-        ),
-    };
-    places.iter().flat_map(narrow).collect()
+
+    /// Opens `group` on each instance of its PMU, at each place. `columns` are its members'.
+    fn open_everywhere(
+        &mut self,
+        group: &'a Group,
+        columns: &[Range<usize>],
+    ) -> anyhow::Result<()> {
+        let Layout {
+            machine,
+            topology,
+            target,
+            ..
+        } = *self.layout;
+        let leader = group.leader();
+        let opened_before = self.sources.len();
+
+        for instance in 0..leader.attrs.len() {
+            let openings = if leader.class == Class::Uncore {
+                places::of_box(machine, topology, leader, instance, target.whole_cpus())
+            } else {
+                places::of_event(leader, instance, self.layout.places)
+            };
+            for opening in openings {
+                match self.open(group, instance, &opening, columns) {
+                    Ok(()) => {}
+                    // The thread ended after it was listed.
+                    Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
+                    Err(error) => {
+                        let reason = explain(machine, &error, leader, opening.place);
+                        bail!("can't count {}: {reason}", leader.name);
+                    }
+                }
+            }
+        }
+        ensure!(
+            leader.class != Class::Uncore || self.sources.len() > opened_before,
+            "can't count {}: no box of its unit serves the measured CPUs. Count it with -a",
+            leader.name
+        );
+        Ok(())
+    }
+
+    fn open(
+        &mut self,
+        group: &'a Group,
+        instance: usize,
+        opening: &Opening,
+        columns: &[Range<usize>],
+    ) -> io::Result<()> {
+        let counted_at = opening.serves.map_or(opening.place, Place::Cpu);
+        let Some(scope) = self.layout.scopes.of(counted_at, opening.cgroup) else {
+            return Ok(());
+        };
+        let row = scope * self.layout.columns;
+        let assignment = Assignment {
+            group,
+            instance,
+            place: opening.place,
+            cells: columns
+                .iter()
+                .map(|it| row + it.start..row + it.end)
+                .collect(),
+            clock: self.clock(group.leader(), instance, opening.place)?,
+        };
+        let source = Source::open(self.layout.machine, self.layout.target, assignment)?;
+        self.sources.push(source);
+        Ok(())
+    }
+
+    fn clock(&mut self, leader: &Event, instance: usize, place: Place) -> io::Result<Clock> {
+        Ok(match (place, &leader.attrs[instance].cpus) {
+            _ if leader.class == Class::Software => Clock::Running,
+            (Place::Thread { tid, .. }, Some(cpus)) if self.is_hybrid => {
+                Clock::Residency(self.residency(tid, cpus)?)
+            }
+            _ => Clock::Enabled,
+        })
+    }
+
+    fn residency(&mut self, tid: i32, cpus: &[u32]) -> io::Result<usize> {
+        let key = (tid, cpus.to_vec());
+        if let Some(&known) = self.residency_of.get(&key) {
+            return Ok(known);
+        }
+        let residency = Residency::open(self.layout.machine, self.layout.target, tid, cpus)?;
+        self.residencies.push(residency);
+        self.residency_of.insert(key, self.residencies.len() - 1);
+        Ok(self.residencies.len() - 1)
+    }
 }

@@ -6,37 +6,44 @@ use pmuscope_shared::counters::Tool;
 use pmuscope_shared::run::{Reading, Sum};
 
 use super::scopes::Scopes;
+use crate::kernel::Place;
 use crate::machine::Machine;
 use crate::target::Target;
 
-/// The times that a run wants, and their values at the last reading.
+/// Nanoseconds in user mode and in the kernel, if they can be known.
+type Used = Option<[u64; 2]>;
+
+/// The times that a run wants, and their values.
 pub struct Times {
     wanted: Vec<(Tool, Range<usize>)>,
     columns: usize,
     /// The measured CPUs of each scope.
     cpus: Vec<Vec<u32>>,
+    /// The thread of each scope, if they are threads.
+    threads: Vec<i32>,
     /// The process id of the command, once it runs.
     pub command: Option<i32>,
-    last_end: u64,
-    last: Vec<Option<[u64; 2]>>,
+    /// Each scope's times at the start of this interval, and at the latest reading.
+    before: Vec<Used>,
+    latest: Vec<Used>,
 }
 
 impl Times {
     pub fn new(target: &Target, scopes: &Scopes, columns: usize) -> Self {
         let mut cpus = vec![Vec::new(); scopes.list.len()];
         for &cpu in target.whole_cpus().unwrap_or_default() {
-            scopes
-                .of(Some(cpu), 0)
-                .into_iter()
-                .for_each(|scope| cpus[scope].push(cpu));
+            if let Some(scope) = scopes.of(Place::Cpu(cpu), 0) {
+                cpus[scope].push(cpu);
+            }
         }
         Times {
             wanted: Vec::new(),
             columns,
-            last: vec![None; cpus.len()],
+            before: vec![None; cpus.len()],
+            latest: vec![None; cpus.len()],
             cpus,
+            threads: scopes.threads.clone(),
             command: None,
-            last_end: 0,
         }
     }
 
@@ -44,20 +51,18 @@ impl Times {
         self.wanted.push((tool, columns));
     }
 
-    pub fn start(&mut self, machine: &Machine, target: &Target) {
-        self.last = self.used(machine, target);
+    pub fn refresh(&mut self, machine: &Machine, target: &Target) {
+        if self.wanted.iter().any(|(tool, _)| *tool != Tool::Duration) {
+            self.latest = self.used(machine, target);
+        }
     }
 
-    /// Adds the times of the interval that ends at `end` to `sums`.
-    pub fn read(&mut self, machine: &Machine, target: &Target, end: u64, sums: &mut [Sum]) {
-        let duration = end - std::mem::replace(&mut self.last_end, end);
-        let used = self.used(machine, target);
-        for ((now, last), sums) in used
-            .into_iter()
-            .zip(&mut self.last)
-            .zip(sums.chunks_mut(self.columns))
-        {
-            let change = |mode: usize| Some(now?[mode].saturating_sub((*last)?[mode]));
+    /// Adds the times of this interval, which has lasted `duration` nanoseconds, to `sums`.
+    pub fn add_to(&self, sums: &mut [Sum], duration: u64) {
+        for (scope, sums) in sums.chunks_mut(self.columns).enumerate() {
+            let change = |mode: usize| {
+                Some(self.latest[scope]?[mode].saturating_sub(self.before[scope]?[mode]))
+            };
             for (tool, columns) in &self.wanted {
                 let time = match tool {
                     Tool::Duration => Some(duration),
@@ -65,52 +70,50 @@ impl Times {
                     Tool::System => change(1),
                 };
                 // A process that has ended takes its times with it.
-                let reading = time.map_or(Reading::unknown(duration), |time| {
-                    Reading::new(time, duration, duration)
-                });
-                sums[columns.clone()]
-                    .iter_mut()
-                    .for_each(|sum| sum.add(reading));
+                let reading = match time {
+                    Some(time) => Reading::new(time, duration, duration),
+                    None => Reading::unknown(duration),
+                };
+                for sum in &mut sums[columns.clone()] {
+                    sum.add(reading);
+                }
             }
-            // What was missed for once must not count again when it is back.
-            *last =
-                now.map(|now| [0, 1].map(|mode| now[mode].max(last.map_or(0, |last| last[mode]))));
         }
     }
 
-    /// Each scope's nanoseconds so far in user mode and in the kernel, if they are wanted and can
-    /// be known.
-    fn used(&self, machine: &Machine, target: &Target) -> Vec<Option<[u64; 2]>> {
-        let add = |sum: [u64; 2], times: Option<[u64; 2]>| {
-            times.map(|times| [sum[0] + times[0], sum[1] + times[1]])
-        };
+    /// Begins the next interval at the latest reading.
+    pub fn advance(&mut self) {
+        for (before, latest) in self.before.iter_mut().zip(&self.latest) {
+            // What was missed for once must not count again when it is back.
+            let floor = before.unwrap_or_default();
+            *before = latest.map(|latest| [0, 1].map(|mode| latest[mode].max(floor[mode])));
+        }
+    }
+
+    /// Each scope's times so far.
+    fn used(&self, machine: &Machine, target: &Target) -> Vec<Used> {
+        let of_thread = |&tid: &i32| machine.thread_times(tid);
         match target {
-            _ if self.wanted.iter().all(|(tool, _)| *tool == Tool::Duration) => {
-                vec![None; self.cpus.len()]
-            }
+            _ if !self.threads.is_empty() => self.threads.iter().map(of_thread).collect(),
             // Once the command is reaped, its times move from /proc to our children's.
             Target::Command => {
-                vec![add(
-                    children_times(),
-                    self.command
-                        .and_then(|pid| machine.family_times(&[pid]))
-                        .or(Some([0; 2])),
-                )]
+                let running = self.command.and_then(|pid| machine.family_times(&[pid]));
+                vec![sum([Some(children_times()), running.or(Some([0; 2]))])]
             }
             Target::Processes(pids) => vec![machine.family_times(pids)],
+            Target::Threads(tids) => vec![sum(tids.iter().map(of_thread))],
             Target::Cpus { .. } => {
                 let times = machine.cpu_times();
-                self.cpus
-                    .iter()
-                    .map(|cpus| {
-                        cpus.iter()
-                            .map(|cpu| times.get(cpu).copied())
-                            .try_fold([0; 2], add)
-                    })
-                    .collect()
+                let of_cpus = |cpus: &Vec<u32>| sum(cpus.iter().map(|cpu| times.get(cpu).copied()));
+                self.cpus.iter().map(of_cpus).collect()
             }
         }
     }
+}
+
+fn sum(parts: impl IntoIterator<Item = Used>) -> Used {
+    let add = |[user, system]: [u64; 2], part: Used| Some([user + part?[0], system + part?[1]]);
+    parts.into_iter().try_fold([0; 2], add)
 }
 
 fn children_times() -> [u64; 2] {

@@ -1,18 +1,27 @@
 //! Finds out what a machine can measure by trying it, and what would unlock the rest.
 
+mod loops;
+mod rig;
+mod verify;
+
+use std::time::Duration;
+
+pub use loops::{Runner, ThisCpu};
 use perf_event_open_sys::bindings::{
     PERF_SAMPLE_BRANCH_ANY, PERF_SAMPLE_BRANCH_STACK, PERF_SAMPLE_BRANCH_USER, perf_event_attr,
 };
 use pmuscope_shared::catalog::Catalog;
-use pmuscope_shared::counters::{CatalogTable, Class, Encoder, Event, Pmu};
+use pmuscope_shared::counters::{Class, Encoder, Event, Pmu};
 use pmuscope_shared::text::{counted, thousands};
 use serde::Serialize;
+pub use verify::{Outcome, Verification, verify};
 
-use crate::counting::{LOOP_INSTRUCTIONS, count_known_loop};
+use self::loops::Loop;
+use self::rig::Rig;
 use crate::kernel::{Place, attribute, dummy};
 use crate::machine::{Machine, Refusal, Topology};
 
-const OWN_THREAD: Place = Place::Thread { tid: 0, cpu: None };
+const LOOP_TIME: Duration = Duration::from_millis(10);
 
 /// One thing that was looked at.
 #[derive(Debug, Serialize)]
@@ -59,11 +68,16 @@ impl Check {
     }
 }
 
-/// Every check, in the order to show them.
-pub fn examine(machine: &Machine, catalog: Option<&Catalog>) -> anyhow::Result<Vec<Check>> {
-    let (host, topology) = (machine.host(catalog), Topology::read(&machine.sys)?);
-    let table = CatalogTable::for_id(catalog, &host.cpu_id);
-    let encoder = Encoder::new(&machine.sys, &table);
+/// Every check, in the order to show them. Without a `runner`, this architecture has no known loops.
+pub fn examine(
+    machine: &Machine,
+    catalog: Option<&Catalog>,
+    runner: Option<&dyn Runner>,
+) -> anyhow::Result<Vec<Check>> {
+    let host = machine.host(catalog);
+    let topology = Topology::read(&machine.sys)?;
+    let tables = machine.tables(catalog);
+    let encoder = machine.encoder(&tables);
     let sizes = [
         (topology.sockets(), "socket"),
         (topology.cores(), "core"),
@@ -87,7 +101,7 @@ pub fn examine(machine: &Machine, catalog: Option<&Catalog>) -> anyhow::Result<V
                 sizes.map(|(count, noun)| counted(count, noun)).join(", ")
             ),
         ),
-        match (table.model, catalog) {
+        match (tables.main.model, catalog) {
             (Some(model), _) => Check::ok(
                 "Catalog",
                 format!(
@@ -122,7 +136,11 @@ pub fn examine(machine: &Machine, catalog: Option<&Catalog>) -> anyhow::Result<V
     ));
     checks.push(pmus(machine, encoder.pmus()));
     let instructions = encoder.encode_for_metric("", "instructions:u")?;
-    checks.extend(instructions.iter().map(|event| counters(machine, event)));
+    checks.extend(
+        instructions
+            .iter()
+            .map(|event| counters(machine, &topology, runner, event)),
+    );
     checks.push(branch_records(machine, &encoder, &instructions[0]));
     checks.push(match machine.watchdog() {
         true => Check::limited(
@@ -149,7 +167,7 @@ fn refusal(
             error: &error,
             class,
             place,
-            in_kernel: attr.exclude_kernel() == 0,
+            attr: &attr,
         }
         .explain(machine),
     )
@@ -164,8 +182,8 @@ fn permissions(machine: &Machine, cpu: u32) -> [Check; 3] {
         "not permitted"
     };
     let trials = [
-        ("Your programs", dummy(), OWN_THREAD),
-        ("Kernel mode", with_kernel, OWN_THREAD),
+        ("Your programs", dummy(), Place::OWN_THREAD),
+        ("Kernel mode", with_kernel, Place::OWN_THREAD),
         ("Whole machine", dummy(), Place::Cpu(cpu)),
     ];
     trials.map(
@@ -179,14 +197,14 @@ fn permissions(machine: &Machine, cpu: u32) -> [Check; 3] {
 fn pmus(machine: &Machine, pmus: &[Pmu]) -> Check {
     let mut families: Vec<_> = pmus
         .iter()
-        .map(|pmu| (pmu.class != Class::Core, pmu.family()))
+        .map(|pmu| (pmu.class != Class::Core, pmu.unit()))
         .collect();
     families.sort();
-    let name = |boxes: &[(bool, &str)]| {
+    let name = |boxes: &[(bool, String)]| {
         if boxes.len() > 1 {
             format!("{} ×{}", boxes[0].1, boxes.len())
         } else {
-            boxes[0].1.into()
+            boxes[0].1.clone()
         }
     };
     let found = families
@@ -201,37 +219,47 @@ fn pmus(machine: &Machine, pmus: &[Pmu]) -> Check {
     }
 }
 
-fn counters(machine: &Machine, instructions: &Event) -> Check {
+/// Why the CPU's event `attr` does not open, with guests or without them.
+fn core_refusal(machine: &Machine, mut attr: perf_event_attr) -> Option<String> {
+    let with_guests = refusal(machine, attr, Class::Core, Place::OWN_THREAD)?;
+    attr.set_exclude_guest(1);
+    refusal(machine, attr, Class::Core, Place::OWN_THREAD).map(|_| with_guests)
+}
+
+/// Counts a loop of known length, since some hypervisors accept every event and count nothing.
+fn counters(
+    machine: &Machine,
+    topology: &Topology,
+    runner: Option<&dyn Runner>,
+    instructions: &Event,
+) -> Check {
     const NAME: &str = "Hardware counters";
-    if let Some(cure) = refusal(
-        machine,
-        attribute(&instructions.attrs[0], instructions.modifiers),
-        Class::Core,
-        OWN_THREAD,
-    ) {
+    let attr = &instructions.attrs[0];
+    if let Some(cure) = core_refusal(machine, attribute(attr, instructions.modifiers)) {
         return Check::missing(NAME, "`instructions` can't be opened", cure);
     }
+
     let pmu = &instructions.pmu;
-    let count = match count_known_loop(machine, instructions) {
-        None => return Check::ok(NAME, format!("{pmu} opens; its counts were not tested")),
-        Some(Err(error)) => {
-            return Check::missing(NAME, format!("{pmu} can't be read"), error.to_string());
-        }
-        Some(Ok(reading)) if reading.running == 0 => {
-            return Check::missing(
-                NAME,
-                format!("{pmu} never gave a counter"),
-                "other events hold them all: stop other profilers",
-            );
-        }
-        Some(Ok(reading)) => reading.scaled,
+    let known = Loop::Arithmetic;
+    let count = |rig: &Rig| rig.count(instructions.name.clone(), known, LOOP_TIME);
+    let rig = runner.map(|runner| Rig::new(machine, topology, None, runner, pmu));
+    let (rounds, counts) = match rig.map(|rig| rig.on_cpus(attr.cpus.as_deref(), count)) {
+        Some(Ok(Ok(counted))) => counted,
+        Some(Ok(Err(cure))) => return Check::missing(NAME, format!("{pmu} can't be read"), cure),
+        _ => return Check::ok(NAME, format!("{pmu} opens; its counts were not tested")),
     };
+    let Some(count) = counts[0].1.value().map(|count| count as u64) else {
+        let cure = "other events hold them all: stop other profilers";
+        return Check::missing(NAME, format!("{pmu} never gave a counter"), cure);
+    };
+
+    let expected = rounds * known.instructions();
     let found = format!(
         "{pmu} counted {} for a loop of {} instructions",
         thousands(count),
-        thousands(LOOP_INSTRUCTIONS)
+        thousands(expected)
     );
-    if count.abs_diff(LOOP_INSTRUCTIONS) <= LOOP_INSTRUCTIONS / 100 {
+    if count.abs_diff(expected) <= expected / 100 {
         return Check::ok(NAME, found);
     }
     Check::missing(
@@ -256,7 +284,7 @@ fn branch_records(machine: &Machine, encoder: &Encoder, instructions: &Event) ->
         .core_pmus()
         .find_map(|pmu| pmu.read("caps/branches"))
         .filter(|depth| depth != "0");
-    match (refusal(machine, attr, Class::Core, OWN_THREAD), depth) {
+    match (core_refusal(machine, attr), depth) {
         (None, depth) => Check::ok(
             NAME,
             depth.map_or("available".into(), |depth| format!("{depth} entries deep")),

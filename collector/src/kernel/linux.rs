@@ -131,15 +131,11 @@ impl Descriptor for Open {
         check(unsafe { request(self.fd(), 0) }).map(drop)
     }
 
-    fn read(&self, words: &mut [u64]) -> io::Result<()> {
+    fn read(&self, words: &mut [u64]) -> io::Result<usize> {
         // SAFETY: the kernel writes at most the size of `words`.
         match unsafe { libc::read(self.fd(), words.as_mut_ptr().cast(), size_of_val(words)) } {
             ..0 => Err(io::Error::last_os_error()),
-            // A pinned event that lost its counter reads as the end of a file.
-            size if (size as usize) < size_of_val(words) => {
-                Err(io::ErrorKind::UnexpectedEof.into())
-            }
-            _ => Ok(()),
+            size => Ok(size as usize / size_of::<u64>()),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The kernel's counters, behind traits so that tests can play a PMU that this machine lacks.
+//! The kernel's counters, behind traits so that tests can simulate a PMU that this machine lacks.
 
 mod linux;
 
@@ -22,6 +22,9 @@ pub enum Place {
 }
 
 impl Place {
+    /// The calling thread, wherever it runs.
+    pub const OWN_THREAD: Place = Place::Thread { tid: 0, cpu: None };
+
     pub fn cpu(self) -> Option<u32> {
         match self {
             Place::Thread { cpu, .. } => cpu,
@@ -50,8 +53,9 @@ pub trait Kernel: Send + Sync {
 pub trait Descriptor: Send {
     fn fd(&self) -> RawFd;
     fn set_enabled(&self, enabled: bool) -> io::Result<()>;
-    /// Fills `words` in the event's `read_format`.
-    fn read(&self, words: &mut [u64]) -> io::Result<()>;
+    /// Fills `words` in the event's `read_format`, and gives how many it filled. A pinned event that
+    /// has lost its counter fills none, and a group that the kernel has taken apart fills fewer.
+    fn read(&self, words: &mut [u64]) -> io::Result<usize>;
     /// The id that the event's records carry.
     fn id(&self) -> io::Result<u64>;
     /// Gives the event a ring buffer of `pages` pages, a power of two.
@@ -102,6 +106,12 @@ pub fn attribute(event: &Attr, modifiers: Modifiers) -> perf_event_attr {
     attr
 }
 
+/// Sets the modifiers that the kernel takes only from the leader of a group.
+pub fn lead(attr: &mut perf_event_attr, modifiers: Modifiers) {
+    attr.set_pinned(modifiers.pinned.into());
+    attr.set_exclusive(modifiers.exclusive.into());
+}
+
 /// The attribute of the software event that counts nothing, which any user who may measure anything
 /// may open.
 pub fn dummy() -> perf_event_attr {
@@ -120,15 +130,14 @@ pub fn dummy() -> perf_event_attr {
     )
 }
 
-/// An attribute as a perf.data stores it. perf refuses one that is larger than it knows, so this
-/// leaves out the fields of Linux 6.3 and later unless they are used.
+/// An attribute as a perf.data stores it. An older perf refuses flags that it does not know, so this
+/// leaves out those that change nothing for a reader.
 pub fn attribute_bytes(attr: &perf_event_attr) -> Vec<u8> {
     let mut attr = *attr;
-    if (attr.config3, attr.config4) == (0, 0) {
-        attr.size = perf_event_open_sys::bindings::PERF_ATTR_SIZE_VER7;
-    }
+    attr.set_build_id(0);
+    attr.read_format &= !u64::from(perf_event_open_sys::bindings::PERF_FORMAT_LOST);
     // SAFETY: the struct is plain integers with no padding.
     let bytes =
         unsafe { std::slice::from_raw_parts(std::ptr::from_ref(&attr).cast(), size_of_val(&attr)) };
-    bytes[..attr.size as usize].to_vec()
+    bytes.to_vec()
 }

@@ -1,16 +1,21 @@
 //! What /sys and /proc tell of a machine.
 
 mod cpu;
-#[cfg(test)]
-pub mod played;
+mod events;
+mod hotplug;
 mod process;
 mod refusal;
+#[cfg(test)]
+pub mod simulated;
 mod topology;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use pmuscope_shared::counters::{Class, Pmu, Sysfs};
+
+pub use events::Tables;
+pub use hotplug::Sentinel;
 pub use refusal::Refusal;
 pub use topology::{Location, Topology};
 
@@ -96,14 +101,26 @@ impl Machine {
     /// Whether perf_event_paranoid does not apply. A capability counts only in the first user
     /// namespace.
     pub fn is_privileged(&self) -> bool {
-        const SYS_ADMIN_OR_PERFMON: u64 = 1 << 21 | 1 << 38;
+        const SYS_ADMIN: u64 = 1 << 21;
+        const PERFMON: u64 = 1 << 38;
+        let enough = if self.admits_only_administrators() {
+            SYS_ADMIN
+        } else {
+            SYS_ADMIN | PERFMON
+        };
         let capabilities = self
             .own_status("CapEff")
             .and_then(|set| u64::from_str_radix(&set, 16).ok());
         let first_namespace = self
             .read_proc("self/uid_map")
             .is_none_or(|map| map.ends_with("4294967295"));
-        first_namespace && capabilities.is_some_and(|set| set & SYS_ADMIN_OR_PERFMON != 0)
+        first_namespace && capabilities.is_some_and(|set| set & enough != 0)
+    }
+
+    /// Whether perf_event_paranoid has the level that Debian's and Ubuntu's kernels add. That one
+    /// is lifted by CAP_SYS_ADMIN alone.
+    pub fn admits_only_administrators(&self) -> bool {
+        self.paranoid().is_some_and(|level| level > 2)
     }
 
     pub fn has_core_pmu(&self) -> bool {

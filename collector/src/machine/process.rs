@@ -42,19 +42,33 @@ impl Machine {
     }
 
     pub fn thread_runs(&self, tid: i32) -> bool {
-        self.stat_fields(tid)
+        self.stat_fields(&tid.to_string())
             .is_some_and(|fields| fields.first().is_some_and(|state| state != "Z"))
     }
 
     /// The nanoseconds in user mode and in the kernel of a process and the children that it has
     /// waited for.
     pub fn process_times(&self, pid: i32) -> Option<[u64; 2]> {
-        let fields = self.stat_fields(pid)?;
-        let ticks = |at: usize| fields.get(at)?.parse::<u64>().ok();
-        Some(
-            [ticks(11)? + ticks(13)?, ticks(12)? + ticks(14)?]
-                .map(|ticks| ticks * NANOSECONDS_A_TICK),
-        )
+        let [user, system, children_user, children_system] = self.stat_times(&pid.to_string())?;
+        Some([user + children_user, system + children_system])
+    }
+
+    /// The nanoseconds in user mode and in the kernel of one thread.
+    pub fn thread_times(&self, tid: i32) -> Option<[u64; 2]> {
+        let [user, system, ..] = self.stat_times(&format!("{tid}/task/{tid}"))?;
+        Some([user, system])
+    }
+
+    /// The four times of the `stat` file in this directory of /proc, in nanoseconds.
+    fn stat_times(&self, directory: &str) -> Option<[u64; 4]> {
+        let fields = self.stat_fields(directory)?;
+        let time = |at: usize| Some(fields.get(at)?.parse::<u64>().ok()? * NANOSECONDS_A_TICK);
+        Some([time(11)?, time(12)?, time(13)?, time(14)?])
+    }
+
+    /// The name of a thread or process, or nothing if it is gone.
+    pub fn thread_name(&self, tid: i32) -> String {
+        self.read_proc(&format!("{tid}/comm")).unwrap_or_default()
     }
 
     /// The processes that a thread has started, and that nobody has yet waited for.
@@ -114,8 +128,8 @@ impl Machine {
     }
 
     /// The fields of /proc/PID/stat from the state on. The name before them may hold anything.
-    fn stat_fields(&self, pid: i32) -> Option<Vec<String>> {
-        let stat = self.read_proc(&format!("{pid}/stat"))?;
+    fn stat_fields(&self, directory: &str) -> Option<Vec<String>> {
+        let stat = self.read_proc(&format!("{directory}/stat"))?;
         Some(
             stat.rsplit_once(") ")?
                 .1

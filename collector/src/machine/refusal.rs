@@ -2,7 +2,8 @@
 
 use std::io;
 
-use pmuscope_shared::counters::Class;
+use perf_event_open_sys::bindings::{PERF_TYPE_RAW, perf_event_attr};
+use pmuscope_shared::counters::{Class, Sysfs};
 
 use super::Machine;
 use crate::kernel::Place;
@@ -12,8 +13,7 @@ pub struct Refusal<'a> {
     pub error: &'a io::Error,
     pub class: Class,
     pub place: Place,
-    /// The event was to count in the kernel too.
-    pub in_kernel: bool,
+    pub attr: &'a perf_event_attr,
 }
 
 impl Refusal<'_> {
@@ -48,13 +48,23 @@ impl Refusal<'_> {
     fn denied(&self, machine: &Machine) -> String {
         let (what, needed) = match self.place {
             Place::Cpu(_) | Place::Cgroup { .. } => ("measuring whole CPUs", 0),
-            Place::Thread { .. } if self.in_kernel => ("counting in the kernel", 1),
+            Place::Thread { .. } if self.counts_any_thread(machine) => {
+                ("an event that counts both hardware threads of a core", 0)
+            }
+            Place::Thread { .. } if self.attr.exclude_kernel() == 0 => {
+                ("counting in the kernel", 1)
+            }
             Place::Thread { .. } => ("measuring your own programs", 2),
+        };
+        let capability = if machine.admits_only_administrators() {
+            "CAP_SYS_ADMIN (CAP_PERFMON does not lift this level)"
+        } else {
+            "CAP_PERFMON"
         };
         match (machine.paranoid(), self.place) {
             (Some(level), _) if level > needed && !machine.is_privileged() => format!(
                 "perf_event_paranoid is {level}, and {what} needs {needed} or less: run as root, give pmuscope \
-                 CAP_PERFMON, or run `sudo sysctl kernel.perf_event_paranoid={needed}`"
+                 {capability}, or run `sudo sysctl kernel.perf_event_paranoid={needed}`"
             ),
             (_, Place::Thread { tid: 1.., .. }) if !machine.is_privileged() => {
                 "the process is another user's, or may not be traced: run as root or give pmuscope CAP_PERFMON".into()
@@ -65,6 +75,19 @@ impl Refusal<'_> {
                     .into()
             }
         }
+    }
+
+    /// Whether Intel's AnyThread bit is set. Such an event also counts what other users run on the
+    /// core, so the kernel treats it as a measurement of a whole CPU.
+    fn counts_any_thread(&self, machine: &Machine) -> bool {
+        const ANY_THREAD: u64 = 1 << 21;
+        let has_bit = || {
+            machine
+                .sys
+                .read("bus/event_source/devices/cpu/format/any")
+                .is_some()
+        };
+        self.attr.type_ == PERF_TYPE_RAW && self.attr.config & ANY_THREAD != 0 && has_bit()
     }
 }
 

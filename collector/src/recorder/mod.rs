@@ -13,22 +13,22 @@ mod tests;
 mod tracing;
 mod trial;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use call_graph::CallGraph;
 pub use describe::Describer;
-pub use options::{Options, branch_filter};
+pub use options::{MAX_FREQUENCY, Options, branch_filter, frequency, ring_pages};
 pub use output::{Output, Summary};
 use pmuscope_shared::catalog::Catalog;
-use pmuscope_shared::counters::{CatalogTable, Encoder};
 use rings::Rings;
 use trial::Trial;
 
 use crate::kernel::Place;
-use crate::machine::{Machine, Topology};
-use crate::target::{Target, Watch};
+use crate::machine::{Machine, Sentinel, Topology};
+use crate::target::{Target, Watch, ranges};
 
 /// Buffers are emptied when half full, and at least this often, so that a mapped file is looked at while its process lives.
 const DRAIN_PERIOD: Duration = Duration::from_millis(100);
@@ -69,14 +69,14 @@ impl<'a> Recorder<'a> {
         };
         let mut places = on_cpus(&target.places(machine));
         places.retain(|place| place.is_alive(machine));
-        let table = CatalogTable::for_id(catalog, &machine.host(None).cpu_id);
+        let tables = machine.tables(catalog);
         let mut trial = Trial {
             machine,
             options,
             places: &places,
             notes: Vec::new(),
         };
-        let mut events = trial.events(&Encoder::new(&machine.sys, &table))?;
+        let mut events = trial.events(&machine.encoder(&tables))?;
         let tracing = tracing::data(
             machine,
             events
@@ -130,41 +130,88 @@ impl<'a> Recorder<'a> {
         path: &Path,
         command: Vec<String>,
     ) -> Result<(Summary, Option<u8>)> {
-        let mut output = Output::create(
-            self.machine,
-            path,
-            self.rings.descriptions(),
-            self.rings.encoder(),
-            self.data,
-        )?;
+        let mut output = self.start(path)?;
+        let sentinels = self.sentinels();
+        watch.start()?;
+
+        let drained = self.drain_until_over(watch, &mut output);
+        self.rings.set_sampling(false)?;
+        if let Err(error) = &drained {
+            watch.spare_command(self.machine, self.target, error);
+        }
+        drained?;
+
+        let went_offline = sentinels
+            .iter()
+            .filter(|(_, sentinel)| sentinel.saw_offline());
+        let cpus: Vec<u32> = went_offline.map(|(cpu, _)| *cpu).collect();
+        if !cpus.is_empty() {
+            output.summary.notes.push(format!(
+                "CPU {} went offline, as in a suspend, and has no samples from then on",
+                ranges(&cpus)
+            ));
+        }
+        Ok((self.finish(output, command)?, watch.finish()?))
+    }
+
+    /// Records while `work` runs. What does not fit in the ring buffers is lost.
+    pub fn record_during(mut self, path: &Path, work: impl FnOnce()) -> Result<Summary> {
+        let output = self.start(path)?;
+        work();
+        self.rings.set_sampling(false)?;
+        self.finish(output, Vec::new())
+    }
+
+    /// Creates the file, describes what runs already, and switches the events on.
+    fn start(&mut self, path: &Path) -> Result<Output<'a>> {
+        let machine = self.machine;
+        let events = self.rings.descriptions();
+        let mut output = Output::create(machine, path, events, self.rings.encoder(), self.data)?;
         output.tracing = std::mem::take(&mut self.tracing);
         if self.rings.samples_kernel() {
             output.describe_kernel()?;
         }
+
         // From here on the kernel reports every change, so nothing falls between it and what /proc shows.
         self.rings.start_tracking()?;
-        let running = match self.target {
-            Target::Command => Vec::new(),
-            Target::Processes(pids) => pids.clone(),
-            Target::Cpus { .. } => self.machine.processes(),
+        let running: BTreeSet<i32> = match self.target {
+            Target::Command => BTreeSet::new(),
+            Target::Processes(pids) => pids.iter().copied().collect(),
+            Target::Threads(tids) => tids
+                .iter()
+                .filter_map(|&tid| machine.process_of(tid))
+                .collect(),
+            Target::Cpus { .. } => machine.processes().into_iter().collect(),
         };
-        running
-            .into_iter()
-            .try_for_each(|pid| output.describe_process(pid))?;
-        self.rings.set_sampling(true)?;
-        watch.start()?;
-        let fds = self.rings.fds();
-        while !watch.wait(
-            self.machine,
-            self.target,
-            Some(Instant::now() + DRAIN_PERIOD),
-            &fds,
-        )? {
-            self.rings.drain(&mut output)?;
+        for pid in running {
+            output.describe_process(pid)?;
         }
-        self.rings.set_sampling(false)?;
+        output.end_round()?;
+        self.rings.set_sampling(true)?;
+        Ok(output)
+    }
+
+    /// One for each CPU that is measured as a whole. A thread's events outlast any CPU.
+    fn sentinels(&self) -> Vec<(u32, Sentinel)> {
+        let post = |&cpu: &u32| Some((cpu, Sentinel::post(self.machine, cpu).ok()?));
+        let cpus = self.target.whole_cpus().unwrap_or_default();
+        cpus.iter().filter_map(post).collect()
+    }
+
+    fn drain_until_over(&mut self, watch: &mut Watch, output: &mut Output) -> Result<()> {
+        let fds = self.rings.fds();
+        loop {
+            let due = Instant::now() + DRAIN_PERIOD;
+            if watch.wait(self.machine, self.target, Some(due), &fds)? {
+                return Ok(());
+            }
+            self.rings.drain(output)?;
+        }
+    }
+
+    fn finish(mut self, mut output: Output, command: Vec<String>) -> Result<Summary> {
         self.rings.drain(&mut output)?;
         self.rings.report_lost(&mut output)?;
-        Ok((output.finish(command)?, watch.finish()?))
+        output.finish(command)
     }
 }

@@ -2,8 +2,10 @@
 
 use pmuscope_shared::counters::Rate;
 use pmuscope_shared::perfdata::layout::branch;
+use pmuscope_shared::text::thousands;
 
 use super::CallGraph;
+use crate::kernel::page_size;
 
 /// perf's names for the bits of `branch_sample_type`, in their order.
 const BRANCH_FILTERS: [&str; 20] = [
@@ -47,6 +49,41 @@ pub fn branch_filter(text: &str) -> Result<u64, String> {
     } else {
         filter
     })
+}
+
+/// The frequency that stands for the highest that the kernel allows.
+pub const MAX_FREQUENCY: u64 = u64::MAX;
+const MAX_RING_PAGES: u64 = 1 << 20;
+
+/// Parses the value of `-F`.
+pub fn frequency(text: &str) -> Result<u64, &'static str> {
+    if text.eq_ignore_ascii_case("max") {
+        return Ok(MAX_FREQUENCY);
+    }
+    let hertz = text.parse().ok().filter(|&hertz| hertz > 0);
+    hertz.ok_or("give a number of samples a second above 0, or max")
+}
+
+/// Parses the value of `-m`: a number of pages, or a size such as `16M`.
+pub fn ring_pages(text: &str) -> Result<usize, String> {
+    let page = page_size() as u64;
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let unit = match text[digits.len()..].to_ascii_uppercase().as_str() {
+        "" => Some(page),
+        "B" => Some(1),
+        "K" => Some(1 << 10),
+        "M" => Some(1 << 20),
+        "G" => Some(1 << 30),
+        _ => None,
+    };
+    let bytes = unit.and_then(|unit| digits.parse::<u64>().ok()?.checked_mul(unit));
+    match bytes.map(|bytes| bytes.div_ceil(page)) {
+        Some(pages @ 1..=MAX_RING_PAGES) => Ok(pages as usize),
+        _ => Err(format!(
+            "give from 1 to {} pages, or a size in B, K, M or G, such as 16M",
+            thousands(MAX_RING_PAGES)
+        )),
+    }
 }
 
 /// What to record.

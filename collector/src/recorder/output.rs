@@ -7,6 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use pmuscope_shared::catalog::perf_header_id;
 use pmuscope_shared::perfdata::layout::{RECORD_HEADER_SIZE, kind, misc};
 use pmuscope_shared::perfdata::{BuildId, Encoder, EventDescription, FileId, Info, Writer};
 use pmuscope_shared::text::{counted, thousands};
@@ -18,6 +19,7 @@ use crate::machine::{Machine, Topology};
 /// In an MMAP2 record: where the file's device and inode, or its build id, are; and where its path starts.
 const IDENTITY: std::ops::Range<usize> = 40..64;
 const PATH: usize = 72;
+const UNWRITTEN: &str = "can't write the rest of the recording";
 
 /// What was recorded.
 #[derive(Debug, Default)]
@@ -135,23 +137,20 @@ impl<'a> Output<'a> {
                 _ => {}
             }
         }
-        self.writer
-            .write_records(records)
-            .context("can't write the recording")
+        self.writer.write_records(records).context(UNWRITTEN)
     }
 
-    /// Marks that every ring buffer has been emptied.
+    /// Marks that every ring buffer has been emptied. All up to here can be read even if the collector is killed.
     pub fn end_round(&mut self) -> Result<()> {
-        self.writer.end_round().context("can't write the recording")
+        self.writer.end_round().context(UNWRITTEN)?;
+        self.writer.flush().context(UNWRITTEN)
     }
 
     /// Writes how many samples an event lost in all. The kernel's own records leave out the last losses.
     pub fn write_lost(&mut self, id: u64, lost: u64) -> Result<()> {
         let mut record = Vec::new();
         Encoder { id, ..self.encoder }.lost_samples(&mut record, lost);
-        self.writer
-            .write_records(&record)
-            .context("can't write the recording")
+        self.writer.write_records(&record).context(UNWRITTEN)
     }
 
     /// Completes the file. `command` is the recorder's command line.
@@ -166,15 +165,12 @@ impl<'a> Output<'a> {
             arch: known(host.arch),
             cpus: Some(Topology::read(&self.machine.sys)?.0.len() as u32),
             cpu: known(host.cpu),
-            cpu_id: known(host.cpu_id),
+            cpu_id: known(perf_header_id(&host.cpu_id)),
             command,
             build_ids: self.build_ids,
             tracing: self.tracing,
         };
-        let file = self
-            .writer
-            .finish(&info)
-            .context("can't write the recording")?;
+        let file = self.writer.finish(&info).context(UNWRITTEN)?;
         self.summary.bytes = file.get_ref().metadata()?.len();
         let Summary { samples, lost, .. } = self.summary;
         let notes = [

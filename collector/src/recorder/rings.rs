@@ -115,7 +115,7 @@ impl Rings {
                             error: &error,
                             class: event.class,
                             place,
-                            in_kernel: open.attr.exclude_kernel() == 0,
+                            attr: &open.attr,
                         };
                         bail!("can't sample {}: {}", event.name, refusal.explain(machine));
                     }

@@ -1,11 +1,14 @@
-//! Recording from played PMUs.
+//! Recording from simulated PMUs.
 
 use pmuscope_shared::branch::{Filter, Pass};
-use pmuscope_shared::perfdata::layout::{branch, field, kind, misc};
+use pmuscope_shared::counters::Rate;
+use pmuscope_shared::perfdata::layout::{branch, field};
 use pmuscope_shared::perfdata::{self, FileOffset, Mmap, Origin, RuntimeAddress};
 
+use perf_event_open_sys::bindings::perf_event_attr;
+
 use super::*;
-use crate::machine::played::{Opened, Rules, Stage};
+use crate::machine::simulated::{Opened, Rules, Stage, sample};
 
 fn with_branches() -> Options {
     Options {
@@ -16,24 +19,6 @@ fn with_branches() -> Options {
 
 fn stage(rules: Rules) -> Stage {
     Stage::new(rules).with_pmu("cpu", "type=4 events/br_retired=event=0x21")
-}
-
-/// A sample as the kernel lays it out, with branches as `(from, to, mispredicted)`, the newest first.
-fn sample(time: u64, branches: &[(u64, u64, bool)]) -> Vec<u8> {
-    let entries = branches
-        .iter()
-        .flat_map(|&(from, to, missed)| [from, to, if missed { 1 } else { 2 } | 5 << 4]);
-    let fields: Vec<u64> = [1, 0x40_1000, 7 << 32 | 7, time, 0, branches.len() as u64]
-        .into_iter()
-        .chain(entries)
-        .collect();
-    let header =
-        u64::from(kind::SAMPLE) | u64::from(misc::USER) << 32 | (8 + 8 * fields.len() as u64) << 48;
-    [header]
-        .iter()
-        .chain(&fields)
-        .flat_map(|word| word.to_le_bytes())
-        .collect()
 }
 
 #[test]
@@ -48,7 +33,7 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
         start: RuntimeAddress(0x40_0000),
         size: 0x9000,
         offset: FileOffset(0),
-        path: b"/played",
+        path: b"/simulated",
         build_id: None,
     };
     encoder.mmap(
@@ -113,7 +98,7 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
     ];
     assert_eq!(
         (profile.modules[0].path.as_str(), &edges[..]),
-        ("/played", &expected[..])
+        ("/simulated", &expected[..])
     );
     assert_eq!(
         profile
@@ -287,4 +272,87 @@ fn missing_branch_hardware_is_an_error_that_names_the_way_out() {
         [branch_filter("u"), branch_filter("Cond, k")],
         [Ok(0b1001), Ok(1 << 10 | 2)]
     );
+}
+
+/// The attributes of the sampled events, as they were finally opened on the first CPU.
+fn attributes(stage: &Stage, options: &Options) -> Vec<perf_event_attr> {
+    Recorder::open(&stage.machine, &Target::Command, None, options).unwrap();
+    let is_real = |it: &Opened| it.attr.inherit() == 1 && it.attr.mmap() == 0;
+    let opened = stage.opened().into_iter().filter(is_real);
+    opened
+        .filter(|it| it.place.cpu() == Some(0))
+        .map(|it| it.attr)
+        .collect()
+}
+
+#[test]
+fn perf_s_modifiers_and_flags_reach_the_attribute() {
+    let stage = stage(Rules::default());
+    stage.write("proc/sys/kernel/perf_event_max_sample_rate", "63750");
+    let options = Options {
+        events: vec!["{cycles,instructions}:D".into()],
+        rate: Some(Rate::Frequency(frequency("max").unwrap())),
+        data: true,
+        ..Options::default()
+    };
+    let attrs = attributes(&stage, &options);
+    assert_eq!([attrs[0].pinned(), attrs[1].pinned()], [1, 0]);
+    assert_eq!(attrs[0].sample_period, 63_750);
+    let data_fields = field::ADDR | field::DATA_SRC;
+    assert_eq!(attrs[0].sample_type & data_fields, data_fields);
+
+    let page = crate::kernel::page_size();
+    assert_eq!(ring_pages("16M"), Ok((16 << 20) / page));
+    assert_eq!([ring_pages("8"), ring_pages("1b")], [Ok(8), Ok(1)]);
+    assert!(
+        ["0", "M", "16X", "99999G"]
+            .iter()
+            .all(|text| ring_pages(text).is_err())
+    );
+}
+
+#[test]
+fn the_header_has_perf_s_cpu_id_and_the_smallest_attribute() {
+    let stage = stage(Rules::default());
+    stage.write(
+        "proc/cpuinfo",
+        "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 85\nstepping : 4",
+    );
+    for (options, attr_size) in [(Options::default(), 64), (with_branches(), 80)] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let recorder = Recorder::open(&stage.machine, &Target::Command, None, &options).unwrap();
+        recorder.record_during(file.path(), || {}).unwrap();
+
+        let bytes = std::fs::read(file.path()).unwrap();
+        assert!(memchr::memmem::find(&bytes, b"GenuineIntel,6,85,4\0").is_some());
+        let word = |at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap()) as usize;
+        let stride = word(16);
+        assert_eq!(stride, attr_size + 16);
+        let first_attr = word(24);
+        assert_eq!(
+            [word(first_attr + 4), word(first_attr + stride + 4)],
+            [attr_size; 2]
+        );
+    }
+}
+
+#[test]
+fn zen_3_is_told_the_one_way_in_which_it_samples_branches() {
+    let stage = Stage::new(Rules {
+        refuse: Box::new(|it| {
+            let is_brs = it.attr.config == 0xc4 && it.attr.freq() == 0;
+            (it.attr.branch_sample_type != 0 && !is_brs).then_some(libc::EINVAL)
+        }),
+        ..Rules::default()
+    });
+    let stage = stage.with_pmu("cpu", "type=4 events/branch-brs=event=0xc4");
+    assert_eq!(attributes(&stage, &with_branches())[0].config, 0xc4);
+
+    let by_frequency = Options {
+        rate: Some(Rate::Frequency(1000)),
+        ..with_branches()
+    };
+    let refused = Recorder::open(&stage.machine, &Target::Command, None, &by_frequency);
+    let message = refused.err().unwrap().to_string();
+    assert!(message.contains("`-e branch-brs -c 1000003`"), "{message}");
 }

@@ -4,16 +4,18 @@ use std::io;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use perf_event_open_sys::bindings::{PERF_FORMAT_LOST, perf_event_attr};
-use pmuscope_shared::counters::{Class, Encoder, Event, Rate, syntax};
+use pmuscope_shared::counters::{Class, Encoder, Event, Rate, Sysfs, syntax};
 use pmuscope_shared::perfdata::layout::{branch, field};
 use pmuscope_shared::text::thousands;
 
-use super::{CallGraph, Options};
+use super::{CallGraph, MAX_FREQUENCY, Options};
 use crate::doctor::NO_BRANCH_RECORDS;
-use crate::kernel::{Descriptor, Place, attribute, dummy, is_denied};
+use crate::kernel::{Descriptor, Place, attribute, dummy, is_denied, lead};
 use crate::machine::{Machine, Refusal};
 
 const DEFAULT_FREQUENCY: u64 = 4000;
+/// The kernel's default for `perf_event_max_sample_rate`.
+const USUAL_FREQUENCY_LIMIT: u64 = 100_000;
 /// Events that fire on taken branches weigh each path by how often it ran, which is what compilers want. Zen 3 samples
 /// branches with its own event only. Then come Intel's, AMD's and Arm's. The period is a prime, to keep out of step with loops.
 const BRANCH_EVENTS: [&str; 4] = [
@@ -89,7 +91,7 @@ impl Trial<'_> {
         if self
             .machine
             .kernel
-            .open(&attr, Place::Thread { tid: 0, cpu: None }, None)
+            .open(&attr, Place::OWN_THREAD, None)
             .is_err()
         {
             attr.set_build_id(0);
@@ -151,8 +153,9 @@ impl Trial<'_> {
             .machine
             .sysctl("perf_event_max_sample_rate")
             .and_then(|limit| limit.parse().ok())
-            .unwrap_or(u64::MAX);
+            .unwrap_or(USUAL_FREQUENCY_LIMIT);
         match wanted {
+            Some(Rate::Frequency(MAX_FREQUENCY)) => Rate::Frequency(limit),
             Some(Rate::Frequency(hertz)) if hertz > limit => {
                 self.notes.push(format!(
                     "sampling at {} Hz, the limit of kernel.perf_event_max_sample_rate",
@@ -232,7 +235,7 @@ impl Trial<'_> {
     ) -> io::Result<(perf_event_attr, Box<dyn Descriptor>)> {
         let mut attr = sampling(attribute(&event.attrs[0], event.modifiers), attempt.rate);
         let extras = [
-            (self.options.data, field::ADDR),
+            (self.options.data, field::ADDR | field::DATA_SRC),
             (branches.is_some(), field::BRANCH_STACK),
             (event.is_tracepoint(), field::RAW),
             // One hit of a tracepoint may count for many, such as the nanoseconds that a task ran.
@@ -247,6 +250,9 @@ impl Trial<'_> {
             .map(|(_, field)| field)
             .sum::<u64>();
         attr.branch_sample_type = branches.unwrap_or(0);
+        if attempt.leader.is_none() {
+            lead(&mut attr, event.modifiers);
+        }
         if let Some(call_graph) = self.options.call_graph {
             call_graph.request(&mut attr);
         }
@@ -279,6 +285,12 @@ impl Trial<'_> {
         Err(last)
     }
 
+    /// Whether the CPU has Zen 3's branch sampling, whose driver then names an event for it.
+    fn has_zen3_sampling(&self) -> bool {
+        let alias = "bus/event_source/devices/cpu/events/branch-brs";
+        self.machine.sys.read(alias).is_some()
+    }
+
     /// Tells a fault of the event from a lack of branch records, by trying it without them.
     fn explain(&self, error: &io::Error, event: &Event, attempt: Attempt) -> anyhow::Error {
         let opens = |branches| self.open(event, attempt, branches).is_ok();
@@ -290,6 +302,11 @@ impl Trial<'_> {
             Some(_) if self.options.call_graph == Some(CallGraph::Lbr) => anyhow!(
                 "can't record LBR call stacks on {}: only the CPU's own events have them, on Intel from Haswell on, and \
  few virtual machines pass them through. `--call-graph dwarf` works on any machine",
+                event.name
+            ),
+            Some(_) if event.class == Class::Core && self.has_zen3_sampling() => anyhow!(
+                "can't record branches on {}: this CPU records all taken branches, but only on the event \
+                 branch-brs and at a fixed period. Give -b with neither -e nor -F, or `-e branch-brs -c {BRANCH_PERIOD}`",
                 event.name
             ),
             Some(filter) if filter & !BRANCH_LEVELS != branch::ANY && opens(Some(branch::ANY)) => {
@@ -306,12 +323,11 @@ impl Trial<'_> {
                 event.name
             ),
             None => {
-                let in_kernel = event.modifiers.includes_kernel();
                 let refusal = Refusal {
                     error,
                     class: event.class,
                     place: attempt.place,
-                    in_kernel,
+                    attr: &attribute(&event.attrs[0], event.modifiers),
                 };
                 anyhow!(
                     "can't sample {}: {}",

@@ -130,7 +130,7 @@ fn recording(file: &File) -> Result<Entry, Error> {
         host: Host {
             hostname,
             cpu,
-            cpu_id,
+            cpu_id: pmuscope_shared::catalog::map_file_id(&cpu_id),
             arch,
             kernel,
             catalog: String::new(),

@@ -1,6 +1,7 @@
 //! What is measured, and for how long.
 
 mod program;
+mod signals;
 mod watch;
 
 use std::collections::HashSet;
@@ -26,6 +27,8 @@ pub enum Target {
     Command,
     /// Processes that already run, with their threads and the children that they start from now on.
     Processes(Vec<i32>),
+    /// Threads that already run, with the threads and children that they start from now on.
+    Threads(Vec<i32>),
     /// All that runs on these CPUs or, if there are cgroups, the tasks of each.
     Cpus {
         cpus: Vec<u32>,
@@ -87,6 +90,34 @@ impl Target {
         Ok(Target::Processes(pids))
     }
 
+    /// The threads with these ids.
+    pub fn threads(machine: &Machine, ids: &[i32]) -> anyhow::Result<Self> {
+        if let Some(tid) = ids.iter().find(|&&tid| !machine.thread_runs(tid)) {
+            bail!("there is no thread {tid}");
+        }
+        let mut tids = ids.to_vec();
+        tids.sort();
+        tids.dedup();
+        Ok(Target::Threads(tids))
+    }
+
+    /// Whether it is made of threads that we did not start, and that can end.
+    pub fn is_attached(&self) -> bool {
+        matches!(self, Target::Processes(_) | Target::Threads(_))
+    }
+
+    /// Whether all the processes or threads that were attached to have ended.
+    pub fn has_ended(&self, machine: &Machine) -> bool {
+        match self {
+            Target::Processes(pids) => !pids.iter().any(|&pid| machine.is_running(pid)),
+            Target::Threads(_) => {
+                let places = self.places(machine);
+                !places.iter().any(|(place, _)| place.is_alive(machine))
+            }
+            Target::Command | Target::Cpus { .. } => false,
+        }
+    }
+
     /// The `chosen` CPUs, or all that are online.
     pub fn cpus(
         topology: &Topology,
@@ -104,14 +135,14 @@ impl Target {
     pub fn whole_cpus(&self) -> Option<&[u32]> {
         match self {
             Target::Cpus { cpus, .. } => Some(cpus),
-            Target::Command | Target::Processes(_) => None,
+            Target::Command | Target::Processes(_) | Target::Threads(_) => None,
         }
     }
 
     pub fn cgroups(&self) -> &[Cgroup] {
         match self {
             Target::Cpus { cgroups, .. } => cgroups,
-            Target::Command | Target::Processes(_) => &[],
+            Target::Command | Target::Processes(_) | Target::Threads(_) => &[],
         }
     }
 
@@ -120,6 +151,7 @@ impl Target {
         let thread = |tid| (Place::Thread { tid, cpu: None }, 0);
         match self {
             Target::Command => vec![thread(0)],
+            Target::Threads(tids) => tids.iter().copied().map(thread).collect(),
             Target::Processes(pids) => pids
                 .iter()
                 .flat_map(|&pid| machine.threads(pid))
@@ -178,17 +210,14 @@ impl Target {
 
     /// What is measured, in a few words.
     pub fn describe(&self, machine: &Machine, topology: &Topology) -> String {
-        let process = |pid: &i32| {
-            format!(
-                "{} (process {pid})",
-                machine
-                    .read_proc(&format!("{pid}/comm"))
-                    .unwrap_or_default()
-            )
+        let tasks = |kind: &str, ids: &[i32]| {
+            let task = |&id: &i32| format!("{} ({kind} {id})", machine.thread_name(id));
+            ids.iter().map(task).collect::<Vec<_>>().join(", ")
         };
         match self {
             Target::Command => "the command and its children".into(),
-            Target::Processes(pids) => pids.iter().map(process).collect::<Vec<_>>().join(", "),
+            Target::Processes(pids) => tasks("process", pids),
+            Target::Threads(tids) => tasks("thread", tids),
             Target::Cpus { cgroups, .. } if !cgroups.is_empty() => {
                 format!(
                     "cgroup {}",

@@ -1,8 +1,10 @@
 //! Waits for the end of a measurement: the command or process exits, time is up, or the user stops
 //! it.
 
+use std::fs;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
@@ -11,14 +13,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 
-use super::Target;
+use super::{Target, signals};
 use crate::machine::Machine;
 
 /// How often to look whether processes that are not our children still run.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
-/// How long a command gets to end by itself after Ctrl-C, and then after SIGTERM.
+/// The signals that a terminal sends to the command too.
+const FROM_TERMINAL: [i32; 3] = [SIGINT, SIGQUIT, SIGHUP];
+/// How long a command gets to end by itself after one of those, and then after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Ends a [`Watch`] from another thread.
@@ -48,6 +52,8 @@ pub struct Watch {
     deadline: Option<Instant>,
     child: Option<Child>,
     status: Option<ExitStatus>,
+    /// The pipes whose reader ends the measurement by leaving.
+    outputs: Vec<RawFd>,
 }
 
 impl Watch {
@@ -70,22 +76,33 @@ impl Watch {
                 deadline: None,
                 child: None,
                 status: None,
+                outputs: Vec::new(),
             },
             stopper,
         ))
     }
 
-    /// Watches for `limit`, for Ctrl-C and SIGTERM, and for the end of `command`.
-    pub fn with_signals(command: Option<Command>, limit: Option<Duration>) -> io::Result<Self> {
+    /// Watches for `limit`, for the signals that ask a program to end, and for the end of `command`.
+    /// With neither a limit nor a command, it also ends when nobody reads the output any more.
+    pub fn with_signals(mut command: Option<Command>, limit: Option<Duration>) -> io::Result<Self> {
         let (mut watch, stopper) = Watch::new(limit)?;
-        watch.command = command;
-        for signal in [SIGINT, SIGTERM] {
+        let heeded = FROM_TERMINAL
+            .into_iter()
+            .chain([SIGTERM])
+            .filter(|&signal| !signals::was_ignored(signal));
+        for signal in heeded {
             signal_hook::flag::register_conditional_default(signal, watch.over.clone())?;
             signal_hook::flag::register_usize(signal, watch.stop.clone(), signal as usize)?;
-        }
-        for signal in [SIGINT, SIGTERM, SIGCHLD] {
             signal_hook::low_level::pipe::register(signal, stopper.bell.try_clone()?)?;
         }
+        signal_hook::low_level::pipe::register(SIGCHLD, stopper.bell.try_clone()?)?;
+
+        if let Some(command) = &mut command {
+            signals::pass_on_ignored(command);
+        } else if limit.is_none() && !signals::was_ignored(SIGPIPE) {
+            watch.outputs = piped_outputs();
+        }
+        watch.command = command;
         Ok(watch)
     }
 
@@ -102,6 +119,11 @@ impl Watch {
             self.child = Some(child?);
         }
         Ok(self.child.as_ref().map(|child| child.id() as i32))
+    }
+
+    /// Gives the measurement `more` time.
+    pub fn extend(&mut self, more: Duration) {
+        self.deadline = self.deadline.and_then(|end| end.checked_add(more));
     }
 
     /// Whether time is up by `moment`.
@@ -123,50 +145,53 @@ impl Watch {
         tick: Option<Instant>,
         rings: &[RawFd],
     ) -> io::Result<bool> {
-        let pids = if let Target::Processes(pids) = target {
-            &pids[..]
-        } else {
-            &[]
-        };
-        let listen = |&fd| libc::pollfd {
-            fd,
-            events: libc::POLLIN,
-            revents: 0,
-        };
-        let mut fds: Vec<_> = [self.wake.as_raw_fd()]
-            .iter()
-            .chain(rings)
-            .map(listen)
-            .collect();
+        // A pipe without a reader reports an error, whichever events are asked for.
+        let outputs = self.outputs.iter().map(|&fd| poll_for(fd, 0));
+        let mut fds = vec![poll_for(self.wake.as_raw_fd(), libc::POLLIN)];
+        fds.extend(outputs);
+        let first_ring = fds.len();
+        fds.extend(rings.iter().map(|&fd| poll_for(fd, libc::POLLIN)));
+
         loop {
             let now = Instant::now();
-            let gone = !pids.is_empty() && !pids.iter().any(|&pid| machine.is_running(pid));
-            if self.has_exited()? || gone || self.was_stopped() || self.ends_by(now) {
+            if fds[1..first_ring].iter().any(|output| output.revents != 0) {
+                self.stop.store(SIGPIPE as usize, Ordering::SeqCst);
+            }
+            let is_over = self.has_exited()? || self.was_stopped() || self.ends_by(now);
+            if is_over || target.has_ended(machine) {
                 return Ok(true);
             }
-            if tick.is_some_and(|tick| now >= tick)
-                || fds[1..].iter().any(|ring| ring.revents & libc::POLLIN != 0)
-            {
+
+            let rings = &mut fds[first_ring..];
+            let has_records = rings.iter().any(|ring| ring.revents & libc::POLLIN != 0);
+            if has_records || tick.is_some_and(|tick| now >= tick) {
                 return Ok(false);
             }
             // The ring of a thread that has ended is always ready, with nothing in it.
-            fds[1..]
-                .iter_mut()
-                .filter(|ring| ring.revents != 0)
-                .for_each(|ring| ring.fd = -1);
-            let look = (!pids.is_empty()).then(|| now + LOOK_AGAIN);
-            self.sleep(
-                &mut fds,
-                [tick, self.deadline, look].into_iter().flatten().min(),
-            );
+            for ring in rings.iter_mut().filter(|ring| ring.revents != 0) {
+                ring.fd = -1;
+            }
+
+            let look = target.is_attached().then(|| now + LOOK_AGAIN);
+            let until = [tick, self.deadline, look].into_iter().flatten().min();
+            self.sleep(&mut fds, until);
+        }
+    }
+
+    /// Lets a measured command run to its end, after the measurement has failed with `error`. A
+    /// full disk of ours is no reason to end the user's program.
+    pub fn spare_command(&mut self, machine: &Machine, target: &Target, error: &anyhow::Error) {
+        if matches!(target, Target::Command) && self.child.is_some() {
+            crate::terminal::warn(format_args!("{error:#}. The command runs on, unmeasured"));
+            // If waiting fails, dropping the watch ends the command.
+            let _ = self.wait(machine, target, None, &[]);
         }
     }
 
     /// Ends the command if it still runs, and gives its exit status as a shell would. If it was
     /// ended because time was up, or does not end, there is none.
     pub fn finish(&mut self) -> io::Result<Option<u8>> {
-        // Ctrl-C reaches the command from the terminal too.
-        if self.stop.load(Ordering::SeqCst) == SIGINT as usize {
+        if FROM_TERMINAL.contains(&(self.stop.load(Ordering::SeqCst) as i32)) {
             self.linger()?;
         }
         if let Some(child) = &self.child {
@@ -204,14 +229,8 @@ impl Watch {
     fn linger(&mut self) -> io::Result<()> {
         let end = Instant::now() + GRACE;
         while self.child.is_some() && !self.has_exited()? && Instant::now() < end {
-            self.sleep(
-                &mut [libc::pollfd {
-                    fd: self.wake.as_raw_fd(),
-                    events: libc::POLLIN,
-                    revents: 0,
-                }],
-                Some(end),
-            );
+            let wake = poll_for(self.wake.as_raw_fd(), libc::POLLIN);
+            self.sleep(&mut [wake], Some(end));
         }
         Ok(())
     }
@@ -232,6 +251,24 @@ impl Watch {
             let _ = self.wake.read(&mut [0; 64]);
         }
     }
+}
+
+fn poll_for(fd: RawFd, events: i16) -> libc::pollfd {
+    libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    }
+}
+
+/// Those of standard output and standard error that are pipes.
+fn piped_outputs() -> Vec<RawFd> {
+    let is_pipe = |fd: &RawFd| {
+        let file = fs::metadata(format!("/proc/self/fd/{fd}"));
+        file.is_ok_and(|file| file.file_type().is_fifo())
+    };
+    let outputs = [libc::STDOUT_FILENO, libc::STDERR_FILENO];
+    outputs.into_iter().filter(is_pipe).collect()
 }
 
 impl Drop for Watch {

@@ -40,6 +40,18 @@ pub fn scale_and_unit(scale_unit: &str) -> (f64, &str) {
     split.unwrap_or((1.0, scale_unit.trim()))
 }
 
+/// Intel's data gives made-up codes to the top-down events of an E-core's fixed counters 4 to 6.
+/// Linux 6.12 takes those for event 0, which counts nothing, and knows the events by these codes.
+pub(crate) fn architectural_encoding(encoding: &str) -> Option<&'static str> {
+    let value = |wanted| terms(encoding).find(|(name, _)| *name == wanted)?.1;
+    match (value("event").unwrap_or(0), value("umask")?) {
+        (0, 5) => Some("event=0x73"),
+        (0, 6) => Some("event=0x9c,umask=1"),
+        (0, 7) => Some("event=0xc2,umask=2"),
+        _ => None,
+    }
+}
+
 /// The `config` register of a core event, which perf takes as `rNNNN`, and whether it is all that
 /// the event needs.
 pub fn raw_code(event: &Event, model: &Model) -> Option<(u64, bool)> {
@@ -47,7 +59,9 @@ pub fn raw_code(event: &Event, model: &Model) -> Option<(u64, bool)> {
         return None;
     }
     let (mut code, mut whole) = (0, true);
-    for (name, value) in terms(event.encoding()) {
+    let architectural =
+        architectural_encoding(event.encoding()).filter(|_| model.vendor() == "Intel");
+    for (name, value) in terms(architectural.unwrap_or(event.encoding())) {
         let value = value?;
         code |= match (model.architecture(), name) {
             // The event-select register. AMD keeps an event's high bits at 32, and Intel a unit

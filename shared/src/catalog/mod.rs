@@ -16,8 +16,12 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub use compare::{Change, Difference, compare};
-pub use cpu::{IdentifiedCpu, ModelChoice, arm_id_at_least, cpu_id_matches, cpu_ids};
+pub use cpu::{
+    IdentifiedCpu, ModelChoice, arm_id_at_least, cpu_id_matches, cpu_ids, map_file_id,
+    perf_header_id,
+};
 pub use details::{EventDetails, MetricDetails};
+pub(crate) use encoding::architectural_encoding;
 pub use encoding::{is_core_pmu, number, perf_event, raw_code, scale_and_unit, terms};
 pub use error::{CatalogError, CpuError, ImportError};
 pub use import::{Import, import};

@@ -1,5 +1,6 @@
 //! Which counters an event can use, and whether a set of events fits on a PMU at once.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::generic::{CYCLES, INSTRUCTIONS, REF_CYCLES, TYPE_HARDWARE};
@@ -13,6 +14,9 @@ pub(super) const SLOTS: u64 = 4;
 /// Intel's extra registers, and how many different values the events of a core may give each at
 /// once.
 const REGISTERS: [(&str, usize); 3] = [("offcore_rsp", 2), ("ldlat", 1), ("frontend", 1)];
+
+/// The `event` and `umask` of an E-core's top-down events, which its fixed counters 4 to 6 count.
+const E_CORE_TOPDOWN: [(u64, u64); 3] = [(0x73, 0), (0x9c, 1), (0xc2, 2)];
 
 /// Where a planned event is counted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,16 +72,8 @@ impl Capacity {
 
     /// A counter for each of `events`, if they can all count at once.
     pub fn assign(&self, events: &[&Event]) -> Option<Vec<Counter>> {
-        for (register, limit) in REGISTERS {
-            let mut values: Vec<_> = events
-                .iter()
-                .filter_map(|event| event.fields.get(register))
-                .collect();
-            values.sort();
-            values.dedup();
-            if values.len() > limit {
-                return None;
-            }
+        if !have_enough_registers(events) || !agree_on_filters(events) {
+            return None;
         }
         let mut choices: Vec<u64> = events.iter().map(|event| self.choices(event)).collect();
         // On Zen, counting floating-point operations merges two counters.
@@ -168,12 +164,55 @@ impl Capacity {
             Vendor::Intel if generic == Some(REF_CYCLES) => fixed(2),
             _ => match (self.pseudo_code(event), listed_counters(&event.counter)) {
                 (Some(umask), _) => fixed(umask - 1),
-                (None, _) if event.counter.to_lowercase().starts_with("fixed") => fixed(0),
+                (None, _) if event.counter.to_lowercase().starts_with("fixed") => {
+                    let code = (field(event, "event"), field(event, "umask"));
+                    let place = E_CORE_TOPDOWN.iter().position(|&known| known == code);
+                    fixed(place.map_or(0, |place| 4 + place as u64))
+                }
                 (None, 0) => self.any_general(),
                 (None, listed) => listed,
             },
         }
     }
+}
+
+fn have_enough_registers(events: &[&Event]) -> bool {
+    REGISTERS.into_iter().all(|(register, limit)| {
+        let values = events.iter().filter_map(|event| event.fields.get(register));
+        values.collect::<BTreeSet<_>>().len() <= limit
+    })
+}
+
+/// The counters of one of Intel's caching agents share one filter register, so the events that use
+/// the same part of it must all want the same value there.
+fn agree_on_filters(events: &[&Event]) -> bool {
+    let is_caching_agent = |event: &&&Event| {
+        let unit = event.pmu.trim_start_matches("uncore_");
+        unit == "cha" || unit == "cbox"
+    };
+    let mut wanted = BTreeMap::new();
+    events.iter().filter(is_caching_agent).all(|event| {
+        let filter = filter_of(event);
+        let part = match field(event, "event") {
+            0x34 => "state",
+            0x35 | 0x36 => "opcode",
+            _ if filter == Filter::default() => return true,
+            _ => "other",
+        };
+        *wanted.entry(part).or_insert_with(|| filter.clone()) == filter
+    })
+}
+
+/// The value of a filter register, and the fields that could not be packed into it.
+type Filter<'a> = (u64, Vec<(&'a String, &'a u64)>);
+
+fn filter_of(event: &Event) -> Filter<'_> {
+    let Some(attr) = event.attrs.first() else {
+        return Filter::default();
+    };
+    let fields = event.fields.iter();
+    let unpacked = fields.filter(|(name, _)| attr.unpacked && name.starts_with("filter_"));
+    (attr.config[1], unpacked.collect())
 }
 
 /// The general counters of a `Counter` field such as `0,1,2,3`, as a set of bits.

@@ -1,7 +1,7 @@
 //! The events that the kernel names the same on every CPU. The numbers are those of
 //! `linux/perf_event.h`.
 
-use super::Tool;
+use super::{Tool, Vendor};
 
 pub(super) const TYPE_HARDWARE: u32 = 0;
 pub(super) const TYPE_SOFTWARE: u32 = 1;
@@ -63,6 +63,32 @@ const CACHE_RESULTS: [[&str; 2]; 3] = [
     ["prefetches", "prefetch-misses"],
 ];
 
+/// The events of Arm's architecture that its driver counts for a generic event, by their names in
+/// sysfs.
+const ARM_EVENTS: [(&str, &str); 21] = [
+    ("cycles", "cpu_cycles"),
+    ("instructions", "inst_retired"),
+    ("cache-references", "l1d_cache"),
+    ("cache-misses", "l1d_cache_refill"),
+    ("branches", "br_retired"),
+    ("branch-misses", "br_mis_pred"),
+    ("bus-cycles", "bus_cycles"),
+    ("stalled-cycles-frontend", "stall_frontend"),
+    ("stalled-cycles-backend", "stall_backend"),
+    ("L1-dcache-loads", "l1d_cache"),
+    ("L1-dcache-load-misses", "l1d_cache_refill"),
+    ("L1-icache-loads", "l1i_cache"),
+    ("L1-icache-load-misses", "l1i_cache_refill"),
+    ("dTLB-loads", "l1d_tlb"),
+    ("dTLB-load-misses", "l1d_tlb_refill"),
+    ("iTLB-loads", "l1i_tlb"),
+    ("iTLB-load-misses", "l1i_tlb_refill"),
+    ("LLC-loads", "ll_cache_rd"),
+    ("LLC-load-misses", "ll_cache_miss_rd"),
+    ("branch-loads", "br_pred"),
+    ("branch-load-misses", "br_mis_pred"),
+];
+
 fn place(list: &[&str], name: &str) -> Option<u64> {
     (0..)
         .zip(list)
@@ -96,6 +122,33 @@ pub(super) fn hardware(name: &str) -> Option<(u32, u64)> {
     place(&HARDWARE, name)
         .map(|config| (TYPE_HARDWARE, config))
         .or_else(|| Some((TYPE_CACHE, cache()?.1)))
+}
+
+/// The names under which a PMU's sysfs aliases may describe this generic hardware event.
+pub(super) fn sysfs_names(name: &str) -> impl Iterator<Item = &'static str> {
+    let synonyms = place(&HARDWARE, name).map(|at| HARDWARE[at as usize].split(' '));
+    let first = first_name(name).unwrap_or(name);
+    let on_arm = ARM_EVENTS
+        .iter()
+        .find(|(generic, _)| generic.eq_ignore_ascii_case(first))
+        .map(|&(_, alias)| alias);
+    synonyms.into_iter().flatten().chain(on_arm)
+}
+
+/// The terms of a generic event that has one code on all of a vendor's CPUs, by its name in sysfs.
+pub(super) fn usual_terms(vendor: Vendor, alias: &str) -> Option<&'static str> {
+    Some(match (vendor, alias) {
+        (Vendor::Intel, "cpu-cycles") => "event=0x3c",
+        (Vendor::Amd, "cpu-cycles") => "event=0x76",
+        (Vendor::Arm, "cpu_cycles") => "event=0x11",
+        (Vendor::Intel | Vendor::Amd, "instructions") => "event=0xc0",
+        (Vendor::Arm, "inst_retired") => "event=0x08",
+        (Vendor::Intel, "branch-instructions") => "event=0xc4",
+        (Vendor::Amd, "branch-instructions") => "event=0xc2",
+        (Vendor::Intel, "branch-misses") => "event=0xc5",
+        (Vendor::Amd, "branch-misses") => "event=0xc3",
+        _ => return None,
+    })
 }
 
 /// The config of a software event.

@@ -40,7 +40,7 @@ pub struct Group {
     pub members: Vec<Member>,
     /// The metrics that it counts for.
     pub metrics: Vec<String>,
-    /// The share of the time that it is expected to run, when all groups take turns.
+    /// The share of the time that it is expected to run, when the groups are multiplexed.
     pub share: f64,
     /// If the command is run again and again so that no group has to wait: in which run, from 0.
     pub pass: usize,
@@ -103,8 +103,10 @@ impl Group {
 
     fn add(&mut self, events: &[&Event], want: &Want, capacity: Capacity) {
         for &event in events {
-            // Copies that the user typed are counted as copies; `slots` has only one counter.
-            let shares = self.tie != Tie::Typed || capacity.is_slots(event);
+            // Copies that the user typed are counted as copies, but a top-down event has only one
+            // place to be counted in.
+            let shares =
+                self.tie != Tie::Typed || capacity.is_slots(event) || capacity.needs_slots(event);
             match self
                 .members
                 .iter_mut()
@@ -201,7 +203,7 @@ impl Plan {
         let turns = match self.passes() {
             1 => "All count at once.".into(),
             passes => format!(
-                "They take turns; with --no-multiplex, a command runs {passes} times instead."
+                "They are multiplexed; with --no-multiplex, a command runs {passes} times instead."
             ),
         };
         format!(

@@ -74,7 +74,7 @@ pub(super) struct Alias {
 }
 
 impl<'a> Pmu<'a> {
-    /// Every PMU of a machine.
+    /// Every PMU of a machine, less the core types that have no CPU online.
     pub fn all(sysfs: &'a dyn Sysfs) -> Vec<Self> {
         let pmu = |name: String| {
             let read = |file| sysfs.read(&format!("{DEVICES}/{name}/{file}"));
@@ -86,10 +86,11 @@ impl<'a> Pmu<'a> {
                 (None, Some(mask)) => (Class::Uncore, Some(mask)),
                 (None, None) => (Class::Software, None),
             };
-            let (kind, cpus) = (
-                read("type")?.parse().ok()?,
-                cpus.and_then(|cpus| cpu_list(&cpus).ok()),
-            );
+            let kind = read("type")?.parse().ok()?;
+            let cpus = cpus.and_then(|cpus| cpu_list(&cpus).ok());
+            if class == Class::Core && cpus.as_ref().is_some_and(Vec::is_empty) {
+                return None;
+            }
             Some(Pmu {
                 sysfs,
                 kind,
@@ -99,6 +100,11 @@ impl<'a> Pmu<'a> {
             })
         };
         sysfs.list(DEVICES).into_iter().filter_map(pmu).collect()
+    }
+
+    /// Whether sysfs has a PMU of exactly this name.
+    pub(super) fn exists(sysfs: &dyn Sysfs, name: &str) -> bool {
+        sysfs.read(&format!("{DEVICES}/{name}/type")).is_some()
     }
 
     /// A PMU of which only the name is known.
@@ -139,9 +145,27 @@ impl<'a> Pmu<'a> {
         }
     }
 
+    /// The catalog's name for the unit that this PMU is a box of. That is its family, except that
+    /// HiSilicon numbers both the die and the box: `hisi_sccl3_ddrc1_0` is of `hisi_sccl,ddrc`.
+    pub fn unit(&self) -> String {
+        let without_number = |word: &str| {
+            let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
+            letters.to_string()
+        };
+        match self.name.split('_').collect::<Vec<_>>()[..] {
+            ["hisi", die, unit, ..] if die.ends_with(|c: char| c.is_ascii_digit()) => {
+                format!("hisi_{},{}", without_number(die), without_number(unit))
+            }
+            _ => self.family().into(),
+        }
+    }
+
     /// Whether `pattern` means this PMU. It may leave out `uncore_` and the instance's number, and
     /// may hold `*`.
     pub(super) fn is_named(&self, pattern: &str) -> bool {
+        if pattern.contains(',') {
+            return self.unit() == pattern;
+        }
         let numbered = |rest: &str| rest.bytes().all(|b| b.is_ascii_digit() || b == b'_');
         let matches = |name: &str| match pattern.split_once('*') {
             Some((start, end)) => name

@@ -3,6 +3,14 @@
 
 use std::collections::BTreeMap;
 
+/// The events that each level of detail adds, as in perf. An access and its miss share a group, so
+/// that their ratio is exact.
+const DETAILS: [&str; 3] = [
+    "{L1-dcache-loads,L1-dcache-load-misses},{LLC-loads,LLC-load-misses}",
+    "{L1-icache-loads,L1-icache-load-misses},{dTLB-loads,dTLB-load-misses},{iTLB-loads,iTLB-load-misses}",
+    "{L1-dcache-prefetches,L1-dcache-prefetch-misses}",
+];
+
 /// Events and metrics, as the command line and the live page name them. With none, a few events
 /// that suit any program.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,5 +37,27 @@ pub struct Situation<'a> {
 impl Selection {
     pub fn is_empty(&self) -> bool {
         self.events.is_empty() && self.metrics.is_empty() && self.topdown.is_none()
+    }
+
+    /// The events that are counted if none are chosen, on whole CPUs or else on threads.
+    pub(crate) fn default_events(whole_cpus: bool) -> String {
+        let clock = if whole_cpus {
+            "cpu-clock"
+        } else {
+            "task-clock"
+        };
+        format!(
+            "{clock},context-switches,cpu-migrations,page-faults,{{cycles,instructions}},{{branches,branch-misses}}"
+        )
+    }
+
+    /// Adds the cache and TLB events of perf's `-d`, given `level` times, to the chosen events or
+    /// to the default ones.
+    pub fn add_details(&mut self, level: usize, whole_cpus: bool) {
+        if level > 0 && self.is_empty() {
+            self.events.push(Selection::default_events(whole_cpus));
+        }
+        let details = DETAILS.into_iter().take(level);
+        self.events.extend(details.map(String::from));
     }
 }

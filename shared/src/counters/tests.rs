@@ -9,7 +9,7 @@ use crate::metric::{Definition, Graph};
 
 fn sysfs() -> BTreeMap<String, String> {
     let core = "format/event=config:0-7 format/umask=config:8-15 format/inv=config:23 format/cmask=config:24-31 \
-                format/offcore_rsp=config1:0-63";
+                format/offcore_rsp=config1:0-63 events/instructions=event=0xc0 events/cpu-cycles=event=0x3c";
     let topdown = "events/slots=umask=4 events/topdown-retiring=umask=0x80 events/topdown-fe-bound=umask=0x82";
     let memory = "cpumask=0,4 format/event=config:0-7 format/umask=config:8-11,32-35 events/reads=event=5,umask=0xcf \
                   events/reads.scale=6.25e-5 events/reads.unit=MiB";
@@ -18,6 +18,10 @@ fn sysfs() -> BTreeMap<String, String> {
         ("cpu_atom", format!("type=10 cpus=4-7 {core}")),
         ("uncore_imc_1", format!("type=21 {memory}")),
         ("uncore_imc_10", format!("type=30 {memory}")),
+        (
+            "uncore_cha_0",
+            "type=35 cpumask=0 format/event=config:0-7 format/filter_opc0=config1:41-50".into(),
+        ),
         ("uncore_imc_free_running_0", "type=40 cpumask=0".into()),
     ];
     let files = pmus.iter().flat_map(|(pmu, files)| {
@@ -38,7 +42,25 @@ fn sysfs() -> BTreeMap<String, String> {
 
 struct Table;
 
-const EVENTS: [(&str, &str, &str, &str); 9] = [
+const EVENTS: [(&str, &str, &str, &str); 12] = [
+    (
+        "cpu_atom",
+        "TOPDOWN_BAD_SPECULATION.ALL",
+        "event=0,period=1003,umask=5",
+        "Fixed counter 4",
+    ),
+    (
+        "cpu_atom",
+        "TOPDOWN_FE_BOUND.ALL",
+        "event=0,period=1003,umask=6",
+        "Fixed counter 5",
+    ),
+    (
+        "cpu_atom",
+        "TOPDOWN_RETIRING.ALL",
+        "event=0,period=1003,umask=7",
+        "Fixed counter 6",
+    ),
     (
         "cpu_core",
         "BOTH.TYPES",
@@ -159,6 +181,91 @@ fn every_form_of_name_is_encoded() {
     for (text, expected) in cases {
         assert_eq!(encode(text).unwrap(), expected);
     }
+}
+
+#[test]
+fn a_generic_event_with_fields_is_encoded_by_its_alias() {
+    let text = "cpu_core/instructions,cmask=1,inv/";
+    assert_eq!(
+        encode(text).unwrap(),
+        [format!("{text} cpu_core 4 0x18000c0")]
+    );
+    assert_eq!(
+        encode("cycles/cmask=2/").unwrap(),
+        [
+            "cpu_atom/cycles,cmask=2/ cpu_atom 10 0x200003c",
+            "cpu_core/cycles,cmask=2/ cpu_core 4 0x200003c"
+        ]
+    );
+    let named = encode("cpu_core/cycles,period=9,name=c/").unwrap();
+    assert_eq!(named, ["c cpu_core 0 0x400000000"]);
+
+    let message = encode("cpu_core/LLC-loads,inv/").unwrap_err();
+    assert!(
+        message.contains("at character 20: expected no such term"),
+        "{message}"
+    );
+}
+
+#[test]
+fn an_e_core_s_topdown_events_get_their_architectural_codes_and_fixed_counters() {
+    let plan = plan(
+        &["{TOPDOWN_BAD_SPECULATION.ALL,TOPDOWN_FE_BOUND.ALL,TOPDOWN_RETIRING.ALL}"],
+        Tie::Typed,
+        true,
+    );
+    let seat = |member: &Member| (member.event.attrs[0].config[0], member.counter);
+    assert_eq!(
+        plan.groups[0].members.iter().map(seat).collect::<Vec<_>>(),
+        [
+            (0x73, Counter::Fixed(4)),
+            (0x19c, Counter::Fixed(5)),
+            (0x2c2, Counter::Fixed(6))
+        ]
+    );
+}
+
+#[test]
+fn hisilicon_s_unit_names_its_boxes() {
+    let files = ["hisi_sccl1_ddrc0", "hisi_sccl3_ddrc2_1", "hisi_sccl1_hha0"].map(|pmu| {
+        (
+            format!("bus/event_source/devices/{pmu}/type"),
+            "20".to_string(),
+        )
+    });
+    let sysfs = BTreeMap::from(files);
+    let mut pmus = Pmu::all(&sysfs);
+    pmus.retain(|pmu| pmu.is_named("hisi_sccl,ddrc"));
+    let names: Vec<_> = pmus.iter().map(|pmu| &pmu.name).collect();
+    assert_eq!(names, ["hisi_sccl1_ddrc0", "hisi_sccl3_ddrc2_1"]);
+}
+
+#[test]
+fn the_metrics_of_a_core_type_that_is_offline_get_no_other_type_s_events() {
+    let mut sysfs = sysfs();
+    sysfs.insert(
+        "bus/event_source/devices/cpu_atom/cpus".into(),
+        String::new(),
+    );
+    let encoder = Encoder::new(&sysfs, &Table);
+    let missing = Err(Error::MissingPmu("cpu_atom".into()));
+    assert_eq!(encoder.encode_for_metric("cpu_atom", "BOTH.TYPES"), missing);
+}
+
+#[test]
+fn a_caching_agent_has_one_filter_register() {
+    let sizes = |metric| {
+        let plan = plan(&[metric], Tie::Together, false);
+        plan.groups
+            .iter()
+            .map(|it| it.members.len())
+            .collect::<Vec<_>>()
+    };
+    let reads = "cha/event=0x35,filter_opc0=0x202/";
+    let agreeing = format!("{reads} cha/event=0x36,config1=0x4040000000000/ cha/event=1/");
+    assert_eq!(sizes(&agreeing), [3]);
+    let differing = format!("{reads} cha/event=0x36,filter_opc0=0x200/");
+    assert_eq!(sizes(&differing), [1, 1]);
 }
 
 #[test]
@@ -392,16 +499,17 @@ fn constraints_thresholds_and_constants_decide_what_is_counted() {
             "NO_GROUP_EVENTS_SMT",
         ),
         metric("b", "r4 * (r5 if has_event(NO.SUCH) else 1)", "", ""),
+        metric("c", "r6 / r7", "b > 1", "NO_THRESHOLD_AND_NMI"),
     ];
     let (sysfs, graph) = (sysfs(), Graph::new(definitions, None));
-    let planned = |smt: f64, no_thresholds| {
+    let planned = |metric: &str, smt: f64, no_thresholds, watchdog| {
         let situation = Situation {
             constants: &[("smt_on".into(), smt)].into(),
             cpu_id: None,
-            watchdog: false,
+            watchdog,
         };
         let selection = Selection {
-            metrics: vec!["A".into()],
+            metrics: vec![metric.into()],
             no_thresholds,
             ..Selection::default()
         };
@@ -412,8 +520,10 @@ fn constraints_thresholds_and_constants_decide_what_is_counted() {
                 .plan(),
         )
     };
-    assert_eq!(planned(0.0, false), ["r1 r3 r4"]);
-    assert_eq!(planned(1.0, true), ["r1", "r2"]);
+    assert_eq!(planned("A", 0.0, false, false), ["r1 r3 r4"]);
+    assert_eq!(planned("A", 1.0, true, false), ["r1", "r2"]);
+    assert_eq!(planned("c", 0.0, false, false), ["r6 r7 r4"]);
+    assert_eq!(planned("c", 0.0, false, true), ["r6 r7"]);
 }
 
 proptest! {

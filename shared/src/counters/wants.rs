@@ -17,6 +17,8 @@ pub struct Wants {
     pub watchdog: bool,
     /// How many events the lists have named.
     pub(crate) named: usize,
+    /// The indexes of the wants that gather the top-down events which were typed without braces.
+    pub(crate) gathered: Vec<usize>,
 }
 
 impl Wants {
@@ -34,6 +36,9 @@ impl Wants {
                     Err(error @ Error::MissingPmu(_)) => self.miss(spec.name(), &error),
                     encoded => events.extend(encoded?),
                 }
+            }
+            if !item.braced {
+                events = self.gather_topdown(encoder, events);
             }
             let names = item
                 .events
@@ -94,13 +99,51 @@ impl Wants {
         }
     }
 
+    fn capacity(&mut self, encoder: &Encoder, event: &Event) -> Capacity {
+        let capacity = || Capacity::of(event, encoder.table_of(&event.pmu), self.watchdog);
+        *self
+            .capacities
+            .entry(event.pmu.clone())
+            .or_insert_with(capacity)
+    }
+
+    /// Puts `slots` and Intel's `topdown-*` events into one group, and gives the other events. Each
+    /// of their groups needs the one `slots` counter, so several would be multiplexed.
+    fn gather_topdown(&mut self, encoder: &Encoder, events: Vec<Event>) -> Vec<Event> {
+        let mut others = Vec::new();
+        for event in events {
+            let capacity = self.capacity(encoder, &event);
+            if !capacity.is_slots(&event) && !capacity.needs_slots(&event) {
+                others.push(event);
+                continue;
+            }
+
+            let can_join = |&at: &usize| {
+                let first = self.wants.get(at).and_then(|want| want.events.first());
+                first.is_some_and(|it| it.pmu == event.pmu && it.modifiers == event.modifiers)
+            };
+            if let Some(at) = self.gathered.iter().copied().find(can_join) {
+                let want = &mut self.wants[at];
+                want.name = format!("{},{}", want.name, event.name);
+                if !want.events.contains(&event) {
+                    want.events.push(event);
+                }
+            } else {
+                self.gathered.push(self.wants.len());
+                let want = Want {
+                    name: event.name.clone(),
+                    events: vec![event],
+                    tie: Tie::Typed,
+                };
+                self.add(encoder, want);
+            }
+        }
+        others
+    }
+
     fn add(&mut self, encoder: &Encoder, mut want: Want) {
         for event in want.events.clone() {
-            let capacity = || Capacity::of(&event, encoder.table, self.watchdog);
-            let capacity = *self
-                .capacities
-                .entry(event.pmu.clone())
-                .or_insert_with(capacity);
+            let capacity = self.capacity(encoder, &event);
             let leads = |other: &Event| other.pmu == event.pmu && capacity.is_slots(other);
             if capacity.needs_slots(&event) && !want.events.iter().any(leads) {
                 let slots = encoder
@@ -132,6 +175,15 @@ impl Encoder<'_> {
             if encoded.iter().any(|event| event.pmu == pmu) {
                 encoded.retain(|event| event.pmu == pmu || event.class != Class::Core);
             }
+            if encoded.iter().any(|event| event.class == Class::Core) {
+                self.check_core_type(pmu)?;
+            }
+            // The formulas of the first CPU's model don't hold for cores of another model.
+            let is_listed = || !self.table_of(pmu).find(&spec.head).is_empty();
+            let is_foreign = |event: &Event| self.is_of_another_model(&event.pmu);
+            if pmu == "cpu" && encoded.iter().any(is_foreign) && is_listed() {
+                encoded.retain(|event| !is_foreign(event));
+            }
             // The formula finds its count by this spelling, whatever a `name=` term says.
             if let [event] = &mut encoded[..]
                 && spec.terms.is_some()
@@ -141,5 +193,15 @@ impl Encoder<'_> {
             events.extend(encoded);
         }
         Ok(events)
+    }
+
+    /// Refuses the metrics of a core type that has no CPU online. Another type's event of the same
+    /// name must not stand in.
+    fn check_core_type(&self, pmu: &str) -> Result<(), Error> {
+        let is_online = self.core_pmus().any(|core| core.name == pmu);
+        if pmu.starts_with("cpu_") && self.is_hybrid() && !is_online {
+            return Err(Error::MissingPmu(pmu.into()));
+        }
+        Ok(())
     }
 }

@@ -3,9 +3,6 @@
 use super::{Facts, Graph, MetricId};
 use crate::counters::{Encoder, Error, EventTable, Selection, Situation, Tie, Wants};
 
-const DEFAULT_EVENTS: &str =
-    "context-switches,cpu-migrations,page-faults,{cycles,instructions},{branches,branch-misses}";
-
 impl Selection {
     /// What to tell a user who asks for the top-down tree where `graph` has none.
     pub fn lacks_tree(&self, graph: &Graph) -> Option<&'static str> {
@@ -49,15 +46,7 @@ impl Selection {
             ..Wants::default()
         };
         if self.is_empty() {
-            wants.add_list(
-                encoder,
-                if is_set("target_cpu") {
-                    "cpu-clock"
-                } else {
-                    "task-clock"
-                },
-            )?;
-            wants.add_list(encoder, DEFAULT_EVENTS)?;
+            wants.add_list(encoder, &Selection::default_events(is_set("target_cpu")))?;
         }
         self.events
             .iter()
@@ -89,7 +78,7 @@ impl Selection {
             let metric = &graph[id];
             let apart = match metric.constraint.as_str() {
                 "NO_GROUP_EVENTS" => true,
-                "NO_GROUP_EVENTS_NMI" | "NO_NMI_WATCHDOG" | "NO_THRESHOLD_AND_NMI" => watchdog,
+                "NO_GROUP_EVENTS_NMI" | "NO_NMI_WATCHDOG" => watchdog,
                 "NO_GROUP_EVENTS_SMT" => is_set("smt_on"),
                 _ => false,
             };

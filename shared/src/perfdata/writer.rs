@@ -29,14 +29,13 @@ pub struct Writer<W> {
 impl<W: Write + Seek> Writer<W> {
     /// Writes the header and the events at the start of `out`, which should be buffered.
     pub fn new(out: W, mut events: Vec<EventDescription>) -> io::Result<Self> {
-        let attr_size = events
-            .iter()
-            .map(|event| event.attr.len())
-            .max()
-            .unwrap_or(0);
+        let sizes = events.iter().map(|event| size_in_use(&event.attr));
+        let attr_size = sizes.max().unwrap_or(0);
         let (mut ids, mut attrs) = (Vec::new(), Vec::new());
         for event in &mut events {
             event.attr.resize(attr_size, 0);
+            // perf finds an event's ids by this field, so it must be the same in all.
+            event.attr[4..8].copy_from_slice(&(attr_size as u32).to_le_bytes());
             attrs.extend_from_slice(&event.attr);
             put(
                 &mut attrs,
@@ -72,6 +71,11 @@ impl<W: Write + Seek> Writer<W> {
         let mut mark = Vec::new();
         record(&mut mark, kind::FINISHED_ROUND, 0, |_| {});
         self.write_records(&mark)
+    }
+
+    /// Hands the records so far to the output, so that they outlast this process.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 
     /// The bytes of records so far.
@@ -180,6 +184,18 @@ impl<W: Write + Seek> Writer<W> {
         }
         out
     }
+}
+
+/// The smallest size that `perf_event_attr` has ever had and that holds all of this one's fields.
+/// perf refuses an attribute that is larger than it knows.
+fn size_in_use(attr: &[u8]) -> usize {
+    const SIZES: [usize; 8] = [64, 72, 80, 96, 104, 112, 120, 128];
+    let used = attr
+        .iter()
+        .rposition(|&byte| byte != 0)
+        .map_or(0, |at| at + 1);
+    let known = SIZES.into_iter().find(|&size| size >= used);
+    known.unwrap_or(used.next_multiple_of(8))
 }
 
 fn build_ids(info: &Info) -> Vec<u8> {

@@ -87,7 +87,7 @@ fn run_in_guest(commands: &[String]) -> Vec<String> {
     );
 
     let mut qemu = Command::new("timeout");
-    qemu.args("600 qemu-system-aarch64 -M virt -cpu neoverse-n1 -m 512 -icount shift=0,sleep=off -nic none -nographic -no-reboot".split(' '));
+    qemu.args("600 qemu-system-aarch64 -M virt -cpu neoverse-n1 -smp 2 -m 512 -icount shift=0,sleep=off -nic none -nographic -no-reboot".split(' '));
     qemu.args([
         "-append",
         "console=ttyAMA0 quiet loglevel=0 panic=-1",
@@ -164,6 +164,10 @@ fn the_collector_counts_on_an_emulated_neoverse_n1() {
             DWARF.join(" ")
         ),
         "report /split.data --format folded".into(),
+        "doctor --verify --format json".into(),
+        "stat -j -C 1 -e {inst_retired:u,cpu_cycles:u} -- /init unplug".into(),
+        "stat -j -C 1 -e inst_retired:u -- /init unplug".into(),
+        "record -C 1 -e cpu-clock -o /unplugged.data -- /init unplug".into(),
     ];
     let outputs = run_in_guest(&commands);
 
@@ -232,4 +236,41 @@ fn the_collector_counts_on_an_emulated_neoverse_n1() {
         outputs[6]
     );
     assert_known_stacks(&outputs[8]);
+    assert_verified(&outputs[9]);
+    assert_counted_again(&outputs[10]);
+    assert_counted_again(&outputs[11]);
+    assert!(
+        outputs[12].contains("CPU 1 went offline"),
+        "{}",
+        outputs[12]
+    );
+}
+
+/// QEMU counts instructions and cycles, and none of the other events.
+fn assert_verified(output: &str) {
+    let report = json_in(output);
+    for check in report["verifications"].as_array().unwrap() {
+        if check["name"].as_str().unwrap().starts_with("instructions") {
+            assert_eq!(check["status"], "passed", "{output}");
+        } else {
+            assert!(
+                check["status"] == "skipped" && check["reason"].is_string(),
+                "{output}"
+            );
+        }
+    }
+    assert_eq!(output.matches("\"passed\"").count(), 3, "{output}");
+}
+
+/// The loop ran on CPU 1 before that went offline, and again after it was back.
+fn assert_counted_again(output: &str) {
+    let line = output.lines().find(|line| line.contains("inst_retired"));
+    let count = json_in(line.unwrap())["counter-value"]
+        .as_str()
+        .unwrap()
+        .parse::<f64>();
+    let loops = count.unwrap() / LOOP_INSTRUCTIONS;
+    // The moment from the CPU's return to the next look at it is estimated.
+    assert!((1.99..2.3).contains(&loops), "{output}");
+    assert!(output.contains("CPU 1 went offline"), "{output}");
 }

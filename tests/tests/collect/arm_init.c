@@ -1,5 +1,8 @@
 /* The first process of the emulated Arm machine. It runs each line of /commands, between marks, and powers off.
- * With an argument it is instead a loop of 180 million instructions. */
+ *   init loop    is instead a loop of 180 million instructions
+ *   init unplug  runs that loop on CPU 1, takes that CPU offline for three seconds, and runs it there again */
+#define _GNU_SOURCE
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -8,15 +11,46 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-int main(int count, char **unused) {
-    (void)unused;
+static void loop(void) {
+    long rounds = 90000000;
+    __asm__ volatile("1: subs %0, %0, 1\n b.ne 1b" : "+r"(rounds) : : "cc");
+}
+
+static void move_to(int cpu) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    sched_setaffinity(0, sizeof set, &set);
+}
+
+static void set_online(const char *state) {
+    FILE *online = fopen("/sys/devices/system/cpu/cpu1/online", "w");
+    fputs(state, online);
+    fclose(online);
+}
+
+static void unplug(void) {
+    move_to(1);
+    loop();
+    move_to(0);
+    set_online("0");
+    sleep(3);
+    set_online("1");
+    sleep(1);
+    move_to(1);
+    loop();
+}
+
+int main(int count, char **arguments) {
     if (count > 1) {
-        long rounds = 90000000;
-        __asm__ volatile("1: subs %0, %0, 1\n b.ne 1b" : "+r"(rounds) : : "cc");
+        strcmp(arguments[1], "unplug") ? loop() : unplug();
         return 0;
     }
+    /* The emulator has one clock for both CPUs, which is exact only while the second one is idle. */
+    move_to(0);
     mkdir("/proc", 0755);
     mkdir("/sys", 0755);
+    mkdir("/tmp", 0755);
     mount("proc", "/proc", "proc", 0, NULL);
     mount("sysfs", "/sys", "sysfs", 0, NULL);
     FILE *commands = fopen("/commands", "r");

@@ -6,6 +6,8 @@ mod connections;
 mod dashboard;
 mod fleet;
 mod formats;
+mod habits;
+mod interruptions;
 mod limits;
 mod live;
 mod plans;

@@ -1,13 +1,14 @@
-//! Prints the counts and metrics of `stat`.
+//! Prints the counts and metrics of `stat`, as a table or as JSON.
 
 use std::io::{self, Write};
 
 use pmuscope_shared::counters::{Count, Counts, Row};
 use pmuscope_shared::metric::{Facts, Report};
-use pmuscope_shared::run::{Column, Ending};
+use pmuscope_shared::run::{Column, Ending, Header, Interval};
 use pmuscope_shared::text;
 use serde::Serialize;
 
+use super::report::Printer;
 use crate::commands::{Format, MetricReport};
 use crate::counting::{Counting, Formulas};
 use crate::terminal::{self, Table};
@@ -20,7 +21,7 @@ pub struct Style {
     pub sheet: Option<String>,
 }
 
-pub struct Printer {
+pub struct OwnFormats {
     style: Style,
     formulas: Formulas,
     /// With the rows of the last interval.
@@ -45,17 +46,19 @@ struct JsonCount<'a> {
     group: Option<u32>,
 }
 
-impl Printer {
+impl OwnFormats {
     pub fn new(counting: &Counting, style: Style) -> Self {
-        Printer {
+        OwnFormats {
             style,
             formulas: counting.formulas.clone(),
             counts: counting.header.counts(),
         }
     }
+}
 
-    /// Prints the rows of one interval, or of the whole run.
-    pub fn print(&mut self, columns: &[Column], rows: Vec<Row>) -> io::Result<()> {
+impl Printer for OwnFormats {
+    fn print(&mut self, header: &Header, start: u64, interval: &Interval) -> io::Result<()> {
+        let rows = header.rows(start, interval);
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
         let (counts, mut out) = (&self.counts, terminal::stdout());
         let Formulas {
@@ -93,7 +96,7 @@ impl Printer {
         }
         if self.style.counts {
             writeln!(out)?;
-            write_table(&mut out, columns, &counts.rows)?;
+            write_table(&mut out, &header.columns, &counts.rows)?;
         }
         for row in counts.rows.iter().filter(|_| !metrics.is_empty()) {
             let time = row
@@ -118,7 +121,7 @@ impl Printer {
         out.flush()
     }
 
-    pub fn finish(self, seconds: f64, ending: &Ending) -> io::Result<()> {
+    fn finish(&mut self, seconds: f64, ending: &Ending) -> io::Result<()> {
         let status = serde_json::json!(ending.exit_status);
         match self.style.format {
             Format::Json => writeln!(

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::flags::optional_catalog;
 use crate::commands::{CatalogArgs, CpuArgs, Format};
 use crate::kernel::attribute;
-use crate::machine::{Machine, SysDirectory};
+use crate::machine::{Machine, SysDirectory, Tables};
 use crate::target::ranges;
 use crate::terminal::{self, Table};
 
@@ -42,18 +42,20 @@ impl Args {
         } else {
             optional_catalog(&self.catalog)?
         };
+        let machine = Machine::this();
         let table = match &catalog {
             Some(catalog) if self.cpu.cpu.is_some() => {
                 CatalogTable::new(Some(catalog), Some(self.cpu.model(catalog)?))
             }
-            _ => CatalogTable::for_id(catalog.as_ref(), &Machine::this().host(None).cpu_id),
+            _ => CatalogTable::for_id(catalog.as_ref(), &machine.host(None).cpu_id),
         };
         let sys = SysDirectory(self.sysfs.clone().unwrap_or("/sys".into()));
         let assumed = self.sysfs.is_none() && self.cpu.cpu.is_some();
-        let encoder = if assumed {
-            Encoder::assumed(&table)
-        } else {
-            Encoder::new(&sys, &table)
+        let tables = Tables::new(&sys, table);
+        let encoder = match self.sysfs {
+            Some(_) => tables.encoder(&sys),
+            None if assumed => Encoder::assumed(&tables.main),
+            None => machine.encoder(&tables),
         };
         ensure!(
             !encoder.pmus().is_empty(),

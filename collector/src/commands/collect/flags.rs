@@ -6,7 +6,7 @@ use std::io;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::counters::{Selection, cpu_list};
 use pmuscope_shared::text::shell_word;
@@ -40,17 +40,23 @@ pub struct SelectionArgs {
     /// Leave out the events that only the metrics' thresholds need
     #[arg(long)]
     metric_no_threshold: bool,
+    /// Count the first- and last-level data caches too. -dd adds the instruction cache and the TLBs,
+    /// and -ddd prefetches
+    #[arg(short, long, action = clap::ArgAction::Count)]
+    detailed: u8,
 }
 
 impl SelectionArgs {
-    pub fn selection(&self) -> Selection {
-        let (events, metrics) = (self.events.clone(), self.metrics.clone());
-        Selection {
-            events,
-            metrics,
+    /// The events to count, on `whole_cpus` or else on threads.
+    pub fn selection(&self, whole_cpus: bool) -> Selection {
+        let mut selection = Selection {
+            events: self.events.clone(),
+            metrics: self.metrics.clone(),
             topdown: self.topdown,
             no_thresholds: self.metric_no_threshold,
-        }
+        };
+        selection.add_details(self.detailed.into(), whole_cpus);
+        selection
     }
 }
 
@@ -60,12 +66,15 @@ pub struct TargetArgs {
     /// Processes that already run, with all their threads
     #[arg(short, long = "pid", value_name = "PID", value_delimiter = ',', conflicts_with_all = ["all_cpus", "cpus", "cgroups"])]
     pids: Vec<i32>,
+    /// Threads that already run
+    #[arg(short, long = "tid", value_name = "TID", value_delimiter = ',', conflicts_with_all = ["pids", "all_cpus", "cpus", "cgroups"])]
+    tids: Vec<i32>,
     /// The whole machine [default without a command]
     #[arg(short, long)]
     all_cpus: bool,
     /// All that runs on these CPUs, such as 0,2-5
     #[arg(short = 'C', long, value_name = "LIST")]
-    pub cpus: Option<String>,
+    cpus: Option<String>,
     /// The tasks of these cgroups, by their paths below the cgroup root
     #[arg(
         short = 'G',
@@ -78,7 +87,7 @@ pub struct TargetArgs {
     /// Stop after this many seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub duration: Option<Duration>,
-    /// The command to measure. With -p, -a, -C or -G it only sets how long to measure
+    /// The command to measure. With -p, -t, -a, -C or -G it only sets how long to measure
     #[arg(trailing_var_arg = true)]
     pub command: Vec<OsString>,
 }
@@ -98,7 +107,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl TargetArgs {
     /// Refuses a command that can't be run, or can't be measured.
     pub fn check_command(&self) -> Result<()> {
-        let measured = self.pids.is_empty() && !self.wants_cpus();
+        let measured = !self.attaches() && !self.wants_cpus();
         self.command
             .first()
             .map_or(Ok(()), |program| check_program(program, measured))
@@ -107,6 +116,9 @@ impl TargetArgs {
     pub fn target(&self, machine: &Machine, topology: &Topology) -> Result<Target> {
         if !self.pids.is_empty() {
             return Target::processes(machine, &self.pids);
+        }
+        if !self.tids.is_empty() {
+            return Target::threads(machine, &self.tids);
         }
         if !self.wants_cpus() {
             return Ok(Target::Command);
@@ -132,7 +144,19 @@ impl TargetArgs {
         self.all_cpus
             || self.cpus.is_some()
             || !self.cgroups.is_empty()
-            || (self.command.is_empty() && self.pids.is_empty())
+            || (self.command.is_empty() && !self.attaches())
+    }
+
+    /// Whether processes or threads that already run are measured.
+    pub fn attaches(&self) -> bool {
+        !self.pids.is_empty() || !self.tids.is_empty()
+    }
+
+    /// Takes a list of CPUs from perf's `--cpu`, which is its long form of `-C`.
+    pub fn choose_cpus(&mut self, list: String) -> Result<()> {
+        ensure!(!self.attaches(), "a list of CPUs does not go with -p or -t");
+        self.cpus = Some(list);
+        Ok(())
     }
 
     /// Makes the target a command, unless a flag names another.
@@ -195,6 +219,9 @@ pub struct GroupingArgs {
     /// Sum by socket
     #[arg(long)]
     per_socket: bool,
+    /// Sum by NUMA node
+    #[arg(long)]
+    per_node: bool,
 }
 
 impl GroupingArgs {
@@ -204,6 +231,7 @@ impl GroupingArgs {
             (self.per_core, Grouping::Core),
             (self.per_die, Grouping::Die),
             (self.per_socket, Grouping::Socket),
+            (self.per_node, Grouping::Node),
         ];
         flags
             .into_iter()

@@ -4,11 +4,14 @@ mod counts;
 mod doctor;
 mod encode;
 mod flags;
+mod perf_formats;
 mod plan;
 mod record;
 mod report;
+mod run_file;
 mod serve;
 mod stat;
+mod stat_output;
 mod upload;
 
 use std::process::ExitCode;

@@ -15,7 +15,9 @@ use super::upload::{SendArgs, deliver};
 use crate::commands::profile::pack;
 use crate::commands::{CatalogArgs, Format};
 use crate::machine::{Machine, Topology};
-use crate::recorder::{CallGraph, Options, Recorder, Summary, branch_filter};
+use crate::recorder::{
+    CallGraph, MAX_FREQUENCY, Options, Recorder, Summary, branch_filter, frequency, ring_pages,
+};
 use crate::{step, terminal};
 
 #[derive(clap::Args)]
@@ -26,8 +28,8 @@ pub struct Args {
     /// Take a sample every N events
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,
-    /// Take this many samples a second [default: 4000; with --step, as many as slow the program by under 10%]
-    #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "count", value_parser = clap::value_parser!(u64).range(1..))]
+    /// Take this many samples a second, or max for the kernel's limit [default: 4000; with --step, as many as slow the program by under 10%]
+    #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "count", value_parser = frequency)]
     freq: Option<u64>,
     /// Record call chains, by frame pointers
     #[arg(short = 'g')]
@@ -44,12 +46,15 @@ pub struct Args {
     /// Get branch stacks without the hardware, by stopping a thread on a timer and following it (x86-64)
     #[arg(long, conflicts_with_all = ["events", "count", "branch_filter", "data", "mmap_pages"])]
     step: bool,
-    /// Record data addresses, and the mappings that they fall in
+    /// Record data addresses, the mappings that they fall in, and where the data came from
     #[arg(short, long)]
     data: bool,
-    /// Pages in each CPU's ring buffer [default: 512 KiB]
-    #[arg(short, long, value_name = "PAGES", value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
-    mmap_pages: Option<u32>,
+    /// The size of each CPU's ring buffer: a number of pages, or such as 16M [default: 512K]
+    #[arg(short, long, value_name = "SIZE", value_parser = ring_pages)]
+    mmap_pages: Option<usize>,
+    /// The same as -C
+    #[arg(long, value_name = "LIST", conflicts_with = "cpus")]
+    cpu: Option<String>,
     /// How to print the summary. With json, the command's own output goes to standard error
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -71,7 +76,14 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
+        if let Some(list) = self.cpu.take() {
+            self.target.choose_cpus(list)?;
+        }
+        ensure!(
+            !(self.step && self.freq == Some(MAX_FREQUENCY)),
+            "--step has no highest rate: give -F a number"
+        );
         let destination = self
             .upload
             .as_ref()
@@ -88,13 +100,14 @@ impl Args {
         let topology = Topology::read(&machine.sys)?;
         let target = self.target.target(&machine, &topology)?;
         let start = || {
+            let watch = self.target.watch(self.format == Format::Json);
             if self.target.is_endless() {
                 terminal::note(format_args!(
                     "recording {} until Ctrl-C",
                     target.describe(&machine, &topology)
                 ));
             }
-            self.target.watch(self.format == Format::Json)
+            watch
         };
         let (events, (summary, status)) = if self.step {
             let job = step::Job {
@@ -195,7 +208,7 @@ impl Args {
                 .or(self.branch_any.then_some(branch::ANY)),
             call_graph: self.call_graph(),
             data: self.data,
-            pages: self.mmap_pages.map(|pages| pages as usize),
+            pages: self.mmap_pages,
         }
     }
 

@@ -1,22 +1,29 @@
 //! Saves and prints each interval of `stat` as it comes.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use pmuscope_shared::run::{Ending, Header, Interval, Writer};
+use pmuscope_shared::run::{Ending, Header, Interval};
 
-use super::counts::Printer;
+use super::run_file::RunFile;
 use crate::counting::Sink;
 use crate::terminal;
 
 const UNSAVED: &str = "can't save the run";
 
+/// Writes counts for people or for other programs.
+pub trait Printer {
+    /// Prints an interval that began `start` nanoseconds into the run.
+    fn print(&mut self, header: &Header, start: u64, interval: &Interval) -> io::Result<()>;
+    /// Completes the output of a run that took this many seconds.
+    fn finish(&mut self, seconds: f64, ending: &Ending) -> io::Result<()>;
+}
+
 pub struct Report<'a> {
     path: Option<&'a Path>,
-    file: Option<Writer<File>>,
-    printer: Option<Printer>,
+    file: Option<RunFile>,
+    printer: Option<Box<dyn Printer>>,
     /// Why printing stopped. A run that is being saved goes on without it.
     unprinted: Option<io::Error>,
     /// Nothing but the user will end the run.
@@ -25,7 +32,7 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(path: Option<&'a Path>, printer: Option<Printer>, endless: bool) -> Self {
+    pub fn new(path: Option<&'a Path>, printer: Option<Box<dyn Printer>>, endless: bool) -> Self {
         Report {
             path,
             file: None,
@@ -42,51 +49,57 @@ impl<'a> Report<'a> {
     }
 
     /// Completes the file, and then the output. The inner error is the output's.
-    pub fn finish(mut self, ending: &Ending) -> Result<io::Result<()>> {
-        self.file
-            .as_mut()
-            .map(|file| file.finish(ending))
-            .transpose()
-            .context(UNSAVED)?;
-        let finish = || {
-            self.printer.map_or(Ok(()), |printer| {
-                printer.finish(self.end as f64 / 1e9, ending)
-            })
-        };
-        Ok(self.unprinted.map_or_else(finish, Err))
+    pub fn finish(self, ending: &Ending) -> Result<io::Result<()>> {
+        if let Some(mut file) = self.file {
+            file.finish(ending).context(UNSAVED)?;
+        }
+        Ok(match (self.unprinted, self.printer) {
+            (Some(error), _) => Err(error),
+            (None, Some(mut printer)) => printer.finish(self.end as f64 / 1e9, ending),
+            (None, None) => Ok(()),
+        })
     }
 }
 
 impl Sink for Report<'_> {
     fn begin(&mut self, header: &Header) -> Result<()> {
+        if let Some(path) = self.path {
+            self.file = Some(RunFile::create(path, header).context(UNSAVED)?);
+        }
         header.notes.iter().for_each(terminal::warn);
         if self.endless {
             terminal::note(format_args!("counting {} until Ctrl-C", header.target));
         }
-        self.file = self
-            .path
-            .map(|path| Writer::new(File::create(path)?, header))
-            .transpose()
-            .context(UNSAVED)?;
         Ok(())
     }
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> Result<()> {
-        self.file
-            .as_mut()
-            .map(|file| file.interval(interval))
-            .transpose()
-            .context(UNSAVED)?;
+        if let Some(file) = &mut self.file {
+            file.interval(interval).context(UNSAVED)?;
+        }
         let start = std::mem::replace(&mut self.end, interval.end);
         if let Some(printer) = self.printer.as_mut().filter(|_| self.unprinted.is_none()) {
-            self.unprinted = printer
-                .print(&header.columns, header.rows(start, interval))
-                .err();
+            self.unprinted = printer.print(header, start, interval).err();
         }
+
         // A run that is read once is over by now, and its exit status still counts.
         let is_pointless = self.file.is_none() && header.interval_ms.is_some();
-        self.unprinted
-            .take_if(|_| is_pointless)
-            .map_or(Ok(()), |error| Err(error.into()))
+        match self.unprinted.take_if(|_| is_pointless) {
+            Some(error) => Err(error.into()),
+            None => Ok(()),
+        }
+    }
+
+    fn wants_checkpoints(&self) -> bool {
+        self.path.is_some_and(Path::is_file)
+    }
+
+    fn checkpoint(&mut self, header: &Header, so_far: &Interval) -> Result<()> {
+        let file = match (&mut self.file, self.path) {
+            (Some(file), _) => file,
+            (none, Some(path)) => none.insert(RunFile::create(path, header).context(UNSAVED)?),
+            (None, None) => return Ok(()),
+        };
+        file.checkpoint(so_far).context(UNSAVED)
     }
 }

@@ -105,7 +105,7 @@ impl Args {
             optional_catalog(&self.catalog)?,
             u64::from(self.max_upload) << 20,
         );
-        let selection = self.selection.selection();
+        let selection = self.selection.selection(true);
         if !selection.is_empty() {
             Exporter::start(
                 server.clone(),

@@ -4,47 +4,47 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::counters::{CatalogTable, cpu_list};
 use pmuscope_shared::metric::Graph;
 
-use super::counts::{Printer, Style};
 use super::flags::{GroupingArgs, SelectionArgs, TargetArgs, exit_code, optional_catalog};
 use super::plan;
 use super::report::Report;
+use super::stat_output::OutputArgs;
 use super::upload::{SendArgs, deliver};
-use crate::commands::{CatalogArgs, Format, SheetArgs};
+use crate::commands::{CatalogArgs, SheetArgs};
 use crate::counting::{Counting, Grouping, Job, now_ms};
 use crate::machine::{Machine, Topology};
 use crate::{store, terminal};
+
+const MAX_MILLISECONDS: u64 = 86_400_000;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
     /// Print the counts of each interval of this many milliseconds
-    #[arg(short = 'I', long, alias = "interval-print", value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=86_400_000))]
+    #[arg(short = 'I', long, alias = "interval-print", value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=MAX_MILLISECONDS))]
     interval: Option<u64>,
+    /// Leave out the first MS milliseconds, such as a program's start-up
+    #[arg(short = 'D', long, value_name = "MS", default_value_t = 0, hide_default_value = true, value_parser = clap::value_parser!(u64).range(..=MAX_MILLISECONDS))]
+    delay: u64,
     /// Run the command as often as it takes for every event to be counted all of the time
     #[arg(long, requires = "command", conflicts_with = "interval")]
     no_multiplex: bool,
+    /// With -p or -t, keep each thread apart. A thread that starts later counts for its parent
+    #[arg(long, conflicts_with_all = ["GroupingArgs", "no_multiplex"])]
+    per_thread: bool,
     /// Show the groups, their counters and their expected running shares, and count nothing
     #[arg(long)]
     dry_run: bool,
     /// With --dry-run, the CPU model to plan for. A list such as 0-3 means -C, as in perf
     #[arg(long)]
     cpu: Option<String>,
-    /// How to print the counts. With json, the command's own output goes to standard error
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// Print the metrics without the counts [default with --topdown and no -e]
-    #[arg(long)]
-    metric_only: bool,
-    /// Print no results
-    #[arg(short, long)]
-    quiet: bool,
     #[command(flatten)]
     catalog: CatalogArgs,
     #[command(flatten)]
@@ -54,10 +54,9 @@ pub struct Args {
     #[command(flatten)]
     grouping: GroupingArgs,
     #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
     send: SendArgs,
-    /// Save the run, which the web app, `eval` and `upload` take
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
     /// Send the run to the server with this URL
     #[arg(long, value_name = "URL")]
     upload: Option<String>,
@@ -66,93 +65,113 @@ pub struct Args {
 impl Args {
     pub fn run(mut self) -> Result<ExitCode> {
         if let Some(list) = self.cpu.take_if(|cpu| cpu_list(cpu).is_ok()) {
-            self.target.cpus = Some(list);
+            self.target.choose_cpus(list)?;
         }
         if let Some(cpu) = &self.cpu {
             return self.plan_for(cpu);
         }
-        let grouping = self.grouping.grouping();
+        let grouping = self.grouping()?;
         if self.dry_run && grouping == Grouping::All {
             self.target.assume_command();
         }
-        ensure!(
-            grouping == Grouping::All || self.target.wants_cpus(),
-            "counts by CPU, core, die or socket need -a, -C or -G"
-        );
-        let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
+
+        let machine = Machine::this();
+        let catalog = optional_catalog(&self.catalog)?;
         let topology = Topology::read(&machine.sys)?;
-        let (target, selection) = (
-            &self.target.target(&machine, &topology)?,
-            &self.selection.selection(),
-        );
-        let sheet = self.sheet_graph(&machine, catalog.as_ref())?;
-        let counting = Counting::select(
-            &machine,
-            &topology,
-            Job {
-                target,
-                grouping,
-                selection,
-                catalog: catalog.as_ref(),
-                sheet,
-            },
-        )?;
+        let selection = self.selection.selection(self.target.wants_cpus());
+        let job = Job {
+            target: &self.target.target(&machine, &topology)?,
+            grouping,
+            selection: &selection,
+            catalog: catalog.as_ref(),
+            sheet: self.sheet_graph(&machine, catalog.as_ref())?,
+        };
+        let mut counting = Counting::select(&machine, &topology, job)?;
+        if self.no_multiplex {
+            counting.fit_passes();
+        }
+
         if self.dry_run {
             counting.header.notes.iter().for_each(terminal::warn);
-            plan::print(&counting.plan, self.format)?;
+            plan::print(&counting.plan, self.output.format)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let style = Style {
-            format: self.format,
-            counts: !(self.metric_only
-                || (selection.topdown.is_some() && selection.events.is_empty())),
-            sheet: self
-                .sheet
-                .sheet
-                .as_ref()
-                .map(|path| path.to_string_lossy().into_owned()),
-        };
-        self.count(counting, style)
+        let is_tree_only = selection.topdown.is_some() && selection.events.is_empty();
+        self.count(&machine, counting, is_tree_only)
+    }
+
+    fn grouping(&self) -> Result<Grouping> {
+        if self.per_thread {
+            ensure!(
+                self.target.attaches(),
+                "--per-thread needs threads that already run: give -p or -t"
+            );
+            return Ok(Grouping::Thread);
+        }
+        let grouping = self.grouping.grouping();
+        ensure!(
+            grouping == Grouping::All || self.target.wants_cpus(),
+            "counts by CPU, core, die, socket or node need -a, -C or -G"
+        );
+        Ok(grouping)
     }
 
     /// Counts, and prints, saves and sends the run.
-    fn count(&self, mut counting: Counting, style: Style) -> Result<ExitCode> {
+    fn count(
+        &self,
+        machine: &Machine,
+        mut counting: Counting,
+        is_tree_only: bool,
+    ) -> Result<ExitCode> {
         let destination = self
             .upload
             .as_ref()
             .map(|url| self.send.destination(url))
             .transpose()?;
-        let (header, description) = (&mut counting.header, self.send.description()?);
-        (header.name, header.labels) = (description.name, description.labels);
-        (header.command, header.interval_ms) = (self.target.command_line(), self.interval);
+        let description = self.send.description()?;
+        counting.header.name = description.name;
+        counting.header.labels = description.labels;
+        counting.header.command = self.target.command_line();
+        counting.header.interval_ms = self.interval;
+        counting.delay = Duration::from_millis(self.delay);
         self.target.check_command()?;
 
-        let unsent = (destination.is_some() && self.output.is_none())
+        // From here on a signal ends the run, and not the collector.
+        let mut watch = self.target.watch(self.output.needs_stdout())?;
+        let unsent = (destination.is_some() && self.output.run_path().is_none())
             .then(unsent_path)
             .transpose()?;
-        let path = self.output.as_deref().or(unsent.as_deref());
+        let path = self.output.run_path().or(unsent.as_deref());
         // A path that can't be written must show before the command runs.
         if let Some(path) = path {
             let opened = File::options().create(true).append(true).open(path);
             opened.with_context(|| format!("can't write {}", path.display()))?;
         }
-        let printer = (!self.quiet).then(|| Printer::new(&counting, style));
+        let sheet = self.sheet.sheet.as_deref();
+        let printer = self.output.printer(&counting, is_tree_only, sheet)?;
         let mut report = Report::new(path, printer, self.target.is_endless());
-        let mut watch = self.target.watch(self.format == Format::Json)?;
-        let ending = match self.no_multiplex {
-            true => counting.run_in_passes(&mut watch, &mut report),
-            false => counting.run(&mut watch, &mut report),
+
+        let ending = if self.no_multiplex {
+            counting.run_in_passes(&mut watch, &mut report)
+        } else {
+            counting.run(&mut watch, &mut report)
         };
-        drop(watch);
-        match &unsent {
-            Some(path) if ending.is_err() && report.is_empty() => fs::remove_file(path)?,
-            Some(path) if ending.is_err() => {
-                terminal::note(format_args!("the run so far is in {}", path.display()))
+        if let Err(error) = &ending {
+            if !terminal::is_closed_pipe(error) {
+                watch.spare_command(machine, counting.target, error);
             }
-            _ => {}
+            match &unsent {
+                Some(path) if report.is_empty() => fs::remove_file(path)?,
+                Some(path) => {
+                    terminal::note(format_args!("the run so far is in {}", path.display()))
+                }
+                None => {}
+            }
         }
         let ending = ending?;
         let printed = report.finish(&ending)?;
+        drop(watch);
+
         if let Some((destination, path)) = destination.as_ref().zip(path) {
             deliver(destination, path, &Default::default())?;
             unsent.as_ref().map(fs::remove_file).transpose()?;
@@ -192,7 +211,7 @@ impl Args {
             CatalogTable::new(Some(&catalog), model),
             self.sheet.graph(&catalog, model)?,
         );
-        let selection = self.selection.selection();
+        let selection = self.selection.selection(false);
         let stand_in = graph
             .trees()
             .iter()
@@ -210,7 +229,7 @@ impl Args {
         terminal::note(
             "the plan assumes that the NMI watchdog holds a counter, and that SMT is on",
         );
-        plan::print(&wants.plan(), self.format)?;
+        plan::print(&wants.plan(), self.output.format)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -52,8 +52,10 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
     let attached = match target {
         Target::Command => &[][..],
         Target::Processes(pids) => pids,
-        Target::Cpus { .. } => {
-            bail!("--step follows a command or the processes of -p, and not whole CPUs or cgroups")
+        Target::Threads(_) | Target::Cpus { .. } => {
+            bail!(
+                "--step follows a command or the processes of -p, and not single threads, whole CPUs or cgroups"
+            )
         }
     };
     if !attached.is_empty() {

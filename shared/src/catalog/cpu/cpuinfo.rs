@@ -31,6 +31,32 @@ pub fn cpu_ids(cpuinfo: &str) -> Vec<String> {
     ids
 }
 
+/// A CPU id as the header of a perf.data has it. On x86 that is `GenuineIntel,6,85,4`, and
+/// `perf annotate` refuses the map files' `GenuineIntel-6-55-4`.
+pub fn perf_header_id(id: &str) -> String {
+    let convert = || {
+        let (vendor, numbers) = id.split_once('-')?;
+        let mut numbers = numbers.split('-');
+        let family: u32 = numbers.next()?.parse().ok()?;
+        let model = u32::from_str_radix(numbers.next()?, 16).ok()?;
+        let stepping = u32::from_str_radix(numbers.next().unwrap_or("0"), 16).ok()?;
+        Some(format!("{vendor},{family},{model},{stepping}"))
+    };
+    convert().unwrap_or_else(|| id.into())
+}
+
+/// A CPU id in the form of the kernel's map files, from that form or from a perf.data's.
+pub fn map_file_id(id: &str) -> String {
+    let convert = || {
+        let [vendor, family, model, stepping] = id.split(',').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let [family, model, stepping] = [family, model, stepping].map(number);
+        Some(format!("{vendor}-{}-{:X}-{:X}", family?, model?, stepping?))
+    };
+    convert().unwrap_or_else(|| id.into())
+}
+
 type Fields<'a> = HashMap<String, &'a str>;
 
 fn numeric(fields: &Fields, name: &str) -> Option<u64> {
@@ -108,6 +134,18 @@ mod tests {
             ),
         ] {
             assert_eq!(cpu_ids(text), [id]);
+        }
+    }
+
+    #[test]
+    fn only_an_x86_id_has_another_form_in_a_recording() {
+        assert_eq!(
+            perf_header_id("GenuineIntel-6-55-B"),
+            "GenuineIntel,6,85,11"
+        );
+        assert_eq!(map_file_id("GenuineIntel,6,85,11"), "GenuineIntel-6-55-B");
+        for id in ["0x00000000414fd0c1", "0x489-0x8-0x42", "IBM,8561,703,T01"] {
+            assert_eq!([perf_header_id(id), map_file_id(id)], [id; 2]);
         }
     }
 

@@ -4,7 +4,7 @@ mod choice;
 mod cpuinfo;
 
 pub use choice::{IdentifiedCpu, ModelChoice};
-pub use cpuinfo::cpu_ids;
+pub use cpuinfo::{cpu_ids, map_file_id, perf_header_id};
 use regex_lite::RegexBuilder;
 
 use super::{CpuError, Model, number};
@@ -65,7 +65,7 @@ fn first_match<'a>(models: &'a [Model], id: &str) -> Option<&'a Model> {
 }
 
 pub(super) fn by_id<'a>(models: &'a [Model], id: &str) -> Result<&'a Model, CpuError> {
-    let id = id.trim();
+    let id = &map_file_id(id.trim());
     if let Some(model) = first_match(models, id) {
         return Ok(model);
     }

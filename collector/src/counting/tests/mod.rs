@@ -1,10 +1,17 @@
-//! Counting on played PMUs.
+//! Counting on simulated PMUs.
+
+mod arm;
+mod hotplug;
+mod intel;
+mod uncore;
 
 use pmuscope_shared::counters::{Count, CountedEvent, Counts, Row};
+use pmuscope_shared::run::Interval;
 
 use super::*;
 use crate::kernel::Place;
-use crate::machine::played::{Opened, Rules, Stage};
+use crate::machine::simulated::{Opened, Rules, Stage};
+use crate::target::Watch;
 
 #[derive(Default)]
 struct Collected {
@@ -58,39 +65,74 @@ impl Collected {
     }
 }
 
-/// Counts for one played second, on a command or else on whole CPUs.
+/// What a test asks to have counted.
+#[derive(Default)]
+struct Request<'a> {
+    events: &'a str,
+    /// How whole CPUs are summed. Without it, a command is counted.
+    grouping: Option<Grouping>,
+    /// The CPUs, if not all.
+    cpus: Option<Vec<u32>>,
+    in_passes: bool,
+    catalog: Option<&'a Catalog>,
+}
+
+impl Request<'_> {
+    /// Settles the plan, and hands it to `then`.
+    fn plan<T>(
+        &self,
+        stage: &Stage,
+        then: impl FnOnce(&mut Counting) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let topology = Topology::read(&stage.machine.sys)?;
+        let target = match self.grouping {
+            Some(_) => Target::cpus(&topology, self.cpus.clone(), Vec::new())?,
+            None => Target::Command,
+        };
+        let selection = Selection {
+            events: vec![self.events.into()],
+            ..Selection::default()
+        };
+        let job = Job {
+            target: &target,
+            grouping: self.grouping.unwrap_or_default(),
+            selection: &selection,
+            catalog: self.catalog,
+            sheet: None,
+        };
+        then(&mut Counting::select(&stage.machine, &topology, job)?)
+    }
+
+    /// Counts for one simulated second.
+    fn count(&self, stage: &Stage) -> anyhow::Result<Collected> {
+        let (mut watch, _stopper) = Watch::new(Some(Duration::ZERO))?;
+        let mut collected = Collected::default();
+        self.plan(stage, |counting| {
+            if self.in_passes {
+                counting.fit_passes();
+                counting.run_in_passes(&mut watch, &mut collected)
+            } else {
+                counting.run(&mut watch, &mut collected)
+            }
+        })?;
+        Ok(collected)
+    }
+}
+
+/// Counts on a command, or else on all CPUs.
 fn count(
     stage: &Stage,
     events: &str,
-    cpus: Option<Grouping>,
-    passes: bool,
+    grouping: Option<Grouping>,
+    in_passes: bool,
 ) -> anyhow::Result<Collected> {
-    let topology = Topology::read(&stage.machine.sys)?;
-    let target = if cpus.is_some() {
-        Target::cpus(&topology, None, Vec::new())?
-    } else {
-        Target::Command
+    let request = Request {
+        events,
+        grouping,
+        in_passes,
+        ..Request::default()
     };
-    let selection = Selection {
-        events: vec![events.into()],
-        ..Selection::default()
-    };
-    let job = Job {
-        target: &target,
-        grouping: cpus.unwrap_or_default(),
-        selection: &selection,
-        catalog: None,
-        sheet: None,
-    };
-    let mut counting = Counting::select(&stage.machine, &topology, job)?;
-    let ((mut watch, _stopper), mut collected) =
-        (Watch::new(Some(Duration::ZERO))?, Collected::default());
-    if passes {
-        counting.run_in_passes(&mut watch, &mut collected)
-    } else {
-        counting.run(&mut watch, &mut collected)
-    }?;
-    Ok(collected)
+    request.count(stage)
 }
 
 fn with_core(rules: Rules) -> Stage {
@@ -200,36 +242,6 @@ fn events_open_only_on_their_own_cpus_and_boxes() {
     assert_eq!(
         (cores.cells(), cores.counts.rows.len()),
         (vec!["S0-D0-C0 cpu_core/r0/ 2 1".into()], 4)
-    );
-}
-
-#[test]
-fn an_uncore_event_that_falls_in_no_row_is_not_left_out_silently() {
-    let stage = Stage::new(Rules::default()).with_pmu("power", "type=20 cpumask=0,4");
-    let topology = Topology::read(&stage.machine.sys).unwrap();
-    let (target, selection) = (
-        &Target::cpus(&topology, Some(vec![1]), Vec::new()).unwrap(),
-        &Selection {
-            events: vec!["power/event=1/".into()],
-            ..Selection::default()
-        },
-    );
-    let job = Job {
-        target,
-        grouping: Grouping::Cpu,
-        selection,
-        catalog: None,
-        sheet: None,
-    };
-    let opened = Counting::select(&stage.machine, &topology, job)
-        .unwrap()
-        .open(None);
-    assert!(
-        opened
-            .err()
-            .unwrap()
-            .to_string()
-            .contains("it is read on CPU 0,4, which is in none of the rows")
     );
 }
 
@@ -389,18 +401,39 @@ fn a_laptop_is_not_a_virtual_machine_for_its_maker() {
 }
 
 #[test]
-fn doctor_distrusts_a_pmu_that_miscounts_its_loop() {
-    use crate::doctor::{Status, examine};
-    let checks = examine(&with_core(Rules::default()).machine, None).unwrap();
-    let counters = checks
-        .iter()
-        .find(|check| check.name == "Hardware counters")
-        .unwrap();
-    assert_eq!(
-        (counters.status, counters.found.as_str()),
-        (
-            Status::Missing,
-            "cpu counted 2,000,000 for a loop of 20,000,000 instructions"
-        )
+fn a_pass_that_the_kernel_would_multiplex_is_split() {
+    // The plan takes these events to have four counters, and the kernel gives them two.
+    let stage = with_core(Rules {
+        counters: 2,
+        ..Rules::default()
+    });
+    let counted = count(&stage, "r1,r2,r3,r4", None, true).unwrap();
+    assert_eq!(counted.cells(), ["r1 2 1", "r2 3 1", "r3 4 1", "r4 5 1"]);
+    assert!(
+        counted.notes[0].contains("from 2 of 2 runs"),
+        "{:?}",
+        counted.notes
     );
+}
+
+#[test]
+fn debian_s_paranoid_level_is_not_lifted_by_cap_perfmon() {
+    let stage = refusing(|_| Some(libc::EACCES));
+    stage.write("proc/sys/kernel/perf_event_paranoid", "3");
+    stage.write("proc/self/status", "CapEff: 0000004000000000");
+    let message = count(&stage, "r1", None, false).err().unwrap().to_string();
+    assert!(message.contains("perf_event_paranoid is 3"), "{message}");
+    assert!(
+        message.contains("CAP_SYS_ADMIN (CAP_PERFMON does not"),
+        "{message}"
+    );
+}
+
+#[test]
+fn cpus_are_summed_by_node() {
+    let stage = with_core(Rules::default());
+    stage.write("sys/devices/system/node/node0/cpulist", "0-1,4-7");
+    stage.write("sys/devices/system/node/node2/cpulist", "2-3");
+    let counted = count(&stage, "r0", Some(Grouping::Node), false).unwrap();
+    assert_eq!(counted.cells(), ["N0 r0 6 1", "N2 r0 2 1"]);
 }
