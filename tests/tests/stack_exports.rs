@@ -4,7 +4,8 @@ mod programs;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use pmuscope_tests::{Browser, have, succeeds};
 use programs::split::{self, DWARF, our_record, record};
@@ -112,12 +113,21 @@ fn the_firefox_profiler_has_our_self_and_total_weights() {
         profiler
     };
 
-    // Loading starts a daemon, which is stopped before any assertion can fail.
-    succeeds(profiler(&["load"]).arg(&exported.file));
-    let listing = profiler(&["thread", "functions", "--json"]).output();
-    succeeds(&mut profiler(&["stop"]));
+    // `load` would give its daemon only half a second to start, which a busy machine misses.
+    let mut daemon = profiler(&["--daemon"]);
+    daemon.arg(&exported.file).args(["--session", "ours"]);
+    let mut daemon = daemon.stdout(Stdio::null()).spawn().unwrap();
+    let ask = |_| {
+        std::thread::sleep(Duration::from_millis(500));
+        let answer = profiler(&["thread", "functions", "--json", "--session", "ours"]).output();
+        let listing: Value = serde_json::from_slice(&answer.ok()?.stdout).ok()?;
+        listing["functions"].is_array().then_some(listing)
+    };
+    let listing = (0..120).find_map(ask);
+    daemon.kill().unwrap();
+    daemon.wait().unwrap();
 
-    let listing: Value = serde_json::from_slice(&listing.unwrap().stdout).unwrap();
+    let listing = listing.expect("the profiler reads the export");
     let functions = listing["functions"].as_array().unwrap();
     for name in ["touch", "three_parts", "by_way_of", "main"] {
         let row = functions.iter().find(|row| row["name"] == name).unwrap();

@@ -115,13 +115,8 @@ fn a_stripped_program_is_unwound_and_a_packed_one_needs_no_files() {
     let program = split::program(folder.path());
     let recording = record(our_record(), &DWARF, &program);
     let packed = folder.path().join("packed.data");
-    succeeds(
-        pmuscope()
-            .arg("pack")
-            .arg(&recording)
-            .arg("-o")
-            .arg(&packed),
-    );
+    fs::copy(&recording, &packed).unwrap();
+    succeeds(pmuscope().arg("pack").arg(&packed));
 
     succeeds(Command::new("strip").arg(&program));
     let stripped = folded(&recording);

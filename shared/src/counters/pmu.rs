@@ -102,9 +102,11 @@ impl<'a> Pmu<'a> {
         sysfs.list(DEVICES).into_iter().filter_map(pmu).collect()
     }
 
-    /// Whether sysfs has a PMU of exactly this name.
-    pub(super) fn exists(sysfs: &dyn Sysfs, name: &str) -> bool {
-        sysfs.read(&format!("{DEVICES}/{name}/type")).is_some()
+    /// Whether sysfs has a core PMU of this name, none of whose CPUs is online.
+    pub(super) fn is_offline_core_type(sysfs: &dyn Sysfs, name: &str) -> bool {
+        sysfs
+            .read(&format!("{DEVICES}/{name}/cpus"))
+            .is_some_and(|cpus| cpus.is_empty())
     }
 
     /// A PMU of which only the name is known.

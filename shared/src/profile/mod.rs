@@ -7,7 +7,8 @@
 //! # let recording = include_bytes!("../../../static/sample/words.data");
 //! let profile = Pass::read_all(recording, PassOptions::new(Default::default()))?;
 //! let weight: u64 = profile.stacks.sums.iter().map(|stack| stack.sum.period).sum();
-//! assert_eq!(weight, profile.events.iter().map(|event| event.kept.period).sum());
+//! let kept: u64 = profile.events.iter().map(|event| event.kept.period).sum();
+//! assert_eq!(weight, kept);
 //! # Ok::<(), pmuscope_shared::profile::Error>(())
 //! ```
 

@@ -83,7 +83,7 @@ pub fn catalog(files: &[(&str, String)]) -> Catalog {
         files: &files.iter().map(file).collect(),
         architectures: &[],
         kernel_version: None,
-        codec: Codec::default(),
+        codec: Codec::None,
     };
     Catalog::open(catalog::import(&import).unwrap()).unwrap()
 }

@@ -86,8 +86,7 @@ impl<'a> Encoder<'a> {
             None if is_core_pmu(name) && self.core_pmus().count() == 0 => {
                 Err(Error::MissingPmu("cpu".into()))
             }
-            // The core type exists, but none of its CPUs is online.
-            None if is_core_pmu(name) && Pmu::exists(self.sysfs, name) => {
+            None if Pmu::is_offline_core_type(self.sysfs, name) => {
                 Err(Error::MissingPmu(name.into()))
             }
             None if spec.terms.is_some() => {
