@@ -127,7 +127,9 @@ async fn the_sample_opens_on_its_flame_graph_from_a_static_host() {
     browser
         .find_text(".source .line.chosen", "before(&word")
         .await;
-    browser.find_text("[data-name=callees]", "by_length").await;
+    browser
+        .find_text("[data-name='branch callees']", "by_length")
+        .await;
 }
 
 #[tokio::test]

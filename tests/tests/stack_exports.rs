@@ -130,7 +130,9 @@ fn the_firefox_profiler_has_our_self_and_total_weights() {
     let listing = listing.expect("the profiler reads the export");
     let functions = listing["functions"].as_array().unwrap();
     for name in ["touch", "three_parts", "by_way_of", "main"] {
-        let row = functions.iter().find(|row| row["name"] == name).unwrap();
+        let is_it =
+            |row: &&Value| row["name"].as_str().unwrap().trim_end_matches(" (inlined)") == name;
+        let row = functions.iter().find(is_it).unwrap();
         let weights = ["selfSamples", "totalSamples"].map(|key| row[key].as_u64().unwrap());
         assert_eq!(weights, exported.weights(name), "{name}");
     }

@@ -326,7 +326,7 @@ fn the_commands_keep_their_fields() {
         &format!("[{{attrs[{attr}] event$}}]"),
     );
     pin(
-        "counting.md",
+        "doctor.md",
         &run("doctor", ""),
         &format!("{{checks[{{cure- found$ name$ status$}}] {HOST}}}"),
     );

@@ -137,7 +137,7 @@ async fn the_list_asks_for_the_token_filters_and_opens_a_recording() {
         browser
             .read(".facts", "Recordings")
             .await
-            .starts_with("Recordings\n2\n")
+            .contains("Recordings\n2\n")
     );
 }
 

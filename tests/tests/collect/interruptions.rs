@@ -121,10 +121,10 @@ fn after_sigkill_the_file_holds_what_was_collected_and_says_that_it_is_cut_short
     let bench = Bench::new();
     let spinner = Spinner::start(&bench);
     let path = bench.path("out");
-    for (words, reader) in [
-        (STAT, "eval"),
-        (&format!("{STAT} -I 60000"), "eval"),
-        (RECORD, "report"),
+    for (words, reader, warning) in [
+        (STAT, "eval", "cut short"),
+        (&format!("{STAT} -I 60000"), "eval", "cut short"),
+        (RECORD, "report", "finish"),
     ] {
         let mut collector = spinner.measure(&bench, words);
         let first = amount_in(&path).unwrap();
@@ -139,7 +139,7 @@ fn after_sigkill_the_file_holds_what_was_collected_and_says_that_it_is_cut_short
         let read = pmuscope().arg(reader).arg(&path).output().unwrap();
         let warnings = String::from_utf8_lossy(&read.stderr);
         assert!(
-            read.status.success() && warnings.contains("finish"),
+            read.status.success() && warnings.contains(warning),
             "{words}: {warnings}"
         );
     }

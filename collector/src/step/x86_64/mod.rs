@@ -54,7 +54,7 @@ pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<(Summary
         Target::Processes(pids) => pids,
         Target::Threads(_) | Target::Cpus { .. } => {
             bail!(
-                "--step follows a command or the processes of -p, and not single threads, whole CPUs or cgroups"
+                "--step follows a command or the processes of -p, and not whole CPUs, cgroups or single threads"
             )
         }
     };
