@@ -156,6 +156,21 @@ pub(super) fn software(name: &str) -> Option<u64> {
     place(&SOFTWARE, name)
 }
 
+/// Whether `name` is that of a software event.
+pub fn is_software(name: &str) -> bool {
+    software(name).is_some()
+}
+
+/// Whether `name` is one of [`names`], in any case.
+pub fn is_named(name: &str) -> bool {
+    let is_cache_event = name.match_indices('-').take(2).any(|(at, _)| {
+        let result = &name[at + 1..];
+        place(&CACHES, &name[..at]).is_some()
+            && place(CACHE_RESULTS.as_flattened(), result).is_some()
+    });
+    is_cache_event || first_name(name).is_some() || tool(name).is_some()
+}
+
 /// The first of the names that a generic event has, if `name` is one of them.
 pub fn first_name(name: &str) -> Option<&'static str> {
     [&HARDWARE[..], &SOFTWARE]

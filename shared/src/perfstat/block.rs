@@ -3,68 +3,97 @@
 //! A block keeps no lines: each question reads them again, and nearly all are answered by the first
 //! few.
 
-use super::line::{self, Form, Line, Reading};
+use std::borrow::BorrowMut;
+
+use super::line::{self, Form, Line, Reading, lines, offset};
 use super::numbers::Decimal;
-use super::{MOST_EVENTS, json, separated, text};
+use super::tidy::Passage;
+use super::{MOST_EVENTS, json, separated, short, text};
 
 /// The text from one heading or prompt to the next.
 pub struct Block<'a> {
-    /// What perf's heading says that it counted.
+    /// What perf's heading says that it counted. simpleperf's does not say, and has an empty one.
     pub subject: Option<&'a str>,
+    pub passage: &'a Passage<'a>,
     text: &'a str,
-    /// The number of the line that `text` starts in.
+    /// The index in the passage of the line that `text` starts in.
     first_line: usize,
 }
 
-/// The lines of `text`, whichever way they end.
-fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.split('\n')
-        .flat_map(|line| line.trim_end_matches('\r').split('\r'))
+/// A line of a block.
+pub struct Entry<'a> {
+    /// Its number in the paste.
+    pub number: usize,
+    pub written: &'a str,
+    /// What it says, if it is perf's.
+    pub line: Option<Line<'a>>,
 }
 
-/// Where `line` is in `text`, of which it is a part.
-fn offset(line: &str, text: &str) -> usize {
-    line.as_ptr().addr() - text.as_ptr().addr()
-}
-
-/// The blocks of `whole`, in order.
-pub fn blocks(whole: &str) -> impl Iterator<Item = Block<'_>> {
+/// The blocks of a passage, in order.
+pub fn blocks<'a>(passage: &'a Passage<'a>) -> impl Iterator<Item = Block<'a>> {
+    let whole = &*passage.text;
     let mut headings = lines(whole)
-        .zip(1..)
-        .filter_map(|(line, number)| Some((text::heading(line)?, line, number)));
-    let mut next = Some((None, &whole[..0], 1));
+        .enumerate()
+        .filter_map(|(index, line)| Some((text::heading(line)?, index)));
+    let start = text::Heading {
+        subject: None,
+        written: &whole[..0],
+    };
+    let mut next = Some((start, 0));
     std::iter::from_fn(move || {
-        let (subject, heading, first_line) = next?;
+        let (heading, first_line) = next.take()?;
         next = headings.next();
-        let end = next.map_or(whole.len(), |(_, line, _)| offset(line, whole));
+        let start = offset(heading.written, whole) + heading.written.len();
+        let end = next
+            .as_ref()
+            .map_or(whole.len(), |(next, _)| offset(next.written, whole));
         Some(Block {
-            subject,
-            text: &whole[offset(heading, whole) + heading.len()..end],
+            subject: heading.subject,
+            passage,
+            text: &whole[start..end],
             first_line,
         })
     })
 }
 
 impl<'a> Block<'a> {
-    /// Every line that could be perf's, with its number.
-    fn candidates(
-        &self,
-        reader: &mut separated::Reader<'a>,
-    ) -> impl Iterator<Item = (usize, Line<'a>)> {
+    /// Every line, with what it says if it could be perf's.
+    fn candidates(&self, mut reader: impl BorrowMut<separated::Reader<'a>>) -> impl Iterator<Item = Entry<'a>> {
         (self.first_line..)
             .zip(lines(self.text))
-            .filter(|(_, written)| !written.is_empty())
-            .filter_map(|(number, written)| {
-                let line = text::closing_time(written).or_else(|| {
-                    let written = line::without_progress(written);
-                    let reading =
-                        json::reading(written).or_else(|| reader.reading(written, number));
-                    reading
-                        .or_else(|| self.text_reading(written))
-                        .map(Line::Reading)
-                });
-                Some((number, line?))
+            .map(move |(index, written)| {
+                let number = self.passage.line_number(index);
+                Entry {
+                    number,
+                    written,
+                    line: self.line(written, number, reader.borrow_mut()),
+                }
             })
+    }
+
+    fn line(
+        &self,
+        written: &'a str,
+        number: usize,
+        reader: &mut separated::Reader<'a>,
+    ) -> Option<Line<'a>> {
+        if written.is_empty() {
+            return None;
+        }
+        if let Some(time) = text::closing_time(written) {
+            return Some(time);
+        }
+        let count = line::without_progress(written);
+        if count.len() > line::MAX_LENGTH {
+            return None;
+        }
+        let reading = json::reading(count)
+            .or_else(|| reader.reading(count, number))
+            .or_else(|| self.text_reading(count))
+            .or_else(|| short::reading(count));
+        reading
+            .map(Line::Reading)
+            .or_else(|| text::is_titles(written).then_some(Line::Titles))
     }
 
     /// `written` is one of this block's lines.
@@ -81,9 +110,10 @@ impl<'a> Block<'a> {
     /// The first line of some kind. It is not looked for behind more count-like lines than a text
     /// may have events.
     fn find<T>(&self, wanted: impl Fn(Line) -> Option<T>) -> Option<T> {
-        self.candidates(&mut Default::default())
+        self.candidates(separated::Reader::default())
+            .filter_map(|entry| entry.line)
             .take(MOST_EVENTS)
-            .find_map(|(_, line)| wanted(line))
+            .find_map(wanted)
     }
 
     /// The shape of the first count that is surely perf's.
@@ -96,26 +126,33 @@ impl<'a> Block<'a> {
         self.subject.is_some() || self.find(|line| line.is_sure().then_some(())).is_some()
     }
 
-    /// perf's lines, with their numbers. Under its heading, they run up to the elapsed time.
-    /// Without a heading, they are those that have the shape of the ones that are surely perf's.
-    pub fn lines(
-        &self,
-        reader: &mut separated::Reader<'a>,
-    ) -> impl Iterator<Item = (usize, Line<'a>)> {
-        let (sure, has_heading, mut ended) = (self.sure_shape(), self.subject.is_some(), false);
-        self.candidates(reader).filter(move |(_, line)| {
+    /// Every line, with what it says if it is perf's. Under its heading, perf's lines run up to the
+    /// elapsed time. Without a heading, they are those that have the shape of the ones that are
+    /// surely perf's.
+    pub fn entries(&self, reader: impl BorrowMut<separated::Reader<'a>>) -> impl Iterator<Item = Entry<'a>> {
+        let sure = self.sure_shape();
+        let has_heading = self.subject.is_some();
+        let mut ended = false;
+        let mut is_perfs = move |line: &Line| {
             ended |= matches!(line, Line::Elapsed(_));
-            let fits = |shape| {
-                sure.is_none_or(|sure| shape == sure)
-                    || (has_heading && shape == (Form::Text, false))
+            let Some(shape) = line.shape() else {
+                return true;
             };
-            line.is_sure() || line.shape().is_none_or(|shape| fits(shape) && !ended)
+            let fits = sure.is_none_or(|sure| shape == sure)
+                || (has_heading && shape == (Form::Text, false));
+            // Among whole lines of `-x`, a short one has been cut off.
+            let is_cut = shape.0 == Form::Short && sure.is_some_and(|it| it.0 == Form::Separated);
+            (line.is_sure() && !is_cut) || (fits && !ended)
+        };
+        self.candidates(reader).map(move |entry| Entry {
+            line: entry.line.filter(&mut is_perfs),
+            ..entry
         })
     }
 
     /// The mark that its first unambiguous number has.
     pub fn decimal(&self) -> Option<Decimal> {
-        self.lines(&mut Default::default())
-            .find_map(|(_, line)| Decimal::shown_by(&line))
+        self.entries(separated::Reader::default())
+            .find_map(|entry| Decimal::shown_by(&entry.line?))
     }
 }

@@ -30,11 +30,13 @@ pub fn reading(written: &str) -> Option<Reading<'_>> {
         unit: field(object, "unit").unwrap_or_default(),
         event: field(object, "event")?.into(),
         running: field(object, "pcnt-running").map(Cow::from),
+        run_time: field(object, "event-runtime").unwrap_or_default(),
+        is_unscaled: false,
         sure: true,
     };
-    field(object, "cgroup")
-        .filter(|cgroup| !cgroup.is_empty())
-        .inspect(|cgroup| reading.in_cgroup(cgroup));
+    if let Some(cgroup) = field(object, "cgroup").filter(|cgroup| !cgroup.is_empty()) {
+        reading.in_cgroup(cgroup);
+    }
     Some(reading)
 }
 
@@ -48,7 +50,7 @@ fn field<'a>(object: &'a str, key: &str) -> Option<&'a str> {
     };
     let rest = object.match_indices(key).find_map(after_key)?.trim_start();
     match rest.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
+        Some(quoted) => Some(quoted.split_once('"')?.0),
         None => rest
             .split(|c: char| !c.is_ascii_digit() && !".,".contains(c))
             .next()

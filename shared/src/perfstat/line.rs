@@ -3,12 +3,17 @@
 
 use std::borrow::Cow;
 
+/// No line of perf's is longer.
+pub const MAX_LENGTH: usize = 4096;
+
 pub enum Line<'a> {
     Reading(Reading<'a>),
     /// The seconds that the run took.
     Elapsed(&'a str),
     /// The event that stands for user or system time, and its seconds.
     CpuTime(&'static str, &'a str),
+    /// The titles of the columns of `-I`.
+    Titles,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -16,6 +21,8 @@ pub enum Form {
     #[default]
     Text,
     Separated,
+    /// The `-x` of older perfs, which ends with the event.
+    Short,
     Json,
 }
 
@@ -31,6 +38,10 @@ pub struct Reading<'a> {
     pub event: Cow<'a, str>,
     /// The percentage of the time that it ran.
     pub running: Option<Cow<'a, str>>,
+    /// The nanoseconds that it ran. Empty in the forms that do not tell.
+    pub run_time: &'a str,
+    /// The value covers only the time that it ran, as simpleperf's does.
+    pub is_unscaled: bool,
     /// It has marks that only perf would print.
     pub sure: bool,
 }
@@ -54,6 +65,23 @@ impl Line<'_> {
 }
 
 impl<'a> Reading<'a> {
+    /// Gives a clock its unit, however an older perf wrote that. Some perfs print a clock with no
+    /// unit in milliseconds, and others in nanoseconds: `is_milliseconds` decides.
+    pub fn find_clock_unit(&mut self, is_milliseconds: impl Fn(&Self) -> bool) {
+        if !self.unit.is_empty() || !is_clock(&self.event) {
+            return;
+        }
+        let suffix = [" (msec)", "-msecs"]
+            .into_iter()
+            .find(|suffix| self.event.contains(suffix));
+        if let Some(suffix) = suffix {
+            self.event = self.event.replace(suffix, "").into();
+        }
+        if suffix.is_some() || is_milliseconds(self) {
+            self.unit = "msec";
+        }
+    }
+
     /// Puts it in the scope of a cgroup.
     pub fn in_cgroup(&mut self, cgroup: &'a str) {
         self.scope = Some(
@@ -62,6 +90,15 @@ impl<'a> Reading<'a> {
                 .map_or(cgroup.into(), |scope| format!("{scope} {cgroup}").into()),
         );
     }
+}
+
+/// Whether an event counts CPU time.
+pub fn is_clock(event: &str) -> bool {
+    ["task-clock", "cpu-clock"].iter().any(|clock| {
+        event
+            .get(..clock.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(clock))
+    })
 }
 
 /// Whether a field stands where a number would.
@@ -154,17 +191,13 @@ pub fn is_event(field: &str) -> bool {
         && !field.ends_with([':', '.', ','])
 }
 
-/// Text without the escape sequences that colour it on a terminal.
-pub fn without_colours(text: &str) -> Cow<'_, str> {
-    fn after_sequence(part: &str) -> &str {
-        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit() || ";?".contains(c));
-        rest.strip_prefix(|c: char| c.is_ascii_alphabetic())
-            .unwrap_or(rest)
-    }
-    let Some(start) = memchr::memmem::find(text.as_bytes(), b"\x1b[") else {
-        return text.into();
-    };
-    std::iter::once(&text[..start])
-        .chain(text[start..].split("\x1b[").map(after_sequence))
-        .collect()
+/// The lines of `text`, whichever way they end.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split('\n')
+        .flat_map(|line| line.trim_end_matches('\r').split('\r'))
+}
+
+/// Where `part` is in `text`, of which it is a part.
+pub fn offset(part: &str, text: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
 }

@@ -1,19 +1,27 @@
 //! Reads the output of `perf stat`, as text, as `-x` or as `-j`, out of whatever was copied along
 //! with it.
+//!
+//! `tidy` undoes what passing it on has done to the text, and `block` cuts that at the headings.
+//! `text`, `separated`, `short` and `json` each read a line of one form. `runs` puts the lines into
+//! tables, which `repeats`, `intervals` and `summary` tell apart.
 
 mod block;
+mod intervals;
 mod json;
 mod line;
 mod numbers;
+mod recognize;
+mod remarks;
+mod repeats;
+mod runs;
 mod separated;
+mod short;
 mod summary;
 mod table;
 mod text;
+mod tidy;
 
-use std::cell::LazyCell;
-
-use block::{Block, blocks};
-use table::Table;
+pub use remarks::{Remarks, UnusedLine};
 
 use crate::counters::Counts;
 use crate::text::thousands;
@@ -33,6 +41,15 @@ pub struct StatRun {
     /// What perf says that it counted: a command, or `system wide`.
     pub subject: Option<String>,
     pub counts: Counts,
+}
+
+/// All that a text gives.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Paste {
+    /// In order. There is at least one.
+    pub runs: Vec<StatRun>,
+    pub remarks: Remarks,
 }
 
 /// Text from which no counts can be had.
@@ -63,7 +80,7 @@ pub enum StatError {
         decimal: char,
     },
     #[error(
-        "line {0} has the fields of a count, but a number or the event's name is not as perf writes it. A spreadsheet may have changed it"
+        "line {0} looks like a count, but is not as perf writes one. A spreadsheet may have changed it, or its line ends were lost"
     )]
     DamagedLine(usize),
     #[error("the text is longer than the limit of {} MiB", MOST_BYTES >> 20)]
@@ -72,24 +89,41 @@ pub enum StatError {
     TooMany { what: &'static str, most: usize },
 }
 
-/// The runs in `text`, in order. There is at least one.
+/// The runs in `text`, in order. There is at least one. [`read`] also tells what was left out.
 pub fn parse(text: &str) -> Result<Vec<StatRun>, StatError> {
+    Ok(read(text)?.runs)
+}
+
+/// The runs in `text`, and what the user should be told of the rest of it.
+///
+/// ```
+/// let paste = pmuscope_shared::perfstat::read("> 1,500  instructions\n> 1.0k  cycles\n")?;
+/// assert_eq!(paste.runs[0].counts.events[0].name, "instructions");
+/// assert_eq!(paste.remarks.unused[0].to_string(), "line 2: 1.0k cycles");
+/// # Ok::<(), pmuscope_shared::perfstat::StatError>(())
+/// ```
+pub fn read(text: &str) -> Result<Paste, StatError> {
     if text.len() > MOST_BYTES {
         return Err(StatError::TooLong);
     }
     refuse_recording(text.as_bytes())?;
-    let text = line::without_colours(text.trim_start_matches('\u{feff}'));
+
+    let text = tidy::without_colours(text.trim_start_matches('\u{feff}'));
+    let passages = tidy::passages(&text)?;
     let mut reader = separated::Reader::default();
-    let runs = runs(&text, &mut reader)?;
-    if let Some(line) = reader.damaged_line(runs.is_empty()) {
+    let paste = runs::read(&passages, &mut reader)?;
+    if let Some(line) = reader.damaged_line(paste.runs.is_empty()) {
         return Err(StatError::DamagedLine(line));
     }
-    match runs.is_empty() {
-        false => Ok(runs),
-        true if text.contains("Performance counter stats") && text.contains(['%', '#']) => {
-            Err(StatError::MetricsOnly)
-        }
-        true => Err(StatError::NoCounts),
+
+    if !paste.runs.is_empty() {
+        Ok(paste)
+    } else if let Some(line) = paste.remarks.unused.first() {
+        Err(StatError::DamagedLine(line.number))
+    } else if text.contains("Performance counter stats") && text.contains(['%', '#']) {
+        Err(StatError::MetricsOnly)
+    } else {
+        Err(StatError::NoCounts)
     }
 }
 
@@ -102,84 +136,7 @@ pub fn refuse_recording(start: &[u8]) -> Result<(), StatError> {
     }
 }
 
-fn runs<'a>(text: &'a str, reader: &mut separated::Reader<'a>) -> Result<Vec<StatRun>, StatError> {
-    // Lines that merely look like counts are the program's own, if perf's are plain to see
-    // elsewhere.
-    let is_perf_seen = LazyCell::new(|| blocks(text).any(|block| block.is_perfs()));
-    let is_wanted = |block: &Block| block.is_perfs() || !*is_perf_seen;
-    let any_decimal = LazyCell::new(|| {
-        blocks(text)
-            .filter(is_wanted)
-            .find_map(|block| block.decimal())
-    });
-    let mut runs = Runs::default();
-    for block in blocks(text) {
-        if !is_wanted(&block) {
-            // The reader still has to see them: counts that a spreadsheet has damaged look the
-            // same.
-            block.lines(reader).for_each(drop);
-            continue;
-        }
-        let decimal = LazyCell::new(|| block.decimal().or_else(|| *any_decimal));
-        let mut table = Table::new(block.subject);
-        for (number, line) in block.lines(reader) {
-            if table.has_ended_before(&line) {
-                runs.add(std::mem::take(&mut table));
-            }
-            table.add(line, |text, kind| {
-                numbers::read(text, kind, || *decimal, number)
-            })?;
-            runs.check_room(&table)?;
-        }
-        runs.add(table);
-    }
-    Ok(runs.finished)
-}
-
-/// The runs so far, held to the limits.
-#[derive(Default)]
-struct Runs {
-    finished: Vec<StatRun>,
-    cells: usize,
-    rows: usize,
-    events: usize,
-}
-
-impl Runs {
-    fn check_room(&self, table: &Table) -> Result<(), StatError> {
-        let (rows, events) = table.size();
-        let sizes = [
-            ("runs", self.finished.len() + 1, MOST_RUNS),
-            ("events", self.events + events, MOST_EVENTS),
-            ("rows", self.rows + rows, MOST_ROWS),
-            ("rows times events", self.cells + rows * events, MOST_CELLS),
-        ];
-        let past = sizes
-            .into_iter()
-            .find(|(_, size, most)| rows > 0 && size > most);
-        past.map_or(Ok(()), |(what, _, most)| {
-            Err(StatError::TooMany { what, most })
-        })
-    }
-
-    fn add(&mut self, table: Table) {
-        let (rows, events) = table.size();
-        (self.cells, self.rows, self.events) = (
-            self.cells + rows * events,
-            self.rows + rows,
-            self.events + events,
-        );
-        let Some(run) = table.finish() else { return };
-        match self
-            .finished
-            .last_mut()
-            .filter(|last| summary::repeats(&run.counts, &last.counts))
-        {
-            Some(last) => last.subject = run.subject,
-            None => self.finished.push(run),
-        }
-    }
-}
-
+#[cfg(test)]
+mod passed_on_tests;
 #[cfg(test)]
 mod tests;

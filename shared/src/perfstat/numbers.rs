@@ -19,6 +19,11 @@ pub fn is_number(text: &str) -> bool {
             .all(|c| digit(c) || ".,".contains(c) || GROUP_MARKS.contains(&c))
 }
 
+/// Whether a number surely has a fraction. `1,234` and `1.234` may not.
+pub fn has_fraction(number: &str) -> bool {
+    Decimal::of(number).is_some_and(|Decimal(mark)| number.contains(mark))
+}
+
 /// The mark between a number's whole part and its fraction.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Decimal(char);
@@ -30,7 +35,7 @@ impl Decimal {
             Line::Reading(reading) if reading.form == Form::Text => {
                 Self::of(&reading.value).or_else(|| Self::of(reading.running.as_ref()?))
             }
-            Line::Reading(_) => None,
+            Line::Reading(_) | Line::Titles => None,
             Line::Elapsed(seconds) | Line::CpuTime(_, seconds) => Self::of(seconds),
         }
     }

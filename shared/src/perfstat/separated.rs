@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use super::line::{self, Form, Reading};
-use super::numbers::is_number;
+use super::numbers::{has_fraction, is_number};
 
 /// Several times what perf prints.
 const MOST_FIELDS: usize = 64;
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
 }
 
 /// A line's fields. A spreadsheet may have quoted some, and put empty ones before them.
-fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
+pub fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
     let (mut fields, mut rest) = (
         Vec::with_capacity(12),
         Some(written.trim_start_matches(' ')),
@@ -133,66 +133,22 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
     if !(5..=MOST_FIELDS).contains(&fields.len()) {
         return None;
     }
-    let is_value = |field: &str| is_number(field) || line::is_no_count(field);
-    let mut reading = Reading {
-        form: Form::Separated,
-        sure: true,
-        ..Reading::default()
-    };
-    let mut rest = fields;
-    if rest[0] == "summary" {
-        rest = &rest[1..];
-    } else if is_number(rest[0])
-        && (line::is_stamp(rest[0])
-            || line::is_cpu(rest[1])
-            || line::is_aggregate(rest[1])
-            || line::is_thread(rest[1])
-            || is_value(rest[1]))
-    {
-        // With decimal commas and no interval, the first two fields are one count, and a unit
-        // follows.
-        let is_split_count = separator == "," && rest[1].len() == 2 && !rest[0].contains('.');
-        if !is_split_count {
-            (reading.time, rest) = (
-                Some(line::time(rest[0]).or_else(|| rest[0].parse().ok())?),
-                &rest[1..],
-            );
-        }
-    }
-    match rest {
-        [cpu, tail @ ..] if line::is_cpu(cpu) => {
-            (reading.scope, reading.cpus, rest) = (Some((*cpu).into()), Some(1), tail)
-        }
-        [scope, cpus, tail @ ..] if line::is_aggregate(scope) => {
-            (reading.scope, reading.cpus, rest) =
-                (Some((*scope).into()), Some(cpus.parse().ok()?), tail);
-        }
-        [first, ..] if !is_value(first) => {
-            let (thread, tail) =
-                rest.split_at(rest.iter().position(|field| line::is_thread(field))? + 1);
-            (reading.scope, rest) = (Some(joined(thread, separator)), tail);
-        }
-        _ => {}
-    }
-
-    let (value, rest) = number(rest, separator).filter(|(value, _)| is_value(value))?;
+    let (mut reading, rest) = up_to_count(fields, separator)?;
     let (unit, rest) = rest
         .split_first()
         .filter(|(unit, _)| !unit.starts_with(|c: char| c.is_ascii_digit()))?;
-    // A name with terms runs to its second slash.
-    let length = (1..=rest.len()).find(|&length| {
-        rest[..length]
-            .iter()
-            .map(|it| it.matches('/').count())
-            .sum::<usize>()
-            != 1
-    })?;
-    let (event, mut rest) = rest.split_at(length);
-    (reading.value, reading.unit, reading.event) = (value, unit, joined(event, separator));
+    let (name, mut rest) = event(rest, separator)?;
+    reading.unit = unit;
+    reading.event = name;
+
     if let Some((cgroup, tail)) = rest
         .split_first()
         .filter(|(field, _)| !field.starts_with(|c: char| c.is_ascii_digit()))
     {
+        // This is the text form, with tabs or single spaces.
+        if *cgroup == "#" {
+            return None;
+        }
         if !cgroup.is_empty() {
             reading.in_cgroup(cgroup);
         }
@@ -201,21 +157,121 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
     if let Some(spread) = rest.iter().take(2).position(|field| field.ends_with('%')) {
         rest = &rest[spread + 1..];
     }
-    let (_, rest) = rest
+
+    let (run_time, rest) = rest
         .split_first()
         .filter(|(run_time, _)| is_number(run_time))?;
     let (running, _) = number(rest, separator).filter(|(running, _)| is_number(running))?;
+    reading.run_time = run_time;
     reading.running = Some(running);
+    reading.find_clock_unit(is_in_milliseconds);
     line::is_event(&reading.event).then_some(reading)
+}
+
+/// A spreadsheet drops a fraction of 0, but a clock in nanoseconds is about its own run time.
+fn is_in_milliseconds(clock: &Reading) -> bool {
+    let value = clock.value.parse::<f64>().ok();
+    let run_time = clock.run_time.parse::<f64>().ok();
+    has_fraction(&clock.value)
+        || value
+            .zip(run_time)
+            .is_some_and(|(value, run_time)| value * 1e3 < run_time)
+}
+
+/// Reads the time, the scope and the count, and gives the fields after them.
+pub fn up_to_count<'a, 'b>(
+    fields: &'b [&'a str],
+    separator: &str,
+) -> Option<(Reading<'a>, &'b [&'a str])> {
+    let mut reading = Reading {
+        form: Form::Separated,
+        sure: true,
+        ..Reading::default()
+    };
+    let mut rest = fields;
+    match rest {
+        ["summary", tail @ ..] => rest = tail,
+        [time, tail @ ..] if starts_with_time(rest, separator) => {
+            reading.time = Some(line::time(time).or_else(|| time.parse().ok())?);
+            rest = tail;
+        }
+        _ => {}
+    }
+
+    match rest {
+        [cpu, tail @ ..] if line::is_cpu(cpu) => {
+            reading.scope = Some((*cpu).into());
+            reading.cpus = Some(1);
+            rest = tail;
+        }
+        [scope, cpus, tail @ ..] if line::is_aggregate(scope) && cpus.parse::<u32>().is_ok() => {
+            reading.scope = Some((*scope).into());
+            reading.cpus = cpus.parse().ok();
+            rest = tail;
+        }
+        [first, ..] if !is_value(first) => {
+            let (thread, tail) =
+                rest.split_at(rest.iter().position(|field| line::is_thread(field))? + 1);
+            reading.scope = Some(joined(thread, separator));
+            rest = tail;
+        }
+        _ => {}
+    }
+
+    let (value, rest) = number(rest, separator).filter(|(value, _)| is_value(value))?;
+    reading.value = value;
+    Some((reading, rest))
+}
+
+fn is_value(field: &str) -> bool {
+    is_number(field) || line::is_no_count(field)
+}
+
+fn starts_with_time(fields: &[&str], separator: &str) -> bool {
+    let [first, second, ..] = fields else {
+        return false;
+    };
+    let fits = line::is_stamp(first)
+        || line::is_cpu(second)
+        || line::is_aggregate(second)
+        || line::is_thread(second)
+        || is_value(second);
+    // With decimal commas and no interval, the first two fields are one count.
+    is_number(first) && fits && !starts_with_halves(fields, separator)
+}
+
+/// The event's name, and the fields after it. A name with terms runs to its second slash.
+pub fn event<'a, 'b>(
+    fields: &'b [&'a str],
+    separator: &str,
+) -> Option<(Cow<'a, str>, &'b [&'a str])> {
+    let mut slashes = 0;
+    let last = fields.iter().position(|field| {
+        slashes += field.matches('/').count();
+        slashes != 1
+    })?;
+    let (name, rest) = fields.split_at(last + 1);
+    Some((joined(name, separator), rest))
+}
+
+/// Whether the first two fields are the halves of a number with a decimal comma. It has two
+/// decimals, or six in the clock of an older perf.
+fn starts_with_halves(fields: &[&str], separator: &str) -> bool {
+    let digits = |field: &str| !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_digit());
+    let [whole, fraction, rest @ ..] = fields else {
+        return false;
+    };
+    let is_clock = || rest.iter().take(2).any(|field| line::is_clock(field));
+    separator == ","
+        && (fraction.len() == 2 || (fraction.len() == 6 && is_clock()))
+        && digits(whole)
+        && digits(fraction)
 }
 
 /// The first field, joined with the second if they are the halves of a number with a decimal comma.
 fn number<'a, 'b>(fields: &'b [&'a str], separator: &str) -> Option<(Cow<'a, str>, &'b [&'a str])> {
-    let digits = |field: &str| !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_digit());
     match fields {
-        [whole, fraction, rest @ ..]
-            if separator == "," && digits(whole) && digits(fraction) && fraction.len() == 2 =>
-        {
+        [whole, fraction, rest @ ..] if starts_with_halves(fields, separator) => {
             Some((format!("{whole}.{fraction}").into(), rest))
         }
         [first, rest @ ..] => Some(((*first).into(), rest)),

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use super::intervals::{self, Interval};
 use super::line::{Form, Line, Reading};
 use super::numbers::Kind;
 use super::{StatError, StatRun};
@@ -20,6 +21,9 @@ pub struct Table<'a> {
     /// The form and the time of the last reading.
     last: Option<(Form, Option<f64>)>,
     elapsed: Option<f64>,
+    intervals: Vec<Interval>,
+    /// The titles of the columns have come since the last reading.
+    has_titles: bool,
 }
 
 /// What perf multiplied a raw count by, where its unit alone tells.
@@ -31,6 +35,41 @@ fn scale(unit: &str) -> Option<f64> {
         "Joules" => Some(2f64.powi(-32)),
         _ => None,
     }
+}
+
+/// The cell that `reading` stands for. `number` reads one of its numbers.
+fn count(
+    reading: &Reading,
+    number: impl Fn(&str, Kind) -> Result<f64, StatError>,
+) -> Result<Count, StatError> {
+    if reading.value.eq_ignore_ascii_case("<not counted>") {
+        return Ok(Count::NotCounted);
+    }
+    if reading.value.eq_ignore_ascii_case("<not supported>") {
+        return Ok(Count::NotSupported);
+    }
+
+    let kind = match reading.form {
+        Form::Text if ["", "ns"].contains(&reading.unit) => Kind::Whole,
+        Form::Text => Kind::Grouped,
+        // Only a spreadsheet puts a mark in a count without a unit, and then between its thousands.
+        Form::Separated | Form::Short if reading.unit.is_empty() => Kind::Whole,
+        Form::Separated | Form::Short | Form::Json => Kind::Ungrouped,
+    };
+    let value = number(&reading.value, kind)?;
+    let running = match &reading.running {
+        Some(percent) => number(percent, Kind::Ungrouped)?.min(100.0) / 100.0,
+        None => 1.0,
+    };
+    Ok(match reading.is_unscaled {
+        false => Count::Counted { value, running },
+        // Nothing tells what to scale it by.
+        true if running == 0.0 => Count::NotCounted,
+        true => Count::Counted {
+            value: value / running,
+            running,
+        },
+    })
 }
 
 impl<'a> Table<'a> {
@@ -80,39 +119,35 @@ impl<'a> Table<'a> {
                     );
                 }
             }
+            Line::Titles => self.has_titles = true,
             Line::Reading(reading) => {
-                let kind = match reading.form {
-                    Form::Text if ["", "ns"].contains(&reading.unit) => Kind::Whole,
-                    Form::Text => Kind::Grouped,
-                    // Only a spreadsheet puts a mark in a count without a unit, and then between
-                    // its thousands.
-                    Form::Separated if reading.unit.is_empty() => Kind::Whole,
-                    Form::Separated | Form::Json => Kind::Ungrouped,
-                };
-                let percent = reading
-                    .running
-                    .as_ref()
-                    .map(|running| number(running, Kind::Ungrouped))
-                    .transpose()?;
-                let count = match &*reading.value {
-                    value if value.eq_ignore_ascii_case("<not counted>") => Count::NotCounted,
-                    value if value.eq_ignore_ascii_case("<not supported>") => Count::NotSupported,
-                    value => Count::Counted {
-                        value: number(value, kind)?,
-                        running: percent.map_or(1.0, |it| it.min(100.0) / 100.0),
-                    },
-                };
-                if self
-                    .last
-                    .replace((reading.form, reading.time))
-                    .is_some_and(|(_, time)| time != reading.time)
-                {
-                    self.rows.clear();
-                }
+                let count = count(&reading, number)?;
+                self.enter_interval(&reading, count);
                 self.put(reading, count);
             }
         }
         Ok(())
+    }
+
+    /// Starts an interval if `reading` has a new time stamp.
+    fn enter_interval(&mut self, reading: &Reading, count: Count) {
+        let has_titles = std::mem::take(&mut self.has_titles);
+        let last = self.last.replace((reading.form, reading.time));
+        let Some(end) = reading.time else { return };
+        if last.is_some_and(|(_, time)| time == reading.time) {
+            return;
+        }
+
+        let run_time = reading.run_time.parse::<f64>().ok().zip(count.running());
+        let enabled = run_time.map(|(nanoseconds, share)| nanoseconds / share / 1e9);
+        let clock = count.value().filter(|_| reading.unit == "msec");
+        self.rows.clear();
+        self.intervals.push(Interval {
+            end,
+            first_row: self.counts.rows.len(),
+            has_titles,
+            busy: clock.map(|milliseconds| milliseconds / 1e3).or(enabled),
+        });
     }
 
     fn put(&mut self, reading: Reading<'a>, count: Count) {
@@ -156,57 +191,24 @@ impl<'a> Table<'a> {
         row.counts[column] = count;
     }
 
-    /// `None` if there were no counts.
-    pub fn finish(mut self) -> Option<StatRun> {
+    /// Its runs: none if there were no counts, and several if its intervals are not of one run.
+    pub fn finish(mut self) -> Vec<StatRun> {
         let Counts { rows, events, .. } = &mut self.counts;
-        rows.iter_mut()
-            .for_each(|row| row.counts.resize(events.len(), Count::Absent));
-        let clock = events
-            .iter()
-            .position(|event| event.name.split(':').next() == Some("duration_time"));
-        let mut intervals: Vec<&mut [Row]> = rows.chunk_by_mut(|a, b| a.time == b.time).collect();
-        let ends: Vec<f64> = intervals.iter().filter_map(|rows| rows[0].time).collect();
-        let told = |at: usize| {
-            if ends.is_empty() {
-                self.elapsed
-            } else {
-                interval_length(&ends, at)
+        if rows.is_empty() {
+            return Vec::new();
+        }
+        for row in rows {
+            row.counts.resize(events.len(), Count::Absent);
+        }
+
+        let run = |mut counts| {
+            intervals::set_durations(&mut counts, self.elapsed);
+            StatRun {
+                subject: self.subject.map(String::from),
+                counts,
             }
         };
-        let counted = |rows: &[Row]| {
-            rows.iter()
-                .find_map(|row| row.counts[clock?].value().filter(|&it| it > 0.0))
-                .map(|it| it / 1e9)
-        };
-        // With `-p`, some perfs sum `duration_time` over the threads.
-        let is_summed = (intervals.iter().enumerate()).any(|(at, rows)| {
-            counted(rows)
-                .zip(told(at))
-                .is_some_and(|(counted, told)| counted > 1.5 * told)
-        });
-        for (at, rows) in intervals.iter_mut().enumerate() {
-            let duration = counted(rows).filter(|_| !is_summed).or(told(at));
-            rows.iter_mut().for_each(|row| row.duration = duration);
-        }
-        if let Some(clock) = clock.filter(|_| is_summed) {
-            rows.iter_mut()
-                .for_each(|row| row.counts[clock] = Count::Absent);
-        }
-        (!rows.is_empty()).then_some(StatRun {
-            subject: self.subject.map(String::from),
-            counts: self.counts,
-        })
-    }
-}
-
-/// The seconds of the interval that ends at `ends[at]`. A paste may begin anywhere in a run, so the
-/// first interval is taken to start at 0 only if the next one shows that it is about that long.
-fn interval_length(ends: &[f64], at: usize) -> Option<f64> {
-    match at {
-        0 => Some(*ends.first()?).filter(|first| {
-            ends.get(1)
-                .is_some_and(|second| *first < 1.5 * (second - first))
-        }),
-        _ => Some(ends[at] - ends[at - 1]),
+        let runs = intervals::runs(self.counts, &self.intervals);
+        runs.into_iter().map(run).collect()
     }
 }

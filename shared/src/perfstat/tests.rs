@@ -4,14 +4,14 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::counters::Count;
 
-fn one(text: &str) -> Counts {
+pub fn one(text: &str) -> Counts {
     let mut runs = parse(text).unwrap_or_else(|error| panic!("{error}: {text}"));
     assert_eq!(runs.len(), 1, "{text}");
     runs.remove(0).counts
 }
 
 /// Each cell as `time scope event value running`.
-fn cells(counts: &Counts) -> Vec<String> {
+pub fn cells(counts: &Counts) -> Vec<String> {
     let cell = |row: &crate::counters::Row, event: &str, count: Count| {
         let place = row.time.map(|time| format!("{time} ")).unwrap_or_default()
             + &row
