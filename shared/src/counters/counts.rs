@@ -32,6 +32,15 @@ impl Counts {
         self
     }
 
+    /// With the user's duration, if there is one, for each row that does not tell its own. Do this
+    /// before summing the rows.
+    pub fn or_duration(mut self, seconds: Option<f64>) -> Counts {
+        for row in &mut self.rows {
+            row.duration = row.duration.or(seconds);
+        }
+        self
+    }
+
     /// One row: the sum over all intervals and scopes.
     pub fn total(&self) -> Counts {
         self.summed(|_| Some(()), |_| (None, None))

@@ -101,10 +101,23 @@ impl EventName {
         }
     }
 
+    /// The same with other modifiers.
+    pub fn with_modifiers(&self, modifiers: String) -> Self {
+        EventName {
+            modifiers,
+            ..self.clone()
+        }
+    }
+
     /// Whether it asks for a retire latency, not a count.
     pub fn is_latency(&self) -> bool {
         self.modifiers.contains('R')
     }
+}
+
+/// Whether a PMU is that of one type of Arm core, such as `armv8_cortex_a55` or `armv8_pmuv3_1`.
+pub fn is_arm_core(pmu: &str) -> bool {
+    pmu.starts_with("armv") || (pmu.starts_with("apple_") && pmu.ends_with("_pmu"))
 }
 
 /// The hybrid PMU, if one is named, and the lower-case event that a spelling is built on. `None`

@@ -161,14 +161,19 @@ pub fn is_software(name: &str) -> bool {
     software(name).is_some()
 }
 
-/// Whether `name` is one of [`names`], in any case.
-pub fn is_named(name: &str) -> bool {
+/// Whether `name` is that of a generic event of the core PMU.
+pub fn is_hardware(name: &str) -> bool {
     let is_cache_event = name.match_indices('-').take(2).any(|(at, _)| {
         let result = &name[at + 1..];
         place(&CACHES, &name[..at]).is_some()
             && place(CACHE_RESULTS.as_flattened(), result).is_some()
     });
-    is_cache_event || first_name(name).is_some() || tool(name).is_some()
+    is_cache_event || place(&HARDWARE, name).is_some()
+}
+
+/// Whether `name` is one of [`names`], in any case.
+pub fn is_named(name: &str) -> bool {
+    is_hardware(name) || is_software(name) || tool(name).is_some()
 }
 
 /// The first of the names that a generic event has, if `name` is one of them.

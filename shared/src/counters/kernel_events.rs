@@ -17,6 +17,11 @@ pub fn is_time(name: &str) -> bool {
     generic::tool(name).is_some()
 }
 
+/// Whether this event counts time, be it elapsed or on a CPU.
+pub fn is_clock(name: &str) -> bool {
+    is_time(name) || ["task-clock", "cpu-clock"].contains(&name)
+}
+
 /// Whether a machine may have an event of this name that the catalog lacks. Vendors' names have no
 /// `-`, and nearly all of the kernel's do.
 pub fn may_come_from_kernel(name: &str) -> bool {

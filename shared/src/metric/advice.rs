@@ -3,7 +3,7 @@
 use super::graph::Node;
 use super::{Facts, Graph, MetricId};
 use crate::catalog::is_core_pmu;
-use crate::counters::EventName;
+use crate::counters::{EventName, is_arm_core};
 use crate::text::shell_word;
 
 /// The same measurement in both tools. Each ends with the place for the user's own command.
@@ -42,10 +42,7 @@ pub fn counting_commands(
         shell_word(&names.join(","))
     );
 
-    let perf_knows = sheet.is_none()
-        && metrics
-            .iter()
-            .all(|&id| graph[id].groups != [super::GENERIC_GROUP]);
+    let perf_knows = sheet.is_none() && metrics.iter().all(|&id| !graph[id].is_generic());
     let what = if perf_knows {
         let core = metrics
             .first()
@@ -86,7 +83,7 @@ fn needs_whole_machine(graph: &Graph, id: MetricId, facts: &Facts) -> bool {
             !(pmu.is_empty()
                 || is_core_pmu(pmu)
                 || ["msr", "software", "cpum_cf"].contains(&pmu.as_str())
-                || pmu.starts_with("armv8"))
+                || is_arm_core(pmu))
         })
 }
 

@@ -1,6 +1,8 @@
 //! A metric as its source gives it, before its formula is parsed.
 
+use super::generic::CACHE_GROUP;
 use crate::catalog::{CatalogError, Metric, scale_and_unit};
+use crate::counters::is_arm_core;
 
 /// The group of the metrics over generic events that every graph has.
 pub const GENERIC_GROUP: &str = "Generic";
@@ -55,9 +57,14 @@ impl Definition {
         self.unit().starts_with('%') || self.unit().starts_with("percent")
     }
 
+    /// Whether it is one of the metrics over generic events, and so is not in the catalog.
+    pub fn is_generic(&self) -> bool {
+        self.groups == [GENERIC_GROUP] || self.groups == [CACHE_GROUP]
+    }
+
     /// Its name as `-M` takes it: with its PMU on a hybrid CPU.
     pub fn qualified_name(&self) -> String {
-        if self.pmu.starts_with("cpu_") {
+        if self.pmu.starts_with("cpu_") || is_arm_core(&self.pmu) {
             format!("{}:{}", self.pmu, self.name)
         } else {
             self.name.clone()
@@ -114,7 +121,6 @@ impl Definition {
         let events = events
             .split([',', ';'])
             .map(|event| event.trim().trim_end_matches('.').trim_end_matches("_PS"));
-        let energy = "the formula takes the energy counts to be in the CPU's own unit, but the kernel rescales them";
         Ok(Definition {
             name: metric.name.into(),
             pmu: metric.pmu.clone(),
@@ -130,85 +136,7 @@ impl Definition {
                 .collect(),
             place: None,
             auxiliary: false,
-            caveat: (metric.name == "tma_info_system_power").then_some(energy),
+            caveat: None,
         })
-    }
-
-    /// Metrics over the events that plain `perf stat` counts, for the core PMU `pmu`.
-    pub(super) fn generic(pmu: &str, with_software: bool) -> impl Iterator<Item = Definition> {
-        let hardware = [
-            (
-                "insn_per_cycle",
-                "instructions / cycles",
-                "1",
-                "Instructions retired in a cycle",
-            ),
-            (
-                "branch_miss_rate",
-                r"branch\-misses / branches",
-                "100%",
-                "The share of branches that were mispredicted",
-            ),
-            (
-                "cache_miss_rate",
-                r"cache\-misses / cache\-references",
-                "100%",
-                "The share of cache references that missed",
-            ),
-            (
-                "frontend_cycles_idle",
-                r"stalled\-cycles\-frontend / cycles",
-                "100%",
-                "The share of cycles that the front end stalled",
-            ),
-            (
-                "backend_cycles_idle",
-                r"stalled\-cycles\-backend / cycles",
-                "100%",
-                "The share of cycles that the back end stalled",
-            ),
-        ];
-        const CPU_TIME: &str = r"(cpu\-clock if has_event(cpu\-clock) else task\-clock)";
-        let software = [
-            (
-                "CPUs_utilized",
-                format!("{CPU_TIME} / 1e9 / duration_time"),
-                "1CPUs",
-                "CPU time over elapsed time",
-            ),
-            (
-                "cs_per_second",
-                format!(r"context\-switches * 1e9 / {CPU_TIME}"),
-                "1per CPU second",
-                "Context switches in a second of CPU time",
-            ),
-            (
-                "page_faults_per_second",
-                format!(r"page\-faults * 1e9 / {CPU_TIME}"),
-                "1per CPU second",
-                "Page faults in a second of CPU time",
-            ),
-        ];
-        let hardware = hardware.map(|(name, formula, unit, description)| {
-            (name, formula.to_owned(), unit, description)
-        });
-        let rows = hardware.into_iter().map(move |row| (pmu, row));
-        let rows = rows.chain(
-            software
-                .into_iter()
-                .filter(move |_| with_software)
-                .map(|row| ("cpu", row)),
-        );
-        rows.map(
-            |(pmu, (name, formula, scale_unit, description))| Definition {
-                name: name.into(),
-                pmu: pmu.into(),
-                formula,
-                scale_unit: scale_unit.into(),
-                groups: vec![GENERIC_GROUP.into()],
-                description: description.into(),
-                ..Definition::default()
-            },
-        )
     }
 }

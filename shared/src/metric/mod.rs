@@ -9,6 +9,7 @@ mod analysis;
 mod definition;
 mod dot;
 mod formula;
+mod generic;
 mod graph;
 mod models;
 mod selection;
@@ -23,7 +24,7 @@ pub use definition::{Definition, GENERIC_GROUP, Place};
 pub use dot::dot;
 pub use formula::{MOST_LENGTH, MOST_NESTING};
 pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, Target};
-pub use models::fitting_models;
+pub use models::{could_come_from, fitting_models};
 pub use sheet::{
     Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem,
     column_range,

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::graph::core_pmus;
 use crate::catalog::{Catalog, CatalogError, Model, ModelKind};
 use crate::counters::kernel_events::may_come_from_kernel;
-use crate::counters::{Counts, EventName};
+use crate::counters::{CatalogTable, Counts, EventName, EventTable, is_arm_core};
 
 /// The models that have the most of the counts' events. Empty if no event tells anything, as
 /// generic ones do not.
@@ -55,4 +56,18 @@ pub fn fitting_models<'a>(
         .filter(|(_, score)| best > 0 && **score == best)
         .map(|(model, _)| model)
         .collect())
+}
+
+/// Whether a CPU of `model` could have the core PMUs that `counts` name. A model of Arm's describes
+/// one type of core, so it is not the CPU of counts that name two.
+pub fn could_come_from(catalog: &Catalog, model: &Model, counts: &Counts) -> bool {
+    let named = core_pmus(counts);
+    if named.iter().any(|pmu| is_arm_core(pmu)) {
+        return named.len() == 1 && model.architecture().starts_with("arm");
+    }
+    if named.is_empty() {
+        return true;
+    }
+    let own = CatalogTable::new(Some(catalog), Some(model)).core_pmus();
+    named.iter().all(|pmu| own.contains(pmu))
 }

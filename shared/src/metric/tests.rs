@@ -293,12 +293,21 @@ fn an_arm_id_matches_from_its_revision_on() {
 }
 
 #[test]
-fn only_a_modifier_on_every_event_is_passed_over() {
+fn only_a_modifier_on_every_event_of_a_metric_is_passed_over() {
     assert_eq!(
         value("A / B", &counts(&[("A:u", 6.0), ("cpu/B/u", 3.0)])),
         Some(2.0)
     );
     assert_eq!(value("A / B", &counts(&[("A:u", 6.0), ("B", 3.0)])), None);
+    let modes = counts(&[
+        ("A:k", 1.0),
+        ("B:k", 4.0),
+        ("A:u", 6.0),
+        ("B:u", 3.0),
+        ("C", 1.0),
+    ]);
+    assert_eq!(value("A / B", &modes), Some(2.0));
+    assert_eq!(value("A:k / B", &modes), None);
     assert_eq!(value("A:k", &counts(&[("A:u", 6.0)])), None);
     assert_eq!(
         value("UNC_A.B", &counts(&[("uncore_imc_0/UNC_A.B/", 6.0)])),
@@ -588,6 +597,24 @@ fn counts_tell_which_models_fit() {
     );
     assert_eq!(fitting(&["cpu_atom/WORK.DONE/"]), ["twinlake"]);
     assert!(fitting(&["cycles"]).is_empty());
+}
+
+#[test]
+fn counts_that_name_core_types_rule_out_other_models() {
+    let catalog = catalog();
+    let possible = |names: &[&str]| {
+        let counts = counts(&names.iter().map(|name| (*name, 1.0)).collect::<Vec<_>>());
+        ["newlake", "twinlake", "acme/one"]
+            .map(|model| could_come_from(&catalog, catalog.model(model).unwrap(), &counts))
+    };
+    assert_eq!(possible(&["cycles", "msr/tsc/"]), [true; 3]);
+    assert_eq!(possible(&["cpu_atom/cycles/"]), [false, true, false]);
+    assert_eq!(possible(&["cpu_lowpower/cycles/"]), [false; 3]);
+    assert_eq!(possible(&["armv8_pmuv3_0/cycles/"]), [false, false, true]);
+    assert_eq!(
+        possible(&["armv8_pmuv3_0/cycles/", "armv8_pmuv3_1/cycles/"]),
+        [false; 3]
+    );
 }
 
 /// A fully parenthesized formula and its value.

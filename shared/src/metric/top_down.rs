@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Definition, GENERIC_GROUP, Graph, MetricId};
 use crate::catalog::is_core_pmu;
+use crate::counters::is_arm_core;
 
 /// Where the slots of one kind of core go.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,7 +80,8 @@ impl Tree {
 
 pub(super) fn trees(graph: &Graph) -> Vec<Tree> {
     let mut by_pmu = BTreeMap::<_, Vec<MetricId>>::new();
-    for id in graph.metrics().filter(|&id| is_core_pmu(&graph[id].pmu)) {
+    let is_of_core = |&id: &MetricId| is_core_pmu(&graph[id].pmu) || is_arm_core(&graph[id].pmu);
+    for id in graph.metrics().filter(is_of_core) {
         by_pmu
             .entry((graph[id].pmu != "cpu_core", graph[id].pmu.as_str()))
             .or_default()

@@ -58,7 +58,10 @@ pub fn blocks<'a>(passage: &'a Passage<'a>) -> impl Iterator<Item = Block<'a>> {
 
 impl<'a> Block<'a> {
     /// Every line, with what it says if it could be perf's.
-    fn candidates(&self, mut reader: impl BorrowMut<separated::Reader<'a>>) -> impl Iterator<Item = Entry<'a>> {
+    fn candidates(
+        &self,
+        mut reader: impl BorrowMut<separated::Reader<'a>>,
+    ) -> impl Iterator<Item = Entry<'a>> {
         (self.first_line..)
             .zip(lines(self.text))
             .map(move |(index, written)| {
@@ -129,7 +132,10 @@ impl<'a> Block<'a> {
     /// Every line, with what it says if it is perf's. Under its heading, perf's lines run up to the
     /// elapsed time. Without a heading, they are those that have the shape of the ones that are
     /// surely perf's.
-    pub fn entries(&self, reader: impl BorrowMut<separated::Reader<'a>>) -> impl Iterator<Item = Entry<'a>> {
+    pub fn entries(
+        &self,
+        reader: impl BorrowMut<separated::Reader<'a>>,
+    ) -> impl Iterator<Item = Entry<'a>> {
         let sure = self.sure_shape();
         let has_heading = self.subject.is_some();
         let mut ended = false;

@@ -222,6 +222,11 @@ pub fn lacks_share(written: &str) -> bool {
     is_perfs && !has_share(written)
 }
 
+/// Whether a line has a running share, a spread or a metric.
+pub fn has_note(written: &str) -> bool {
+    margins(written).is_some_and(|(reading, _)| reading.sure)
+}
+
 pub fn has_share(written: &str) -> bool {
     margins(written).is_some_and(|(reading, _)| reading.running.is_some())
 }
@@ -279,7 +284,9 @@ fn percent_in_note(text: &str) -> Option<&str> {
 
 fn word(text: &str) -> (&str, &str) {
     text.split_once([' ', '\t'])
-        .map_or((text, &text[text.len()..]), |(word, rest)| (word, rest.trim_start()))
+        .map_or((text, &text[text.len()..]), |(word, rest)| {
+            (word, rest.trim_start())
+        })
 }
 
 /// The scope, its number of CPUs, and the rest of the line.

@@ -1,9 +1,7 @@
 //! A value's formula with the numbers filled in, down to its counts.
 
 use pmuscope_shared::catalog::Kind;
-use pmuscope_shared::metric::{
-    Flag, GENERIC_GROUP, MetricId, Piece, Source, Step, sampling_command,
-};
+use pmuscope_shared::metric::{Flag, MetricId, Piece, Source, Step, sampling_command};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
@@ -40,7 +38,7 @@ pub fn explanation(
             step.value.map_or("unknown".into(), text::precise),
         )
     };
-    let in_catalog = shown.sheet.is_none() && metric.groups != [GENERIC_GROUP];
+    let in_catalog = shown.sheet.is_none() && !metric.is_generic();
     let is_over = report
         .over_threshold
         .map_or("unknown", |over| if over { "over" } else { "not over" });

@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 
 use super::columns::Columns;
+use super::liberties;
 use super::program::{Instruction, Program};
 use crate::catalog::{is_core_pmu, scale_and_unit};
-use crate::counters::Counts;
 use crate::counters::kernel_events::is_time;
+use crate::counters::{Counts, generic};
 use crate::metric::graph::{EventUse, Node};
-use crate::metric::{Graph, Parameter};
+use crate::metric::{Definition, Graph, Parameter};
 
 /// A metric's place in the program, and what it rests on.
 #[derive(Default)]
@@ -29,55 +30,52 @@ pub struct Bound {
     pub split: bool,
     /// `has_event` steered it away from all counts.
     pub empty: bool,
+    /// The counts lack the events that correct a share of the PERF_METRICS register.
+    pub is_uncorrected: bool,
+    /// What to say of the counts that it was given.
+    pub caveats: Vec<&'static str>,
 }
 
-pub fn bind(graph: &Graph, counts: &Counts, columns: &Columns) -> (Program, Vec<Bound>) {
-    let has_event = |event: usize, _: &EventUse| {
-        Some(
-            columns.copies[event]
-                .iter()
-                .any(|&column| columns.counted[column]),
-        )
-    };
-    let fixed = graph.fixed(&counts.constants, counts.cpu_id.as_deref(), has_event);
-    let mut binder = Binder {
-        graph,
-        counts,
-        columns,
-        fixed,
-        program: Program::default(),
-    };
-    let coverable = binder.coverable();
+/// Binds each metric in the first of `views` that covers it.
+pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<Bound>) {
+    let binders: Vec<Binder> = views
+        .iter()
+        .map(|columns| Binder::new(graph, counts, columns))
+        .collect();
+    let mut program = Program::default();
+
     let mut bound: Vec<Bound> = Vec::new();
     for metric in &graph.metrics {
-        let mut own = binder.bind(metric.value.root, &[]);
-        // Nearly all counts have a clock, so that alone covers only a metric that has no other
-        // event.
-        let only_times = own
-            .events
-            .iter()
-            .all(|&(_, event, _)| is_time(&graph.events[event].name.name));
-        let uses_counts = own.events.iter().any(|&(_, event, column)| {
-            (column.is_some() || binder.is_known_duration(event))
-                && (only_times || !is_time(&graph.events[event].name.name))
-        });
-        own.covered = coverable[metric.value.root]
-            && (uses_counts || (binder.fixed[metric.value.root].is_some() && !own.empty));
         let definition = &metric.definition;
-        (own.scale, own.unit, own.is_percent) = (
-            definition.scale(),
-            definition.unit().into(),
-            definition.is_percent(),
-        );
+        let root = metric.value.root;
+        let mut own = binders[0].bind_metric(definition, root, &mut program);
+        if !own.covered {
+            let others = binders[1..]
+                .iter()
+                .filter(|it| it.can_cover(definition, root));
+            own = others
+                .map(|binder| binder.bind_metric(definition, root, &mut program))
+                .find(|other| other.covered)
+                .unwrap_or(own);
+        }
+        own.scale = definition.scale();
+        own.unit = definition.unit().into();
+        own.is_percent = definition.is_percent();
         bound.push(own);
     }
+
     for (at, metric) in graph.metrics.iter().enumerate() {
-        bound[at].threshold = metric
-            .threshold
-            .as_ref()
-            .map(|threshold| binder.bind(threshold.root, &bound).value);
+        if let Some(threshold) = &metric.threshold {
+            let task = Task {
+                definition: &metric.definition,
+                is_uncorrected: false,
+                results: &bound,
+            };
+            let slot = binders[0].bind(threshold.root, &task, &mut program).value;
+            bound[at].threshold = Some(slot);
+        }
     }
-    (binder.program, bound)
+    (program, bound)
 }
 
 struct Binder<'a> {
@@ -85,10 +83,98 @@ struct Binder<'a> {
     counts: &'a Counts,
     columns: &'a Columns<'a>,
     fixed: Vec<Option<f64>>,
-    program: Program,
+    /// For each node, whether the counts have its events for some values of the parameters.
+    coverable: Vec<bool>,
+    /// The same, if corrections may be lacking.
+    coverable_uncorrected: Vec<bool>,
+    /// Some of the counts are of events that only this CPU's tables have.
+    has_own_events: bool,
 }
 
-impl Binder<'_> {
+/// What one formula is bound with.
+struct Task<'a> {
+    definition: &'a Definition,
+    /// Corrections that the counts lack are left out.
+    is_uncorrected: bool,
+    /// The metrics that a threshold may refer to.
+    results: &'a [Bound],
+}
+
+impl<'a> Binder<'a> {
+    fn new(graph: &'a Graph, counts: &'a Counts, columns: &'a Columns) -> Self {
+        let has_event = |event: usize, _: &EventUse| Some(columns.is_counted(event));
+        let is_own = |(at, event): (usize, &EventUse)| {
+            columns.is_counted(at) && !generic::is_named(&event.name.name)
+        };
+        let mut binder = Binder {
+            graph,
+            counts,
+            columns,
+            fixed: graph.fixed(&counts.constants, counts.cpu_id.as_deref(), has_event),
+            coverable: Vec::new(),
+            coverable_uncorrected: Vec::new(),
+            has_own_events: graph.events.iter().enumerate().any(is_own),
+        };
+        binder.coverable = binder.coverable(false);
+        binder.coverable_uncorrected = binder.coverable(true);
+        binder
+    }
+
+    fn name(&self, event: usize) -> &str {
+        &self.graph.events[event].name.name
+    }
+
+    fn can_cover(&self, definition: &Definition, root: usize) -> bool {
+        self.coverable[root] || self.lacks_only_corrections(definition, root)
+    }
+
+    /// Plain `perf stat` counts the fields of Intel's PERF_METRICS register, but not the events
+    /// that the formulas adjust them by.
+    fn lacks_only_corrections(&self, definition: &Definition, root: usize) -> bool {
+        let is_field = |node: usize| matches!(self.graph.nodes[node], Node::Event(it) if self.name(it).starts_with("topdown-"));
+        !self.coverable[root]
+            && self.coverable_uncorrected[root]
+            && liberties::is_in_register(definition)
+            && self
+                .graph
+                .reach(root, &self.fixed)
+                .into_iter()
+                .any(is_field)
+    }
+
+    fn is_lacking_correction(&self, event: usize) -> bool {
+        self.columns.copies[event].is_empty() && liberties::is_correction(self.name(event))
+    }
+
+    fn bind_metric(&self, definition: &Definition, root: usize, program: &mut Program) -> Bound {
+        let task = Task {
+            definition,
+            is_uncorrected: self.lacks_only_corrections(definition, root),
+            results: &[],
+        };
+        let mut bound = self.bind(root, &task, program);
+        bound.is_uncorrected = task.is_uncorrected;
+        if task.is_uncorrected {
+            bound.caveats.push(liberties::UNCORRECTED.message);
+        }
+        if let Some(modifiers) = self.columns.modifiers {
+            bound.caveats.push(liberties::of_modifiers(modifiers));
+        }
+
+        // Nearly all counts have a clock, so that alone covers only a metric that has no other
+        // event.
+        let only_times = (bound.events.iter()).all(|&(_, event, _)| is_time(self.name(event)));
+        let uses_counts = bound.events.iter().any(|&(_, event, column)| {
+            (column.is_some() || self.is_known_duration(event))
+                && (only_times || !is_time(self.name(event)))
+        });
+        // A value that constants alone decide says nothing of a run of generic events.
+        let is_constant = self.fixed[root].is_some() && !bound.empty && self.has_own_events;
+        bound.covered =
+            (self.coverable[root] || task.is_uncorrected) && (uses_counts || is_constant);
+        bound
+    }
+
     fn is_duration(&self, event: usize) -> bool {
         self.graph.events[event].name.name == "duration_time"
     }
@@ -101,9 +187,7 @@ impl Binder<'_> {
 
     /// The vendor's mean, if this is a retire latency that was not measured.
     fn mean_latency(&self, event: usize) -> Option<f64> {
-        let measured = self.columns.copies[event]
-            .iter()
-            .any(|&column| self.columns.counted[column]);
+        let measured = self.columns.is_counted(event);
         let event = &self.graph.events[event];
         event
             .listed
@@ -112,8 +196,7 @@ impl Binder<'_> {
             .filter(|_| event.name.is_latency() && !measured)
     }
 
-    /// For each node, whether the counts have its events for some values of the parameters.
-    fn coverable(&self) -> Vec<bool> {
+    fn coverable(&self, is_uncorrected: bool) -> Vec<bool> {
         let mut can: Vec<bool> = Vec::with_capacity(self.graph.nodes.len());
         for &node in &self.graph.nodes {
             can.push(match (node, node.taken(&self.fixed)) {
@@ -123,6 +206,7 @@ impl Binder<'_> {
                     !self.columns.copies[it].is_empty()
                         || self.is_duration(it)
                         || self.mean_latency(it).is_some()
+                        || (is_uncorrected && self.is_lacking_correction(it))
                 }
                 (
                     Node::If {
@@ -138,8 +222,7 @@ impl Binder<'_> {
         can
     }
 
-    /// `results` are the metrics that a threshold may refer to.
-    fn bind(&mut self, root: usize, results: &[Bound]) -> Bound {
+    fn bind(&self, root: usize, task: &Task, program: &mut Program) -> Bound {
         let mut nodes = self.graph.reach(root, &self.fixed);
         let event_of = |&node: &usize| {
             if let Node::Event(event) = self.graph.nodes[node] {
@@ -185,7 +268,7 @@ impl Binder<'_> {
         };
         nodes.sort_unstable();
         for node in nodes {
-            let slot = self.slot(node, &chosen, results, &mut bound);
+            let slot = self.slot(node, &chosen, task, &mut bound, program);
             bound.slots.insert(node, slot);
         }
         bound.value = bound.slots[&root];
@@ -193,22 +276,23 @@ impl Binder<'_> {
     }
 
     fn slot(
-        &mut self,
+        &self,
         index: usize,
         chosen: &HashMap<usize, usize>,
-        results: &[Bound],
+        task: &Task,
         bound: &mut Bound,
+        program: &mut Program,
     ) -> usize {
         let node = self.graph.nodes[index];
         if let Some(value) = self.fixed[index] {
-            return self.program.number(Some(value));
+            return program.number(Some(value));
         }
         let slot = |node: usize| bound.slots[&node];
         let instruction = match (node, node.taken(&self.fixed)) {
             (_, Some(side)) | (Node::Metric(_, side), _) => return slot(side),
-            (Node::Result(id), _) => return results[id.0].value,
+            (Node::Result(id), _) => return task.results[id.0].value,
             (Node::Event(event), _) => {
-                return self.count(event, chosen.get(&event).copied(), bound);
+                return self.count(event, chosen.get(&event).copied(), task, bound, program);
             }
             (Node::Negate(a), _) => Instruction::Negate(slot(a)),
             (Node::Binary(operator, a, b), _) => Instruction::Binary(operator, slot(a), slot(b)),
@@ -239,26 +323,40 @@ impl Binder<'_> {
                         .parameter(index)
                         .filter(|it| sources.is_none() && !bound.open.contains(it)),
                 );
-                return self.program.number(sources.map(f64::from));
+                return program.number(sources.map(f64::from));
             }
         };
-        self.program.slot(instruction)
+        program.slot(instruction)
     }
 
-    fn count(&mut self, event: usize, column: Option<usize>, bound: &mut Bound) -> usize {
+    fn count(
+        &self,
+        event: usize,
+        column: Option<usize>,
+        task: &Task,
+        bound: &mut Bound,
+        program: &mut Program,
+    ) -> usize {
         if let Some(mean) = self.mean_latency(event) {
             bound.mean_latencies.push(event);
-            return self.program.number(Some(mean));
+            return program.number(Some(mean));
+        }
+        if task.is_uncorrected && self.is_lacking_correction(event) {
+            return program.number(Some(0.0));
+        }
+
+        let mut joules = liberties::energy_unit(task.definition, self.name(event));
+        let is_in_joules = column.is_none_or(|it| self.counts.events[it].unit == "Joules");
+        if joules.take_if(|_| !is_in_joules).is_some() {
+            bound.caveats = vec![liberties::RAW_ENERGY];
         }
         let count = column.and_then(|column| {
-            Some(Instruction::Count(
-                column,
-                self.divisor(event, column)?.to_bits(),
-            ))
+            let divisor = joules.or_else(|| self.divisor(event, column))?;
+            Some(Instruction::Count(column, divisor.to_bits()))
         });
         let slot = match count {
-            Some(count) => self.program.slot(count),
-            None => self.program.number(None),
+            Some(count) => program.slot(count),
+            None => program.number(None),
         };
         if !self.is_duration(event) {
             return slot;
@@ -266,7 +364,7 @@ impl Binder<'_> {
         if count.is_none() && !self.is_known_duration(event) {
             bound.open.push(Parameter::Number("duration_time".into()));
         }
-        self.program.slot(Instruction::Duration(slot))
+        program.slot(Instruction::Duration(slot))
     }
 
     /// What turns a column's values back into what formulas take: raw counts, or seconds.

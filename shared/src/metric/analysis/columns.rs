@@ -1,17 +1,20 @@
 //! Which columns of some counts hold each event of a graph, and which of them one metric should
 //! use.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
-use crate::counters::kernel_events::is_time;
-use crate::counters::{CountedEvent, Counts, EventName};
+use crate::counters::kernel_events::{is_clock, is_time};
+use crate::counters::{CountedEvent, Counts, EventName, generic, is_arm_core};
 use crate::metric::Graph;
-use crate::metric::graph::EventUse;
+use crate::metric::graph::{EventUse, core_types};
 
-pub struct Columns<'a> {
+/// The columns of some counts, by name.
+pub struct Index<'a> {
     events: &'a [CountedEvent],
-    /// For each event of the graph, the columns that hold it, in order.
-    pub copies: Vec<Vec<usize>>,
+    by_spelling: HashMap<String, Vec<usize>>,
+    by_name: HashMap<EventName, Vec<usize>>,
     /// For each column, whether some row has a count. With no rows yet, all may.
     pub counted: Vec<bool>,
     /// For each column, the running share of its first count, which the members of a group have in
@@ -19,10 +22,22 @@ pub struct Columns<'a> {
     shares: Vec<Option<f64>>,
     /// perf added `:u` to every event, as it does when it may not count the kernel.
     pub user_only: bool,
+    /// The modifiers that some events have, with those of user mode first.
+    modifiers: Vec<String>,
 }
 
-impl<'a> Columns<'a> {
-    pub fn new(graph: &Graph, counts: &'a Counts) -> Self {
+/// The columns of a graph's events, when an event without modifiers stands for one with certain
+/// ones.
+pub struct Columns<'a> {
+    pub index: &'a Index<'a>,
+    /// For each event of the graph, the columns that hold it, in order.
+    pub copies: Vec<Vec<usize>>,
+    /// The modifiers, unless they are none or are on every event of the counts.
+    pub modifiers: Option<&'a str>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(counts: &'a Counts) -> Self {
         let first_count = |column: usize| {
             counts
                 .rows
@@ -42,14 +57,21 @@ impl<'a> Columns<'a> {
             .iter()
             .map(|event| EventName::new(&event.name))
             .collect();
-        let mut telling = names
+
+        let telling = names
             .iter()
             .zip(&counted)
-            .filter(|(name, counted)| **counted && !is_time(&name.name))
-            .peekable();
-        let user_only =
-            telling.peek().is_some() && telling.all(|(name, _)| name.modifiers.contains('u'));
+            .filter(|(name, counted)| **counted && !is_time(&name.name));
+        let modifiers: BTreeSet<String> = telling
+            .map(|(name, _)| name.modifiers.replace('R', ""))
+            .collect();
+        let is_user_mode = |modifiers: &String| modifiers.contains('u') && !modifiers.contains('k');
+        let user_only = !modifiers.is_empty() && modifiers.iter().all(is_user_mode);
+        let mut modifiers: Vec<String> = modifiers.into_iter().collect();
+        modifiers.retain(|it| !it.is_empty());
+        modifiers.sort_by_key(|it| !it.contains('u'));
 
+        let core_types = core_types(counts);
         let mut by_name = HashMap::<EventName, Vec<usize>>::default();
         let mut by_spelling = HashMap::<String, Vec<usize>>::default();
         for (column, name) in names.iter().enumerate() {
@@ -58,34 +80,86 @@ impl<'a> Columns<'a> {
                 .or_default()
                 .push(column);
             by_name.entry(name.clone()).or_default().push(column);
-            // Where only one PMU can have an event, naming that PMU says nothing. One box of
-            // several is not the event.
+
+            // Where only one PMU can have an event, naming that PMU says nothing. One box or one
+            // type of core of several is not the event.
             let is_box =
-                name.pmu.ends_with(|c: char| c.is_ascii_digit()) && !name.pmu.starts_with("armv");
-            if !name.pmu.is_empty() && !name.name.is_empty() && !name.is_hybrid() && !is_box {
+                name.pmu.ends_with(|c: char| c.is_ascii_digit()) && !is_arm_core(&name.pmu);
+            let is_part = is_box || core_types.contains(&name.pmu);
+            if !name.pmu.is_empty() && !name.name.is_empty() && !is_part {
                 by_name.entry(name.on("")).or_default().push(column);
             }
         }
-        let copies = graph.events.iter().map(|event| {
-            let exact = by_spelling.get(&event.spelling.to_ascii_lowercase());
-            let alike = || {
-                spellings(event, user_only)
-                    .iter()
-                    .find_map(|name| by_name.get(name))
-            };
-            let mut copies = exact.or_else(alike).cloned().unwrap_or_default();
-            if copies.iter().any(|&column| counted[column]) {
-                copies.retain(|&column| counted[column]);
-            }
-            copies
-        });
-        Columns {
+        Index {
             events: &counts.events,
-            copies: copies.collect(),
+            by_spelling,
+            by_name,
             counted,
             shares,
             user_only,
+            modifiers,
         }
+    }
+
+    /// The ways to find the events of `graph`, the most exact first. A metric keeps to one of them,
+    /// so that it never divides a count of user mode by one of all modes.
+    pub fn views(&'a self, graph: &Graph) -> Vec<Columns<'a>> {
+        let view = |modifiers: Option<&'a str>| Columns {
+            index: self,
+            copies: (graph.events.iter())
+                .map(|event| self.copies(event, modifiers))
+                .collect(),
+            modifiers,
+        };
+        let others = self.modifiers.iter().map(|it| Some(it.as_str()));
+        [None].into_iter().chain(others).map(view).collect()
+    }
+
+    fn copies(&self, event: &EventUse, modifiers: Option<&str>) -> Vec<usize> {
+        let name = &event.name;
+        let names_mode = name.modifiers.contains(['u', 'k']);
+        let added: Vec<&str> = match modifiers {
+            None if names_mode => vec![""],
+            // A formula that names a mode compares it with all modes.
+            Some(_) if names_mode => return Vec::new(),
+            // A clock runs in all modes, whichever it is asked for.
+            _ if is_clock(&name.name) => [""]
+                .into_iter()
+                .chain(self.modifiers.iter().map(String::as_str))
+                .chain(["u"])
+                .collect(),
+            Some(modifiers) => vec![modifiers],
+            None if self.user_only => vec!["", "u"],
+            None => vec![""],
+        };
+
+        let names = spellings(event);
+        let is_as_written = added[0].is_empty() && names[0] == *name;
+        let exact = is_as_written
+            .then(|| self.by_spelling.get(&event.spelling.to_ascii_lowercase()))
+            .flatten();
+        let with_modifiers = |added: &&str| {
+            names.iter().find_map(|name| {
+                let modifiers = [added, name.modifiers.as_str()].concat();
+                self.by_name.get(&name.with_modifiers(modifiers))
+            })
+        };
+        let found = exact.or_else(|| added.iter().find_map(with_modifiers));
+
+        let mut copies = found.cloned().unwrap_or_default();
+        if copies.iter().any(|&column| self.counted[column]) {
+            copies.retain(|&column| self.counted[column]);
+        }
+        copies
+    }
+}
+
+impl Columns<'_> {
+    /// Whether some row has a count of an event of the graph.
+    pub fn is_counted(&self, event: usize) -> bool {
+        self.copies[event]
+            .iter()
+            .any(|&column| self.index.counted[column])
     }
 
     /// A column for each of `events` that has one, such that they were counted together as far as
@@ -96,7 +170,7 @@ impl<'a> Columns<'a> {
             .copied()
             .filter(|&event| !self.copies[event].is_empty())
             .collect();
-        if self.events.iter().any(|event| event.group.is_some()) {
+        if self.index.events.iter().any(|event| event.group.is_some()) {
             self.by_group(events)
         } else {
             self.by_shortest_run(&events)
@@ -110,13 +184,13 @@ impl<'a> Columns<'a> {
             self.copies[event]
                 .iter()
                 .copied()
-                .find(|&column| self.events[column].group == group)
+                .find(|&column| self.index.events[column].group == group)
         };
         while !events.is_empty() {
             let mut groups: Vec<_> = events
                 .iter()
                 .flat_map(|&event| &self.copies[event])
-                .map(|&it| self.events[it].group)
+                .map(|&it| self.index.events[it].group)
                 .collect();
             groups.sort_unstable();
             // Of equal groups, the first is taken.
@@ -159,7 +233,7 @@ impl<'a> Columns<'a> {
                 length,
                 columns
                     .iter()
-                    .any(|&column| self.shares[column] != self.shares[first]),
+                    .any(|&column| self.index.shares[column] != self.index.shares[first]),
             );
             if best.as_ref().is_none_or(|(least, _)| rank < *least) {
                 best = Some((rank, columns));
@@ -175,18 +249,17 @@ impl<'a> Columns<'a> {
 }
 
 /// The names under which an event may have been counted, the most exact first.
-fn spellings(event: &EventUse, user_only: bool) -> Vec<EventName> {
-    let mut names = vec![event.name.clone()];
-    if event.name.pmu.is_empty() {
-        names.push(event.name.on(&event.metric_pmu));
-    } else if !event.name.is_hybrid() && !event.name.name.is_empty() {
-        names.push(event.name.on(""));
+fn spellings(event: &EventUse) -> Vec<EventName> {
+    let name = &event.name;
+    let is_typed =
+        is_arm_core(&event.metric_pmu) && !generic::is_software(&name.name) && !is_time(&name.name);
+    if name.pmu.is_empty() && is_typed {
+        vec![name.on(&event.metric_pmu)]
+    } else if name.pmu.is_empty() {
+        vec![name.clone(), name.on(&event.metric_pmu)]
+    } else if !name.is_hybrid() && !name.name.is_empty() {
+        vec![name.clone(), name.on("")]
+    } else {
+        vec![name.clone()]
     }
-    if (user_only || is_time(&event.name.name)) && !event.name.modifiers.contains(['u', 'k']) {
-        for mut name in names.clone() {
-            name.modifiers.insert(0, 'u');
-            names.push(name);
-        }
-    }
-    names
 }

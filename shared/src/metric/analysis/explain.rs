@@ -1,9 +1,10 @@
 //! How a value came about, down to its counts.
 
-use super::{Analysis, Values};
+use super::{Analysis, Values, liberties};
 use crate::counters::{Count, CountedEvent, Row};
 use crate::metric::graph::Node;
 use crate::metric::{MetricId, Piece};
+use crate::text;
 
 /// A metric's formula and all that it rests on, with the numbers of one row.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +50,14 @@ impl Source {
             (_, Count::NotSupported) if self.value.is_none() => "not supported".into(),
             (_, Count::Absent) if self.value.is_none() => "not among the counts".into(),
             _ if self.event.eq_ignore_ascii_case("duration_time") => "seconds".into(),
+            (None, _) if liberties::is_correction(&self.event) => {
+                "not among the counts, and left out".into()
+            }
+            (_, Count::Counted { value, .. })
+                if self.event.contains("energy-") && self.value != Some(value) =>
+            {
+                format!("{} J, in the formula's unit", text::precise(value))
+            }
             (Some((name, Some(copy))), Count::Counted { .. }) => format!("copy {copy} of {name}"),
             (Some((name, None)), Count::Counted { .. })
                 if name.eq_ignore_ascii_case(&self.event) =>

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::{Analysis, Values};
+use super::{Analysis, Values, liberties};
 use crate::counters::{Count, Row};
 use crate::metric::graph::Node;
 use crate::metric::{MetricId, Parameter};
@@ -33,7 +33,7 @@ pub enum Flag {
     MeanLatency(String),
     /// The formula gives a default because the counts lack its events.
     NoCounts,
-    /// The formula itself is in doubt.
+    /// The formula is in doubt, or was not given quite the counts that it names.
     Caveat(&'static str),
 }
 
@@ -68,7 +68,7 @@ impl Flag {
             Flag::SplitGroups => "split groups",
             Flag::MeanLatency(_) => "mean latency",
             Flag::NoCounts => "no counts",
-            Flag::Caveat(_) => "doubtful formula",
+            Flag::Caveat(why) => liberties::label(why).unwrap_or("doubtful formula"),
         }
     }
 }
@@ -142,9 +142,10 @@ impl Analysis {
     /// The reasons to distrust a metric's value. An unknown value has none.
     pub fn flags(&self, id: MetricId, values: &Values) -> Vec<Flag> {
         let (metric, bound, result) = (&self.graph[id], &self.bound[id.0], self.value(id, values));
-        let Some((value, running)) = result.value.zip(result.running) else {
+        let Some(value) = result.value else {
             return Vec::new();
         };
+        let running = result.running.unwrap_or(1.0);
         let in_tree = || {
             self.graph
                 .trees()
@@ -169,7 +170,13 @@ impl Analysis {
             .mean_latencies
             .iter()
             .map(|&event| Flag::MeanLatency(self.graph.events[event].spelling.clone()));
-        flags.into_iter().flatten().chain(latencies).collect()
+        let caveats = bound.caveats.iter().copied().map(Flag::Caveat);
+        flags
+            .into_iter()
+            .flatten()
+            .chain(caveats)
+            .chain(latencies)
+            .collect()
     }
 
     /// Why a metric's value in `row` is unknown. A known value lacks nothing.

@@ -4,6 +4,7 @@ mod bind;
 mod columns;
 mod explain;
 mod flag;
+mod liberties;
 mod program;
 
 use std::sync::Arc;
@@ -36,8 +37,10 @@ pub struct Value {
     /// `None` if there is no threshold, or it cannot be known.
     pub over_threshold: Option<bool>,
     /// The least share of the time that any of its counts ran. Below 1, the value is an estimate.
+    /// `None` if the value is unknown, or rests on no count.
     pub running: Option<f64>,
-    /// It is not exact: counts were multiplexed, or a vendor's mean stands in for a latency.
+    /// It is not exact: counts were multiplexed, a vendor's mean stands in for a latency, or a
+    /// correction is left out.
     pub estimate: bool,
 }
 
@@ -62,13 +65,13 @@ pub struct Report<'a> {
 impl Analysis {
     /// Chooses a column for each event of each metric. `counts` needs no rows yet.
     pub fn new(graph: Arc<Graph>, counts: &Counts) -> Self {
-        let columns = columns::Columns::new(&graph, counts);
-        let (program, bound) = bind::bind(&graph, counts, &columns);
+        let index = columns::Index::new(counts);
+        let (program, bound) = bind::bind(&graph, counts, &index.views(&graph));
         Analysis {
             events: counts.events.clone(),
             program,
             bound,
-            user_only: columns.user_only,
+            user_only: index.user_only,
             graph,
         }
     }
@@ -115,7 +118,10 @@ impl Analysis {
             .get(bound.value)
             .map(|value| value * bound.scale)
             .filter(|value| value.is_finite());
-        let running = value.map(|_| values.running(bound.value));
+        let running = value
+            .filter(|_| !bound.events.is_empty())
+            .map(|_| values.running(bound.value));
+        let is_rough = bound.is_uncorrected || !bound.mean_latencies.is_empty();
         Value {
             value,
             over_threshold: value
@@ -123,8 +129,7 @@ impl Analysis {
                 .and_then(|slot| values.get(slot))
                 .map(|over| over != 0.0),
             running,
-            estimate: running
-                .is_some_and(|running| running < 1.0 || !bound.mean_latencies.is_empty()),
+            estimate: running.is_some_and(|running| running < 1.0 || is_rough),
         }
     }
 

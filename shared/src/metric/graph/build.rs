@@ -15,7 +15,23 @@ use crate::text;
 /// The node of every formula that has no value.
 const BROKEN: usize = 0;
 
-pub fn build(mut definitions: Vec<Definition>, listed: Option<&[Event]>) -> Graph {
+pub fn build(definitions: Vec<Definition>, listed: Option<&[Event]>) -> Graph {
+    build_with(definitions, listed, &[])
+}
+
+/// A graph that knows of the catalog's events what `earlier` does.
+pub fn rebuild(definitions: Vec<Definition>, earlier: &Graph) -> Graph {
+    Graph {
+        model: earlier.model.clone(),
+        ..build_with(definitions, None, &earlier.events)
+    }
+}
+
+fn build_with(
+    mut definitions: Vec<Definition>,
+    listed: Option<&[Event]>,
+    inherited: &[EventUse],
+) -> Graph {
     definitions.sort_by(|a, b| text::order(&a.name, &b.name).then_with(|| a.pmu.cmp(&b.pmu)));
     definitions.dedup_by(|b, a| a.pmu == b.pmu && a.name.eq_ignore_ascii_case(&b.name));
     let metrics = definitions.into_iter().map(|definition| Parsed {
@@ -31,10 +47,12 @@ pub fn build(mut definitions: Vec<Definition>, listed: Option<&[Event]>) -> Grap
         words,
         problems,
         trees,
+        model: String::new(),
     };
     let mut builder = Builder {
         graph,
         listed,
+        inherited,
         nodes: HashMap::default(),
         events: HashMap::default(),
     };
@@ -84,6 +102,8 @@ type Formula = Vec<(Operation, Option<MetricId>)>;
 struct Builder<'a> {
     graph: Graph,
     listed: Option<&'a [Event<'a>]>,
+    /// The events of an earlier graph, which stand in for the catalog's.
+    inherited: &'a [EventUse],
     nodes: HashMap<Node, usize>,
     /// By the metric's PMU and the event's spelling in the formula.
     events: HashMap<String, usize>,
@@ -263,21 +283,14 @@ impl Builder<'_> {
         if index == self.graph.events.len() {
             let spelling = unescaped(written);
             let name = EventName::new(&spelling);
-            let listed = self
-                .listed_event(
-                    &name.name,
-                    if name.is_hybrid() {
-                        &name.pmu
-                    } else {
-                        metric_pmu
-                    },
-                )
-                .map(|it| Listed {
-                    name: it.name.into(),
-                    pmu: it.pmu.clone(),
-                    scale_unit: it.scale_unit.clone(),
-                    latency: it.latency_mean,
-                });
+            let listed = self.listed_event(
+                &name.name,
+                if name.is_hybrid() {
+                    &name.pmu
+                } else {
+                    metric_pmu
+                },
+            );
             self.graph.events.push(EventUse {
                 spelling,
                 name,
@@ -310,14 +323,26 @@ impl Builder<'_> {
 
     /// The catalog's event of that name. Of a hybrid CPU's cores, only `pmu` counts, unless it
     /// names none.
-    fn listed_event(&self, name: &str, pmu: &str) -> Option<&Event<'_>> {
-        let events = self.listed?;
+    fn listed_event(&self, name: &str, pmu: &str) -> Option<Listed> {
+        let is_on_pmu =
+            |own: &str| own == pmu || !own.starts_with("cpu_") || !pmu.starts_with("cpu_");
+        let Some(events) = self.listed else {
+            let mut known = self.inherited.iter().filter_map(|it| it.listed.as_ref());
+            return known
+                .find(|it| it.name.eq_ignore_ascii_case(name) && is_on_pmu(&it.pmu))
+                .cloned();
+        };
+
         let first = events.partition_point(|event| text::order(event.name, name).is_lt());
-        let mut named = events[first..]
+        let event = events[first..]
             .iter()
-            .take_while(|event| event.name.eq_ignore_ascii_case(name));
-        named.find(|event| {
-            event.pmu == pmu || !event.pmu.starts_with("cpu_") || !pmu.starts_with("cpu_")
+            .take_while(|event| event.name.eq_ignore_ascii_case(name))
+            .find(|event| is_on_pmu(&event.pmu))?;
+        Some(Listed {
+            name: event.name.into(),
+            pmu: event.pmu.clone(),
+            scale_unit: event.scale_unit.clone(),
+            latency: event.latency_mean,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! The metrics of one CPU as one graph over events, constants and parameters.
 
 mod build;
+mod core_types;
 mod needs;
 mod pieces;
 mod problem;
@@ -9,12 +10,14 @@ mod select;
 
 use std::ops::Range;
 
+pub(super) use core_types::{core_pmus, core_types};
 pub use needs::{Facts, Needs, Parameter};
 pub use pieces::{Piece, Target};
 pub use problem::{Problem, ProblemKind};
 
 use super::definition::Definition;
 use super::formula::Binary;
+use super::generic;
 use super::top_down::{self, Tree};
 use crate::catalog::{Catalog, CatalogError, Event, Model, is_core_pmu};
 use crate::counters::EventName;
@@ -35,6 +38,8 @@ pub struct Graph {
     pub(super) words: Vec<String>,
     problems: Vec<Problem>,
     trees: Vec<Tree>,
+    /// The id of the model that the metrics are from. Empty if there is none.
+    model: String,
 }
 
 pub(super) struct Parsed {
@@ -85,6 +90,7 @@ pub(super) struct EventUse {
     pub listed: Option<Listed>,
 }
 
+#[derive(Clone)]
 pub(super) struct Listed {
     pub name: String,
     pub pmu: String,
@@ -108,20 +114,26 @@ impl Graph {
         for event in events.iter().filter(|event| is_core_pmu(&event.pmu)) {
             cores.extend(Some(event.details().pmu.as_str()).filter(|pmu| !cores.contains(pmu)));
         }
-        for (at, core) in cores.into_iter().enumerate() {
-            let is_new = |generic: &Definition| {
-                !metrics
-                    .iter()
-                    .any(|own| own.name.eq_ignore_ascii_case(&generic.name))
-            };
-            definitions.extend(Definition::generic(core, at == 0).filter(is_new));
-        }
-        Ok(Graph::new(definitions, Some(&events)))
+        let is_new = |generic: &Definition| {
+            !metrics
+                .iter()
+                .any(|own| own.name.eq_ignore_ascii_case(&generic.name))
+        };
+        let software = generic::software()
+            .into_iter()
+            .filter(|_| !cores.is_empty());
+        let hardware = cores.iter().flat_map(|core| generic::hardware(core));
+        definitions.extend(hardware.chain(software).filter(is_new));
+        Ok(Graph {
+            model: model.id.clone(),
+            ..Graph::new(definitions, Some(&events))
+        })
     }
 
     /// The metrics over the kernel's generic events, which need no catalog.
     pub fn generic() -> Self {
-        Graph::new(Definition::generic("cpu", true).collect(), None)
+        let definitions = generic::hardware("cpu").chain(generic::software());
+        Graph::new(definitions.collect(), None)
     }
 
     /// Parses and links `definitions`. A formula at fault becomes a [`Problem`], and its value is

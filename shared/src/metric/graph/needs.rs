@@ -146,7 +146,7 @@ impl Graph {
             let value = match *node {
                 Node::Broken | Node::Event(_) | Node::Result(_) => None,
                 Node::Number(bits) => Some(f64::from_bits(bits)),
-                Node::Constant(word) => constants.get(&self.words[word]).copied(),
+                Node::Constant(word) => constant(constants, &self.words[word]),
                 Node::SourceCount(_) => constants.get("source_count").copied(),
                 Node::AggrNr => constants.get("aggr_nr").copied(),
                 Node::HasEvent(event) => has_event(event, &self.events[event]).map(f64::from),
@@ -178,6 +178,14 @@ impl Graph {
         }
         found
     }
+}
+
+/// The value of a `#constant`. Without SMT a thread has its core to itself, whatever was measured.
+fn constant(constants: &BTreeMap<String, f64>, name: &str) -> Option<f64> {
+    if name == "core_wide" && constants.get("smt_on") == Some(&0.0) {
+        return Some(1.0);
+    }
+    constants.get(name).copied()
 }
 
 impl Node {

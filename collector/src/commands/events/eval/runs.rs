@@ -10,9 +10,9 @@ use anyhow::{Context, Result, bail};
 use pmuscope_shared::catalog::{Catalog, Model, ModelChoice};
 use pmuscope_shared::counters::{Counts, Row};
 use pmuscope_shared::metric::{
-    Analysis, Facts, Graph, MetricId, Parameter, counting_commands, fitting_models,
+    Analysis, Facts, Graph, MetricId, Parameter, could_come_from, counting_commands, fitting_models,
 };
-use pmuscope_shared::perfstat::{self, StatRun};
+use pmuscope_shared::perfstat::{self, Remarks, StatRun};
 use pmuscope_shared::{run, text};
 
 use super::Args;
@@ -69,8 +69,9 @@ impl<'a> Evaluator<'a> {
             .iter()
             .rfind(|(name, _)| name == "duration_time")
             .map(|&(_, seconds)| seconds);
-        let runs = parse(input::read(path, perfstat::MOST_BYTES)?, total, duration)
-            .with_context(|| path.display().to_string())?;
+        let bytes = input::read(path, perfstat::MOST_BYTES)?;
+        let runs =
+            parse(path, bytes, total, duration).with_context(|| path.display().to_string())?;
         runs.into_iter().map(|run| self.prepare(run)).collect()
     }
 
@@ -128,6 +129,7 @@ impl<'a> Evaluator<'a> {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => place.insert(args.sheet.graph(catalog, model)?).clone(),
         };
+        let graph = graph.for_core_types(&run.counts);
         for (name, _) in args.set.iter().filter(|(name, _)| !graph.takes(name)) {
             self.note(format!(
                 "--set {name} has no effect: none of these formulas has such a constant"
@@ -157,9 +159,10 @@ impl<'a> Evaluator<'a> {
             catalog.choose_model(named, cpu_id, || Ok(Vec::new()), || None)?
         } else {
             let own = || {
-                *self
+                let own = self
                     .own
-                    .get_or_init(|| CpuArgs::default().model(catalog).ok())
+                    .get_or_init(|| CpuArgs::default().model(catalog).ok());
+                own.filter(|own| could_come_from(catalog, own, counts))
             };
             catalog.choose_model(named, cpu_id, || fitting_models(catalog, counts), own)?
         };
@@ -189,7 +192,7 @@ impl<'a> Evaluator<'a> {
 }
 
 /// The output of perf stat, or a stored run. With `total`, each run is summed to one row.
-fn parse(bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Result<Vec<StatRun>> {
+fn parse(path: &Path, bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Result<Vec<StatRun>> {
     if run::is_run(&bytes) {
         let run = run::Run::parse(bytes)?;
         if run.ending.is_none() {
@@ -214,10 +217,24 @@ fn parse(bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Result<Vec<StatR
             counts: if total { counts.total() } else { counts },
         }
     };
-    Ok(perfstat::parse(&text::decode(&bytes))?
-        .into_iter()
-        .map(finished)
-        .collect())
+    let paste = perfstat::read(&text::decode(&bytes))?;
+    tell(path, &paste.remarks);
+    Ok(paste.runs.into_iter().map(finished).collect())
+}
+
+/// Says what a file has besides the counts that were read.
+fn tell(path: &Path, remarks: &Remarks) {
+    if let Some(heading) = remarks.unused_heading() {
+        let lines: String = remarks
+            .unused
+            .iter()
+            .map(|line| format!("\n  {}", text::printable(&line.to_string())))
+            .collect();
+        terminal::warn(format_args!("{}: {heading}:{lines}", path.display()));
+    }
+    for note in &remarks.notes {
+        terminal::note(format_args!("{}: {note}", path.display()));
+    }
 }
 
 impl Evaluated<'_> {
