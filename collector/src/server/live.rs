@@ -7,8 +7,9 @@ use anyhow::{Context, ensure};
 use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
+use pmuscope_shared::counters::Selection;
 use pmuscope_shared::run::api::{
-    self, Collection, Description, Live, LiveRequest, Process, Processes, Receipt, Rename,
+    self, Collection, Description, Live, LiveRequest, LiveState, Receipt, Rename,
 };
 use pmuscope_shared::run::{Ending, Header, Interval, Writer};
 use pmuscope_shared::text;
@@ -24,15 +25,27 @@ use crate::target::{Stopper, Target, Watch};
 const MOST_BYTES: usize = 64 << 20;
 const MOST_INTERVALS: usize = 50_000;
 const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
+const MACHINE_EVENTS: &str = "cpu-clock,context-switches,cpu-migrations,page-faults,\
+    {cycles,instructions},{branches,branch-misses},user_time,system_time";
 
 /// The server's one live collection.
 #[derive(Default)]
 pub struct Slot {
     /// Held while a collection starts or stops.
     thread: Mutex<Option<(Stopper, JoinHandle<()>)>>,
-    current: Mutex<Option<(Collection, Writer<Vec<u8>>)>>,
+    current: Mutex<Option<Current>>,
     /// What does not change, and is asked for several times a second.
     machine: OnceLock<Live>,
+}
+
+/// The last collection that was started.
+struct Current {
+    collection: Collection,
+    writer: Writer<Vec<u8>>,
+    /// The id of the run that it has been stored as.
+    kept_as: Option<String>,
+    is_asked_to_stop: bool,
+    process_ended: bool,
 }
 
 /// Puts a collection in the slot once its events are open, and appends to it.
@@ -46,20 +59,27 @@ struct Collector<'a> {
 
 impl Sink for Collector<'_> {
     fn begin(&mut self, header: &Header) -> anyhow::Result<()> {
-        let collection = Collection {
-            serial: now_ms(),
-            request: self.request.clone(),
-            running: true,
-            ..Collection::default()
-        };
-        *lock(&self.slot.current) = Some((collection, Writer::new(Vec::new(), header)?));
+        let mut current = lock(&self.slot.current);
+        let last_serial = current.as_ref().map_or(0, |last| last.collection.serial);
+        *current = Some(Current {
+            collection: Collection {
+                serial: now_ms().max(last_serial + 1),
+                request: self.request.clone(),
+                running: true,
+                ..Collection::default()
+            },
+            writer: Writer::new(Vec::new(), header)?,
+            kept_as: None,
+            is_asked_to_stop: false,
+            process_ended: false,
+        });
         self.opened.take().map(|opened| opened.send(Ok(())));
         Ok(())
     }
 
     fn interval(&mut self, _: &Header, interval: &Interval) -> anyhow::Result<()> {
         let mut current = lock(&self.slot.current);
-        let (_, writer) = current.as_mut().context("the collection is gone")?;
+        let Current { writer, .. } = current.as_mut().context("the collection is gone")?;
         writer.interval(interval)?;
         self.intervals += 1;
         ensure!(
@@ -88,6 +108,16 @@ pub fn target_of(
     )
 }
 
+/// What a request counts. A CPU's clock runs while it is idle, so the usual events of `stat` do not
+/// show the load of the whole machine. The two times do.
+fn selection(request: &LiveRequest) -> Selection {
+    let mut selection = request.selection();
+    if selection.is_empty() && request.pid.is_none() {
+        selection.events.push(MACHINE_EVENTS.into());
+    }
+    selection
+}
+
 fn collect(
     server: &Server,
     request: &LiveRequest,
@@ -101,7 +131,8 @@ fn collect(
         intervals: 0,
     };
     let mut count = || {
-        let (machine, selection) = (&server.machine, &request.selection());
+        let machine = &server.machine;
+        let selection = &selection(request);
         let topology = Topology::read(&machine.sys)?;
         let target = target_of(machine, &topology, request.pid)?;
         let grouping = if request.per_cpu {
@@ -123,43 +154,56 @@ fn collect(
     let outcome = count();
     if let Some(opened) = sink.opened {
         let _ = opened.send(outcome.map(drop));
-    } else if let Some((collection, writer)) = lock(&server.live.current).as_mut() {
-        collection.running = false;
+    } else if let Some(current) = lock(&server.live.current).as_mut() {
+        current.collection.running = false;
+        current.process_ended =
+            outcome.is_ok() && request.pid.is_some() && !current.is_asked_to_stop;
+
         // Whatever ended it, its intervals are whole.
-        let finished = writer.finish(&Ending::default());
-        collection.error = outcome
+        let finished = current.writer.finish(&Ending::default());
+        current.collection.error = outcome
             .and_then(|_| Ok(finished?))
             .err()
             .map(|error| format!("{error:#}"));
     }
 }
 
-fn describe(server: &Server) -> Live {
+fn describe(server: &Server) -> LiveState {
     let machine = &server.machine;
-    let sized = |(collection, writer): &(Collection, Writer<Vec<u8>>)| Collection {
-        bytes: writer.output().len() as u64,
-        ..collection.clone()
-    };
-    let collection = lock(&server.live.current).as_ref().map(sized);
     let facts = server.live.machine.get_or_init(|| Live {
         host: machine.host(server.catalog.as_ref()),
         no_pmu: (!machine.has_core_pmu()).then(|| machine.why_no_core_pmu().into()),
         collection: None,
     });
-    Live {
-        collection,
-        ..facts.clone()
+    let mut state = LiveState::default();
+    state.live = facts.clone();
+
+    if let Some(current) = lock(&server.live.current).as_ref() {
+        state.live.collection = Some(Collection {
+            bytes: current.writer.output().len() as u64,
+            ..current.collection.clone()
+        });
+        state.kept_as = current.kept_as.clone();
+        state.process_ended = current.process_ended;
     }
+    state
 }
 
-pub async fn state(State(server): Shared) -> Json<Live> {
+pub async fn state(State(server): Shared) -> Json<LiveState> {
     Json(describe(&server))
+}
+
+#[derive(Deserialize)]
+pub struct Replacing {
+    /// The serial of the only collection that may be lost, or 0 for none.
+    replaces: Option<u64>,
 }
 
 pub async fn start(
     State(server): Shared,
+    Query(Replacing { replaces }): Query<Replacing>,
     Json(request): Json<LiveRequest>,
-) -> Result<Json<Live>, Failure> {
+) -> Result<Json<LiveState>, Failure> {
     if request
         .interval_ms
         .is_some_and(|interval| !INTERVALS_MS.contains(&interval))
@@ -184,6 +228,17 @@ pub async fn start(
                 "a live collection is running: stop it first",
             ));
         }
+        let would_lose_another = lock(&server.live.current).as_ref().is_some_and(|last| {
+            let is_another = replaces.is_some_and(|serial| serial != last.collection.serial);
+            is_another && last.kept_as.is_none()
+        });
+        if would_lose_another {
+            return Err(Failure::new(
+                StatusCode::CONFLICT,
+                "another collection has been made in the meantime, and has not been kept",
+            ));
+        }
+
         let ((watch, stopper), (opened, outcome), own) =
             (Watch::new(None)?, mpsc::channel(), Arc::clone(&server));
         let counting = std::thread::spawn(move || collect(&own, &request, watch, opened));
@@ -194,10 +249,13 @@ pub async fn start(
     .await
 }
 
-pub async fn stop(State(server): Shared) -> Result<Json<Live>, Failure> {
+pub async fn stop(State(server): Shared) -> Result<Json<LiveState>, Failure> {
     blocking(move || {
         let mut thread = lock(&server.live.thread);
         if let Some((stopper, thread)) = thread.take() {
+            if let Some(current) = lock(&server.live.current).as_mut() {
+                current.is_asked_to_stop = true;
+            }
             stopper.stop();
             thread.join().ok().context("the collection failed")?;
         }
@@ -221,72 +279,64 @@ pub async fn data(
     let current = lock(&server.live.current);
     let rest = current
         .as_ref()
-        .filter(|(it, _)| it.serial == serial)
-        .and_then(|(_, writer)| writer.output().get(from..));
+        .filter(|current| current.collection.serial == serial)
+        .and_then(|current| current.writer.output().get(from..));
     rest.map(<[u8]>::to_vec)
         .ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "that collection has been replaced"))
 }
 
+#[derive(Deserialize)]
+pub struct Meant {
+    /// Without it, the server's collection is meant, whichever that is.
+    serial: Option<u64>,
+}
+
+/// The serial and the bytes of the collection that is meant, if it can be kept.
+fn stopped(slot: &Slot, meant: Meant) -> Result<(u64, Vec<u8>), Failure> {
+    let current = lock(&slot.current);
+    let serial = current.as_ref().map(|current| current.collection.serial);
+    if meant.serial.is_some() && meant.serial != serial {
+        return Err(Failure::new(
+            StatusCode::CONFLICT,
+            "that collection has been replaced",
+        ));
+    }
+    match current.as_ref().filter(|it| !it.collection.running) {
+        Some(it) => Ok((it.collection.serial, it.writer.output().clone())),
+        None => Err(Failure::new(
+            StatusCode::CONFLICT,
+            "only a collection that has stopped can be kept",
+        )),
+    }
+}
+
 pub async fn keep(
     State(server): Shared,
+    Query(meant): Query<Meant>,
     Json(Rename { name }): Json<Rename>,
 ) -> Result<(StatusCode, Json<Receipt>), Failure> {
     let name = (!name.trim().is_empty())
         .then(|| api::name(&name))
         .transpose()
         .map_err(Failure::bad_request)?;
-    let bytes = lock(&server.live.current)
-        .as_ref()
-        .filter(|(it, _)| !it.running)
-        .map(|(_, writer)| writer.output().clone());
-    let bytes = bytes.ok_or_else(|| {
-        Failure::new(
-            StatusCode::CONFLICT,
-            "only a collection that has stopped can be kept",
-        )
-    })?;
+    let (serial, bytes) = stopped(&server.live, meant)?;
+
     let store = move || {
         let staged = server.store.stage()?;
         std::fs::write(staged.path(), bytes)?;
-        server.store.commit(
-            staged,
-            Description {
-                name,
-                ..Description::default()
-            },
-        )
+        let description = Description {
+            name,
+            ..Description::default()
+        };
+        let receipt = server.store.commit(staged, description)?;
+
+        let mut current = lock(&server.live.current);
+        if let Some(kept) = current.as_mut().filter(|it| it.collection.serial == serial) {
+            kept.kept_as = Some(receipt.id.clone());
+        }
+        Ok::<_, Failure>(receipt)
     };
     blocking(store).await.map(uploads::stored)
-}
-
-pub async fn processes(State(server): Shared) -> Result<Json<Processes>, Failure> {
-    blocking(move || {
-        let machine = &server.machine;
-        // Kernel threads have no command line.
-        let is_program = |pid: &i32| {
-            machine
-                .read_proc(&format!("{pid}/cmdline"))
-                .is_some_and(|line| !line.is_empty())
-        };
-        let mut pids: Vec<_> = machine.processes().into_iter().filter(is_program).collect();
-        pids.sort_by_cached_key(|&pid| {
-            std::cmp::Reverse(
-                machine
-                    .process_times(pid)
-                    .map(|[user, system]| user + system),
-            )
-        });
-        let named = |pid| {
-            Some(Process {
-                pid,
-                name: machine.read_proc(&format!("{pid}/comm"))?,
-            })
-        };
-        anyhow::Ok(Json(Processes {
-            processes: pids.into_iter().filter_map(named).collect(),
-        }))
-    })
-    .await
 }
 
 #[cfg(test)]
@@ -317,7 +367,7 @@ mod tests {
         let why = (0..2 * MOST_INTERVALS)
             .find_map(|_| sink.interval(&header, &interval).err())
             .unwrap();
-        let (_, writer) = lock(&slot.current).take().unwrap();
+        let Current { writer, .. } = lock(&slot.current).take().unwrap();
         assert_eq!(
             Run::parse(writer.output()).unwrap().intervals,
             sink.intervals,

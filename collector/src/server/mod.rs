@@ -6,6 +6,7 @@ mod connections;
 mod exporter;
 mod failure;
 mod live;
+mod processes;
 mod record;
 mod runs;
 mod site;
@@ -112,7 +113,7 @@ impl Server {
             .route("/api/live/data", get(live::data))
             .route("/api/live/keep", post(live::keep))
             .route("/api/record", post(record::record))
-            .route("/api/processes", get(live::processes))
+            .route("/api/processes", get(processes::list))
             .route(
                 "/api/{*other}",
                 any(async || Failure::new(StatusCode::NOT_FOUND, "the API has no such route")),

@@ -1,8 +1,9 @@
 //! The runs in what was pasted or dropped.
 
 use std::error::Error;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use pmuscope_shared::perfstat::{self, StatRun};
+use pmuscope_shared::perfstat::{self, Remarks, StatRun};
 use pmuscope_shared::{run, text};
 use web_sys::File;
 
@@ -20,8 +21,11 @@ pub struct Input {
     pub text: String,
     pub runs: Vec<StatRun>,
     pub problems: Vec<String>,
-    /// The files that hold only the start of a run.
-    pub cut_short: Vec<String>,
+    pub warnings: Vec<String>,
+    /// What was left out of the text, or of each file.
+    pub remarks: Vec<(String, Remarks)>,
+    /// Tells it from other input.
+    pub fingerprint: String,
 }
 
 type Runs = Result<Vec<StatRun>, Box<dyn Error>>;
@@ -30,16 +34,22 @@ impl Input {
     pub fn pasted(text: String) -> Self {
         let mut input = Input::default();
         if !text.trim().is_empty() {
-            input.add(
-                "The text",
-                fits(text.len() as f64).and_then(|()| Ok(perfstat::parse(&text)?)),
-            );
+            let runs = fits(text.len() as f64).and_then(|()| input.read("The text", &text));
+            input.add("The text", runs);
         }
-        Input { text, ..input }
+        Input {
+            fingerprint: fingerprint(&text),
+            text,
+            ..input
+        }
     }
 
     pub async fn dropped(files: Vec<File>) -> Self {
-        let mut input = Input::default();
+        let identity = |file: &File| (file.name(), file.last_modified().to_bits());
+        let mut input = Input {
+            fingerprint: fingerprint(files.iter().map(identity).collect::<Vec<_>>()),
+            ..Input::default()
+        };
         for file in files {
             let named = |run| StatRun {
                 subject: Some(file.name()),
@@ -63,15 +73,26 @@ impl Input {
         perfstat::refuse_recording(&start)?;
         fits(file.size())?;
         if !run::is_run(&start) {
-            return Ok(perfstat::parse(&read_text(file, MOST_BYTES).await?)?);
+            return self.read(&file.name(), &read_text(file, MOST_BYTES).await?);
         }
         let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
-        self.cut_short
-            .extend(run.ending.is_none().then(|| file.name()));
+        if run.ending.is_none() {
+            self.warnings.push(format!(
+                "{} was cut short, so these are only the intervals that it has whole.",
+                file.name()
+            ));
+        }
         Ok(vec![StatRun {
             subject: None,
             counts: run.counts(run::View::STORED)?,
         }])
+    }
+
+    /// The runs in the output of `perf stat`, which is called `what`.
+    fn read(&mut self, what: &str, text: &str) -> Runs {
+        let paste = perfstat::read(text)?;
+        self.remarks.push((what.into(), paste.remarks));
+        Ok(paste.runs)
     }
 
     fn add(&mut self, what: &str, runs: Runs) {
@@ -82,6 +103,12 @@ impl Input {
                 .push(format!("{what} cannot be read: {problem}.")),
         }
     }
+}
+
+fn fingerprint(content: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    content.hash(&mut hasher);
+    format!("{:08x}", hasher.finish() as u32)
 }
 
 fn fits(bytes: f64) -> Result<(), Box<dyn Error>> {

@@ -1,211 +1,159 @@
 //! The page that takes pasted or dropped counts.
 
-use std::cell::RefCell;
-use std::collections::HashSet;
 use std::rc::Rc;
 
 use gloo_net::http::Request;
-use pmuscope_shared::counters::{Count, CountedEvent, Counts};
-use pmuscope_shared::perfstat::StatRun;
-use pmuscope_shared::text;
+use pmuscope_shared::perfstat::Remarks;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen_futures::spawn_local;
 use web_sys::File;
 use yew::prelude::*;
+use yew_router::prelude::*;
 
-use super::MetricsView;
 use super::counts_input::Input;
+use super::kept_input::{keep, kept};
 use super::parameters::Answers;
-use super::view::Choices as MetricChoices;
-use crate::catalog::event_link;
+use super::pasted_runs::Runs;
 use crate::route::{Route, use_query, use_title};
-use crate::widgets::{self, Column, CommandLine, FileDrop, Same, Select, Table, on_text};
+use crate::widgets::{self, CommandLine, FileDrop, Same, on_text};
 
 const SAMPLE: &str = "sample-counts.txt";
+/// The sample is a part of the address, so that its CPU and its facts are never taken for those of
+/// the user's own counts.
+const SAMPLE_QUERY: [(&str, &str); 3] = [
+    ("sample", "1"),
+    ("cpu", "x86/sapphirerapids"),
+    ("set", "has_pmem:0 smt_on:0"),
+];
 
-thread_local! {
-    /// Following a link and coming back must not lose a paste.
-    static KEPT: RefCell<Rc<Input>> = RefCell::default();
-}
-
+/// The parts of the address that hold for one input only.
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 struct Choices {
-    /// Counted from 1, as `against` is.
-    run: Option<usize>,
-    against: Option<usize>,
-    scope: String,
+    /// If it is not empty, the sample is shown in place of the user's input.
+    sample: String,
+    /// The fingerprint of the input that the other choices were made for.
+    input: String,
+    set: String,
+    interval: String,
 }
 
 #[component]
 pub fn CountsPage() -> Html {
     use_title("Metrics");
-    let input = use_state(|| KEPT.with_borrow(Clone::clone));
-    let set = use_callback(input.setter(), |given: Input, input| {
-        KEPT.set(Rc::new(given));
-        input.set(KEPT.with_borrow(Clone::clone));
+    let choices = use_query::<Choices>();
+    let navigator = use_navigator().expect("pages are inside the router");
+    let is_sample = !choices.sample.is_empty();
+    let sample = use_sample(is_sample);
+    let own = use_state(kept);
+    let input = if is_sample { sample } else { (*own).clone() };
+
+    // A duration is a fact of one run, unlike the other answers, which are facts of a machine.
+    let is_stale = !is_sample && !input.runs.is_empty() && choices.input != input.fingerprint;
+    let renew = choices.replace(|it, fingerprint| {
+        it.input = fingerprint;
+        it.set = Answers::read(&it.set).without("duration_time");
+        it.interval.clear();
     });
-    let on_files = use_callback(set.clone(), |files: Vec<File>, set| {
-        let set = set.clone();
-        spawn_local(async move { set.emit(Input::dropped(files).await) });
-    });
-    let sample = {
-        let set = set.clone();
-        move |_| {
-            let set = set.clone();
-            spawn_local(async move {
-                let text = async { Request::get(SAMPLE).send().await?.text().await };
-                set.emit(text.await.map_or_else(
-                    |error| Input {
-                        problems: vec![format!("The sample could not be loaded: {error}")],
-                        ..Input::default()
-                    },
-                    Input::pasted,
-                ));
-            });
+    use_effect_with(is_stale.then(|| input.fingerprint.clone()), move |stale| {
+        if let Some(fingerprint) = stale {
+            renew.emit(fingerprint.clone());
         }
+    });
+
+    let give = Callback::from({
+        let own = own.setter();
+        let navigator = navigator.clone();
+        move |given: Input| {
+            own.set(keep(given));
+            if is_sample {
+                navigator.push(&Route::Counts);
+            }
+        }
+    });
+    let on_files = Callback::from({
+        let give = give.clone();
+        move |files: Vec<File>| {
+            let give = give.clone();
+            spawn_local(async move { give.emit(Input::dropped(files).await) });
+        }
+    });
+    let clear = move |_| {
+        own.set(keep(Input::default()));
+        navigator.push(&Route::Counts);
     };
+
     let is_empty = input.runs.is_empty();
-    let sample_href = Route::Counts.href_with(&[
-        ("cpu", "x86/sapphirerapids"),
-        ("set", "has_pmem:0 smt_on:0"),
-    ]);
     html! {
         <>
             <h1 class={(!is_empty).then_some("unseen")}>{"What holds my program back?"}</h1>
             <textarea class="paste" name="counts" aria-label="The output of perf stat" rows={if is_empty { "12" } else { "3" }} wrap="off" spellcheck="false"
                       placeholder="Paste the output of perf stat here: as text, -x or -j, with whatever was printed around it."
-                      value={input.text.clone()} oninput={on_text(set.reform(Input::pasted))} />
+                      value={input.text.clone()} oninput={on_text(give.reform(Input::pasted))} />
             <div class="toolbar">
                 <FileDrop compact=true multiple=true whole_page=true {on_files}>{"Drop or pick files…"}</FileDrop>
+                if !is_empty || !input.problems.is_empty() {
+                    <button onclick={clear}>{"Clear"}</button>
+                }
                 if is_empty {
-                    <a class="button" href={sample_href} onclick={sample}>{"Try a made-up sample"}</a>
-                } else {
-                    <a class="button" href={Route::Counts.href()} onclick={set.reform(|_| Input::default())}>{"Clear"}</a>
+                    <a class="button" href={Route::Counts.href_with(&SAMPLE_QUERY)}>{"Try a made-up sample"}</a>
                 }
                 <span class="muted">{"Give two runs to compare them. Nothing leaves the browser."}</span>
             </div>
             {for input.problems.iter().map(|problem| widgets::error(problem.as_str()))}
-            {for input.cut_short.iter().map(|file| widgets::warning(format!("{file} was cut short, so these are only the intervals that it has whole.")))}
+            {for input.warnings.iter().map(|warning| widgets::warning(warning.as_str()))}
+            {for input.remarks.iter().map(|(what, it)| remarks(what, it))}
             if is_empty {
                 <p>{"This takes the first level of a top-down analysis on most Intel and Arm CPUs. On AMD the group is "}<code>{"PipelineL1"}</code>{"."}</p>
                 <CommandLine text="perf stat -M TopdownL1 -- COMMAND" />
             } else {
-                <Runs input={Same((*input).clone())} />
+                <Runs input={Same(input.clone())} />
             }
         </>
     }
 }
 
-#[derive(PartialEq, Properties)]
-struct RunsProps {
-    input: Same<Input>,
+/// The sample, which is fetched when it is first `wanted`. It is empty until then.
+#[hook]
+fn use_sample(wanted: bool) -> Rc<Input> {
+    let sample = use_state(Rc::<Input>::default);
+    use_effect_with(wanted && sample.runs.is_empty(), {
+        let sample = sample.setter();
+        move |&is_lacking| {
+            if is_lacking {
+                spawn_local(async move { sample.set(Rc::new(fetch_sample().await)) });
+            }
+        }
+    });
+    (*sample).clone()
 }
 
-#[component]
-fn Runs(RunsProps { input }: &RunsProps) -> Html {
-    let (choices, MetricChoices { cpu, set, .. }) = (
-        use_query::<Choices>(),
-        (*use_query::<MetricChoices>()).clone(),
-    );
-    let duration = Answers::read(&set)
-        .numbers()
-        .find(|(name, _)| name == "duration_time")
-        .map(|(_, seconds)| seconds);
-    let intervals = |run: usize, scope: Option<&str>| {
-        input.runs[run]
-            .counts
-            .over_time(scope)
-            .with_duration(duration)
-    };
-    let index = |number: Option<usize>| number?.checked_sub(1).filter(|&at| at < input.runs.len());
-    let at = index(choices.run).unwrap_or(input.runs.len() - 1);
-    let scopes = use_memo((input.clone(), at), |_| {
-        let mut seen = HashSet::new();
-        input.runs[at]
-            .counts
-            .rows
-            .iter()
-            .filter_map(|row| row.scope.clone())
-            .filter(|scope| seen.insert(scope.clone()))
-            .collect::<Vec<_>>()
-    });
-    let scope = scopes
-        .contains(&choices.scope)
-        .then(|| choices.scope.clone());
-    let over_time = Same(use_memo(
-        (input.clone(), at, scope, duration),
-        |(_, _, scope, _)| intervals(at, scope.as_deref()),
-    ));
-    let total = Same(use_memo(over_time.clone(), |over_time| over_time.total()));
-    // Two runs were given to be compared, so they are until the user chooses 0, which is none.
-    let other = index(
-        choices
-            .against
-            .or((input.runs.len() == 2).then_some(2 - at)),
-    )
-    .filter(|&other| other != at);
-    let against = use_memo((input.clone(), other, duration), |_| {
-        other.map(|other| Same(Rc::new(intervals(other, None).total())))
-    });
-
-    let title = |(at, run): (usize, &StatRun)| {
-        (
-            (at + 1).to_string(),
-            format!("{}. {}", at + 1, run.subject.as_deref().unwrap_or("counts")),
-        )
-    };
-    let runs: Vec<_> = input.runs.iter().enumerate().map(title).collect();
-    let others: Vec<_> = [("0".into(), "none".into())]
-        .into_iter()
-        .chain(runs.iter().filter(|run| **run != runs[at]).cloned())
-        .collect();
-    let all_scopes: Vec<_> = [(String::new(), "all, summed".into())]
-        .into_iter()
-        .chain(scopes.iter().map(|it| (it.clone(), it.clone())))
-        .collect();
-    html! {
-        <>
-            if runs.len() > 1 || scopes.len() > 1 {
-                <div class="toolbar runs">
-                    if runs.len() > 1 {
-                        <Select label="Run" options={runs} value={(at + 1).to_string()} on_change={choices.push(|it, run: String| it.run = run.parse().ok())} />
-                        <Select label="Compare with" options={others} value={other.map_or(0, |at| at + 1).to_string()}
-                                on_change={choices.push(|it, run: String| it.against = run.parse().ok())} />
-                    }
-                    if scopes.len() > 1 {
-                        <Select label="Scope" options={all_scopes} value={choices.scope.clone()} on_change={choices.push(|it, scope| it.scope = scope)} />
-                    }
-                </div>
-            }
-            <MetricsView total={total.clone()} {over_time} against={(*against).clone()} />
-            <h2>{"The counts that were read"}</h2>
-            {counts_table(&total, cpu)}
-        </>
+async fn fetch_sample() -> Input {
+    let text = async { Request::get(SAMPLE).send().await?.text().await };
+    match text.await {
+        Ok(text) => Input::pasted(text),
+        Err(error) => Input {
+            problems: vec![format!("The sample could not be loaded: {error}")],
+            ..Input::default()
+        },
     }
 }
 
-fn counts_table(total: &Counts, cpu: String) -> Html {
-    type Row = (CountedEvent, Count);
-    let rows: Vec<Row> = total
-        .rows
-        .iter()
-        .flat_map(|row| total.events.iter().cloned().zip(row.counts.iter().copied()))
-        .collect();
-    let value = |(_, count): &Row| match count {
-        Count::NotSupported => "not supported".into(),
-        Count::NotCounted => "not counted".into(),
-        _ => text::measured(count.value(), count.is_estimate()).into(),
-    };
-    let columns = vec![
-        Column::text("Event", |(event, _): &Row| event.name.clone())
-            .view(move |(event, _)| event_link(&cpu, &event.name)),
-        Column::number("Count", text::number, |(_, count): &Row| count.value())
-            .estimated(|(_, count)| count.is_estimate())
-            .view(value)
-            .width(170),
-        Column::text("Unit", |(event, _): &Row| event.unit.clone()).width(70),
-        Column::number("Ran", text::percent, |(_, count): &Row| count.running()).width(70),
-    ];
-    html! { <div class="read"><Table<Row> name="counts" rows={Rc::new(rows)} columns={Rc::new(columns)} height="40vh" keep_scroll=true /></div> }
+/// What was left out of the text or file `what`.
+fn remarks(what: &str, remarks: &Remarks) -> Html {
+    let unused = remarks.unused_heading().map(|heading| {
+        widgets::warning(html! {
+            <>
+                <p>{format!("{what}: {heading}.")}</p>
+                <ul class="unused mono">
+                    for line in &remarks.unused { <li>{line.to_string()}</li> }
+                </ul>
+            </>
+        })
+    });
+    let note = |note| widgets::info(widgets::with_code(&format!("{what}: {note}.")));
+    unused
+        .into_iter()
+        .chain(remarks.notes.iter().map(note))
+        .collect()
 }

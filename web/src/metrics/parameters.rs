@@ -25,6 +25,21 @@ impl Answers {
         )
     }
 
+    /// The answers as the address holds them.
+    fn written(&self) -> String {
+        let given = self.0.iter().filter(|(_, value)| !value.is_empty());
+        let pairs: Vec<String> = given
+            .map(|(name, value)| format!("{name}:{value}"))
+            .collect();
+        pairs.join(" ")
+    }
+
+    /// The text of all answers but one.
+    pub fn without(mut self, name: &str) -> String {
+        self.0.remove(name);
+        self.written()
+    }
+
     pub fn numbers(&self) -> impl Iterator<Item = (String, f64)> {
         self.0
             .iter()
@@ -72,11 +87,7 @@ impl Answers {
             move |value: String| {
                 let mut all = all.clone();
                 all.insert(name.clone(), value.replace(' ', ""));
-                all.iter()
-                    .filter(|(_, value)| !value.is_empty())
-                    .map(|(name, value)| format!("{name}:{value}"))
-                    .collect::<Vec<_>>()
-                    .join(" ")
+                Answers(all).written()
             }
         });
         let options: Vec<(String, String)> = [("", "?"), ("1", "1"), ("0", "0")]

@@ -55,6 +55,7 @@ impl Source {
             Some(file) => from_sheet(file).map_err(|error| format!("{}: {error}", file.name)),
             None => graph(model).map_err(|error| error.to_string()),
         };
+        let graph = graph.map(|graph| graph.for_core_types(counts));
         Source {
             model,
             fitting,

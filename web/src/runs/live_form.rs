@@ -89,9 +89,17 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
         )
     };
     let levels: Vec<_> = (0..=6).map(level).collect();
-    let (metric_example, event_example) = match props.hardware {
-        true => ("insn_per_cycle", "cycles,{branches,branch-misses}"),
-        false => ("CPUs_utilized", "cpu-clock,page-faults"),
+    // The clock of a CPU runs while it is idle, so the whole machine's load needs other events.
+    let (metric_example, event_example) = match (props.hardware, request.pid) {
+        (true, _) => ("insn_per_cycle", "cycles,{branches,branch-misses}"),
+        (false, Some(_)) => ("CPUs_utilized", "task-clock,page-faults"),
+        (false, None) => ("cs_per_second", "user_time,system_time"),
+    };
+    // The first click of a double click turns Stop into Start, or Start into Stop.
+    let only_once = |click: MouseEvent| {
+        if click.detail() > 1 {
+            click.prevent_default();
+        }
     };
     let toggle = use_node_ref();
     let on_toggle = props.on_toggle.reform({
@@ -120,7 +128,7 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
                     <Select label="Measure" options={targets} value={target} on_change={edit(|it, text| (it.pid, it.per_cpu) = (text.parse().ok(), text == EACH_CPU))} />
                     <Select label="Every" options={intervals} value={request.interval_ms.unwrap_or(1000).to_string()} on_change={edit(|it, text| it.interval_ms = text.parse().ok())} />
                 </fieldset>
-                <button class="primary" ref={toggle}>{if props.running { "Stop" } else { "Start" }}</button>
+                <button class="primary" ref={toggle} onclick={only_once}>{if props.running { "Stop" } else { "Start" }}</button>
             </div>
             <div hidden=true>
                 <WithCatalog>

@@ -3,11 +3,9 @@
 use pmuscope_shared::run::api::{Receipt, RecordRequest};
 use pmuscope_shared::text::shell_word;
 use yew::prelude::*;
-use yew_router::prelude::*;
 
 use super::api;
-use super::request::{on_submit, use_action};
-use crate::route::Route;
+use super::request::{on_submit, use_action, use_open_run};
 use crate::widgets::{CommandLine, Select};
 
 #[derive(PartialEq, Properties)]
@@ -33,14 +31,12 @@ pub fn RecordForm(
         pid: None,
         branches: hardware,
     });
-    let (action, navigator) = (
-        use_action(),
-        use_navigator().expect("pages are inside the router"),
-    );
+    let action = use_action();
+    let open_run = use_open_run();
     let wanted = RecordRequest { pid, ..*request };
     let record = action.callback(async move |()| {
         let Receipt { id, .. } = api::post("record", &wanted).await?;
-        navigator.push(&Route::Run { id });
+        open_run.emit(id);
         Ok(())
     });
     let edit = |change: fn(&RecordRequest, String) -> RecordRequest| {

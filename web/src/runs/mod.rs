@@ -10,6 +10,7 @@ mod list;
 mod listing;
 mod live;
 mod live_form;
+mod live_keep;
 mod live_record;
 mod merged;
 mod metrics;

@@ -6,8 +6,10 @@ use std::rc::Rc;
 use wasm_bindgen_futures::spawn_local;
 
 use yew::prelude::*;
+use yew_router::prelude::*;
 
 use super::api::Error;
+use crate::route::Route;
 use crate::widgets::{self, Same};
 
 /// The outcome of a load: `None` until there is one.
@@ -102,6 +104,22 @@ impl Action {
             spawn_local(async move { state.set((false, work(event).await.err())) });
         })
     }
+}
+
+/// A callback that opens a stored run, unless the user has left this view in the meantime.
+#[hook]
+pub fn use_open_run() -> Callback<String> {
+    let navigator = use_navigator().expect("pages are inside the router");
+    let is_shown = use_memo((), |()| Cell::new(true));
+    use_effect_with((), {
+        let is_shown = is_shown.clone();
+        move |()| move || is_shown.set(false)
+    });
+    Callback::from(move |id| {
+        if is_shown.get() {
+            navigator.push(&Route::Run { id });
+        }
+    })
 }
 
 /// A form's `onsubmit`, which keeps the browser from sending the form itself.

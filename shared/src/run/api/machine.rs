@@ -35,7 +35,7 @@ impl LiveRequest {
     }
 }
 
-/// The answer to `GET api/live`.
+/// The server's machine and its live collection.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Live {
     pub host: Host,
@@ -43,6 +43,26 @@ pub struct Live {
     pub no_pmu: Option<String>,
     /// The last collection that was started.
     pub collection: Option<Collection>,
+}
+
+/// The answer to `GET api/live`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LiveState {
+    #[serde(flatten)]
+    pub live: Live,
+    /// The id of the run that the collection has been kept as.
+    pub kept_as: Option<String>,
+    /// The collection has stopped because its process ended.
+    #[serde(default)]
+    pub process_ended: bool,
+}
+
+impl LiveState {
+    /// The serial of the collection, if there is one.
+    pub fn serial(&self) -> Option<u64> {
+        Some(self.live.collection.as_ref()?.serial)
+    }
 }
 
 /// A live collection.

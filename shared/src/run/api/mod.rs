@@ -5,7 +5,7 @@ mod machine;
 mod runs;
 
 pub use filter::Filter;
-pub use machine::{Collection, Live, LiveRequest, Process, Processes, RecordRequest};
+pub use machine::{Collection, Live, LiveRequest, LiveState, Process, Processes, RecordRequest};
 pub use runs::{
     BadText, Description, Entry, Kind, Listing, MAX_TEXT, Receipt, Rename, check_labels, label,
     name, shortened,
