@@ -26,15 +26,20 @@ pub struct Table<'a> {
     has_titles: bool,
 }
 
-/// What perf multiplied a raw count by, where its unit alone tells.
-fn scale(unit: &str) -> Option<f64> {
-    match unit {
-        "" | "ns" => Some(1.0),
-        "msec" => Some(1e-6),
-        // The kernel gives all RAPL counts in 2^-32 J.
-        "Joules" => Some(2f64.powi(-32)),
-        _ => None,
-    }
+/// The units that alone tell what perf multiplied a raw count by. The kernel gives all RAPL counts
+/// in 2^-32 J.
+const SCALES: [(&str, f64); 3] = [
+    ("ns", 1.0),
+    ("msec", 1e-6),
+    ("Joules", 1.0 / (1u64 << 32) as f64),
+];
+
+/// A unit as perf spells it, and its scale if that is known.
+fn unit_and_scale(written: &str) -> (&str, Option<f64>) {
+    let known = SCALES
+        .into_iter()
+        .find(|(unit, _)| unit.eq_ignore_ascii_case(written.trim_end_matches('.')));
+    known.map_or((written, None), |(unit, scale)| (unit, Some(scale)))
 }
 
 /// The cell that `reading` stands for. `number` reads one of its numbers.
@@ -183,8 +188,9 @@ impl<'a> Table<'a> {
         }
         let column = copies[filled];
         if !reading.unit.is_empty() && events[column].unit.is_empty() {
-            (events[column].scale, events[column].unit) =
-                (scale(reading.unit), reading.unit.into());
+            let (unit, scale) = unit_and_scale(reading.unit);
+            events[column].unit = unit.into();
+            events[column].scale = scale;
         }
         row.counts
             .resize(row.counts.len().max(column + 1), Count::Absent);
