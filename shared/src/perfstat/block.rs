@@ -8,7 +8,7 @@ use std::borrow::BorrowMut;
 use super::line::{self, Form, Line, Reading, lines, offset};
 use super::numbers::Decimal;
 use super::tidy::Passage;
-use super::{MOST_EVENTS, json, separated, short, text};
+use super::{MOST_EVENTS, json, recognize, separated, short, text};
 
 /// The text from one heading or prompt to the next.
 pub struct Block<'a> {
@@ -112,7 +112,7 @@ impl<'a> Block<'a> {
 
     /// The first line of some kind. It is not looked for behind more count-like lines than a text
     /// may have events.
-    fn find<T>(&self, wanted: impl Fn(Line) -> Option<T>) -> Option<T> {
+    fn find<T>(&self, wanted: impl FnMut(Line) -> Option<T>) -> Option<T> {
         self.candidates(separated::Reader::default())
             .filter_map(|entry| entry.line)
             .take(MOST_EVENTS)
@@ -124,9 +124,18 @@ impl<'a> Block<'a> {
         self.find(|line| line.shape().filter(|_| line.is_sure()))
     }
 
-    /// Whether it has perf's heading, or a line with marks that only perf would print.
+    /// Whether it has perf's heading, a line with marks that only perf would print, or two counts
+    /// with the names of events.
     pub fn is_perfs(&self) -> bool {
-        self.subject.is_some() || self.find(|line| line.is_sure().then_some(())).is_some()
+        let mut has_named_count = false;
+        let mut tells = |line: Line| match line {
+            line if line.is_sure() => true,
+            Line::Reading(reading) if recognize::is_likely_event(&reading.event) => {
+                std::mem::replace(&mut has_named_count, true)
+            }
+            _ => false,
+        };
+        self.subject.is_some() || self.find(|line| tells(line).then_some(())).is_some()
     }
 
     /// Every line, with what it says if it is perf's. Under its heading, perf's lines run up to the
