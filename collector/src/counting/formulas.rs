@@ -24,11 +24,12 @@ impl Formulas {
         selection: &Selection,
         header: &Header,
     ) -> anyhow::Result<Self> {
-        let (only_generic, graph) = (
-            graph.is_none(),
-            graph.unwrap_or_else(|| Graph::generic().into()),
-        );
-        let (chosen, mut counts) = (selection.chosen(&graph)?, header.expected_counts());
+        let only_generic = graph.is_none();
+        let mut counts = header.expected_counts();
+        let graph = graph
+            .unwrap_or_else(|| Graph::generic().into())
+            .for_core_types(&counts);
+        let chosen = selection.chosen(&graph)?;
         if chosen.is_empty() {
             // The refused events come last. Metrics that nobody asked for need not say that they
             // lack them.

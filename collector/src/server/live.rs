@@ -25,8 +25,6 @@ use crate::target::{Stopper, Target, Watch};
 const MOST_BYTES: usize = 64 << 20;
 const MOST_INTERVALS: usize = 50_000;
 const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
-const MACHINE_EVENTS: &str = "cpu-clock,context-switches,cpu-migrations,page-faults,\
-    {cycles,instructions},{branches,branch-misses},user_time,system_time";
 
 /// The server's one live collection.
 #[derive(Default)]
@@ -113,7 +111,10 @@ pub fn target_of(
 fn selection(request: &LiveRequest) -> Selection {
     let mut selection = request.selection();
     if selection.is_empty() && request.pid.is_none() {
-        selection.events.push(MACHINE_EVENTS.into());
+        selection.events = vec![
+            Selection::default_events(true),
+            "user_time,system_time".into(),
+        ];
     }
     selection
 }

@@ -40,7 +40,7 @@ impl Selection {
     }
 
     /// The events that are counted if none are chosen, on whole CPUs or else on threads.
-    pub(crate) fn default_events(whole_cpus: bool) -> String {
+    pub fn default_events(whole_cpus: bool) -> String {
         let clock = if whole_cpus {
             "cpu-clock"
         } else {

@@ -136,6 +136,7 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
         let Ok(graph) = graph(catalog().model_for_id(cpu).ok()) else {
             return Vec::new();
         };
+        let graph = graph.for_core_types(counts);
         let (analysis, asked) = (
             Analysis::new(graph.clone(), counts),
             graph
