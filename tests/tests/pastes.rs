@@ -193,30 +193,6 @@ fn skylake_without_smt_gives_its_tree() {
 }
 
 #[test]
-fn power_is_joules_over_seconds() {
-    let text = "90.00 Joules power/energy-pkg/\n 10.00 Joules power/energy-ram/\n \
-        2.0 seconds time elapsed\n";
-    for (cpu, watts) in [
-        ("x86/skylake", "cpu 45"),
-        ("x86/ivybridge", "cpu 45"),
-        ("x86/alderlake", "cpu_core 45"),
-        ("x86/ivytown", "cpu 50"),
-        ("x86/sapphirerapids", "cpu 50"),
-    ] {
-        let evaluated = eval(text, &format!("--cpu {cpu}"));
-        assert_eq!(evaluated.results("tma_info_system_power"), [watts], "{cpu}");
-    }
-    let unitless = eval(
-        "2,000,000 power/energy-pkg/\n 2.0 seconds time elapsed\n",
-        "--cpu x86/skylake",
-    );
-    assert_eq!(
-        unitless.results("tma_info_system_power"),
-        ["cpu 61 doubtful_formula"]
-    );
-}
-
-#[test]
 fn software_events_give_no_metric_that_constants_alone_decide() {
     let flags = "--cpu sapphirerapids --set has_pmem=0 --set smt_on=0";
     let text = "500.00 msec task-clock\n 50 page-faults\n";

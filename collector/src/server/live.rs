@@ -112,8 +112,8 @@ fn selection(request: &LiveRequest) -> Selection {
     let mut selection = request.selection();
     if selection.is_empty() && request.pid.is_none() {
         selection.events = vec![
-            Selection::default_events(true),
             "user_time,system_time".into(),
+            Selection::default_events(true),
         ];
     }
     selection

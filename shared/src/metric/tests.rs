@@ -385,6 +385,37 @@ fn times_are_in_seconds_and_scaled_counts_are_raw() {
 }
 
 #[test]
+fn power_is_joules_over_seconds_whichever_unit_its_formula_takes() {
+    let power = |formula: &str, text: &str| {
+        let formula = formula
+            .replace("PKG", r"power@energy\-pkg@")
+            .replace("RAM", r"power@energy\-ram@");
+        let formula = format!("({formula}) / duration_time / 1e6");
+        let text = format!("{text}\n 2.0 seconds time elapsed");
+        let case = Case::new(
+            vec![metric("tma_info_system_power", &formula)],
+            &crate::perfstat::parse(&text).unwrap()[0].counts,
+        );
+        let report = case.report("tma_info_system_power");
+        let labels: Vec<_> = report.flags.iter().map(Flag::label).collect();
+        (report.value.map(f64::round), labels)
+    };
+    let joules = "900.00 Joules power/energy-pkg/\n 100.00 Joules power/energy-ram/";
+    for (formula, watts) in [
+        ("PKG * 61", 450.0),
+        ("PKG * 15.6", 450.0),
+        ("PKG * 61 + 15.6 * RAM", 500.0),
+        ("(PKG + RAM) * 15.6", 500.0),
+    ] {
+        assert_eq!(power(formula, joules), (Some(watts), vec![]), "{formula}");
+    }
+    assert_eq!(
+        power("PKG * 61", "2,000,000 power/energy-pkg/"),
+        (Some(61.0), vec!["doubtful formula"])
+    );
+}
+
+#[test]
 fn doubtful_values_are_flagged_and_not_clamped() {
     let mut counts = counts(&[("A", 3.0), ("B", 2.0), ("C", 0.0)]);
     counts.rows[0].counts[1..].copy_from_slice(&[

@@ -90,10 +90,13 @@ impl<'a> Block<'a> {
         if count.len() > line::MAX_LENGTH {
             return None;
         }
-        let reading = json::reading(count)
-            .or_else(|| reader.reading(count, number))
-            .or_else(|| self.text_reading(count))
-            .or_else(|| short::reading(count));
+        if let Some(reading) = json::reading(count).or_else(|| reader.reading(count, number)) {
+            return Some(Line::Reading(reading));
+        }
+        if reader.is_metric(count, number) {
+            return Some(Line::Metric);
+        }
+        let reading = self.text_reading(count).or_else(|| short::reading(count));
         reading
             .map(Line::Reading)
             .or_else(|| text::is_titles(written).then_some(Line::Titles))

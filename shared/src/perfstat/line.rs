@@ -14,6 +14,8 @@ pub enum Line<'a> {
     CpuTime(&'static str, &'a str),
     /// The titles of the columns of `-I`.
     Titles,
+    /// A further metric of the count before it, in `-x`.
+    Metric,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -35,7 +35,7 @@ impl Decimal {
             Line::Reading(reading) if reading.form == Form::Text => {
                 Self::of(&reading.value).or_else(|| Self::of(reading.running.as_ref()?))
             }
-            Line::Reading(_) | Line::Titles => None,
+            Line::Reading(_) | Line::Titles | Line::Metric => None,
             Line::Elapsed(seconds) | Line::CpuTime(_, seconds) => Self::of(seconds),
         }
     }

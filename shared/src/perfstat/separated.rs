@@ -20,6 +20,8 @@ type Shape<'a> = (&'a str, usize);
 #[derive(Default)]
 pub struct Reader<'a> {
     separator: Option<&'a str>,
+    /// The number of the last line that had a count or a further metric.
+    last_line: usize,
     /// The shapes of lines that were read.
     shapes: HashSet<Shape<'a>>,
     /// For each shape, the first line that has a run time and a percentage, and yet could not be
@@ -34,6 +36,7 @@ impl<'a> Reader<'a> {
             .separator
             .and_then(|known| from_fields(&fields(written, known), known))
         {
+            self.last_line = number;
             return Some(reading);
         }
         for separator in candidates(written) {
@@ -41,6 +44,7 @@ impl<'a> Reader<'a> {
             let shape = (separator, fields.len());
             if let Some(reading) = from_fields(&fields, separator) {
                 self.separator = Some(separator);
+                self.last_line = number;
                 self.shapes.insert(shape);
                 return Some(reading);
             }
@@ -58,6 +62,22 @@ impl<'a> Reader<'a> {
             }
         }
         None
+    }
+
+    /// Whether a line that is no count has only a further metric of the line before it. Its first
+    /// fields are then empty, and with tabs or spaces between them it could pass for text.
+    pub fn is_metric(&mut self, written: &str, number: usize) -> bool {
+        let is_metric = number == self.last_line + 1
+            && self.separator.is_some_and(|separator| {
+                let after_gap = written.split_once(&separator.repeat(4));
+                let value =
+                    after_gap.and_then(|(_, rest)| fields(rest, separator).first().copied());
+                value.is_some_and(is_number) && !written.contains(" # ")
+            });
+        if is_metric {
+            self.last_line = number;
+        }
+        is_metric
     }
 
     /// The first line that has the shape of the counts, but is none. With `alone`, no counts were

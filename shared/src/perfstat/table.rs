@@ -124,6 +124,7 @@ impl<'a> Table<'a> {
                     );
                 }
             }
+            Line::Metric => {}
             Line::Titles => self.has_titles = true,
             Line::Reading(reading) => {
                 let count = count(&reading, number)?;

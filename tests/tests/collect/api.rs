@@ -171,7 +171,9 @@ fn the_routes_of_the_machine_keep_their_fields() {
         bench.start(["threads", "1"]),
     );
     let no_pmu = shape(&server.call("GET api/live", Value::Null).1["no_pmu"]);
-    let live = |collection: &str| format!("{{collection{collection} {HOST} no_pmu{no_pmu}}}");
+    let live = |collection: &str| {
+        format!("{{collection{collection} {HOST} kept_as- no_pmu{no_pmu} process_ended?}}")
+    };
     let collection = "{bytes# error- request{events[$] interval_ms# metrics[$] per_cpu? pid# topdown-} running? serial#}";
     let request = json!({"events": ["faults"], "metrics": ["CPUs_utilized"], "topdown": null, "pid": work.id(), "per_cpu": false, "interval_ms": 50});
     call(&server, ("GET /api/live", ""), Value::Null, 200, &live("-"));

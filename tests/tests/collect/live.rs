@@ -63,6 +63,8 @@ async fn the_page_starts_stops_and_keeps_a_collection() {
     browser.find_text(".facts", "Samples").await;
 }
 
+const RUN_TABS: &str = "[aria-label='Views of the run'] a";
+
 /// A server with its live page open.
 struct Page {
     browser: Browser,
@@ -88,7 +90,7 @@ impl Page {
     async fn start(&self) {
         self.browser.click("button", "Start").await;
         self.browser.find_text(".badge", "counting").await;
-        self.browser.find(".tabs").await;
+        self.browser.find(RUN_TABS).await;
     }
 
     fn collection(&self) -> Value {
@@ -137,7 +139,7 @@ async fn a_collection_that_was_not_kept_is_replaced_only_after_asking() {
     assert_ne!(page.collection()["serial"], serial);
 
     // Once it is kept there is nothing to ask, even after a reload.
-    browser.find(".tabs").await;
+    browser.find(RUN_TABS).await;
     browser.click("button", "Stop").await;
     browser.paste("input[name=name]", "second").await;
     browser.click("button", "Keep this run").await;
@@ -274,7 +276,7 @@ async fn the_whole_machine_shows_its_load_and_no_metric_without_counts() {
     browser.click("button", "Start").await;
     browser.click(".question button", "Discard").await;
     browser.find_text(".badge", "counting").await;
-    browser.click(".tabs a", "Metrics").await;
+    browser.click(RUN_TABS, "Metrics").await;
     let metrics = browser.read(".analysis", "cs_per_second").await;
     assert!(!metrics.contains("tma_info_system_smt"), "{metrics}");
 }

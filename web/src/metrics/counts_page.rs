@@ -1,5 +1,6 @@
 //! The page that takes pasted or dropped counts.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use gloo_net::http::Request;
@@ -64,9 +65,11 @@ pub fn CountsPage() -> Html {
     let give = Callback::from({
         let own = own.setter();
         let navigator = navigator.clone();
+        // Several events may come before the page is drawn again, and Back must undo one step.
+        let shows_sample = Cell::new(is_sample);
         move |given: Input| {
             own.set(keep(given));
-            if is_sample {
+            if shows_sample.take() {
                 navigator.push(&Route::Counts);
             }
         }

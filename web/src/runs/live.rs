@@ -145,13 +145,14 @@ fn Connected(props: &ConnectedProps) -> Html {
                 <span class="muted">{&host.cpu}{", Linux "}{&host.kernel}</span>
                 if running && props.error.is_none() { <span class="badge good" role="status">{"counting"}</span> }
             </div>
-            if let (Some(why), None) = (no_pmu, collection) { {widgets::info(sentence(&format!("{why}. Software events still work")))} }
             <div class="panel live">
                 <LiveForm request={(*request).clone()} cpu={host.cpu_id.clone()} {running}
                           on_change={move |request| change.set(request)} {on_toggle} hardware={no_pmu.is_none()} />
                 <RecordForm pid={request.pid} hardware={no_pmu.is_none()} steps={host.arch == "x86_64"} />
             </div>
+            // Notices go below the form, so that no button moves under the pointer.
             <div>
+                if let (Some(why), None) = (no_pmu, collection) { {widgets::info(sentence(&format!("{why}. Software events still work")))} }
                 if let Some(error) = &props.error { <Trouble error={from_server(error)} retry={reload} /> }
                 {action.notice()}
                 if would_lose && *in_question == serial { {question(&start, &ask.reform(|()| None))} }

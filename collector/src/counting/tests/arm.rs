@@ -79,6 +79,25 @@ fn generic_events_count_on_a_kernel_without_extended_types() {
 }
 
 #[test]
+fn each_core_type_gets_its_own_ratio() {
+    let request = Request {
+        events: "cycles,instructions",
+        ..Request::default()
+    };
+    let names = request.plan(&big_little(Rules::default()), |counting| {
+        let graph = counting.formulas.analysis.graph();
+        let metrics = counting.formulas.metrics.iter();
+        Ok(Vec::from_iter(
+            metrics.map(|&id| graph[id].qualified_name()),
+        ))
+    });
+    assert_eq!(
+        names.unwrap(),
+        ["armv8_big:insn_per_cycle", "armv8_little:insn_per_cycle"]
+    );
+}
+
+#[test]
 fn cores_of_different_clusters_stay_apart() {
     let stage = with_core(Rules::default());
     stage.write("sys/devices/system/cpu/online", "0-3");
