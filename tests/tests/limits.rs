@@ -59,7 +59,7 @@ fn a_file_that_is_too_large_is_not_read() {
 fn counts_are_refused_as_soon_as_they_pass_a_limit() {
     let runs = file("# started on Monday\n1,,cycles,9,100.00\n".repeat(1_000_000));
     assert!(refusal(&["eval"], &runs, 96).contains("more runs than the limit of 10,000"));
-    let names: String = (0..4_000_000).map(|n| format!("1 a{n}\n")).collect();
+    let names: String = (0..1_000_000).map(|n| format!("1 a{n}\n")).collect();
     let events = file(names);
     assert!(refusal(&["eval"], &events, 192).contains("more events than the limit of 500,000"));
 }
