@@ -1,20 +1,26 @@
-//! A file of symbols: ELF, kallsyms or a JIT's map.
+//! A file of symbols: ELF, a kernel module, kallsyms, a JIT's map or a jitdump. An ELF file is also
+//! offered as its own split or supplementary debug information.
 
 #![no_main]
 
-use pmuscope_shared::elf::Binary;
+use std::rc::Rc;
+
 use pmuscope_shared::perfdata::{FileOffset, VirtualAddress};
+use pmuscope_shared::symbols::{Binary, FindCompanion};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    // A JIT's map is known by its name.
-    let name = if bytes.len().is_multiple_of(2) {
-        "perf-1.map"
-    } else {
-        "kallsyms"
-    };
-    let Ok(binary) = Binary::parse(name.into(), std::rc::Rc::new(bytes.to_vec())) else {
+    // Several formats are known by their names.
+    let names = ["perf-1.map", "kallsyms", "jit-1.dump", "module.ko.xz"];
+    let parse = |name: &str| Binary::parse(name.into(), Rc::new(bytes.to_vec()));
+    let name = names[bytes.len() % names.len()];
+    let (Ok(binary), Ok(companion)) = (parse(name), parse(name)) else {
         return;
     };
+    let companion = Rc::new(companion);
+    let finder: FindCompanion = Rc::new(move |_, _| vec![companion.clone()]);
+    binary.companions.look_in(&finder);
+
+    drop(binary.source_checksums(&["/a.c".to_string()].into()));
     let in_file = (0..0x2000)
         .step_by(0x140)
         .filter_map(|offset| binary.address_of(FileOffset(offset)));

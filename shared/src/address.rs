@@ -106,6 +106,25 @@ impl fmt::Debug for BuildId {
     }
 }
 
+impl std::str::FromStr for BuildId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let bytes = hex::decode(text).ok();
+        bytes
+            .and_then(|bytes| BuildId::new(&bytes))
+            .ok_or("a build id is bytes in hexadecimal")
+    }
+}
+
+impl<'de> Deserialize<'de> for BuildId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
+    }
+}
+
 impl Serialize for BuildId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)

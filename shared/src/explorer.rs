@@ -2,16 +2,16 @@
 //! hands its work to [`report`] or [`export`].
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::address::Spot;
+use crate::address::{BuildId, Spot};
 use crate::export::{self, Export, ExportError, ExportFormat};
 use crate::report::{
-    self, Arc, Comparison, Detail, FunctionError, Graph, Scope, Symbolized, Table, View,
+    self, Absence, Arc, Comparison, Detail, FunctionError, Graph, Scope, Symbolized, Table, View,
 };
 use crate::session::{Image, Leniency, Mismatch, Offered};
-use crate::symbols::Binary;
+use crate::symbols::{Binary, SourceChecksum};
 use crate::{branch, profile::Profile};
 
 /// Answers questions on a profile. A module's code is analysed when it is first asked about.
@@ -105,22 +105,38 @@ impl Explorer {
         offered: &Offered,
         leniency: Leniency,
     ) -> Vec<(Rc<Binary>, Mismatch)> {
+        let companions = offered.companion_finder();
         let mut refused = Vec::new();
         for (binary, is_packed) in offered.in_order() {
-            let outcome = self.add_binary(
-                binary,
-                if is_packed {
-                    Leniency::default()
-                } else {
-                    leniency
-                },
-            );
-            // A packed file that matches nothing is of a module that a filter has left out.
-            if let Some(mismatch) = outcome.err().filter(|_| !is_packed) {
+            binary.companions.look_in(&companions);
+            if is_packed {
+                self.add_packed(binary);
+            } else if let Err(mismatch) = self.add_binary(binary, leniency) {
                 refused.push((binary.clone(), mismatch));
             }
         }
         refused
+    }
+
+    fn add_packed(&mut self, binary: &Rc<Binary>) {
+        if let Some(baseline) = &mut self.baseline {
+            baseline.add_packed(binary);
+        }
+        self.symbolized.add_packed(binary);
+    }
+
+    /// Uses a file that was found for one module of this profile, and not for the baseline.
+    pub fn add_found(&mut self, module: u32, binary: &Rc<Binary>) -> Result<(), Mismatch> {
+        let leniency = Leniency {
+            module: Some(module),
+            force: false,
+        };
+        self.symbolized.add_binary(binary, leniency)
+    }
+
+    /// Tells why a file that was looked for is not used, for the notes on missing names.
+    pub fn note_absence(&mut self, module: u32, absence: Absence) {
+        self.symbolized.note_absence(module, absence);
     }
 
     /// What makes the symbols less than they seem.
@@ -172,6 +188,19 @@ impl Explorer {
     /// The source files that the code which ran came from, inlined or not.
     pub fn source_files(&self, module: u32) -> BTreeSet<String> {
         report::source_files(&self.symbolized, module)
+    }
+
+    /// The checksums that the debug information has for those source files.
+    pub fn source_checksums(&self, module: u32) -> BTreeMap<String, SourceChecksum> {
+        let file = self.image(module).files().find(|file| file.has_dwarf);
+        file.map(|file| file.source_checksums(&self.source_files(module)))
+            .unwrap_or_default()
+    }
+
+    /// The module's build id, by the recording or else by its program.
+    pub fn build_id(&self, module: u32) -> Option<&BuildId> {
+        self.image(module)
+            .build_id(&self.symbolized.profile().modules[module as usize])
     }
 
     /// The module that an export is of if the user names none: the hottest that is not the kernel or

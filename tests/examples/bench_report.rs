@@ -2,13 +2,14 @@
 //!
 //! `BIG_RECORDING` names a program that is run as `PROGRAM OUT --mib N --repeat FILE` to make a
 //! large recording of a small one, and `CHAINS_RECORDING` a small one with call chains. `PYTHON`
-//! names the CPython to record, which should have debug information.
+//! names the CPython to record, which should have debug information. `LARGE_BINARY` names a build of
+//! pmuscope with all of its debug information, which is otherwise made.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pmuscope_tests::{Cost, best_of, have, pmuscope, skipped, succeeds};
+use pmuscope_tests::{Cost, best_of, have, pmuscope, root, skipped, succeeds};
 
 /// Parses, prints, serializes and searches, for as long as gives 256 MiB of samples.
 const PYTHON_WORK: &str = r"
@@ -42,6 +43,62 @@ fn main() {
         beside_peers("CPython with --call-graph dwarf", &recording);
         at_ten_times("CPython with --call-graph dwarf", &recording, &larger);
     }
+    if have("perf") {
+        large_debug_information(&recording);
+    }
+}
+
+/// Records this project's own collector, built with all of its debug information.
+fn large_debug_information(recording: &Path) {
+    let program = match env::var_os("LARGE_BINARY") {
+        Some(program) => program.into(),
+        None => build_with_debug_information(),
+    };
+    let mut perf = Command::new("perf");
+    perf.args([
+        "record",
+        "--no-buildid-cache",
+        "--call-graph",
+        "dwarf",
+        "-F",
+        "1000",
+        "-o",
+    ]);
+    perf.arg(recording)
+        .arg(&program)
+        .args(["catalog", "check", "--catalog"]);
+    succeeds(perf.arg(root().join("dist/pmuscope.catalog")));
+
+    let ours = best_of(3, pmuscope().arg("report").arg(recording));
+    println!(
+        "report, a program of {} MiB with its debug information: {:.3} s in {} MiB",
+        mebibytes(&program),
+        ours.seconds,
+        ours.mebibytes
+    );
+    let mut perf = Command::new("perf");
+    perf.args(["report", "--stdio", "--no-inline", "-g", "none", "-i"]);
+    let Cost { seconds, mebibytes } = best_of(3, perf.arg(recording));
+    let ratio = seconds / ours.seconds;
+    println!(
+        "  perf report --no-inline -g none: {seconds:.2} s in {mebibytes} MiB, {ratio:.1} times as long"
+    );
+}
+
+fn build_with_debug_information() -> PathBuf {
+    let target = root().join("target/with-debug-information");
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args(["build", "--locked", "-p", "pmuscope", "--target-dir"])
+        .arg(&target);
+    cargo.args([
+        "--config",
+        "profile.dev.debug=2",
+        "--config",
+        "profile.dev.package.'*'.debug=2",
+    ]);
+    succeeds(cargo.env("PMUSCOPE_SITE", "none").current_dir(root()));
+    target.join("debug/pmuscope")
 }
 
 /// Returns whether there is a program to do it.

@@ -31,6 +31,7 @@ pub fn binary() -> PathBuf {
 pub fn pmuscope() -> Command {
     let mut command = Command::new(binary());
     command
+        .env_remove("DEBUGINFOD_URLS")
         .env_remove("PMUSCOPE_CATALOG")
         .env_remove("PMUSCOPE_TOKEN");
     command.env("XDG_DATA_HOME", root().join("target/test-data"));

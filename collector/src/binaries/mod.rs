@@ -1,6 +1,11 @@
 //! Finding and opening the files that a recording names.
 
+pub mod bundle;
+mod companions;
+pub mod debuginfod;
+mod places;
 mod search;
+mod sources;
 pub mod vdso;
 
 use std::fs::File;
@@ -8,13 +13,16 @@ use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
+pub use places::Places;
 use pmuscope_shared::perfdata::attachments::{self, Kind};
 use pmuscope_shared::session::Offered;
 use pmuscope_shared::symbols::{Binary, Bytes};
 pub use search::Search;
+pub use sources::{SourceMap, SourceSearch};
 
 /// Maps a regular file, so that only what is touched of it is read.
 pub fn map(path: &Path) -> Result<Mmap> {
@@ -29,6 +37,11 @@ pub fn map(path: &Path) -> Result<Mmap> {
 }
 
 pub fn open(path: &Path) -> Result<Rc<Binary>> {
+    open_as(path, path.display().to_string())
+}
+
+/// Opens a file that is to be known by another `name`.
+pub fn open_as(path: &Path, name: String) -> Result<Rc<Binary>> {
     let bytes: Bytes = if path == vdso::NAME {
         Rc::new(vdso::read()?)
     } else if path.ends_with("kallsyms") && path.is_file() {
@@ -37,7 +50,16 @@ pub fn open(path: &Path) -> Result<Rc<Binary>> {
     } else {
         Rc::new(map(path)?)
     };
-    Ok(Rc::new(Binary::parse(path.display().to_string(), bytes)?))
+    Ok(Rc::new(Binary::parse(name, bytes)?))
+}
+
+/// When a regular file was last written.
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata()
+        .ok()
+        .filter(|it| it.is_file())?
+        .modified()
+        .ok()
 }
 
 /// A file inside a mapped recording.

@@ -1,196 +1,249 @@
-//! Looking for a module's files where perf and gdb do.
+//! Looking for the files of each module that the user did not name.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use pmuscope_shared::Explorer;
 use pmuscope_shared::perfdata::{BuildId, Info};
+use pmuscope_shared::report::Absence;
 use pmuscope_shared::session::{Image, Leniency, Mismatch, Module};
-use pmuscope_shared::symbols::Binary;
+use pmuscope_shared::symbols::{self, Binary};
 
-use super::{open, vdso};
-use crate::machine::Machine;
+use super::debuginfod::{Debuginfod, Wanted};
+use super::places::Origin;
+use super::{Places, companions, modified, open, vdso};
 
-/// Where to look for the files that the user did not name.
 pub struct Search {
-    /// What the recorded paths are below, if not this machine's root.
-    symfs: Option<PathBuf>,
-    /// perf's build-id cache.
-    cache: Option<PathBuf>,
+    places: Places,
+    debuginfod: Option<Debuginfod>,
+    /// When the recording was last written. What has changed since then did not run in it.
+    recorded: Option<SystemTime>,
     /// What was found at each path that was tried, since many modules may want one file.
-    opened: HashMap<PathBuf, Option<Rc<Binary>>>,
+    opened: HashMap<PathBuf, Result<Rc<Binary>, Option<Absence>>>,
+}
+
+/// What takes the files that are found for one module.
+trait Receiver {
+    fn image(&self) -> &Image;
+    fn offer(&mut self, binary: &Rc<Binary>) -> Result<(), Mismatch>;
+}
+
+struct InExplorer<'a>(&'a mut Explorer, u32);
+
+impl Receiver for InExplorer<'_> {
+    fn image(&self) -> &Image {
+        self.0.image(self.1)
+    }
+
+    fn offer(&mut self, binary: &Rc<Binary>) -> Result<(), Mismatch> {
+        self.0.add_found(self.1, binary)
+    }
+}
+
+struct Alone<'a>(&'a mut Image, &'a Module);
+
+impl Receiver for Alone<'_> {
+    fn image(&self) -> &Image {
+        self.0
+    }
+
+    fn offer(&mut self, binary: &Rc<Binary>) -> Result<(), Mismatch> {
+        let leniency = Leniency {
+            module: Some(0),
+            force: false,
+        };
+        self.0.offer(self.1, binary, leniency);
+        Ok(())
+    }
+}
+
+/// A file that is where a module's should be, and is not used.
+struct Unused {
+    absence: Absence,
+    /// For people, if it is worth a warning of its own.
+    warning: Option<String>,
 }
 
 impl Search {
-    pub fn new(symfs: Option<PathBuf>, cache: Option<PathBuf>) -> Self {
+    pub fn new(places: Places, recorded: Option<SystemTime>) -> Self {
         Search {
-            symfs,
-            cache,
+            places,
+            debuginfod: Debuginfod::from_env(),
+            recorded,
             opened: HashMap::new(),
         }
     }
 
     /// Gives each module that lacks them its program and its debug information, as far as they can be found.
-    /// Returns the files that are where a module's should be, but are another build.
-    pub fn complete(&mut self, explorer: &mut Explorer) -> Vec<(PathBuf, Mismatch)> {
+    /// Returns warnings of the files that are where a module's should be, but are not the ones that ran.
+    pub fn complete(&mut self, explorer: &mut Explorer) -> Vec<String> {
         let profile = explorer.symbolized().profile();
-        let is_local = is_this_machine(&profile.summary.info);
+        let origin = Origin::of(&profile.summary.info);
+        let inodes = profile.inodes.clone();
 
-        let mut refused = Vec::new();
+        let mut warnings = Vec::new();
         for (module, index) in profile.modules.clone().iter().zip(0..) {
-            let image = explorer.image(index).clone();
-            refused.extend(self.complete_module(module, is_local, image, |binary| {
-                explorer.add_binary(
-                    binary,
-                    Leniency {
-                        module: Some(index),
-                        force: false,
-                    },
-                )?;
-                Ok(explorer.image(index).clone())
-            }));
+            let mut receiver = InExplorer(explorer, index);
+            let unused =
+                self.find_program(module, &origin, inodes.get(&module.path), &mut receiver);
+            self.find_debug_file(module, &mut receiver);
+            if let Some(id) = explorer
+                .build_id(index)
+                .cloned()
+                .filter(|_| self.wants_debug_file(explorer.image(index)))
+            {
+                self.fetch(&id, Wanted::DebugInfo, &mut InExplorer(explorer, index));
+            }
+            self.look_for_companions(explorer.image(index));
+
+            if let Some(unused) = unused {
+                explorer.note_absence(index, unused.absence);
+                warnings.extend(unused.warning);
+            }
         }
-        refused
+        warnings
     }
 
-    /// The same for the image of one module, of the recording that `info` describes.
+    /// Finds what it takes to unwind through one module, of the recording that `info` describes.
     pub fn complete_image(&mut self, module: &Module, info: &Info, image: &mut Image) {
-        self.complete_module(module, is_this_machine(info), image.clone(), |binary| {
-            image.offer(
-                module,
-                binary,
-                Leniency {
-                    module: Some(0),
-                    force: false,
-                },
-            )?;
-            Ok(image.clone())
-        });
+        let mut receiver = Alone(image, module);
+        self.find_program(module, &Origin::of(info), None, &mut receiver);
+        self.find_debug_file(module, &mut receiver);
     }
 
-    /// Offers files to `add`, which gives the module's new image, until that has all it needs. If no program is
-    /// found, returns the files that were refused.
-    fn complete_module(
+    /// Offers files until one is taken. If none is, gives the first that was refused.
+    fn find_program(
         &mut self,
         module: &Module,
-        is_local: bool,
-        mut image: Image,
-        mut add: impl FnMut(&Rc<Binary>) -> Result<Image, Mismatch>,
-    ) -> Vec<(PathBuf, Mismatch)> {
-        let mut refused = Vec::new();
-        for path in self.programs(module, is_local) {
-            if image.program.is_some() {
-                break;
+        origin: &Origin,
+        inodes: Option<&BTreeSet<u64>>,
+        receiver: &mut dyn Receiver,
+    ) -> Option<Unused> {
+        let mut unused = None;
+        for path in self.places.programs(module, origin) {
+            if receiver.image().program.is_some() {
+                return None;
             }
-            match self.open(&path).map(&mut add) {
-                Some(Ok(new)) => image = new,
-                // Nobody expects another machine's vDSO to be this one's.
-                Some(Err(mismatch)) if path != Path::new(vdso::NAME) => {
-                    refused.push((path, mismatch))
-                }
-                _ => {}
-            }
+            let refusal = match self.open(&path, module) {
+                Ok(_) if self.has_changed(module, &path, inodes) => Some(Unused {
+                    absence: Absence::Changed,
+                    warning: Some(format!(
+                        "{} is not used: it has been replaced or changed since it ran. --binary uses it anyway",
+                        path.display()
+                    )),
+                }),
+                Ok(binary) => receiver
+                    .offer(&binary)
+                    .err()
+                    .and_then(|it| mismatched(&path, it)),
+                Err(absence) => absence.map(|absence| Unused {
+                    absence,
+                    warning: None,
+                }),
+            };
+            unused = unused.or(refusal);
         }
-        let Some(program) = image.program.clone() else {
-            return refused;
+
+        if let Some(id) = module
+            .build_id
+            .as_ref()
+            .filter(|_| receiver.image().program.is_none())
+        {
+            // Distributions keep the kernel's code only in its debug package.
+            let wanted = if module.is_kernel() {
+                Wanted::DebugInfo
+            } else {
+                Wanted::Executable
+            };
+            self.fetch(id, wanted, receiver);
+        }
+        unused.filter(|_| receiver.image().program.is_none())
+    }
+
+    /// Whether the file at a module's recorded path is known not to be the one that ran. With a build id
+    /// there is no need to ask, and a copy below `--symfs` has another inode and time anyway.
+    fn has_changed(&self, module: &Module, path: &Path, inodes: Option<&BTreeSet<u64>>) -> bool {
+        let is_unverified =
+            module.build_id.is_none() && module.is_file() && self.places.symfs.is_none();
+        let Some(file) = path.metadata().ok().filter(|_| is_unverified) else {
+            return false;
         };
+        // An overlay file system puts the number of its layer into an inode's upper bits.
+        let is_other = |inode: &u64| *inode as u32 != file.ino() as u32;
+        let is_newer = modified(path)
+            .zip(self.recorded)
+            .is_some_and(|(file, recording)| file > recording);
+        is_newer || inodes.is_some_and(|inodes| inodes.iter().any(is_other))
+    }
 
-        for path in self.debug_files(module, &program) {
-            if image.has_lines() {
-                break;
+    fn find_debug_file(&mut self, module: &Module, receiver: &mut dyn Receiver) {
+        let Some(program) = receiver.image().program.clone() else {
+            return;
+        };
+        for path in self.places.debug_files(module, &program) {
+            if !receiver.image().has_lines()
+                && let Ok(binary) = self.open(&path, module)
+            {
+                // One of another build is passed over for the next.
+                let _ = receiver.offer(&binary);
             }
-            if let Some(Ok(new)) = self.open(&path).map(&mut add) {
-                image = new;
+        }
+    }
+
+    /// A kernel's debug information takes a gigabyte, and is not fetched if kallsyms has its names.
+    fn wants_debug_file(&self, image: &Image) -> bool {
+        let is_linked = |program: &Rc<Binary>| program.has_code() && !program.is_kernel_module();
+        !image.has_lines() && image.program.as_ref().is_some_and(is_linked)
+    }
+
+    fn fetch(&mut self, id: &BuildId, wanted: Wanted, receiver: &mut dyn Receiver) {
+        let path = self
+            .debuginfod
+            .as_ref()
+            .and_then(|servers| servers.get(id, wanted));
+        if let Some(binary) = path.and_then(|path| open(&path).ok()) {
+            // A file that has another id than it was asked for by is not used.
+            let _ = receiver.offer(&binary);
+        }
+    }
+
+    fn look_for_companions(&self, image: &Image) {
+        if let Some(program) = image.program.as_ref().filter(|_| image.has_lines()) {
+            let finder = companions::finder(&self.places, self.debuginfod.clone(), program);
+            for file in image.files() {
+                file.companions.look_in(&finder);
             }
         }
-        Vec::new()
     }
 
-    fn open(&mut self, path: &Path) -> Option<&Rc<Binary>> {
-        self.opened
-            .entry(path.into())
-            .or_insert_with(|| open(path).ok())
-            .as_ref()
-    }
-
-    fn rooted(&self, path: &str) -> PathBuf {
-        self.symfs
-            .as_deref()
-            .unwrap_or(Path::new("/"))
-            .join(path.trim_start_matches('/'))
-    }
-
-    /// Where a distribution installs a build's debug information.
-    fn installed(&self, id: Option<&BuildId>) -> Option<PathBuf> {
-        Some(self.rooted(&format!("usr/lib/debug/{}.debug", by_build_id(id?))))
-    }
-
-    /// A file of perf's cache, which has a folder for each build.
-    fn cached(&self, id: Option<&BuildId>, name: &str) -> Option<PathBuf> {
-        Some(self.cache.as_ref()?.join(by_build_id(id?)).join(name))
-    }
-
-    fn programs(&self, module: &Module, is_local: bool) -> Vec<PathBuf> {
-        let id = module.build_id.as_ref();
-        let mut paths: Vec<_> = ["elf", "vdso"]
-            .iter()
-            .filter_map(|name| self.cached(id, name))
-            .collect();
-        if module.anchor.is_some() {
-            paths.extend(self.installed(id));
-            paths.extend(self.cached(id, "kallsyms"));
-            paths.extend(is_local.then(|| "/proc/kallsyms".into()));
-        } else if module.loaded_at.is_some() {
-            paths = Vec::from_iter(is_local.then(|| "/proc/kallsyms".into()));
-        } else if let Some(pid) = module
-            .anonymous_of()
-            .filter(|_| is_local || self.symfs.is_some())
-        {
-            paths.push(self.rooted(&format!("tmp/perf-{pid}.map")));
-        } else if module.path == vdso::NAME && (id.is_some() || is_local) {
-            paths.push(vdso::NAME.into());
-        } else if module.is_file() && (id.is_some() || is_local || self.symfs.is_some()) {
-            // Without a build id, another machine's /usr/lib/libc.so.6 would pass for this one's.
-            paths.insert(0, self.rooted(&module.path));
-            paths.extend(self.symfs.as_ref().map(|symfs| symfs.join(module.name())));
-        }
-        paths
-    }
-
-    /// The places where gdb and perf look.
-    fn debug_files(&self, module: &Module, program: &Binary) -> Vec<PathBuf> {
-        let id = program.build_id.as_ref();
-        let mut paths = Vec::from_iter(self.installed(id));
-        paths.extend(self.cached(id, "debug"));
-        if let Some((link, folder)) = program
-            .debug_link
-            .as_ref()
-            .zip(Path::new(&program.name).parent())
-        {
-            let recorded_folder = module
-                .path
-                .rsplit_once('/')
-                .map_or("", |(folder, _)| folder);
-            let installed = self.rooted(&format!("usr/lib/debug{recorded_folder}"));
-            paths.extend([
-                folder.join(link),
-                folder.join(".debug").join(link),
-                installed.join(link),
-            ]);
-        }
-        paths
+    /// The error tells why the file is of no use, if that is worth knowing.
+    fn open(&mut self, path: &Path, module: &Module) -> Result<Rc<Binary>, Option<Absence>> {
+        let read = || {
+            let opened = match module.anonymous_of() {
+                // In a container the file is named for the pid that the process has there.
+                Some(pid) if path.starts_with("/proc") => {
+                    super::open_as(path, format!("/tmp/perf-{pid}.map"))
+                }
+                _ => open(path),
+            };
+            opened.map_err(|error| match error.downcast_ref() {
+                Some(symbols::Error::HiddenAddresses) => Some(Absence::HiddenAddresses),
+                _ => None,
+            })
+        };
+        self.opened.entry(path.into()).or_insert_with(read).clone()
     }
 }
 
-fn by_build_id(id: &BuildId) -> String {
-    let hex = id.to_string();
-    format!(".build-id/{}/{}", &hex[..2], &hex[2..])
-}
-
-fn is_this_machine(info: &Info) -> bool {
-    let machine = Machine::this();
-    info.host.is_some()
-        && info.host == machine.sysctl("hostname")
-        && info.kernel == machine.sysctl("osrelease")
+fn mismatched(path: &Path, mismatch: Mismatch) -> Option<Unused> {
+    // Nobody expects another machine's vDSO to be this one's, or kallsyms to have an unloaded module.
+    let is_expected =
+        path == Path::new(vdso::NAME) || matches!(mismatch, Mismatch::NotListed { .. });
+    (!is_expected).then(|| Unused {
+        absence: Absence::OtherBuild,
+        warning: Some(format!("{} is not used: {mismatch}", path.display())),
+    })
 }

@@ -35,6 +35,18 @@ impl Machine {
             .ok()
     }
 
+    /// The id by which a process knows itself, if it has its own pids or its own mounts.
+    pub fn pid_in_container(&self, pid: u32) -> Option<u32> {
+        let status = self.read_proc(&format!("{pid}/status"))?;
+        let own_pid: u32 = value_of(&status, "NSpid")?
+            .split_whitespace()
+            .last()?
+            .parse()
+            .ok()?;
+        let mounts = |process: &str| fs::read_link(self.proc.join(process).join("ns/mnt")).ok();
+        (own_pid != pid || mounts(&pid.to_string())? != mounts("self")?).then_some(own_pid)
+    }
+
     /// Whether a process has a thread that still runs. One whose first thread has ended is a zombie
     /// until all have.
     pub fn is_running(&self, pid: i32) -> bool {

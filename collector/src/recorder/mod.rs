@@ -2,6 +2,7 @@
 
 mod build_id;
 mod call_graph;
+mod containers;
 mod describe;
 pub mod maps;
 mod options;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::BufWriter;
+use std::io::{BufWriter, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -12,6 +12,7 @@ use pmuscope_shared::perfdata::layout::{RECORD_HEADER_SIZE, kind, misc};
 use pmuscope_shared::perfdata::{BuildId, Encoder, EventDescription, FileId, Info, Writer};
 use pmuscope_shared::text::{counted, thousands};
 
+use super::containers::ContainerFiles;
 use super::describe::{Describer, KERNEL};
 use super::{build_id, maps};
 use crate::machine::{Machine, Topology};
@@ -37,6 +38,7 @@ pub struct Output<'a> {
     writer: Writer<BufWriter<File>>,
     encoder: Encoder,
     describer: Describer,
+    containers: ContainerFiles,
     /// The build id of each file that was mapped, by the identity and the path in its records.
     files: HashMap<Vec<u8>, Option<BuildId>>,
     pub(super) build_ids: Vec<FileId>,
@@ -82,6 +84,7 @@ impl<'a> Output<'a> {
             writer: create().with_context(|| format!("can't write {}", path.display()))?,
             encoder,
             describer: Describer::new(encoder, data),
+            containers: ContainerFiles::default(),
             files: HashMap::new(),
             build_ids: Vec::new(),
             unreadable: 0,
@@ -171,7 +174,12 @@ impl<'a> Output<'a> {
             tracing: self.tracing,
         };
         let file = self.writer.finish(&info).context(UNWRITTEN)?;
-        self.summary.bytes = file.get_ref().metadata()?.len();
+        let mut file = file.into_inner().context(UNWRITTEN)?;
+        file.seek(SeekFrom::End(0))?;
+        if let Some(note) = self.containers.pack(&mut file).context(UNWRITTEN)? {
+            crate::terminal::note(note);
+        }
+        self.summary.bytes = file.metadata()?.len();
         let Summary { samples, lost, .. } = self.summary;
         let notes = [
             (
@@ -214,7 +222,13 @@ impl<'a> Output<'a> {
             .split(|&byte| byte == 0)
             .next()
             .unwrap_or_default();
-        if flags & misc::MMAP_DATA != 0 || !path.starts_with(b"/") || path.starts_with(b"//") {
+        if flags & misc::MMAP_DATA != 0 {
+            return;
+        }
+        let pid = word(record, 8) as u32;
+        self.containers
+            .note_mapping(self.machine, pid, &String::from_utf8_lossy(path));
+        if !path.starts_with(b"/") || path.starts_with(b"//") {
             return;
         }
         // A failure is tried again: it may only mean that the process which mapped the file had already ended.
@@ -229,7 +243,7 @@ impl<'a> Output<'a> {
                 }
                 _ => build_id::of_mapping(
                     self.machine,
-                    word(record, 8) as u32,
+                    pid,
                     word(record, 16),
                     word(record, 24),
                     path,

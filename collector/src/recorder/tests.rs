@@ -318,7 +318,7 @@ fn the_header_has_perf_s_cpu_id_and_the_smallest_attribute() {
         "proc/cpuinfo",
         "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 85\nstepping : 4",
     );
-    for (options, attr_size) in [(Options::default(), 64), (with_branches(), 80)] {
+    for (options, attr_size) in [(Options::default(), 96), (with_branches(), 96)] {
         let file = tempfile::NamedTempFile::new().unwrap();
         let recorder = Recorder::open(&stage.machine, &Target::Command, None, &options).unwrap();
         recorder.record_during(file.path(), || {}).unwrap();

@@ -355,6 +355,9 @@ fn sampling(mut attr: perf_event_attr, rate: Rate) -> perf_event_attr {
     // With a fixed period, asking for it makes a software event sample every occurrence.
     attr.sample_type |= if attr.freq() == 1 { field::PERIOD } else { 0 };
     attr.set_sample_id_all(1);
+    // JIT compilers tell the times of their code by this clock.
+    attr.set_use_clockid(1);
+    attr.clockid = libc::CLOCK_MONOTONIC;
     attr.set_disabled(1);
     attr
 }

@@ -6,6 +6,7 @@
 
 use std::net::IpAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN};
@@ -16,7 +17,7 @@ use axum::response::Response;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::{Failure, Shared, tokens};
+use super::{Failure, Host, tokens};
 
 /// The server's tokens and names.
 pub struct Access {
@@ -42,6 +43,16 @@ impl Access {
         })
     }
 
+    /// With tokens that are kept nowhere.
+    pub fn for_one_start() -> std::io::Result<Self> {
+        Ok(Access {
+            token: tokens::random()?,
+            upload_token: tokens::random()?,
+            metrics_token: tokens::random()?,
+            hosts: Vec::new(),
+        })
+    }
+
     fn is_listed(&self, host: &str) -> bool {
         self.hosts
             .iter()
@@ -56,8 +67,8 @@ fn header(request: &Request, name: HeaderName) -> Option<&str> {
         .map(|value| value.to_str().unwrap_or_default())
 }
 
-pub async fn require_token(
-    State(server): Shared,
+pub(super) async fn require_token<H: Host>(
+    State(server): State<Arc<H>>,
     request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
@@ -67,7 +78,7 @@ pub async fn require_token(
         .map_or("", |(_, token)| token.trim());
     // Hashing first hides the token's length too.
     let is = |token: &str| bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
-    let access = &server.access;
+    let access = server.access();
     let (full, uploads, metrics) = (
         is(&access.token),
         is(&access.upload_token),
@@ -97,15 +108,15 @@ pub async fn require_token(
     }
 }
 
-pub async fn require_own_origin(
-    State(server): Shared,
+pub(super) async fn require_own_origin<H: Host>(
+    State(server): State<Arc<H>>,
     request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
     let authority = header(&request, HOST).and_then(|host| host.parse::<Authority>().ok());
     let host = authority.as_ref().map_or("", Authority::host);
     let is_address = host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
-    if !(is_address || host.eq_ignore_ascii_case("localhost") || server.access.is_listed(host)) {
+    if !(is_address || host.eq_ignore_ascii_case("localhost") || server.access().is_listed(host)) {
         let message = format!(
             "this server does not answer to the name `{host}`: start it with --allow-host {host}"
         );

@@ -3,6 +3,7 @@
 
 mod access;
 mod connections;
+mod debuginfod;
 mod exporter;
 mod failure;
 mod live;
@@ -12,18 +13,21 @@ mod runs;
 mod site;
 mod tokens;
 mod uploads;
+mod viewer;
 
 use std::convert::Infallible;
 use std::io;
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use access::Access;
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::StatusCode;
 use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::IntoResponse;
 use axum::routing::{any, get, post};
 pub use exporter::Exporter;
 use failure::Failure;
@@ -31,6 +35,8 @@ use pmuscope_shared::catalog::Catalog;
 pub use tokens::parse_token;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
+use tower_http::services::ServeFile;
+pub use viewer::{Offer, Viewer};
 
 use crate::machine::Machine;
 use crate::store::Store;
@@ -52,6 +58,22 @@ pub struct Server {
 }
 
 type Shared = axum::extract::State<Arc<Server>>;
+
+/// What serves the web app.
+trait Host: Send + Sync + 'static {
+    fn access(&self) -> &Access;
+    fn catalog(&self) -> Option<&Catalog>;
+}
+
+impl Host for Server {
+    fn access(&self) -> &Access {
+        &self.access
+    }
+
+    fn catalog(&self) -> Option<&Catalog> {
+        self.catalog.as_ref()
+    }
+}
 
 impl Server {
     /// A server for `machine` that takes uploads of up to `upload_bytes`.
@@ -86,12 +108,7 @@ impl Server {
         patience: Duration,
     ) -> io::Result<Infallible> {
         crate::kernel::raise_descriptor_limit()?;
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime
-            .max_blocking_threads(MOST_THREADS)
-            .enable_all()
-            .build()?;
-        runtime.block_on(connections::accept(listener, self.routes(), patience))
+        run(listener, self.routes(), patience)
     }
 
     fn routes(self: Arc<Self>) -> Router {
@@ -114,21 +131,42 @@ impl Server {
             .route("/api/live/keep", post(live::keep))
             .route("/api/record", post(record::record))
             .route("/api/processes", get(processes::list))
-            .route(
-                "/api/{*other}",
-                any(async || Failure::new(StatusCode::NOT_FOUND, "the API has no such route")),
-            )
-            .route("/metrics", get(exporter::scrape))
-            .route_layer(from_fn_with_state(self.clone(), access::require_token))
-            .layer((
-                map_response(failure::in_json),
-                DefaultBodyLimit::max(MOST_JSON_BYTES),
-            ));
-        api.fallback(get(site::file).layer(CompressionLayer::new()))
-            .layer(from_fn_with_state(self.clone(), access::require_own_origin))
-            .layer(map_response(site::protect))
-            .with_state(self)
+            .route("/metrics", get(exporter::scrape));
+        with_site(api, self)
     }
+}
+
+/// Puts the routes of `api` behind the token, and adds the web app.
+fn with_site<H: Host>(api: Router<Arc<H>>, host: Arc<H>) -> Router {
+    let no_route = async || Failure::new(StatusCode::NOT_FOUND, "the API has no such route");
+    api.route("/api/debuginfod", get(debuginfod::state))
+        .route("/api/debuginfod/{id}/{kind}", get(debuginfod::file))
+        .route("/api/{*other}", any(no_route))
+        .route_layer(from_fn_with_state(host.clone(), access::require_token::<H>))
+        .layer((
+            map_response(failure::in_json),
+            DefaultBodyLimit::max(MOST_JSON_BYTES),
+        ))
+        .fallback(get(site::file::<H>).layer(CompressionLayer::new()))
+        .layer(from_fn_with_state(
+            host.clone(),
+            access::require_own_origin::<H>,
+        ))
+        .layer(map_response(site::protect))
+        .with_state(host)
+}
+
+fn run(listener: TcpListener, routes: Router, patience: Duration) -> io::Result<Infallible> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(MOST_THREADS)
+        .enable_all()
+        .build()?;
+    runtime.block_on(connections::accept(listener, routes, patience))
+}
+
+async fn send_file(path: PathBuf, request: Request) -> Result<impl IntoResponse, Failure> {
+    let mut file = ServeFile::new(path).with_buf_chunk_size(1 << 18);
+    Ok(file.try_call(request).await?)
 }
 
 /// Does work that waits for the disk or the kernel, without holding up other requests.

@@ -6,7 +6,6 @@ use axum::http::header::{CONTENT_DISPOSITION, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use pmuscope_shared::run::api::{self, Entry, Filter, Listing, Rename};
-use tower_http::services::ServeFile;
 
 use super::{Failure, Shared, blocking};
 
@@ -47,10 +46,7 @@ pub async fn download(
     let disposition = format!("attachment; filename=\"{}\"", entry.file_name());
     Ok((
         [(CONTENT_DISPOSITION, disposition)],
-        ServeFile::new(path)
-            .with_buf_chunk_size(1 << 18)
-            .try_call(request)
-            .await?,
+        super::send_file(path, request).await?,
     ))
 }
 

@@ -1,7 +1,7 @@
 //! The web app's files and the catalog. They hold nothing of this machine, so they need no token.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use axum::extract::State;
 use axum::http::header::{self, HeaderValue};
@@ -10,17 +10,21 @@ use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::Shared;
+use super::Host;
 use crate::assets::{CATALOG_FILE, compressed_site_file, site_file};
 
 const INDEX: &str = "index.html";
 
-pub async fn file(State(server): Shared, uri: Uri, request: HeaderMap) -> Response {
+pub(super) async fn file<H: Host>(
+    State(server): State<Arc<H>>,
+    uri: Uri,
+    request: HeaderMap,
+) -> Response {
     let path = Some(uri.path().trim_start_matches('/'))
         .filter(|path| !path.is_empty())
         .unwrap_or(INDEX);
     let (mut bytes, hash, media_type): (Cow<[u8]>, [u8; 32], String) =
-        match (&server.catalog, site_file(path)) {
+        match (server.catalog(), site_file(path)) {
             (Some(catalog), _) if path == CATALOG_FILE => (
                 catalog.bytes().to_vec().into(),
                 Sha256::digest(catalog.bytes()).into(),

@@ -20,14 +20,18 @@ pub fn parse_token(text: &str) -> Result<String> {
     Ok(token.into())
 }
 
+pub(super) fn random() -> io::Result<String> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
+    Ok(hex::encode(bytes))
+}
+
 /// The token in the file `name` of the data directory, which is made on first use.
 pub(super) fn kept(data: &Path, name: &str) -> Result<String> {
     let path = data.join(name);
     let read = || {
         if !path.exists() {
-            let mut bytes = [0; 24];
-            getrandom::fill(&mut bytes).map_err(io::Error::other)?;
-            store::replace(data, name, format!("{}\n", hex::encode(bytes)).as_bytes())?;
+            store::replace(data, name, format!("{}\n", random()?).as_bytes())?;
         }
         let file = File::open(&path)?;
         // Whoever made or can read the file could use the server, which may be root's.

@@ -8,13 +8,30 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use pmuscope_shared::run::api::{Description, Failure, Receipt};
 use pmuscope_shared::text::shell_word;
+use ureq::config::ConfigBuilder;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 
 /// The server reads and syncs the whole file before it answers.
 const ANSWER_TIME: Duration = Duration::from_secs(600);
 /// Also how long a busy server gets to refuse the file before it is sent.
 const CONNECT_TIME: Duration = Duration::from_secs(20);
+
+/// The settings of an HTTP client that trusts this machine's certificates, and gives any status to
+/// its caller.
+pub fn agent_config() -> ConfigBuilder<AgentScope> {
+    #[expect(
+        deprecated,
+        reason = "the other provider is a large C library that builds for minutes"
+    )]
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .http_status_as_error(false)
+}
 
 /// A server, and the token for it.
 pub struct Destination {
@@ -57,16 +74,7 @@ impl Destination {
             "{} is not a file",
             path.display()
         );
-        #[expect(
-            deprecated,
-            reason = "the other provider is a large C library that builds for minutes"
-        )]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
+        let config = agent_config()
             .max_redirects(0)
             .timeout_connect(Some(CONNECT_TIME))
             .timeout_await_100(Some(CONNECT_TIME))

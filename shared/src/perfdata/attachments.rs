@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::bytes::Cursor;
 use super::header::{FileHeader, recognize};
 use super::layout::PIPE_HEADER_SIZE;
+use crate::address::BuildId;
 use crate::text::bytes;
 
 /// Ends a recording that has attachments. Its last byte is the version of this format.
@@ -26,6 +27,24 @@ pub struct Attachment {
     /// Where its bytes are in the recording.
     pub offset: u64,
     pub size: u64,
+}
+
+/// An attachment with all that the index has of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Entry {
+    #[serde(flatten)]
+    pub file: Attachment,
+    /// For a source file, the build ids of the programs that it was checked against. The first
+    /// release wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builds: Option<Vec<BuildId>>,
+}
+
+impl Entry {
+    pub fn new(file: Attachment, builds: Option<Vec<BuildId>>) -> Self {
+        Entry { file, builds }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,7 +85,16 @@ pub fn can_follow(recording: &[u8]) -> bool {
 
 /// What follows the bytes of `attachments`.
 pub fn trailer(attachments: &[Attachment]) -> Result<Vec<u8>, Error> {
-    let index = serde_json::to_vec(attachments).expect("attachments are plain data");
+    trailer_of(&Vec::from_iter(
+        attachments
+            .iter()
+            .map(|file| Entry::new(file.clone(), None)),
+    ))
+}
+
+/// What follows the bytes of the files that `entries` describe.
+pub fn trailer_of(entries: &[Entry]) -> Result<Vec<u8>, Error> {
+    let index = serde_json::to_vec(entries).expect("attachments are plain data");
     let size = index.len() as u64;
     if size > MAX_INDEX {
         Err(Error::TooLong)
@@ -94,14 +122,19 @@ pub fn find_index(footer: &[u8], size: u64) -> Result<Option<Range<u64>>, Error>
 
 /// The attachments that an index at `offset` lists. They lie before it, one after another.
 pub fn parse_index(index: &[u8], offset: u64) -> Result<Vec<Attachment>, Error> {
-    let attachments: Vec<Attachment> = serde_json::from_slice(index).or(Err(Error::Damaged))?;
-    let end = attachments.iter().try_fold(0, |end, file| {
+    Ok(files_of(parse_entries(index, offset)?))
+}
+
+/// As [`parse_index`], with all that the index has.
+pub fn parse_entries(index: &[u8], offset: u64) -> Result<Vec<Entry>, Error> {
+    let entries: Vec<Entry> = serde_json::from_slice(index).or(Err(Error::Damaged))?;
+    let end = entries.iter().try_fold(0, |end, Entry { file, .. }| {
         file.offset
             .checked_add(file.size)
             .filter(|_| file.offset >= end)
     });
     if end.is_some_and(|end| end <= offset) {
-        Ok(attachments)
+        Ok(entries)
     } else {
         Err(Error::Damaged)
     }
@@ -109,13 +142,22 @@ pub fn parse_index(index: &[u8], offset: u64) -> Result<Vec<Attachment>, Error> 
 
 /// The attachments of a recording that is all at hand.
 pub fn list(recording: &[u8]) -> Result<Vec<Attachment>, Error> {
+    Ok(files_of(entries(recording)?))
+}
+
+/// As [`list`], with all that the index has.
+pub fn entries(recording: &[u8]) -> Result<Vec<Entry>, Error> {
     let Some(index) = find_index(recording, recording.len() as u64)? else {
         return Ok(Vec::new());
     };
-    parse_index(
+    parse_entries(
         &recording[index.start as usize..index.end as usize],
         index.start,
     )
+}
+
+fn files_of(entries: Vec<Entry>) -> Vec<Attachment> {
+    entries.into_iter().map(|entry| entry.file).collect()
 }
 
 #[cfg(test)]
@@ -137,6 +179,17 @@ mod tests {
         assert_eq!(list(VERSION_1).unwrap(), source);
         assert_eq!(trailer(&source).unwrap(), VERSION_1[10..]);
         assert_eq!(list(b"a recording with nothing attached"), Ok(Vec::new()));
+    }
+
+    #[test]
+    fn the_builds_of_a_source_file_are_a_further_field_of_the_same_version() {
+        let stored = b"int x;[{\"path\":\"/a.c\",\"kind\":\"source\",\"offset\":0,\"size\":6,\"builds\":[\"0a0b\"]}]\x47\0\0\0\0\0\0\0PMUFILE1";
+        let entries = entries(stored).unwrap();
+        assert_eq!(
+            entries[0].builds,
+            Some(vec![BuildId::new(&[10, 11]).unwrap()])
+        );
+        assert_eq!(trailer_of(&entries).unwrap(), stored[6..]);
     }
 
     #[test]

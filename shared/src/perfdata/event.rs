@@ -29,6 +29,8 @@ pub struct Event {
     pub(crate) is_inherited: bool,
     /// The most entries of a call chain, if the event has its own limit.
     pub(crate) max_stack: Option<u16>,
+    /// Whether its times are those of `CLOCK_MONOTONIC`, and not of perf's own clock.
+    pub(crate) has_monotonic_clock: bool,
     /// A bit for each user-mode register that a sample saves.
     pub(super) user_registers: u64,
     pub(super) places: Places,
@@ -93,6 +95,7 @@ impl Event {
             fixed_period: (!has_frequency && period > 0).then_some(period),
             is_inherited: flag(1),
             max_stack: at(108).u16().filter(|&limit| limit > 0),
+            has_monotonic_clock: flag(25) && at(92).u32() == Some(1),
             user_registers: at(80).u64().unwrap_or(0),
             places: Places::of(sample_type),
         })

@@ -36,6 +36,14 @@ pub struct Mmap<'a> {
     pub build_id: Option<BuildId>,
 }
 
+impl Mmap<'_> {
+    /// The inode that an MMAP2 record has in place of a build id.
+    pub(super) fn inode(record_kind: u32, flags: u16, body: Cursor) -> Option<u64> {
+        let has_inode = record_kind == kind::MMAP2 && flags & misc::MMAP_BUILD_ID == 0;
+        body.at(40).u64().filter(|&inode| has_inode && inode != 0)
+    }
+}
+
 /// A thread and the thread that made it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Task {

@@ -6,7 +6,7 @@ use super::framing::{Frame, Framer};
 use super::layout::{kind, misc};
 use super::order::Sorter;
 use super::zstd::Unpacker;
-use super::{Error, Event, Info, Record, SampleRecord, Warning};
+use super::{Error, Event, Info, Mmap, Record, SampleRecord, Warning};
 
 /// The most that is held of any part of a file but its data, or of the records that stand for those parts in a pipe.
 pub(super) const MAX_SECTION: u64 = 64 << 20;
@@ -20,6 +20,9 @@ pub trait Sink {
     fn sample(&mut self, record: &SampleRecord) {
         self.record(record.events(), Record::Sample(record.sample));
     }
+
+    /// Takes the inode of a file whose mapping is about to be handed on, if that has no build id.
+    fn inode(&mut self, _path: &[u8], _inode: u64) {}
 }
 
 /// Counts of what the reader saw and did not hand on.
@@ -321,7 +324,14 @@ impl<S: Sink> Parser<S> {
             }
         } else {
             match Record::parse(kind, misc, body) {
-                Some(record) => self.sink.record(events, record),
+                Some(record) => {
+                    if let Record::Mmap(mmap) = &record
+                        && let Some(inode) = Mmap::inode(kind, misc, body)
+                    {
+                        self.sink.inode(mmap.path, inode);
+                    }
+                    self.sink.record(events, record);
+                }
                 None => self.tally.bad_records += 1,
             }
         }

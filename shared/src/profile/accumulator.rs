@@ -1,6 +1,9 @@
 //! Handing each sample that the filter admits to each kind of sum.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::branches::BranchSums;
+use super::jit::JitSchedule;
 use super::limits::{
     Error, MAX_ACTIVITIES, MAX_LOGGED, MAX_MAPPINGS, MAX_PATH_BYTES, MAX_PATHS, MAX_STACK_ENTRIES,
     MAX_WINDOWS, SumError,
@@ -50,6 +53,8 @@ pub(super) struct Accumulator {
     addresses: AddressTable,
     activities: Activities,
     stacks: Option<StackRecorder>,
+    jit: JitSchedule,
+    inodes: BTreeMap<String, BTreeSet<u64>>,
     /// Once a limit is passed, no more records are taken.
     refusal: Option<Error>,
 }
@@ -69,6 +74,8 @@ impl Accumulator {
             addresses: AddressTable::default(),
             activities: Activities::default(),
             stacks: options.stacks.then(|| StackRecorder::new(options.log)),
+            jit: JitSchedule::default(),
+            inodes: BTreeMap::new(),
             refusal: None,
             options,
         }
@@ -88,7 +95,7 @@ impl Accumulator {
             Some(Error::Sums(SumError::TooManyPaths))
         } else if self.branches.windows() > MAX_WINDOWS {
             Some(Error::Sums(SumError::TooManyModules))
-        } else if self.session.held() + self.weigher.held() > MAX_MAPPINGS {
+        } else if self.session.held() + self.weigher.held() + self.jit.held() > MAX_MAPPINGS {
             Some(Error::Sums(SumError::TooManyMappings))
         } else if self.session.modules.path_bytes > MAX_PATH_BYTES {
             Some(Error::Sums(SumError::PathsTooLong))
@@ -112,8 +119,21 @@ impl Accumulator {
         }
     }
 
+    pub fn note_inode(&mut self, path: &[u8], inode: u64) {
+        if self.refusal.is_none() {
+            let inodes = self
+                .inodes
+                .entry(String::from_utf8_lossy(path).into())
+                .or_default();
+            // Two are enough to tell that no one file can be all of them.
+            if inodes.len() < 2 {
+                inodes.insert(inode);
+            }
+        }
+    }
+
     #[inline(always)]
-    pub fn add(&mut self, record: &SampleRecord, unwinder: Option<&mut StackUnwinder>) {
+    pub fn add(&mut self, record: &SampleRecord, mut unwinder: Option<&mut StackUnwinder>) {
         if self.refusal.is_some() {
             return;
         }
@@ -123,6 +143,11 @@ impl Accumulator {
         }
 
         let sample = &record.sample;
+        if self.jit.is_due(&self.session, sample.time) {
+            self.jit
+                .advance(record, &mut self.session, unwinder.as_deref_mut());
+            self.branches.forget_mappings();
+        }
         let time = sample.time.map(|time| self.since_first_sample(time));
         let thread = self.session.enter(sample.pid, record.tid());
         if self.events.len() < record.events().len() || self.threads.len() <= thread.0 as usize {
@@ -282,6 +307,7 @@ impl Accumulator {
         }
         profile.modules = self.session.modules.finish(&outcome.info.build_ids);
         profile.threads = self.session.threads.list;
+        profile.inodes = self.inodes;
         profile.addresses = self.addresses.finish();
         profile.activities = self.activities.list;
         profile.bucket_nanoseconds = self.activities.bucket_nanoseconds;
@@ -364,6 +390,7 @@ impl Accumulator {
                 .iter()
                 .map(ToString::to_string)
                 .chain(self.unusable_filters())
+                .chain(self.jit.warnings.iter().cloned())
                 .collect(),
         }
     }

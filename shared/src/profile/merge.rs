@@ -109,6 +109,9 @@ impl Merger {
             );
         }
         self.stacks.merge(&other.stacks, &events, &threads);
+        for (path, inodes) in other.inodes {
+            self.sum.inodes.entry(path).or_default().extend(inodes);
+        }
         self.sum.edges.append(&mut other.edges);
         self.sum.ranges.append(&mut other.ranges);
         self.sum.addresses.append(&mut other.addresses);

@@ -15,6 +15,7 @@
 mod accumulator;
 pub(crate) mod branches;
 mod first_seen;
+mod jit;
 mod limits;
 mod lookup;
 mod merge;
@@ -25,6 +26,8 @@ mod stacks;
 mod summary;
 #[cfg(test)]
 pub(crate) mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::branches::{Edge, MISPREDICT_STEPS, Range, Weight, mispredict_step};
 pub use self::first_seen::FirstSeen;
@@ -64,6 +67,8 @@ pub struct Profile {
     /// How long each bucket of the activities is.
     pub bucket_nanoseconds: u64,
     pub stacks: Stacks,
+    /// The inodes that were mapped at each path, where the mappings have no build ids.
+    pub inodes: BTreeMap<String, BTreeSet<u64>>,
 }
 
 impl Profile {

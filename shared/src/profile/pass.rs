@@ -47,7 +47,8 @@ impl PassOptions {
 pub struct Pass(Driver<StackUnwinder>);
 
 impl Pass {
-    /// `find_image` is asked for a module's files when a stack has to be unwound through it.
+    /// `find_image` is asked for a module's files when a stack has to be unwound through it, and for
+    /// each jitdump.
     pub fn new(access: Access, options: PassOptions, find_image: FindImage) -> Self {
         Pass(Driver::new(access, options, StackUnwinder::new(find_image)))
     }
@@ -104,6 +105,10 @@ struct Summing<U> {
 impl<U: Unwinding> Sink for Summing<U> {
     fn record(&mut self, _: &[Event], record: Record) {
         self.accumulator.apply(record);
+    }
+
+    fn inode(&mut self, path: &[u8], inode: u64) {
+        self.accumulator.note_inode(path, inode);
     }
 
     #[inline(always)]

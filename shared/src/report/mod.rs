@@ -16,8 +16,10 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod unnamed;
 mod view;
 
+pub use self::unnamed::{Absence, Reader, name_notes};
 pub use annotated::{Annotated, InstructionWeight, SourceLine, annotate};
 pub use any_view::AnyView;
 pub use branches::arcs::Arc;

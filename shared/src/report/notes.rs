@@ -1,7 +1,6 @@
 //! What a reader of the numbers should know: above all why there are none, and what to do about it.
 
 use super::{Symbolized, stacks};
-use crate::profile::SampleSum;
 use crate::session::spelling;
 use crate::text::{number, percent, printable, thousands};
 
@@ -43,7 +42,6 @@ pub fn stack_notes(symbolized: &Symbolized) -> Vec<String> {
             ));
         }
     }
-    notes.extend(missing_files(symbolized));
     notes
 }
 
@@ -118,37 +116,8 @@ fn event_notes(symbolized: &Symbolized) -> Vec<String> {
     notes
 }
 
-/// Tells of the modules whose files are not at hand, if they have much of the weight.
-fn missing_files(symbolized: &Symbolized) -> Option<String> {
-    let mut missing = Vec::new();
-    for module in symbolized
-        .modules(None)
-        .filter(|&module| symbolized.image(module).program.is_none())
-    {
-        let sum = symbolized.sampled_in(module);
-        if sum.samples > 0 {
-            missing.push((sum, symbolized.module_name(module)));
-        }
-    }
-    missing.sort_by_key(|(sum, _)| std::cmp::Reverse(sum.period));
-
-    let share = missing
-        .iter()
-        .map(|(sum, _)| *sum)
-        .sum::<SampleSum>()
-        .share_of(symbolized.whole());
-    let names: Vec<&str> = missing.iter().map(|(_, name)| *name).collect();
-    (share >= MIN_NOTED_SHARE).then(|| {
-        format!(
-            "{} of the weight has no function names, for lack of the symbols of {}.",
-            percent(share),
-            listed(&names, "and")
-        )
-    })
-}
-
 /// As `a, b or c`.
-fn listed(names: &[&str], conjunction: &str) -> String {
+pub(super) fn listed(names: &[&str], conjunction: &str) -> String {
     let mut names: Vec<String> = match names.len() {
         count if count > MAX_NAMED + 1 => {
             let first = names[..MAX_NAMED]

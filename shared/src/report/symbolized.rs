@@ -6,19 +6,26 @@ use std::rc::Rc;
 
 use super::code::{Flow, Function, functions};
 use super::stacks::NamedStacks;
+use super::unnamed::Absence;
 use crate::address::Spot;
 use crate::perfdata::BranchKind;
 use crate::profile::{
     Activity, Edge, EventChoice, Profile, SampleSum, SampledAddress, SampledEvent, between,
     sum_by_key,
 };
-use crate::session::{Image, Leniency, Mismatch, Thread, owners};
+use crate::session::{
+    Candidates, Evidence, Image, Leniency, Mismatch, Refusal, Thread, may_be_packed_for,
+};
 use crate::symbols::{Binary, Frame, demangle};
 
 /// A profile and the files of its modules. Every table and export is a function of this.
 pub struct Symbolized {
     profile: Profile,
     images: Vec<Image>,
+    /// For each module, why a file that was looked for is not used.
+    absences: Vec<Option<Absence>>,
+    /// Why files that have a module's name are not used.
+    doubts: Vec<String>,
     /// The event that shares are of.
     event: EventChoice,
     /// Its sampled addresses, in order, each summed over the core types.
@@ -72,6 +79,8 @@ impl Symbolized {
 
         Symbolized {
             images: profile.modules.iter().map(Image::of).collect(),
+            absences: vec![None; profile.modules.len()],
+            doubts: Vec::new(),
             event,
             addresses,
             shows_inlined: true,
@@ -182,22 +191,74 @@ impl Symbolized {
         binary: &Rc<Binary>,
         leniency: Leniency,
     ) -> Result<(), Mismatch> {
-        for (module, evidence) in owners(binary, &self.profile.modules, &self.images, leniency)? {
+        match self.candidates().owners(binary, leniency) {
+            Ok(owners) => self.give(binary, owners),
+            Err(Refusal::Doubt(why)) => self
+                .doubts
+                .push(format!("{} is not used: {why}", binary.name)),
+            Err(Refusal::Mismatch(mismatch)) => {
+                if let Mismatch::OtherBuild { path, .. } = &mismatch
+                    && let Some(module) =
+                        self.profile.modules.iter().position(|it| it.path == *path)
+                {
+                    self.absences[module].get_or_insert(Absence::OtherBuild);
+                }
+                return Err(mismatch);
+            }
+        }
+        Ok(())
+    }
+
+    /// Uses a file that is packed into a recording. One that matches nothing is of a module that a filter
+    /// has left out.
+    pub(crate) fn add_packed(&mut self, binary: &Rc<Binary>) {
+        let at_path = self
+            .profile
+            .modules
+            .iter()
+            .position(|it| it.path == binary.name);
+        let leniency = Leniency {
+            module: at_path.map(|module| module as u32),
+            force: false,
+        };
+        let mut owners = self
+            .candidates()
+            .owners(binary, leniency)
+            .unwrap_or_default();
+        owners.retain(|&(module, _)| may_be_packed_for(binary, &self.profile.modules[module]));
+        self.give(binary, owners);
+    }
+
+    fn candidates(&self) -> Candidates<'_> {
+        Candidates {
+            modules: &self.profile.modules,
+            images: &self.images,
+        }
+    }
+
+    fn give(&mut self, binary: &Rc<Binary>, owners: Vec<(usize, Evidence)>) {
+        for (module, evidence) in owners {
             self.images[module].add(binary, evidence);
         }
 
         // One module's instructions tell which edges into another are calls, so all is found anew.
         self.code.fill_with(ModuleCode::default);
         self.named_stacks.take();
-        Ok(())
+    }
+
+    pub(crate) fn note_absence(&mut self, module: u32, absence: Absence) {
+        self.absences[module as usize] = Some(absence);
+    }
+
+    pub(crate) fn absence(&self, module: u32) -> Option<Absence> {
+        self.absences[module as usize]
     }
 
     /// What makes the symbols less than they seem.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let modules = self.images.iter().zip(&self.profile.modules);
-        modules
-            .filter_map(|(image, module)| image.warning(module))
-            .collect()
+        let of_images = modules.filter_map(|(image, module)| image.warning(module));
+        self.doubts.iter().cloned().chain(of_images).collect()
     }
 
     /// The functions of the `chosen` module, or of all.

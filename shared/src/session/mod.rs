@@ -3,6 +3,7 @@
 
 mod filter;
 mod image;
+mod matching;
 mod module;
 mod modules;
 mod offered;
@@ -14,12 +15,14 @@ mod threads;
 mod weights;
 
 pub use filter::{Filter, TimeRange};
-pub(crate) use image::owners;
-pub use image::{Evidence, Image, Leniency, Mismatch};
+pub use image::Image;
+pub(crate) use matching::{Candidates, Refusal};
+pub use matching::{Evidence, Leniency, Mismatch};
 pub(crate) use module::list_modules;
 pub use module::{Anchor, Module};
 pub(crate) use modules::Modules;
 pub use offered::Offered;
+pub(crate) use offered::may_be_packed_for;
 pub use space::Mapping;
 pub use spaces::AddressSpaces;
 pub(crate) use state::Session;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::address::{BuildId, FileOffset, RuntimeAddress};
+use crate::symbols::jitdump;
 use crate::text::{printable, thousands};
 
 /// A program, a library, the kernel, or a process's anonymous memory.
@@ -31,9 +32,31 @@ impl Module {
         self.path.strip_prefix(Self::ANONYMOUS)?.parse().ok()
     }
 
+    /// The pid in its name, if it is the jitdump in which a JIT compiler keeps a copy of its output.
+    pub fn jit_dump_of(&self) -> Option<u32> {
+        jitdump::pid_in_name(self.file_path())
+    }
+
+    /// The path, less the mark that the kernel adds once the file has been removed.
+    pub fn file_path(&self) -> &str {
+        self.path.trim_end_matches(" (deleted)")
+    }
+
+    /// What the kernel calls it, if it is one of its modules.
+    pub fn kernel_name(&self) -> String {
+        Module::kernel_name_of(self.name())
+    }
+
+    /// What the kernel calls the module `[nf_nat]`, or that of the file `nf-nat.ko.xz`.
+    pub fn kernel_name_of(name: &str) -> String {
+        let stem = name.split(".ko").next().unwrap_or_default();
+        stem.trim_matches(['[', ']']).replace('-', "_")
+    }
+
     /// Whether it is a program or a library, and not the kernel or anonymous memory.
     pub fn is_file(&self) -> bool {
-        self.path.starts_with('/') && !self.path.starts_with("//") && self.loaded_at.is_none()
+        let is_path = self.path.starts_with('/') && !self.path.starts_with("//");
+        is_path && self.loaded_at.is_none() && self.jit_dump_of().is_none()
     }
 
     /// Whether it is the kernel or one of its modules.

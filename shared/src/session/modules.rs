@@ -46,7 +46,7 @@ impl Modules {
                 offset = FileOffset(start.0);
             }
             (None, None) => loaded_at = Some(RuntimeAddress(start.0.wrapping_sub(offset.0))),
-            (Some(pid), _) if is_anonymous(&path) => {
+            (Some(pid), _) if is_anonymous(&path) || is_jit_memfd(&path, build_id.as_ref()) => {
                 path = format!("{}{pid}", Module::ANONYMOUS);
                 offset = FileOffset(start.0);
             }
@@ -94,6 +94,15 @@ impl Modules {
 }
 
 impl Module {
+    /// Whether a mapping with this path may hold a JIT compiler's output.
+    pub fn is_anonymous_path(path: &str) -> bool {
+        is_anonymous(path) || is_jit_memfd(path, None)
+    }
+
+    pub fn is_jit_dump_path(path: &str) -> bool {
+        crate::symbols::jitdump::pid_in_name(path).is_some()
+    }
+
     /// The module, with the build id that `files` have for it if its mapping had none.
     pub(crate) fn with_build_id_from(&self, files: &[FileId]) -> Module {
         let listed = || files.iter().rfind(|file| module_path(file) == self.path);
@@ -127,4 +136,10 @@ fn is_anonymous(path: &str) -> bool {
         ]
         .iter()
         .any(|name| path.starts_with(name))
+}
+
+/// Whether it is a file in memory that holds no program. JIT compilers map one twice, so that no
+/// page is both writable and executable.
+fn is_jit_memfd(path: &str, build_id: Option<&BuildId>) -> bool {
+    path.starts_with("/memfd:") && build_id.is_none()
 }

@@ -38,9 +38,41 @@ impl Mapping {
 
 /// Mappings that don't overlap, keyed by their start address.
 #[derive(Clone, Default)]
-struct Layer(BTreeMap<RuntimeAddress, Mapping>);
+pub(super) struct Layer(BTreeMap<RuntimeAddress, Mapping>);
 
 impl Layer {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The mapping at `address`, with this layer laid over the one that `below` finds there.
+    pub fn over(
+        &self,
+        address: RuntimeAddress,
+        below: impl FnOnce() -> Option<Mapping>,
+    ) -> Option<Mapping> {
+        let own = self.before(address);
+        if own.is_some_and(|own| address < own.end) {
+            return own;
+        }
+
+        // This layer's mappings on either side of `address` hide parts of the one below.
+        let below = below()?;
+        let start = own.map_or(below.start, |own| own.end.max(below.start));
+        let next_own = self.0.range(address..below.end).next();
+        let end = next_own.map_or(below.end, |(&next_start, _)| next_start);
+        Some(Mapping {
+            end,
+            ..below.starting_at(start)
+        })
+    }
+
+    /// Removes what lies in the range of `mapping`.
+    pub fn clear(&mut self, mapping: Mapping) {
+        self.insert(mapping);
+        self.0.remove(&mapping.start);
+    }
+
     /// The last mapping that starts at or before `address`.
     fn before(&self, address: RuntimeAddress) -> Option<Mapping> {
         self.0
@@ -50,7 +82,7 @@ impl Layer {
     }
 
     /// Adds a mapping. Of those that it overlaps, only the parts outside it are kept.
-    fn insert(&mut self, new: Mapping) {
+    pub fn insert(&mut self, new: Mapping) {
         while let Some((_, &old)) = self.0.range(..new.end).next_back()
             && old.end > new.start
         {
@@ -81,24 +113,12 @@ pub(super) struct Space {
 
 impl Space {
     pub fn find(&self, address: RuntimeAddress) -> Option<Mapping> {
-        let own = self.own.before(address);
-        if own.is_some_and(|own| address < own.end) {
-            return own;
-        }
-
-        let shared = self.shared.before(address)?;
-        if address >= shared.end {
-            return None;
-        }
-
-        // The space's own mappings on either side of `address` hide parts of the shared one.
-        let start = own.map_or(shared.start, |own| own.end.max(shared.start));
-        let next_own = self.own.0.range(address..shared.end).next();
-        let end = next_own.map_or(shared.end, |(&next_start, _)| next_start);
-        Some(Mapping {
-            end,
-            ..shared.starting_at(start)
-        })
+        let shared = || {
+            self.shared
+                .before(address)
+                .filter(|shared| address < shared.end)
+        };
+        self.own.over(address, shared)
     }
 
     /// Adds a mapping, which replaces what it overlaps.

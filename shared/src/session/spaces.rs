@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::space::{Mapping, Space};
+use super::space::{Layer, Mapping, Space};
 use crate::address::RuntimeAddress;
 use crate::perfdata::Task;
 
@@ -18,12 +18,22 @@ const MAX_NAME_BYTES: usize = 128;
 #[derive(Default)]
 struct ProcessMappings {
     space: Space,
+    /// The functions of a jitdump. They outlast changes to the permissions of the memory that they are in.
+    jit_code: Arc<Layer>,
     name: Option<Arc<str>>,
     other_threads: u32,
     main_thread_ended: bool,
 }
 
 impl ProcessMappings {
+    fn jit_code_held_alone(&self) -> usize {
+        if Arc::strong_count(&self.jit_code) == 1 {
+            self.jit_code.len()
+        } else {
+            0
+        }
+    }
+
     fn has_ended(&self) -> bool {
         self.main_thread_ended && self.other_threads == 0
     }
@@ -45,7 +55,11 @@ impl AddressSpaces {
     pub fn find(&self, pid: Option<u32>, address: RuntimeAddress) -> Option<Mapping> {
         let process = pid.and_then(|pid| self.processes.get(&pid));
         process
-            .and_then(|process| process.space.find(address))
+            .and_then(|process| {
+                process
+                    .jit_code
+                    .over(address, || process.space.find(address))
+            })
             .or_else(|| self.kernel.find(address))
     }
 
@@ -73,6 +87,31 @@ impl AddressSpaces {
         self.held -= space.held_alone();
         space.insert(mapping);
         self.held += space.held_alone();
+    }
+
+    /// Adds a function that a JIT compiler has made to a process.
+    pub(crate) fn map_jit_code(&mut self, pid: u32, function: Mapping) {
+        if let Some(process) = self
+            .processes
+            .get_mut(&pid)
+            .filter(|_| function.start < function.end)
+        {
+            let before = process.jit_code_held_alone();
+            Arc::make_mut(&mut process.jit_code).insert(function);
+            self.held += process.jit_code.len().saturating_sub(before);
+        }
+    }
+
+    /// Forgets the functions that a JIT compiler had where a process has now mapped a `file`.
+    pub(crate) fn unmap_jit_code(&mut self, pid: u32, file: Mapping) {
+        if let Some(process) = self.processes.get_mut(&pid)
+            && process.jit_code.len() > 0
+            && file.start < file.end
+        {
+            let before = process.jit_code_held_alone();
+            Arc::make_mut(&mut process.jit_code).clear(file);
+            self.held += process.jit_code.len().saturating_sub(before);
+        }
     }
 
     /// Names a process's main thread, and marks it as alive. If it had ended, another thread has
@@ -103,6 +142,7 @@ impl AddressSpaces {
             child.name = parent.name.clone();
             if inherits {
                 child.space = parent.space.clone();
+                child.jit_code = parent.jit_code.clone();
             }
         }
 

@@ -3,7 +3,7 @@
 use super::threads::{ThreadId, Threads};
 use super::{AddressSpaces, Mapping, Modules};
 use crate::address::{RuntimeAddress, Spot};
-use crate::perfdata::Record;
+use crate::perfdata::{Mmap, Record};
 
 /// How many threads are remembered by their tid. Samples alternate between as many as there are CPUs.
 const RECENT_THREADS: usize = 64;
@@ -20,6 +20,8 @@ pub(crate) struct Session {
     pub spaces: AddressSpaces,
     pub modules: Modules,
     pub threads: Threads,
+    /// The process and the module of each jitdump that has been mapped, until the pass takes it.
+    pub jit_dumps: Vec<(u32, u32)>,
     /// Grows with every change, so that what was looked up before it is known to be stale.
     generation: u64,
     recent_threads: [Option<RecentThread>; RECENT_THREADS],
@@ -35,6 +37,7 @@ impl Default for Session {
             spaces: AddressSpaces::default(),
             modules: Modules::default(),
             threads: Threads::default(),
+            jit_dumps: Vec::new(),
             generation: 0,
             recent_threads: [None; RECENT_THREADS],
             pid: None,
@@ -48,7 +51,7 @@ impl Session {
     pub fn apply(&mut self, record: Record) {
         match record {
             Record::Sample(_) => return,
-            Record::Mmap(mmap) => self.spaces.map(mmap.pid, self.modules.mapping(mmap)),
+            Record::Mmap(mmap) => self.map(mmap),
             Record::Comm { pid, tid, name } => {
                 self.threads.rename(tid, name);
                 if pid == tid {
@@ -64,6 +67,34 @@ impl Session {
                 self.threads.exit(task.tid);
             }
         }
+        self.note_change();
+    }
+
+    fn map(&mut self, mmap: Mmap) {
+        let pid = mmap.pid;
+        let mapping = self.modules.mapping(mmap);
+        self.spaces.map(pid, mapping);
+
+        let module = &self.modules.list[mapping.module as usize];
+        match pid {
+            // A JIT compiler maps its dump only so that a recording names it.
+            Some(pid) if module.jit_dump_of().is_some() => {
+                self.jit_dumps.push((pid, mapping.module))
+            }
+            Some(pid) if module.anonymous_of().is_none() => {
+                self.spaces.unmap_jit_code(pid, mapping)
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds a function that a JIT compiler has made to a process.
+    pub fn map_jit_code(&mut self, pid: u32, function: Mapping) {
+        self.spaces.map_jit_code(pid, function);
+        self.note_change();
+    }
+
+    fn note_change(&mut self) {
         self.generation += 1;
         self.recent_mappings = [None; 4];
     }
@@ -74,7 +105,7 @@ impl Session {
 
     /// How many mappings, processes, threads and modules are held, for a caller that bounds its memory.
     pub fn held(&self) -> usize {
-        self.spaces.held() + self.modules.list.len() + self.threads.held()
+        self.spaces.held() + self.modules.list.len() + self.threads.held() + self.jit_dumps.len()
     }
 
     /// Gives the thread of a sample, and makes its process the one whose addresses are looked up.

@@ -8,7 +8,9 @@ const MAX_DEMANGLED_BYTES: usize = 16 << 10;
 /// The C++ or Rust name that `symbol` stands for. Returns `symbol` itself if it is not mangled, or
 /// if the name is too long or too deeply nested.
 pub fn demangle(symbol: &str) -> String {
-    demangle_rust_or_cpp(symbol).unwrap_or_else(|| symbol.into())
+    // What follows an at sign is a version, or `plt`.
+    let (mangled, suffix) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
+    demangle_rust_or_cpp(mangled).map_or_else(|| symbol.into(), |name| name + suffix)
 }
 
 fn demangle_rust_or_cpp(symbol: &str) -> Option<String> {
@@ -49,10 +51,17 @@ mod tests {
             "_ZN4core3fmt5write17h0123456789abcdefE",
             "f",
             "_Zebra",
+            "_Znwm@plt",
         ];
         assert_eq!(
             names.map(super::demangle),
-            ["ns::sort(int*, int)", "core::fmt::write", "f", "_Zebra"]
+            [
+                "ns::sort(int*, int)",
+                "core::fmt::write",
+                "f",
+                "_Zebra",
+                "operator new(unsigned long)@plt"
+            ]
         );
     }
 }

@@ -16,6 +16,9 @@ pub struct Choices {
     /// Open the sample.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sample: bool,
+    /// Open what `report --open` serves.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub served: bool,
     /// A table of branches. With neither this, a `table` nor a `page`, the recording's first tab is shown.
     pub view: Option<View>,
     pub table: Option<StackView>,

@@ -15,6 +15,7 @@ mod loader;
 mod overview;
 mod protocol;
 mod sample;
+mod served;
 mod session;
 mod tables;
 mod timeline;
@@ -31,6 +32,7 @@ use yew_router::prelude::*;
 use self::choices::Choices;
 pub use self::loader::RecordingView;
 use self::sample::Sample;
+use self::served::Served;
 use self::welcome::Welcome;
 pub use self::welcome::sample_href;
 use crate::route::{Route, use_query};
@@ -53,6 +55,8 @@ pub fn RecordingPage() -> Html {
     });
     if query.sample {
         html! { <Sample on_open={open} /> }
+    } else if query.served {
+        html! { <Served on_open={open} /> }
     } else if files.is_empty() {
         html! { <Welcome on_files={open} /> }
     } else {

@@ -28,10 +28,34 @@ pub enum Request {
     Function(Option<Spot>, Option<u32>),
     /// The graph of the function at a spot, with blocks folded below a share of the hottest: `Option<Picture>`.
     Graph(Spot, f64),
-    /// The text of the source file with this path: `Option<String>`.
-    Source(String),
+    /// A [`SourceText`].
+    Source(SourceRequest),
     /// A module's `Export`.
     Export(ExportFormat, Option<u32>),
+}
+
+/// A source file of a module.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceRequest {
+    pub module: u32,
+    /// As the debug information has it.
+    pub path: String,
+    /// The index of the candidate that the user has chosen, whatever speaks against it.
+    pub chosen: Option<usize>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum SourceText {
+    Found(String),
+    Absent,
+    /// The names of the user's files that may be it.
+    Ambiguous(Vec<String>),
+    /// The user's file of this name is not what was compiled. `is_certain` if its checksum tells, and
+    /// not only its time.
+    Edited {
+        name: String,
+        is_certain: bool,
+    },
 }
 
 /// A file that the worker has made.
@@ -95,6 +119,8 @@ pub struct Opened {
     pub facts: Vec<(String, String)>,
     pub branch_notes: Vec<String>,
     pub stack_notes: Vec<String>,
+    /// On the weight that has no function name.
+    pub name_notes: Vec<String>,
     pub remarks: Vec<Remark>,
 }
 

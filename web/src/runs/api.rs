@@ -202,15 +202,15 @@ pub async fn upload<T: DeserializeOwned>(file: &File) -> Result<T, Error> {
 
 /// A stored run's file. The browser keeps it outside the page's memory, however large it is.
 pub async fn download(entry: &Entry) -> Result<File, Error> {
-    let response = checked(
-        request(Method::GET, &format!("runs/{}/data", entry.id))
-            .send()
-            .await?,
-    )
-    .await?;
+    file(&format!("runs/{}/data", entry.id), &entry.file_name()).await
+}
+
+/// What is at `path`, as a file of this name.
+pub async fn file(path: &str, name: &str) -> Result<File, Error> {
+    let response = checked(request(Method::GET, path).send().await?).await?;
     let blob = JsFuture::from(web_sys::Response::from(response).blob()?).await?;
     Ok(File::new_with_blob_sequence(
         &js_sys::Array::of1(&blob),
-        &entry.file_name(),
+        name,
     )?)
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::flags::{TargetArgs, exit_code, optional_catalog};
 use super::upload::{SendArgs, deliver};
-use crate::commands::profile::pack;
+use crate::commands::profile::{browse, pack};
 use crate::commands::{CatalogArgs, Format};
 use crate::machine::{Machine, Topology};
 use crate::recorder::{
@@ -70,6 +70,9 @@ pub struct Args {
     /// Put the programs that ran, and their source files, inside the recording, as `pack --source` does
     #[arg(long)]
     pack: bool,
+    /// Then open the recording in the browser, as `report --open` does
+    #[arg(long, conflicts_with = "format")]
+    open: bool,
     /// Send the recording to the server with this URL
     #[arg(long, value_name = "URL")]
     upload: Option<String>,
@@ -161,6 +164,9 @@ impl Args {
                     catalog,
                 },
             )?;
+        }
+        if self.open {
+            return browse(std::slice::from_ref(&self.output), &Default::default());
         }
         let Summary {
             samples,

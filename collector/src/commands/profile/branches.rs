@@ -136,9 +136,14 @@ impl Args {
             Format::Dot => print::text(&graph(&opened, &self.profile)?.to_dot())?,
             Format::Svg => print::text(&graph(&opened, &self.profile)?.to_svg())?,
             _ if self.profile.function.is_some() => self.print_function(&opened)?,
-            Format::Json if self.views().is_empty() => self.print_profile(opened)?,
+            Format::Json if self.views().is_empty() => {
+                return self.print_profile(opened).map(|()| status);
+            }
             Format::Json => terminal::print_json(&self.json_tables(&opened, &self.views()))?,
             Format::Table => self.print_tables(&opened)?,
+        }
+        if is_tabular {
+            opened.note_missing_names();
         }
         Ok(status)
     }

@@ -1,6 +1,7 @@
 //! Commands that analyse recordings.
 
 mod branches;
+mod browse;
 mod input;
 mod open;
 mod pack;
@@ -10,6 +11,7 @@ mod symbols;
 
 use std::process::ExitCode;
 
+pub use browse::browse;
 pub use pack::pack;
 
 #[derive(clap::Subcommand)]

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use pmuscope_shared::Explorer;
 use pmuscope_shared::profile::{PassOptions, Profile};
-use pmuscope_shared::report::DEFAULT_COLD;
+use pmuscope_shared::report::{DEFAULT_COLD, Reader, name_notes};
 use pmuscope_shared::run::api;
 use pmuscope_shared::session::{Filter, TimeRange};
 use pmuscope_shared::text;
@@ -107,6 +107,12 @@ pub struct Opened {
 }
 
 impl Opened {
+    /// Tells what share of the weight has no name, and why. It goes below the tables.
+    pub fn note_missing_names(&self) {
+        let notes = name_notes(self.explorer.symbolized(), Reader::CommandLine);
+        notes.iter().for_each(terminal::note);
+    }
+
     /// A failure if no sample was left to count.
     pub fn status(&self) -> ExitCode {
         let summary = &self.explorer.symbolized().profile().summary;
@@ -162,6 +168,10 @@ impl ProfileArgs {
     }
 
     pub fn open(&self, paths: &[PathBuf], options: &PassOptions) -> Result<Opened> {
+        ensure!(
+            !self.symbols.maps_sources(),
+            "no table shows source text, so --source-map goes with `report --open` or `pack --source`"
+        );
         let mut explorer = Explorer::of(self.read(paths, options)?);
         if !self.baseline.is_empty() {
             let baseline = self.read(&self.baseline, &self.options())?;

@@ -1,18 +1,21 @@
 //! The flags that tell where a recording's binaries are.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use pmuscope_shared::Explorer;
 use pmuscope_shared::profile::FindImage;
 use pmuscope_shared::session::{Leniency, Offered};
 
-use crate::binaries::{self, Search};
+use crate::binaries::debuginfod::Debuginfod;
+use crate::binaries::{self, Places, Search, SourceMap, SourceSearch};
 use crate::terminal;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct SymbolArgs {
-    /// A program, library, debug file, vmlinux, copy of /proc/kallsyms or perf-PID.map; may be repeated
+    /// A program, library, debug file, .dwo, .dwp, vmlinux, .ko, copy of /proc/kallsyms, perf-PID.map or jit-PID.dump;
+    /// may be repeated
     #[arg(long, visible_aliases = ["vmlinux", "kallsyms"], short_alias = 'k', value_name = "FILE")]
     binary: Vec<PathBuf>,
     /// Look for the recorded paths below this folder
@@ -21,8 +24,11 @@ pub struct SymbolArgs {
     /// perf's build-id cache [default: ~/.debug]
     #[arg(long, value_name = "DIR", env = "PERF_BUILDID_DIR")]
     buildid_dir: Option<PathBuf>,
-    /// Use a --binary even if it is another build than the one that ran
-    #[arg(short, long, requires = "binary")]
+    /// For `pack --source` and --open: the sources that were compiled below OLD are now below NEW; may be repeated
+    #[arg(long, value_name = "OLD=NEW")]
+    source_map: Vec<SourceMap>,
+    /// Use a --binary even if it is another build than the one that ran, and sources that were edited since
+    #[arg(short, long)]
     force: bool,
 }
 
@@ -70,14 +76,16 @@ impl SymbolArgs {
             );
         }
 
-        let mut search = self.search();
+        let mut search = Search::new(self.places(), recorded(recordings));
         if let Some(baseline) = &mut explorer.baseline {
             search.complete(baseline);
         }
         // A system-wide recording of another machine has dozens of these, and the hottest matter.
-        for (path, mismatch) in search.complete(explorer).iter().take(3) {
-            terminal::warn(format_args!("{} is not used: {mismatch}", path.display()));
-        }
+        search
+            .complete(explorer)
+            .iter()
+            .take(3)
+            .for_each(terminal::warn);
         explorer.warnings().iter().for_each(terminal::warn);
         Ok(())
     }
@@ -87,7 +95,7 @@ impl SymbolArgs {
     pub fn finder(&self, recording: &Path) -> FindImage {
         let args = self.clone();
         let recording = recording.to_owned();
-        let mut search = self.search();
+        let mut search = Search::new(self.places(), binaries::modified(&recording));
         let mut offered = None;
 
         Box::new(move |module, info| {
@@ -113,11 +121,33 @@ impl SymbolArgs {
         Ok(offered)
     }
 
-    fn search(&self) -> Search {
-        let cache = self
-            .buildid_dir
-            .clone()
-            .or_else(|| Some(dirs::home_dir()?.join(".debug")));
-        Search::new(self.symfs.clone(), cache)
+    fn places(&self) -> Places {
+        let default_cache = || Some(dirs::home_dir()?.join(".debug"));
+        Places {
+            symfs: self.symfs.clone(),
+            cache: self.buildid_dir.clone().or_else(default_cache),
+        }
     }
+
+    pub fn source_search(&self) -> SourceSearch {
+        SourceSearch {
+            places: self.places(),
+            maps: self.source_map.clone(),
+            force: self.force,
+            debuginfod: Debuginfod::from_env(),
+        }
+    }
+
+    /// Whether a flag is given that only a command which reads sources has a use for.
+    pub fn maps_sources(&self) -> bool {
+        !self.source_map.is_empty()
+    }
+}
+
+/// When the oldest of `recordings` was last written.
+pub fn recorded(recordings: &[PathBuf]) -> Option<SystemTime> {
+    recordings
+        .iter()
+        .filter_map(|path| binaries::modified(path))
+        .min()
 }

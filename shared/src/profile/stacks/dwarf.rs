@@ -32,6 +32,10 @@ impl StackUnwinder {
         }
     }
 
+    pub fn image_of(&mut self, module: &Module, info: &Info) -> Image {
+        (self.find_image)(module, info)
+    }
+
     /// Appends the user-mode frames of a sample to those of the kernel.
     pub(super) fn unwind(
         &mut self,

@@ -9,7 +9,7 @@ use super::lines::Lines;
 use super::weights::{Heat, HeatColumns};
 use super::{Function, Selection};
 use crate::recording::engine::{Engine, use_answer};
-use crate::recording::protocol::Request;
+use crate::recording::protocol::{Request, SourceRequest, SourceText};
 use crate::widgets::{Select, error};
 
 #[derive(PartialEq, Properties)]
@@ -61,15 +61,27 @@ pub(super) fn Source(
         .or(files.first())
         .cloned()
         .unwrap_or_default();
-    let text = use_answer::<Option<String>>(engine, Request::Source(file.clone()));
+    // The user's answer holds for the one file that it was asked about.
+    let answer = use_state(|| None::<(String, usize)>);
+    let request = SourceRequest {
+        module: function.detail.spot.module,
+        path: file.clone(),
+        chosen: answer
+            .as_ref()
+            .filter(|(path, _)| *path == file)
+            .map(|&(_, index)| index),
+    };
+    let text = use_answer::<SourceText>(engine, Request::Source(request));
     let lines = use_memo(text.clone().and_then(Result::ok), |text| {
-        text.as_deref()
-            .into_iter()
-            .flatten()
-            .flat_map(|text| text.lines())
-            .map(String::from)
-            .collect::<Vec<_>>()
+        match text.as_deref() {
+            Some(SourceText::Found(text)) => text.lines().map(String::from).collect(),
+            _ => Vec::new(),
+        }
     });
+    let on_candidate = {
+        let file = file.clone();
+        Callback::from(move |index| answer.set(Some((file.clone(), index))))
+    };
     let heats = use_memo((function.clone(), file.clone()), |(function, file)| {
         let lines = function.source.iter().filter(|line| line.file == *file);
         let heats = lines.map(|line| {
@@ -138,12 +150,40 @@ pub(super) fn Source(
             {match text {
                 None => Html::default(),
                 Some(Err(message)) => error(message),
-                Some(Ok(text)) if text.is_none() => html! { <p class="muted">{"Drop "}<code>{&file}</code>{" here to see it."}</p> },
+                Some(Ok(text)) if !matches!(*text, SourceText::Found(_)) => why_not_shown(&text, &file, &on_candidate),
                 Some(Ok(_)) => html! {
                     <Lines label="Source" {count} cells={Callback::from(cells)} {chosen} on_choose={choose}
                            heading={html! { <>{columns.heading()}<span class="share">{"Line"}</span></> }} />
                 },
             }}
         </section>
+    }
+}
+
+/// Asks for the file at `path`, or which of the user's files it is.
+fn why_not_shown(text: &SourceText, path: &str, on_candidate: &Callback<usize>) -> Html {
+    let button = |index: usize, label: String| {
+        html! { <button onclick={on_candidate.reform(move |_| index)}>{label}</button> }
+    };
+    match text {
+        SourceText::Ambiguous(names) => html! {
+            <div class="source-doubt">
+                <p>{"The names alone don't tell whether one of your files is "}<code>{path}</code>{". Drop its folder, or choose:"}</p>
+                {for names.iter().enumerate().map(|(index, name)| button(index, format!("Use {name}")))}
+            </div>
+        },
+        SourceText::Edited { name, is_certain } => html! {
+            <div class="source-doubt">
+                <p>
+                    <code>{name}</code>
+                    {if *is_certain { " is not the text that was compiled" } else { " is newer than the program" }}
+                    {", so the counts could be shown on the wrong lines."}
+                </p>
+                {button(0, "Show it anyway".into())}
+            </div>
+        },
+        _ => {
+            html! { <p class="muted">{"Drop "}<code>{path}</code>{" or its folder here to see it."}</p> }
+        }
     }
 }

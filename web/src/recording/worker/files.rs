@@ -3,25 +3,24 @@
 use std::error::Error;
 use std::rc::Rc;
 
-use pmuscope_shared::perfdata::attachments::{self, FOOTER_SIZE, Kind};
+use pmuscope_shared::perfdata::attachments::{self, Attachment, FOOTER_SIZE, Kind};
 use pmuscope_shared::session::Offered;
-use pmuscope_shared::symbols::{Binary, Format, Sources};
+use pmuscope_shared::symbols::{Binary, Format};
 use pmuscope_shared::text;
 use web_sys::{Blob, File};
 
 use super::read;
+use super::sources::{MAX_SOURCE, SourceFiles};
 use crate::recording::protocol::Remark;
 
 /// A binary is held in memory, of which a worker has 4 GiB at most.
 const MAX_BINARY: u64 = 3 << 29;
-pub const MAX_SOURCE: u64 = 4 << 20;
 
 /// The files other than recordings.
 #[derive(Default)]
 pub struct Others {
     pub binaries: Offered,
-    /// They are read when they are shown.
-    pub sources: Sources<Blob>,
+    pub sources: SourceFiles,
     pub remarks: Vec<Remark>,
 }
 
@@ -33,7 +32,7 @@ impl Others {
         for file in files {
             let taken = if read::is_recording(file).await {
                 recordings.push(file.clone());
-                self.unpack(file).await
+                self.unpack(file).await.map(drop)
             } else {
                 self.take(file).await
             };
@@ -51,13 +50,20 @@ impl Others {
     }
 
     async fn take(&mut self, file: &File) -> Result<(), Box<dyn Error>> {
+        // `report --open` sends the packed files apart from their recording.
+        if self.unpack(file).await? {
+            return Ok(());
+        }
         let start = read::bytes(file, 0, 512).await?;
         if Format::of(&file.name(), &start).is_some() {
             if let Some(binary) = self.load(&file.name(), file).await {
+                self.sources
+                    .binary_times
+                    .insert(file.name(), file.last_modified());
                 self.binaries.add_named(binary);
             }
         } else if !start.contains(&0) && file.size() as u64 <= MAX_SOURCE {
-            self.sources.add_named(file.name(), Blob::clone(file));
+            self.sources.files.add_named(file.name(), Blob::clone(file));
         } else {
             let limit = text::bytes(MAX_SOURCE);
             return Err(format!(
@@ -68,27 +74,43 @@ impl Others {
         Ok(())
     }
 
-    async fn unpack(&mut self, recording: &File) -> Result<(), Box<dyn Error>> {
-        let size = recording.size() as u64;
-        let footer = read::bytes(recording, size.saturating_sub(FOOTER_SIZE), size).await?;
+    /// Takes the files that are packed into `holder`, and gives whether it has an index of such.
+    async fn unpack(&mut self, holder: &File) -> Result<bool, Box<dyn Error>> {
+        let size = holder.size() as u64;
+        let footer = read::bytes(holder, size.saturating_sub(FOOTER_SIZE), size).await?;
         let Some(index) = attachments::find_index(&footer, size)? else {
-            return Ok(());
+            return Ok(false);
         };
-        for file in attachments::parse_index(
-            &read::bytes(recording, index.start, index.end).await?,
-            index.start,
-        )? {
-            let blob = read::slice(recording, file.offset, file.offset + file.size)?;
-            match file.kind {
-                Kind::Binary => {
-                    if let Some(binary) = self.load(&file.path, &blob).await {
-                        self.binaries.add_packed(binary);
-                    }
-                }
-                Kind::Source => self.sources.add_packed(file.path, blob),
+        let index_bytes = read::bytes(holder, index.start, index.end).await?;
+        let entries = attachments::parse_entries(&index_bytes, index.start)?;
+        let blob = |file: &Attachment| read::slice(holder, file.offset, file.offset + file.size);
+
+        let mut all_builds = Vec::new();
+        for entry in entries
+            .iter()
+            .filter(|entry| entry.file.kind == Kind::Binary)
+        {
+            if let Some(binary) = self.load(&entry.file.path, &blob(&entry.file)?).await {
+                all_builds.push(binary.build_id.clone());
+                self.binaries.add_packed(binary);
             }
         }
-        Ok(())
+        for entry in entries
+            .iter()
+            .filter(|entry| entry.file.kind == Kind::Source)
+        {
+            // The first release did not say which programs a source is of, so it may be of any.
+            let builds = match &entry.builds {
+                Some(builds) if builds.is_empty() => vec![None],
+                Some(builds) => builds.iter().cloned().map(Some).collect(),
+                None => all_builds.clone(),
+            };
+            let path = entry.file.path.clone();
+            self.sources
+                .files
+                .add_packed(path, builds, blob(&entry.file)?);
+        }
+        Ok(true)
     }
 
     /// Reads a binary, or remarks on why it can't be used.

@@ -3,6 +3,7 @@
 mod files;
 mod open;
 mod read;
+mod sources;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -89,7 +90,7 @@ async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) ->
             omissions: graph.omissions(),
             has_predictions: graph.has_predictions(),
         })),
-        Request::Source(path) => json(&session()?.source(&path).await?),
+        Request::Source(request) => json(&session()?.sources.text(explorer()?, &request).await?),
         Request::Export(format, module) => json(&explorer()?.export(format, module)?),
     }
 }

@@ -10,14 +10,13 @@ use pmuscope_shared::export::{StackExport, StackFormat, write_stacks};
 use pmuscope_shared::perfdata::Access;
 use pmuscope_shared::profile::{Pass, PassOptions, Profile};
 use pmuscope_shared::report::stacks::timeline;
-use pmuscope_shared::report::{branch_notes, stack_facts, stack_notes};
+use pmuscope_shared::report::{Reader, branch_notes, name_notes, stack_facts, stack_notes};
 use pmuscope_shared::session::{Leniency, Offered};
-use pmuscope_shared::symbols::Sources;
-use pmuscope_shared::text;
-use web_sys::{Blob, File};
+use web_sys::File;
 
-use super::files::{MAX_SOURCE, Others};
+use super::files::Others;
 use super::read;
+use super::sources::SourceFiles;
 use crate::recording::protocol::{Download, Opened, Options, Remark};
 
 /// The threads that get a timeline of their own.
@@ -26,7 +25,7 @@ const MAX_TIMELINES: usize = 60;
 pub struct Session {
     pub explorer: Explorer,
     inputs: Inputs,
-    sources: Sources<Blob>,
+    pub sources: SourceFiles,
     /// The page saves a file after the answer has come, so its URL must outlive that.
     last_download: RefCell<Option<ObjectUrl>>,
 }
@@ -132,16 +131,6 @@ impl Session {
         ))
     }
 
-    /// The text of the source file that the debug information knows by this path.
-    pub async fn source(&self, path: &str) -> Result<Option<String>, &'static str> {
-        let Some(blob) = self.sources.find(path) else {
-            return Ok(None);
-        };
-        Ok(Some(
-            text::decode(&read::bytes(blob, 0, MAX_SOURCE).await?).into_owned(),
-        ))
-    }
-
     /// The call stacks as a file.
     pub async fn export(
         &self,
@@ -209,6 +198,7 @@ fn describe(explorer: &Explorer, remarks: Vec<Remark>) -> Opened {
             .collect(),
         branch_notes: branch_notes(symbolized),
         stack_notes: stack_notes(symbolized),
+        name_notes: name_notes(symbolized, Reader::Page),
         remarks,
     }
 }

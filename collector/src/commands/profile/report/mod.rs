@@ -16,7 +16,7 @@ use pmuscope_shared::text::thousands;
 
 use self::tables::view_parser;
 use super::open::{Opened, ProfileArgs, percentage};
-use super::{branches, print};
+use super::{branches, browse, print};
 use crate::terminal;
 
 const DEFAULT_FILE: &str = "perf.data";
@@ -53,7 +53,8 @@ enum Format {
   pmuscope report                              the hottest functions of perf.data
   pmuscope report --show tree,lines,threads
   pmuscope report --function parse             its callers, callees, lines and instructions
-  pmuscope report --format svg > flame.svg")]
+  pmuscope report --format svg > flame.svg
+  pmuscope report --open                       all of it, in the browser")]
 pub struct Args {
     /// Recordings to sum, or - for standard input [default: perf.data]
     #[arg(value_name = "FILE")]
@@ -75,6 +76,12 @@ pub struct Args {
     /// Count inlined code for the function that it is in, and not as frames of its own
     #[arg(long)]
     no_inline: bool,
+    /// Open the recording in the browser, with this machine's binaries and sources
+    #[arg(long, conflicts_with_all = [
+        "format", "show", "children", "percent_limit", "inverted", "no_inline", "module", "function", "baseline",
+        "limit", "no_ip", "FilterArgs",
+    ])]
+    open: bool,
     #[command(flatten)]
     profile: ProfileArgs,
 }
@@ -85,6 +92,10 @@ impl Args {
         let mut paths = self.profile.paths(&self.files)?;
         if paths.is_empty() {
             paths.push(default_path());
+        }
+
+        if self.open {
+            return browse(&paths, &self.profile.symbols);
         }
 
         let mut options = self.profile.options();
@@ -115,6 +126,9 @@ impl Args {
             Format::Json if self.views().is_empty() => self.print_stacks(&opened)?,
             Format::Json => self.print_json_tables(&opened)?,
             Format::Table => self.print_tables(&opened)?,
+        }
+        if options.stacks || matches!(self.format, Format::Table | Format::Json) {
+            opened.note_missing_names();
         }
         Ok(opened.status())
     }
