@@ -135,10 +135,14 @@ impl Search {
                         path.display()
                     )),
                 }),
-                Ok(binary) => receiver
-                    .offer(&binary)
-                    .err()
-                    .and_then(|it| mismatched(&path, it)),
+                Ok(binary) => match receiver.offer(&binary) {
+                    Err(mismatch) => mismatched(&path, mismatch),
+                    // The file may be of another module, which ran from the same path.
+                    Ok(()) => binary.has_code().then_some(Unused {
+                        absence: Absence::OtherBuild,
+                        warning: None,
+                    }),
+                },
                 Err(absence) => absence.map(|absence| Unused {
                     absence,
                     warning: None,

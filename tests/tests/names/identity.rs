@@ -101,7 +101,7 @@ fn a_stale_debug_file_is_known_by_the_checksum_of_the_debug_link() {
 fn two_builds_at_one_path_are_both_packed() {
     let folder = TempDir::new().unwrap();
     let folder = folder.path();
-    build_namesakes(folder, "cc -O2 -Wl,-z,now,--build-id $PROGRAMS/split.c");
+    build_namesakes(folder, "cc -O2 -g -Wl,-z,now,--build-id $PROGRAMS/split.c");
     shell(
         folder,
         "echo 'cp a/app app; ./app; rm app; cp b/app app; ./app' > both",

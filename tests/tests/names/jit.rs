@@ -59,7 +59,7 @@ fn with_perf_s_own_clock_the_newest_function_gets_the_samples_and_a_warning_says
             perf_record()
                 .args(EVERY_FAULT)
                 .args(clock)
-                .args(["./jit", "dump"])
+                .args(["-o", "perf.data", "./jit", "dump"])
                 .current_dir(folder),
         );
         let (stacks, notes) = folded(folder, "");
@@ -120,8 +120,10 @@ fn node_s_functions_have_their_names_and_lines() {
         "{}",
         functions[0]
     );
-    let hottest = table(&mut command(folder, "report"), "lines")
-        .remove(0)
-        .to_string();
-    assert!(hottest.contains("work.js:3"), "{hottest}");
+    let hottest = table(&mut command(folder, "report"), "lines").remove(0);
+    let file = hottest["file"].as_str().unwrap();
+    assert!(
+        file.ends_with("work.js") && hottest["line"] == 3,
+        "{hottest}"
+    );
 }

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use addr2line::SplitDwarfLoad;
-use gimli::{DwarfPackage, DwarfPackageSections, EndianSlice};
+use gimli::{DwarfPackage, DwarfPackageSections, EndianSlice, SectionId};
 
-use super::{Files, Loaded, Parsed, Slice, endian, sections};
+use super::{Files, Loaded, Parsed, Section, Slice, endian};
+use object::Object;
+
 use crate::symbols::{Binary, Companion};
 
 /// The unit that `wanted` describes, which is one of `binary`.
@@ -46,7 +48,11 @@ pub(super) fn load<'a>(
 fn open_package<'a>(files: &'a Files, package: &Binary) -> Option<DwarfPackage<Slice<'a>>> {
     let content = package.content();
     let file = object::File::parse(content).ok()?;
-    let load = |id| sections::section(&file, content, id).map_err(|_| gimli::Error::Io);
+    // The package's index has each unit's part of every section, so none can be left out.
+    let load = |id: SectionId| match id.dwo_name().and_then(|name| file.section_by_name(name)) {
+        Some(section) => Section::within_limits(content, &section).ok_or(gimli::Error::Io),
+        None => Ok(Section::InFile(0..0)),
+    };
     let loaded = &*files.packages.alloc(Loaded {
         bytes: package.bytes(),
         endian: endian(&file),
