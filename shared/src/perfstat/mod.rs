@@ -3,13 +3,15 @@
 //!
 //! `tidy` undoes what passing it on has done to the text, and `block` cuts that at the headings.
 //! `text`, `separated`, `short` and `json` each read a line of one form. `runs` puts the lines into
-//! tables, which `repeats`, `intervals` and `summary` tell apart.
+//! tables, which `repeats`, `intervals` and `summary` tell apart. `own` rewrites what `pmuscope stat`
+//! prints into one of those forms.
 
 mod block;
 mod intervals;
 mod json;
 mod line;
 mod numbers;
+mod own;
 mod recognize;
 mod remarks;
 mod repeats;
@@ -64,7 +66,7 @@ pub enum StatError {
     )]
     MetricsOnly,
     #[error(
-        "this is a perf.data, not the output of `perf stat`. `pmuscope branches` and the Branches page read it"
+        "this is a perf.data, not the output of `perf stat`. `pmuscope report` and the Profiles page read it"
     )]
     Recording,
     #[error(
@@ -109,6 +111,7 @@ pub fn read(text: &str) -> Result<Paste, StatError> {
     refuse_recording(text.as_bytes())?;
 
     let text = tidy::without_colours(text.trim_start_matches('\u{feff}'));
+    let text = own::as_perf_s(&text).map_or(text, Into::into);
     let passages = tidy::passages(&text)?;
     let mut reader = separated::Reader::default();
     let paste = runs::read(&passages, &mut reader)?;

@@ -78,7 +78,7 @@ impl Input {
         let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
         if run.ending.is_none() {
             self.warnings.push(format!(
-                "{} was cut short, so these are only the intervals that it has whole.",
+                "{} was cut short, so these are only the counts that were saved by then.",
                 file.name()
             ));
         }

@@ -197,7 +197,7 @@ fn parse(path: &Path, bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Res
         let run = run::Run::parse(bytes)?;
         if run.ending.is_none() {
             terminal::warn(
-                "the run was cut short, so these are only the intervals that it has whole",
+                "the run was cut short, so these are only the counts that were saved by then",
             );
         }
         let counts = run.counts(if total {
