@@ -68,9 +68,8 @@ pub(super) fn kallsyms(content: &[u8]) -> Option<Symbols> {
             continue;
         }
 
-        // Among aliases, a global symbol is preferred to a local or weak one.
-        let class = u8::from(line.kind != b'T');
-        symbols.add(content, line.name, line.address, 0, class);
+        // Among aliases perf shows the last, which is the one that reaches to the next address.
+        symbols.add_latest(content, line.name, line.address, 0);
         if let Some(module) = line.module {
             symbols.note_kernel_module(module, line.address);
         }
@@ -153,6 +152,14 @@ mod tests {
             );
             assert_eq!(found, [None, Some("_text".into()), Some("one".into())]);
         }
+    }
+
+    #[test]
+    fn among_the_kernels_aliases_the_last_is_kept() {
+        let text = "c0001000 T fill\nc0001000 t __early_fill\nc0001100 T copy\n";
+        let addresses = [0xc000_1000, 0xc000_10ff, 0xc000_1100];
+        let found = names(kallsyms(text.as_bytes()), text, addresses).map(Option::unwrap);
+        assert_eq!(found, ["__early_fill", "__early_fill", "copy"]);
     }
 
     #[test]
