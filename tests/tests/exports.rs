@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pmuscope_tests::{fails, have, pmuscope, succeeds};
+use pmuscope_tests::{Browser, fails, have, pmuscope, root, static_host, succeeds};
 use programs::{branches, build, record};
 use tempfile::TempDir;
 
@@ -187,4 +187,128 @@ fn lld_reads_order() {
             .ends_with(&first),
         "{first}: {symbols}"
     );
+}
+
+/// Runs commands as a user would, with LLVM's tools under their plain names. Gives their output.
+fn shell(folder: &Path, commands: &str) -> String {
+    let script = format!("PATH=/usr/lib/llvm-19/bin:$PATH; exec 2>&1; {commands}");
+    succeeds(
+        Command::new("sh")
+            .args(["-ec", &script])
+            .current_dir(folder),
+    )
+}
+
+/// A folder with `odds`, as `compiler` builds it, its source, and its recording.
+fn ordinary_build(compiler: &str, source: &str) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    let original = root().join("tests/tests/programs/odds.c");
+    fs::copy(original, folder.path().join(source)).unwrap();
+    shell(
+        folder.path(),
+        &format!("{compiler} -O2 -g {source} -o odds"),
+    );
+    record(&folder.path().join("odds"));
+    folder
+}
+
+/// Saves the page's export in `folder`, and gives the commands and the warnings that the page has for it.
+async fn offer(browser: &Browser, folder: &Path, format: &str) -> (Vec<String>, String) {
+    let card = format!("[data-format={format}]");
+    browser.find(&format!("{card} .command")).await;
+    browser.click(&format!("{card} button"), "Download").await;
+    let name = format!("odds.{format}");
+    fs::write(folder.join(&name), browser.downloaded(&name).await).unwrap();
+
+    let texts = async |css: &str| -> Vec<String> {
+        let script =
+            "return [...document.querySelectorAll(arguments[0])].map(it => it.textContent)";
+        let texts = browser.run(script, vec![format!("{card} {css}").into()]);
+        serde_json::from_value(texts.await).unwrap()
+    };
+    (
+        texts(".command code").await,
+        texts(".warning").await.concat(),
+    )
+}
+
+async fn export_page(folder: &Path) -> Option<Browser> {
+    let browser = Browser::start().await?;
+    let url = format!("{}#/recording", static_host().await);
+    browser.open(&url).await;
+    let files = ["odds.data", "odds"].map(|name| folder.join(name));
+    browser.drop_files(".drop", &[&files[0], &files[1]]).await;
+    browser.click(".recording .tabs a", "Export").await;
+    Some(browser)
+}
+
+#[tokio::test]
+async fn the_commands_of_the_page_change_what_bolt_and_clang_make() {
+    if !["llvm-bolt-19", "clang-19", "ld.lld-19"]
+        .into_iter()
+        .all(have)
+    {
+        return;
+    }
+    for (compiler, source, is_relocatable) in [
+        ("g++", "odds.cpp", false),
+        ("clang -fuse-ld=lld -Wl,--emit-relocs", "odds.c", true),
+    ] {
+        let folder = ordinary_build(compiler, source);
+        let folder = folder.path();
+        let Some(browser) = export_page(folder).await else {
+            return;
+        };
+        let result = shell(folder, "./odds 100");
+
+        let (commands, warnings) = offer(&browser, folder, "bolt").await;
+        assert_eq!(warnings.contains("--emit-relocs"), !is_relocatable);
+        let log = shell(folder, &commands.join("\n"));
+        assert!(
+            log.contains("modified layout of") && !log.contains("modified layout of 0 "),
+            "{log}"
+        );
+        assert_eq!(shell(folder, "./optimized 100"), result);
+
+        let (commands, _) = offer(&browser, folder, "llvm").await;
+        let code = |commands: &str| {
+            shell(folder, commands);
+            assert_eq!(shell(folder, "./optimized 100"), result);
+            shell(folder, "objcopy -O binary -j .text optimized code");
+            fs::read(folder.join("code")).unwrap()
+        };
+        let plain = commands[1].replace("-fprofile-sample-use=profile.prof", "");
+        assert_ne!(code(&commands.join("\n")), code(&plain), "{compiler}");
+
+        let (commands, _) = offer(&browser, folder, "order").await;
+        code(&commands[0]);
+    }
+}
+
+#[test]
+fn a_build_is_told_what_create_gcov_needs_exactly_when_its_profile_would_be_empty() {
+    if !have("create_gcov") || !have("ld.lld-19") {
+        return;
+    }
+    for (compiler, need) in [
+        ("gcc", Some("-gdwarf-4")),
+        ("gcc -gdwarf-4", None),
+        ("gcc -gdwarf-4 -fuse-ld=lld", Some("separate-code")),
+        ("gcc -gdwarf-4 -fuse-ld=lld -Wl,-z,separate-code", None),
+    ] {
+        let folder = ordinary_build(compiler, "odds.c");
+        let folder = folder.path();
+        let mut command = branches(&folder.join("odds.data"));
+        let output = command.args(["--format", "autofdo"]).output().unwrap();
+        fs::write(folder.join("FILE"), output.stdout).unwrap();
+        let notes = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(notes.contains("record again"), need.is_some(), "{notes}");
+        assert!(need.is_none_or(|need| notes.contains(need)), "{notes}");
+
+        let commands = notes.split_once("run: ").unwrap().1;
+        let create = commands.split_once(" && ").unwrap().0;
+        let script = format!("{create} 2>log; dump_gcov --gcov_version=2 profile.afdo");
+        let dump = shell(folder, &script);
+        assert_eq!(dump.contains("choose total"), need.is_none(), "{dump}");
+    }
 }

@@ -50,6 +50,11 @@ fn page(route: Route) -> Html {
 fn Header() -> Html {
     let route = use_route::<Route>();
     use_fresh_start(route.clone());
+    // The tab of the profiles leads back to the place that the user left.
+    let profiles = use_mut_ref(|| Route::Recording.href());
+    if route == Some(Route::Recording) {
+        profiles.replace(gloo_utils::window().location().hash().unwrap_or_default());
+    }
     let section = match route {
         Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => {
             Some(Route::Catalog)
@@ -59,7 +64,11 @@ fn Header() -> Html {
     };
     let tab = |(route, title): (Route, &str)| {
         let current = (section.as_ref() == Some(&route)).then_some("page");
-        html! { <a href={route.href()} aria-current={current}>{title}</a> }
+        let href = match route {
+            Route::Recording => profiles.borrow().clone(),
+            _ => route.href(),
+        };
+        html! { <a {href} aria-current={current}>{title}</a> }
     };
     let tabs = [
         (Route::Catalog, "Catalog"),

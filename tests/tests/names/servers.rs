@@ -208,3 +208,35 @@ async fn open_starts_the_browser_on_a_recording_with_its_programs_and_sources() 
         url
     );
 }
+
+#[tokio::test]
+async fn the_page_gets_programs_and_sources_from_debuginfod_through_its_server() {
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    shell(folder, BUILD);
+    record_faults(folder, "--call-graph dwarf,16384 ./split");
+    let (_, url) = publish(folder);
+    let mut serve = command(folder, "serve --listen 0 --data server");
+    serve
+        .env("DEBUGINFOD_URLS", url)
+        .env("DEBUGINFOD_CACHE_PATH", folder.join("cache"));
+    let (_server, url) = Background::start(&mut serve, |line| {
+        line.starts_with("http").then(|| line.to_string())
+    });
+
+    browser.open(&format!("{url}#/recording")).await;
+    let recording = folder.join("perf.data");
+    browser.drop_files(".drop", &[&recording]).await;
+    browser.click(".recording .tabs a", "Functions").await;
+    browser.click(".fetch button", "missing programs").await;
+    browser
+        .find_text(".files li", "the debug information of split")
+        .await;
+    browser.find_text(".fetch .warning", "libc.so.6").await;
+    browser.click("tbody tr", "touch").await;
+    browser.click(".source button", "debuginfod").await;
+    browser.find(".source .line.chosen").await;
+}

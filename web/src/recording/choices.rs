@@ -19,6 +19,8 @@ pub struct Choices {
     /// Open what `report --open` serves.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub served: bool,
+    /// When the user opened the files, in milliseconds since 1970, which tells them from others.
+    pub opened: Option<u64>,
     /// A table of branches. With neither this, a `table` nor a `page`, the recording's first tab is shown.
     pub view: Option<View>,
     pub table: Option<StackView>,
@@ -26,6 +28,14 @@ pub struct Choices {
     /// The module and the offset of a spot in the function whose code is shown.
     pub of: Option<u32>,
     pub at: Option<FileOffset>,
+    /// The offsets of the instructions that are chosen in it, in hexadecimal, with dots between.
+    pub chosen: Option<String>,
+    /// The path of the source file that is shown.
+    pub file: Option<String>,
+    /// The share of the hottest block below which the graph folds the others.
+    pub fold: Option<f64>,
+    /// The order of each table that was sorted, as `functions.Self.down`, with semicolons between.
+    pub sort: Option<String>,
     pub module: Option<u32>,
     pub pid: Option<u32>,
     pub tid: Option<u32>,
@@ -112,12 +122,36 @@ impl Choices {
         self.go(Destination::Page(Page::Graph));
         self.of = Some(spot.module);
         self.at = Some(spot.offset);
+        self.chosen = None;
+        self.file = None;
     }
 
     pub fn choose_module(&mut self, module: Option<u32>) {
         self.module = module;
         self.of = None;
         self.at = None;
+        self.chosen = None;
+        self.file = None;
+    }
+
+    /// The title of the column that `table` is sorted by, and whether it descends.
+    pub fn order_of(&self, table: &str) -> Option<(&str, bool)> {
+        self.sort.as_ref()?.split(';').find_map(|order| {
+            let order = order.strip_prefix(table)?.strip_prefix('.')?;
+            let (title, direction) = order.rsplit_once('.')?;
+            Some((title, direction == "down"))
+        })
+    }
+
+    pub fn sort_by(&mut self, table: &str, title: &str, descends: bool) {
+        let direction = if descends { "down" } else { "up" };
+        let mut orders = format!("{table}.{title}.{direction}");
+        for order in self.sort.iter().flat_map(|sort| sort.split(';')) {
+            if order.split('.').next() != Some(table) {
+                orders = orders + ";" + order;
+            }
+        }
+        self.sort = Some(orders);
     }
 
     pub fn zoom_path(&self) -> Vec<FunctionKey> {

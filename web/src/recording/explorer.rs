@@ -145,24 +145,24 @@ pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
     };
 
     html! {
-           <>
-               {for warnings.iter().take(MAX_WARNINGS).map(|message| warning(message.as_str()))}
-               if warnings.len() > MAX_WARNINGS {
-                   {warning(format!("There are {} warnings in all.", thousands(warnings.len() as u64)))}
-               }
-               <nav class="tabs" aria-label="Views">
-                   {for tabs.iter().map(|tab| link(tab.title, tab.destinations[0], tab.destinations.contains(&here)))}
-               </nav>
-               {for notes.iter().map(|note| info(note.as_str()))}
-               if let Some(siblings) = siblings {
-                   <nav class="pills" aria-label="Tables">{for siblings.iter().map(pill)}</nav>
-               }
-               if !(is_empty && here.is_of_stacks()) {
-                   {view(here, engine, opened, &query)}
+        <>
+            {for warnings.iter().take(MAX_WARNINGS).map(|message| warning(message.as_str()))}
+            if warnings.len() > MAX_WARNINGS {
+                {warning(format!("There are {} warnings in all.", thousands(warnings.len() as u64)))}
+            }
+            <nav class="tabs" aria-label="Views">
+                {for tabs.iter().map(|tab| link(tab.title, tab.destinations[0], tab.destinations.contains(&here)))}
+            </nav>
+            {for notes.iter().map(|note| info(note.as_str()))}
+            if let Some(siblings) = siblings {
+                <nav class="pills" aria-label="Tables">{for siblings.iter().map(pill)}</nav>
+            }
+            if !(is_empty && here.is_of_stacks()) {
+                {view(here, engine, opened, &query)}
+            }
+            <div class="name-notes">{for opened.name_notes.iter().map(|note| info(note.as_str()))}</div>
+        </>
     }
-    <div class="name-notes">{for opened.name_notes.iter().map(|note| info(note.as_str()))}</div>
-           </>
-       }
 }
 
 fn view(here: Destination, engine: &Engine, opened: &Rc<Opened>, query: &Query<Choices>) -> Html {

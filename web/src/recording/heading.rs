@@ -7,10 +7,13 @@ use yew::prelude::*;
 use super::worker::is_recording;
 use crate::route::use_title;
 use crate::widgets::FileDrop;
+use crate::widgets::folder::is_from_folder;
 
 #[derive(PartialEq, Properties)]
 pub struct HeadingProps {
     pub files: Vec<File>,
+    /// With those that were added since.
+    pub all_files: Vec<File>,
     pub on_open: Callback<Vec<File>>,
     pub on_add: Callback<Vec<File>>,
 }
@@ -19,6 +22,7 @@ pub struct HeadingProps {
 pub fn Heading(
     HeadingProps {
         files,
+        all_files,
         on_open,
         on_add,
     }: &HeadingProps,
@@ -35,15 +39,19 @@ pub fn Heading(
     use_title(&title);
     // Files with no recording among them are meant for the one that is open.
     let (open, add) = (on_open.clone(), on_add.clone());
-    let on_files = move |files: Vec<File>| {
+    let earlier = all_files.clone();
+    let on_files = move |mut files: Vec<File>| {
         let (open, add) = (open.clone(), add.clone());
+        let earlier = earlier.clone();
         wasm_bindgen_futures::spawn_local(async move {
-            for file in &files {
-                if is_recording(file).await {
-                    return open.emit(files);
-                }
+            if !has_recording(&files).await {
+                return add.emit(files);
             }
-            add.emit(files);
+            // Files that came before any recording are meant for this one.
+            if !has_recording(&earlier).await {
+                files.extend(earlier);
+            }
+            open.emit(files);
         });
     };
     html! {
@@ -54,4 +62,14 @@ pub fn Heading(
             <button onclick={on_open.reform(|_| Vec::new())}>{"Close"}</button>
         </div>
     }
+}
+
+/// A recording in a folder does not count: a folder of sources may hold any number of old ones.
+async fn has_recording(files: &[File]) -> bool {
+    for file in files {
+        if !is_from_folder(file) && is_recording(file).await {
+            return true;
+        }
+    }
+    false
 }

@@ -6,8 +6,11 @@ use web_sys::File;
 use yew::prelude::*;
 
 use super::choices::Choices;
+use super::debuginfod::{Fetch, Recipient};
 use super::explorer::Explorer;
+use super::file_list::file_list;
 use super::filters::filters;
+use super::given::{Extras, use_given};
 use super::heading::Heading;
 use super::protocol::{Opened, Options, Remark};
 use super::session::{Job, State, use_session};
@@ -27,42 +30,19 @@ pub struct RecordingViewProps {
     pub on_open: Option<Callback<Vec<File>>>,
 }
 
-/// What the user has given beside the recording.
-#[derive(Clone, Default, PartialEq)]
-struct Extras {
-    /// The files that these were given for.
-    beside: Vec<File>,
-    added: Vec<File>,
-    baseline: Vec<File>,
-    force: bool,
-}
-
 /// The profile of some files.
 #[component]
 pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps) -> Html {
     let query = use_query::<Choices>();
-    let given = use_state(Extras::default);
-    let none = Extras {
-        beside: files.clone(),
-        ..Extras::default()
-    };
-    let extras = if given.beside == *files {
-        (*given).clone()
-    } else {
-        none.clone()
-    };
-    let change = |change: fn(&mut Extras, Vec<File>)| {
-        let (extras, given) = (extras.clone(), given.setter());
-        Callback::from(move |files| {
-            let mut extras = extras.clone();
-            change(&mut extras, files);
-            given.set(extras);
-        })
-    };
-    let on_click = |act| change(act).reform(|_: MouseEvent| Vec::new());
-    let add = change(|extras, files| extras.added.extend(files));
+    let given = use_given();
+    let extras = given.get();
+    let on_click = |act| given.change(act).reform(|_: MouseEvent| Vec::new());
+    // The panes below are drawn again whenever this is another.
+    let add = use_memo(given.address.clone(), |_| given.change(Extras::add));
+    let add = (*add).clone();
+    let all_files = extras.with(files);
     let session = use_session(Job {
-        files: [&extras.baseline[..], files, &extras.added].concat(),
+        files: all_files.clone(),
         options: Options {
             pass: query.pass(),
             baseline: extras.baseline.len(),
@@ -79,7 +59,8 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     let actions = html! {
         <>
             <FileDrop on_files={&add} multiple=true compact=true whole_page={on_open.is_none()}>{"Add binary or source"}</FileDrop>
-            <FileDrop on_files={change(|extras, files| extras.baseline = files)} multiple=true compact=true>{"Compare with…"}</FileDrop>
+            <FileDrop on_files={&add} multiple=true compact=true picks_folder=true>{"Add folder"}</FileDrop>
+            <FileDrop on_files={given.change(|extras, files| extras.baseline = files)} multiple=true compact=true>{"Compare with…"}</FileDrop>
         </>
     };
     let remark = |Remark { text, can_force }: &Remark| {
@@ -91,6 +72,19 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         })
     };
     let restart = html! { <button onclick={session.restart}>{"Read again"}</button> };
+    let listed = match &session.state {
+        State::Open(_, opened) => {
+            file_list(&opened.files, &all_files, &given.change(Extras::remove))
+        }
+        _ => Html::default(),
+    };
+    let recipient = last_opened.borrow().as_ref().map(|opened| {
+        let context = Recipient {
+            build_ids: opened.build_ids.as_slice().into(),
+            on_files: add.clone(),
+        };
+        (context, opened.lacking.clone())
+    });
     let body = match session.state {
         State::Reading(share) => html! {
             <div class="toolbar reading">
@@ -104,13 +98,25 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         State::Refused(why) => error(html! {
             <>
                 <p class="lines">{why}</p>
-                if extras != none {
+                if extras != Extras::default() {
                     <button onclick={on_click(|extras, _| *extras = Extras::default())}>{"Remove the added files"}</button>
                 }
             </>
         }),
         State::Open(engine, opened) => html! {
             <>{for opened.remarks.iter().take(MAX_REMARKS).map(remark)}<Explorer {engine} opened={opened.clone()} /></>
+        },
+    };
+    // The button stays while the files that it fetched are read, and so does its word on those that it could not.
+    let body = match recipient {
+        None => body,
+        Some((context, wanted)) => html! {
+            <ContextProvider<Recipient> {context}>
+                {body}
+                if !wanted.is_empty() {
+                    <Fetch label="Get the missing programs and debug information from debuginfod" {wanted} />
+                }
+            </ContextProvider<Recipient>>
         },
     };
     let filters = last_opened
@@ -124,9 +130,10 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     html! {
         <div class="recording">
             if let Some(on_open) = on_open {
-                <Heading files={files.clone()} {on_open} on_add={add} />
+                <Heading files={files.clone()} {all_files} {on_open} on_add={add} />
             }
             {filters}
+            {listed}
             {query.cpu_list().err().map(warning)}
             if let Some(opened) = timed {
                 <Threads opened={Same(opened)} />

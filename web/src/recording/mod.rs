@@ -3,12 +3,15 @@
 mod arcs;
 mod calls;
 mod choices;
+mod debuginfod;
 mod engine;
 mod explorer;
 mod export;
+mod file_list;
 mod filters;
 mod flame;
 mod function;
+mod given;
 mod heading;
 mod heat;
 mod loader;
@@ -38,29 +41,45 @@ pub use self::welcome::sample_href;
 use crate::route::{Route, use_query};
 
 thread_local! {
-    /// So that they are still there after a visit to another page.
-    static OPEN_FILES: RefCell<Vec<File>> = const { RefCell::new(Vec::new()) };
+    /// Each set of files with the time when it was opened, so that Back finds them.
+    static OPENED: RefCell<Vec<(u64, Vec<File>)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The files that the choices were made for. An address that has choices but no time is of the latest.
+fn opened_files(choices: &Choices) -> Option<(u64, Vec<File>)> {
+    OPENED.with_borrow(|opened| {
+        let found = match choices.opened {
+            Some(time) => opened.iter().find(|(known, _)| *known == time),
+            None => opened.last().filter(|_| *choices != Choices::default()),
+        };
+        found.cloned()
+    })
 }
 
 #[component]
 pub fn RecordingPage() -> Html {
-    let files = use_state(|| OPEN_FILES.with_borrow(Clone::clone));
     let query = use_query::<Choices>();
     let navigator = use_navigator().expect("pages are inside the router");
-    let open = use_callback(files.setter(), move |opened: Vec<File>, files| {
+    let open = use_callback((), move |files: Vec<File>, ()| {
         // The choices in the address were made for other files.
-        navigator.push(&Route::Recording);
-        OPEN_FILES.set(opened.clone());
-        files.set(opened);
+        let mut choices = Choices::default();
+        if !files.is_empty() {
+            let time = js_sys::Date::now() as u64;
+            OPENED.with_borrow_mut(|opened| opened.push((time, files)));
+            choices.opened = Some(time);
+        }
+        navigator
+            .push_with_query(&Route::Recording, &choices)
+            .expect("a query is a flat struct");
     });
     if query.sample {
         html! { <Sample on_open={open} /> }
     } else if query.served {
         html! { <Served on_open={open} /> }
-    } else if files.is_empty() {
-        html! { <Welcome on_files={open} /> }
+    } else if let Some((time, files)) = opened_files(&query) {
+        html! { <RecordingView key={time} {files} on_open={open} /> }
     } else {
-        html! { <RecordingView files={(*files).clone()} on_open={open} /> }
+        html! { <Welcome on_files={open} /> }
     }
 }
 

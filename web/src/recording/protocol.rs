@@ -32,6 +32,8 @@ pub enum Request {
     Source(SourceRequest),
     /// A module's `Export`.
     Export(ExportFormat, Option<u32>),
+    /// The `Recipe` for a module's export under this file name.
+    Recipe(ExportFormat, u32, String),
 }
 
 /// A source file of a module.
@@ -122,6 +124,29 @@ pub struct Opened {
     /// On the weight that has no function name.
     pub name_notes: Vec<String>,
     pub remarks: Vec<Remark>,
+    pub files: Vec<FileUse>,
+    /// That of each module.
+    pub build_ids: Vec<Option<String>>,
+    pub lacking: Vec<Fetchable>,
+}
+
+/// What one of the user's files or folders is used for.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileUse {
+    pub name: String,
+    pub purpose: String,
+    pub is_used: bool,
+    /// Those of its files among the ones that were opened.
+    pub indexes: Vec<usize>,
+}
+
+/// A file of a module that debuginfod may have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fetchable {
+    pub module: u32,
+    /// What follows the build id in its URL.
+    pub route: String,
+    pub name: String,
 }
 
 /// Why a file is not used, or is less than it seems.

@@ -8,8 +8,10 @@ use pmuscope_shared::report::{self, AnyView, Row, Style, View};
 use pmuscope_shared::text::thousands;
 use yew::prelude::*;
 
+use super::choices::Choices;
 use super::engine::{Engine, use_answer, when_answered};
 use super::protocol::Request;
+use crate::route::use_query;
 use crate::widgets::{Column, Table, error, save_file};
 
 /// The page parses and sorts this many rows without a pause that anyone notices.
@@ -108,6 +110,15 @@ pub fn Rows(
         selected,
     }: &RowsProps,
 ) -> Html {
+    let query = use_query::<Choices>();
+    let order = query.order_of(name);
+    let order = order.map(|(title, descends)| (AttrValue::from(title.to_owned()), descends));
+    let on_order = query.replace({
+        let name = name.clone();
+        move |choices, (title, descends): (AttrValue, bool)| {
+            choices.sort_by(&name, &title, descends)
+        }
+    });
     let rows = use_memo(table.clone(), |table| table.rows.clone());
     let columns = use_memo(table.columns.clone(), |columns| {
         let mut columns: Vec<_> = columns.iter().enumerate().collect();
@@ -138,7 +149,7 @@ pub fn Rows(
         if rows.is_empty() {
             <p class="muted">{empty}</p>
         } else {
-            <Table<Row> {name} {rows} {columns} {height} {on_select} selected={*selected} />
+            <Table<Row> {name} {rows} {columns} {height} {on_select} {order} {on_order} selected={*selected} />
         }
     }
 }

@@ -30,7 +30,7 @@ pub fn Welcome(props: &WelcomeProps) -> Html {
             <FileDrop on_files={&props.on_files} multiple=true whole_page=true>
                 <strong>{"Drop a perf.data here, or click to pick one"}</strong><br />
                 <span class="muted">
-                    {"Add the program and its source files for names and lines. Several recordings are summed."}<br />
+                    {"Add the program and its source files, or their folder, for names and lines. Several recordings are summed."}<br />
                     {"They are read in this page and sent nowhere."}
                 </span>
             </FileDrop>

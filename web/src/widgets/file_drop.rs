@@ -5,12 +5,17 @@ use wasm_bindgen::JsCast;
 use web_sys::{EventTarget, File, FileList, HtmlInputElement};
 use yew::prelude::*;
 
+use super::folder;
+
 #[derive(PartialEq, Properties)]
 pub struct FileDropProps {
     /// Gets at least one file.
     pub on_files: Callback<Vec<File>>,
     #[prop_or_default]
     pub multiple: bool,
+    /// Its picker chooses a folder. Any that takes `multiple` files takes a dropped one.
+    #[prop_or_default]
+    pub picks_folder: bool,
     /// The size of a button.
     #[prop_or_default]
     pub compact: bool,
@@ -26,6 +31,7 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
     let over = use_state_eq(|| false);
     use_effect_with((props.on_files.clone(), props.whole_page), {
         let (label, over) = (label.clone(), over.setter());
+        let takes_folders = props.multiple;
         move |(on_files, whole_page)| {
             let target: Option<EventTarget> = if *whole_page {
                 Some(gloo_utils::window().into())
@@ -48,8 +54,21 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
                         event.prevent_default();
                         event.stop_propagation();
                         over.set(kind == "dragover");
-                        if kind == "drop" {
-                            emit(&on_files, transfer.files());
+                        if kind != "drop" {
+                            return;
+                        }
+                        match folder::entries(&transfer).filter(|_| takes_folders) {
+                            Some(entries) => {
+                                let on_files = on_files.clone();
+                                let over = over.clone();
+                                over.set(true);
+                                wasm_bindgen_futures::spawn_local(async move {
+                                    let files = folder::walk(entries).await;
+                                    over.set(false);
+                                    emit(&on_files, files);
+                                });
+                            }
+                            None => emit(&on_files, listed(transfer.files())),
                         }
                     })
                 })
@@ -59,26 +78,33 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
     });
     let onchange = {
         let on_files = props.on_files.clone();
+        let picks_folder = props.picks_folder;
         move |event: Event| {
             let input: HtmlInputElement = event.target_unchecked_into();
-            emit(&on_files, input.files());
+            let mut files = listed(input.files());
+            if picks_folder {
+                files = folder::picked(files);
+            }
+            emit(&on_files, files);
             // Else picking the same file again is no change.
             input.set_value("");
         }
     };
     html! {
         <label ref={label} class={classes!("drop", props.compact.then_some("compact"), over.then_some("over"))}>
-            <input type="file" class="unseen" multiple={props.multiple} {onchange} />
+            <input type="file" class="unseen" multiple={props.multiple} webkitdirectory={props.picks_folder} {onchange} />
             {props.children.clone()}
         </label>
     }
 }
 
-fn emit(on_files: &Callback<Vec<File>>, list: Option<FileList>) {
-    let files: Vec<File> = list
-        .iter()
+fn listed(list: Option<FileList>) -> Vec<File> {
+    list.iter()
         .flat_map(|list| (0..list.length()).filter_map(|at| list.get(at)))
-        .collect();
+        .collect()
+}
+
+fn emit(on_files: &Callback<Vec<File>>, files: Vec<File>) {
     if !files.is_empty() {
         on_files.emit(files);
     }

@@ -3,6 +3,7 @@
 mod command;
 mod crash;
 mod file_drop;
+pub mod folder;
 mod inputs;
 mod notice;
 mod read;

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pmuscope_shared::branch;
-use pmuscope_shared::export::ExportFormat;
+use pmuscope_shared::export::{ExportFormat, recipe};
 use pmuscope_shared::report::{Graph, Scope, Table, View, branch_notes};
 
 use super::open::{Opened, ProfileArgs};
@@ -90,6 +90,13 @@ pub fn check_flags(
 pub fn export(opened: &Opened, format: ExportFormat) -> Result<()> {
     let export = opened.explorer.export(format, opened.module)?;
     terminal::note(&export.basis);
+    if let Some(module) = opened.module.or(opened.explorer.main_module()) {
+        let recipe = recipe(opened.explorer.symbolized(), format, module, "FILE");
+        let advice = recipe.needs.iter().chain(&recipe.versions);
+        advice.for_each(terminal::note);
+        let commands = recipe.commands.join(" && ");
+        terminal::note(format!("With this saved as FILE, run: {commands}"));
+    }
     Ok(print::text(&export.text)?)
 }
 

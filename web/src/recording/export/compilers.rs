@@ -1,21 +1,19 @@
 //! Profiles for compilers, as downloads.
 
-use pmuscope_shared::export::{Export, ExportFormat};
-use pmuscope_shared::text::shell_word;
+use pmuscope_shared::export::{Export, ExportFormat, Recipe};
 use yew::prelude::*;
 
 use super::ExportsProps;
+use crate::recording::engine::{Engine, use_answer};
 use crate::recording::file_name;
 use crate::recording::protocol::Request;
-use crate::widgets::{CommandLine, error, info, save_file};
+use crate::widgets::{CommandLine, error, info, save_file, warning, with_code};
 
 /// A format as the page offers it.
 struct Offer {
     format: ExportFormat,
     title: &'static str,
     extension: &'static str,
-    /// The command that takes the file for the program. Both are given as words of the shell.
-    command: fn(program: &str, file: &str) -> String,
 }
 
 const OFFERS: [Offer; 4] = [
@@ -23,41 +21,21 @@ const OFFERS: [Offer; 4] = [
         format: ExportFormat::Bolt,
         title: "BOLT",
         extension: "bolt",
-        command: |program, file| {
-            format!(
-                "llvm-bolt {program} --pa -p {file} -o optimized -reorder-blocks=ext-tsp -reorder-functions=cdsort"
-            )
-        },
     },
     Offer {
         format: ExportFormat::Llvm,
         title: "LLVM",
         extension: "llvm",
-        command: |program, file| {
-            format!(
-                "llvm-profgen --binary={program} --unsymbolized-profile={file} --output=profile.prof"
-            )
-        },
     },
     Offer {
         format: ExportFormat::Autofdo,
         title: "AutoFDO, for GCC",
         extension: "autofdo",
-        command: |program, file| {
-            format!(
-                "create_gcov --profiler=text --binary={program} --profile={file} --gcov=profile.afdo"
-            )
-        },
     },
     Offer {
         format: ExportFormat::Order,
         title: "Function order, for a linker",
         extension: "order",
-        command: |_, file| {
-            format!(
-                "cc -ffunction-sections -fuse-ld=lld -Xlinker --symbol-ordering-file={file} *.c"
-            )
-        },
     },
 ];
 
@@ -78,10 +56,10 @@ pub fn CompilerExports(
                     format,
                     title,
                     extension,
-                    command,
                 }| {
         let file = file_name(name, extension);
-        let command = command(&shell_word(&format!("./{name}")), &shell_word(&file));
+        let request = Request::Recipe(format, module.unwrap_or_default(), file.clone());
+        let steps = html! { <Steps engine={engine.clone()} {request} /> };
         let (engine, set) = (engine.clone(), outcome.setter());
         let onclick = move |_| {
             let (file, set) = (file.clone(), set.clone());
@@ -102,7 +80,7 @@ pub fn CompilerExports(
                     <h3 class="grow">{title}</h3>
                     <button class="primary" aria-label={format!("Download: {title}")} {onclick}>{"Download"}</button>
                 </div>
-                <CommandLine text={command} />
+                {steps}
                 {match outcome.as_ref().filter(|(of, _)| *of == (format, module)) {
                     Some((_, Ok(basis))) => info(basis.clone()),
                     Some((_, Err(message))) => error(html! { <p class="lines">{message}</p> }),
@@ -116,5 +94,31 @@ pub fn CompilerExports(
             <h2>{"For compilers and linkers: the profile of "}{name}</h2>
             {for OFFERS.map(card)}
         </>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct StepsProps {
+    engine: Engine,
+    request: Request,
+}
+
+/// What the program's build lacks, and the commands that use the export.
+#[component]
+fn Steps(StepsProps { engine, request }: &StepsProps) -> Html {
+    match use_answer::<Recipe>(engine, request.clone()) {
+        None => Html::default(),
+        Some(Err(message)) => error(message),
+        Some(Ok(recipe)) => html! {
+            <>
+                {for recipe.needs.iter().map(|need| warning(need.as_str()))}
+                for command in &recipe.commands {
+                    <CommandLine text={command.clone()} />
+                }
+                if let Some(versions) = &recipe.versions {
+                    <p class="muted about">{with_code(versions)}</p>
+                }
+            </>
+        },
     }
 }

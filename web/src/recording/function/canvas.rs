@@ -62,6 +62,14 @@ pub fn Canvas(
             }
         },
     );
+    // The frame itself may reach out of the window. The page is scrolled only when the graph opens.
+    use_effect_with((picture.clone(), frame.clone()), |(_, frame)| {
+        if let Some(view) = Viewport::of(frame)
+            && let Ok(Some(block)) = view.svg.query_selector("[data-chosen]")
+        {
+            view.bring_into_window(&block);
+        }
+    });
     let onkeydown = {
         let (frame, at, on_block) = (frame.clone(), chosen.first().copied(), on_block.clone());
         move |event: KeyboardEvent| {

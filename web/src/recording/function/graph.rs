@@ -8,9 +8,11 @@ use yew::prelude::*;
 
 use super::canvas::Canvas;
 use super::viewport::{Viewport, ZOOM_STEP};
+use crate::recording::choices::Choices;
 use crate::recording::engine::{Engine, use_answer, when_answered};
 use crate::recording::protocol::{Picture, Request};
 use crate::recording::{file_name, heat};
+use crate::route::use_query;
 use crate::widgets::{Select, save_file};
 
 const FOLDS: [(f64, &str); 4] = [
@@ -40,8 +42,13 @@ pub fn Graph(
         on_block,
     }: &GraphProps,
 ) -> Html {
-    let (cold, frame) = (use_state(|| DEFAULT_COLD), use_node_ref());
-    let answer = use_answer::<Option<Picture>>(engine, Request::Graph(*spot, *cold));
+    let query = use_query::<Choices>();
+    let cold = query
+        .fold
+        .filter(|share| share.is_finite())
+        .unwrap_or(DEFAULT_COLD);
+    let frame = use_node_ref();
+    let answer = use_answer::<Option<Picture>>(engine, Request::Graph(*spot, cold));
     let drawn = answer.clone().and_then(Result::ok);
     let picture = drawn.as_deref().and_then(Option::as_ref);
     let zoom_button = |label: &'static str, sign: &'static str, factor: Option<f64>| {
@@ -71,7 +78,7 @@ pub fn Graph(
                 {zoom_button("Zoom out", "−", Some(1.0 / ZOOM_STEP))}
                 {zoom_button("Fit the whole graph", "Fit", None)}
                 <Select label="Fold" options={FOLDS.map(|(share, text)| (share.to_string(), text.to_owned())).to_vec()}
-                        value={cold.to_string()} on_change={move |share: String| cold.set(share.parse().unwrap_or(DEFAULT_COLD))} />
+                        value={cold.to_string()} on_change={query.replace(|choices, share: String| choices.fold = share.parse().ok())} />
                 <span class="spacer muted">{"Save"}</span>
                 {save_button("SVG", "svg", |picture| &picture.svg)}
                 {save_button("Graphviz", "dot", |picture| &picture.dot)}

@@ -19,8 +19,10 @@ use self::graph::Graph;
 use self::listing::Listing;
 use self::source::Source;
 use super::calls::{CallTables, section};
+use super::choices::Choices;
 use super::engine::{Engine, use_answer, when_answered};
 use super::protocol::Request;
+use crate::route::use_query;
 use crate::widgets::Same;
 
 type Function = Same<Annotated>;
@@ -76,9 +78,25 @@ fn Panes(
     }: &PanesProps,
 ) -> Html {
     let detail = &function.detail;
-    let selection = use_state(|| Selection::new(first_selection(function, *start)));
-    let select = use_callback(selection.setter(), |lines: Vec<usize>, selection| {
-        selection.set(lines.into())
+    let query = use_query::<Choices>();
+    let selection: Selection = use_memo(
+        (function.clone(), *start, query.chosen.clone()),
+        |(function, start, chosen)| match chosen {
+            Some(chosen) => parse_selection(&function.detail, chosen),
+            None => first_selection(function, *start),
+        },
+    );
+    let select = query.replace({
+        let function = function.clone();
+        move |choices, lines: Vec<usize>| {
+            choices.chosen = Some(written_selection(&function.detail, &lines))
+        }
+    });
+    // A row that names an inlined line leads to that line's file, and not to that of the call.
+    let first_file = start.and_then(|start| {
+        let line = detail.listing.iter().rfind(|line| line.offset <= start)?;
+        let frame = line.frames.iter().find(|frame| frame.line.is_some())?;
+        frame.file.clone()
     });
     let select_block = use_callback(
         (function.clone(), select.clone()),
@@ -121,9 +139,9 @@ fn Panes(
                 }
                 <div class="code">
                     if has_lines {
-                        <Source engine={engine.clone()} function={function.clone()} selection={(*selection).clone()} on_select={&select} />
+                        <Source engine={engine.clone()} function={function.clone()} {first_file} selection={selection.clone()} on_select={&select} />
                     }
-                    <Listing function={function.clone()} selection={(*selection).clone()} on_select={&select} />
+                    <Listing function={function.clone()} selection={selection.clone()} on_select={&select} />
                 </div>
             </div>
             if let Some(calls) = calls.as_ref() {
@@ -139,6 +157,25 @@ fn Panes(
             }
         </div>
     }
+}
+
+/// Instructions are named by their offsets, which stay the same when a binary is added.
+fn written_selection(detail: &Detail, lines: &[usize]) -> String {
+    let offset = |&line: &usize| format!("{:x}", detail.listing[line].offset.0);
+    let offsets: Vec<String> = lines.iter().map(offset).collect();
+    if offsets.is_empty() {
+        "none".into()
+    } else {
+        offsets.join(".")
+    }
+}
+
+fn parse_selection(detail: &Detail, text: &str) -> Vec<usize> {
+    let line = |digits| {
+        let offset = FileOffset(u64::from_str_radix(digits, 16).ok()?);
+        detail.listing.iter().position(|line| line.offset == offset)
+    };
+    text.split('.').filter_map(line).collect()
 }
 
 fn lines_of_block(detail: &Detail, block: FileOffset) -> Vec<usize> {

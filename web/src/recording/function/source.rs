@@ -8,14 +8,19 @@ use yew::prelude::*;
 use super::lines::Lines;
 use super::weights::{Heat, HeatColumns};
 use super::{Function, Selection};
+use crate::recording::choices::Choices;
+use crate::recording::debuginfod::Fetch;
 use crate::recording::engine::{Engine, use_answer};
-use crate::recording::protocol::{Request, SourceRequest, SourceText};
+use crate::recording::protocol::{Fetchable, Request, SourceRequest, SourceText};
+use crate::route::use_query;
 use crate::widgets::{Select, error};
 
 #[derive(PartialEq, Properties)]
 pub(super) struct SourceProps {
     pub engine: Engine,
     pub function: Function,
+    /// The file to show until the user picks one, if not the function's own.
+    pub first_file: Option<String>,
     pub selection: Selection,
     pub on_select: Callback<Vec<usize>>,
 }
@@ -34,6 +39,7 @@ pub(super) fn Source(
     SourceProps {
         engine,
         function,
+        first_file,
         selection,
         on_select,
     }: &SourceProps,
@@ -55,9 +61,12 @@ pub(super) fn Source(
         }
         files
     });
-    let picked = use_state(|| None::<String>);
-    let file = picked
+    let query = use_query::<Choices>();
+    let file = query
+        .file
         .as_ref()
+        .filter(|file| files.contains(file))
+        .or(first_file.as_ref())
         .or(files.first())
         .cloned()
         .unwrap_or_default();
@@ -135,6 +144,15 @@ pub(super) fn Source(
             </>
         }
     };
+    let is_absent = matches!(&text, Some(Ok(text)) if !matches!(**text, SourceText::Found(_)));
+    let wanted = vec![Fetchable {
+        module: function.detail.spot.module,
+        route: format!(
+            "source?path={}",
+            String::from(js_sys::encode_uri_component(&file))
+        ),
+        name: file.clone(),
+    }];
     let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
     html! {
         <section class={classes!("pane", "source", (count == 0).then_some("empty"))}>
@@ -142,7 +160,7 @@ pub(super) fn Source(
                 <h3>{"Source"}</h3>
                 if files.len() > 1 {
                     <Select label="File" options={files.iter().map(|file| (file.clone(), name(file))).collect::<Vec<_>>()}
-                            value={file.clone()} on_change={move |file| picked.set(Some(file))} />
+                            value={file.clone()} on_change={query.replace(|choices, file: String| choices.file = Some(file))} />
                 } else {
                     <span class="muted" title={file.clone()}>{name(&file)}</span>
                 }
@@ -156,6 +174,9 @@ pub(super) fn Source(
                            heading={html! { <>{columns.heading()}<span class="share">{"Line"}</span></> }} />
                 },
             }}
+            if is_absent {
+                <Fetch key={file.clone()} label="Get it from debuginfod" {wanted} />
+            }
         </section>
     }
 }

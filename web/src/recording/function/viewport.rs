@@ -78,6 +78,17 @@ impl Viewport {
         })
     }
 
+    /// Scrolls the page as little as shows the part of `block` that is within the frame.
+    pub fn bring_into_window(&self, block: &Element) {
+        let frame = self.frame.get_bounding_client_rect();
+        let block = block.get_bounding_client_rect();
+        let top = block.top().max(frame.top());
+        let bottom = block.bottom().min(frame.bottom());
+        let height = f64::from(gloo_utils::document_element().client_height());
+        let distance = (bottom - height).ceil().max(0.0).min(top.floor());
+        gloo_utils::window().scroll_by_with_x_and_y(0.0, distance);
+    }
+
     /// Scrolls the frame, and not the page, to put `block` in the middle if it is out of view or at the edge.
     pub fn reveal(&self, block: &Element) {
         let (frame, block) = (

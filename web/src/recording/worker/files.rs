@@ -12,9 +12,32 @@ use web_sys::{Blob, File};
 use super::read;
 use super::sources::{MAX_SOURCE, SourceFiles};
 use crate::recording::protocol::Remark;
+use crate::widgets::folder::is_from_folder;
 
 /// A binary is held in memory, of which a worker has 4 GiB at most.
 const MAX_BINARY: u64 = 3 << 29;
+
+/// What a file has turned out to be.
+pub enum Content {
+    Recording,
+    /// The files that were packed for a recording.
+    Packed,
+    Binary(Rc<Binary>),
+    Text,
+    /// It came in a folder, and nothing has named it.
+    Unread,
+    /// It came in a folder, and has a module's name but not its build id.
+    OtherBuild,
+    Unusable,
+}
+
+/// One of the user's files.
+pub struct GivenFile {
+    /// Its place among them.
+    pub index: usize,
+    pub file: File,
+    pub content: Content,
+}
 
 /// The files other than recordings.
 #[derive(Default)]
@@ -22,56 +45,78 @@ pub struct Others {
     pub binaries: Offered,
     pub sources: SourceFiles,
     pub remarks: Vec<Remark>,
+    pub given: Vec<GivenFile>,
 }
 
 impl Others {
-    /// Keeps what is not a recording, and gives the recordings. If there are none it gives the first file, so that
-    /// reading it tells what it is instead.
-    pub async fn sort_out(&mut self, files: &[File]) -> Vec<File> {
+    /// Keeps what is not a recording, and gives the recordings. `first` is the index of the first file. If
+    /// there is no recording and the first file is of no known kind it gives that, so that reading it tells why.
+    pub async fn sort_out(&mut self, files: &[File], first: usize) -> Vec<File> {
         let mut recordings = Vec::new();
-        for file in files {
-            let taken = if read::is_recording(file).await {
+        let mut unknown = Vec::new();
+        for (file, index) in files.iter().zip(first..) {
+            let taken = if is_from_folder(file) {
+                Ok(Content::Unread)
+            } else if read::is_recording(file).await {
                 recordings.push(file.clone());
-                self.unpack(file).await.map(drop)
+                if let Err(error) = self.unpack(file).await {
+                    self.remarks
+                        .push(format!("{}: {error}", file.name()).into());
+                }
+                Ok(Content::Recording)
             } else {
                 self.take(file).await
             };
-            self.remarks.extend(
-                taken
-                    .err()
-                    .map(|error| format!("{}: {error}", file.name()).into()),
-            );
+            let content = taken.unwrap_or_else(|error| {
+                self.remarks
+                    .push(format!("{}: {error}", file.name()).into());
+                Content::Unusable
+            });
+
+            if index == first && matches!(content, Content::Text | Content::Unusable) {
+                unknown.push(file.clone());
+            }
+            let file = file.clone();
+            self.given.push(GivenFile {
+                index,
+                file,
+                content,
+            });
         }
         if recordings.is_empty() {
-            files.iter().take(1).cloned().collect()
+            unknown
         } else {
             recordings
         }
     }
 
-    async fn take(&mut self, file: &File) -> Result<(), Box<dyn Error>> {
+    pub(super) fn keep_binary(&mut self, file: &File, binary: Rc<Binary>) -> Content {
+        self.sources
+            .binary_times
+            .insert(file.name(), file.last_modified());
+        self.binaries.add_named(binary.clone());
+        Content::Binary(binary)
+    }
+
+    async fn take(&mut self, file: &File) -> Result<Content, Box<dyn Error>> {
         // `report --open` sends the packed files apart from their recording.
         if self.unpack(file).await? {
-            return Ok(());
+            return Ok(Content::Packed);
         }
         let start = read::bytes(file, 0, 512).await?;
         if Format::of(&file.name(), &start).is_some() {
-            if let Some(binary) = self.load(&file.name(), file).await {
-                self.sources
-                    .binary_times
-                    .insert(file.name(), file.last_modified());
-                self.binaries.add_named(binary);
-            }
+            let binary = self.load(&file.name(), file).await;
+            Ok(binary.map_or(Content::Unusable, |binary| self.keep_binary(file, binary)))
         } else if !start.contains(&0) && file.size() as u64 <= MAX_SOURCE {
             self.sources.files.add_named(file.name(), Blob::clone(file));
+            Ok(Content::Text)
         } else {
             let limit = text::bytes(MAX_SOURCE);
-            return Err(format!(
+            Err(format!(
                 "it is not a perf.data, an ELF file, a list of symbols, or source text of at most {limit}"
             )
-            .into());
+            .into())
         }
-        Ok(())
     }
 
     /// Takes the files that are packed into `holder`, and gives whether it has an index of such.
@@ -114,7 +159,7 @@ impl Others {
     }
 
     /// Reads a binary, or remarks on why it can't be used.
-    async fn load(&mut self, name: &str, blob: &Blob) -> Option<Rc<Binary>> {
+    pub(super) async fn load(&mut self, name: &str, blob: &Blob) -> Option<Rc<Binary>> {
         match load(name, blob).await {
             Ok(binary) => Some(Rc::new(binary)),
             Err(error) => {

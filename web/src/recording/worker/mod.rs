@@ -1,9 +1,11 @@
 //! The worker: it holds the profile, so that the page gets only what it shows and never waits for the analysis.
 
 mod files;
+mod folders;
 mod open;
 mod read;
 mod sources;
+mod uses;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -11,6 +13,7 @@ use std::rc::Rc;
 use gloo_events::EventListener;
 use js_sys::Array;
 use pmuscope_shared::Explorer;
+use pmuscope_shared::export::recipe;
 use pmuscope_shared::report::stacks::{self, StackScope};
 use pmuscope_shared::report::{AnyView, Scope, Table, annotate};
 use serde::Serialize;
@@ -92,6 +95,9 @@ async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) ->
         })),
         Request::Source(request) => json(&session()?.sources.text(explorer()?, &request).await?),
         Request::Export(format, module) => json(&explorer()?.export(format, module)?),
+        Request::Recipe(format, module, file) => {
+            json(&recipe(explorer()?.symbolized(), format, module, &file))
+        }
     }
 }
 

@@ -11,16 +11,22 @@ use pmuscope_shared::perfdata::Access;
 use pmuscope_shared::profile::{Pass, PassOptions, Profile};
 use pmuscope_shared::report::stacks::timeline;
 use pmuscope_shared::report::{Reader, branch_notes, name_notes, stack_facts, stack_notes};
-use pmuscope_shared::session::{Leniency, Offered};
+use pmuscope_shared::session::{Leniency, Mismatch, Offered};
+use pmuscope_shared::symbols::Binary;
+use pmuscope_shared::text::thousands;
 use web_sys::File;
 
 use super::files::Others;
 use super::read;
 use super::sources::SourceFiles;
-use crate::recording::protocol::{Download, Opened, Options, Remark};
+use super::uses::{Outcome, lacking};
+use crate::recording::protocol::{Download, FileUse, Opened, Options, Remark};
 
 /// The threads that get a timeline of their own.
 const MAX_TIMELINES: usize = 60;
+
+const NO_RECORDING: &str = "There is no recording among these files, and a folder is not searched for one. \
+    They are kept: drop the perf.data that they are for.";
 
 pub struct Session {
     pub explorer: Explorer,
@@ -56,20 +62,13 @@ impl Inputs {
         read::recordings(recordings, new_pass, progress).await
     }
 
-    /// Gives `explorer` the binaries, and remarks on those that it has no use for.
-    fn attach(&self, explorer: &mut Explorer) -> Vec<Remark> {
-        let refused = explorer.add_offered(
-            &self.binaries,
-            Leniency {
-                module: None,
-                force: self.options.force,
-            },
-        );
-        let remarks = refused.into_iter().map(|(binary, why)| Remark {
-            text: format!("{} is not used: {why}", binary.name),
-            can_force: why.can_be_forced(),
-        });
-        remarks.collect()
+    /// Gives `explorer` the binaries, and gives back those that it has no use for.
+    fn attach(&self, explorer: &mut Explorer) -> Vec<(Rc<Binary>, Mismatch)> {
+        let leniency = Leniency {
+            module: None,
+            force: self.options.force,
+        };
+        explorer.add_offered(&self.binaries, leniency)
     }
 }
 
@@ -81,24 +80,34 @@ impl Session {
     ) -> Result<(Session, Opened), String> {
         let (baseline, files) = files.split_at(options.baseline);
         let mut others = Others::default();
-        let recordings = others.sort_out(files).await;
-        let baseline = others.sort_out(baseline).await;
-        let Others {
-            binaries,
-            sources,
-            mut remarks,
-        } = others;
-        let inputs = Inputs {
+        let recordings = others.sort_out(files, baseline.len()).await;
+        if recordings.is_empty() {
+            return Err(NO_RECORDING.into());
+        }
+        let has_baseline = !baseline.is_empty();
+        let baseline = others.sort_out(baseline, 0).await;
+        let mut remarks = Vec::new();
+        if has_baseline && baseline.is_empty() {
+            remarks.push(
+                "There is no recording among the files to compare with."
+                    .to_owned()
+                    .into(),
+            );
+        }
+        let mut inputs = Inputs {
             recordings,
-            binaries: Rc::new(binaries),
+            binaries: Rc::new(others.binaries.clone()),
             options,
         };
 
-        let mut explorer = Explorer::of(
-            inputs
-                .read(&inputs.recordings, &inputs.options.pass, &progress)
-                .await?,
-        );
+        let pass = inputs.options.pass.clone();
+        let mut profile = inputs.read(&inputs.recordings, &pass, &progress).await?;
+        if others.take_binaries_of(&profile).await {
+            // Stacks are unwound as they are read, so they may be longer now.
+            inputs.binaries = Rc::new(others.binaries.clone());
+            profile = inputs.read(&inputs.recordings, &pass, &progress).await?;
+        }
+        let mut explorer = Explorer::of(profile);
         if !baseline.is_empty() {
             let mut options = inputs.options.pass.clone();
             options.stacks = false;
@@ -115,16 +124,30 @@ impl Session {
         }
 
         // With no sample left there are no modules, and that the files match none would only mislead.
+        let mut refused = Vec::new();
         if explorer.symbolized().profile().summary.samples_used() > 0 {
-            remarks.extend(inputs.attach(&mut explorer));
+            refused = inputs.attach(&mut explorer);
             remarks.extend(explorer.warnings().into_iter().map(Remark::from));
         }
-        let opened = describe(&explorer, remarks);
+        let compiled = others.compiled_sources(&explorer);
+        others.take_sources_among(&compiled);
+
+        let outcome = Outcome {
+            explorer: &explorer,
+            others: &others,
+            refused: &refused,
+            compiled: &compiled,
+            baseline: inputs.options.baseline,
+        };
+        let uses = outcome.uses();
+        remarks.splice(..0, outcome.remarks());
+        remarks.splice(..0, others.remarks);
+        let opened = describe(&explorer, remarks, uses);
         Ok((
             Session {
                 explorer,
                 inputs,
-                sources,
+                sources: others.sources,
                 last_download: RefCell::new(None),
             },
             opened,
@@ -166,15 +189,33 @@ impl Session {
     }
 }
 
-fn describe(explorer: &Explorer, remarks: Vec<Remark>) -> Opened {
+/// Has each figure tell whether it is of the samples that pass the filter, or of all.
+fn mark_filtered(facts: &mut [(&str, String)], profile: &Profile) {
+    let all = thousands(profile.summary.samples);
+    let used = thousands(profile.summary.samples_used());
+    for (title, value) in facts {
+        match *title {
+            "Samples" if *value == all => *value = format!("{used} of {all}"),
+            "Branches" => *value += " in the samples that pass the filter",
+            "Duration" => *value += " for the whole recording",
+            _ => {}
+        }
+    }
+}
+
+fn describe(explorer: &Explorer, remarks: Vec<Remark>, files: Vec<FileUse>) -> Opened {
     let symbolized = explorer.symbolized();
     let profile = symbolized.profile();
     let has_branch_stacks = profile.events.iter().any(|event| event.has_branch_stacks);
-    let facts = if has_branch_stacks {
+    let mut facts = if has_branch_stacks {
         profile.summary.facts()
     } else {
         stack_facts(symbolized)
     };
+    if profile.summary.dropped.filtered_samples > 0 {
+        mark_filtered(&mut facts, profile);
+    }
+    let build_id = |module| explorer.build_id(module).map(ToString::to_string);
 
     Opened {
         summary: profile.summary.clone(),
@@ -200,5 +241,8 @@ fn describe(explorer: &Explorer, remarks: Vec<Remark>) -> Opened {
         stack_notes: stack_notes(symbolized),
         name_notes: name_notes(symbolized, Reader::Page),
         remarks,
+        files,
+        build_ids: (0..profile.modules.len() as u32).map(build_id).collect(),
+        lacking: lacking(explorer),
     }
 }

@@ -39,12 +39,19 @@ pub struct TableProps<T> {
     /// Keeps the scroll position when `rows` changes, for a table that updates itself.
     #[prop_or_default]
     pub keep_scroll: bool,
+    /// The title of the column that the user sorts by, and whether it descends, if the parent keeps that.
+    #[prop_or_default]
+    pub order: Option<(AttrValue, bool)>,
+    /// Gets each new `order`. Without it the table keeps its own.
+    #[prop_or_default]
+    pub on_order: Option<Callback<(AttrValue, bool)>>,
 }
 
 impl<T> PartialEq for TableProps<T> {
     fn eq(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.rows, &other.rows)
             && Rc::ptr_eq(&self.columns, &other.columns)
+            && (&self.order, &self.on_order) == (&other.order, &other.on_order)
             && (&self.name, &self.height, &self.on_select, self.selected)
                 == (&other.name, &other.height, &other.on_select, other.selected)
     }
@@ -58,20 +65,25 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         columns,
         ..
     } = props;
-    let sort = use_state(|| {
+    let own_sort = use_state(|| {
         props
             .sort
             .and_then(|at| Some((at, columns.get(at)?.is_numeric())))
     });
+    let kept_sort = props.order.as_ref().and_then(|(title, descending)| {
+        let at = columns.iter().position(|column| column.title == *title)?;
+        Some((at, *descending))
+    });
+    let sort = kept_sort.or(*own_sort);
     let scrolled = use_state_eq(|| 0);
     let scroller = use_node_ref();
-    let order = use_memo((Same(rows.clone()), *sort), |_| {
+    let order = use_memo((Same(rows.clone()), sort), |_| {
         match sort.filter(|(at, _)| *at < columns.len()) {
             Some((at, descending)) => columns[at].order(rows, descending),
             None => (0..rows.len()).collect(),
         }
     });
-    use_effect_with(((!props.keep_scroll).then(|| Same(rows.clone())), *sort), {
+    use_effect_with(((!props.keep_scroll).then(|| Same(rows.clone())), sort), {
         let scroller = scroller.clone();
         move |_| {
             if let Some(element) = scroller.cast::<Element>() {
@@ -104,10 +116,17 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         let current = sort
             .filter(|(by, _)| *by == at)
             .map(|(_, descending)| descending);
-        let (sort, next) = (
-            sort.clone(),
-            current.map_or(column.is_numeric(), |descending| !descending),
-        );
+        let next = current.map_or(column.is_numeric(), |descending| !descending);
+        let onclick = match &props.on_order {
+            Some(on_order) => {
+                let title = column.title.clone();
+                on_order.reform(move |_: MouseEvent| (title.clone(), next))
+            }
+            None => {
+                let own_sort = own_sort.setter();
+                Callback::from(move |_| own_sort.set(Some((at, next))))
+            }
+        };
         let direction = current.map(|descending| {
             if descending {
                 "descending"
@@ -118,7 +137,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         let style = column.width.map(|_| format!("width:{}", on_screen(column)));
         html! {
             <th scope="col" class={column.is_numeric().then_some("number")} aria-sort={direction} {style}>
-                <button title={&column.title} onclick={move |_| sort.set(Some((at, next)))}>{&column.title}</button>
+                <button title={&column.title} {onclick}>{&column.title}</button>
             </th>
         }
     };
