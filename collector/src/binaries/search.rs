@@ -9,8 +9,8 @@ use std::time::SystemTime;
 use pmuscope_shared::Explorer;
 use pmuscope_shared::perfdata::{BuildId, Info};
 use pmuscope_shared::report::Absence;
-use pmuscope_shared::session::{Image, Leniency, Mismatch, Module};
-use pmuscope_shared::symbols::{self, Binary};
+use pmuscope_shared::session::{Image, Leniency, Mismatch, Module, Offered};
+use pmuscope_shared::symbols::{self, Binary, FindCompanion};
 
 use super::debuginfod::{Debuginfod, Wanted};
 use super::places::Origin;
@@ -79,7 +79,8 @@ impl Search {
 
     /// Gives each module that lacks them its program and its debug information, as far as they can be found.
     /// Returns warnings of the files that are where a module's should be, but are not the ones that ran.
-    pub fn complete(&mut self, explorer: &mut Explorer) -> Vec<String> {
+    pub fn complete(&mut self, explorer: &mut Explorer, offered: &Offered) -> Vec<String> {
+        let given = offered.companion_finder();
         let profile = explorer.symbolized().profile();
         let origin = Origin::of(&profile.summary.info);
         let inodes = profile.inodes.clone();
@@ -97,7 +98,7 @@ impl Search {
             {
                 self.fetch(&id, Wanted::DebugInfo, &mut InExplorer(explorer, index));
             }
-            self.look_for_companions(explorer.image(index));
+            self.look_for_companions(explorer.image(index), &given);
 
             if let Some(unused) = unused {
                 explorer.note_absence(index, unused.absence);
@@ -214,10 +215,12 @@ impl Search {
         }
     }
 
-    fn look_for_companions(&self, image: &Image) {
+    /// A program that was found may have its split debug information among the `given` files.
+    fn look_for_companions(&self, image: &Image, given: &FindCompanion) {
         if let Some(program) = image.program.as_ref().filter(|_| image.has_lines()) {
             let finder = companions::finder(&self.places, self.debuginfod.clone(), program);
             for file in image.files() {
+                file.companions.look_in(given);
                 file.companions.look_in(&finder);
             }
         }

@@ -132,7 +132,7 @@ fn two_builds_at_one_path_are_both_packed() {
     shell(folder, "cc -O2 $PROGRAMS/split.c -o gone");
     record_faults(folder, "./gone");
     shell(folder, "rm gone");
-    let (_, notes) = crate::outputs(&mut command(folder, "branches --show functions"));
+    let (_, notes) = crate::outputs(&mut command(folder, "branches perf.data --show functions"));
     assert!(
         notes.contains("in gone: the file is not at hand. Give it with --binary"),
         "{notes}"

@@ -78,11 +78,11 @@ impl SymbolArgs {
 
         let mut search = Search::new(self.places(), recorded(recordings));
         if let Some(baseline) = &mut explorer.baseline {
-            search.complete(baseline);
+            search.complete(baseline, &offered);
         }
         // A system-wide recording of another machine has dozens of these, and the hottest matter.
         search
-            .complete(explorer)
+            .complete(explorer, &offered)
             .iter()
             .take(3)
             .for_each(terminal::warn);
