@@ -15,7 +15,7 @@ fn packed_source(folder: &Path, flags: &str) -> (Option<String>, String) {
         &format!("pack copy.data --module split --source{flags}"),
     ));
     let files = packed(&folder.join("copy.data")).into_iter();
-    let source = files.filter(|(path, _)| path.ends_with("/split.c")).last();
+    let source = files.rev().find(|(path, _)| path.ends_with("/split.c"));
     (
         source.map(|(_, text)| String::from_utf8(text).unwrap()),
         notes,
