@@ -95,7 +95,14 @@ pub fn export(opened: &Opened, format: ExportFormat) -> Result<()> {
         let advice = recipe.needs.iter().chain(&recipe.versions);
         advice.for_each(terminal::note);
         let commands = recipe.commands.join(" && ");
-        terminal::note(format!("With this saved as FILE, run: {commands}"));
+        // A terminal can't show such a name in a form that could be run.
+        if commands.contains(char::is_control) {
+            terminal::note(
+                "The commands that use this are left out, since the program's name has a control character.",
+            );
+        } else {
+            terminal::note(format!("With this saved as FILE, run: {commands}"));
+        }
     }
     Ok(print::text(&export.text)?)
 }
