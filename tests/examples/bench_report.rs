@@ -76,13 +76,15 @@ fn large_debug_information(recording: &Path) {
         ours.seconds,
         ours.mebibytes
     );
-    let mut perf = Command::new("perf");
-    perf.args(["report", "--stdio", "--no-inline", "-g", "none", "-i"]);
-    let Cost { seconds, mebibytes } = best_of(3, perf.arg(recording));
-    let ratio = seconds / ours.seconds;
-    println!(
-        "  perf report --no-inline -g none: {seconds:.2} s in {mebibytes} MiB, {ratio:.1} times as long"
-    );
+    for (flags, runs) in [("--stdio", 1), ("--stdio --no-inline -g none", 3)] {
+        let mut perf = Command::new("perf");
+        perf.arg("report").args(flags.split(' '));
+        let Cost { seconds, mebibytes } = best_of(runs, perf.arg("-i").arg(recording));
+        let ratio = seconds / ours.seconds;
+        println!(
+            "  perf report {flags}: {seconds:.2} s in {mebibytes} MiB, {ratio:.1} times as long"
+        );
+    }
 }
 
 fn build_with_debug_information() -> PathBuf {
@@ -141,11 +143,17 @@ fn beside_peers(name: &str, recording: &Path) {
     samply.args(["import", "--save-only", "--output"]);
     samply.arg(recording.with_extension("json")).arg(recording);
 
-    for (title, mut peer) in [
+    let mut peers = vec![
         ("perf report --stdio", perf),
         ("the same with --no-inline", perf_without_inlining),
-        ("samply import, which gives no names", samply),
-    ] {
+    ];
+    if samply.output().is_ok_and(|run| run.status.success()) {
+        peers.push(("samply import, which gives no names", samply));
+    } else {
+        println!("  samply is not installed, or can't read this recording");
+    }
+
+    for (title, mut peer) in peers {
         if have(&peer.get_program().to_string_lossy()) {
             let Cost { seconds, mebibytes } = best_of(1, &mut peer);
             let ratio = seconds / ours.seconds;
