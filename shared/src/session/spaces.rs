@@ -19,7 +19,8 @@ const MAX_NAME_BYTES: usize = 128;
 struct ProcessMappings {
     space: Space,
     /// The functions of a jitdump. They outlast changes to the permissions of the memory that they are in.
-    jit_code: Arc<Layer>,
+    /// Most processes have none, and so cost no allocation for them.
+    jit_code: Option<Arc<Layer>>,
     name: Option<Arc<str>>,
     other_threads: u32,
     main_thread_ended: bool,
@@ -27,11 +28,25 @@ struct ProcessMappings {
 
 impl ProcessMappings {
     fn jit_code_held_alone(&self) -> usize {
-        if Arc::strong_count(&self.jit_code) == 1 {
-            self.jit_code.len()
-        } else {
-            0
+        match &self.jit_code {
+            Some(code) if Arc::strong_count(code) == 1 => code.len(),
+            _ => 0,
         }
+    }
+
+    fn find(&self, address: RuntimeAddress) -> Option<Mapping> {
+        match &self.jit_code {
+            Some(code) => code.over(address, || self.space.find(address)),
+            None => self.space.find(address),
+        }
+    }
+
+    /// Changes the JIT functions, and gives how many more of them are then held.
+    fn change_jit_code(&mut self, change: impl FnOnce(&mut Layer)) -> usize {
+        let before = self.jit_code_held_alone();
+        let code = Arc::make_mut(self.jit_code.get_or_insert_default());
+        change(code);
+        code.len().saturating_sub(before)
     }
 
     fn has_ended(&self) -> bool {
@@ -55,11 +70,7 @@ impl AddressSpaces {
     pub fn find(&self, pid: Option<u32>, address: RuntimeAddress) -> Option<Mapping> {
         let process = pid.and_then(|pid| self.processes.get(&pid));
         process
-            .and_then(|process| {
-                process
-                    .jit_code
-                    .over(address, || process.space.find(address))
-            })
+            .and_then(|process| process.find(address))
             .or_else(|| self.kernel.find(address))
     }
 
@@ -96,21 +107,17 @@ impl AddressSpaces {
             .get_mut(&pid)
             .filter(|_| function.start < function.end)
         {
-            let before = process.jit_code_held_alone();
-            Arc::make_mut(&mut process.jit_code).insert(function);
-            self.held += process.jit_code.len().saturating_sub(before);
+            self.held += process.change_jit_code(|code| code.insert(function));
         }
     }
 
     /// Forgets the functions that a JIT compiler had where a process has now mapped a `file`.
     pub(crate) fn unmap_jit_code(&mut self, pid: u32, file: Mapping) {
         if let Some(process) = self.processes.get_mut(&pid)
-            && process.jit_code.len() > 0
+            && process.jit_code.as_ref().is_some_and(|code| code.len() > 0)
             && file.start < file.end
         {
-            let before = process.jit_code_held_alone();
-            Arc::make_mut(&mut process.jit_code).clear(file);
-            self.held += process.jit_code.len().saturating_sub(before);
+            self.held += process.change_jit_code(|code| code.clear(file));
         }
     }
 

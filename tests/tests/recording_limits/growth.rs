@@ -55,7 +55,7 @@ fn too_many_distinct_call_stacks() {
 fn too_many_processes() {
     let file = recording(|recording| (2..2_000_100).for_each(|pid| recording.fork(pid, 1)));
     assert_refused(
-        &mut within(750, &file),
+        &mut within(660, &file),
         "more than 2,000,000 mappings, processes, threads and modules",
     );
 }
