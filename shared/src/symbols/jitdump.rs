@@ -148,12 +148,17 @@ impl Parser<'_> {
                     size: word(3).filter(|&size| size > 0 && size <= place.end as u64 - offset)?,
                     offset,
                 };
-                self.symbols
-                    .add(self.content, &self.content[name], offset, load.size, 0);
+                self.symbols.add(
+                    self.content,
+                    &self.content[name.clone()],
+                    offset,
+                    load.size,
+                    0,
+                );
                 self.by_index.insert(word(4)?, load);
                 self.dump.loads.push(load);
                 if let Some(lines) = self.announced.remove(&load.address) {
-                    self.add_lines(lines, load);
+                    self.add_lines(lines, load, name);
                 }
             }
             CODE_MOVE => {
@@ -172,23 +177,36 @@ impl Parser<'_> {
         Some(())
     }
 
-    /// Adds the entries of the record at `place`, which tell the lines of `load`.
-    fn add_lines(&mut self, place: Range<usize>, load: CodeLoad) -> Option<()> {
+    /// Adds the entries of the record at `place`, which tell the lines of `load`. `function` is the
+    /// place of its name.
+    fn add_lines(
+        &mut self,
+        place: Range<usize>,
+        load: CodeLoad,
+        function: Range<usize>,
+    ) -> Option<()> {
         const SAME_FILE: &[u8] = b"\xff";
+        let is_v8 = self.is_v8();
         let bytes = &self.content[..place.end];
         let mut at = place.start + RECORD_HEAD + 16;
         let mut file = 0..0;
         let mut entries = Vec::new();
         for _ in 0..u64_at(bytes, at - 8)? {
-            let name = text_at(bytes, at + 16)?;
-            if &bytes[name.clone()] != SAME_FILE {
+            let mut name = text_at(bytes, at + 16)?;
+            if is_v8 && v8::is_freed(&bytes[name.start..]) {
+                file = v8::script_of(self.content, function.clone())?;
+                name.end = name.start + file.len();
+                let remains = bytes.get(name.start..=name.end)?;
+                if !v8::are_remains_of(remains, &self.content[file.clone()]) {
+                    return None;
+                }
+            } else if &bytes[name.clone()] != SAME_FILE {
                 file = name.clone();
             }
             entries.push((u64_at(bytes, at)?, u32_at(bytes, at + 8)?, file.clone()));
             at = name.end + 1;
         }
 
-        let is_v8 = self.is_v8();
         entries.sort_by_key(|(address, ..)| *address);
         for (address, line, file) in entries {
             // V8 adds the size of the ELF header that `perf inject` puts before the code.
@@ -211,5 +229,86 @@ impl Parser<'_> {
     /// V8 fills the unused field of the header with this.
     fn is_v8(&self) -> bool {
         u32_at(self.content, 16) == Some(0xdead_beef)
+    }
+}
+
+/// The V8 of Node.js 24 and before frees a script's name before it writes it into a line entry. The
+/// entry then has the name's length, but starts with two of the allocator's words.
+mod v8 {
+    use std::ops::Range;
+
+    const OVERWRITTEN_BYTES: usize = 16;
+
+    /// Whether a name starts with a pointer, whose two highest bytes are zero.
+    pub fn is_freed(name: &[u8]) -> bool {
+        name.get(6..8) == Some(&[0, 0])
+    }
+
+    /// The place of the script's path in a function's name, as in `JS:*hot /app/work.js:1:13`.
+    pub fn script_of(content: &[u8], function: Range<usize>) -> Option<Range<usize>> {
+        let name = &content[function.clone()];
+        let starts = [&b" /"[..], b" file://"].into_iter();
+        let space = starts
+            .filter_map(|start| memchr::memmem::find(name, start))
+            .min()?;
+        let end = memchr::memrchr_iter(b':', name).nth(1)?;
+        (space < end).then(|| function.start + space + 1..function.start + end)
+    }
+
+    /// Whether a freed name, with its NUL, was `script`. That of an inlined function may be another.
+    pub fn are_remains_of(remains: &[u8], script: &[u8]) -> bool {
+        let kept = OVERWRITTEN_BYTES.min(script.len());
+        remains[kept..].strip_suffix(&[0]) == Some(&script[kept..])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A dump of V8's with one function of `/app/sources/work.js`, whose lines 3 and 4 are said to
+    /// be in `file`.
+    fn lines_of(file: &[u8]) -> Vec<Option<(String, u32)>> {
+        let words = |words: &[u64]| Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes()));
+        let record = |kind: u32, body: Vec<u8>| {
+            let size = (RECORD_HEAD + body.len()) as u64;
+            [words(&[u64::from(kind) | size << 32, 0]), body].concat()
+        };
+        let entry =
+            |distance: u64, line| [&words(&[0x1000 + 64 + distance, line]), file, b"\0"].concat();
+        let mut content = [MAGIC, &[1, 0, 0, 0]].concat();
+        content.extend(words(&[40 | 62 << 32, 0xdead_beef, 0, 0]));
+        let entries = [words(&[0x1000, 2]), entry(0, 3), entry(4, 4)];
+        content.extend(record(DEBUG_INFO, entries.concat()));
+        let mut load = words(&[0, 0x1000, 0x1000, 8, 1]);
+        load.extend(b"JS:*get hot /app/sources/work.js:1:13\0");
+        load.extend([0x90; 8]);
+        content.extend(record(CODE_LOAD, load));
+
+        let (dump, _) = JitDump::parse(&content).unwrap();
+        let start = dump.loads[0].offset;
+        [0, 4].map(|at| dump.line_at(&content, start + at)).into()
+    }
+
+    #[test]
+    fn a_file_name_that_v8_had_freed_is_taken_from_the_function_or_is_unknown() {
+        let own = [3, 4].map(|line| Some(("/app/sources/work.js".to_owned(), line)));
+        assert_eq!(lines_of(b"/app/sources/work.js"), own);
+        assert_eq!(
+            lines_of(b".'Y`\x05\0\0\0\x1cr\xc3\x8e\x1c$\xaf\x17k.js"),
+            own
+        );
+        assert_eq!(
+            lines_of(b"Fh\x01\0\0\0\0\0\x1cr\xc3\x8e\x1c$\xaf\x17k.js"),
+            own
+        );
+
+        let of_other_scripts: [&[u8]; 2] = [
+            b".'Y`\x05\0\0\0\x1cr\xc3\x8e\x1c$\xaf\x17x.js",
+            b".'Y`\x05\0\0\0\x1cr\xc3\x8e\x1c$\xaf\x17longer.js",
+        ];
+        for freed in of_other_scripts {
+            assert_eq!(lines_of(freed), [None, None]);
+        }
     }
 }
