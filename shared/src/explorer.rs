@@ -37,7 +37,8 @@ impl Explorer {
         }
     }
 
-    fn showing(profile: Profile, event: Option<&str>) -> Self {
+    /// Shows the event with this name, if the profile has it.
+    pub fn showing(profile: Profile, event: Option<&str>) -> Self {
         Explorer {
             symbolized: Symbolized::new(profile, event),
             counts: OnceCell::new(),

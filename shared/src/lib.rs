@@ -6,6 +6,7 @@
 pub mod address;
 pub mod branch;
 pub mod catalog;
+pub mod compare;
 pub mod counters;
 mod explorer;
 pub mod export;
@@ -17,6 +18,7 @@ pub mod render;
 pub mod report;
 pub mod run;
 pub mod session;
+pub mod statistics;
 pub mod symbols;
 pub mod text;
 

@@ -111,6 +111,12 @@ pub fn percent(share: f64) -> String {
     }
 }
 
+/// The standard error of a mean, as a share of it: `± 1.25%`. Only none reads `± 0.00%`.
+pub fn spread(share: f64) -> String {
+    let least = if share > 0.0 { 0.01 } else { 0.0 };
+    format!("± {:.2}%", (share * 100.0).max(least))
+}
+
 /// A size in binary units: `3.74 MiB`.
 pub fn bytes(size: u64) -> String {
     let power = (size.max(1).ilog2() / 10).min(4);
@@ -128,6 +134,12 @@ pub fn counted(count: usize, noun: &str) -> String {
         thousands(count as u64),
         if count == 1 { "" } else { "s" }
     )
+}
+
+/// A message that was written to follow `warning:`, as a sentence.
+pub fn sentence(message: &str) -> String {
+    let (first, rest) = message.split_at_checked(1).unwrap_or(("", message));
+    format!("{}{}.", first.to_uppercase(), rest.trim_end_matches('.'))
 }
 
 /// The text of a file: UTF-8, or what its byte order mark says.

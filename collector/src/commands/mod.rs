@@ -3,10 +3,12 @@
 
 mod catalog_args;
 mod collect;
+mod compare;
 mod events;
 mod metric_report;
 mod metric_source;
 mod profile;
+mod repeats;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -33,6 +35,8 @@ enum Command {
     Collect(collect::Command),
     #[command(flatten)]
     Profile(profile::Command),
+    /// Tell whether two commands, runs or recordings differ, how sure that is, and where
+    Compare(Box<compare::Args>),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages into a folder
@@ -47,6 +51,7 @@ impl Cli {
             Command::Events(command) => command.run(),
             Command::Collect(command) => command.run(),
             Command::Profile(command) => command.run(),
+            Command::Compare(args) => args.run(),
             Command::Completions { shell } => {
                 // Into memory, since this panics if a write fails.
                 let mut script = Vec::new();

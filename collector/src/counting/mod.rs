@@ -7,6 +7,7 @@ mod group;
 mod hotplug;
 mod negotiate;
 mod places;
+mod repeat;
 mod residency;
 mod run;
 mod scopes;
@@ -27,6 +28,7 @@ use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::counters::{Class, Encoder, Group, Plan, Selection, Situation, Tool};
 use pmuscope_shared::metric::Graph;
 use pmuscope_shared::run::{Axis, Column, Header};
+pub use repeat::Repeat;
 pub use run::Sink;
 pub use scopes::Grouping;
 use scopes::Scopes;
@@ -56,6 +58,7 @@ pub struct Counting<'a> {
     /// The caller adds what only it knows: the name, the command, the labels and the interval.
     pub header: Header,
     pub formulas: Formulas,
+    usage_columns: Vec<repeat::UsageColumn>,
 }
 
 impl<'a> Counting<'a> {
@@ -134,6 +137,7 @@ impl<'a> Counting<'a> {
             plan,
             formulas: Formulas::new(graph, selection, &header)?,
             header,
+            usage_columns: Vec::new(),
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod program;
 mod signals;
+mod usage;
 mod watch;
 
 use std::collections::HashSet;
@@ -12,6 +13,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use perf_event_open_sys::bindings::perf_event_attr;
 pub use program::check_program;
+pub use usage::Usage;
 pub use watch::{Stopper, Watch};
 
 use crate::kernel::Place;

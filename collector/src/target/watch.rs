@@ -15,7 +15,8 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 
-use super::{Target, signals};
+use super::usage::try_reap;
+use super::{Target, Usage, signals};
 use crate::machine::Machine;
 
 /// How often to look whether processes that are not our children still run.
@@ -52,6 +53,8 @@ pub struct Watch {
     deadline: Option<Instant>,
     child: Option<Child>,
     status: Option<ExitStatus>,
+    /// That of the last command that has ended.
+    usage: Option<libc::rusage>,
     /// The pipes whose reader ends the measurement by leaving.
     outputs: Vec<RawFd>,
 }
@@ -76,6 +79,7 @@ impl Watch {
                 deadline: None,
                 child: None,
                 status: None,
+                usage: None,
                 outputs: Vec::new(),
             },
             stopper,
@@ -84,7 +88,7 @@ impl Watch {
 
     /// Watches for `limit`, for the signals that ask a program to end, and for the end of `command`.
     /// With neither a limit nor a command, it also ends when nobody reads the output any more.
-    pub fn with_signals(mut command: Option<Command>, limit: Option<Duration>) -> io::Result<Self> {
+    pub fn with_signals(command: Option<Command>, limit: Option<Duration>) -> io::Result<Self> {
         let (mut watch, stopper) = Watch::new(limit)?;
         let heeded = FROM_TERMINAL
             .into_iter()
@@ -97,13 +101,23 @@ impl Watch {
         }
         signal_hook::low_level::pipe::register(SIGCHLD, stopper.bell.try_clone()?)?;
 
-        if let Some(command) = &mut command {
-            signals::pass_on_ignored(command);
+        if let Some(command) = command {
+            watch.set_command(command);
         } else if limit.is_none() && !signals::was_ignored(SIGPIPE) {
             watch.outputs = piped_outputs();
         }
-        watch.command = command;
         Ok(watch)
+    }
+
+    /// Has the next start run this command.
+    pub fn set_command(&mut self, mut command: Command) {
+        signals::pass_on_ignored(&mut command);
+        self.command = Some(command);
+    }
+
+    /// What the command has used, once it has ended.
+    pub fn usage(&self) -> Option<Usage> {
+        self.usage.as_ref().map(Usage::of)
     }
 
     /// Starts the clock and the command, and gives the command's process id.
@@ -112,6 +126,7 @@ impl Watch {
             .limit
             .and_then(|limit| Instant::now().checked_add(limit));
         self.status = None;
+        self.usage = None;
         if let Some(command) = &mut self.command {
             let child = command
                 .spawn()
@@ -214,14 +229,12 @@ impl Watch {
     }
 
     fn has_exited(&mut self) -> io::Result<bool> {
-        if let Some(status) = self
-            .child
-            .as_mut()
-            .map(Child::try_wait)
-            .transpose()?
-            .flatten()
+        if let Some(child) = &self.child
+            && let Some((status, usage)) = try_reap(child)?
         {
-            (self.child, self.status) = (None, Some(status));
+            self.child = None;
+            self.status = Some(status);
+            self.usage = Some(usage);
         }
         Ok(self.status.is_some())
     }

@@ -16,6 +16,7 @@ pub(crate) mod kernel_events;
 mod plan;
 mod pmu;
 mod selection;
+mod spread;
 pub mod syntax;
 mod table;
 #[cfg(test)]
@@ -33,5 +34,6 @@ pub use generic::names as generic_event_names;
 pub use plan::{Group, Member, Plan, Tie, Want};
 pub use pmu::{Pmu, Sysfs, cpu_list};
 pub use selection::{Selection, Situation};
+pub use spread::{Averager, Spread};
 pub use table::{CatalogTable, EventTable, Listed, Vendor};
 pub use wants::Wants;

@@ -8,15 +8,15 @@ use crate::report::Symbolized;
 use crate::report::stacks::{CallTree, CodeKind, TreeOptions, TreeRow, call_tree};
 use crate::text::{counted, percent, thousands, xml_escaped};
 
-const WIDTH: f64 = 1200.0;
-const MARGIN: f64 = 10.0;
+pub(super) const WIDTH: f64 = 1200.0;
+pub(super) const MARGIN: f64 = 10.0;
 const ROW_HEIGHT: f64 = 17.0;
 /// The room for the title and the legend.
 const HEADING_HEIGHT: f64 = 52.0;
 /// Of the 11-pixel fixed-width face.
 const CHARACTER_WIDTH: f64 = 6.65;
 /// A narrower frame could be neither seen nor pointed at.
-const MIN_FRAME_WIDTH: f64 = 0.1;
+pub(super) const MIN_FRAME_WIDTH: f64 = 0.1;
 const MAX_FRAMES: usize = 100_000;
 
 pub(super) fn write(
@@ -34,17 +34,9 @@ pub(super) fn write(
     };
     let tree = call_tree(symbolized, &options);
     let levels = tree.rows.iter().map(|row| row.depth + 1).max().unwrap_or(0);
-    let height = HEADING_HEIGHT + f64::from(levels) * ROW_HEIGHT + MARGIN;
 
-    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(
-        out,
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="'DejaVu Sans Mono', Menlo, Consolas, monospace" font-size="11">"#
-    )?;
-    writeln!(out, "<style>g:hover rect {{ stroke: #000 }}</style>")?;
-    writeln!(out, r##"<rect width="100%" height="100%" fill="#fff"/>"##)?;
-    write_heading(symbolized, &tree, out)?;
-
+    let mut picture = Picture::begin(levels, &title(symbolized, &tree), out)?;
+    write_legend(&tree, picture.out)?;
     for row in &tree.rows {
         // Flames rise from their roots, and an inverted graph hangs from its leaves.
         let level = if export.inverted {
@@ -52,34 +44,24 @@ pub(super) fn write(
         } else {
             levels - 1 - row.depth
         };
-        write_frame(
-            &tree,
-            row,
-            HEADING_HEIGHT + f64::from(level) * ROW_HEIGHT,
-            out,
-        )?;
+        write_frame(&tree, row, level, &mut picture)?;
     }
-    writeln!(out, "</svg>")
+    picture.end()
 }
 
-fn write_heading(symbolized: &Symbolized, tree: &CallTree, out: &mut dyn Write) -> io::Result<()> {
-    let mut title = format!(
-        "{}: {}",
-        symbolized.event().name,
-        counted(tree.total.samples as usize, "sample")
-    );
+fn title(symbolized: &Symbolized, tree: &CallTree) -> String {
+    let samples = counted(tree.total.samples as usize, "sample");
+    let mut title = format!("{}: {samples}", symbolized.event().name);
     if tree.total != tree.whole {
         title += &format!(
             ", {} of the weight",
             percent(tree.total.share_of(tree.whole))
         );
     }
-    writeln!(
-        out,
-        r#"<text x="{MARGIN}" y="22" font-size="15">{}</text>"#,
-        xml_escaped(&title)
-    )?;
+    title
+}
 
+fn write_legend(tree: &CallTree, out: &mut dyn Write) -> io::Result<()> {
     let mut x = MARGIN;
     for kind in CodeKind::ALL
         .into_iter()
@@ -112,11 +94,14 @@ fn write_heading(symbolized: &Symbolized, tree: &CallTree, out: &mut dyn Write) 
     Ok(())
 }
 
-fn write_frame(tree: &CallTree, row: &TreeRow, y: f64, out: &mut dyn Write) -> io::Result<()> {
+fn write_frame(
+    tree: &CallTree,
+    row: &TreeRow,
+    level: u32,
+    picture: &mut Picture,
+) -> io::Result<()> {
     let function = &tree.functions[row.function as usize];
     let scale = (WIDTH - 2.0 * MARGIN) / tree.total.period as f64;
-    let x = MARGIN + row.start as f64 * scale;
-    let width = row.total.period as f64 * scale;
 
     let label = function.label();
     let module = function
@@ -136,23 +121,79 @@ fn write_frame(tree: &CallTree, row: &TreeRow, y: f64, out: &mut dyn Write) -> i
         function.is_inlined,
         false,
     );
-    // A gap parts the frames, except those that it would swallow.
-    let drawn = if width > 2.0 { width - 0.5 } else { width };
+    picture.frame(&Frame {
+        level,
+        left: row.start as f64 * scale,
+        width: row.total.period as f64 * scale,
+        label: &label,
+        tooltip: &tooltip,
+        fill: &fill,
+    })
+}
 
-    write!(out, "<g><title>{}</title>", xml_escaped(&tooltip))?;
-    write!(
-        out,
-        r#"<rect x="{x:.2}" y="{y}" width="{drawn:.2}" height="{}" fill="{fill}"/>"#,
-        ROW_HEIGHT - 1.0
-    )?;
-    if let Some(text) = fitted_label(&label, (width - 6.0) / CHARACTER_WIDTH) {
+/// An SVG file that is being written.
+pub(super) struct Picture<'a> {
+    pub out: &'a mut dyn Write,
+}
+
+/// One box of a [`Picture`].
+pub(super) struct Frame<'a> {
+    /// 0 for the top row.
+    pub level: u32,
+    /// In pixels, from the margin.
+    pub left: f64,
+    pub width: f64,
+    pub label: &'a str,
+    pub tooltip: &'a str,
+    pub fill: &'a str,
+}
+
+impl<'a> Picture<'a> {
+    /// Starts a picture that has room for so many `levels` of frames.
+    pub fn begin(levels: u32, title: &str, out: &'a mut dyn Write) -> io::Result<Self> {
+        let height = HEADING_HEIGHT + f64::from(levels) * ROW_HEIGHT + MARGIN;
+        writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+        writeln!(
+            out,
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="'DejaVu Sans Mono', Menlo, Consolas, monospace" font-size="11">"#
+        )?;
+        writeln!(out, "<style>g:hover rect {{ stroke: #000 }}</style>")?;
+        writeln!(out, r##"<rect width="100%" height="100%" fill="#fff"/>"##)?;
+        writeln!(
+            out,
+            r#"<text x="{MARGIN}" y="22" font-size="15">{}</text>"#,
+            xml_escaped(title)
+        )?;
+        Ok(Picture { out })
+    }
+
+    pub fn frame(&mut self, frame: &Frame) -> io::Result<()> {
+        let Frame { width, fill, .. } = *frame;
+        let x = MARGIN + frame.left;
+        let y = HEADING_HEIGHT + f64::from(frame.level) * ROW_HEIGHT;
+        // A gap parts the frames, except those that it would swallow.
+        let drawn = if width > 2.0 { width - 0.5 } else { width };
+
+        let out = &mut self.out;
+        write!(out, "<g><title>{}</title>", xml_escaped(frame.tooltip))?;
         write!(
             out,
-            r#"<text x="{:.2}" y="{}">{}</text>"#,
-            x + 3.0,
-            y + 12.0,
-            xml_escaped(&text)
+            r#"<rect x="{x:.2}" y="{y}" width="{drawn:.2}" height="{}" fill="{fill}"/>"#,
+            ROW_HEIGHT - 1.0
         )?;
+        if let Some(text) = fitted_label(frame.label, (width - 6.0) / CHARACTER_WIDTH) {
+            write!(
+                out,
+                r#"<text x="{:.2}" y="{}">{}</text>"#,
+                x + 3.0,
+                y + 12.0,
+                xml_escaped(&text)
+            )?;
+        }
+        writeln!(out, "</g>")
     }
-    writeln!(out, "</g>")
+
+    pub fn end(self) -> io::Result<()> {
+        writeln!(self.out, "</svg>")
+    }
 }

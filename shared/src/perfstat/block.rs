@@ -14,6 +14,8 @@ use super::{MOST_EVENTS, json, recognize, separated, short, text};
 pub struct Block<'a> {
     /// What perf's heading says that it counted. simpleperf's does not say, and has an empty one.
     pub subject: Option<&'a str>,
+    /// The number of runs that the heading gives.
+    pub repeats: Option<usize>,
     pub passage: &'a Passage<'a>,
     text: &'a str,
     /// The index in the passage of the line that `text` starts in.
@@ -37,6 +39,7 @@ pub fn blocks<'a>(passage: &'a Passage<'a>) -> impl Iterator<Item = Block<'a>> {
         .filter_map(|(index, line)| Some((text::heading(line)?, index)));
     let start = text::Heading {
         subject: None,
+        repeats: None,
         written: &whole[..0],
     };
     let mut next = Some((start, 0));
@@ -49,6 +52,7 @@ pub fn blocks<'a>(passage: &'a Passage<'a>) -> impl Iterator<Item = Block<'a>> {
             .map_or(whole.len(), |(next, _)| offset(next.written, whole));
         Some(Block {
             subject: heading.subject,
+            repeats: heading.repeats,
             passage,
             text: &whole[start..end],
             first_line,
@@ -105,10 +109,9 @@ impl<'a> Block<'a> {
     /// `written` is one of this block's lines.
     fn text_reading(&self, written: &'a str) -> Option<Reading<'a>> {
         let mut reading = text::reading(written)?;
-        if reading.running.is_none() {
-            reading.running = text::later_share(lines(
-                &self.text[offset(written, self.text) + written.len()..],
-            ));
+        if reading.running.is_none() && reading.spread.is_none() {
+            let rest = &self.text[offset(written, self.text) + written.len()..];
+            text::add_later_notes(&mut reading, lines(rest));
         }
         Some(reading)
     }
@@ -152,7 +155,7 @@ impl<'a> Block<'a> {
         let has_heading = self.subject.is_some();
         let mut ended = false;
         let mut is_perfs = move |line: &Line| {
-            ended |= matches!(line, Line::Elapsed(_));
+            ended |= matches!(line, Line::Elapsed(..));
             let Some(shape) = line.shape() else {
                 return true;
             };

@@ -30,6 +30,7 @@ pub fn reading(written: &str) -> Option<Reading<'_>> {
         unit: field(object, "unit").unwrap_or_default(),
         event: field(object, "event")?.into(),
         running: field(object, "pcnt-running").map(Cow::from),
+        spread: field(object, "variance").map(Cow::from),
         run_time: field(object, "event-runtime").unwrap_or_default(),
         is_unscaled: false,
         sure: true,

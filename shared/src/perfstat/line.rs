@@ -8,8 +8,8 @@ pub const MAX_LENGTH: usize = 4096;
 
 pub enum Line<'a> {
     Reading(Reading<'a>),
-    /// The seconds that the run took.
-    Elapsed(&'a str),
+    /// The seconds that the run took, and the percentage of their spread.
+    Elapsed(&'a str, Option<&'a str>),
     /// The event that stands for user or system time, and its seconds.
     CpuTime(&'static str, &'a str),
     /// The titles of the columns of `-I`.
@@ -40,6 +40,8 @@ pub struct Reading<'a> {
     pub event: Cow<'a, str>,
     /// The percentage of the time that it ran.
     pub running: Option<Cow<'a, str>>,
+    /// The percentage after `+-`, if the value is the mean of several repeats.
+    pub spread: Option<Cow<'a, str>>,
     /// The nanoseconds that it ran. Empty in the forms that do not tell.
     pub run_time: &'a str,
     /// The value covers only the time that it ran, as simpleperf's does.
@@ -61,7 +63,7 @@ impl Line<'_> {
     pub fn is_sure(&self) -> bool {
         matches!(
             self,
-            Line::Reading(Reading { sure: true, .. }) | Line::Elapsed(_)
+            Line::Reading(Reading { sure: true, .. }) | Line::Elapsed(..)
         )
     }
 }

@@ -25,7 +25,7 @@ mod tidy;
 
 pub use remarks::{Remarks, UnusedLine};
 
-use crate::counters::Counts;
+use crate::counters::{Counts, Spread};
 use crate::text::thousands;
 
 /// The most text that is read.
@@ -51,6 +51,8 @@ pub struct StatRun {
 pub struct Paste {
     /// In order. There is at least one.
     pub runs: Vec<StatRun>,
+    /// For each run, its spread if it is the mean of `perf stat -r`.
+    pub spreads: Vec<Option<Spread>>,
     pub remarks: Remarks,
 }
 

@@ -36,7 +36,7 @@ impl Decimal {
                 Self::of(&reading.value).or_else(|| Self::of(reading.running.as_ref()?))
             }
             Line::Reading(_) | Line::Titles | Line::Metric => None,
-            Line::Elapsed(seconds) | Line::CpuTime(_, seconds) => Self::of(seconds),
+            Line::Elapsed(seconds, _) | Line::CpuTime(_, seconds) => Self::of(seconds),
         }
     }
 

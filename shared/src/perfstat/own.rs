@@ -1,7 +1,5 @@
 //! What `pmuscope stat` prints, as a table or as JSON. It is rewritten as perf's `-j`, and read as that.
 
-use std::fmt::Write;
-
 use serde::Deserialize;
 use serde_json::json;
 
@@ -9,6 +7,8 @@ use serde_json::json;
 struct PrintedRun {
     rows: Vec<PrintedRow>,
     seconds: f64,
+    seconds_spread: Option<f64>,
+    repeats: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -25,6 +25,7 @@ struct PrintedCount {
     /// `None` for an event that could not be opened.
     running: Option<f64>,
     unit: String,
+    spread: Option<f64>,
 }
 
 /// The columns that a table has before its counts.
@@ -44,13 +45,16 @@ fn from_json(text: &str) -> Option<String> {
     let mut out = String::new();
     for run in runs {
         let run = run.ok()?;
+        if let Some(repeats) = run.repeats {
+            write_repeats(&mut out, repeats);
+        }
         for row in &run.rows {
             for count in &row.counts {
                 out += &json_line(row.time, row.scope.as_deref(), count);
             }
         }
         if run.rows.iter().all(|row| row.time.is_none()) {
-            write_elapsed(&mut out, run.seconds);
+            write_elapsed(&mut out, run.seconds, run.seconds_spread);
         }
     }
     (!out.is_empty()).then_some(out)
@@ -64,17 +68,26 @@ fn from_table(text: &str) -> Option<String> {
     let mut table = None;
     let mut last_table = None;
     for line in text.lines() {
-        let cells: Vec<&str> = line
+        if let Some(repeats) = repeats_in(line) {
+            write_repeats(&mut out, repeats);
+            continue;
+        }
+        let (counts, spread) = split_spread(line);
+        let cells: Vec<&str> = counts
             .split("  ")
             .map(str::trim)
             .filter(|it| !it.is_empty())
             .collect();
-        let elapsed = line
+        let elapsed = counts
             .trim()
             .strip_suffix(" seconds elapsed")
             .and_then(number);
         match (&cells[..], table, elapsed) {
-            ([.., "COUNT", "EVENT", "PER SECOND", "RAN"], ..) => {
+            (
+                [.., "COUNT", "EVENT", "PER SECOND", "RAN"]
+                | [.., "COUNT", "EVENT", "PER SECOND", "RAN", "SPREAD"],
+                ..,
+            ) => {
                 table = Some(Heading {
                     has_times: cells.contains(&"TIME"),
                     has_scopes: cells.contains(&"SCOPE"),
@@ -86,14 +99,14 @@ fn from_table(text: &str) -> Option<String> {
                 Some(Heading {
                     has_times: true, ..
                 }) => out.push('\n'),
-                _ => write_elapsed(&mut out, seconds),
+                _ => write_elapsed(&mut out, seconds, spread),
             },
             ([], ..) => {
                 table = None;
                 out.push('\n');
             }
             (_, Some(heading), _) => {
-                out += &count_line(heading, &cells).unwrap_or(format!("{line}\n"))
+                out += &count_line(heading, &cells, spread).unwrap_or(format!("{line}\n"))
             }
             _ if last_table.is_some() => out.push('\n'),
             _ => out += &format!("{line}\n"),
@@ -102,7 +115,21 @@ fn from_table(text: &str) -> Option<String> {
     out.contains("counter-value").then_some(out)
 }
 
-fn count_line(heading: Heading, cells: &[&str]) -> Option<String> {
+/// The number in the line that heads the means of `stat -r`.
+fn repeats_in(line: &str) -> Option<usize> {
+    let (count, _) = line.trim().strip_prefix("Means of ")?.split_once(" run")?;
+    count.replace(',', "").parse().ok()
+}
+
+/// A line without the `± 1.25%` at its end, and that share.
+fn split_spread(line: &str) -> (&str, Option<f64>) {
+    let split = line.rsplit_once('±').and_then(|(rest, percent)| {
+        Some((rest, number(percent.trim().strip_suffix('%')?)? / 100.0))
+    });
+    split.map_or((line, None), |(rest, spread)| (rest, Some(spread)))
+}
+
+fn count_line(heading: Heading, cells: &[&str], spread: Option<f64>) -> Option<String> {
     let mut cells = cells.iter().copied();
     let time = match heading.has_times {
         true => Some(number(cells.next()?)?),
@@ -130,6 +157,7 @@ fn count_line(heading: Heading, cells: &[&str]) -> Option<String> {
         value,
         running,
         unit: unit.concat(),
+        spread,
     };
     Some(json_line(time, scope, &count))
 }
@@ -154,15 +182,27 @@ fn json_line(time: Option<f64>, scope: Option<&str>, count: &PrintedCount) -> St
         Some((scope, _)) => format!("\"thread\" : {}, ", json!(scope)),
         None => String::new(),
     };
+    let spread = count.spread.filter(|&spread| spread > 0.0);
+    let spread = spread.map_or(String::new(), |spread| {
+        format!("\"variance\" : {:.6}, ", spread * 100.0)
+    });
     format!(
-        "{{{time}{scope}\"counter-value\" : \"{value}\", \"unit\" : {}, \"event\" : {}, \"pcnt-running\" : {percent:.2}}}\n",
+        "{{{time}{scope}{spread}\"counter-value\" : \"{value}\", \"unit\" : {}, \"event\" : {}, \"pcnt-running\" : {percent:.2}}}\n",
         json!(count.unit),
         json!(count.event)
     )
 }
 
-fn write_elapsed(out: &mut String, seconds: f64) {
-    writeln!(out, "{seconds:.9} seconds time elapsed").expect("writing to memory cannot fail");
+fn write_elapsed(out: &mut String, seconds: f64, spread: Option<f64>) {
+    *out += &format!("{seconds:.9} seconds time elapsed");
+    if let Some(spread) = spread {
+        *out += &format!(" ( +- {:.6}% )", spread * 100.0);
+    }
+    out.push('\n');
+}
+
+fn write_repeats(out: &mut String, repeats: usize) {
+    *out += &format!("Performance counter stats for '' ({repeats} runs):\n");
 }
 
 #[cfg(test)]

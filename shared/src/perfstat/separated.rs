@@ -174,8 +174,9 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
         }
         rest = tail;
     }
-    if let Some(spread) = rest.iter().take(2).position(|field| field.ends_with('%')) {
-        rest = &rest[spread + 1..];
+    if let Some(last) = rest.iter().take(2).position(|field| field.ends_with('%')) {
+        reading.spread = spread(&rest[..=last]);
+        rest = &rest[last + 1..];
     }
 
     let (run_time, rest) = rest
@@ -186,6 +187,13 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
     reading.running = Some(running);
     reading.find_clock_unit(is_in_milliseconds);
     line::is_event(&reading.event).then_some(reading)
+}
+
+/// The number in a field such as `1.25%`, which a decimal comma may have split in two.
+pub fn spread<'a>(fields: &[&str]) -> Option<Cow<'a, str>> {
+    let percent = fields.join(".");
+    let number = percent.strip_suffix('%')?.trim();
+    is_number(number).then(|| number.to_owned().into())
 }
 
 /// A spreadsheet drops a fraction of 0, but a clock in nanoseconds is about its own run time.

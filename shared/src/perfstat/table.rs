@@ -8,7 +8,7 @@ use super::intervals::{self, Interval};
 use super::line::{Form, Line, Reading};
 use super::numbers::Kind;
 use super::{StatError, StatRun};
-use crate::counters::{Count, CountedEvent, Counts, Row};
+use crate::counters::{Count, CountedEvent, Counts, Row, Spread};
 
 #[derive(Default)]
 pub struct Table<'a> {
@@ -21,10 +21,15 @@ pub struct Table<'a> {
     /// The form and the time of the last reading.
     last: Option<(Form, Option<f64>)>,
     elapsed: Option<f64>,
+    /// What the lines so far tell of the noise.
+    spread: Spread,
     intervals: Vec<Interval>,
     /// The titles of the columns have come since the last reading.
     has_titles: bool,
 }
+
+/// A spread that is printed as 0.00% may be as large as this.
+const MIN_SPREAD_PERCENT: f64 = 0.005;
 
 /// The units that alone tell what perf multiplied a raw count by. The kernel gives all RAPL counts
 /// in 2^-32 J.
@@ -78,9 +83,13 @@ fn count(
 }
 
 impl<'a> Table<'a> {
-    pub fn new(subject: Option<&'a str>) -> Self {
+    pub fn new(subject: Option<&'a str>, repeats: Option<usize>) -> Self {
         Table {
             subject,
+            spread: Spread {
+                repeats,
+                ..Spread::default()
+            },
             ..Table::default()
         }
     }
@@ -106,8 +115,17 @@ impl<'a> Table<'a> {
         line: Line<'a>,
         number: impl Fn(&str, Kind) -> Result<f64, StatError>,
     ) -> Result<(), StatError> {
+        let spread = |percent: Option<&str>| {
+            let percent = percent
+                .map(|percent| number(percent, Kind::Ungrouped))
+                .transpose()?;
+            Ok::<_, StatError>(percent.map(|percent| percent.max(MIN_SPREAD_PERCENT) / 100.0))
+        };
         match line {
-            Line::Elapsed(seconds) => self.elapsed = Some(number(seconds, Kind::Ungrouped)?),
+            Line::Elapsed(seconds, percent) => {
+                self.elapsed = Some(number(seconds, Kind::Ungrouped)?);
+                self.spread.duration = spread(percent)?;
+            }
             Line::CpuTime(event, seconds) => {
                 if self.rows.contains_key(&None) && !self.columns.contains_key(event) {
                     let count = Count::Counted {
@@ -127,9 +145,17 @@ impl<'a> Table<'a> {
             Line::Metric => {}
             Line::Titles => self.has_titles = true,
             Line::Reading(reading) => {
-                let count = count(&reading, number)?;
+                let count = count(&reading, &number)?;
+                let spread = spread(reading.spread.as_deref())?;
                 self.enter_interval(&reading, count);
-                self.put(reading, count);
+                let (row, column) = self.put(reading, count);
+                if spread.is_some() {
+                    let rows = &mut self.spread.counts;
+                    rows.resize(rows.len().max(row + 1), Vec::new());
+                    let cells = &mut rows[row];
+                    cells.resize(cells.len().max(column + 1), None);
+                    cells[column] = spread;
+                }
             }
         }
         Ok(())
@@ -156,7 +182,8 @@ impl<'a> Table<'a> {
         });
     }
 
-    fn put(&mut self, reading: Reading<'a>, count: Count) {
+    /// Gives the row and the column that the count went to.
+    fn put(&mut self, reading: Reading<'a>, count: Count) -> (usize, usize) {
         let Counts { rows, events, .. } = &mut self.counts;
         let at = *self.rows.entry(reading.scope).or_insert_with_key(|scope| {
             // It will most likely be as long as the row before.
@@ -196,6 +223,28 @@ impl<'a> Table<'a> {
         row.counts
             .resize(row.counts.len().max(column + 1), Count::Absent);
         row.counts[column] = count;
+        (at, column)
+    }
+
+    /// The spread of its counts, if they are the means of several repeats.
+    pub fn spread(&self) -> Option<Spread> {
+        let told = &self.spread;
+        let is_told = told.repeats > Some(1) || told.duration.is_some() || !told.counts.is_empty();
+        if !is_told || !self.intervals.is_empty() {
+            return None;
+        }
+
+        // perf leaves out the spread of a count that never varied.
+        let of_row = |(at, row): (usize, &Row)| {
+            let of_count = |(column, count): (usize, &Count)| {
+                count.value().map(|_| told.of(at, column).unwrap_or(0.0))
+            };
+            row.counts.iter().enumerate().map(of_count).collect()
+        };
+        Some(Spread {
+            counts: self.counts.rows.iter().enumerate().map(of_row).collect(),
+            ..*told
+        })
     }
 
     /// Its runs: none if there were no counts, and several if its intervals are not of one run.

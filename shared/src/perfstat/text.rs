@@ -30,6 +30,8 @@ static SECONDS: LazyLock<Finder> = LazyLock::new(|| Finder::new("seconds"));
 pub struct Heading<'a> {
     /// What was counted, if this is perf's own heading and not a prompt.
     pub subject: Option<&'a str>,
+    /// The number of runs of `-r`.
+    pub repeats: Option<usize>,
     pub written: &'a str,
 }
 
@@ -66,6 +68,7 @@ pub fn heading(written: &str) -> Option<Heading<'_>> {
             .or((is_comment || is_prompt).then_some(0))?;
         return Some(Heading {
             subject: None,
+            repeats: None,
             written: &written[start..],
         });
     };
@@ -79,11 +82,15 @@ pub fn heading(written: &str) -> Option<Heading<'_>> {
 
     let subject = strip_prefix_in_any_case(&written[HEADING.len()..], "s for").unwrap_or_default();
     let subject = subject.trim().trim_end_matches(':');
+    let repeats = subject
+        .strip_suffix(" runs)")
+        .and_then(|rest| rest.rsplit_once('(')?.1.parse().ok());
     let quoted = subject
         .strip_prefix('\'')
         .map(|rest| rest.rsplit_once('\'').map_or(rest, |(inside, _)| inside));
     Some(Heading {
         subject: Some(quoted.unwrap_or(subject)),
+        repeats,
         written,
     })
 }
@@ -99,7 +106,7 @@ pub fn closing_time(written: &str) -> Option<Line<'_>> {
     let (before, after) = written.split_at(SECONDS.find(written.as_bytes())?);
     if let Some(seconds) = before.trim_start().strip_prefix("Total test time") {
         let seconds = seconds.trim_matches([':', ',', ' ', '\t']);
-        return is_number(seconds).then_some(Line::Elapsed(seconds));
+        return is_number(seconds).then_some(Line::Elapsed(seconds, None));
     }
 
     let seconds = before
@@ -108,7 +115,12 @@ pub fn closing_time(written: &str) -> Option<Line<'_>> {
         .map(str::trim)
         .filter(|seconds| is_number(seconds))?;
     match after.split_whitespace().nth(1)? {
-        "time" => Some(Line::Elapsed(seconds)),
+        "time" => {
+            let note = after
+                .split_once('(')
+                .and_then(|(_, note)| percent_in_note(note));
+            Some(Line::Elapsed(seconds, note.and_then(spread)))
+        }
         "user" => Some(Line::CpuTime("user_time", seconds)),
         "sys" => Some(Line::CpuTime("system_time", seconds)),
         _ => None,
@@ -195,10 +207,14 @@ fn holds_a_count(metric: &str) -> bool {
     })
 }
 
-/// An event's further metrics each get a line without a count, and its running share then ends the
-/// last of those.
-pub fn later_share<'a>(following: impl Iterator<Item = &'a str>) -> Option<Cow<'a, str>> {
-    following.map_while(further_metric).flatten().next()
+/// An event's further metrics each get a line without a count, and its spread and its running share
+/// then end the last of those.
+pub fn add_later_notes<'a>(reading: &mut Reading<'a>, following: impl Iterator<Item = &'a str>) {
+    let has_notes = |later: &Reading| later.running.is_some() || later.spread.is_some();
+    if let Some(later) = following.map_while(further_metric).find(has_notes) {
+        reading.running = later.running;
+        reading.spread = later.spread;
+    }
 }
 
 /// Whether a line has no count, but only a metric and perhaps a running share.
@@ -206,14 +222,14 @@ pub fn is_further_metric(written: &str) -> bool {
     written.contains('#') && further_metric(written).is_some()
 }
 
-/// If a line has no count, the running share that it may have.
-fn further_metric(written: &str) -> Option<Option<Cow<'_, str>>> {
+/// If a line has no count, what its margins say.
+fn further_metric(written: &str) -> Option<Reading<'_>> {
     let (reading, rest) = margins(written)?;
     let (first, after) = word(rest);
     let is_scope = line::is_cpu(rest)
         || line::is_thread(rest)
         || (line::is_aggregate(first) && is_number(after));
-    (rest.is_empty() || is_scope).then_some(reading.running)
+    (rest.is_empty() || is_scope).then_some(reading)
 }
 
 /// Whether a line is a count or a further metric, and has no running share.
@@ -249,6 +265,9 @@ fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
             reading.running = Some(percent.into());
             reading.is_unscaled = !has_fraction(percent);
         }
+        if let Some(spread) = spread(percent) {
+            reading.spread = Some(spread.into());
+        }
         if is_share || percent.starts_with("+-") {
             end = end.min(at);
         }
@@ -280,6 +299,11 @@ fn percent_in_note(text: &str) -> Option<&str> {
     let end = start.position(|byte| b")]".contains(&byte))?;
     let percent = text[..end].trim().strip_suffix('%')?;
     Some(percent.trim_start_matches("scaled from").trim())
+}
+
+/// The number in `+- 1.25`.
+fn spread(percent: &str) -> Option<&str> {
+    Some(percent.strip_prefix("+-")?.trim()).filter(|number| is_number(number))
 }
 
 fn word(text: &str) -> (&str, &str) {

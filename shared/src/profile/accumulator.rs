@@ -73,7 +73,7 @@ impl Accumulator {
             branches: BranchSums::default(),
             addresses: AddressTable::default(),
             activities: Activities::default(),
-            stacks: options.stacks.then(|| StackRecorder::new(options.log)),
+            stacks: options.stacks.then(|| StackRecorder::new(&options)),
             jit: JitSchedule::default(),
             inodes: BTreeMap::new(),
             refusal: None,

@@ -42,7 +42,8 @@ pub use self::samples::{
     Activity, Bucket, EventChoice, MAX_BUCKETS, SampleSum, SampledAddress, SampledEvent,
 };
 pub use self::stacks::{
-    FindImage, FrameId, LoggedSample, StackEnd, StackFrame, StackId, StackNode, StackSum, Stacks,
+    FindImage, FrameId, LoggedSample, MAX_SLICES, SliceSum, StackEnd, StackFrame, StackId,
+    StackNode, StackSum, Stacks,
 };
 pub use self::summary::{Dropped, EventSummary, ProcessSummary, Summary};
 use crate::session::{Module, Thread};

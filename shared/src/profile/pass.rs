@@ -28,6 +28,8 @@ pub struct PassOptions {
     pub timeline: bool,
     /// Keep each sample with its time and its stack. Memory then grows with the recording.
     pub log: bool,
+    /// Sum each stack by slices of time too.
+    pub slices: bool,
 }
 
 impl PassOptions {

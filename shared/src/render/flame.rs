@@ -23,6 +23,23 @@ pub fn colour(series: usize, name: &str, is_faint: bool, is_dark: bool) -> Strin
     }
 }
 
+/// The CSS colour of a frame whose weight has shifted, from -1 for what has gone to 1 for what is new.
+pub fn change_colour(shift: f64, is_dark: bool) -> String {
+    let (hue, saturation) = match shift {
+        0.0 => SERIES[4],
+        ..0.0 => (210, 80),
+        _ => (8, 85),
+    };
+    // The root makes a change of a tenth plain to see.
+    let strength = shift.abs().sqrt();
+    let lightness = if is_dark {
+        24.0 + 16.0 * strength
+    } else {
+        89.0 - 27.0 * strength
+    };
+    format!("hsl({hue}, {saturation}%, {lightness:.0}%)")
+}
+
 /// As much of `label` as fits in the room for so many `characters`. `None` if too little does.
 pub fn fitted_label(label: &str, characters: f64) -> Option<Cow<'_, str>> {
     let room = characters as usize;

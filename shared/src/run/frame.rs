@@ -10,6 +10,7 @@ pub(super) const HEAD_BYTES: usize = 5;
 
 pub(super) const HEADER: u8 = b'H';
 pub(super) const INTERVAL: u8 = b'I';
+pub(super) const REPEAT: u8 = b'R';
 pub(super) const ENDING: u8 = b'E';
 
 pub(super) const MOST_JSON_BYTES: usize = 4 << 20;

@@ -11,6 +11,7 @@ mod frame;
 mod header;
 mod reader;
 mod reading;
+mod repeats;
 mod rows;
 mod table;
 mod writer;
@@ -20,6 +21,7 @@ pub use frame::is_run;
 pub use header::{Axis, Column, Ending, Header, Host, Scope};
 pub use reader::Reader;
 pub use reading::{Interval, Reading, Sum};
+pub use repeats::RepeatSum;
 pub use table::{Run, Scopes, View};
 pub use writer::Writer;
 

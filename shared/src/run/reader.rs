@@ -2,7 +2,8 @@
 
 use super::cells::{self, Mark};
 use super::frame::{
-    ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, PREAMBLE_BYTES, VERSION,
+    ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, PREAMBLE_BYTES, REPEAT,
+    VERSION,
 };
 use super::{Ending, Error, Header, Interval};
 
@@ -77,14 +78,15 @@ impl Reader {
         bytes: &[u8],
         mut each: impl FnMut(&Interval, &[u8]),
     ) -> Result<(), Error> {
-        self.feed_marked(bytes, |interval, frame, _| each(interval, frame))
+        self.feed_marked(bytes, |interval, frame, _| each(interval, frame), |_| {})
     }
 
-    /// As [`Self::feed`], with each interval's marks too.
+    /// As [`Self::feed`], with each interval's marks too. `each_repeat` gets the frame of each repeat.
     pub(super) fn feed_marked(
         &mut self,
         bytes: &[u8],
         mut each: impl FnMut(&Interval, &[u8], &[Mark]),
+        mut each_repeat: impl FnMut(&[u8]),
     ) -> Result<(), Error> {
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend(bytes);
@@ -94,6 +96,10 @@ impl Reader {
                 INTERVAL => {
                     self.interval(frame.body())?;
                     each(&self.last, frame.bytes, &self.marks);
+                }
+                REPEAT => {
+                    self.check_repeat(frame.body())?;
+                    each_repeat(frame.bytes);
                 }
                 ENDING => {
                     self.ending = Some(
@@ -140,6 +146,12 @@ impl Reader {
             return Err(self.damaged("an interval ends before the one before it"));
         }
         Ok(())
+    }
+
+    fn check_repeat(&self, body: &[u8]) -> Result<(), Error> {
+        cells::decode(body, self.cells, &mut Interval::default(), &mut Vec::new()).ok_or_else(
+            || self.damaged(format!("a repeat does not hold its {} counts", self.cells)),
+        )
     }
 
     fn damaged(&self, fault: impl ToString) -> Error {

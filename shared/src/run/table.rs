@@ -64,6 +64,8 @@ pub struct Run {
     summed: Vec<Arc<Block>>,
     /// Each cell's sum over time, once there is an interval.
     totals: Vec<Sum>,
+    /// The frames of its repeats. If there are any, every table is of their means.
+    pub(super) repeat_frames: Vec<u8>,
 }
 
 /// The frames of some intervals.
@@ -107,6 +109,7 @@ impl Run {
             stored,
             summed,
             totals,
+            repeat_frames: Vec::new(),
         };
         run.extend(rest)?;
         Ok(run)
@@ -123,12 +126,18 @@ impl Run {
             .try_for_each(|block| self.add_block(block))?;
         self.ending = self.reader.ending().cloned();
         self.seconds = self.reader.nanoseconds() as f64 / 1e9;
+
+        // A run that was cut short has its repeats, but not the interval that holds their mean.
+        if let Some(averager) = self.averaged(Scopes::All) {
+            self.intervals = 1;
+            self.seconds = averager.rows()[0].duration.unwrap_or_default();
+        }
         Ok(())
     }
 
     fn add_block(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let (header, mut stored, mut summed) = (&self.header, Block::default(), Block::default());
-        self.reader.feed_marked(bytes, |interval, frame, marks| {
+        let add_interval = |interval: &Interval, frame: &[u8], marks: &[Mark]| {
             stored.intervals += 1;
             stored.frames.extend(frame);
             stored.marks.extend(marks);
@@ -147,7 +156,9 @@ impl Run {
             {
                 header.accumulate(sums, cells, Axis::Time);
             }
-        })?;
+        };
+        let add_repeat = |frame: &[u8]| self.repeat_frames.extend(frame);
+        self.reader.feed_marked(bytes, add_interval, add_repeat)?;
         self.intervals += stored.intervals;
         for (blocks, mut block) in [(&mut self.stored, stored), (&mut self.summed, summed)] {
             block.frames.shrink_to_fit();
@@ -188,6 +199,9 @@ impl Run {
 
     /// The rows of [`Self::counts`], one at a time and so without a limit.
     pub fn rows(&self, view: View) -> Box<dyn Iterator<Item = Row> + '_> {
+        if let Some(averager) = self.averaged(view.scopes) {
+            return Box::new(averager.rows().into_iter());
+        }
         let (header, (scopes, wanted)) = (&self.header, self.scopes(view.scopes));
         let is_sum = matches!(scopes, Cow::Owned(_));
         if !view.over_time {
@@ -231,7 +245,7 @@ impl Run {
 
     /// The scopes that get rows, which are owned if they are a sum, and where their cells are in an
     /// interval.
-    fn scopes(&self, chosen: Scopes) -> (Cow<'_, [Scope]>, Range<usize>) {
+    pub(super) fn scopes(&self, chosen: Scopes) -> (Cow<'_, [Scope]>, Range<usize>) {
         let (all, columns) = (&self.header.scopes, self.header.columns.len());
         let places = match chosen {
             Scopes::All if all.len() > 1 => return (vec![self.header.whole()].into(), 0..columns),

@@ -387,3 +387,38 @@ proptest! {
         }
     }
 }
+
+/// A stored run of `stat -r 2`, without its mean and its ending.
+fn repeats_of_version_1() -> Vec<u8> {
+    let header = br#"{"columns":[{"name":"cs"}],"scopes":[{}]}"#;
+    let mut bytes = b"PMUSCRUN\x01\0\0\0H".to_vec();
+    bytes.extend((header.len() as u32).to_le_bytes());
+    bytes.extend(header);
+    // Each has its length of 50 or 60 ns, an exact cell, its count, and twice its enabled time.
+    bytes.extend(b"R\x04\0\0\0\x32\x01\x01\x64");
+    bytes.extend(b"R\x04\0\0\0\x3c\x01\x02\x78");
+    bytes
+}
+
+#[test]
+fn repeats_give_their_mean_with_its_fraction_even_if_the_run_was_cut_short() {
+    let run = Run::parse(repeats_of_version_1()).unwrap();
+    let counts = run
+        .repeats(Scopes::All)
+        .map(|rows| rows[0].counts[0].value());
+    assert_eq!(Vec::from_iter(counts), [Some(1.0), Some(2.0)]);
+    assert_eq!(
+        run.counts(View::TOTAL).unwrap().rows[0].counts[0].value(),
+        Some(1.5)
+    );
+    assert_eq!(run.spread(Scopes::All).unwrap().of(0, 0), Some(0.5 / 1.5));
+    assert_eq!((run.intervals, (run.seconds * 1e9).round()), (1, 55.0));
+
+    let damaged = [&repeats_of_version_1()[..], b"R\x01\0\0\0\x32"].concat();
+    assert!(
+        Run::parse(damaged)
+            .unwrap_err()
+            .to_string()
+            .contains("a repeat does not hold")
+    );
+}

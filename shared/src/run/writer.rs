@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::frame::{self, ENDING, HEADER, INTERVAL, MAGIC, VERSION};
+use super::frame::{self, ENDING, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, REPEAT, VERSION};
 use super::{Ending, Header, Interval, Reader, cells};
 
 /// Writes a run, each frame with one call to the output.
@@ -28,6 +28,18 @@ impl<W: Write> Writer<W> {
 
     pub fn interval(&mut self, interval: &Interval) -> io::Result<()> {
         self.write(INTERVAL, |body| cells::encode(body, interval))
+    }
+
+    /// Writes one repeat, whose `end` is its length. The mean of all follows them as the run's one interval.
+    pub fn repeat(&mut self, repeat: &Interval) -> io::Result<()> {
+        let mut body = Vec::new();
+        cells::encode(&mut body, repeat);
+        if body.len() > MOST_JSON_BYTES {
+            return Err(io::Error::other(
+                "a repeat has too many counts: sum its CPUs, or count fewer events",
+            ));
+        }
+        self.write(REPEAT, |frame| frame.extend(body))
     }
 
     /// Marks the run as complete.

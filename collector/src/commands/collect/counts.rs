@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use pmuscope_shared::counters::{Count, Counts, Row};
+use pmuscope_shared::counters::{Count, Counts, Row, Spread};
 use pmuscope_shared::metric::{Facts, Report};
 use pmuscope_shared::run::{Column, Ending, Header, Interval};
 use pmuscope_shared::text;
@@ -26,6 +26,7 @@ pub struct OwnFormats {
     formulas: Formulas,
     /// With the rows of the last interval.
     counts: Counts,
+    spread: Option<Spread>,
 }
 
 #[derive(Serialize)]
@@ -44,6 +45,8 @@ struct JsonCount<'a> {
     running: Option<f64>,
     unit: &'a str,
     group: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spread: Option<f64>,
 }
 
 impl OwnFormats {
@@ -52,13 +55,21 @@ impl OwnFormats {
             style,
             formulas: counting.formulas.clone(),
             counts: counting.header.counts(),
+            spread: None,
         }
     }
 }
 
 impl Printer for OwnFormats {
-    fn print(&mut self, header: &Header, start: u64, interval: &Interval) -> io::Result<()> {
-        let rows = header.rows(start, interval);
+    fn print(
+        &mut self,
+        header: &Header,
+        _: &Interval,
+        rows: Vec<Row>,
+        spread: Option<Spread>,
+    ) -> io::Result<()> {
+        self.spread = spread;
+        let spread = self.spread.as_ref();
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
         let (counts, mut out) = (&self.counts, terminal::stdout());
         let Formulas {
@@ -87,7 +98,7 @@ impl Printer for OwnFormats {
                         time,
                         scope,
                         duration,
-                        counts: json_counts(counts, row),
+                        counts: json_counts(counts, at, spread),
                         metrics,
                     },
                 )?;
@@ -96,7 +107,10 @@ impl Printer for OwnFormats {
         }
         if self.style.counts {
             writeln!(out)?;
-            write_table(&mut out, &header.columns, &counts.rows)?;
+            if let Some(spread) = spread {
+                writeln!(out, "{}", spread.heading())?;
+            }
+            write_table(&mut out, &header.columns, &counts.rows, spread)?;
         }
         for row in counts.rows.iter().filter(|_| !metrics.is_empty()) {
             let time = row
@@ -123,30 +137,54 @@ impl Printer for OwnFormats {
 
     fn finish(&mut self, seconds: f64, ending: &Ending) -> io::Result<()> {
         let status = serde_json::json!(ending.exit_status);
-        match self.style.format {
-            Format::Json => writeln!(
+        let repeats = self
+            .spread
+            .as_ref()
+            .and_then(|spread| spread.repeats.zip(spread.duration));
+        match (self.style.format, repeats) {
+            (Format::Json, _) => {
+                let more = repeats.map(|(count, spread)| {
+                    format!(",\"repeats\":{count},\"seconds_spread\":{spread}")
+                });
+                let more = more.unwrap_or_default();
+                writeln!(
+                    io::stdout(),
+                    "\n],\"seconds\":{seconds},\"exit_status\":{status}{more}}}"
+                )
+            }
+            (Format::Table, None) => {
+                writeln!(io::stdout(), "\n{} seconds elapsed", text::number(seconds))
+            }
+            (Format::Table, Some((_, spread))) => writeln!(
                 io::stdout(),
-                "\n],\"seconds\":{seconds},\"exit_status\":{status}}}"
+                "\n{} seconds elapsed  {}",
+                text::precise(seconds),
+                text::spread(spread)
             ),
-            Format::Table => writeln!(io::stdout(), "\n{} seconds elapsed", text::number(seconds)),
         }
     }
 }
 
-/// The counts of `row`, less those of events that don't apply to it.
-fn json_counts<'a>(counts: &'a Counts, row: &Row) -> Vec<JsonCount<'a>> {
-    let present = counts
+/// The counts of the row at this `index`, less those of events that don't apply to it.
+fn json_counts<'a>(
+    counts: &'a Counts,
+    index: usize,
+    spread: Option<&Spread>,
+) -> Vec<JsonCount<'a>> {
+    let cells = counts
         .events
         .iter()
-        .zip(&row.counts)
-        .filter(|(_, count)| **count != Count::Absent);
-    present
-        .map(|(event, count)| JsonCount {
+        .zip(&counts.rows[index].counts)
+        .enumerate();
+    cells
+        .filter(|(_, (_, count))| **count != Count::Absent)
+        .map(|(column, (event, count))| JsonCount {
             event: &event.name,
             value: count.value(),
             running: count.running(),
             unit: &event.unit,
             group: event.group,
+            spread: spread.and_then(|spread| spread.of(index, column)),
         })
         .collect()
 }
@@ -165,7 +203,12 @@ fn write_plainly(out: &mut impl Write, metrics: &[Report]) -> io::Result<()> {
     table.write(out)
 }
 
-fn write_table(out: &mut impl Write, columns: &[Column], rows: &[Row]) -> io::Result<()> {
+fn write_table(
+    out: &mut impl Write,
+    columns: &[Column],
+    rows: &[Row],
+    spread: Option<&Spread>,
+) -> io::Result<()> {
     let (timed, scoped) = (
         rows.iter().any(|row| row.time.is_some()),
         rows.iter().any(|row| row.scope.is_some()),
@@ -176,16 +219,21 @@ fn write_table(out: &mut impl Write, columns: &[Column], rows: &[Row]) -> io::Re
     let mut table = Table::new(
         &leading
             .chain([">COUNT", "", "EVENT", ">PER SECOND", ">RAN"])
+            .chain(spread.map(|_| ">SPREAD"))
             .collect::<Vec<_>>(),
     );
-    for row in rows {
+    for (row_index, row) in rows.iter().enumerate() {
         let time = row.time.map(|time| format!("{time:.3}"));
-        for (column, &count) in columns.iter().zip(&row.counts) {
+        for (index, (column, &count)) in columns.iter().zip(&row.counts).enumerate() {
             let is_estimate = count.is_estimate();
             let value = match count {
                 Count::Absent => continue,
                 Count::NotSupported => "<not supported>".into(),
                 Count::NotCounted => "<not counted>".into(),
+                // Three digits of a mean could be coarser than its spread.
+                Count::Counted { value, .. } if spread.is_some() => {
+                    text::measured_as(Some(value), is_estimate, text::precise)
+                }
                 Count::Counted { value, .. } => text::measured(Some(value), is_estimate),
             };
             let unit = if column.is_time() { " CPUs" } else { "" };
@@ -193,13 +241,15 @@ fn write_table(out: &mut impl Write, columns: &[Column], rows: &[Row]) -> io::Re
                 text::measured(Some(rate), is_estimate) + unit
             });
             let ran = count.running().map_or(String::new(), text::percent);
-            table.row(time.iter().chain(&row.scope).chain([
-                &value,
-                &column.unit,
-                &column.name,
-                &rate,
-                &ran,
-            ]));
+            let spread = spread
+                .and_then(|spread| spread.of(row_index, index))
+                .map(text::spread);
+            table.row(
+                time.iter()
+                    .chain(&row.scope)
+                    .chain([&value, &column.unit, &column.name, &rate, &ran])
+                    .chain(&spread),
+            );
         }
     }
     table.write(out)

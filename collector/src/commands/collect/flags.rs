@@ -47,6 +47,11 @@ pub struct SelectionArgs {
 }
 
 impl SelectionArgs {
+    /// Whether `-e` is left out.
+    pub fn has_no_events(&self) -> bool {
+        self.events.is_empty()
+    }
+
     /// The events to count, on `whole_cpus` or else on threads.
     pub fn selection(&self, whole_cpus: bool) -> Selection {
         let mut selection = Selection {
@@ -92,7 +97,7 @@ pub struct TargetArgs {
     pub command: Vec<OsString>,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text
         .trim()
         .trim_end_matches('s')

@@ -7,6 +7,7 @@ mod flags;
 mod perf_formats;
 mod plan;
 mod record;
+mod repeated;
 mod report;
 mod run_file;
 mod serve;
@@ -15,6 +16,8 @@ mod stat_output;
 mod upload;
 
 use std::process::ExitCode;
+
+pub use flags::{SelectionArgs, optional_catalog, seconds};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

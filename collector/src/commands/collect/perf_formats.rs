@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use pmuscope_shared::counters::{Count, Row};
+use pmuscope_shared::counters::{Count, Row, Spread};
 use pmuscope_shared::metric::Report;
 use pmuscope_shared::run::{Column, Ending, Header, Interval, Reading};
 use pmuscope_shared::text;
@@ -33,6 +33,7 @@ pub struct PerfFormats {
     marks_start: bool,
     has_begun: bool,
     has_intervals: bool,
+    spread: Option<Spread>,
 }
 
 /// The row that a line belongs to.
@@ -43,6 +44,8 @@ struct Origin<'a> {
     /// The size of a group of CPUs.
     cpus: Option<u32>,
     cgroup: Option<&'a str>,
+    /// Whether the row is the mean of repeats.
+    is_mean: bool,
 }
 
 /// One count, as perf writes its fields.
@@ -52,10 +55,17 @@ struct Fields<'a> {
     event: &'a str,
     nanoseconds: u64,
     percent: f64,
+    /// As a percentage, if the count is a mean.
+    spread: Option<f64>,
 }
 
 impl<'a> Fields<'a> {
-    fn new(column: &'a Column, count: Count, reading: Option<Reading>) -> Option<Self> {
+    fn new(
+        column: &'a Column,
+        count: Count,
+        reading: Option<Reading>,
+        spread: Option<f64>,
+    ) -> Option<Self> {
         let value = match count {
             Count::Absent => return None,
             Count::NotSupported => "<not supported>".into(),
@@ -73,6 +83,7 @@ impl<'a> Fields<'a> {
             event: &column.name,
             nanoseconds: reading.map_or(0, |reading| reading.running),
             percent,
+            spread: spread.map(|spread| spread * 100.0),
         })
     }
 }
@@ -99,6 +110,7 @@ impl PerfFormats {
             shows_counts,
             marks_start,
             has_begun: false,
+            spread: None,
             has_intervals: counting.header.interval_ms.is_some(),
         }
     }
@@ -110,7 +122,14 @@ impl PerfFormats {
         if self.dialect == Dialect::Text && !self.has_intervals {
             let subject = header.command.as_ref().unwrap_or(&header.target);
             let subject = text::printable(subject);
-            writeln!(self.out, "\n Performance counter stats for '{subject}':\n")?;
+            let repeats = self.spread.as_ref().and_then(|spread| spread.repeats);
+            let runs = repeats
+                .map(|count| format!(" ({count} runs)"))
+                .unwrap_or_default();
+            writeln!(
+                self.out,
+                "\n Performance counter stats for '{subject}'{runs}:\n"
+            )?;
         }
         Ok(())
     }
@@ -131,6 +150,7 @@ impl PerfFormats {
             scope,
             cpus: row.cpus.filter(|_| sums_cpus),
             cgroup,
+            is_mean: self.spread.is_some(),
         }
     }
 
@@ -151,7 +171,14 @@ impl PerfFormats {
 }
 
 impl Printer for PerfFormats {
-    fn print(&mut self, header: &Header, start: u64, interval: &Interval) -> io::Result<()> {
+    fn print(
+        &mut self,
+        header: &Header,
+        interval: &Interval,
+        rows: Vec<Row>,
+        spread: Option<Spread>,
+    ) -> io::Result<()> {
+        self.spread.clone_from(&spread);
         if !std::mem::replace(&mut self.has_begun, true) {
             self.begin(header)?;
         }
@@ -159,11 +186,20 @@ impl Printer for PerfFormats {
             analysis, metrics, ..
         } = self.formulas.clone();
 
-        let rows = header.rows(start, interval);
-        for (row, readings) in rows.iter().zip(interval.cells.chunks(header.columns.len())) {
+        let readings = interval.cells.chunks(header.columns.len());
+        for (row_index, (row, readings)) in rows.iter().zip(readings).enumerate() {
             let origin = self.origin(row);
-            let cells = header.columns.iter().zip(&row.counts).zip(readings);
-            let counts = cells.filter_map(|((column, &count), &at)| Fields::new(column, count, at));
+            let counts = header
+                .columns
+                .iter()
+                .enumerate()
+                .filter_map(|(index, column)| {
+                    // As in perf, every line of a mean has the field.
+                    let spread = spread
+                        .as_ref()
+                        .map(|spread| spread.of(row_index, index).unwrap_or(0.0));
+                    Fields::new(column, row.counts[index], readings[index], spread)
+                });
             if self.shows_counts {
                 for count in counts {
                     self.line(&origin, Some(&count), None)?;
@@ -178,7 +214,15 @@ impl Printer for PerfFormats {
 
     fn finish(&mut self, seconds: f64, _: &Ending) -> io::Result<()> {
         if self.dialect == Dialect::Text && !self.has_intervals {
-            writeln!(self.out, "\n{seconds:18.9} seconds time elapsed\n")?;
+            match self.spread.as_ref().and_then(|spread| spread.duration) {
+                Some(spread) => writeln!(
+                    self.out,
+                    "\n{seconds:18.9} +- {:.9} seconds time elapsed  ( +- {:5.2}% )\n",
+                    seconds * spread,
+                    spread * 100.0
+                )?,
+                None => writeln!(self.out, "\n{seconds:18.9} seconds time elapsed\n")?,
+            }
         }
         self.out.flush()
     }
@@ -218,6 +262,9 @@ fn text_line(origin: &Origin, count: Option<&Fields>, metric: Option<&Report>) -
                 .cgroup
                 .map(|cgroup| text::printable(cgroup).into_owned()),
         );
+        if let Some(spread) = count.spread.filter(|&spread| spread > 0.0) {
+            fields.push(format!(" ( +-{spread:6.2}% )"));
+        }
         if count.percent < 100.0 {
             fields.push(format!(" ({:.2}%)", count.percent));
         }
@@ -250,6 +297,9 @@ fn separated_line(
     fields.push(of_count(|it| it.unit.into()));
     fields.push(of_count(|it| it.event.into()));
     fields.extend(origin.cgroup.map(as_field));
+    if origin.is_mean {
+        fields.push(of_count(|it| format!("{:.2}%", it.spread.unwrap_or(0.0))));
+    }
     fields.push(of_count(|it| it.nanoseconds.to_string()));
     fields.push(of_count(|it| format!("{:.2}", it.percent)));
 
@@ -283,6 +333,11 @@ fn json_line(
     }
     fields.extend(origin.cgroup.map(|cgroup| ("cgroup", json!(cgroup))));
     if let Some(count) = count {
+        fields.extend(
+            count
+                .spread
+                .map(|spread| ("variance", json!((spread * 1e4).round() / 1e4))),
+        );
         fields.push(("event-runtime", json!(count.nanoseconds)));
         fields.push(("pcnt-running", json!(count.percent)));
     }

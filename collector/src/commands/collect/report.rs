@@ -4,7 +4,8 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use pmuscope_shared::run::{Ending, Header, Interval};
+use pmuscope_shared::counters::{Row, Spread};
+use pmuscope_shared::run::{Ending, Header, Interval, RepeatSum};
 
 use super::run_file::RunFile;
 use crate::counting::Sink;
@@ -14,8 +15,14 @@ const UNSAVED: &str = "can't save the run";
 
 /// Writes counts for people or for other programs.
 pub trait Printer {
-    /// Prints an interval that began `start` nanoseconds into the run.
-    fn print(&mut self, header: &Header, start: u64, interval: &Interval) -> io::Result<()>;
+    /// Prints an interval and its `rows`. With a `spread`, they are the means of repeats.
+    fn print(
+        &mut self,
+        header: &Header,
+        interval: &Interval,
+        rows: Vec<Row>,
+        spread: Option<Spread>,
+    ) -> io::Result<()>;
     /// Completes the output of a run that took this many seconds.
     fn finish(&mut self, seconds: f64, ending: &Ending) -> io::Result<()>;
 }
@@ -48,6 +55,36 @@ impl<'a> Report<'a> {
         self.end == 0
     }
 
+    /// Saves one repeat.
+    pub fn repeat(&mut self, repeat: &Interval) -> Result<()> {
+        let saved = self.file.as_mut().map(|file| file.repeat(repeat));
+        saved.unwrap_or(Ok(())).context(UNSAVED)
+    }
+
+    /// Saves and prints the mean of the repeats.
+    pub fn mean(&mut self, header: &Header, sum: &RepeatSum) -> Result<()> {
+        let spread = Some(sum.averager.spread()).filter(|spread| spread.repeats > Some(1));
+        self.add(header, &sum.mean(), |_| sum.averager.rows(), spread)
+    }
+
+    /// `rows` gives those of the interval, which began so many nanoseconds into the run.
+    fn add(
+        &mut self,
+        header: &Header,
+        interval: &Interval,
+        rows: impl FnOnce(u64) -> Vec<Row>,
+        spread: Option<Spread>,
+    ) -> Result<()> {
+        if let Some(file) = &mut self.file {
+            file.interval(interval).context(UNSAVED)?;
+        }
+        let start = std::mem::replace(&mut self.end, interval.end);
+        if let Some(printer) = self.printer.as_mut().filter(|_| self.unprinted.is_none()) {
+            self.unprinted = printer.print(header, interval, rows(start), spread).err();
+        }
+        Ok(())
+    }
+
     /// Completes the file, and then the output. The inner error is the output's.
     pub fn finish(self, ending: &Ending) -> Result<io::Result<()>> {
         if let Some(mut file) = self.file {
@@ -74,13 +111,7 @@ impl Sink for Report<'_> {
     }
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> Result<()> {
-        if let Some(file) = &mut self.file {
-            file.interval(interval).context(UNSAVED)?;
-        }
-        let start = std::mem::replace(&mut self.end, interval.end);
-        if let Some(printer) = self.printer.as_mut().filter(|_| self.unprinted.is_none()) {
-            self.unprinted = printer.print(header, start, interval).err();
-        }
+        self.add(header, interval, |start| header.rows(start, interval), None)?;
 
         // A run that is read once is over by now, and its exit status still counts.
         let is_pointless = self.file.is_none() && header.interval_ms.is_some();

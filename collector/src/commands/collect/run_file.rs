@@ -31,6 +31,10 @@ impl RunFile {
         Ok(())
     }
 
+    pub fn repeat(&mut self, repeat: &Interval) -> io::Result<()> {
+        self.writer.repeat(repeat)
+    }
+
     /// Saves the interval so far. The file must be a regular one.
     pub fn checkpoint(&mut self, so_far: &Interval) -> io::Result<()> {
         let start = self.writer.output().stream_position()?;

@@ -10,15 +10,19 @@ use anyhow::{Context, Result, ensure};
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::counters::{CatalogTable, cpu_list};
 use pmuscope_shared::metric::Graph;
+use pmuscope_shared::run::Run;
 
 use super::flags::{GroupingArgs, SelectionArgs, TargetArgs, exit_code, optional_catalog};
 use super::plan;
+use super::repeated::Repeated;
 use super::report::Report;
 use super::stat_output::OutputArgs;
 use super::upload::{SendArgs, deliver};
+use crate::commands::repeats::HookArgs;
 use crate::commands::{CatalogArgs, SheetArgs};
 use crate::counting::{Counting, Grouping, Job, now_ms};
 use crate::machine::{Machine, Topology};
+use crate::target::Target;
 use crate::{store, terminal};
 
 const MAX_MILLISECONDS: u64 = 86_400_000;
@@ -30,6 +34,9 @@ pub struct Args {
     /// Print the counts of each interval of this many milliseconds
     #[arg(short = 'I', long, alias = "interval-print", value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=MAX_MILLISECONDS))]
     interval: Option<u64>,
+    /// Run the command N times, keep each repeat, and print the means with their spread. 0 repeats until Ctrl-C
+    #[arg(short, long, value_name = "N", requires = "command", conflicts_with_all = ["interval", "per_thread"], value_parser = clap::value_parser!(u64).range(..=Run::MAX_REPEATS as u64))]
+    repeat: Option<u64>,
     /// Leave out the first MS milliseconds, such as a program's start-up
     #[arg(short = 'D', long, value_name = "MS", default_value_t = 0, hide_default_value = true, value_parser = clap::value_parser!(u64).range(..=MAX_MILLISECONDS))]
     delay: u64,
@@ -54,6 +61,8 @@ pub struct Args {
     #[command(flatten)]
     grouping: GroupingArgs,
     #[command(flatten)]
+    hooks: HookArgs,
+    #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
     send: SendArgs,
@@ -71,6 +80,12 @@ impl Args {
             return self.plan_for(cpu);
         }
         let grouping = self.grouping()?;
+        ensure!(
+            !self.hooks.are_given()
+                || self.repeat.is_some()
+                || (!self.target.command.is_empty() && self.interval.is_none() && !self.per_thread),
+            "--warmup, --prepare, --post and --cleanup need a command, and go with neither -I nor --per-thread"
+        );
         if self.dry_run && grouping == Grouping::All {
             self.target.assume_command();
         }
@@ -89,6 +104,12 @@ impl Args {
         let mut counting = Counting::select(&machine, &topology, job)?;
         if self.no_multiplex {
             counting.fit_passes();
+        }
+
+        // As in perf, `-e` gives just the events that it names.
+        let counts_whole_command = matches!(counting.target, Target::Command) && self.delay == 0;
+        if self.repeat.is_some() && counts_whole_command && self.selection.has_no_events() {
+            counting.add_usage();
         }
 
         if self.dry_run {
@@ -151,7 +172,14 @@ impl Args {
         let printer = self.output.printer(&counting, is_tree_only, sheet)?;
         let mut report = Report::new(path, printer, self.target.is_endless());
 
-        let ending = if self.no_multiplex {
+        let ending = if self.repeat.is_some() || self.hooks.are_given() {
+            let repeated = Repeated {
+                count: self.repeat.unwrap_or(1) as usize,
+                hooks: &self.hooks,
+                in_passes: self.no_multiplex,
+            };
+            repeated.run(&mut counting, &mut watch, &mut report)
+        } else if self.no_multiplex {
             counting.run_in_passes(&mut watch, &mut report)
         } else {
             counting.run(&mut watch, &mut report)

@@ -8,6 +8,8 @@ mod sheet;
 
 use std::process::ExitCode;
 
+pub use eval::{setting, tell_remarks};
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List or search the events and metrics of a CPU

@@ -12,7 +12,10 @@ mod symbols;
 use std::process::ExitCode;
 
 pub use browse::browse;
+pub use input::read as read_recordings;
+pub use open::{CpuList, cpu_list, percentage};
 pub use pack::pack;
+pub use symbols::SymbolArgs;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -43,7 +43,7 @@ pub struct ProfileArgs {
     /// In a control-flow graph, fold the blocks that ran less than this percentage as often as the hottest
     #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0, value_parser = percentage)]
     pub fold: f64,
-    /// A recording to compare with; may be repeated
+    /// A recording to compare the shares with; may be repeated. `compare` compares weights, with intervals
     #[arg(long, value_name = "FILE")]
     pub baseline: Vec<PathBuf>,
     /// The most rows of each table; 0 for all [default: 20; in JSON, all]
@@ -81,10 +81,10 @@ struct FilterArgs {
 }
 
 /// A type of its own, since clap takes a `Vec` for a flag that is repeated.
-#[derive(Clone)]
-struct CpuList(Vec<u32>);
+#[derive(Clone, PartialEq)]
+pub struct CpuList(pub Vec<u32>);
 
-fn cpu_list(text: &str) -> Result<CpuList, &'static str> {
+pub fn cpu_list(text: &str) -> Result<CpuList, &'static str> {
     let cpus = pmuscope_shared::counters::cpu_list(text)
         .ok()
         .filter(|cpus| !cpus.is_empty());
@@ -186,6 +186,9 @@ impl ProfileArgs {
                 "the baseline has no samples to compare with{why}"
             );
             explorer.compare_with(baseline);
+            terminal::note(
+                "--baseline compares shares, so twice the work can look the same. `pmuscope compare OLD NEW` compares weights, and tells a change from noise",
+            );
         }
 
         // With no sample left there are no modules either, and the notes tell the real cause.

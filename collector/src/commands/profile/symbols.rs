@@ -33,6 +33,16 @@ pub struct SymbolArgs {
 }
 
 impl SymbolArgs {
+    /// As if only `--binary` and `--symfs` were given.
+    pub fn of_files(binaries: &[PathBuf], symfs: &Option<PathBuf>) -> Self {
+        SymbolArgs {
+            binary: binaries.into(),
+            symfs: symfs.clone(),
+            buildid_dir: std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from),
+            ..SymbolArgs::default()
+        }
+    }
+
     /// Whether the user asked for symbols.
     pub fn are_given(&self) -> bool {
         !self.binary.is_empty() || self.symfs.is_some()
@@ -46,6 +56,18 @@ impl SymbolArgs {
         recordings: &[PathBuf],
         module: Option<u32>,
     ) -> Result<()> {
+        let warnings = self.attach_quietly(explorer, recordings, module)?;
+        warnings.iter().for_each(terminal::warn);
+        Ok(())
+    }
+
+    /// As [`Self::attach`], but it leaves the warnings to the caller.
+    pub fn attach_quietly(
+        &self,
+        explorer: &mut Explorer,
+        recordings: &[PathBuf],
+        module: Option<u32>,
+    ) -> Result<Vec<String>> {
         if let Some(symfs) = &self.symfs {
             ensure!(
                 symfs.is_dir(),
@@ -54,10 +76,11 @@ impl SymbolArgs {
             );
         }
 
+        let mut warnings = Vec::new();
         let mut offered = self.named()?;
         for recording in recordings {
             if let Err(error) = binaries::add_packed(recording, &mut offered) {
-                terminal::warn(format_args!("{}: {error:#}", recording.display()));
+                warnings.push(format!("{}: {error:#}", recording.display()));
             }
         }
         let refused = explorer.add_offered(
@@ -81,13 +104,9 @@ impl SymbolArgs {
             search.complete(baseline, &offered);
         }
         // A system-wide recording of another machine has dozens of these, and the hottest matter.
-        search
-            .complete(explorer, &offered)
-            .iter()
-            .take(3)
-            .for_each(terminal::warn);
-        explorer.warnings().iter().for_each(terminal::warn);
-        Ok(())
+        warnings.extend(search.complete(explorer, &offered).into_iter().take(3));
+        warnings.extend(explorer.warnings());
+        Ok(warnings)
     }
 
     /// What finds the files that the stacks of `recording` are unwound by. It opens none until a stack needs

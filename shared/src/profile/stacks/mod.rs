@@ -5,12 +5,14 @@
 
 mod dwarf;
 mod recorder;
+mod slices;
 mod table;
 mod walk;
 
 pub use self::dwarf::FindImage;
 pub(crate) use self::dwarf::StackUnwinder;
 pub(crate) use self::recorder::StackRecorder;
+pub use self::slices::{MAX_SLICES, SliceSum};
 pub(crate) use self::table::StackTable;
 use super::SampleSum;
 use crate::address::{FileOffset, Spot};
@@ -118,6 +120,8 @@ pub struct Stacks {
     pub sums: Vec<StackSum>,
     /// Empty unless the pass was asked for it.
     pub log: Vec<LoggedSample>,
+    /// Empty unless the pass was asked for them, and in a sum of several recordings.
+    pub slices: Vec<SliceSum>,
 }
 
 impl Stacks {

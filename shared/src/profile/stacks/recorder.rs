@@ -4,6 +4,7 @@ use super::walk::{RawFrame, walk};
 use super::{LoggedSample, StackFrame, StackId, StackSum, StackTable, StackUnwinder};
 use crate::address::RuntimeAddress;
 use crate::perfdata::SampleRecord;
+use crate::profile::PassOptions;
 use crate::session::{Session, ThreadId, Weighed};
 
 /// How many threads have their last stack remembered.
@@ -23,16 +24,18 @@ struct RecentStack {
 pub(crate) struct StackRecorder {
     pub table: StackTable,
     logs_samples: bool,
+    sums_slices: bool,
     recent: Vec<RecentStack>,
     /// The frames of the sample at hand.
     frames: Vec<RawFrame>,
 }
 
 impl StackRecorder {
-    pub fn new(logs_samples: bool) -> Self {
+    pub fn new(options: &PassOptions) -> Self {
         StackRecorder {
             table: StackTable::default(),
-            logs_samples,
+            logs_samples: options.log,
+            sums_slices: options.slices,
             recent: vec![RecentStack::default(); RECENT_STACKS],
             frames: Vec::new(),
         }
@@ -52,6 +55,9 @@ impl StackRecorder {
         let stack = self.intern(thread, session);
         for &Weighed { event, period } in samples {
             let sum = self.table.add(StackSum::of_one(event, stack, end, period));
+            if self.sums_slices {
+                self.table.add_to_slice(sum, nanoseconds, period);
+            }
             if self.logs_samples {
                 self.table.log(LoggedSample {
                     nanoseconds,

@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
+use super::slices::Slices;
 use super::{FrameId, LoggedSample, StackEnd, StackFrame, StackId, StackNode, StackSum, Stacks};
 use crate::profile::SampleSum;
 use crate::session::{EventId, ThreadId};
@@ -15,6 +16,7 @@ pub(crate) struct StackTable {
     nodes: HashMap<(u64, u64), StackId>,
     frames: HashMap<StackFrame, FrameId>,
     sums: HashMap<(StackId, EventId, StackEnd), u32>,
+    slices: Slices,
 }
 
 impl Default for StackTable {
@@ -27,15 +29,16 @@ impl Default for StackTable {
             nodes: HashMap::default(),
             frames: HashMap::default(),
             sums: HashMap::default(),
+            slices: Slices::default(),
         }
     }
 }
 
 impl StackTable {
     /// How many distinct things are held, for a caller that bounds its memory. A frame and a sum each
-    /// take about as much as a node.
+    /// take about as much as a node, and a slice a quarter of that.
     pub fn held(&self) -> usize {
-        self.nodes.len() + self.frames.len() + self.sums.len()
+        self.nodes.len() + self.frames.len() + self.sums.len() + self.slices.held() / 4
     }
 
     pub fn logged(&self) -> usize {
@@ -77,6 +80,11 @@ impl StackTable {
         }
     }
 
+    /// Adds a sample of the sum at this index to the slice of its time.
+    pub fn add_to_slice(&mut self, sum: u32, nanoseconds: u64, period: u64) {
+        self.slices.add(sum, nanoseconds, period);
+    }
+
     pub fn log(&mut self, sample: LoggedSample) {
         self.stacks.log.push(sample);
     }
@@ -110,7 +118,10 @@ impl StackTable {
     }
 
     pub fn finish(self) -> Stacks {
-        self.stacks
+        Stacks {
+            slices: self.slices.finish(),
+            ..self.stacks
+        }
     }
 }
 

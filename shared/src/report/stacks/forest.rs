@@ -5,6 +5,7 @@ use crate::profile::SampleSum;
 /// The index of the root, which has no frame, and so also stands for no child or no sibling.
 pub(crate) const ROOT: usize = 0;
 
+#[derive(Clone)]
 pub(crate) struct Forest {
     parents: Vec<u32>,
     first_children: Vec<u32>,

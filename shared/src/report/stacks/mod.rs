@@ -9,7 +9,7 @@ mod lines;
 mod named;
 mod tables;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod threads;
 mod tree;
 mod view;
@@ -17,6 +17,7 @@ mod view;
 pub(crate) use calls::calls_at;
 pub use calls::{Calls, calls, find_function};
 pub(crate) use completeness::explain;
+pub(crate) use forest::Forest;
 pub(crate) use functions::FunctionId;
 pub use functions::{CodeKind, FunctionKey, StackFunction};
 pub use json::{StackJson, stack_json};

@@ -24,6 +24,9 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
     };
     let pairs = side_by_side(&left, &right);
     mismatch(left.analysis, right.analysis).inspect(|why| terminal::warn(why));
+    terminal::note(
+        "--against has no idea of the noise. `pmuscope compare OLD NEW` gives intervals, and the times and counts too",
+    );
     if format == Format::Json {
         let metrics = pairs.iter().map(|pair| {
             json!({

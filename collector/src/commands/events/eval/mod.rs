@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use pmuscope_shared::text;
 use runs::Evaluator;
+pub use runs::tell_remarks;
 
 use crate::commands::{CatalogArgs, Format, SheetArgs};
 
@@ -35,7 +36,7 @@ pub struct Args {
     /// Show how a metric's value comes from the counts
     #[arg(long, value_name = "NAME", conflicts_with_all = ["metrics", "against"])]
     explain: Option<String>,
-    /// Put the totals beside those of these earlier counts, with the differences
+    /// Put the totals beside those of these earlier counts, with the differences. `compare` tells them from noise
     #[arg(long, value_name = "FILE")]
     against: Option<PathBuf>,
     #[command(flatten)]
@@ -46,7 +47,7 @@ pub struct Args {
     sheet: SheetArgs,
 }
 
-fn setting(text: &str) -> Result<(String, f64), &'static str> {
+pub fn setting(text: &str) -> Result<(String, f64), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     let value = text::typed_number(value)
         .ok_or("the value is not a plain number such as 1, 0.5 or 2.1e9")?;

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use pmuscope_shared::counters::Row;
+use pmuscope_shared::counters::{Row, Spread};
 use pmuscope_shared::metric::Facts;
 use pmuscope_shared::text;
 use serde::Serialize;
 
 use super::runs::Evaluated;
 use crate::commands::{Format, MetricReport};
-use crate::terminal;
+use crate::terminal::{self, Table};
 
 pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> Result<()> {
     let mut out = terminal::stdout();
@@ -23,7 +23,7 @@ pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> R
             )
         })?;
     } else {
-        runs.filter(|run| !run.metrics.is_empty())
+        runs.filter(|run| !run.metrics.is_empty() || run.spread.is_some())
             .enumerate()
             .try_for_each(|(at, run)| write(&mut out, &run, at == 0))?;
     }
@@ -45,6 +45,9 @@ fn write(out: &mut impl Write, run: &Evaluated, is_first: bool) -> io::Result<()
             if is_first && at == 0 { "" } else { "\n" },
             text::printable(&run.heading(row))
         )?;
+        if let Some(spread) = &run.spread {
+            write_means(out, run, at, spread)?;
+        }
         report.write(out, row, rows.len() == 1)?;
     }
     if rows.len() > 1 {
@@ -54,6 +57,66 @@ fn write(out: &mut impl Write, run: &Evaluated, is_first: bool) -> io::Result<()
         )?;
     }
     Ok(())
+}
+
+/// One of the means of repeated counts.
+#[derive(Serialize)]
+struct Mean<'a> {
+    event: &'a str,
+    value: f64,
+    unit: &'a str,
+    spread: Option<f64>,
+    #[serde(skip)]
+    is_estimate: bool,
+}
+
+/// The elapsed time and the counts of the row at this `index`.
+fn means<'a>(run: &'a Evaluated, index: usize, spread: &Spread) -> Vec<Mean<'a>> {
+    let row = &run.counts.rows[index];
+    let events = &run.counts.events;
+    let has_clock = events.iter().any(|event| event.name == "duration_time");
+    let elapsed = row.duration.filter(|_| !has_clock).map(|seconds| Mean {
+        event: "duration_time",
+        value: seconds * 1e9,
+        unit: "ns",
+        spread: spread.duration,
+        is_estimate: false,
+    });
+    let counts =
+        events
+            .iter()
+            .zip(&row.counts)
+            .enumerate()
+            .filter_map(|(column, (event, count))| {
+                Some(Mean {
+                    event: &event.name,
+                    value: count.value()?,
+                    unit: &event.unit,
+                    spread: spread.of(index, column),
+                    is_estimate: count.is_estimate(),
+                })
+            });
+    elapsed.into_iter().chain(counts).collect()
+}
+
+fn write_means(
+    out: &mut impl Write,
+    run: &Evaluated,
+    index: usize,
+    spread: &Spread,
+) -> io::Result<()> {
+    let mut table = Table::new(&[">MEAN", "", "EVENT", ">SPREAD"]);
+    for mean in means(run, index, spread) {
+        let value = text::measured(Some(mean.value), mean.is_estimate);
+        table.row([
+            &value,
+            mean.unit,
+            mean.event,
+            &mean.spread.map(text::spread).unwrap_or_default(),
+        ]);
+    }
+    writeln!(out, "\n{}", spread.heading())?;
+    table.write(out)
 }
 
 /// Writes `{cpu, rows}` as it goes, a row to a line. `metrics` writes the list of a row.
@@ -70,7 +133,7 @@ pub fn write_json<'a, W: Write>(
     )?;
     let mut comma = "";
     for (number, run) in runs.enumerate() {
-        for row in &run.counts.rows {
+        for (index, row) in run.counts.rows.iter().enumerate() {
             let (comma, time, scope) = (
                 std::mem::replace(&mut comma, ","),
                 json(row.time),
@@ -81,6 +144,14 @@ pub fn write_json<'a, W: Write>(
                 "{comma}\n{{\"run\":{number},\"time\":{time},\"scope\":{scope},\"metrics\":"
             )?;
             metrics(out, &run, row)?;
+            if let Some(spread) = &run.spread {
+                write!(
+                    out,
+                    ",\"repeats\":{},\"means\":{}",
+                    json(spread.repeats),
+                    json(means(&run, index, spread))
+                )?;
+            }
             write!(out, "}}")?;
         }
     }

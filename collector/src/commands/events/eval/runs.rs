@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use pmuscope_shared::catalog::{Catalog, Model, ModelChoice};
-use pmuscope_shared::counters::{Counts, Row};
+use pmuscope_shared::counters::{Counts, Row, Spread};
 use pmuscope_shared::metric::{
     Analysis, Facts, Graph, MetricId, Parameter, could_come_from, counting_commands, fitting_models,
 };
@@ -22,6 +22,7 @@ use crate::{input, terminal};
 /// A run whose formulas have been found. Nothing can fail from here on.
 pub struct Prepared<'a> {
     run: StatRun,
+    spread: Option<Spread>,
     model: Option<&'a Model>,
     graph: Arc<Graph>,
     /// `None` stands for all that the counts allow.
@@ -32,6 +33,8 @@ pub struct Prepared<'a> {
 pub struct Evaluated<'a> {
     pub subject: Option<String>,
     pub counts: Counts,
+    /// If the counts are the means of repeats.
+    pub spread: Option<Spread>,
     pub model: Option<&'a Model>,
     pub analysis: Analysis,
     pub metrics: Vec<MetricId>,
@@ -72,13 +75,16 @@ impl<'a> Evaluator<'a> {
         let bytes = input::read(path, perfstat::MOST_BYTES)?;
         let runs =
             parse(path, bytes, total, duration).with_context(|| path.display().to_string())?;
-        runs.into_iter().map(|run| self.prepare(run)).collect()
+        runs.into_iter()
+            .map(|(run, spread)| self.prepare(run, spread))
+            .collect()
     }
 
     pub fn evaluate(
         &mut self,
         Prepared {
             run,
+            spread,
             model,
             graph,
             chosen,
@@ -95,6 +101,7 @@ impl<'a> Evaluator<'a> {
         let evaluated = Evaluated {
             subject: run.subject,
             counts: run.counts,
+            spread,
             model,
             analysis,
             metrics,
@@ -114,7 +121,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn prepare(&mut self, mut run: StatRun) -> Result<Prepared<'a>> {
+    fn prepare(&mut self, mut run: StatRun, spread: Option<Spread>) -> Result<Prepared<'a>> {
         let (args, catalog) = (self.args, self.catalog);
         run.counts.constants.extend(args.set.iter().cloned());
         if let Some(id) = args
@@ -141,6 +148,7 @@ impl<'a> Evaluator<'a> {
             .transpose()?;
         Ok(Prepared {
             run,
+            spread,
             model,
             graph,
             chosen,
@@ -192,7 +200,12 @@ impl<'a> Evaluator<'a> {
 }
 
 /// The output of perf stat, or a stored run. With `total`, each run is summed to one row.
-fn parse(path: &Path, bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Result<Vec<StatRun>> {
+fn parse(
+    path: &Path,
+    bytes: Vec<u8>,
+    total: bool,
+    duration: Option<f64>,
+) -> Result<Vec<(StatRun, Option<Spread>)>> {
     if run::is_run(&bytes) {
         let run = run::Run::parse(bytes)?;
         if run.ending.is_none() {
@@ -200,30 +213,38 @@ fn parse(path: &Path, bytes: Vec<u8>, total: bool, duration: Option<f64>) -> Res
                 "the run was cut short, so these are only the counts that were saved by then",
             );
         }
-        let counts = run.counts(if total {
+        let view = if total {
             run::View::TOTAL
         } else {
             run::View::STORED
-        })?;
-        return Ok(vec![StatRun {
+        };
+        let stored = StatRun {
             subject: Some(run.header.target.clone()),
-            counts,
-        }]);
+            counts: run.counts(view)?,
+        };
+        return Ok(vec![(stored, run.spread(view.scopes))]);
     }
-    let finished = |StatRun { subject, counts }| {
-        let counts = counts.with_duration(duration);
-        StatRun {
-            subject,
-            counts: if total { counts.total() } else { counts },
+    let finished = |(StatRun { subject, counts }, spread): (StatRun, Option<Spread>)| {
+        let mut counts = counts.with_duration(duration);
+        let mut spread = spread;
+        if total {
+            spread = spread.map(|spread| spread.of_sum(&counts, 0..counts.rows.len()));
+            counts = counts.total();
         }
+        (StatRun { subject, counts }, spread)
     };
     let paste = perfstat::read(&text::decode(&bytes))?;
-    tell(path, &paste.remarks);
-    Ok(paste.runs.into_iter().map(finished).collect())
+    tell_remarks(path, &paste.remarks);
+    Ok(paste
+        .runs
+        .into_iter()
+        .zip(paste.spreads)
+        .map(finished)
+        .collect())
 }
 
 /// Says what a file has besides the counts that were read.
-fn tell(path: &Path, remarks: &Remarks) {
+pub fn tell_remarks(path: &Path, remarks: &Remarks) {
     if let Some(heading) = remarks.unused_heading() {
         let lines: String = remarks
             .unused

@@ -39,7 +39,7 @@ fn inside(function: &str) -> u64 {
 }
 
 #[derive(Clone, Default)]
-struct Sample {
+pub(crate) struct Sample {
     /// An index into the recording's events.
     event: usize,
     period: u64,
@@ -56,7 +56,7 @@ struct Sample {
 
 impl Sample {
     /// A sample in user mode, whose `path` is such as `main parse lex`.
-    fn of(path: &str, period: u64) -> Self {
+    pub(crate) fn of(path: &str, period: u64) -> Self {
         let addresses: Vec<u64> = path.rsplit(' ').map(inside).collect();
         Sample {
             period,
@@ -69,8 +69,8 @@ impl Sample {
 }
 
 /// A recording of one process, with a sample each millisecond.
-struct Recording {
-    events: Vec<&'static str>,
+pub(crate) struct Recording {
+    pub(crate) events: Vec<&'static str>,
     /// The fields beside the id, the address, the thread, the time and the CPU.
     fields: u64,
     fixed_period: u64,
@@ -78,7 +78,7 @@ struct Recording {
 }
 
 impl Recording {
-    fn new(samples: impl IntoIterator<Item = Sample>) -> Self {
+    pub(crate) fn new(samples: impl IntoIterator<Item = Sample>) -> Self {
         Recording {
             events: vec!["cycles"],
             fields: field::PERIOD | field::CALLCHAIN,
@@ -88,7 +88,7 @@ impl Recording {
     }
 
     /// One sample for each path, with that period.
-    fn of(paths: &[(&str, u64)]) -> Self {
+    pub(crate) fn of(paths: &[(&str, u64)]) -> Self {
         Recording::new(paths.iter().map(|&(path, period)| Sample::of(path, period)))
     }
 
@@ -173,11 +173,11 @@ impl Recording {
         words.into_iter().flat_map(u64::to_le_bytes).collect()
     }
 
-    fn profile(&self, options: PassOptions) -> Profile {
+    pub(crate) fn profile(&self, options: PassOptions) -> Profile {
         Pass::read_all(&self.bytes(), options).unwrap()
     }
 
-    fn open_with(&self, options: PassOptions) -> Explorer {
+    pub(crate) fn open_with(&self, options: PassOptions) -> Explorer {
         named(self.profile(options))
     }
 
