@@ -144,7 +144,7 @@ async fn pasted_counts_open_as_a_tree_and_a_value_is_explained() {
         browser
             .read("[data-name=comparison] tbody tr", "backend_bound")
             .await
-            .contains("-10")
+            .contains("-17%")
     );
     browser.find_text("[name=Run] option", "<b>work</b>").await;
 }

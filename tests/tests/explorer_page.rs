@@ -171,7 +171,7 @@ async fn the_keyboard_leads_from_a_row_to_a_block_and_its_lines() {
 }
 
 #[tokio::test]
-async fn files_dropped_later_add_symbols_source_and_a_baseline() {
+async fn files_dropped_later_add_symbols_and_source_which_go_along_into_a_comparison() {
     let Some(browser) = Browser::start().await else {
         return;
     };
@@ -210,11 +210,18 @@ async fn files_dropped_later_add_symbols_source_and_a_baseline() {
     browser
         .drop_files(".actions .drop:last-child", &[&baseline])
         .await;
-    browser.click(".recording .tabs a", "Changes").await;
-    assert!(
-        browser
-            .read("[data-name=function-changes] tbody tr", "choose")
-            .await
-            .starts_with('+')
-    );
+    browser
+        .find_text(".side[data-side=Before]", "baseline.data")
+        .await;
+    browser
+        .find_text(".side[data-side=After]", "odds.data")
+        .await;
+    browser
+        .find("[data-name='changed functions'] tbody tr")
+        .await;
+    browser
+        .click(".side[data-side=After] button", "Open its profile")
+        .await;
+    browser.click(".recording .tabs a", "Graph").await;
+    browser.find_text(".function h2", "choose").await;
 }

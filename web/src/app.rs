@@ -5,6 +5,7 @@ use yew_router::prelude::*;
 
 use crate::catalog::WithCatalog;
 use crate::catalog_pages::{CatalogPage, ComparePage, EventPage, MetricPage, TopDownPage};
+use crate::compare::ChangesPage;
 use crate::home::HomePage;
 use crate::metrics::{CountsPage, SheetPage};
 use crate::recording::RecordingPage;
@@ -34,6 +35,7 @@ fn page(route: Route) -> Html {
         Route::Sheet => html! { <WithCatalog><SheetPage /></WithCatalog> },
         Route::Counts => html! { <WithCatalog><CountsPage /></WithCatalog> },
         Route::Recording => html! { <RecordingPage /> },
+        Route::Changes => html! { <ChangesPage /> },
         Route::Runs => html! { <RunsPage /> },
         Route::Run { id } => html! { <RunPage {id} /> },
         Route::Live => html! { <LivePage /> },
@@ -50,10 +52,15 @@ fn page(route: Route) -> Html {
 fn Header() -> Html {
     let route = use_route::<Route>();
     use_fresh_start(route.clone());
-    // The tab of the profiles leads back to the place that the user left.
-    let profiles = use_mut_ref(|| Route::Recording.href());
-    if route == Some(Route::Recording) {
-        profiles.replace(gloo_utils::window().location().hash().unwrap_or_default());
+    // The tabs of the profiles and of the comparison lead back to the place that the user left.
+    let left =
+        use_mut_ref(|| [Route::Recording, Route::Changes].map(|route| (route.href(), route)));
+    if let Some((href, _)) = left
+        .borrow_mut()
+        .iter_mut()
+        .find(|(_, known)| route.as_ref() == Some(known))
+    {
+        *href = gloo_utils::window().location().hash().unwrap_or_default();
     }
     let section = match route {
         Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => {
@@ -64,16 +71,18 @@ fn Header() -> Html {
     };
     let tab = |(route, title): (Route, &str)| {
         let current = (section.as_ref() == Some(&route)).then_some("page");
-        let href = match route {
-            Route::Recording => profiles.borrow().clone(),
-            _ => route.href(),
-        };
+        let left = left.borrow();
+        let href = left
+            .iter()
+            .find(|(_, known)| *known == route)
+            .map_or(route.href(), |(href, _)| href.clone());
         html! { <a {href} aria-current={current}>{title}</a> }
     };
     let tabs = [
         (Route::Catalog, "Catalog"),
         (Route::Counts, "Metrics"),
         (Route::Recording, "Profiles"),
+        (Route::Changes, "Compare"),
         (Route::Runs, "Runs"),
         (Route::Live, "Live"),
     ];

@@ -1,4 +1,4 @@
-//! The start page: the three questions that pmuscope answers.
+//! The start page: the four questions that pmuscope answers.
 
 use yew::prelude::*;
 
@@ -39,6 +39,11 @@ pub fn HomePage() -> Html {
                     "Where, in the code?",
                     "The flame graph, hot lines, control-flow graphs and mispredicts of a perf.data, and profiles for compilers.",
                     &[(Route::Recording.href(), "Open a perf.data"), (sample_href(), "See a sample")],
+                )}
+                {card(
+                    "Did it get slower?",
+                    "Two runs or two recordings side by side: how much has changed, how sure that is, and in which function.",
+                    &[(Route::Changes.href(), "Compare two")],
                 )}
             </div>
         </div>

@@ -3,6 +3,7 @@
 pub mod app;
 pub mod catalog;
 pub mod catalog_pages;
+pub mod compare;
 pub mod home;
 pub mod metrics;
 pub mod recording;

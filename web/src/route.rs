@@ -26,6 +26,8 @@ pub enum Route {
     Counts,
     #[at("/recording")]
     Recording,
+    #[at("/compare")]
+    Changes,
     #[at("/runs")]
     Runs,
     #[at("/runs/:id")]

@@ -1,61 +1,74 @@
-//! The metrics of two runs side by side.
+//! The comparison of two sides' counts, with the formulas that the address chooses.
 
-use pmuscope_shared::metric::{Pair, Side, Value, mismatch, side_by_side};
-use pmuscope_shared::text;
+use std::rc::Rc;
+
+use pmuscope_shared::compare::{Basis, Comparison, Measurement, Side, compare_counts};
+use pmuscope_shared::counters::Counts;
+use pmuscope_shared::metric::Graph;
 use yew::prelude::*;
 
-use super::row::Evaluated;
-use crate::widgets::{self, Column, Same, Table};
+use super::parameters::Answers;
+use super::sheet_file::SheetFile;
+use super::source::Source;
+use super::view::Choices;
+use crate::route::use_query;
+use crate::widgets::Same;
+
+/// Before, and after.
+pub type Measured = Same<[Side<Measurement>; 2]>;
+
+/// It must be called inside `WithCatalog`.
+#[hook]
+pub fn use_compared_counts(
+    sides: Option<Measured>,
+    basis: Basis,
+    sheet: Option<Same<SheetFile>>,
+) -> Option<Same<Comparison>> {
+    let choices = use_query::<Choices>();
+    let formulas = (
+        choices.cpu.clone(),
+        choices.sheet_cpu.clone(),
+        choices.set.clone(),
+    );
+    let comparison = use_memo(
+        (sides, basis, sheet, formulas),
+        |(sides, basis, sheet, _)| {
+            let mut sides = <[_; 2]>::clone(sides.as_ref()?);
+
+            // A duration is a fact of one run, unlike the other answers, which are facts of a machine.
+            let answers = Answers::read(&Answers::read(&choices.set).without("duration_time"));
+            for measurement in sides.iter_mut().flat_map(|side| &mut side.inputs) {
+                let counts = &mut measurement.counts;
+                counts.constants.extend(answers.numbers());
+                counts.cpu_id = counts.cpu_id.take().or(answers.cpu_id());
+            }
+
+            // A run that names its CPU has that CPU's formulas, whatever was chosen for a paste.
+            let graph_of = |counts: &Counts| {
+                let own = Choices {
+                    cpu: counts.cpu_id.clone().unwrap_or(choices.cpu.clone()),
+                    ..(*choices).clone()
+                };
+                let graph = Source::new(counts, &own, sheet.as_deref()).graph;
+                graph.unwrap_or_else(|_| Graph::generic().into())
+            };
+            Some(Same(Rc::new(compare_counts(
+                &sides[0], &sides[1], *basis, graph_of,
+            ))))
+        },
+    );
+    (*comparison).clone()
+}
 
 #[derive(PartialEq, Properties)]
-pub struct ComparisonProps {
-    pub before: Same<Evaluated>,
-    pub after: Same<Evaluated>,
+pub struct FormulaChoicesProps {
+    pub counts: Same<Counts>,
 }
 
-fn columns() -> Vec<Column<Pair>> {
-    let side = |title: &'static str, of: fn(&Pair) -> Value| {
-        Column::number(title, text::number, move |pair: &Pair| of(pair).value)
-            .estimated(move |pair| of(pair).estimate)
-            .width(170)
-    };
-    vec![
-        Column::text("Metric", |pair: &Pair| pair.label.clone()).mono(),
-        side("The other run", |pair| pair.before),
-        side("This run", |pair| pair.after),
-        Column::number("Difference", text::signed, Pair::difference)
-            .estimated(Pair::is_estimate)
-            .width(170),
-        Column::text("Unit", |pair: &Pair| pair.unit.clone()).width(110),
-        Column::number("Change", text::signed_percent, Pair::change).estimated(Pair::is_estimate),
-        Column::text("Group", |pair: &Pair| pair.group.clone()).width(130),
-    ]
-}
-
+/// The choice of the CPU whose formulas pasted counts are for.
 #[component]
-pub fn Comparison(ComparisonProps { before, after }: &ComparisonProps) -> Html {
-    let rows = use_memo((before.clone(), after.clone()), |_| {
-        let [earlier, later] = [before, after].map(|run| run.analysis.covered());
-        side_by_side(
-            &Side {
-                analysis: &before.analysis,
-                metrics: &earlier,
-                row: &before.row,
-            },
-            &Side {
-                analysis: &after.analysis,
-                metrics: &later,
-                row: &after.row,
-            },
-        )
-    });
-    let columns = use_memo((), |()| columns());
-    html! {
-        <section>
-            <h2>{"Side by side"}</h2>
-            if rows.iter().all(|pair| pair.difference().is_none()) { {widgets::warning("No metric is known in both runs.")} }
-            {for mismatch(&before.analysis, &after.analysis).map(|why| widgets::warning(format!("Take care: {why}.")))}
-            if !rows.is_empty() { <Table<Pair> name="comparison" {rows} {columns} height="50vh" /> }
-        </section>
-    }
+pub fn FormulaChoices(FormulaChoicesProps { counts }: &FormulaChoicesProps) -> Html {
+    let choices = use_query::<Choices>();
+    let source = Source::new(counts, &choices, None);
+    html! { <>{source.offer(&choices)}<div class="toolbar">{source.selects(&choices)}</div></> }
 }

@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use pmuscope_shared::compare::{Measurement, Side};
+use pmuscope_shared::counters::Spread;
 use pmuscope_shared::perfstat::{self, Remarks, StatRun};
 use pmuscope_shared::{run, text};
 use web_sys::File;
@@ -20,6 +22,10 @@ pub struct Input {
     /// Empty if files were dropped.
     pub text: String,
     pub runs: Vec<StatRun>,
+    /// Where each run is from.
+    pub origins: Vec<Origin>,
+    /// The files that were dropped, in the order of their runs.
+    pub files: Vec<File>,
     pub problems: Vec<String>,
     pub warnings: Vec<String>,
     /// What was left out of the text, or of each file.
@@ -28,7 +34,15 @@ pub struct Input {
     pub fingerprint: String,
 }
 
-type Runs = Result<Vec<StatRun>, Box<dyn Error>>;
+/// What a comparison needs of a run beside its counts.
+pub struct Origin {
+    /// The name of its file, or else what perf says that it counted.
+    pub title: String,
+    pub spread: Option<Spread>,
+    stored: Option<run::Run>,
+}
+
+type Runs = Result<Vec<(StatRun, Origin)>, Box<dyn Error>>;
 
 impl Input {
     pub fn pasted(text: String) -> Self {
@@ -50,18 +64,35 @@ impl Input {
             fingerprint: fingerprint(files.iter().map(identity).collect::<Vec<_>>()),
             ..Input::default()
         };
-        for file in files {
-            let named = |run| StatRun {
-                subject: Some(file.name()),
-                ..run
-            };
-            let runs = input.runs_in(&file).await;
-            input.add(
-                &file.name(),
-                runs.map(|runs| runs.into_iter().map(named).collect()),
-            );
+        for file in &files {
+            let mut runs = input.runs_in(file).await;
+            for (_, origin) in runs.iter_mut().flatten() {
+                origin.title = file.name();
+            }
+            input.add(&file.name(), runs);
         }
-        input
+        Input { files, ..input }
+    }
+
+    /// The counts of `scope` in the runs at these indexes, as one side of a comparison.
+    pub fn side(
+        &self,
+        name: String,
+        runs: std::ops::Range<usize>,
+        scope: Option<&str>,
+    ) -> Result<Side<Measurement>, String> {
+        let measurement = |at: usize| {
+            let origin = &self.origins[at];
+            let measurement = match &origin.stored {
+                Some(run) => Measurement::of_run(run, scope),
+                None => Measurement::of_pasted_run(&self.runs[at], origin.spread.as_ref(), scope),
+            };
+            measurement.map_err(|why| format!("{} can't be compared: {why}.", origin.title))
+        };
+        Ok(Side::new(
+            name,
+            runs.map(measurement).collect::<Result<_, _>>()?,
+        ))
     }
 
     async fn runs_in(&mut self, file: &File) -> Runs {
@@ -82,22 +113,52 @@ impl Input {
                 file.name()
             ));
         }
-        Ok(vec![StatRun {
-            subject: None,
-            counts: run.counts(run::View::STORED)?,
-        }])
+        let counts = run.counts(run::View::STORED)?;
+        let origin = Origin {
+            title: file.name(),
+            spread: run.spread(run::Scopes::Each),
+            stored: Some(run),
+        };
+        Ok(vec![(
+            StatRun {
+                subject: None,
+                counts,
+            },
+            origin,
+        )])
     }
 
     /// The runs in the output of `perf stat`, which is called `what`.
     fn read(&mut self, what: &str, text: &str) -> Runs {
         let paste = perfstat::read(text)?;
         self.remarks.push((what.into(), paste.remarks));
-        Ok(paste.runs)
+        let with_origin = |(run, spread): (StatRun, _)| {
+            let title = run.subject.clone().unwrap_or("counts".into());
+            (
+                run,
+                Origin {
+                    title,
+                    spread,
+                    stored: None,
+                },
+            )
+        };
+        Ok(paste
+            .runs
+            .into_iter()
+            .zip(paste.spreads)
+            .map(with_origin)
+            .collect())
     }
 
     fn add(&mut self, what: &str, runs: Runs) {
         match runs {
-            Ok(runs) => self.runs.extend(runs),
+            Ok(runs) => {
+                for (run, origin) in runs {
+                    self.runs.push(run);
+                    self.origins.push(origin);
+                }
+            }
             Err(problem) => self
                 .problems
                 .push(format!("{what} cannot be read: {problem}.")),

@@ -76,7 +76,27 @@ pub fn CountsPage() -> Html {
     });
     let on_files = Callback::from({
         let give = give.clone();
-        move |files: Vec<File>| {
+        move |mut files: Vec<File>| {
+            // The older of two files is before. Those that were dropped earlier stay, to be compared with.
+            files.sort_by(|a, b| a.last_modified().total_cmp(&b.last_modified()));
+            let earlier = kept();
+            let is_used = |file: &&File| {
+                earlier
+                    .origins
+                    .iter()
+                    .any(|origin| origin.title == file.name())
+            };
+            let is_again = |old: &File| {
+                files.iter().any(|new| {
+                    (new.name(), new.last_modified()) == (old.name(), old.last_modified())
+                })
+            };
+            let stay = earlier
+                .files
+                .iter()
+                .filter(is_used)
+                .filter(|old| !is_again(old));
+            let files = Vec::from_iter(stay.chain(&files).cloned());
             let give = give.clone();
             spawn_local(async move { give.emit(Input::dropped(files).await) });
         }
@@ -103,9 +123,7 @@ pub fn CountsPage() -> Html {
                 }
                 <span class="muted">{"Give two runs to compare them. Nothing leaves the browser."}</span>
             </div>
-            {for input.problems.iter().map(|problem| widgets::error(problem.as_str()))}
-            {for input.warnings.iter().map(|warning| widgets::warning(warning.as_str()))}
-            {for input.remarks.iter().map(|(what, it)| remarks(what, it))}
+            {input_notices(&input)}
             if is_empty {
                 <p>{"This takes the first level of a top-down analysis on most Intel and Arm CPUs. On AMD the group is "}<code>{"PipelineL1"}</code>{"."}</p>
                 <CommandLine text="perf stat -M TopdownL1 -- COMMAND" />
@@ -139,6 +157,17 @@ async fn fetch_sample() -> Input {
             problems: vec![format!("The sample could not be loaded: {error}")],
             ..Input::default()
         },
+    }
+}
+
+/// What could not be read of `input`, and what was left out.
+pub fn input_notices(input: &Input) -> Html {
+    html! {
+        <>
+            {for input.problems.iter().map(|problem| widgets::error(problem.as_str()))}
+            {for input.warnings.iter().map(|warning| widgets::warning(warning.as_str()))}
+            {for input.remarks.iter().map(|(what, it)| remarks(what, it))}
+        </>
     }
 }
 

@@ -19,7 +19,9 @@ mod source;
 mod top_down;
 mod view;
 
-pub use counts_page::CountsPage;
+pub use comparison::{FormulaChoices, use_compared_counts};
+pub use counts_input::Input;
+pub use counts_page::{CountsPage, input_notices};
 pub use dependencies::dependency_graph;
 pub use formula::formula;
 pub use sheet_page::SheetPage;

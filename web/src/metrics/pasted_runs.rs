@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use pmuscope_shared::counters::{Count, CountedEvent, Counts};
-use pmuscope_shared::perfstat::StatRun;
+use pmuscope_shared::counters::{Count, CountedEvent, Counts, Spread};
+
 use pmuscope_shared::text;
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
@@ -15,7 +15,7 @@ use super::parameters::Answers;
 use super::view::Choices as MetricChoices;
 use crate::catalog::event_link;
 use crate::route::use_query;
-use crate::widgets::{Column, Same, Select, Table};
+use crate::widgets::{self, Column, Same, Select, Table};
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
@@ -63,7 +63,7 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
         .contains(&choices.scope)
         .then(|| choices.scope.clone());
     let over_time = Same(use_memo(
-        (input.clone(), at, scope, duration),
+        (input.clone(), at, scope.clone(), duration),
         |(_, _, scope, _)| intervals(at, scope.as_deref()),
     ));
     let total = Same(use_memo(over_time.clone(), |over_time| over_time.total()));
@@ -74,17 +74,25 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
             .or((input.runs.len() == 2).then_some(2 - at)),
     )
     .filter(|&other| other != at);
-    let against = use_memo((input.clone(), other, duration), |_| {
-        other.map(|other| Same(Rc::new(intervals(other, None).total())))
+    let title = |at: usize| format!("{}. {}", at + 1, input.origins[at].title);
+    let compared = use_memo((input.clone(), other, at, scope.clone()), |(.., scope)| {
+        let side = |at: usize| input.side(title(at), at..at + 1, scope.as_deref());
+        other.map(|other| Ok::<_, String>(Same(Rc::new([side(other)?, side(at)?]))))
     });
+    let swap = other.map(|other| {
+        choices.push(move |it, _: MouseEvent| {
+            it.run = Some(other + 1);
+            it.against = Some(at + 1);
+        })
+    });
+    let rows = &input.runs[at].counts.rows;
+    let shown_rows = (0..rows.len()).filter(|&row| scope.is_none() || rows[row].scope == scope);
+    let spread = input.origins[at]
+        .spread
+        .as_ref()
+        .map(|spread| spread.of_sum(&input.runs[at].counts, shown_rows));
 
-    let title = |(at, run): (usize, &StatRun)| {
-        (
-            (at + 1).to_string(),
-            format!("{}. {}", at + 1, run.subject.as_deref().unwrap_or("counts")),
-        )
-    };
-    let runs: Vec<_> = input.runs.iter().enumerate().map(title).collect();
+    let runs = Vec::from_iter((0..input.runs.len()).map(|at| ((at + 1).to_string(), title(at))));
     let others: Vec<_> = [("0".into(), "none".into())]
         .into_iter()
         .chain(runs.iter().filter(|run| **run != runs[at]).cloned())
@@ -101,40 +109,57 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
                         <Select label="Run" options={runs} value={(at + 1).to_string()} on_change={choices.push(|it, run: String| it.run = run.parse().ok())} />
                         <Select label="Compare with" options={others} value={other.map_or(0, |at| at + 1).to_string()}
                                 on_change={choices.push(|it, run: String| it.against = run.parse().ok())} />
+                        if let Some(onclick) = swap { <button {onclick}>{"Swap sides"}</button> }
                     }
                     if scopes.len() > 1 {
                         <Select label="Scope" options={all_scopes} value={choices.scope.clone()} on_change={choices.push(|it, scope| it.scope = scope)} />
                     }
                 </div>
             }
-            <MetricsView total={total.clone()} {over_time} against={(*against).clone()} />
+            if let Some(Err(problem)) = &*compared { {widgets::error(problem.as_str())} }
+            <MetricsView total={total.clone()} {over_time} compared={(*compared).clone().and_then(Result::ok)} />
             <h2>{"The counts that were read"}</h2>
-            {counts_table(&total, cpu)}
+            if let Some(spread) = &spread { <p class="muted">{spread.heading()}{"."}</p> }
+            {counts_table(&total, spread.as_ref(), cpu)}
         </>
     }
 }
 
-fn counts_table(total: &Counts, cpu: String) -> Html {
-    type Row = (CountedEvent, Count);
+fn counts_table(total: &Counts, spread: Option<&Spread>, cpu: String) -> Html {
+    type Row = (CountedEvent, Count, Option<f64>);
+    let counts = total.rows.iter().flat_map(|row| &row.counts);
+    let row = |(column, (event, &count)): (usize, (&CountedEvent, _))| {
+        (
+            event.clone(),
+            count,
+            spread.and_then(|spread| spread.of(0, column)),
+        )
+    };
     let rows: Vec<Row> = total
-        .rows
+        .events
         .iter()
-        .flat_map(|row| total.events.iter().cloned().zip(row.counts.iter().copied()))
+        .zip(counts)
+        .enumerate()
+        .map(row)
         .collect();
-    let value = |(_, count): &Row| match count {
+    let value = |(_, count, _): &Row| match count {
         Count::NotSupported => "not supported".into(),
         Count::NotCounted => "not counted".into(),
         _ => text::measured(count.value(), count.is_estimate()).into(),
     };
-    let columns = vec![
-        Column::text("Event", |(event, _): &Row| event.name.clone())
-            .view(move |(event, _)| event_link(&cpu, &event.name)),
-        Column::number("Count", text::number, |(_, count): &Row| count.value())
-            .estimated(|(_, count)| count.is_estimate())
+    let mut columns = vec![
+        Column::text("Event", |(event, ..): &Row| event.name.clone())
+            .view(move |(event, ..)| event_link(&cpu, &event.name)),
+        Column::number("Count", text::number, |(_, count, _): &Row| count.value())
+            .estimated(|(_, count, _)| count.is_estimate())
             .view(value)
             .width(170),
-        Column::text("Unit", |(event, _): &Row| event.unit.clone()).width(70),
-        Column::number("Ran", text::percent, |(_, count): &Row| count.running()).width(70),
+        Column::text("Unit", |(event, ..): &Row| event.unit.clone()).width(70),
+        Column::number("Ran", text::percent, |(_, count, _): &Row| count.running()).width(70),
     ];
+    if spread.is_some() {
+        columns
+            .push(Column::number("Spread", text::spread, |(.., spread): &Row| *spread).width(90));
+    }
     html! { <div class="read"><Table<Row> name="counts" rows={Rc::new(rows)} columns={Rc::new(columns)} height="40vh" keep_scroll=true /></div> }
 }

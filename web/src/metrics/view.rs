@@ -3,12 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use pmuscope_shared::compare::Basis;
 use pmuscope_shared::counters::Counts;
 use pmuscope_shared::metric::{Analysis, Graph, MetricId, Tree};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::comparison::Comparison;
+use super::comparison::{Measured, use_compared_counts};
 use super::explanation::explanation;
 use super::listing::Listing;
 use super::over_time::OverTime;
@@ -18,6 +19,7 @@ use super::sheet_file::use_sheet_file;
 use super::source::Source;
 use super::top_down::TopDown;
 use crate::catalog::WithCatalog;
+use crate::compare::Changes;
 use crate::route::{Query, use_query};
 use crate::widgets::{self, FileDrop, Same};
 
@@ -41,9 +43,9 @@ pub struct MetricsViewProps {
     pub total: Same<Counts>,
     /// The same columns, with a row for each interval.
     pub over_time: Same<Counts>,
-    /// The total of an earlier run, to be put beside this one.
+    /// Another run and this one, if they are to be compared.
     #[prop_or_default]
-    pub against: Option<Same<Counts>>,
+    pub compared: Option<Measured>,
 }
 
 #[component]
@@ -65,7 +67,7 @@ fn Metrics(
     MetricsViewProps {
         total,
         over_time,
-        against,
+        compared,
     }: &MetricsViewProps,
 ) -> Html {
     let choices = use_query::<Choices>();
@@ -77,7 +79,7 @@ fn Metrics(
         sheet.clone(),
     );
     let source = use_memo(
-        (total.events.clone(), total.cpu_id.clone(), formulas.clone()),
+        (total.events.clone(), total.cpu_id.clone(), formulas),
         |_| Source::new(total, &choices, sheet.as_deref()),
     );
     let answers = Answers::read(&choices.set);
@@ -112,19 +114,7 @@ fn Metrics(
         ),
         |_| evaluate(&source, total, choices.interval),
     );
-    let earlier = use_memo((against.clone(), formulas, choices.set.clone()), |_| {
-        let against = against.as_ref()?;
-        // A run that names its CPU has that CPU's formulas, whatever was chosen for the other.
-        let own = Choices {
-            cpu: against
-                .cpu_id
-                .clone()
-                .or(source.model.map(|model| model.id.clone()))
-                .unwrap_or_default(),
-            ..(*choices).clone()
-        };
-        evaluate(&Source::new(against, &own, sheet.as_deref()), against, None)
-    });
+    let comparison = use_compared_counts(compared.clone(), Basis::Total, sheet.clone());
     html! {
         <>
             <div class="toolbar">
@@ -141,7 +131,11 @@ fn Metrics(
             if let Some(shown) = &*shown {
                 {answers.form(&shown.analysis.open_parameters(&shown.analysis.covered()), &choices.replace(|it, set| it.set = set))}
                 if shown.analysis.is_user_only() { {widgets::info("These counts are of user mode only, so the metrics leave out the kernel.")} }
-                if let Some(earlier) = &*earlier { <Comparison before={earlier.clone()} after={shown.clone()} /> }
+                if let Some(comparison) = comparison {
+                    <Changes {comparison}>
+                        if choices.interval.is_some() { {widgets::info("This compares the whole runs. The chosen interval is shown further down.")} }
+                    </Changes>
+                }
                 {results(shown, over_time, &choices)}
             }
         </>

@@ -102,12 +102,6 @@ fn tabs(opened: &Opened) -> Vec<Tab> {
             ),
         ]
     };
-    if opened.has_baseline {
-        tabs.push(of_branches(
-            "Changes",
-            &[View::FunctionChanges, View::EdgeChanges],
-        ));
-    }
     tabs.push(page("Export", Page::Export));
     tabs
 }

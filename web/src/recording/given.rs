@@ -18,7 +18,7 @@ thread_local! {
 #[derive(Clone, Default, PartialEq)]
 pub struct Extras {
     pub added: Vec<File>,
-    pub baseline: Vec<File>,
+
     /// Those that were opened with the recording, and are no longer wanted.
     pub removed: Vec<File>,
     pub force: bool,
@@ -34,18 +34,17 @@ impl Extras {
         self.added.extend(files);
     }
 
-    /// All files to read, those of the baseline first.
+    /// All files to read.
     pub fn with(&self, opened: &[File]) -> Vec<File> {
         let removed = set_of(&self.removed);
         let opened = opened.iter().filter(|file| !removed.has(file));
-        let all = self.baseline.iter().chain(opened).chain(&self.added);
-        all.cloned().collect()
+        opened.chain(&self.added).cloned().collect()
     }
 
     pub fn remove(&mut self, files: Vec<File>) {
         let unwanted = set_of(&files);
         self.added.retain(|file| !unwanted.has(file));
-        self.baseline.retain(|file| !unwanted.has(file));
+
         self.removed.extend(files);
         // The next file of another build is asked about again.
         self.force &= !self.added.is_empty();

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use web_sys::File;
 use yew::prelude::*;
+use yew_router::prelude::*;
 
 use super::choices::Choices;
 use super::debuginfod::{Fetch, Recipient};
@@ -12,11 +13,13 @@ use super::file_list::file_list;
 use super::filters::filters;
 use super::given::{Extras, use_given};
 use super::heading::Heading;
-use super::protocol::{Opened, Options, Remark};
+use super::protocol::{Opened, Options, Remark, Request};
 use super::session::{Job, State, use_session};
 use super::timeline::Threads;
-use crate::route::use_query;
-use crate::widgets::{FileDrop, Same, error, info, warning};
+use crate::compare;
+use crate::route::{Route, use_query};
+use crate::runs::stored_id;
+use crate::widgets::{FileDrop, Same, error, warning};
 
 const MAX_REMARKS: usize = 10;
 
@@ -41,26 +44,27 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     let add = use_memo(given.address.clone(), |_| given.change(Extras::add));
     let add = (*add).clone();
     let all_files = extras.with(files);
-    let session = use_session(Job {
+    let session = use_session::<Opened>(Job {
         files: all_files.clone(),
-        options: Options {
+        request: Request::Open(Options {
             pass: query.pass(),
-            baseline: extras.baseline.len(),
+            event: None,
             force: extras.force,
-        },
+        }),
     });
+    let compare = use_compare(&all_files, &extras.added);
     // The filters and the timeline stay, and keep the focus, while a change to them has the files read again.
     let last_opened = use_memo(files.clone(), |_| {
         std::cell::RefCell::new(None::<Rc<Opened>>)
     });
-    if let State::Open(_, opened) = &session.state {
+    if let State::Open(_, opened) = &*session.state {
         last_opened.replace(Some(opened.clone()));
     }
     let actions = html! {
         <>
             <FileDrop on_files={&add} multiple=true compact=true whole_page={on_open.is_none()}>{"Add binary or source"}</FileDrop>
             <FileDrop on_files={&add} multiple=true compact=true picks_folder=true>{"Add folder"}</FileDrop>
-            <FileDrop on_files={given.change(|extras, files| extras.baseline = files)} multiple=true compact=true>{"Compare with…"}</FileDrop>
+            <FileDrop on_files={compare} multiple=true compact=true>{"Compare with an older one…"}</FileDrop>
         </>
     };
     let remark = |Remark { text, can_force }: &Remark| {
@@ -71,8 +75,8 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             </>
         })
     };
-    let restart = html! { <button onclick={session.restart}>{"Read again"}</button> };
-    let listed = match &session.state {
+
+    let listed = match &*session.state {
         State::Open(_, opened) => {
             file_list(&opened.files, &all_files, &given.change(Extras::remove))
         }
@@ -85,16 +89,8 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         };
         (context, opened.lacking.clone())
     });
-    let body = match session.state {
-        State::Reading(share) => html! {
-            <div class="toolbar reading">
-                <progress class="grow" aria-label="Reading" max="1" value={share.to_string()} />
-                <span>{format!("{:.0}%", share * 100.0)}</span>
-                <button onclick={session.cancel}>{"Cancel"}</button>
-            </div>
-        },
-        State::Stopped(None) => info(html! { <>{"Reading was cancelled. "}{restart}</> }),
-        State::Stopped(Some(why)) => error(html! { <><p class="lines">{why}</p>{restart}</> }),
+    let body = match &*session.state {
+        State::Reading(_) | State::Stopped(_) => session.progress(),
         State::Refused(why) => error(html! {
             <>
                 <p class="lines">{why}</p>
@@ -104,7 +100,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             </>
         }),
         State::Open(engine, opened) => html! {
-            <>{for opened.remarks.iter().take(MAX_REMARKS).map(remark)}<Explorer {engine} opened={opened.clone()} /></>
+            <>{for opened.remarks.iter().take(MAX_REMARKS).map(remark)}<Explorer engine={engine.clone()} opened={opened.clone()} /></>
         },
     };
     // The button stays while the files that it fetched are read, and so does its word on those that it could not.
@@ -141,4 +137,21 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             {body}
         </div>
     }
+}
+
+/// A callback that opens the Compare view, with the files that it gets as before and the `shown` ones
+/// as after. A stored recording goes by its id there, beside what was `added` to it.
+#[hook]
+fn use_compare(shown: &[File], added: &[File]) -> Callback<Vec<File>> {
+    let navigator = use_navigator().expect("pages are inside the router");
+    let stored = use_route::<Route>().and_then(stored_id);
+    let local = if stored.is_some() { added } else { shown }.to_vec();
+    Callback::from(move |older| {
+        let local = (!local.is_empty()).then(|| compare::keep(local.clone()));
+        let after = Vec::from_iter(stored.clone().into_iter().chain(local));
+        let choices = compare::Choices::between(&[compare::keep(older)], &after);
+        navigator
+            .push_with_query(&Route::Changes, &choices)
+            .expect("a query is a flat struct");
+    })
 }

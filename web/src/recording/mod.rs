@@ -33,9 +33,12 @@ use yew::prelude::*;
 use yew_router::prelude::*;
 
 use self::choices::Choices;
+pub use self::engine::{Engine, use_answer, when_answered};
 pub use self::loader::RecordingView;
+pub use self::protocol::{Compared, OpenedSides, Request, SideFiles};
 use self::sample::Sample;
 use self::served::Served;
+pub use self::session::{Job, State, use_session};
 use self::welcome::Welcome;
 pub use self::welcome::sample_href;
 use crate::route::{Route, use_query};
@@ -56,22 +59,25 @@ fn opened_files(choices: &Choices) -> Option<(u64, Vec<File>)> {
     })
 }
 
+/// Goes to the view of `files`, or with none to the place to drop some.
+pub fn open_files(navigator: &Navigator, files: Vec<File>) {
+    // The choices in the address were made for other files.
+    let mut choices = Choices::default();
+    if !files.is_empty() {
+        let time = js_sys::Date::now() as u64;
+        OPENED.with_borrow_mut(|opened| opened.push((time, files)));
+        choices.opened = Some(time);
+    }
+    navigator
+        .push_with_query(&Route::Recording, &choices)
+        .expect("a query is a flat struct");
+}
+
 #[component]
 pub fn RecordingPage() -> Html {
     let query = use_query::<Choices>();
     let navigator = use_navigator().expect("pages are inside the router");
-    let open = use_callback((), move |files: Vec<File>, ()| {
-        // The choices in the address were made for other files.
-        let mut choices = Choices::default();
-        if !files.is_empty() {
-            let time = js_sys::Date::now() as u64;
-            OPENED.with_borrow_mut(|opened| opened.push((time, files)));
-            choices.opened = Some(time);
-        }
-        navigator
-            .push_with_query(&Route::Recording, &choices)
-            .expect("a query is a flat struct");
-    });
+    let open = use_callback((), move |files, ()| open_files(&navigator, files));
     if query.sample {
         html! { <Sample on_open={open} /> }
     } else if query.served {

@@ -1,10 +1,12 @@
 //! What the page and its worker say to each other. A message is an array: one of these as JSON, then any files.
 
 use pmuscope_shared::address::Spot;
+use pmuscope_shared::compare::{Basis, ChangeFlame, Comparison};
 use pmuscope_shared::export::{ExportFormat, StackExport, StackFormat};
 use pmuscope_shared::profile::{EventChoice, PassOptions, Summary};
 use pmuscope_shared::report::AnyView;
 use pmuscope_shared::report::stacks::{FunctionKey, Timeline, TreeOptions};
+use pmuscope_shared::session::Filter;
 use serde::{Deserialize, Serialize};
 
 /// The page's questions. Each is answered with the type that it names.
@@ -34,6 +36,39 @@ pub enum Request {
     Export(ExportFormat, Option<u32>),
     /// The `Recipe` for a module's export under this file name.
     Recipe(ExportFormat, u32, String),
+    /// Reads the message's files as the two sides of a comparison: [`OpenedSides`].
+    OpenSides([SideFiles; 2], Filter),
+    /// What has changed between them: [`Compared`].
+    Changes(Basis),
+    /// Their differential flame graph: a `String`.
+    ChangeSvg(Basis),
+    /// The text of these lines of these files, in the source of a side: `Vec<Option<String>>`.
+    Lines(usize, Vec<(String, u32)>),
+}
+
+/// How many of the message's files are a side's recordings, and how many others follow those.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SideFiles {
+    pub name: String,
+    pub recordings: usize,
+    pub others: usize,
+}
+
+/// What the two sides can be filtered by.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OpenedSides {
+    /// The busiest first.
+    pub processes: Vec<String>,
+    pub events: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Compared {
+    pub comparison: Comparison,
+    /// The comparison's own JSON leaves it out.
+    pub flame: ChangeFlame,
+    /// How many functions, timed functions and branches there were before the lists were cut.
+    pub totals: [usize; 3],
 }
 
 /// A source file of a module.
@@ -72,8 +107,8 @@ pub struct Download {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub pass: PassOptions,
-    /// How many of the files, from the first, are the baseline.
-    pub baseline: usize,
+    /// The event to show, if the recording has it.
+    pub event: Option<String>,
     /// Use binaries of another build.
     pub force: bool,
 }
@@ -106,7 +141,7 @@ pub struct Opened {
     /// The module that an export is of, unless the user chooses.
     pub main_module: Option<u32>,
     pub has_binaries: bool,
-    pub has_baseline: bool,
+
     /// Whether any event has branch stacks that are not call stacks.
     pub has_branch_stacks: bool,
     /// Whether the event that is shown has call stacks.

@@ -3,24 +3,23 @@
 use std::rc::Rc;
 
 use pmuscope_shared::catalog::Kind as ItemKind;
+use pmuscope_shared::compare::{Measurement, Side};
 use pmuscope_shared::counters::Counts;
 use pmuscope_shared::metric::{Analysis, MetricId};
+use pmuscope_shared::run::Run;
 use pmuscope_shared::run::api::{Entry, Listing};
-use pmuscope_shared::run::{Run, Scopes, View};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
 use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
 use super::notices::sentence;
 use super::request::use_load;
-use super::{api, file, local_time};
+use super::{MAX_LISTED, api, entry_text, file, stored_id};
 use crate::catalog::{WithCatalog, catalog, graph, item_href};
+use crate::compare;
 use crate::metrics::MetricsView;
-use crate::route::use_query;
+use crate::route::{Route, use_query};
 use crate::widgets::{self, Same, Select};
-
-/// A drop-down list is no place for ten thousand runs.
-const MOST_TO_COMPARE: usize = 200;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,25 +44,43 @@ pub struct RunMetricsProps {
 pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     let (choices, header) = (use_query::<Choices>(), &props.run.header);
     let (listing, _) = use_load((), None, async |(), _: Option<&Listing>| {
-        api::get(&format!("runs?kind=counts&limit={MOST_TO_COMPARE}"))
+        api::get(&format!("runs?kind=counts&limit={MAX_LISTED}"))
             .await
             .map(Some)
     });
     let (other, _) = use_load(
         choices.against.clone(),
         None,
-        async |id: String, _: Option<&Run>| {
+        async |id: String, _: Option<&(Entry, Run)>| {
             if id.is_empty() {
                 return Ok(None);
             }
-            Ok(Some(
-                file::fetch_run(&api::entry(&id).await?, drop).await?.1,
-            ))
+            let entry = api::entry(&id).await?;
+            let (_, run) = file::fetch_run(&entry, drop).await?;
+            Ok(Some((entry, run)))
         },
     );
-    let against = use_memo((other, props.scope.clone()), |(other, scope)| match other {
-        Some(Ok(other)) => Some(total_of(other, scope.as_deref())),
-        other => other.clone()?.err().map(Err),
+    let compared = use_memo(
+        (other, props.run.clone(), props.scope.clone()),
+        |(other, run, scope)| {
+            let sides = |other: Same<(Entry, Run)>| {
+                let (entry, older) = &*other;
+                let before = side(entry_text(entry), older, scope.as_deref())?;
+                Ok(Same(Rc::new([
+                    before,
+                    side("this run".into(), run, scope.as_deref())?,
+                ])))
+            };
+            Some(other.clone()?.and_then(sides))
+        },
+    );
+    let own_id = yew_router::hooks::use_route::<Route>().and_then(stored_id);
+    let in_full = own_id.filter(|_| !choices.against.is_empty()).map(|id| {
+        let sides = compare::Choices::between(std::slice::from_ref(&choices.against), &[id]);
+        Route::Changes.href_with(&compare::Choices {
+            scope: props.scope.clone(),
+            ..sides
+        })
     });
     let listing = listing.and_then(Result::ok);
     let is_other =
@@ -72,17 +89,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
         .iter()
         .flat_map(|listing| &listing.runs)
         .filter(is_other);
-    let option = |it: &Entry| {
-        (
-            it.id.clone(),
-            format!(
-                "{} ({}, {})",
-                it.name,
-                it.host.hostname,
-                local_time(it.received_ms)
-            ),
-        )
-    };
+    let option = |it: &Entry| (it.id.clone(), entry_text(it));
     let mut options: Vec<_> = [(String::new(), "no other run".into())]
         .into_iter()
         .chain(others.map(option))
@@ -97,34 +104,25 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
                 if options.len() > 1 {
                     <Select label="Compare with" {options} value={choices.against.clone()} on_change={choices.push(|it, id| it.against = id)} />
                 }
+                if let Some(href) = in_full { <a class="button" {href}>{"Open in Compare"}</a> }
             </div>
             if !header.metrics.is_empty() && header.interval_ms.is_some() {
                 <WithCatalog><Asked ..props.clone() /></WithCatalog>
             }
-            if let Some(Err(error)) = &*against { {widgets::error(sentence(&error.to_string()))} }
-            <MetricsView total={props.total.clone()} over_time={props.over_time.clone()} against={(*against).clone().and_then(Result::ok)} />
+            if let Some(Err(error)) = &*compared { {widgets::error(sentence(&error.to_string()))} }
+            <MetricsView total={props.total.clone()} over_time={props.over_time.clone()} compared={(*compared).clone().and_then(Result::ok)} />
         </>
     }
 }
 
-/// The total of `run`, or of its scope of that name: one CPU is not to be put beside a whole
-/// machine.
-fn total_of(run: &Run, scope: Option<&str>) -> Result<Same<Counts>, api::Error> {
-    let one = |name| {
-        let index = run
-            .header
-            .scopes
-            .iter()
-            .position(|scope| scope.name.as_deref() == Some(name));
-        index.map(Scopes::One).ok_or_else(|| {
-            api::Error::Other(format!("The other run has no {name} to compare with."))
-        })
-    };
-    let scopes = scope.map_or(Ok(Scopes::All), one)?;
-    Ok(Same(Rc::new(run.counts(View {
-        over_time: false,
-        scopes,
-    })?)))
+/// The counts of `run`, or of its scope of that name: one CPU is not to be put beside a whole machine.
+fn side(name: String, run: &Run, scope: Option<&str>) -> Result<Side<Measurement>, api::Error> {
+    match Measurement::of_run(run, scope) {
+        Ok(measurement) => Ok(Side::new(name, vec![measurement])),
+        Err(why) => Err(api::Error::Other(format!(
+            "{name} can't be compared: {why}"
+        ))),
+    }
 }
 
 /// A chart for each of the first metrics that `-M` named.

@@ -22,9 +22,11 @@ mod view;
 
 pub use list::RunsPage;
 pub use live::LivePage;
+pub use notices::Trouble;
 pub use plan::MetricPlan;
 use pmuscope_shared::run::api::Entry;
-pub use stored::RunPage;
+pub use request::use_load;
+pub use stored::{RunPage, stored_id};
 use yew::prelude::*;
 
 /// A time in milliseconds since 1970, on the reader's clock: `2026-03-14 09:26:53`.
@@ -37,6 +39,19 @@ fn local_time(milliseconds: u64) -> String {
         date.get_minutes(),
         date.get_seconds()
     )
+}
+
+/// The most runs that a drop-down list offers.
+pub const MAX_LISTED: usize = 200;
+
+/// A stored run in one line. Its labels come first, since they are what tells builds apart.
+pub fn entry_text(entry: &Entry) -> String {
+    let labels = entry
+        .label_texts()
+        .map(|label| label + " · ")
+        .collect::<String>();
+    let time = local_time(entry.received_ms);
+    format!("{labels}{} ({}, {time})", entry.name, entry.host.hostname)
 }
 
 fn badges(entry: &Entry) -> Html {

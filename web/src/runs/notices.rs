@@ -9,12 +9,7 @@ use crate::widgets::{self, CommandLine, with_code};
 
 /// A message that was written for a terminal, as a sentence.
 pub fn sentence(message: &str) -> Html {
-    let (first, rest) = message.split_at_checked(1).unwrap_or(("", message));
-    with_code(&format!(
-        "{}{}.",
-        first.to_uppercase(),
-        rest.trim_end_matches('.')
-    ))
+    with_code(&pmuscope_shared::text::sentence(message))
 }
 
 /// Says that something is under way, and which share of it is done if that is known.

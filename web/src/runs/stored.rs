@@ -32,6 +32,14 @@ pub fn open_dropped(run: Run) -> Route {
     Route::Run { id: DROPPED.into() }
 }
 
+/// The id of the one stored run that `route` shows, if it shows one.
+pub fn stored_id(route: Route) -> Option<String> {
+    match route {
+        Route::Run { id } if id != DROPPED && !id.starts_with(merged::PREFIX) => Some(id),
+        _ => None,
+    }
+}
+
 #[derive(PartialEq, Properties)]
 pub struct RunProps {
     pub id: AttrValue,

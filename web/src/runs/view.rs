@@ -192,10 +192,18 @@ fn facts(run: &Run) -> Html {
             text::thousands(each)
         )
     });
+    let repeats = run.spread(Scopes::All).and_then(|spread| {
+        Some(format!(
+            "the mean of {} {}",
+            counted(spread.repeats?, "run"),
+            text::spread(spread.duration?)
+        ))
+    });
     let time = known(vec![
         (header.started_ms > 0).then(|| local_time(header.started_ms)),
         Some(format!("{} s", text::number(run.seconds))),
         intervals,
+        repeats,
     ]);
     let machine = known(vec![
         fact("", &host.hostname),

@@ -49,12 +49,12 @@ pub struct Others {
 }
 
 impl Others {
-    /// Keeps what is not a recording, and gives the recordings. `first` is the index of the first file. If
+    /// Keeps what is not a recording, and gives the recordings. If
     /// there is no recording and the first file is of no known kind it gives that, so that reading it tells why.
-    pub async fn sort_out(&mut self, files: &[File], first: usize) -> Vec<File> {
+    pub async fn sort_out(&mut self, files: &[File]) -> Vec<File> {
         let mut recordings = Vec::new();
         let mut unknown = Vec::new();
-        for (file, index) in files.iter().zip(first..) {
+        for (index, file) in files.iter().enumerate() {
             let taken = if is_from_folder(file) {
                 Ok(Content::Unread)
             } else if read::is_recording(file).await {
@@ -73,7 +73,7 @@ impl Others {
                 Content::Unusable
             });
 
-            if index == first && matches!(content, Content::Text | Content::Unusable) {
+            if index == 0 && matches!(content, Content::Text | Content::Unusable) {
                 unknown.push(file.clone());
             }
             let file = file.clone();

@@ -4,6 +4,7 @@ mod files;
 mod folders;
 mod open;
 mod read;
+mod sides;
 mod sources;
 mod uses;
 
@@ -22,6 +23,7 @@ use web_sys::{DedicatedWorkerGlobalScope, File, MessageEvent};
 
 use self::open::Session;
 pub use self::read::is_recording;
+use self::sides::Sides;
 use super::protocol::{Picture, Reply, Request};
 
 /// More than can be told apart at any zoom.
@@ -29,12 +31,19 @@ const MAX_ARCS: usize = 20_000;
 
 type Answer = Result<String, Box<dyn std::error::Error>>;
 
+/// What the worker has read, which is one of these.
+#[derive(Default)]
+struct Open {
+    session: OnceCell<Session>,
+    sides: OnceCell<Sides>,
+}
+
 /// Starts to answer the page. A worker opens one set of files, and is ended when the page wants another.
 pub fn start() {
     std::panic::set_hook(Box::new(|panic| {
         send(&Reply::Panicked(panic.to_string()), "")
     }));
-    let session = Rc::new(OnceCell::new());
+    let session = Rc::new(Open::default());
     let listener = EventListener::new(&scope(), "message", move |event| {
         let message: Array = event
             .unchecked_ref::<MessageEvent>()
@@ -60,16 +69,29 @@ pub fn start() {
     send(&Reply::Ready, "");
 }
 
-async fn answer(open: &OnceCell<Session>, request: Request, files: Vec<File>) -> Answer {
-    let session = || open.get().ok_or("no recording is open");
+async fn answer(open: &Open, request: Request, files: Vec<File>) -> Answer {
+    let session = || open.session.get().ok_or("no recording is open");
+    let sides = || open.sides.get().ok_or("no comparison is open");
+    let progress = |share| send(&Reply::Progress(share), "");
     let explorer = || session().map(|session| &session.explorer);
     match request {
         Request::Open(options) => {
-            let (session, opened) =
-                Session::open(&files, options, |share| send(&Reply::Progress(share), "")).await?;
-            open.get_or_init(|| session);
+            let (session, opened) = Session::open(&files, options, progress).await?;
+            open.session.get_or_init(|| session);
             json(&opened)
         }
+        Request::OpenSides(layout, filter) => {
+            let (sides, opened) = Sides::open(&files, layout, filter, progress).await?;
+            open.sides.get_or_init(|| sides);
+            json(&opened)
+        }
+        Request::Changes(basis) => json(
+            &sides()?
+                .changes(basis)
+                .ok_or("There are no samples to compare.")?,
+        ),
+        Request::ChangeSvg(basis) => json(&sides()?.svg(basis)?),
+        Request::Lines(side, places) => json(&sides()?.lines(side, &places).await),
         Request::Table(view, module, limit) => {
             json(&table(explorer()?, view, module, limit).for_people())
         }

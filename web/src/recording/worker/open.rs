@@ -44,12 +44,7 @@ struct Inputs {
 }
 
 impl Inputs {
-    async fn read(
-        &self,
-        recordings: &[File],
-        options: &PassOptions,
-        progress: impl Fn(f64),
-    ) -> Result<Profile, String> {
+    async fn read(&self, options: &PassOptions, progress: impl Fn(f64)) -> Result<Profile, String> {
         let new_pass = || {
             let binaries = self.binaries.clone();
             let force = self.options.force;
@@ -59,7 +54,7 @@ impl Inputs {
                 Box::new(move |module, _| binaries.image_of(module, force)),
             )
         };
-        read::recordings(recordings, new_pass, progress).await
+        read::recordings(&self.recordings, new_pass, progress).await
     }
 
     /// Gives `explorer` the binaries, and gives back those that it has no use for.
@@ -78,22 +73,12 @@ impl Session {
         options: Options,
         progress: impl Fn(f64),
     ) -> Result<(Session, Opened), String> {
-        let (baseline, files) = files.split_at(options.baseline);
         let mut others = Others::default();
-        let recordings = others.sort_out(files, baseline.len()).await;
+        let recordings = others.sort_out(files).await;
         if recordings.is_empty() {
             return Err(NO_RECORDING.into());
         }
-        let has_baseline = !baseline.is_empty();
-        let baseline = others.sort_out(baseline, 0).await;
         let mut remarks = Vec::new();
-        if has_baseline && baseline.is_empty() {
-            remarks.push(
-                "There is no recording among the files to compare with."
-                    .to_owned()
-                    .into(),
-            );
-        }
         let mut inputs = Inputs {
             recordings,
             binaries: Rc::new(others.binaries.clone()),
@@ -101,27 +86,13 @@ impl Session {
         };
 
         let pass = inputs.options.pass.clone();
-        let mut profile = inputs.read(&inputs.recordings, &pass, &progress).await?;
+        let mut profile = inputs.read(&pass, &progress).await?;
         if others.take_binaries_of(&profile).await {
             // Stacks are unwound as they are read, so they may be longer now.
             inputs.binaries = Rc::new(others.binaries.clone());
-            profile = inputs.read(&inputs.recordings, &pass, &progress).await?;
+            profile = inputs.read(&pass, &progress).await?;
         }
-        let mut explorer = Explorer::of(profile);
-        if !baseline.is_empty() {
-            let mut options = inputs.options.pass.clone();
-            options.stacks = false;
-            let baseline = inputs.read(&baseline, &options, &progress).await?;
-            if baseline.summary.samples_used() == 0 {
-                remarks.push(
-                    "The baseline has no samples to compare with."
-                        .to_owned()
-                        .into(),
-                );
-            } else {
-                explorer.compare_with(baseline);
-            }
-        }
+        let mut explorer = Explorer::showing(profile, inputs.options.event.as_deref());
 
         // With no sample left there are no modules, and that the files match none would only mislead.
         let mut refused = Vec::new();
@@ -137,7 +108,6 @@ impl Session {
             others: &others,
             refused: &refused,
             compiled: &compiled,
-            baseline: inputs.options.baseline,
         };
         let uses = outcome.uses();
         remarks.splice(..0, outcome.remarks());
@@ -165,11 +135,7 @@ impl Session {
             // Only this format wants every sample, so they are not kept until it is asked for.
             let mut options = self.inputs.options.pass.clone();
             options.log = true;
-            let mut explorer = Explorer::of(
-                self.inputs
-                    .read(&self.inputs.recordings, &options, |_| {})
-                    .await?,
-            );
+            let mut explorer = Explorer::of(self.inputs.read(&options, |_| {}).await?);
             self.inputs.attach(&mut explorer);
             write_stacks(explorer.symbolized(), format, export, &mut bytes)?
         } else {
@@ -226,7 +192,7 @@ fn describe(explorer: &Explorer, remarks: Vec<Remark>, files: Vec<FileUse>) -> O
             .collect(),
         main_module: explorer.main_module(),
         has_binaries: explorer.has_binaries(),
-        has_baseline: explorer.baseline.is_some(),
+
         has_branch_stacks,
         has_call_stacks: symbolized.has_call_stacks(),
         has_cpus: profile.events.iter().any(|event| event.has_cpus),

@@ -84,6 +84,20 @@ impl SourceFiles {
         }
     }
 
+    /// The text of the source at `path`, in whichever module has it, if nothing speaks against it.
+    pub async fn sure_text(&self, explorer: &Explorer, path: &str) -> Option<String> {
+        let has_it = |&module: &u32| self.compiled(explorer, module).paths.contains(path);
+        let request = SourceRequest {
+            module: explorer.modules(None).find(has_it)?,
+            path: path.into(),
+            chosen: None,
+        };
+        match self.text(explorer, &request).await {
+            Ok(SourceText::Found(text)) => Some(text),
+            _ => None,
+        }
+    }
+
     fn compiled(&self, explorer: &Explorer, module: u32) -> Rc<Compiled> {
         let read = || {
             Rc::new(Compiled {

@@ -25,8 +25,6 @@ pub struct Outcome<'a> {
     pub refused: &'a [(Rc<Binary>, Mismatch)],
     /// The source paths of each module.
     pub compiled: &'a [BTreeSet<String>],
-    /// How many of the files, from the first, are the baseline.
-    pub baseline: usize,
 }
 
 impl Outcome<'_> {
@@ -105,7 +103,6 @@ impl Outcome<'_> {
 
     fn purpose(&self, given: &GivenFile, sources: &BTreeMap<&str, Purpose>) -> Option<Purpose> {
         Some(match &given.content {
-            Content::Recording if given.index < self.baseline => Ok("the baseline".into()),
             Content::Recording | Content::Packed => return None,
             Content::Binary(binary) => self.of_binary(binary),
             Content::Text => match sources.get(given.file.name().as_str()) {
@@ -126,20 +123,16 @@ impl Outcome<'_> {
             return Ok("split debug information, for any program that names it".into());
         }
         let is_it = |file: &Option<Rc<Binary>>| file.iter().any(|it| Rc::ptr_eq(it, binary));
-        for explorer in [self.explorer]
-            .into_iter()
-            .chain(self.explorer.baseline.as_deref())
-        {
-            for (module, at) in explorer.symbolized().profile().modules.iter().zip(0..) {
-                let image = explorer.image(at);
-                let name = module.name();
-                if is_it(&image.debug) {
-                    return Ok(format!("the debug information of {name}"));
-                } else if is_it(&image.program) && image.evidence == Evidence::Forced {
-                    return Ok(format!("the symbols of {name}, by force"));
-                } else if is_it(&image.program) {
-                    return Ok(format!("the symbols of {name}"));
-                }
+        let explorer = self.explorer;
+        for (module, at) in explorer.symbolized().profile().modules.iter().zip(0..) {
+            let image = explorer.image(at);
+            let name = module.name();
+            if is_it(&image.debug) {
+                return Ok(format!("the debug information of {name}"));
+            } else if is_it(&image.program) && image.evidence == Evidence::Forced {
+                return Ok(format!("the symbols of {name}, by force"));
+            } else if is_it(&image.program) {
+                return Ok(format!("the symbols of {name}"));
             }
         }
 
