@@ -16,3 +16,4 @@ pub mod store;
 pub mod target;
 pub mod terminal;
 pub mod upload;
+mod why;

@@ -21,6 +21,7 @@ pub mod session;
 pub mod statistics;
 pub mod symbols;
 pub mod text;
+pub mod why;
 
 pub use explorer::Explorer;
 // The first release had these two folders under other names.

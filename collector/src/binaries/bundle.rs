@@ -228,3 +228,24 @@ fn lines<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
         .map(|path| format!("\n  {path}"))
         .collect()
 }
+
+/// Adds files of our own, each a name and its content, to those that a recording holds. They go as source
+/// files, which every release carries along.
+pub fn append_texts(recording: &Path, texts: &[(&str, &[u8])]) -> Result<()> {
+    let mut entries = attachments::entries(&super::map(recording)?)?;
+    let mut file = File::options().append(true).open(recording)?;
+    if let Some(Entry { file: last, .. }) = entries.last() {
+        file.set_len(last.offset + last.size)?;
+    }
+    for (name, content) in texts {
+        let attachment = Attachment {
+            path: name.to_string(),
+            kind: Kind::Source,
+            offset: file.metadata()?.len(),
+            size: content.len() as u64,
+        };
+        file.write_all(content)?;
+        entries.push(Entry::new(attachment, Some(Vec::new())));
+    }
+    Ok(file.write_all(&attachments::trailer_of(&entries)?)?)
+}

@@ -56,6 +56,11 @@ impl FromStr for CallGraph {
 }
 
 impl CallGraph {
+    /// The way that needs least of the program on this architecture.
+    pub fn best() -> Self {
+        "dwarf".parse().unwrap_or(CallGraph::FramePointers)
+    }
+
     /// The `branch_sample_type` that it needs, if any.
     pub fn branches(self) -> Option<u64> {
         (self == CallGraph::Lbr)

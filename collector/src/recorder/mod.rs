@@ -5,6 +5,7 @@ mod call_graph;
 mod containers;
 mod describe;
 pub mod maps;
+mod metric_events;
 mod options;
 mod output;
 mod query;
@@ -13,6 +14,7 @@ mod rings;
 mod tests;
 mod tracing;
 mod trial;
+mod waits;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -26,6 +28,8 @@ pub use output::{Output, Summary};
 use pmuscope_shared::catalog::Catalog;
 use rings::Rings;
 use trial::Trial;
+use waits::Looker;
+pub use waits::OffCpu;
 
 use crate::kernel::Place;
 use crate::machine::{Machine, Sentinel, Topology};
@@ -33,6 +37,9 @@ use crate::target::{Target, Watch, ranges};
 
 /// Buffers are emptied when half full, and at least this often, so that a mapped file is looked at while its process lives.
 const DRAIN_PERIOD: Duration = Duration::from_millis(100);
+
+const NO_SWITCH_SAMPLES: &str = "context switches may not be sampled, so the stacks of short waits are estimated: root, or kernel.perf_event_paranoid of 1 or less, gets them all";
+const NO_LOOKS: &str = "some waits have no stack or cause, since this user may not read the program's memory: see kernel.yama.ptrace_scope";
 
 /// Events that are open and ready to sample.
 pub struct Recorder<'a> {
@@ -42,6 +49,9 @@ pub struct Recorder<'a> {
     data: bool,
     /// The formats of the tracepoints.
     tracing: Vec<u8>,
+    /// With `--off-cpu`, what looks at blocked threads, and whether it has to find every wait or only those that
+    /// are under way at the start and at the end.
+    looker: Option<(Looker<'a>, bool)>,
     /// What the user should be warned of before it starts.
     pub notes: Vec<String>,
 }
@@ -71,13 +81,31 @@ impl<'a> Recorder<'a> {
         let mut places = on_cpus(&target.places(machine));
         places.retain(|place| place.is_alive(machine));
         let tables = machine.tables(catalog);
+        let encoder = machine.encoder(&tables);
+        let mut options = options.clone();
+        options.events.extend(metric_events::group(
+            machine,
+            &tables,
+            &encoder,
+            &options.metrics,
+        )?);
+        let options = &options;
         let mut trial = Trial {
             machine,
             options,
             places: &places,
             notes: Vec::new(),
         };
-        let mut events = trial.events(&machine.encoder(&tables))?;
+        let mut events = trial.events(&encoder)?;
+        let mut must_look = options.off_cpu.is_some();
+        if options.off_cpu == Some(OffCpu::Exact) {
+            let of_waits = trial.wait_events(&encoder);
+            must_look = of_waits.is_empty();
+            trial
+                .notes
+                .extend(must_look.then(|| NO_SWITCH_SAMPLES.into()));
+            events.extend(of_waits);
+        }
         let tracing = tracing::data(
             machine,
             events
@@ -111,6 +139,7 @@ impl<'a> Recorder<'a> {
             rings,
             data: options.maps_data(),
             tracing,
+            looker: options.off_cpu.map(|_| (Looker::new(machine), must_look)),
             notes,
         })
     }
@@ -135,7 +164,9 @@ impl<'a> Recorder<'a> {
         let sentinels = self.sentinels();
         watch.start()?;
 
-        let drained = self.drain_until_over(watch, &mut output);
+        let drained = self
+            .drain_until_over(watch, &mut output)
+            .and_then(|()| self.look_at_all(&mut output));
         self.rings.set_sampling(false)?;
         if let Err(error) = &drained {
             watch.spare_command(self.machine, self.target, error);
@@ -166,7 +197,8 @@ impl<'a> Recorder<'a> {
     /// Creates the file, describes what runs already, and switches the events on.
     fn start(&mut self, path: &Path) -> Result<Output<'a>> {
         let machine = self.machine;
-        let events = self.rings.descriptions();
+        let mut events = self.rings.descriptions();
+        events.extend(self.looker.as_ref().map(|_| Looker::event()));
         let mut output = Output::create(machine, path, events, self.rings.encoder(), self.data)?;
         output.tracing = std::mem::take(&mut self.tracing);
         if self.rings.samples_kernel() {
@@ -189,7 +221,23 @@ impl<'a> Recorder<'a> {
         }
         output.end_round()?;
         self.rings.set_sampling(true)?;
+        self.look_at_all(&mut output)?;
         Ok(output)
+    }
+
+    /// A thread that is blocked at the start, or at the end, has no switch there to tell of it.
+    fn look_at_all(&mut self, output: &mut Output) -> Result<()> {
+        let Some((looker, _)) = self.looker.as_mut().filter(|_| self.target.is_attached()) else {
+            return Ok(());
+        };
+        for (place, _) in self.target.places(self.machine) {
+            if let Place::Thread { tid, .. } = place
+                && let Some(pid) = self.machine.process_of(tid)
+            {
+                looker.look(pid as u32, tid as u32, output)?;
+            }
+        }
+        Ok(())
     }
 
     /// One for each CPU that is measured as a whole. A thread's events outlast any CPU.
@@ -202,17 +250,30 @@ impl<'a> Recorder<'a> {
     fn drain_until_over(&mut self, watch: &mut Watch, output: &mut Output) -> Result<()> {
         let fds = self.rings.fds();
         loop {
-            let due = Instant::now() + DRAIN_PERIOD;
+            let looker = self
+                .looker
+                .as_mut()
+                .filter(|(_, must_look)| *must_look)
+                .map(|(looker, _)| looker);
+            let due = looker
+                .as_ref()
+                .map_or(Instant::now() + DRAIN_PERIOD, |looker| looker.next());
             if watch.wait(self.machine, self.target, Some(due), &fds)? {
                 return Ok(());
             }
             self.rings.drain(output)?;
+            if let Some(looker) = looker {
+                looker.follow(output)?;
+            }
         }
     }
 
     fn finish(mut self, mut output: Output, command: Vec<String>) -> Result<Summary> {
         self.rings.drain(&mut output)?;
         self.rings.report_lost(&mut output)?;
+        if self.looker.is_some_and(|(looker, _)| looker.was_denied) {
+            output.summary.notes.push(NO_LOOKS.into());
+        }
         output.finish(command)
     }
 }

@@ -4,7 +4,7 @@ use pmuscope_shared::counters::Rate;
 use pmuscope_shared::perfdata::layout::branch;
 use pmuscope_shared::text::thousands;
 
-use super::CallGraph;
+use super::{CallGraph, OffCpu};
 use crate::kernel::page_size;
 
 /// perf's names for the bits of `branch_sample_type`, in their order.
@@ -99,6 +99,9 @@ pub struct Options {
     pub data: bool,
     /// Of each ring buffer.
     pub pages: Option<usize>,
+    /// Lists of metrics, whose events are sampled too, as one group.
+    pub metrics: Vec<String>,
+    pub off_cpu: Option<OffCpu>,
 }
 
 impl Options {

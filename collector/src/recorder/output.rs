@@ -9,11 +9,14 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use pmuscope_shared::catalog::perf_header_id;
 use pmuscope_shared::perfdata::layout::{RECORD_HEADER_SIZE, kind, misc};
-use pmuscope_shared::perfdata::{BuildId, Encoder, EventDescription, FileId, Info, Writer};
+use pmuscope_shared::perfdata::{
+    BuildId, Direction, Encoder, EventDescription, FileId, Info, Writer,
+};
 use pmuscope_shared::text::{counted, thousands};
 
 use super::containers::ContainerFiles;
 use super::describe::{Describer, KERNEL};
+use super::waits::Switched;
 use super::{build_id, maps};
 use crate::machine::{Machine, Topology};
 
@@ -48,6 +51,8 @@ pub struct Output<'a> {
     pub summary: Summary,
     /// The formats of the tracepoints.
     pub(super) tracing: Vec<u8>,
+    /// The context switches since they were last taken, if anything takes them.
+    pub(super) switches: Option<Vec<Switched>>,
 }
 
 impl<'a> Output<'a> {
@@ -91,6 +96,7 @@ impl<'a> Output<'a> {
             throttles: 0,
             summary: Summary::default(),
             tracing: Vec::new(),
+            switches: None,
         })
     }
 
@@ -136,6 +142,7 @@ impl<'a> Output<'a> {
                 kind::LOST => self.summary.lost += word(record, 16),
                 kind::LOST_SAMPLES => self.summary.lost += word(record, 8),
                 kind::THROTTLE => self.throttles += 1,
+                kind::SWITCH | kind::SWITCH_CPU_WIDE => self.note_switch(record),
                 kind::MMAP2 if size > PATH => self.identify(record),
                 _ => {}
             }
@@ -214,6 +221,19 @@ impl<'a> Output<'a> {
                 .filter_map(|(applies, note)| applies.then_some(note)),
         );
         Ok(self.summary)
+    }
+
+    /// The tracker's records end with the pid and the tid, the time, the CPU and an id.
+    fn note_switch(&mut self, record: &[u8]) {
+        let task = record.len().saturating_sub(32);
+        if let Some(switches) = &mut self.switches {
+            switches.push(Switched {
+                time: word(record, task + 8),
+                pid: word(record, task) as u32,
+                tid: (word(record, task) >> 32) as u32,
+                direction: Direction::of(u16::from_le_bytes([record[4], record[5]])),
+            });
+        }
     }
 
     fn identify(&mut self, record: &mut [u8]) {

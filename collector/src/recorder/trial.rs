@@ -55,6 +55,10 @@ impl Trial<'_> {
         if !self.options.events.is_empty() {
             return self.list(encoder, &self.options.events.join(","), None);
         }
+        // Wall time is made of a clock's samples.
+        if self.options.off_cpu.is_some() && self.options.branches.is_none() {
+            return self.list(encoder, "cpu-clock", None);
+        }
         if self.options.branches.is_some() {
             let cores = encoder.core_pmus().count();
             let on_every_core = |name: &&&str| {
@@ -77,6 +81,40 @@ impl Trial<'_> {
         })
     }
 
+    /// The events that sample each context switch with its stack, and each wakeup. There are none for a
+    /// user who may not sample the kernel, and no wakeups without tracepoints.
+    pub fn wait_events(&self, encoder: &Encoder) -> Vec<Sampled> {
+        let first_of = |names: &[&str], call_graph| {
+            let options = Options {
+                rate: Some(Rate::Period(1)),
+                call_graph,
+                ..Options::default()
+            };
+            let mut trial = Trial {
+                options: &options,
+                notes: Vec::new(),
+                ..*self
+            };
+            names
+                .iter()
+                .find_map(|name| trial.list(encoder, name, None).ok())
+        };
+        // The hardware's call stacks come only with its own events.
+        let call_graph = self.options.call_graph.map(|it| {
+            if it == CallGraph::Lbr {
+                CallGraph::best()
+            } else {
+                it
+            }
+        });
+        let Some(mut events) = first_of(&["sched:sched_switch", "context-switches"], call_graph)
+        else {
+            return Vec::new();
+        };
+        events.extend(first_of(&["sched:sched_waking"], None).unwrap_or_default());
+        events
+    }
+
     /// The event that reports processes and their mappings. It counts nothing, and owns the ring buffers.
     pub fn tracker(&self) -> Sampled {
         let mut attr = sampling(dummy(), Rate::Period(1));
@@ -85,6 +123,7 @@ impl Trial<'_> {
         attr.set_comm(1);
         attr.set_comm_exec(1);
         attr.set_task(1);
+        attr.set_context_switch(self.options.off_cpu.is_some().into());
         attr.set_mmap_data(self.options.maps_data().into());
         // From Linux 5.12 the kernel gives build ids itself, even for a process that is gone before we look.
         attr.set_build_id(1);

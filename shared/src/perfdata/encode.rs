@@ -1,12 +1,13 @@
 //! Making the records that the kernel would have written, in little-endian order.
 
 use super::layout::{branch, context, field, kind, misc};
-use super::{Branch, BuildId, Mmap, RuntimeAddress, Task};
+use super::{Branch, BuildId, Direction, Mmap, RuntimeAddress, Task, WaitCause};
 
 /// The kernel's limit on a path, which also keeps a record within its 16-bit size.
 const MAX_PATH: usize = 4096;
 const MAX_BRANCHES: usize = 2048;
 const MAX_CALL_CHAIN: usize = 1024;
+const MAX_STACK_COPY: usize = 65_000;
 
 /// The thread and the moment that a record tells of.
 #[derive(Clone, Copy, Debug, Default)]
@@ -125,6 +126,81 @@ impl Encoder {
     /// The end of a thread.
     pub fn exit(&self, out: &mut Vec<u8>, time: u64, task: Task) {
         self.task(out, kind::EXIT, 0, time, task);
+    }
+
+    /// A thread gets a CPU, or leaves one.
+    pub fn switch(&self, out: &mut Vec<u8>, origin: Origin, direction: Direction) {
+        let flags = match direction {
+            Direction::In => 0,
+            Direction::Preempted => misc::SWITCH_OUT | misc::SWITCH_OUT_PREEMPT,
+            Direction::Blocked => misc::SWITCH_OUT,
+        };
+        self.side_band(out, kind::SWITCH, flags, origin, |_| {});
+    }
+
+    /// The fields of a look at a blocked thread.
+    pub const LOOK_FIELDS: u64 = field::IDENTIFIER
+        | field::IP
+        | field::TID
+        | field::TIME
+        | field::ADDR
+        | field::CPU
+        | field::REGS_USER
+        | field::STACK_USER;
+
+    /// A `perf_event_attr` for looks that come every `period` nanoseconds. `registers` has a bit for the stack
+    /// pointer and one for the instruction pointer, which is the higher.
+    pub fn look_attr(period: u64, registers: u64, stack_bytes: u32) -> Vec<u8> {
+        const SOFTWARE: u32 = 1;
+        const DUMMY: u64 = 9;
+        // exclude_kernel, sample_id_all
+        let flags = 1 << 5 | 1 << 18;
+        let mut attr = Vec::new();
+        put(
+            &mut attr,
+            &[
+                pair(SOFTWARE, 128),
+                DUMMY,
+                period,
+                Encoder::LOOK_FIELDS,
+                0,
+                flags,
+            ],
+        );
+        put(&mut attr, &[0, 0, 0, 0, registers, stack_bytes.into()]);
+        attr.resize(128, 0);
+        attr
+    }
+
+    /// A look at a thread that is blocked at `ip`, with the bytes of its `stack` from `sp` up.
+    pub fn look(
+        &self,
+        out: &mut Vec<u8>,
+        origin: Origin,
+        cause: WaitCause,
+        [sp, ip]: [u64; 2],
+        stack: &[u8],
+    ) {
+        const ABI_64: u64 = 2;
+        let stack = &stack[..stack.len().min(MAX_STACK_COPY) / 8 * 8];
+        record(out, kind::SAMPLE, misc::USER, |out| {
+            put(
+                out,
+                &[
+                    self.id,
+                    ip,
+                    pair(origin.pid, origin.tid),
+                    origin.time,
+                    cause as u64,
+                    origin.cpu.into(),
+                ],
+            );
+            put(out, &[ABI_64, sp, ip, stack.len() as u64]);
+            if !stack.is_empty() {
+                out.extend(stack);
+                put(out, &[stack.len() as u64]);
+            }
+        });
     }
 
     /// The number of samples that the event lost in all.

@@ -31,6 +31,10 @@ pub struct Event {
     pub(crate) max_stack: Option<u16>,
     /// Whether its times are those of `CLOCK_MONOTONIC`, and not of perf's own clock.
     pub(crate) has_monotonic_clock: bool,
+    pub(crate) excludes_kernel: bool,
+    /// Whether it reports its threads' mappings, and their context switches.
+    pub(super) tracks_mappings: bool,
+    pub(crate) tracks_switches: bool,
     /// A bit for each user-mode register that a sample saves.
     pub(super) user_registers: u64,
     pub(super) places: Places,
@@ -43,6 +47,7 @@ pub(super) struct Places {
     pub ip: u8,
     pub pid: u8,
     pub time: u8,
+    pub address: u8,
     pub cpu: u8,
     pub period: u8,
     /// Where the fields of varying size begin.
@@ -64,6 +69,7 @@ impl Places {
             ip: place(IP),
             pid: place(TID),
             time: place(TIME),
+            address: place(ADDR),
             cpu: place(CPU),
             period: place(PERIOD),
             varying: 8 * present().count() as u8,
@@ -96,6 +102,9 @@ impl Event {
             is_inherited: flag(1),
             max_stack: at(108).u16().filter(|&limit| limit > 0),
             has_monotonic_clock: flag(25) && at(92).u32() == Some(1),
+            excludes_kernel: flag(5),
+            tracks_mappings: flag(8),
+            tracks_switches: flag(26),
             user_registers: at(80).u64().unwrap_or(0),
             places: Places::of(sample_type),
         })
@@ -222,17 +231,29 @@ impl Events {
 
     /// The time at the end of a record other than a sample.
     pub fn time_of(&self, body: Cursor) -> Option<u64> {
-        let from_end = |back: u64| {
-            let at = body.rest.len().checked_sub(8 * (back as usize + 1))?;
-            Cursor::new(&body.rest[at..], body.order).u64()
-        };
+        let (_, back) = self.place_of_time(body)?;
+        from_end(body, back)?.u64()
+    }
+
+    /// The pid and the tid that stand before that time.
+    pub fn task_of(&self, body: Cursor) -> Option<(u32, u32)> {
+        let (event, back) = self.place_of_time(body)?;
+        let mut ids = from_end(body, back + 1).filter(|_| event.has(field::TID))?;
+        Some((ids.u32()?, ids.u32()?))
+    }
+
+    /// The event of a record other than a sample, and how many words follow the record's time.
+    fn place_of_time(&self, body: Cursor) -> Option<(&Event, u64)> {
         let index = self.identify(|first| match first.has(field::IDENTIFIER) {
-            true => from_end(0),
-            false => from_end(first.count(field::STREAM_ID | field::CPU)),
+            true => from_end(body, 0)?.u64(),
+            false => from_end(body, first.count(field::STREAM_ID | field::CPU))?.u64(),
         })?;
         let event = Some(&self.list[index])
             .filter(|event| event.sample_id_all && event.has(field::TIME))?;
-        from_end(event.count(field::ID | field::STREAM_ID | field::CPU | field::IDENTIFIER))
+        Some((
+            event,
+            event.count(field::ID | field::STREAM_ID | field::CPU | field::IDENTIFIER),
+        ))
     }
 
     /// All events put the id in the same place, so the first one tells where. Records that perf makes up have id 0.
@@ -245,4 +266,10 @@ impl Events {
         let id = find_id(first)?;
         self.by_id.get(&id).copied().or((id == 0).then_some(0))
     }
+}
+
+/// The word of `body` that so many others follow.
+fn from_end(body: Cursor, back: u64) -> Option<Cursor> {
+    let at = body.rest.len().checked_sub(8 * (back as usize + 1))?;
+    Some(Cursor::new(&body.rest[at..], body.order))
 }

@@ -20,6 +20,8 @@ pub mod kind {
     pub const SAMPLE: u32 = 9;
     pub const MMAP2: u32 = 10;
     pub const LOST_SAMPLES: u32 = 13;
+    pub const SWITCH: u32 = 14;
+    pub const SWITCH_CPU_WIDE: u32 = 15;
     pub const ATTR: u32 = 64;
     pub const TRACING_DATA: u32 = 66;
     pub const BUILD_ID: u32 = 67;
@@ -49,6 +51,9 @@ pub mod misc {
     pub const MMAP_DATA: u16 = 1 << 13;
     /// Of an MMAP2, that a build id stands in place of the inode.
     pub const MMAP_BUILD_ID: u16 = 1 << 14;
+    /// Of a SWITCH, that the thread leaves its CPU, and that it could have run on.
+    pub const SWITCH_OUT: u16 = 1 << 13;
+    pub const SWITCH_OUT_PREEMPT: u16 = 1 << 14;
     /// Of a LOST_SAMPLES, that a BPF filter dropped them on purpose.
     pub const LOST_BY_FILTER: u16 = 1 << 15;
     /// Of a BUILD_ID, that it gives the id's length.

@@ -18,6 +18,7 @@ mod record;
 mod sample;
 mod stack;
 mod stream;
+mod switch;
 #[cfg(test)]
 mod tests;
 mod user_state;
@@ -41,3 +42,5 @@ pub use crate::address::{BuildId, FileOffset, RuntimeAddress, VirtualAddress};
 // The first release had these two here. Nothing in this folder uses them.
 #[doc(no_inline)]
 pub use crate::session::{AddressSpaces, Mapping};
+pub use switch::{Direction, Switch, WaitCause};
+pub(crate) use switch::{PERF_OFF_CPU, WaitRole};

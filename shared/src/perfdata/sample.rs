@@ -7,6 +7,9 @@ use super::stack::ENTRY_SIZE;
 use super::user_state::UserState;
 use super::{Branch, BranchStack, Event, Info, RuntimeAddress};
 
+/// `perf record --off-cpu` gives its sums times from here on, so that they come after all real samples.
+const MADE_UP_TIMES: u64 = u64::MAX << 32;
+
 /// The fields of a sample that every analysis needs. A field that the event does not record is
 /// `None`. [`SampleRecord`] has the others.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,6 +37,7 @@ pub struct SampleRecord<'a> {
     /// The values of the group's members, without their count and the group's times.
     members: &'a [u8],
     call_chain: &'a [u8],
+    raw: &'a [u8],
     /// All that follows the branch stack.
     rest: &'a [u8],
 }
@@ -78,20 +82,24 @@ impl<'a> SampleRecord<'a> {
             let depth = body.u64()?;
             call_chain = body.take(depth.checked_mul(8)?)?;
         }
+        let mut raw: &[u8] = &[];
         if event.has(field::RAW) {
             let size = body.u32()?;
-            body.take(size.into())?;
+            raw = body.take(size.into())?;
         }
         let mut branches = BranchStack(&[]);
+        let mut fixed = fixed;
         if event.has(field::BRANCH_STACK) {
             branches = take_branches(event, &mut body, scratch)?;
+        } else if event.embeds_waits() {
+            (fixed, call_chain) = take_embedded_wait(event, fixed, raw, scratch)?;
         }
 
         let sample = Sample {
             event: index,
             ip: fixed.at(ip).u64().map(RuntimeAddress),
             pid: fixed.at(pid).u32(),
-            time: fixed.at(time).u64(),
+            time: fixed.at(time).u64().filter(|&time| time < MADE_UP_TIMES),
             guest: matches!(flags & misc::MODE, misc::GUEST_KERNEL | misc::GUEST_USER),
             branches,
         };
@@ -104,6 +112,7 @@ impl<'a> SampleRecord<'a> {
             fixed,
             members,
             call_chain,
+            raw,
             rest: body.rest,
         })
     }
@@ -131,6 +140,16 @@ impl<'a> SampleRecord<'a> {
     #[inline]
     pub fn cpu(&self) -> Option<u32> {
         self.fixed.at(self.event.places.cpu).u32()
+    }
+
+    /// The data address.
+    pub(crate) fn address(&self) -> Option<u64> {
+        self.fixed.at(self.event.places.address).u64()
+    }
+
+    /// The id of the thread that a sample of `sched_waking` wakes. It follows the common fields and a name.
+    pub(crate) fn woken_thread(&self) -> Option<u32> {
+        Cursor::new(self.raw, self.fixed.order).at(24).u32()
     }
 
     /// How many events the sample stands for: the record's own period, or else the event's fixed one.
@@ -225,4 +244,33 @@ fn take_branches<'a>(
             .map(|entry| Branch::from_big_endian(entry).to_bytes()),
     );
     Some(BranchStack(scratch))
+}
+
+/// The fields of a wait of `perf record --off-cpu`, and its call chain. The sample itself is of whichever
+/// thread ran then, and its raw data has the waiting one's ids, the nanoseconds and the chain.
+#[cold]
+fn take_embedded_wait<'a>(
+    event: &Event,
+    fixed: Cursor,
+    raw: &'a [u8],
+    scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
+) -> Option<(Cursor<'a>, &'a [u8])> {
+    let mut raw = Cursor::new(raw, fixed.order);
+    let task = raw.take(8)?;
+    let period = raw.take(8)?;
+    let depth = raw.u64()?;
+    let chain = raw.take(depth.checked_mul(8)?)?;
+
+    scratch.resize(fixed.rest.len().div_ceil(ENTRY_SIZE), [0; ENTRY_SIZE]);
+    let fields = &mut scratch.as_flattened_mut()[..fixed.rest.len()];
+    fields.copy_from_slice(fixed.rest);
+    let ip = chain.get(8..16).unwrap_or(&[0; 8]);
+    let places = event.places;
+    for (place, word) in [(places.pid, task), (places.period, period), (places.ip, ip)] {
+        fields
+            .get_mut(usize::from(place)..)?
+            .get_mut(..8)?
+            .copy_from_slice(word);
+    }
+    Some((Cursor::new(fields, fixed.order), chain))
 }

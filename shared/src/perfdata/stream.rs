@@ -6,7 +6,7 @@ use super::framing::{Frame, Framer};
 use super::layout::{kind, misc};
 use super::order::Sorter;
 use super::zstd::Unpacker;
-use super::{Error, Event, Info, Mmap, Record, SampleRecord, Warning};
+use super::{Direction, Error, Event, Info, Mmap, Record, SampleRecord, Switch, Warning};
 
 /// The most that is held of any part of a file but its data, or of the records that stand for those parts in a pipe.
 pub(super) const MAX_SECTION: u64 = 64 << 20;
@@ -23,6 +23,16 @@ pub trait Sink {
 
     /// Takes the inode of a file whose mapping is about to be handed on, if that has no build id.
     fn inode(&mut self, _path: &[u8], _inode: u64) {}
+
+    /// Whether to put context switches in order and hand them on, and to give the times of records.
+    fn wants_switches(&self, _events: &[Event]) -> bool {
+        false
+    }
+
+    fn switch(&mut self, _events: &[Event], _switch: Switch) {}
+
+    /// Takes the time of a record that is about to be handed on, if switches are wanted.
+    fn time_of(&mut self, _events: &[Event], _record: &Record, _time: u64) {}
 }
 
 /// Counts of what the reader saw and did not hand on.
@@ -225,13 +235,22 @@ impl<S: Sink> Router<S> {
                 });
             }
         }
-        let Parser { events, tally, .. } = &mut self.parser;
+        let Parser {
+            events,
+            tally,
+            sink,
+            ..
+        } = &mut self.parser;
         match frame.kind {
             kind::MMAP | kind::MMAP2 if frame.misc & misc::MODE >= misc::GUEST_KERNEL => {}
             kind::MMAP | kind::MMAP2 | kind::COMM | kind::FORK | kind::EXIT => {
                 let time = events.time_of(frame.body);
                 let is_late = time.is_some_and(|time| (1..self.sorter.released).contains(&time));
                 self.late += u64::from(is_late && !matches!(frame.kind, kind::COMM | kind::EXIT));
+                self.enqueue(time, 0, frame);
+            }
+            kind::SWITCH | kind::SWITCH_CPU_WIDE if sink.wants_switches(&events.list) => {
+                let time = events.time_of(frame.body);
                 self.enqueue(time, 0, frame);
             }
             kind::FINISHED_ROUND if self.follows_rounds => self.end_round(),
@@ -322,6 +341,22 @@ impl<S: Sink> Parser<S> {
                 Some(record) => self.sink.sample(&record),
                 None => self.tally.bad_samples += 1,
             }
+        } else if let kind::SWITCH | kind::SWITCH_CPU_WIDE = kind {
+            match self.events.task_of(body).zip(self.events.time_of(body)) {
+                Some(((pid, tid), time)) => {
+                    let direction = Direction::of(misc);
+                    self.sink.switch(
+                        events,
+                        Switch {
+                            pid,
+                            tid,
+                            time,
+                            direction,
+                        },
+                    );
+                }
+                None => self.tally.bad_records += 1,
+            }
         } else {
             match Record::parse(kind, misc, body) {
                 Some(record) => {
@@ -329,6 +364,11 @@ impl<S: Sink> Parser<S> {
                         && let Some(inode) = Mmap::inode(kind, misc, body)
                     {
                         self.sink.inode(mmap.path, inode);
+                    }
+                    if self.sink.wants_switches(events)
+                        && let Some(time @ 1..) = self.events.time_of(body)
+                    {
+                        self.sink.time_of(events, &record, time);
                     }
                     self.sink.record(events, record);
                 }

@@ -26,6 +26,7 @@ mod stacks;
 mod summary;
 #[cfg(test)]
 pub(crate) mod tests;
+pub(crate) mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -46,6 +47,7 @@ pub use self::stacks::{
     StackNode, StackSum, Stacks,
 };
 pub use self::summary::{Dropped, EventSummary, ProcessSummary, Summary};
+pub use crate::session::spelling::{OFF_CPU, WALL_TIME};
 use crate::session::{Module, Thread};
 
 /// The sums of one or more recordings.
@@ -68,6 +70,7 @@ pub struct Profile {
     /// How long each bucket of the activities is.
     pub bucket_nanoseconds: u64,
     pub stacks: Stacks,
+    pub(crate) waits: waits::Waits,
     /// The inodes that were mapped at each path, where the mappings have no build ids.
     pub inodes: BTreeMap<String, BTreeSet<u64>>,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::accumulator::Accumulator;
 use super::stacks::{FindImage, StackUnwinder};
 use super::{Error, Profile};
-use crate::perfdata::{Access, Event, Reader, Record, SampleRecord, Sink};
+use crate::perfdata::{Access, Event, Reader, Record, SampleRecord, Sink, Switch};
 use crate::session::{Filter, Image};
 
 /// A refusal comes after no more input than this.
@@ -30,6 +30,8 @@ pub struct PassOptions {
     pub log: bool,
     /// Sum each stack by slices of time too.
     pub slices: bool,
+    /// If the recording has context switches, add the events `off-cpu` and `wall-time`.
+    pub waits: bool,
 }
 
 impl PassOptions {
@@ -107,6 +109,18 @@ struct Summing<U> {
 impl<U: Unwinding> Sink for Summing<U> {
     fn record(&mut self, _: &[Event], record: Record) {
         self.accumulator.apply(record);
+    }
+
+    fn wants_switches(&self, events: &[Event]) -> bool {
+        self.accumulator.wants_switches(events)
+    }
+
+    fn switch(&mut self, events: &[Event], switch: Switch) {
+        self.accumulator.switch(events, switch);
+    }
+
+    fn time_of(&mut self, events: &[Event], record: &Record, time: u64) {
+        self.accumulator.start_or_end(events, record, time);
     }
 
     fn inode(&mut self, path: &[u8], inode: u64) {

@@ -2,7 +2,7 @@
 
 use super::{Symbolized, stacks};
 use crate::session::spelling;
-use crate::text::{number, percent, printable, thousands};
+use crate::text::{counted, number, percent, printable, thousands};
 
 /// The most events or modules that a note names.
 const MAX_NAMED: usize = 5;
@@ -108,6 +108,21 @@ fn event_notes(symbolized: &Symbolized) -> Vec<String> {
         ));
     }
 
+    for event in shown.events.iter().map(|id| &profile.events[id.0 as usize]) {
+        let estimated = event.estimated as f64 / event.kept.period as f64;
+        if estimated >= MIN_NOTED_SHARE {
+            notes.push(format!("The lengths of waits are exact, but for {} of the weight the stack is estimated, from the thread's other waits or from where it ran.", percent(estimated)));
+        }
+        if event.idle_threads > 0 {
+            notes.push(format!(
+                "Left out: {} that hardly ran. A filter by thread shows one.",
+                counted(event.idle_threads, "idle thread")
+            ));
+        }
+        if event.name == spelling::WALL_TIME && profile.waits.hides_kernel {
+            notes.push("The kernel was not sampled, so the time that threads ran in it is under [unknown].".into());
+        }
+    }
     if !has_periods(symbolized) {
         notes.push(
             "The recording does not tell its samples' periods, so each one weighs the same.".into(),

@@ -1,5 +1,12 @@
 //! The parts of an event's name, as recordings spell it: `cycles:u`, `cpu_core/cycles/u`.
 
+use crate::perfdata::PERF_OFF_CPU;
+
+/// The event whose weight is the nanoseconds that threads were blocked or waited for a CPU.
+pub const OFF_CPU: &str = "off-cpu";
+/// The same with the nanoseconds that they ran.
+pub const WALL_TIME: &str = "wall-time";
+
 /// The name without the modifiers after its last colon.
 fn without_modifiers(name: &str) -> &str {
     name.rsplit_once(':').map_or(name, |(bare, _)| bare)
@@ -41,7 +48,9 @@ pub(crate) fn is_name_of(typed: &str, name: &str) -> bool {
 
 /// Whether the event's periods are nanoseconds.
 pub(crate) fn is_clock(name: &str) -> bool {
-    is_name_of("cpu-clock", name) || is_name_of("task-clock", name)
+    is_name_of("cpu-clock", name)
+        || is_name_of("task-clock", name)
+        || [OFF_CPU, WALL_TIME, PERF_OFF_CPU].contains(&name)
 }
 
 #[cfg(test)]

@@ -59,6 +59,11 @@ impl Threads {
         self.names.remove(&tid);
     }
 
+    /// Whether a thread has begun and not yet ended, as far as the records tell.
+    pub fn is_alive(&self, tid: u32) -> bool {
+        self.names.contains_key(&tid)
+    }
+
     /// The thread that a sample is of, which is added if it is new.
     pub fn find(
         &mut self,

@@ -28,6 +28,8 @@ pub struct Choices {
     /// The module and the offset of a spot in the function whose code is shown.
     pub of: Option<u32>,
     pub at: Option<FileOffset>,
+    /// The path of that module, where its number is not known.
+    pub within: Option<String>,
     /// The offsets of the instructions that are chosen in it, in hexadecimal, with dots between.
     pub chosen: Option<String>,
     /// The path of the source file that is shown.
@@ -52,6 +54,11 @@ pub struct Choices {
     pub zoom: Option<String>,
     /// What is searched for in it.
     pub find: Option<String>,
+    /// Whether metrics are of lines, the function or line that is chosen among them, and the metric that is explained.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub by_line: bool,
+    pub place: Option<String>,
+    pub metric: Option<String>,
 }
 
 /// A tab that is not one table.
@@ -63,6 +70,12 @@ pub enum Page {
     /// One function's code.
     Graph,
     Export,
+    /// Those of `why`.
+    Findings,
+    /// The counts that `why` took.
+    Counts,
+    /// Those of each function.
+    Metrics,
 }
 
 /// What fills the page below the tabs.
@@ -84,7 +97,9 @@ impl Destination {
 
 impl Choices {
     pub fn destination(&self, opened: &Opened) -> Destination {
-        let first = if opened.has_branch_stacks {
+        let first = if opened.diagnosis.is_some() {
+            Page::Findings
+        } else if opened.has_branch_stacks {
             Page::Overview
         } else {
             Page::Flame
@@ -110,9 +125,34 @@ impl Choices {
         }
     }
 
-    pub fn spot(&self) -> Option<Spot> {
+    /// No choices but the files that these are for.
+    pub fn of_same_files(&self) -> Choices {
+        Choices {
+            sample: self.sample,
+            served: self.served,
+            opened: self.opened,
+            ..Choices::default()
+        }
+    }
+
+    /// Whether only some of the threads or of the time are chosen.
+    pub fn is_filtered(&self) -> bool {
+        self.pid.or(self.tid).or(self.module).is_some()
+            || self.start.or(self.end).is_some()
+            || self.cpus.is_some()
+    }
+
+    pub fn spot(&self, opened: &Opened) -> Option<Spot> {
+        let by_path = || {
+            Some(
+                opened
+                    .module_paths
+                    .iter()
+                    .position(|path| Some(path) == self.within.as_ref())? as u32,
+            )
+        };
         Some(Spot {
-            module: self.of?,
+            module: self.of.or_else(by_path)?,
             offset: self.at?,
         })
     }
@@ -129,6 +169,7 @@ impl Choices {
     pub fn choose_module(&mut self, module: Option<u32>) {
         self.module = module;
         self.of = None;
+        self.within = None;
         self.at = None;
         self.chosen = None;
         self.file = None;
@@ -186,6 +227,7 @@ impl Choices {
         options.tids = self.tid.into_iter().collect();
         options.cpus = self.cpu_list().unwrap_or_default();
         options.timeline = true;
+        options.waits = true;
         options
     }
 }

@@ -11,9 +11,11 @@ use yew::prelude::*;
 use super::choices::{Choices, Destination, Page};
 use super::engine::Engine;
 use super::export::Exports;
+use super::findings::{CountedRun, Findings};
 use super::flame::FlamePage;
 use super::function::FunctionPage;
 use super::overview::Overview;
+use super::place_metrics::MetricsPage;
 use super::protocol::Opened;
 use super::tables::Answers;
 use super::tree::TreePage;
@@ -52,7 +54,8 @@ fn tabs(opened: &Opened) -> Vec<Tab> {
         };
         let views = StackView::ALL
             .iter()
-            .filter(|view| opened.has_call_stacks || !needs_stacks(view));
+            .filter(|view| opened.has_call_stacks || !needs_stacks(view))
+            .filter(|&&view| view != StackView::States || opened.timeline.has_states());
         Tab {
             title,
             destinations: views
@@ -102,6 +105,15 @@ fn tabs(opened: &Opened) -> Vec<Tab> {
             ),
         ]
     };
+    if opened.diagnosis.is_some() {
+        tabs.insert(0, page("Findings", Page::Findings));
+    }
+    if opened.has_several_events {
+        tabs.push(page("Metrics", Page::Metrics));
+    }
+    if opened.counts.is_some() {
+        tabs.push(page("Counts", Page::Counts));
+    }
     tabs.push(page("Export", Page::Export));
     tabs
 }
@@ -172,8 +184,11 @@ fn view(here: Destination, engine: &Engine, opened: &Rc<Opened>, query: &Query<C
             html! { <FlamePage {engine} {module} has_call_stacks={opened.has_call_stacks} /> }
         }
         Destination::Page(Page::Graph) => {
-            html! { <FunctionPage {engine} spot={query.spot()} {module} on_spot={query.push(Choices::show)} /> }
+            html! { <FunctionPage {engine} spot={query.spot(opened)} {module} on_spot={query.push(Choices::show)} /> }
         }
+        Destination::Page(Page::Findings) => html! { <Findings opened={opened.clone()} /> },
+        Destination::Page(Page::Counts) => html! { <CountedRun opened={opened.clone()} /> },
+        Destination::Page(Page::Metrics) => html! { <MetricsPage {engine} {module} /> },
         Destination::Page(Page::Export) => {
             html! { <Exports {engine} opened={opened.clone()} {module} /> }
         }

@@ -95,14 +95,8 @@ impl Given {
 pub fn use_given() -> Given {
     let query = use_query::<Choices>();
     let route = yew_router::hooks::use_route().unwrap_or(Route::Recording);
-    let recording = Choices {
-        sample: query.sample,
-        served: query.served,
-        opened: query.opened,
-        ..Choices::default()
-    };
     Given {
-        address: route.href_with(&recording),
+        address: route.href_with(&query.of_same_files()),
         redraw: use_force_update(),
     }
 }

@@ -7,6 +7,7 @@ use pmuscope_shared::profile::{EventChoice, PassOptions, Summary};
 use pmuscope_shared::report::AnyView;
 use pmuscope_shared::report::stacks::{FunctionKey, Timeline, TreeOptions};
 use pmuscope_shared::session::Filter;
+use pmuscope_shared::why::Diagnosis;
 use serde::{Deserialize, Serialize};
 
 /// The page's questions. Each is answered with the type that it names.
@@ -18,6 +19,8 @@ pub enum Request {
     Table(AnyView, Option<u32>, usize),
     /// The whole of a table as a CSV file: a `String`.
     Csv(AnyView, Option<u32>),
+    /// The `EventWeights` of lines, or else of functions, in a module or in all, and at most so many.
+    Weights(bool, Option<u32>, usize),
     /// A `CallTree`.
     Tree(TreeOptions),
     /// A function's `Calls`.
@@ -136,8 +139,14 @@ pub enum Reply {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Opened {
     pub summary: Summary,
-    /// The name of each module.
+    /// The name of each module, and its path.
     pub modules: Vec<String>,
+    pub module_paths: Vec<String>,
+    /// Of a result of `why`: its findings, and its counts as a stored run.
+    pub diagnosis: Option<Diagnosis>,
+    pub counts: Option<Vec<u8>>,
+    /// Whether it has more than one event of its own.
+    pub has_several_events: bool,
     /// The module that an export is of, unless the user chooses.
     pub main_module: Option<u32>,
     pub has_binaries: bool,

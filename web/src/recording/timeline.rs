@@ -155,6 +155,11 @@ pub fn Threads(ThreadsProps { opened }: &ThreadsProps) -> Html {
                     {shades}
                 </div>
             </div>
+            if timeline.has_states() {
+                <div class="states">
+                    <span>{"running, which the shares are of"}</span><span class="runnable">{"waiting for a CPU"}</span><span class="blocked">{"blocked"}</span>
+                </div>
+            }
         </section>
     }
 }
@@ -189,23 +194,48 @@ fn pictures(timeline: &Timeline) -> Vec<Html> {
         .unwrap_or(0)
         .max(1);
 
-    let picture = |thread: &ThreadTimeline| {
+    let area = |class: &'static str, heights: &mut dyn Iterator<Item = f64>| {
         let mut path = format!("M0 {TRACK_HEIGHT}");
-        for &period in &thread.periods {
+        for height in heights {
             // One sample must still show beside a thread that has thousands.
-            let share = if period == 0 {
+            let height = if height == 0.0 {
                 0.0
             } else {
-                (period as f64 / highest as f64).clamp(0.08, 1.0)
+                height.clamp(0.08, 1.0)
             };
-            write!(path, "V{:.0}h1", TRACK_HEIGHT * (1.0 - share))
+            write!(path, "V{:.0}h1", TRACK_HEIGHT * (1.0 - height))
                 .expect("a string takes any text");
         }
         write!(path, "V{TRACK_HEIGHT}z").expect("a string takes any text");
+        html! { <path {class} d={path} /> }
+    };
+    let picture = |thread: &ThreadTimeline| {
+        let ran = &thread.periods;
+        let areas = match &thread.waiting {
+            None => area(
+                "sampled",
+                &mut ran.iter().map(|&period| period as f64 / highest as f64),
+            ),
+            // The states are stacked, each as its share of the time in which the thread was there.
+            Some([runnable, blocked]) => {
+                let whole = |at: usize| (ran[at] + runnable[at] + blocked[at]).max(1) as f64;
+                let stacked = |class, part: &dyn Fn(usize) -> u64| {
+                    area(
+                        class,
+                        &mut (0..ran.len()).map(|at| part(at) as f64 / whole(at)),
+                    )
+                };
+                html! {
+                    <>
+                        {stacked("blocked", &|at| ran[at] + runnable[at] + blocked[at])}
+                        {stacked("runnable", &|at| ran[at] + runnable[at])}
+                        {stacked("running", &|at| ran[at])}
+                    </>
+                }
+            }
+        };
         html! {
-            <svg viewBox={format!("0 0 {} {TRACK_HEIGHT}", timeline.buckets)} preserveAspectRatio="none" aria-hidden="true">
-                <path d={path} />
-            </svg>
+            <svg viewBox={format!("0 0 {} {TRACK_HEIGHT}", timeline.buckets)} preserveAspectRatio="none" aria-hidden="true">{areas}</svg>
         }
     };
     timeline.threads.iter().map(picture).collect()

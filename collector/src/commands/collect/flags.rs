@@ -65,7 +65,7 @@ impl SelectionArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "What to measure")]
 pub struct TargetArgs {
     /// Processes that already run, with all their threads
@@ -110,6 +110,16 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl TargetArgs {
+    /// For one process, or else for a command.
+    pub fn of(pid: Option<i32>, command: Vec<OsString>, duration: Option<Duration>) -> Self {
+        TargetArgs {
+            pids: pid.into_iter().collect(),
+            command,
+            duration,
+            ..TargetArgs::default()
+        }
+    }
+
     /// Refuses a command that can't be run, or can't be measured.
     pub fn check_command(&self) -> Result<()> {
         let measured = !self.attaches() && !self.wants_cpus();

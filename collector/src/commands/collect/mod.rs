@@ -14,6 +14,7 @@ mod serve;
 mod stat;
 mod stat_output;
 mod upload;
+mod why;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,8 @@ pub use flags::{SelectionArgs, optional_catalog, seconds};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Tell where a slow program's time goes, down to the source line
+    Why(Box<why::Args>),
     /// Count events and metrics for a command, a process or the machine
     Stat(Box<stat::Args>),
     /// Sample a command, a process or the machine into a perf.data
@@ -38,6 +41,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Command::Why(args) => args.run(),
             Command::Stat(args) => args.run(),
             Command::Record(args) => args.run(),
             Command::Encode(args) => args.run(),

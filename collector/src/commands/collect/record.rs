@@ -16,7 +16,8 @@ use crate::commands::profile::{browse, pack};
 use crate::commands::{CatalogArgs, Format};
 use crate::machine::{Machine, Topology};
 use crate::recorder::{
-    CallGraph, MAX_FREQUENCY, Options, Recorder, Summary, branch_filter, frequency, ring_pages,
+    CallGraph, MAX_FREQUENCY, OffCpu, Options, Recorder, Summary, branch_filter, frequency,
+    ring_pages,
 };
 use crate::{step, terminal};
 
@@ -25,6 +26,12 @@ pub struct Args {
     /// Events to sample, as `stat` takes them [default: cycles or a timer; with -b, taken branches]
     #[arg(short, long = "event", value_name = "EVENTS")]
     events: Vec<String>,
+    /// Sample the events of these metrics, so that `report -M` can give them for each function
+    #[arg(short = 'M', long, value_name = "NAMES", conflicts_with = "step")]
+    metrics: Vec<String>,
+    /// Record each thread's waits too, with their stacks. It implies --call-graph dwarf
+    #[arg(long, conflicts_with = "step")]
+    off_cpu: bool,
     /// Take a sample every N events
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,
@@ -188,6 +195,7 @@ impl Args {
     fn call_graph(&self) -> Option<CallGraph> {
         self.call_graph
             .or(self.call_chains.then_some(CallGraph::FramePointers))
+            .or(self.off_cpu.then(CallGraph::best))
     }
 
     fn check_call_graph(&self) -> Result<()> {
@@ -215,6 +223,8 @@ impl Args {
             call_graph: self.call_graph(),
             data: self.data,
             pages: self.mmap_pages,
+            metrics: self.metrics.clone(),
+            off_cpu: self.off_cpu.then_some(OffCpu::Exact),
         }
     }
 

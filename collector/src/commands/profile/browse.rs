@@ -19,6 +19,15 @@ use crate::{assets, binaries, terminal};
 
 /// Serves until the process is ended.
 pub fn browse(recordings: &[PathBuf], symbols: &SymbolArgs) -> Result<ExitCode> {
+    browse_then(recordings, symbols, || {})
+}
+
+/// As [`browse`]. `opened` is called once the recordings need their names no more.
+pub fn browse_then(
+    recordings: &[PathBuf],
+    symbols: &SymbolArgs,
+    opened: impl FnOnce(),
+) -> Result<ExitCode> {
     ensure!(
         assets::site_file("index.html").is_some(),
         "this pmuscope was built without its web app, which `make build` adds"
@@ -53,6 +62,7 @@ pub fn browse(recordings: &[PathBuf], symbols: &SymbolArgs) -> Result<ExitCode> 
         .map(|path| Offer::of_path(path))
         .collect::<io::Result<Vec<_>>>()?;
     offers.push(Offer::new("programs and sources".into(), files));
+    opened();
     let listener =
         TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("can't listen on loopback")?;
     let viewer = Viewer::new(offers, CatalogArgs::default().open().ok())?;

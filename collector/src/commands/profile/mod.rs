@@ -11,7 +11,7 @@ mod symbols;
 
 use std::process::ExitCode;
 
-pub use browse::browse;
+pub use browse::{browse, browse_then};
 pub use input::read as read_recordings;
 pub use open::{CpuList, cpu_list, percentage};
 pub use pack::pack;

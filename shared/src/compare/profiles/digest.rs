@@ -60,6 +60,7 @@ impl Digest {
     pub fn pass_options(filter: Filter) -> PassOptions {
         PassOptions {
             slices: true,
+            waits: true,
             ..PassOptions::new(filter)
         }
     }
@@ -140,7 +141,10 @@ fn omissions(symbolized: &Symbolized) -> Vec<String> {
 
     let shown = symbolized.event();
     let is_left_out = |choice: &EventChoice| {
-        let is_admitted = |id: &EventId| profile.events[id.0 as usize].is_admitted;
+        let is_admitted = |id: &EventId| {
+            let event = &profile.events[id.0 as usize];
+            event.is_admitted && !event.is_of_waits()
+        };
         choice
             .events
             .iter()

@@ -111,6 +111,20 @@ impl Activities {
         }
     }
 
+    /// Adds each nanosecond of a stretch of time to the bucket that it is in.
+    pub fn add_stretch(&mut self, thread: ThreadId, event: EventId, stretch: std::ops::Range<u64>) {
+        while stretch.end / self.bucket_nanoseconds >= MAX_BUCKETS {
+            self.double_buckets();
+        }
+        let mut start = stretch.start;
+        while start < stretch.end {
+            let room = self.bucket_nanoseconds - start % self.bucket_nanoseconds;
+            let length = room.min(stretch.end - start);
+            self.add_to_timeline(thread, event, start, length);
+            start += length;
+        }
+    }
+
     /// Adds an activity of another recording, whose buckets are so many `nanoseconds` long.
     pub fn merge(&mut self, other: &Activity, nanoseconds: u64) {
         let sum = self.of(other.thread, other.event);

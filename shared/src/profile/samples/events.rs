@@ -25,9 +25,17 @@ pub struct SampledEvent {
     pub has_periods: bool,
     /// Whether its samples tell their CPU.
     pub has_cpus: bool,
+    /// Of an event of waits: the weight whose stacks were inferred, and the idle threads that it leaves out.
+    pub estimated: u64,
+    pub idle_threads: usize,
 }
 
 impl SampledEvent {
+    /// Whether the pass has made it from context switches.
+    pub fn is_of_waits(&self) -> bool {
+        !self.has_records && [spelling::OFF_CPU, spelling::WALL_TIME].contains(&self.name.as_str())
+    }
+
     /// Adds the same event of another recording.
     pub(crate) fn add(&mut self, other: &SampledEvent) {
         if self.recorded.samples == 0 {
@@ -40,6 +48,8 @@ impl SampledEvent {
             self.has_branch_stacks |= other.has_branch_stacks;
             self.has_periods &= other.has_periods;
             self.has_cpus &= other.has_cpus;
+            self.estimated = self.estimated.saturating_add(other.estimated);
+            self.idle_threads += other.idle_threads;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Turning each sample of a pass into an interned stack.
 
 use super::walk::{RawFrame, walk};
-use super::{LoggedSample, StackFrame, StackId, StackSum, StackTable, StackUnwinder};
+use super::{LoggedSample, StackEnd, StackFrame, StackId, StackSum, StackTable, StackUnwinder};
 use crate::address::RuntimeAddress;
 use crate::perfdata::SampleRecord;
 use crate::profile::PassOptions;
@@ -41,18 +41,29 @@ impl StackRecorder {
         }
     }
 
-    /// Adds the `samples` of a record to its stack. The session must have entered `thread`.
-    pub fn add(
+    /// The stack of a record. The session must have entered `thread`.
+    #[inline]
+    pub fn stack_of(
         &mut self,
         record: &SampleRecord,
+        thread: ThreadId,
+        session: &mut Session,
+        unwinder: Option<&mut StackUnwinder>,
+    ) -> (StackId, StackEnd) {
+        let end = walk(record, session, unwinder, &mut self.frames);
+        (self.intern(thread, session), end)
+    }
+
+    /// Adds the `samples` of a record to its stack.
+    #[inline]
+    pub fn add(
+        &mut self,
+        stack: StackId,
+        end: StackEnd,
         samples: &[Weighed],
         thread: ThreadId,
         nanoseconds: u64,
-        session: &mut Session,
-        unwinder: Option<&mut StackUnwinder>,
     ) {
-        let end = walk(record, session, unwinder, &mut self.frames);
-        let stack = self.intern(thread, session);
         for &Weighed { event, period } in samples {
             let sum = self.table.add(StackSum::of_one(event, stack, end, period));
             if self.sums_slices {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::slices::Slices;
 use super::{FrameId, LoggedSample, StackEnd, StackFrame, StackId, StackNode, StackSum, Stacks};
+use crate::address::Spot;
 use crate::profile::SampleSum;
 use crate::session::{EventId, ThreadId};
 
@@ -83,6 +84,13 @@ impl StackTable {
     /// Adds a sample of the sum at this index to the slice of its time.
     pub fn add_to_slice(&mut self, sum: u32, nanoseconds: u64, period: u64) {
         self.slices.add(sum, nanoseconds, period);
+    }
+
+    /// The instruction that a stack ends in, if it is in a module.
+    pub fn innermost(&self, stack: StackId) -> Option<Spot> {
+        self.stacks
+            .frame(self.stacks.frames_of(stack).next()?)
+            .instruction()
     }
 
     pub fn log(&mut self, sample: LoggedSample) {

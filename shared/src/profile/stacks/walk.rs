@@ -51,7 +51,7 @@ pub(super) fn walk(
         follow_chain(record, 0, frames);
         return unwinder.unwind(record, session, frames);
     }
-    if !event.has(field::CALLCHAIN) {
+    if !event.has(field::CALLCHAIN) && !event.embeds_waits() {
         return StackEnd::NotRecorded;
     }
     follow_chain(record, usize::MAX, frames).end

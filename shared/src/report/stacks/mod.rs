@@ -7,6 +7,7 @@ mod functions;
 mod json;
 mod lines;
 mod named;
+mod states;
 mod tables;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -18,7 +18,7 @@ fn process_name(thread: &Thread) -> Option<&str> {
         .or((thread.pid == Some(0)).then_some("swapper"))
 }
 
-fn thread_name(thread: &Thread) -> Option<&str> {
+pub(super) fn thread_name(thread: &Thread) -> Option<&str> {
     thread.name.as_deref().or(process_name(thread))
 }
 
@@ -121,6 +121,13 @@ pub struct Timeline {
     pub threads: Vec<ThreadTimeline>,
 }
 
+impl Timeline {
+    /// Whether it tells each thread's waits too.
+    pub fn has_states(&self) -> bool {
+        self.threads.iter().any(|thread| thread.waiting.is_some())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ThreadTimeline {
@@ -129,12 +136,17 @@ pub struct ThreadTimeline {
     pub name: String,
     /// Of the weight of all timelines.
     pub share: f64,
-    /// The weight in each bucket.
+    /// The weight in each bucket. With `waiting`, it is the nanoseconds that the thread ran.
     pub periods: Vec<u64>,
+    /// If the recording tells, the nanoseconds in each bucket that it waited for a CPU, and that it was blocked.
+    pub waiting: Option<[Vec<u64>; 2]>,
 }
 
 /// The timelines of the `limit` heaviest threads, and one more for all others.
 pub fn timeline(symbolized: &Symbolized, limit: usize) -> Timeline {
+    if let Some(timeline) = super::states::state_timeline(symbolized.profile(), limit) {
+        return timeline;
+    }
     let buckets_of = |group: &Grouped| {
         Vec::from_iter(group.activities.iter().flat_map(|it| &it.buckets).copied())
     };
@@ -183,6 +195,7 @@ pub fn timeline(symbolized: &Symbolized, limit: usize) -> Timeline {
             name,
             share: groups.iter().map(|(weight, _)| weight / whole).sum(),
             periods,
+            waiting: None,
         }
     };
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{lines, tables, threads};
+use super::{lines, states, tables, threads};
 use crate::profile::SampleSum;
 use crate::report::{Style, Symbolized, Table};
 
@@ -20,6 +20,7 @@ pub enum StackView {
     Threads,
     Events,
     Incomplete,
+    States,
 }
 
 impl StackView {
@@ -31,6 +32,7 @@ impl StackView {
         StackView::Modules,
         StackView::Processes,
         StackView::Threads,
+        StackView::States,
         StackView::Events,
         StackView::Incomplete,
     ];
@@ -61,6 +63,11 @@ impl StackView {
             StackView::Modules => ("modules", "Modules", "The programs and libraries that ran."),
             StackView::Processes => ("processes", "Processes", "The processes that were sampled."),
             StackView::Threads => ("threads", "Threads", "The threads that were sampled."),
+            StackView::States => (
+                "states",
+                "Thread states",
+                "How much of its time each thread ran, waited for a CPU, or was blocked.",
+            ),
             StackView::Events => (
                 "events",
                 "Events",
@@ -93,6 +100,9 @@ impl StackView {
     pub fn why_empty(self) -> &'static str {
         match self {
             StackView::Lines => "There are none. They need the program's file, built with -g.",
+            StackView::States => {
+                "They need one recording that has context switches, as `record --off-cpu` makes."
+            }
             StackView::Incomplete => "No stack is known to end early.",
             _ => "No sample is left to show.",
         }
@@ -152,6 +162,7 @@ pub fn table(symbolized: &Symbolized, view: StackView, scope: StackScope) -> Tab
         StackView::Modules => tables::modules_table(symbolized, scope),
         StackView::Processes => threads::processes_table(symbolized, scope),
         StackView::Threads => threads::threads_table(symbolized, scope),
+        StackView::States => states::states_table(symbolized, scope),
         StackView::Events => tables::events_table(symbolized, scope),
         StackView::Incomplete => tables::incomplete_table(symbolized, scope),
     }

@@ -7,6 +7,7 @@ use pmuscope_shared::perfdata::attachments::{self, Attachment, FOOTER_SIZE, Kind
 use pmuscope_shared::session::Offered;
 use pmuscope_shared::symbols::{Binary, Format};
 use pmuscope_shared::text;
+use pmuscope_shared::why::{COUNTS_FILE, Diagnosis, FINDINGS_FILE};
 use web_sys::{Blob, File};
 
 use super::read;
@@ -46,6 +47,9 @@ pub struct Others {
     pub sources: SourceFiles,
     pub remarks: Vec<Remark>,
     pub given: Vec<GivenFile>,
+    /// What a result of `why` holds beside its recording.
+    pub diagnosis: Option<Diagnosis>,
+    pub counts: Option<Vec<u8>>,
 }
 
 impl Others {
@@ -144,6 +148,18 @@ impl Others {
             .iter()
             .filter(|entry| entry.file.kind == Kind::Source)
         {
+            let content = async || read::bytes(&blob(&entry.file)?, 0, MAX_SOURCE).await;
+            match entry.file.path.as_str() {
+                FINDINGS_FILE => match Diagnosis::read(&content().await?) {
+                    Ok(diagnosis) => self.diagnosis = Some(diagnosis),
+                    Err(why) => self
+                        .remarks
+                        .push(format!("{}: {why}", holder.name()).into()),
+                },
+                COUNTS_FILE => self.counts = Some(content().await?),
+                _ => {}
+            }
+
             // The first release did not say which programs a source is of, so it may be of any.
             let builds = match &entry.builds {
                 Some(builds) if builds.is_empty() => vec![None],

@@ -16,7 +16,7 @@ use js_sys::Array;
 use pmuscope_shared::Explorer;
 use pmuscope_shared::export::recipe;
 use pmuscope_shared::report::stacks::{self, StackScope};
-use pmuscope_shared::report::{AnyView, Scope, Table, annotate};
+use pmuscope_shared::report::{AnyView, EventWeights, Scope, Table, annotate};
 use serde::Serialize;
 use wasm_bindgen::JsCast;
 use web_sys::{DedicatedWorkerGlobalScope, File, MessageEvent};
@@ -96,6 +96,11 @@ async fn answer(open: &Open, request: Request, files: Vec<File>) -> Answer {
             json(&table(explorer()?, view, module, limit).for_people())
         }
         Request::Csv(view, module) => json(&table(explorer()?, view, module, usize::MAX).to_csv()),
+        Request::Weights(by_line, module, limit) => json(&EventWeights::of(
+            explorer()?.symbolized(),
+            by_line,
+            StackScope::new(module, limit),
+        )),
         Request::Tree(options) => json(&stacks::call_tree(explorer()?.symbolized(), &options)),
         Request::Calls(key) => json(
             &stacks::calls(explorer()?.symbolized(), key).ok_or("No stack has this function.")?,

@@ -112,7 +112,12 @@ impl Session {
         let uses = outcome.uses();
         remarks.splice(..0, outcome.remarks());
         remarks.splice(..0, others.remarks);
-        let opened = describe(&explorer, remarks, uses);
+        let mut opened = describe(&explorer, remarks, uses);
+        // The findings of one run say nothing of a sum of several.
+        if inputs.recordings.len() == 1 {
+            opened.diagnosis = others.diagnosis;
+            opened.counts = others.counts;
+        }
         Ok((
             Session {
                 explorer,
@@ -190,6 +195,19 @@ fn describe(explorer: &Explorer, remarks: Vec<Remark>, files: Vec<FileUse>) -> O
             .iter()
             .map(|module| module.name().into())
             .collect(),
+        module_paths: profile
+            .modules
+            .iter()
+            .map(|module| module.path.clone())
+            .collect(),
+        diagnosis: None,
+        counts: None,
+        has_several_events: profile
+            .events
+            .iter()
+            .filter(|it| it.recorded.samples > 0 && !it.is_of_waits())
+            .count()
+            > 1,
         main_module: explorer.main_module(),
         has_binaries: explorer.has_binaries(),
 

@@ -1,6 +1,7 @@
 //! `pmuscope report`.
 
 mod function;
+mod metrics;
 mod tables;
 
 use std::io::{self, IsTerminal, Write};
@@ -17,6 +18,7 @@ use pmuscope_shared::text::thousands;
 use self::tables::view_parser;
 use super::open::{Opened, ProfileArgs, percentage};
 use super::{branches, browse, print};
+use crate::commands::CatalogArgs;
 use crate::terminal;
 
 const DEFAULT_FILE: &str = "perf.data";
@@ -53,6 +55,7 @@ enum Format {
   pmuscope report                              the hottest functions of perf.data
   pmuscope report --show tree,lines,threads
   pmuscope report --function parse             its callers, callees, lines and instructions
+  pmuscope report -e off-cpu --show tree       where it waited, after `record --off-cpu`
   pmuscope report --format svg > flame.svg
   pmuscope report --open                       all of it, in the browser")]
 pub struct Args {
@@ -64,6 +67,11 @@ pub struct Args {
     /// The tables to show [default: an overview; in JSON, every stack]
     #[arg(long, value_name = "TABLES", value_delimiter = ',', value_parser = view_parser())]
     show: Vec<AnyView>,
+    /// Give each function's metrics, from the weights of several events: all that they allow, or with -M=NAMES these
+    #[arg(short = 'M', long, value_name = "NAMES", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with_all = ["open", "baseline"])]
+    metrics: Option<String>,
+    #[command(flatten)]
+    catalog: CatalogArgs,
     /// Rank functions, lines and modules by their total weight, and not by their self weight
     #[arg(long)]
     children: bool,
@@ -101,8 +109,16 @@ impl Args {
         let mut options = self.profile.options();
         options.stacks = self.is_of_stacks();
         options.log = self.format == Format::Firefox;
+        // The JSON of all stacks has the recording's own events, unless a filter names one of waits.
+        options.waits = options.stacks && !(self.format == Format::Json && self.views().is_empty());
         let mut opened = self.profile.open(&paths, &options)?;
         opened.explorer.show_inlined(!self.no_inline);
+
+        if let Some(names) = &self.metrics {
+            self.print_metrics(&opened, names)?;
+            opened.note_missing_names();
+            return Ok(opened.status());
+        }
 
         let symbolized = opened.explorer.symbolized();
         let notes = if options.stacks {

@@ -1,5 +1,7 @@
 //! Handing each sample that the filter admits to each kind of sum.
 
+mod waits;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::branches::BranchSums;
@@ -10,12 +12,13 @@ use super::limits::{
 };
 use super::samples::{Activities, AddressTable};
 use super::stacks::{StackRecorder, StackUnwinder};
+use super::waits::{Tracker, choose_event, named_event};
 use super::{
     Dropped, EventSummary, FirstSeen, PassOptions, ProcessSummary, Profile, SampleSum,
     SampledEvent, Summary,
 };
 use crate::perfdata::layout::field;
-use crate::perfdata::{Event, Outcome, Record, SampleRecord};
+use crate::perfdata::{Event, Outcome, Record, SampleRecord, WaitRole};
 use crate::session::{Session, ThreadId, Weighed, Weigher};
 
 /// How many samples pass between two looks at the limits. So few can't add much to any table.
@@ -27,6 +30,7 @@ struct EventState {
     /// Its sample records, whatever the filter.
     records: u64,
     every_branch: bool,
+    wait_role: Option<WaitRole>,
 }
 
 /// What the pass keeps for each thread.
@@ -53,6 +57,10 @@ pub(super) struct Accumulator {
     addresses: AddressTable,
     activities: Activities,
     stacks: Option<StackRecorder>,
+    waits: Option<Tracker>,
+    /// Whether the events of waits pass the filter, and which of them it names.
+    shows_waits: bool,
+    wait_event: Option<&'static str>,
     jit: JitSchedule,
     inodes: BTreeMap<String, BTreeSet<u64>>,
     /// Once a limit is passed, no more records are taken.
@@ -60,8 +68,18 @@ pub(super) struct Accumulator {
 }
 
 impl Accumulator {
-    pub fn new(options: PassOptions) -> Self {
+    pub fn new(mut options: PassOptions) -> Self {
+        // The events of waits are made of the others, which must all be summed for them.
+        let wait_event = named_event(&options.filter);
+        if wait_event.is_some() {
+            options.filter.events.clear();
+            options.waits = true;
+            options.stacks = true;
+        }
         Accumulator {
+            waits: None,
+            shows_waits: options.filter.events.is_empty(),
+            wait_event,
             session: Session::default(),
             weigher: Weigher::default(),
             samples: Vec::new(),
@@ -99,7 +117,9 @@ impl Accumulator {
             Some(Error::Sums(SumError::TooManyMappings))
         } else if self.session.modules.path_bytes > MAX_PATH_BYTES {
             Some(Error::Sums(SumError::PathsTooLong))
-        } else if self.activities.held() > MAX_ACTIVITIES {
+        } else if self.activities.held() + self.waits.as_ref().map_or(0, Tracker::held)
+            > MAX_ACTIVITIES
+        {
             Some(Error::TooManyThreads)
         } else if stacks.is_some_and(|stacks| stacks.held() > MAX_STACK_ENTRIES) {
             Some(Error::TooManyStacks)
@@ -156,6 +176,14 @@ impl Accumulator {
         self.events[sample.event].records += 1;
         self.threads[thread.0 as usize].records += 1;
 
+        if let Some(now) = time.filter(|_| self.waits.is_some()) {
+            self.track_sample(record, thread, now, unwinder.as_deref_mut());
+        }
+        // A look stands for a wait of any length, so looks make no profile of their own.
+        if self.events[sample.event].wait_role == Some(WaitRole::Looked) {
+            return;
+        }
+
         self.weigher.weigh(record, &mut self.samples);
         let passes = self.add_to_totals(record, thread, time);
         let is_admitted = |sample: &Weighed| self.events[sample.event.0 as usize].sums.is_admitted;
@@ -180,14 +208,11 @@ impl Accumulator {
         if let Some(stacks) = self.stacks.as_mut().filter(|_| !self.samples.is_empty()) {
             // Samples without a time are spaced evenly, which keeps their order.
             let nanoseconds = time.unwrap_or(self.records * 1_000_000);
-            stacks.add(
-                record,
-                &self.samples,
-                thread,
-                nanoseconds,
-                &mut self.session,
-                unwinder,
-            );
+            let (stack, end) = stacks.stack_of(record, thread, &mut self.session, unwinder);
+            stacks.add(stack, end, &self.samples, thread, nanoseconds);
+            if let Some(tracker) = &mut self.waits {
+                tracker.add_samples(thread, &self.samples, stack, end);
+            }
         }
     }
 
@@ -201,6 +226,9 @@ impl Accumulator {
     /// Holds the events and threads that are new against the filter.
     #[inline(never)]
     fn meet_newcomers(&mut self, events: &[Event]) {
+        if self.events.len() < events.len() {
+            self.start_waits(events);
+        }
         let PassOptions { filter, tids, .. } = &self.options;
         for event in &events[self.events.len()..] {
             let sums = SampledEvent {
@@ -211,6 +239,7 @@ impl Accumulator {
                 sums,
                 records: 0,
                 every_branch: event.records_every_branch(),
+                wait_role: event.wait_role(),
             });
         }
         for thread in &self.session.threads.list[self.threads.len()..] {
@@ -285,6 +314,7 @@ impl Accumulator {
         self.meet_newcomers(&outcome.events);
         self.check()?;
         let summary = self.summary(&outcome);
+        let waits = self.end_waits();
 
         let mut profile = self.branches.finish(MAX_PATHS - self.addresses.len())?;
         let of_branches = std::mem::replace(&mut profile.summary, summary);
@@ -298,9 +328,9 @@ impl Accumulator {
         }
 
         // A pipe may name its events after their first samples.
-        for (state, event) in self.events.into_iter().zip(outcome.events) {
+        for (state, event) in self.events.into_iter().zip(&outcome.events) {
             profile.events.push(SampledEvent {
-                name: event.name,
+                name: event.name.clone(),
                 has_records: state.records > 0,
                 ..state.sums
             });
@@ -311,11 +341,15 @@ impl Accumulator {
         profile.addresses = self.addresses.finish();
         profile.activities = self.activities.list;
         profile.bucket_nanoseconds = self.activities.bucket_nanoseconds;
-        profile.stacks = self
-            .stacks
-            .map(|stacks| stacks.table.finish())
-            .unwrap_or_default();
+        let mut stacks = self.stacks.map(|stacks| stacks.table);
+        if let Some(waits) = waits {
+            waits.add_to(&mut profile, &outcome.events, stacks.as_mut());
+        }
+        profile.stacks = stacks.map(|table| table.finish()).unwrap_or_default();
         profile.normalize();
+        if let Some(name) = self.wait_event {
+            choose_event(&mut profile, name);
+        }
         Ok(profile)
     }
 
@@ -401,7 +435,8 @@ impl Accumulator {
 fn describe(sums: &mut SampledEvent, leader: &Event) {
     sums.has_call_stacks = leader.has(field::CALLCHAIN)
         || leader.records_lbr_call_stacks()
-        || leader.records_user_stacks();
+        || leader.records_user_stacks()
+        || leader.embeds_waits();
     sums.has_branch_stacks = leader.has(field::BRANCH_STACK) && !leader.records_lbr_call_stacks();
     sums.has_periods =
         leader.has(field::PERIOD) || leader.fixed_period.is_some() || leader.reads_group();
