@@ -33,6 +33,7 @@ pub use run::Sink;
 pub use scopes::Grouping;
 use scopes::Scopes;
 
+use crate::kernel::Descriptor;
 use crate::machine::{Machine, Topology};
 use crate::target::Target;
 
@@ -59,6 +60,8 @@ pub struct Counting<'a> {
     pub header: Header,
     pub formulas: Formulas,
     usage_columns: Vec<repeat::UsageColumn>,
+    /// Open from the first repeat on.
+    held_events: Vec<Box<dyn Descriptor>>,
 }
 
 impl<'a> Counting<'a> {
@@ -138,6 +141,7 @@ impl<'a> Counting<'a> {
             formulas: Formulas::new(graph, selection, &header)?,
             header,
             usage_columns: Vec::new(),
+            held_events: Vec::new(),
         })
     }
 

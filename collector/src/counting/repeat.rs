@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result};
 use pmuscope_shared::compare::PEAK_MEMORY;
+use pmuscope_shared::counters::{Attr, Class, Modifiers};
 use pmuscope_shared::run::{Axis, Column, Header, Interval, Reading};
 
 use super::{Counting, Sink};
+use crate::kernel::{Descriptor, Place, attribute};
 use crate::target::{Usage, Watch};
 
 /// One run of the command.
@@ -63,11 +65,37 @@ impl Counting<'_> {
         });
     }
 
+    /// The kernel patches its own code on every CPU when the first software event of a kind opens, and
+    /// again when the last closes. One that stays open, off and not inherited, spares each repeat that.
+    fn hold_software_events(&self) -> Vec<Box<dyn Descriptor>> {
+        let members = self.plan.groups.iter().flat_map(|group| &group.members);
+        let software = members.filter(|member| member.event.class == Class::Software);
+        let in_user_mode = Modifiers {
+            user: true,
+            ..Modifiers::default()
+        };
+        let hold = |event: &Attr| {
+            let mut attr = attribute(event, in_user_mode);
+            attr.set_disabled(1);
+            self.machine
+                .kernel
+                .open(&attr, Place::OWN_THREAD, None)
+                .ok()
+        };
+        software
+            .filter_map(|member| hold(member.event.attrs.first()?))
+            .collect()
+    }
+
     /// Runs the command once, or once for each pass. `None` if the user stopped it: a part of a repeat
     /// is no repeat. The header keeps the start and the notes of the first.
     pub fn run_once(&mut self, watch: &mut Watch, in_passes: bool) -> Result<Option<Repeat>> {
         let started_ms = self.header.started_ms;
         let notes = self.header.notes.len();
+
+        if started_ms == 0 {
+            self.held_events = self.hold_software_events();
+        }
 
         let mut only = Only(None);
         let ending = if in_passes {

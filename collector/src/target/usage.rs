@@ -2,6 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
 /// What a command used, with the children that it waited for.
@@ -23,11 +24,18 @@ impl Usage {
         Usage {
             user_nanoseconds: nanoseconds(usage.ru_utime),
             system_nanoseconds: nanoseconds(usage.ru_stime),
-            peak_kibibytes: own_peak_kibibytes()
-                .filter(|&own| peak > own)
-                .and(Some(peak)),
+            peak_kibibytes: is_above_own_peak(peak).then_some(peak),
         }
     }
+}
+
+/// Our own peak only grows, so most repeats of a small command need not read it.
+fn is_above_own_peak(kibibytes: u64) -> bool {
+    static KNOWN: AtomicU64 = AtomicU64::new(0);
+    if kibibytes > KNOWN.load(Ordering::Relaxed) {
+        KNOWN.store(own_peak_kibibytes().unwrap_or(u64::MAX), Ordering::Relaxed);
+    }
+    kibibytes > KNOWN.load(Ordering::Relaxed)
 }
 
 fn own_peak_kibibytes() -> Option<u64> {

@@ -113,6 +113,10 @@ fn event_notes(symbolized: &Symbolized) -> Vec<String> {
         if estimated >= MIN_NOTED_SHARE {
             notes.push(format!("The lengths of waits are exact, but for {} of the weight the stack is estimated, from the thread's other waits or from where it ran.", percent(estimated)));
         }
+        let unplaced = event.unplaced as f64 / event.kept.period as f64;
+        if unplaced >= MIN_NOTED_SHARE {
+            notes.push(format!("Waits with no stack have {} of the weight, under [unknown]. As root, `pmuscope record --off-cpu` gives each wait its stack.", percent(unplaced)));
+        }
         if event.idle_threads > 0 {
             notes.push(format!(
                 "Left out: {} that hardly ran. A filter by thread shows one.",

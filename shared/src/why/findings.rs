@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::classify::{Stretch, classify};
 use super::place::{Place, Reader};
 use super::share::share_out;
-use super::{Diagnosis, Facts, Finding, Kind, Part, VERSION};
+use super::{Diagnosis, Facts, Finding, Kind, MIN_SECONDS, Part, VERSION};
 use crate::profile::waits::{Group, Span};
 use crate::profile::{OFF_CPU, Profile, WALL_TIME};
 use crate::report::Symbolized;
@@ -66,12 +66,17 @@ pub fn diagnose(symbolized: &Symbolized, facts: &Facts) -> Option<Diagnosis> {
     let mut split = Vec::from_iter(split.into_iter().map(|(kind, share)| Part { kind, share }));
     split.sort_by(|a, b| b.share.total_cmp(&a.share));
 
-    let findings = Wording {
+    let seconds = span.alive as f64 / 1e9;
+    let wording = Wording {
         symbolized,
         facts,
         in_children,
-    }
-    .findings(&stretches);
+    };
+    let findings = if seconds < MIN_SECONDS {
+        Vec::new()
+    } else {
+        wording.findings(&stretches)
+    };
     let is_in_kernel = |it: &Finding| matches!(it.kind, Kind::SystemCalls | Kind::PageFaults);
     if waits.hides_kernel && findings.iter().any(is_in_kernel) {
         notes.push("The kernel may not be sampled by this user, so its time is inferred from what the samples miss. Root sees it directly.".into());
@@ -89,7 +94,7 @@ pub fn diagnose(symbolized: &Symbolized, facts: &Facts) -> Option<Diagnosis> {
         findings,
         split,
         subject: facts.subject.clone(),
-        seconds: span.alive as f64 / 1e9,
+        seconds,
         notes,
         version: VERSION,
     })
@@ -241,13 +246,21 @@ impl Wording<'_> {
                 duration(nanoseconds / waits)
             )
         } else if kind.is_running() {
-            format!("{} of CPU time{in_threads}{inside}.", duration(nanoseconds))
+            // A page fault may have to wait for a disk.
+            let blocked = members.iter().filter(|it| it.is_blocked);
+            let blocked: f64 = blocked.map(|it| it.length.nanoseconds).sum();
+            let waiting = (blocked > 0.0).then(|| format!(" and {} blocked", duration(blocked)));
+            format!(
+                "{} of CPU time{}{in_threads}{inside}.",
+                duration(nanoseconds - blocked),
+                waiting.unwrap_or_default()
+            )
         } else {
             let cpus = self
                 .facts
                 .cpus
                 .filter(|_| kind == Kind::CpuWait)
-                .map(|cpus| format!(", with {} to run on", counted(cpus, "CPU")));
+                .map(|cpus| format!(". It was given {}", counted(cpus, "CPU")));
             format!(
                 "{} ready but not running{in_threads}{}.",
                 duration(nanoseconds),

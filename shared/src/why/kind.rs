@@ -110,7 +110,7 @@ impl Kind {
             ),
             Kind::Blocked => (
                 "blocked",
-                "Its system call does not tell the cause. As root, `pmuscope record --off-cpu` gives the kernel's stack of each wait.",
+                "These waits were too short to be seen, or their system call does not tell the cause. As root, `pmuscope record --off-cpu` gives the kernel's stack of each wait.",
             ),
         }
     }

@@ -28,6 +28,8 @@ pub const COUNTS_FILE: &str = "pmuscope:counts.pmurun";
 const VERSION: u32 = 1;
 /// A first finding with less of the time does not stand out.
 const STANDS_OUT: f64 = 0.1;
+/// A shorter run has only a handful of samples.
+const MIN_SECONDS: f64 = 0.02;
 
 /// What is known of a run beside its recording.
 #[derive(Clone, Debug, Default)]
@@ -132,6 +134,11 @@ impl Diagnosis {
 
     /// What to say if no finding is large.
     pub fn flatness(&self) -> Option<&'static str> {
+        if self.seconds < MIN_SECONDS {
+            return Some(
+                "It ended too soon for samples to tell where. Give it more work, or run it many times in a script.",
+            );
+        }
         let stands_out = self
             .findings
             .first()
@@ -146,12 +153,11 @@ impl Finding {
         crate::text::measured_as(Some(self.share), self.estimate, percent)
     }
 
-    /// Its line without the folders, or else its module's name.
+    /// Its line without the folders, or else its module's name if the function's does not have that.
     pub fn short_place(&self) -> Option<&str> {
-        self.source
-            .as_ref()
-            .or(self.module.as_ref())?
-            .rsplit('/')
-            .next()
+        let path = self.source.as_ref().or(self.module.as_ref())?;
+        let place = path.rsplit('/').next()?;
+        let function = self.function.as_deref().unwrap_or_default();
+        (!function.starts_with(&format!("{place}+"))).then_some(place)
     }
 }

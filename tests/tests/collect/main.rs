@@ -18,3 +18,4 @@ mod server;
 mod stat;
 mod support;
 mod text;
+mod why;

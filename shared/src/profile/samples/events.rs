@@ -25,8 +25,10 @@ pub struct SampledEvent {
     pub has_periods: bool,
     /// Whether its samples tell their CPU.
     pub has_cpus: bool,
-    /// Of an event of waits: the weight whose stacks were inferred, and the idle threads that it leaves out.
+    /// Of an event of waits: the weight whose stacks were inferred, that of waits with no stack at all, and
+    /// the idle threads that it leaves out.
     pub estimated: u64,
+    pub unplaced: u64,
     pub idle_threads: usize,
 }
 
@@ -49,6 +51,7 @@ impl SampledEvent {
             self.has_periods &= other.has_periods;
             self.has_cpus &= other.has_cpus;
             self.estimated = self.estimated.saturating_add(other.estimated);
+            self.unplaced = self.unplaced.saturating_add(other.unplaced);
             self.idle_threads += other.idle_threads;
         }
     }

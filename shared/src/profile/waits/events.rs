@@ -7,7 +7,7 @@ use super::{Spent, State, Tracker};
 use crate::perfdata::{Event, PERF_OFF_CPU};
 use crate::profile::stacks::StackTable;
 use crate::profile::{
-    Activity, FirstSeen, Profile, SampleSum, SampledAddress, SampledEvent, StackSum,
+    Activity, FirstSeen, Profile, SampleSum, SampledAddress, SampledEvent, StackId, StackSum,
 };
 use crate::session::spelling::{OFF_CPU, WALL_TIME, is_clock, is_name_of};
 use crate::session::{EventId, Filter, ThreadId};
@@ -118,6 +118,9 @@ pub(crate) fn add_events(
             };
             event.kept += sum;
             event.estimated += if spent.is_estimate { sum.period } else { 0 };
+            if spent.state != State::Running && spent.stack == StackId::EMPTY {
+                event.unplaced += sum.period;
+            }
             *activities.entry(spent.thread).or_default() += sum;
 
             let Some(stacks) = &mut stacks else { continue };
