@@ -1,5 +1,7 @@
 //! The feature sections: what a recording says of its machine, its command and its files.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::BuildId;
@@ -46,7 +48,11 @@ impl Info {
     pub(super) fn reads(id: u32) -> bool {
         matches!(
             id,
-            feature::BUILD_ID..=feature::CPU_ID | feature::COMMAND | feature::EVENT_NAMES
+            feature::BUILD_ID
+                ..=feature::CPU_ID
+                    | feature::COMMAND
+                    | feature::EVENT_NAMES
+                    | feature::SIMPLEPERF_META_INFO
         )
     }
 
@@ -68,6 +74,10 @@ impl Info {
             feature::CPU_ID => &mut self.cpu_id,
             feature::BUILD_ID => return self.read_build_ids(body),
             feature::EVENT_NAMES => return read_event_names(body, events),
+            feature::SIMPLEPERF_META_INFO => {
+                name_simpleperf_tracepoints(body.rest, events);
+                return Some(());
+            }
             feature::CPU_COUNT => {
                 let (_available, online) = (body.u32()?, body.u32()?);
                 self.cpus = Some(online);
@@ -128,4 +138,29 @@ fn read_event_names(mut body: Cursor, events: &mut Events) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// The section has keys and values in turn, each ended by a NUL. One value has a line `NAME,TYPE,CONFIG`
+/// for each event. Only a tracepoint needs that, since its number differs between machines.
+fn name_simpleperf_tracepoints(section: &[u8], events: &mut Events) {
+    const TRACEPOINT: u32 = 2;
+    let mut strings = section.split(|&byte| byte == 0);
+    let list = strings
+        .find(|key| key == b"event_type_info")
+        .and(strings.next());
+    let list = text(list.unwrap_or_default());
+    let named = |line| -> Option<(u64, &str)> {
+        let (name, config) = str::rsplit_once(line, ",2,")?;
+        Some((config.parse().ok()?, name))
+    };
+    let names = BTreeMap::from_iter(list.lines().filter_map(named));
+    for event in events
+        .list
+        .iter_mut()
+        .filter(|it| it.pmu_type == TRACEPOINT)
+    {
+        if let Some(&name) = names.get(&event.config) {
+            event.name = name.into();
+        }
+    }
 }

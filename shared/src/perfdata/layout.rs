@@ -133,4 +133,5 @@ pub mod feature {
     pub const EVENT_NAMES: u32 = 12;
     pub const BRANCH_STACK: u32 = 15;
     pub const DIRECTORY: u32 = 24;
+    pub(crate) const SIMPLEPERF_META_INFO: u32 = 129;
 }

@@ -13,6 +13,7 @@ use crate::session::Filter;
 const MILLISECOND: u64 = 1_000_000;
 const START: u64 = 1000 * MILLISECOND;
 const PID: u32 = 10;
+const TRACEPOINT: u8 = 2;
 const CONTEXT_SWITCHES: u64 = 3;
 const BPF_OUTPUT: u64 = 10;
 const FIELDS: u64 = field::IDENTIFIER | field::IP | field::TID | field::TIME;
@@ -104,13 +105,37 @@ impl Recording {
         CLOCK.fork(&mut self.records, origin(tid, time).time, task, true);
     }
 
-    pub fn read(&self, filter: Filter) -> Profile {
+    fn bytes(&self) -> Vec<u8> {
         let mut writer = Writer::new(Cursor::new(Vec::new()), self.events.clone()).unwrap();
         writer.write_records(&self.records).unwrap();
-        let mut options = PassOptions::new(filter);
-        options.waits = true;
-        Pass::read_all(writer.finish(&Info::default()).unwrap().get_ref(), options).unwrap()
+        writer.finish(&Info::default()).unwrap().into_inner()
     }
+
+    pub fn read(&self, filter: Filter) -> Profile {
+        read(&self.bytes(), filter)
+    }
+}
+
+fn read(recording: &[u8], filter: Filter) -> Profile {
+    let mut options = PassOptions::new(filter);
+    options.waits = true;
+    Pass::read_all(recording, options).unwrap()
+}
+
+/// A recording as simpleperf writes it: its one feature is the section that names the events.
+fn with_meta_info(mut recording: Vec<u8>, section: &[u8]) -> Vec<u8> {
+    let word = |at: usize| u64::from_le_bytes(recording[at..at + 8].try_into().unwrap());
+    let data_end = word(40) + word(48);
+    recording.truncate(data_end as usize);
+    recording[72..104].fill(0);
+    recording[72 + 129 / 8] = 1 << (129 % 8);
+    recording.extend(
+        [data_end + 16, section.len() as u64]
+            .into_iter()
+            .flat_map(u64::to_le_bytes),
+    );
+    recording.extend(section);
+    recording
 }
 
 fn milliseconds(profile: &Profile) -> [u64; 3] {
@@ -195,9 +220,16 @@ fn a_sample_at_the_switch_gives_a_wait_its_exact_stack() {
     CLOCK.switch(&mut recording.records, origin(PID, 10), Blocked);
     recording.run(PID, 11..20, 0x1100, Blocked);
 
-    let profile = recording.read(Filter::default());
-    assert_eq!(by_address(&profile, OFF_CPU), [(0x1400, 1)]);
-    assert_eq!(named(&profile, OFF_CPU).estimated, 0);
+    let of_perf = recording.bytes();
+    recording.events[1].attr[0] = TRACEPOINT;
+    let names = b"event_type_info\0cpu-clock,1,0\nsched:sched_switch,2,3\0trace_offcpu\0true\0";
+    let of_simpleperf = with_meta_info(recording.bytes(), names);
+
+    for recording in [of_perf, of_simpleperf] {
+        let profile = read(&recording, Filter::default());
+        assert_eq!(by_address(&profile, OFF_CPU), [(0x1400, 1)]);
+        assert_eq!(named(&profile, OFF_CPU).estimated, 0);
+    }
 }
 
 #[test]
