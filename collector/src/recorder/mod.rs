@@ -7,7 +7,7 @@ mod describe;
 pub mod maps;
 mod options;
 mod output;
-mod query;
+pub mod query;
 mod rings;
 #[cfg(test)]
 mod tests;

@@ -86,6 +86,21 @@ pub fn executable(maps: &File, mut each: impl FnMut(Mapping)) -> io::Result<()> 
     }
 }
 
+/// The range of the mapping that holds `address`, and its permissions as `PROT_*` bits. An older
+/// kernel fails with `ENOTTY`.
+pub fn covering(maps: &File, address: u64) -> io::Result<(std::ops::Range<u64>, i32)> {
+    let mut query = Query {
+        size: size_of::<Query>() as u64,
+        query_address: address,
+        ..Query::default()
+    };
+    // SAFETY: the kernel writes one `Query`.
+    if unsafe { libc::ioctl(maps.as_raw_fd(), REQUEST, &mut query) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok((query.start..query.end, query.flags as i32 & 7))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,20 +1,43 @@
-//! Branch stacks without the hardware. On a timer, a running thread is stopped with ptrace,
-//! followed through its next taken branches, and let go. Between two such bursts the program is not
-//! traced at all.
+//! Branch stacks without the hardware. A thread is held for a moment, its path is interpreted ahead
+//! on a copy of its state, and then it runs that same path by itself.
+//!
+//! `preempt` holds a thread by taking its CPU, which the program cannot notice. Where perf events
+//! are forbidden, `ptrace` stops it instead.
 
+mod interpreter;
+mod permissions;
+mod predictor;
+mod preempt;
+mod process;
 #[cfg(target_arch = "x86_64")]
-mod x86_64;
+mod ptrace;
+mod tally;
+mod thread_pointer;
 
-#[cfg(target_arch = "x86_64")]
-pub use x86_64::record;
+use std::fs::File;
+
+use anyhow::{Result, bail};
+use pmuscope_shared::perfdata::layout::field;
+use pmuscope_shared::perfdata::{Encoder, EventDescription};
+
+pub use self::tally::Tally;
+use crate::kernel::{self, Place};
+use crate::machine::Machine;
+use crate::recorder::{Output, Summary};
+use crate::target::{Target, Watch};
 
 /// The name of the event in a stepped recording.
 pub const EVENT: &str = "cpu-clock:u";
+/// Samples for each CPU second. It is a prime, so as not to fall in step with a program's timers.
+const DEFAULT_FREQUENCY: u64 = 127;
+
+const DENIED: &str = "its memory may not be read. It may be another user's, or setuid; a process \
+    that pmuscope did not start also needs kernel.yama.ptrace_scope=0 or CAP_SYS_PTRACE";
 
 /// What to record, and where to.
 pub struct Job<'a> {
-    pub target: &'a crate::target::Target,
-    /// Stacks a second. Without it, as many as slow the program by less than a tenth.
+    pub target: &'a Target,
+    /// Samples for each second of a thread's CPU time.
     pub frequency: Option<u64>,
     /// Whether each sample gets its call chain too, by frame pointers.
     pub call_chains: bool,
@@ -23,13 +46,81 @@ pub struct Job<'a> {
     pub command: Vec<String>,
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-pub fn record(
-    _: &crate::machine::Machine,
-    _: &mut crate::target::Watch,
-    _: Job,
-) -> anyhow::Result<(crate::recorder::Summary, Option<u8>)> {
-    anyhow::bail!(
-        "--step works only on x86-64. `record -b` uses this machine's branch records, if it has them"
-    )
+/// What was recorded.
+pub struct Outcome {
+    pub summary: Summary,
+    pub tally: Tally,
+    /// The command's exit status.
+    pub status: Option<u8>,
+}
+
+/// Records until `watch` says that it is over.
+pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<Outcome> {
+    if matches!(job.target, Target::Threads(_) | Target::Cpus { .. }) {
+        bail!(
+            "--step follows a command or the processes of -p, and not whole CPUs, cgroups or single threads"
+        );
+    }
+    for pid in job.attached() {
+        // Opening this file takes the same permission as reading memory does.
+        let memory = File::open(machine.proc.join(format!("{pid}/mem")));
+        if memory.is_err_and(|error| kernel::is_denied(&error)) && machine.thread_runs(*pid) {
+            bail!("can't step process {pid}: {DENIED}");
+        }
+    }
+
+    let probe = machine
+        .kernel
+        .open(&kernel::dummy(), Place::OWN_THREAD, None);
+    let (mut output, tally) = match probe {
+        #[cfg(target_arch = "x86_64")]
+        Err(_) => ptrace::record(machine, watch, &job)?,
+        _ => preempt::record(machine, watch, &job)?,
+    };
+
+    let status = watch.finish()?;
+    output.summary.notes.extend(tally.notes());
+    Ok(Outcome {
+        summary: output.finish(job.command)?,
+        tally,
+        status,
+    })
+}
+
+impl Job<'_> {
+    /// The processes that run already.
+    fn attached(&self) -> &[i32] {
+        match self.target {
+            Target::Processes(pids) => pids,
+            _ => &[],
+        }
+    }
+
+    /// The nanoseconds of CPU time from one sample to the next.
+    fn period(&self) -> u64 {
+        (1_000_000_000 / self.frequency.unwrap_or(DEFAULT_FREQUENCY)).max(1)
+    }
+
+    fn encoder(&self) -> Encoder {
+        let fields = field::IP | field::TID | field::TIME | field::PERIOD | field::BRANCH_STACK;
+        let call_chain = if self.call_chains {
+            field::CALLCHAIN
+        } else {
+            0
+        };
+        Encoder {
+            sample_type: fields | call_chain,
+            id: 1,
+        }
+    }
+
+    fn create_output<'m>(&self, machine: &'m Machine) -> Result<Output<'m>> {
+        let encoder = self.encoder();
+        let event = EventDescription {
+            name: EVENT.into(),
+            attr: encoder.stepped_attr(self.period()),
+            ids: vec![encoder.id],
+        };
+        Output::create(machine, self.path, vec![event], encoder, false)
+    }
 }

@@ -28,7 +28,7 @@ pub struct Args {
     /// Take a sample every N events
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,
-    /// Take this many samples a second, or max for the kernel's limit [default: 4000; with --step, as many as slow the program by under 10%]
+    /// Take this many samples a second, or max for the kernel's limit [default: 4000; with --step, 127]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "count", value_parser = frequency)]
     freq: Option<u64>,
     /// Record call chains, by frame pointers
@@ -43,7 +43,7 @@ pub struct Args {
     /// Record only some branches: any_call, any_ret, ind_call, cond, stack, u, k and more, as in perf
     #[arg(short = 'j', long, value_name = "FILTER", conflicts_with = "branch_any", value_parser = branch_filter)]
     branch_filter: Option<u64>,
-    /// Get branch stacks without the hardware, by stopping a thread on a timer and following it (x86-64)
+    /// Get branch stacks without the hardware, by interpreting a thread's next instructions on a timer
     #[arg(long, conflicts_with_all = ["events", "count", "branch_filter", "data", "mmap_pages"])]
     step: bool,
     /// Record data addresses, the mappings that they fall in, and where the data came from
@@ -112,6 +112,7 @@ impl Args {
             }
             watch
         };
+        let mut paths = None;
         let (events, (summary, status)) = if self.step {
             let job = step::Job {
                 target: &target,
@@ -120,9 +121,12 @@ impl Args {
                 path: &self.output,
                 command: self.command_line(),
             };
+            let outcome = step::record(&machine, &mut start()?, job)?;
+            let branches = text::thousands(outcome.tally.branches());
+            paths = Some(outcome.tally.to_json());
             (
-                "stepped branches".into(),
-                step::record(&machine, &mut start()?, job)?,
+                format!("stepped branches, {branches} in all,"),
+                (outcome.summary, outcome.status),
             )
         } else {
             let recorder = Recorder::open(&machine, &target, catalog.as_ref(), &self.options())?;
@@ -174,7 +178,10 @@ impl Args {
             bytes,
             ..
         } = summary;
-        let result = json!({"file": path, "samples": samples, "lost": lost, "bytes": bytes, "exit_status": status});
+        let mut result = json!({"file": path, "samples": samples, "lost": lost, "bytes": bytes, "exit_status": status});
+        if let Some(paths) = paths {
+            result["paths"] = paths;
+        }
         exit_code(
             status,
             if self.format == Format::Json {

@@ -2,13 +2,38 @@
 
 #![cfg(target_arch = "x86_64")]
 
+mod harmless;
+#[path = "../programs/mod.rs"]
 mod programs;
 
+use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use pmuscope_tests::{fails, have, json, pmuscope, succeeds};
-use programs::{branches, build, step, table};
+use programs::{branches, build, report, step, table};
+use serde_json::Value;
 use tempfile::TempDir;
+
+/// Runs `record` on `program`, and gives the tally of its paths and all that both printed.
+fn paths_of(mut record: Command, program: &[&str]) -> (Value, String) {
+    let output = record
+        .args(["--format", "json"])
+        .args(program)
+        .output()
+        .unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{}: {errors}", output.status);
+    let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+    (summary["paths"].clone(), errors)
+}
+
+/// `command`, under a seccomp filter that forbids perf events.
+fn without_perf(folder: &Path, command: &Command) -> Command {
+    let mut confined = Command::new(build(folder, "without_perf", &[]));
+    confined.arg(command.get_program()).args(command.get_args());
+    confined
+}
 
 #[test]
 fn measured_odds_are_within_three_points() {
@@ -66,51 +91,47 @@ fn measured_odds_are_within_three_points() {
 }
 
 #[test]
-fn threads_signals_forks_and_blocking_calls_are_undisturbed() {
+fn samples_have_call_stacks_with_perf_events_and_without() {
     let folder = TempDir::new().unwrap();
-    let (manners, recording) = (
-        build(folder.path(), "manners", &["-pthread"]),
-        folder.path().join("perf.data"),
-    );
-    let output = step(&recording).arg(&manners).output().unwrap();
-    assert_eq!(
-        output.status.code(),
-        Some(42),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    assert!(
-        table(&mut branches(&recording), "processes").len() > 1,
-        "no child was sampled"
-    );
-    assert!(
-        table(&mut branches(&recording), "functions")[0]["function"]
-            .as_str()
-            .unwrap()
-            .starts_with("spin")
-    );
+    let odds = build(folder.path(), "odds", &["-O0", "-fno-omit-frame-pointer"]);
+    let recording = folder.path().join("perf.data");
+    let mut plain = step(&recording);
+    plain.arg("-g");
+    let confined = without_perf(folder.path(), &plain);
+
+    for command in [plain, confined] {
+        let (paths, _) = paths_of(command, &[odds.to_str().unwrap(), "30000"]);
+        assert_eq!(paths["ends"][0]["reason"], "complete", "{paths}");
+        let stacks = succeeds(report(&recording).args(["--format", "folded"]));
+        assert!(stacks.contains(";main;choose;next "), "{stacks}");
+        assert!(!table(&mut branches(&recording), "edges").is_empty());
+    }
 }
 
+/// Without the right to real-time priority, it is up to the scheduler whether a thread is held.
 #[test]
-fn without_perf_events_it_warns_and_no_call_fails() {
+fn an_ordinary_user_gets_paths() {
     let folder = TempDir::new().unwrap();
-    let (manners, recording) = (
-        build(folder.path(), "manners", &["-pthread"]),
-        folder.path().join("perf.data"),
-    );
-    let mut confined = Command::new(build(folder.path(), "without_perf", &[]));
-    confined
-        .arg(pmuscope_tests::binary())
-        .args(step(&recording).get_args())
-        .arg(&manners)
-        .env("SHORT_IS_FINE", "1");
-    let output = confined.output().unwrap();
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert!(
-        output.status.code() == Some(42) && message.contains("perf events are not allowed"),
-        "{message}"
-    );
-    assert!(!table(&mut branches(&recording), "edges").is_empty());
+    let odds = build(folder.path(), "odds", &[]);
+    let mut command = step(&folder.path().join("perf.data"));
+    let give_up_real_time = || {
+        const CAP_SYS_NICE: libc::c_ulong = 23;
+        let none = libc::rlimit {
+            rlim_cur: 0,
+            rlim_max: 0,
+        };
+        // SAFETY: the only pointer is to `none`. A user who may not drop the capability lacks it.
+        unsafe {
+            libc::setrlimit(libc::RLIMIT_RTPRIO, &none);
+            libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_NICE);
+        }
+        Ok(())
+    };
+    // SAFETY: both calls are safe between a fork and an exec.
+    unsafe { command.pre_exec(give_up_real_time) };
+
+    let (paths, _) = paths_of(command, &[odds.to_str().unwrap(), "60000"]);
+    assert!(paths["ends"][0]["count"].as_u64().unwrap() > 10, "{paths}");
 }
 
 #[test]
@@ -154,10 +175,7 @@ fn a_process_that_was_attached_to_runs_on_to_the_same_result() {
         .stdin(Stdio::null())
         .output()
         .unwrap();
-    assert!(
-        output.status.success() && String::from_utf8_lossy(&output.stderr).contains("SIGKILL"),
-        "{output:?}"
-    );
+    assert!(output.status.success(), "{output:?}");
     assert_eq!(
         String::from_utf8_lossy(&output.stdout),
         succeeds(Command::new(&odds).arg("150000"))

@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 use std::time::Duration;
 
-/// Keeps signals from this thread and those that it starts until dropped, so that none ends the
-/// collector while a breakpoint is set.
+/// Keeps signals from this thread and those that it starts until dropped, so that a tracer can
+/// wait for SIGCHLD.
 pub struct HeldBack(libc::sigset_t);
 
 impl HeldBack {

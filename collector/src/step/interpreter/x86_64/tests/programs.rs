@@ -1,0 +1,104 @@
+//! Real programs, single-stepped from random points along the path that was predicted for them.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use super::super::{Interpreter, Registers};
+use super::debugger::Debugger;
+use super::disagreement;
+use crate::step::interpreter::tests::Random;
+use crate::step::process::Reader;
+use crate::step::thread_pointer;
+
+const POINTS: usize = 15;
+const INSTRUCTIONS: usize = 1500;
+
+/// Checks the registers after each instruction, and that most paths reach their full length.
+fn follows(command: &mut Command) {
+    let debugger = Debugger::start(command);
+    let mut reader = Reader::new(Path::new("/proc"));
+    let mut interpreter = Interpreter::default();
+    let mut random = Random(1);
+    let mut compared = 0;
+
+    debugger.run_for(Duration::from_millis(50));
+    for _ in 0..POINTS {
+        // The thread pointer is 0 until the C library has started.
+        let user = loop {
+            debugger.run_for(Duration::from_micros(random.below(5000)));
+            let user = debugger.user();
+            if (user.orig_rax as i64) < 0 && user.fs_base != 0 {
+                break user;
+            }
+        };
+
+        let mut registers = Registers::from_ptrace(&user);
+        let mut states = Vec::new();
+        let thread = debugger.thread();
+        let predicted = reader.with_memory(thread, |memory| {
+            assert_eq!(thread_pointer::find(thread.tid, memory), Some(user.fs_base));
+            while states.len() < INSTRUCTIONS
+                && let Ok(branch) = interpreter.step(&mut registers, memory)
+            {
+                states.push((registers.clone(), branch));
+            }
+        });
+        predicted.unwrap();
+
+        let mut ip = user.rip;
+        for (predicted, branch) in &states {
+            let real = loop {
+                debugger.step().unwrap();
+                let real = debugger.registers();
+                if real.ip != ip {
+                    break real;
+                }
+            };
+            assert_eq!(disagreement(predicted, &real), None, "after {ip:x}");
+            match branch {
+                Some(branch) => assert_eq!([branch.from.0, branch.to.0], [ip, real.ip]),
+                None => assert!((ip..ip + 16).contains(&real.ip), "{ip:x} is a branch"),
+            }
+            ip = real.ip;
+        }
+        compared += states.len();
+    }
+    assert!(compared > POINTS * INSTRUCTIONS / 3, "only {compared}");
+}
+
+/// This test's own binary, so many times over that no compressor gets through it.
+fn endless_input() -> Vec<std::path::PathBuf> {
+    vec![std::env::current_exe().unwrap(); 200]
+}
+
+#[test]
+fn gzip_goes_the_predicted_way() {
+    follows(Command::new("gzip").arg("-9c").args(endless_input()));
+}
+
+#[test]
+fn xz_goes_the_predicted_way() {
+    follows(
+        Command::new("xz")
+            .args(["-T1", "-1c"])
+            .args(endless_input()),
+    );
+}
+
+#[test]
+fn perl_goes_the_predicted_way() {
+    let script = r#"for (;;) {
+        my %counts;
+        $counts{sprintf "%x", $_ * 7919 % 503} += sqrt $_ for 1 .. 2000;
+        my $text = join " ", sort { $counts{$a} <=> $counts{$b} } keys %counts;
+        $text =~ s/([a-f]+)\d/\U$1/g;
+    }"#;
+    follows(Command::new("perl").args(["-e", script]));
+}
+
+#[test]
+fn awk_goes_the_predicted_way() {
+    let script = r#"BEGIN { for (;;) { x = (x * 31 + 7) % 1009; seen["key" x] += x / 3 > 100 } }"#;
+    follows(Command::new("awk").arg(script));
+}
