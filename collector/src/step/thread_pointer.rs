@@ -30,3 +30,16 @@ fn search(head: u64, mut word: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
     let mut candidates = distances.map(|distance| (head & !63).wrapping_sub(distance));
     candidates.find(|&at| word(at) == Some(at) && word(at.wrapping_add(16)) == Some(at))
 }
+
+/// The descriptor ends at the thread pointer. That points to a table whose second entry is the address
+/// of the first block of thread-local variables, which starts two words on, or at its own alignment.
+#[cfg(target_arch = "aarch64")]
+fn search(head: u64, mut word: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
+    let distances = (0..MAX_DISTANCE).step_by(16);
+    let mut candidates = distances.map(|distance| (head & !15).wrapping_add(distance));
+    candidates.find(|&at| {
+        let first_block = word(at).and_then(|table| word(table.wrapping_add(16)));
+        let distance = first_block.map(|block| block.wrapping_sub(at));
+        matches!(distance, Some(16 | 32 | 64 | 128)) && word(at.wrapping_add(8)) == Some(0)
+    })
+}

@@ -27,6 +27,38 @@ fn kernel(cache: &Path) -> PathBuf {
     cache.join("vmlinuz")
 }
 
+/// Has cargo build one program of the collector's package, and gives its path.
+fn cross_build(command: &[&str]) -> String {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(command).current_dir(root());
+    cargo.args([
+        "--locked",
+        "-p",
+        "pmuscope",
+        "--target",
+        TARGET,
+        "--message-format=json",
+    ]);
+    cargo.env(
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER",
+        "aarch64-linux-gnu-gcc",
+    );
+    cargo.env(
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS",
+        "-C target-feature=+crt-static -C strip=symbols",
+    );
+
+    let messages = succeeds(&mut cargo);
+    let program = |line| {
+        Some(
+            serde_json::from_str::<Value>(line).ok()?["executable"]
+                .as_str()?
+                .into(),
+        )
+    };
+    messages.lines().find_map(program).unwrap()
+}
+
 /// Boots the machine, and gives what each of `commands` printed.
 fn run_in_guest(commands: &[String]) -> Vec<String> {
     let (cache, files) = (
@@ -34,21 +66,10 @@ fn run_in_guest(commands: &[String]) -> Vec<String> {
         tempfile::TempDir::new().unwrap(),
     );
     fs::create_dir_all(&cache).unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .args(["build", "--locked", "-p", "pmuscope", "--target", TARGET])
-        .current_dir(root());
-    cargo.env(
-        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER",
-        "aarch64-linux-gnu-gcc",
-    );
-    succeeds(cargo.env(
-        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS",
-        "-C target-feature=+crt-static -C strip=symbols",
-    ));
+    fs::copy(cross_build(&["build"]), files.path().join("pmuscope")).unwrap();
     fs::copy(
-        root().join(format!("target/{TARGET}/debug/pmuscope")),
-        files.path().join("pmuscope"),
+        cross_build(&["test", "--lib", "--no-run"]),
+        files.path().join("unit-tests"),
     )
     .unwrap();
     fs::copy(
@@ -72,6 +93,13 @@ fn run_in_guest(commands: &[String]) -> Vec<String> {
             .arg(root().join("tests/tests/programs/split.c"))
             .arg("-o")
             .arg(files.path().join("split")),
+    );
+    succeeds(
+        Command::new("aarch64-linux-gnu-gcc")
+            .args(["-static", "-O2", "-g", "-mbranch-protection=standard"])
+            .arg(root().join("tests/tests/programs/odds.c"))
+            .arg("-o")
+            .arg(files.path().join("odds")),
     );
     let script = "aarch64-linux-gnu-gcc -static -O1 -Wall -Wextra -Werror -o init \"$0\" && ls | cpio --quiet -o -H newc -O \"$1\"";
     let (source, initramfs) = (
@@ -131,6 +159,38 @@ fn loop_counts(output: &str) -> Vec<(f64, u64)> {
         .collect()
 }
 
+/// Takes the outputs of the interpreter's own tests, and of `record --step` on two programs.
+fn assert_stepping_works(outputs: &[String]) {
+    let [unit_tests, record, branches, exclusive] = outputs else {
+        panic!("{outputs:?}");
+    };
+    assert!(
+        unit_tests.contains("test result: ok. 4 passed"),
+        "{unit_tests}"
+    );
+    for output in [record, exclusive] {
+        assert_eq!(
+            json_in(output)["paths"]["ends"][0]["reason"],
+            "complete",
+            "{output}"
+        );
+    }
+
+    let tables = json_in(branches);
+    for (line, expected) in [("odds.c:16", 0.1), ("odds.c:18", 0.5), ("odds.c:20", 0.7)] {
+        let mut rows = tables["odds"].as_array().unwrap().iter();
+        let row = rows
+            .find(|row| row["source"] == line)
+            .unwrap_or_else(|| panic!("{branches}"));
+        // The compiler chooses which side is the taken one.
+        let taken = row["taken"].as_f64().unwrap();
+        assert!(
+            (taken - expected).abs().min((1.0 - taken - expected).abs()) < 0.03,
+            "{row}"
+        );
+    }
+}
+
 #[test]
 fn the_collector_counts_on_an_emulated_neoverse_n1() {
     if ![
@@ -168,8 +228,13 @@ fn the_collector_counts_on_an_emulated_neoverse_n1() {
         "stat -j -C 1 -e {inst_retired:u,cpu_cycles:u} -- /init unplug".into(),
         "stat -j -C 1 -e inst_retired:u -- /init unplug".into(),
         "record -C 1 -e cpu-clock -o /unplugged.data -- /init unplug".into(),
+        "stat -q -e task-clock -- /unit-tests step::interpreter --skip gzip --skip xz --skip perl --skip awk".into(),
+        "record --step --format json -F 200 -o /odds.data -- /odds 10000".into(),
+        "branches /odds.data --format json --show odds".into(),
+        "record --step --format json -o /exclusive.data -- /init exclusive".into(),
     ];
     let outputs = run_in_guest(&commands);
+    assert_stepping_works(&outputs[13..]);
 
     let doctor = json_in(&outputs[0]);
     let check = |name| {

@@ -1,6 +1,7 @@
 /* The first process of the emulated Arm machine. It runs each line of /commands, between marks, and powers off.
  *   init loop    is instead a loop of 180 million instructions
- *   init unplug  runs that loop on CPU 1, takes that CPU offline for three seconds, and runs it there again */
+ *   init unplug  runs that loop on CPU 1, takes that CPU offline for three seconds, and runs it there again
+ *   init exclusive  counts with ldxr and stxr, which single-stepping would never get past */
 #define _GNU_SOURCE
 #include <sched.h>
 #include <stdio.h>
@@ -14,6 +15,14 @@
 static void loop(void) {
     long rounds = 90000000;
     __asm__ volatile("1: subs %0, %0, 1\n b.ne 1b" : "+r"(rounds) : : "cc");
+}
+
+static void exclusive(void) {
+    long counter = 0, seen, failed;
+    do
+        __asm__ volatile("1: ldxr %0, %2\n add %0, %0, 1\n stxr %w1, %0, %2\n cbnz %w1, 1b"
+                         : "=&r"(seen), "=&r"(failed), "+Q"(counter));
+    while (seen < 20000000);
 }
 
 static void move_to(int cpu) {
@@ -42,6 +51,10 @@ static void unplug(void) {
 }
 
 int main(int count, char **arguments) {
+    if (count > 1 && strcmp(arguments[1], "exclusive") == 0) {
+        exclusive();
+        return 0;
+    }
     if (count > 1) {
         strcmp(arguments[1], "unplug") ? loop() : unplug();
         return 0;

@@ -168,6 +168,7 @@ impl<'a> Memory<'a> {
     }
 
     /// Accounts for an instruction that writes `bytes` in one go.
+    #[allow(dead_code, reason = "AArch64 has no such instruction")]
     pub fn allow_bulk(&mut self, bytes: u64) -> Step {
         self.bulk_bytes = self.bulk_bytes.saturating_add(bytes);
         if self.bulk_bytes > MAX_BULK_BYTES {

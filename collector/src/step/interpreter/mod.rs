@@ -3,6 +3,8 @@
 //! This is pure code: it sees the thread only through [`Pages`]. Any value may be unknown, which is
 //! `None` throughout. Nothing is guessed, so the path ends where an unknown value would decide it.
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
 mod float;
 mod memory;
 #[cfg(test)]
@@ -13,9 +15,12 @@ mod x86_64;
 
 use pmuscope_shared::perfdata::Branch;
 
+#[cfg(target_arch = "aarch64")]
+use self::aarch64 as native;
 pub use self::memory::{Copies, Memory, PAGE_SIZE, Pages, Permissions};
+pub use self::native::{Interpreter, Registers};
 #[cfg(target_arch = "x86_64")]
-pub use self::x86_64::{Interpreter, Registers};
+use self::x86_64 as native;
 
 /// Why a path goes no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]

@@ -15,7 +15,7 @@ mod registers;
 mod shifts;
 mod shuffles;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod text;
 mod vector_moves;
 

@@ -10,10 +10,10 @@ use iced_x86::{Code, Instruction, Mnemonic as M, OpKind};
 use super::super::flags::{Flags, STATUS};
 use super::super::registers::{RCX, RDI, RSI, RSP};
 use super::super::{Interpreter, Registers, decode};
-use super::debugger::Debugger;
+
 use super::disagreement;
 use crate::step::interpreter::End;
-use crate::step::interpreter::tests::Random;
+use crate::step::interpreter::tests::{Debugger, Random};
 use crate::step::process::Reader;
 
 const DRAWS: usize = 400_000;
@@ -193,7 +193,7 @@ impl Rig {
                 Err(_) => return Ok(None),
                 Ok(())
                     if instruction.is_string_instruction()
-                        && self.debugger.user().rip == self.start.ip => {}
+                        && self.debugger.registers().ip == self.start.ip => {}
                 Ok(()) => break,
             }
         }

@@ -1,14 +1,13 @@
 //! Holds the interpreter against this machine's CPU.
 
-mod debugger;
 mod instructions;
-mod programs;
+mod state;
 
 use super::Registers;
 use super::flags::{DIRECTION, STATUS};
 
 /// The first thing that `predicted` claims to know, and that is not so in `real`.
-fn disagreement(predicted: &Registers, real: &Registers) -> Option<String> {
+pub fn disagreement(predicted: &Registers, real: &Registers) -> Option<String> {
     if predicted.ip != real.ip {
         return Some(format!("ip is {:x}, not {:x}", real.ip, predicted.ip));
     }
@@ -37,4 +36,9 @@ fn disagreement(predicted: &Registers, real: &Registers) -> Option<String> {
         .filter_map(|(ours, theirs)| ours.zip(theirs))
         .find(|(a, b)| a != b);
     wrong.map(|(ours, theirs)| format!("a mask is {theirs:x}, not {ours:x}"))
+}
+
+/// Whether single-stepping from here goes as running does. On x86-64 it always does.
+pub fn is_steppable(_: &Registers) -> bool {
+    true
 }

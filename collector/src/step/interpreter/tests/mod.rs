@@ -1,5 +1,9 @@
 //! The copy of memory, and what the tests of each architecture share.
 
+mod debugger;
+mod programs;
+
+pub use self::debugger::Debugger;
 use super::{Copies, End, Memory, PAGE_SIZE, Pages, Permissions};
 
 /// A seeded source of test values: SplitMix64.

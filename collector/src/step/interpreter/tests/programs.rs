@@ -4,10 +4,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use super::super::{Interpreter, Registers};
-use super::debugger::Debugger;
-use super::disagreement;
-use crate::step::interpreter::tests::Random;
+use super::super::Interpreter;
+use super::super::native::tests::{disagreement, is_steppable};
+use super::{Debugger, Random};
 use crate::step::process::Reader;
 use crate::step::thread_pointer;
 
@@ -15,8 +14,7 @@ const POINTS: usize = 15;
 const INSTRUCTIONS: usize = 1500;
 
 /// Checks the registers after each instruction, and that most paths reach their full length.
-fn follows(command: &mut Command) {
-    let debugger = Debugger::start(command);
+fn follows(debugger: Debugger) {
     let mut reader = Reader::new(Path::new("/proc"));
     let mut interpreter = Interpreter::default();
     let mut random = Random(1);
@@ -25,20 +23,23 @@ fn follows(command: &mut Command) {
     debugger.run_for(Duration::from_millis(50));
     for _ in 0..POINTS {
         // The thread pointer is 0 until the C library has started.
-        let user = loop {
+        let mut registers = loop {
             debugger.run_for(Duration::from_micros(random.below(5000)));
-            let user = debugger.user();
-            if (user.orig_rax as i64) < 0 && user.fs_base != 0 {
-                break user;
+            if let Some(registers) = debugger.sample().filter(|it| it.thread_pointer != Some(0)) {
+                break registers;
             }
         };
 
-        let mut registers = Registers::from_ptrace(&user);
+        let mut ip = registers.ip;
         let mut states = Vec::new();
         let thread = debugger.thread();
         let predicted = reader.with_memory(thread, |memory| {
-            assert_eq!(thread_pointer::find(thread.tid, memory), Some(user.fs_base));
+            assert_eq!(
+                thread_pointer::find(thread.tid, memory),
+                registers.thread_pointer
+            );
             while states.len() < INSTRUCTIONS
+                && is_steppable(&registers)
                 && let Ok(branch) = interpreter.step(&mut registers, memory)
             {
                 states.push((registers.clone(), branch));
@@ -46,7 +47,6 @@ fn follows(command: &mut Command) {
         });
         predicted.unwrap();
 
-        let mut ip = user.rip;
         for (predicted, branch) in &states {
             let real = loop {
                 debugger.step().unwrap();
@@ -74,16 +74,18 @@ fn endless_input() -> Vec<std::path::PathBuf> {
 
 #[test]
 fn gzip_goes_the_predicted_way() {
-    follows(Command::new("gzip").arg("-9c").args(endless_input()));
+    follows(Debugger::start(
+        Command::new("gzip").arg("-9c").args(endless_input()),
+    ));
 }
 
 #[test]
 fn xz_goes_the_predicted_way() {
-    follows(
+    follows(Debugger::start(
         Command::new("xz")
             .args(["-T1", "-1c"])
             .args(endless_input()),
-    );
+    ));
 }
 
 #[test]
@@ -94,11 +96,43 @@ fn perl_goes_the_predicted_way() {
         my $text = join " ", sort { $counts{$a} <=> $counts{$b} } keys %counts;
         $text =~ s/([a-f]+)\d/\U$1/g;
     }"#;
-    follows(Command::new("perl").args(["-e", script]));
+    follows(Debugger::start(Command::new("perl").args(["-e", script])));
 }
 
 #[test]
 fn awk_goes_the_predicted_way() {
     let script = r#"BEGIN { for (;;) { x = (x * 31 + 7) % 1009; seen["key" x] += x / 3 > 100 } }"#;
-    follows(Command::new("awk").arg(script));
+    follows(Debugger::start(Command::new("awk").arg(script)));
+}
+
+/// This one needs no other program, so it runs on the emulated Arm machine too.
+#[test]
+fn the_c_library_goes_the_predicted_way() {
+    extern "C" fn compare(left: *const libc::c_void, right: *const libc::c_void) -> i32 {
+        // SAFETY: both point to the terminated strings that `work` sorts.
+        unsafe { libc::strcmp(left.cast(), right.cast()) }
+    }
+
+    fn work() {
+        let mut texts = [[0; 48]; 64];
+        // SAFETY: each buffer is as large as its call is told, and holds a terminated string.
+        unsafe {
+            for (number, text) in texts.iter_mut().enumerate() {
+                let format = c"%x is %.3f".as_ptr();
+                libc::snprintf(
+                    text.as_mut_ptr(),
+                    48,
+                    format,
+                    number * 7919 % 503,
+                    number as f64 / 7.0,
+                );
+                let copy = libc::strdup(text.as_ptr());
+                std::hint::black_box(libc::atof(libc::strrchr(copy, b' '.into())));
+                libc::free(copy.cast());
+            }
+            libc::qsort(texts.as_mut_ptr().cast(), 64, 48, Some(compare));
+        }
+    }
+
+    follows(Debugger::fork(work));
 }
