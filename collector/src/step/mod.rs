@@ -5,21 +5,25 @@
 //! are forbidden, `ptrace` stops it instead.
 
 mod interpreter;
+mod pace;
 mod permissions;
 mod predictor;
 mod preempt;
 mod process;
 #[cfg(target_arch = "x86_64")]
 mod ptrace;
+mod samples;
 mod tally;
 mod thread_pointer;
 
 use std::fs::File;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use pmuscope_shared::perfdata::layout::field;
 use pmuscope_shared::perfdata::{Encoder, EventDescription};
 
+use self::pace::Pace;
 pub use self::tally::Tally;
 use crate::kernel::{self, Place};
 use crate::machine::Machine;
@@ -29,7 +33,7 @@ use crate::target::{Target, Watch};
 /// The name of the event in a stepped recording.
 pub const EVENT: &str = "cpu-clock:u";
 /// Samples for each CPU second. It is a prime, so as not to fall in step with a program's timers.
-const DEFAULT_FREQUENCY: u64 = 127;
+const DEFAULT_FREQUENCY: u64 = 43;
 
 const DENIED: &str = "its memory may not be read. It may be another user's, or setuid; a process \
     that pmuscope did not start also needs kernel.yama.ptrace_scope=0 or CAP_SYS_PTRACE";
@@ -56,6 +60,11 @@ pub struct Outcome {
 
 /// Records until `watch` says that it is over.
 pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<Outcome> {
+    if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+        bail!(
+            "--step works only on x86-64 and AArch64. `record -b` uses this machine's branch records, if it has them"
+        );
+    }
     if matches!(job.target, Target::Threads(_) | Target::Cpus { .. }) {
         bail!(
             "--step follows a command or the processes of -p, and not whole CPUs, cgroups or single threads"
@@ -99,6 +108,14 @@ impl Job<'_> {
     /// The nanoseconds of CPU time from one sample to the next.
     fn period(&self) -> u64 {
         (1_000_000_000 / self.frequency.unwrap_or(DEFAULT_FREQUENCY)).max(1)
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::new(
+            self.frequency
+                .is_none()
+                .then(|| Duration::from_nanos(self.period())),
+        )
     }
 
     fn encoder(&self) -> Encoder {

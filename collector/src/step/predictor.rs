@@ -1,61 +1,61 @@
 //! Predicts the path of a thread that is being held.
 
-use super::interpreter::{Interpreter, Memory, Path, Reach, Registers, look_ahead};
+use std::time::Instant;
+
+use super::Job;
+use super::interpreter::{Interpreter, Memory, Path, Registers, look_ahead};
+use super::pace::Pace;
 use super::process::{Reader, Thread};
 use super::tally::Miss;
 use super::thread_pointer;
 use crate::machine::Machine;
 
-/// A timer finds a thread where it is slow, as just after a mispredicted branch or a cache miss. The
-/// start of a path shares that bias, so it is left out. Paths are equal in instructions and not in
-/// branches, or code with few branches would count for too much.
-const REACH: Reach = Reach {
-    skipped: 1000,
-    kept: 6000,
-};
-
-/// As many as the encoder puts in one sample, whose size has 16 bits.
-const MAX_BRANCHES: usize = 2048;
-
 /// What is kept from one path to the next.
 pub struct Predictor {
     pub reader: Reader,
     interpreter: Interpreter,
+    pace: Pace,
 }
 
 impl Predictor {
-    pub fn new(machine: &Machine) -> Self {
+    pub fn new(machine: &Machine, job: &Job) -> Self {
         Predictor {
             reader: Reader::new(&machine.proc),
             interpreter: Interpreter::default(),
+            pace: job.pace(),
         }
     }
 
-    /// The path from `registers`, with its branches newest first. `stack` is what was on top of the
-    /// stack when they were read, and shows whether the thread has run since.
+    /// The path from `registers`. `stack` is what was on top of the
+    /// stack when they were read, and shows whether the thread has run since. `is_held`
+    /// tells whether it still stands still.
     pub fn predict(
         &mut self,
         thread: Thread,
         mut registers: Registers,
         stack: &[u8],
+        is_held: &dyn Fn() -> bool,
     ) -> Result<Path, Miss> {
-        let Predictor {
-            reader,
-            interpreter,
-        } = self;
-        let mut path = reader.with_memory(thread, |memory| {
+        if !self.pace.admits() {
+            return Err(Miss::Paced);
+        }
+        let start = Instant::now();
+        let path = self.reader.with_memory(thread, |memory| {
             if has_changed(memory, registers.stack_pointer(), stack) {
                 return Err(Miss::RanOn);
             }
             if registers.thread_pointer.is_none() {
                 registers.thread_pointer = thread_pointer::find(thread.tid, memory);
             }
-            Ok(look_ahead(interpreter, registers, memory, REACH))
-        })??;
-
-        path.branches.reverse();
-        path.branches.truncate(MAX_BRANCHES);
-        Ok(path)
+            Ok(look_ahead(
+                &mut self.interpreter,
+                registers,
+                memory,
+                is_held,
+            ))
+        });
+        self.pace.note_cost(start.elapsed());
+        path?
     }
 }
 

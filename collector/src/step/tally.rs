@@ -14,6 +14,8 @@ use super::interpreter::{End, Path};
 pub enum Miss {
     /// The thread ran on before its memory had been copied.
     RanOn,
+    /// Its path was left out to keep the cost down.
+    Paced,
     Denied,
     Not64Bit,
 }
@@ -30,6 +32,9 @@ impl Tally {
     pub(super) fn count(&mut self, path: Result<Path, Miss>) {
         self.samples += 1;
         match path {
+            Ok(path) if path.end == End::RanOn && path.branches.is_empty() => {
+                *self.misses.entry(Miss::RanOn).or_default() += 1;
+            }
             Ok(path) => {
                 self.branches += path.branches.len() as u64;
                 *self.ends.entry((path.end, path.culprit)).or_default() += 1;
@@ -76,6 +81,7 @@ impl Tally {
         let mut notes = Vec::new();
         for (miss, &count) in &self.misses {
             let why = match miss {
+                Miss::Paced => continue,
                 // Some always do, at random, and that only lowers the rate.
                 Miss::RanOn if count <= self.samples / 2 => continue,
                 Miss::RanOn => {
@@ -96,7 +102,7 @@ impl Tally {
         };
         let ends = self.ends.iter().filter(|((end, _), _)| is_unknown(*end));
         let unknown: u64 = ends.map(|(_, count)| count).sum();
-        if unknown > self.samples / 2 {
+        if unknown > self.ends.values().sum::<u64>() / 2 {
             notes.push(format!(
                 "the paths of {} ended early at an unknown value, so some code has too few branches. \
                  --format json tells where they ended",

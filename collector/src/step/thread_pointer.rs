@@ -43,3 +43,8 @@ fn search(head: u64, mut word: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
         matches!(distance, Some(16 | 32 | 64 | 128)) && word(at.wrapping_add(8)) == Some(0)
     })
 }
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn search(_: u64, _: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
+    None
+}

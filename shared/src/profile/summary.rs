@@ -276,7 +276,8 @@ impl Summary {
 
         if with_stacks().any(|event| event.stepped) {
             notes.push(
-                "The branch stacks were stepped, so mispredicts and cycles are unknown.".into(),
+                "The branch stacks were stepped, so mispredicts and cycles are unknown. They are predicted \
+                 paths, which other threads and signals can make differ from the real ones.".into(),
             );
         }
         if self.branches > 0 && self.is_from_etm() {

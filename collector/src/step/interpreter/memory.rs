@@ -5,10 +5,10 @@ use super::{End, Step, low_bits, mask};
 /// The unit of copying. The machine's own pages may be larger.
 pub const PAGE_SIZE: usize = 4096;
 /// Bounds the time for which a thread is held, and the memory of the copies.
-const MAX_PAGES: usize = 256;
+const MAX_PAGES: usize = 512;
 /// The most bytes that the repeated string instructions of one path may write.
 const MAX_BULK_BYTES: u64 = 256 << 10;
-const RECENT_PAGES: usize = 256;
+const RECENT_PAGES: usize = 512;
 /// Lets a word or an instruction be read in one piece at any offset.
 const PADDING: usize = 16;
 const NO_PAGE: u64 = u64::MAX;

@@ -7,6 +7,9 @@
 mod aarch64;
 mod float;
 mod memory;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[path = "unsupported.rs"]
+mod native;
 #[cfg(test)]
 mod tests;
 mod vector;
@@ -43,6 +46,8 @@ pub enum End {
     Unsupported,
     /// Going on would take too many pages, or too long a copy.
     TooMuchMemory,
+    /// The thread got a CPU again, so its memory no longer fits the path.
+    RanOn,
 }
 
 /// The result of an instruction, or of a part of one.
@@ -58,45 +63,44 @@ pub struct Path {
     pub culprit: Option<String>,
 }
 
-/// How far to look ahead.
-#[derive(Clone, Copy)]
-pub struct Reach {
-    /// The instructions at the start whose branches are left out.
-    pub skipped: usize,
-    /// The instructions after those.
-    pub kept: usize,
-}
+/// A timer finds a thread where it is slow, as just after a mispredicted branch or a cache miss. The
+/// start of a path shares that bias, so the branches of this many instructions are left out.
+const SKIPPED: usize = 500;
+/// The instructions of a stretch, after which the thread must be found still held.
+const STRETCH: usize = 3000;
+/// Paths are equal in instructions and not in branches, or code with few branches would count for too
+/// much. They are long because most of their cost is in the first touch of each page.
+const STRETCHES: usize = 8;
 
-/// Interprets from `registers` until the path ends.
+/// Interprets from `registers` until the path ends. `is_held` tells whether the thread has stood still
+/// so far.
 pub fn look_ahead(
     interpreter: &mut Interpreter,
     mut registers: Registers,
     memory: &mut Memory,
-    reach: Reach,
+    is_held: &dyn Fn() -> bool,
 ) -> Path {
-    let mut branches = Vec::with_capacity(reach.kept / 4);
-    let mut end = End::Complete;
-    let mut skipped_branches = usize::MAX;
+    let mut run = |instructions, branches: &mut Vec<Branch>| {
+        let before = branches.len();
+        let stepped = (0..instructions).try_for_each(|_| {
+            branches.extend(interpreter.step(&mut registers, memory)?);
+            Ok(())
+        });
+        if !is_held() {
+            branches.truncate(before);
+            return Err(End::RanOn);
+        }
+        stepped
+    };
 
-    for count in 0..reach.skipped + reach.kept {
-        if count == reach.skipped {
-            skipped_branches = branches.len();
-        }
-        match interpreter.step(&mut registers, memory) {
-            Ok(taken) => branches.extend(taken),
-            Err(reason) => {
-                end = reason;
-                break;
-            }
-        }
-    }
+    let mut branches = Vec::with_capacity(STRETCH);
+    let start = run(SKIPPED, &mut branches);
+    let skipped = branches.len();
+    let rest = start.and_then(|()| (0..STRETCHES).try_for_each(|_| run(STRETCH, &mut branches)));
+    let end = rest.err().unwrap_or(End::Complete);
 
     // Code that makes frequent system calls has only short paths, and must not vanish.
-    if end != End::Complete {
-        skipped_branches = skipped_branches.min(branches.len() / 4);
-    }
-    branches.drain(..skipped_branches.min(branches.len()));
-
+    branches.drain(..skipped.min(branches.len() / 4));
     Path {
         branches,
         end,

@@ -1,17 +1,18 @@
 //! One CPU's ring buffer, and the work on its samples.
 
-use std::io::Read;
+use std::fs::File;
 use std::os::fd::RawFd;
+use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result};
 use pmuscope_shared::perfdata::layout::field;
-use pmuscope_shared::perfdata::{Encoder, Origin};
 
 use super::super::Job;
 use super::super::interpreter::{Path, Registers};
 use super::super::predictor::Predictor;
-use super::super::process::Thread;
-use super::super::tally::{Miss, Tally};
+
+use super::super::samples::Samples;
+use super::super::tally::Miss;
 use super::records::{Record, Sample, Switch};
 use crate::kernel::{self, Descriptor, Place, Ring};
 use crate::machine::Machine;
@@ -28,13 +29,8 @@ pub struct Lane<'m> {
     owner: Box<dyn Descriptor>,
     ring: Box<dyn Ring>,
     tail: u64,
-    encoder: Encoder,
-    period: u64,
-    /// Made at the first sample, as a program may never use most CPUs.
-    predictor: Option<Predictor>,
-    /// Records that wait to be written.
-    finished: Vec<u8>,
-    pub tally: Tally,
+    predictor: Predictor,
+    pub samples: Samples,
 }
 
 /// The newest sample, and what its thread has done since.
@@ -78,11 +74,8 @@ impl<'m> Lane<'m> {
             owner,
             ring,
             tail: 0,
-            encoder: job.encoder(),
-            period: job.period(),
-            predictor: None,
-            finished: Vec::new(),
-            tally: Tally::default(),
+            predictor: Predictor::new(machine, job),
+            samples: Samples::new(job),
         })
     }
 
@@ -93,14 +86,14 @@ impl<'m> Lane<'m> {
     /// All records so far, for a thread that is not the lane's own.
     pub fn take_records(&mut self) -> Vec<u8> {
         self.drain(false);
-        std::mem::take(&mut self.finished)
+        std::mem::take(&mut self.samples.records)
     }
 
     /// Empties the ring. If the caller `has_the_cpu`, the last sample's thread may still be where it
     /// was sampled, and gets its path.
     pub fn drain(&mut self, has_the_cpu: bool) {
         let bytes = self.take_from_ring();
-        let has_call_chain = self.encoder.sample_type & field::CALLCHAIN != 0;
+        let has_call_chain = self.samples.encoder.sample_type & field::CALLCHAIN != 0;
         let mut candidate: Option<Candidate> = None;
 
         let mut rest = &bytes[..];
@@ -125,9 +118,9 @@ impl<'m> Lane<'m> {
                 }
                 Some(Record::Lost) => {
                     self.give_up(candidate.take());
-                    self.finished.extend(record);
+                    self.samples.records.extend(record);
                 }
-                Some(Record::Other) => self.finished.extend(record),
+                Some(Record::Other) => self.samples.records.extend(record),
                 None => {}
             }
         }
@@ -156,33 +149,16 @@ impl<'m> Lane<'m> {
 
     fn predict(&mut self, sample: &Sample) -> Result<Path, Miss> {
         let registers = Registers::from_sample(&sample.registers).ok_or(Miss::Not64Bit)?;
-        let predictor = self
-            .predictor
-            .get_or_insert_with(|| Predictor::new(self.machine));
-        let path = predictor.predict(sample.thread, registers, &sample.stack)?;
-
-        // The thread may have been moved to an idle CPU meanwhile. Had it run on this one, the ring
-        // would have a record of that.
-        let has_stayed = self.cpu_of(sample.thread) == Some(self.cpu);
-        if has_stayed && self.ring.head() == self.tail {
-            Ok(path)
-        } else {
-            Err(Miss::RanOn)
-        }
-    }
-
-    /// The CPU that a thread runs on, or waits for.
-    fn cpu_of(&self, thread: Thread) -> Option<u32> {
-        let mut stat = [0; 1024];
-        let size = thread
+        let stat = sample
+            .thread
             .open(&self.machine.proc, "stat")
-            .ok()?
-            .read(&mut stat)
-            .ok()?;
-        let after_name = stat[..size].rsplit(|&byte| byte == b')').next()?;
-        // It is field 39 in proc(5), and the name is field 2.
-        let field = after_name.split(|&byte| byte == b' ').nth(39 - 2)?;
-        str::from_utf8(field).ok()?.parse().ok()
+            .map_err(|_| Miss::RanOn)?;
+
+        // The thread may be moved to an idle CPU meanwhile. If it runs on this one, the ring gets a
+        // record of that.
+        let is_held = || cpu_in(&stat) == Some(self.cpu) && self.ring.head() == self.tail;
+        self.predictor
+            .predict(sample.thread, registers, &sample.stack, &is_held)
     }
 
     fn give_up(&mut self, candidate: Option<Candidate>) {
@@ -191,17 +167,18 @@ impl<'m> Lane<'m> {
         }
     }
 
-    /// A sample without a path still tells where the time went.
     fn finish(&mut self, sample: &Sample, path: Result<Path, Miss>) {
-        let origin = Origin {
-            pid: sample.thread.pid as u32,
-            tid: sample.thread.tid as u32,
-            time: sample.time,
-            cpu: self.cpu,
-        };
-        let branches = path.as_ref().map_or(&[][..], |path| &path.branches);
-        let out = &mut self.finished;
-        (self.encoder).sample_with_call_chain(out, origin, &sample.chain, self.period, branches);
-        self.tally.count(path);
+        self.samples
+            .add(sample.thread, sample.time, &sample.chain, path);
     }
+}
+
+/// The CPU that a thread runs on or waits for, from its `stat` file.
+fn cpu_in(stat: &File) -> Option<u32> {
+    let mut text = [0; 1024];
+    let size = stat.read_at(&mut text, 0).ok()?;
+    let after_name = text[..size].rsplit(|&byte| byte == b')').next()?;
+    // It is field 39 in proc(5), and the name is field 2.
+    let field = after_name.split(|&byte| byte == b' ').nth(39 - 2)?;
+    str::from_utf8(field).ok()?.parse().ok()
 }

@@ -54,7 +54,7 @@ pub fn record<'m>(
     write(&lanes, &mut output)?;
     let mut tally = Tally::default();
     for lane in &lanes {
-        tally.add(std::mem::take(&mut lock(lane).tally));
+        tally.add(std::mem::take(&mut lock(lane).samples.tally));
     }
     Ok((output, tally))
 }

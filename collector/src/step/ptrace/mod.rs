@@ -16,7 +16,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use pmuscope_shared::perfdata::Origin;
+
 use pmuscope_shared::text::counted;
 
 use self::catch::Caught;
@@ -27,6 +27,7 @@ use super::Job;
 use super::interpreter::{Memory, Registers};
 use super::predictor::Predictor;
 use super::process::Thread;
+use super::samples::Samples;
 use super::tally::{Miss, Tally};
 use crate::kernel::is_denied;
 use crate::machine::Machine;
@@ -54,9 +55,9 @@ pub fn record<'m>(
         machine,
         job,
         start: Instant::now(),
-        predictor: Predictor::new(machine),
+        predictor: Predictor::new(machine, job),
         mappings: Mappings::new(job.encoder()),
-        tally: Tally::default(),
+        samples: Samples::new(job),
         short_calls: 0,
         notes: BTreeSet::new(),
     };
@@ -65,15 +66,15 @@ pub fn record<'m>(
     let mut family = Family::of(job.attached().iter().copied().chain(child));
 
     while !watch.wait(machine, job.target, Some(Instant::now() + period), &[])? {
-        let mut records = Vec::new();
         for thread in family.due_threads(machine, period) {
-            let sampled = on_a_tracer_thread(machine, || sampler.sample(thread, &mut records));
+            let sampled = on_a_tracer_thread(machine, || sampler.sample(thread));
             if let Err(error) = sampled {
                 sampler.note_failure(thread, &error);
             }
         }
         sampler.mappings.retain(|pid| family.has(pid));
 
+        let mut records = std::mem::take(&mut sampler.samples.records);
         if !records.is_empty() {
             let written = output.write(&mut records).and_then(|()| output.end_round());
             written.inspect_err(|error| watch.spare_command(machine, job.target, error))?;
@@ -88,7 +89,7 @@ pub fn record<'m>(
             .notes
             .push(format!("stopping a thread may have cut {calls} short"));
     }
-    Ok((output, sampler.tally))
+    Ok((output, sampler.samples.tally))
 }
 
 /// Does `work` on a thread whose end lets go of whatever it still traces.
@@ -112,14 +113,14 @@ struct Sampler<'a> {
     start: Instant,
     predictor: Predictor,
     mappings: Mappings,
-    tally: Tally,
+    samples: Samples,
     short_calls: usize,
     notes: BTreeSet<String>,
 }
 
 impl Sampler<'_> {
-    /// Appends the records of one sample, if the thread is found in user mode.
-    fn sample(&mut self, thread: Thread, records: &mut Vec<u8>) -> io::Result<()> {
+    /// Takes one sample, if the thread is found in user mode.
+    fn sample(&mut self, thread: Thread) -> io::Result<()> {
         let tracee = Tracee::seize(thread.tid)?;
         let user = match catch::interrupt(&tracee)? {
             Caught::InUserMode(registers) => registers,
@@ -145,7 +146,7 @@ impl Sampler<'_> {
                     .with_memory(thread, walk)
                     .unwrap_or(chain);
             }
-            path = self.predictor.predict(thread, registers, &[]);
+            path = self.predictor.predict(thread, registers, &[], &|| true);
         }
 
         let branches = path.as_ref().map_or(&[][..], |path| &path.branches);
@@ -153,7 +154,7 @@ impl Sampler<'_> {
             .iter()
             .flat_map(|branch| [branch.from.0, branch.to.0]);
         let addresses = ends.chain(chain.iter().copied());
-        records.extend(self.mappings.update(
+        self.samples.records.extend(self.mappings.update(
             self.machine,
             (thread.pid, stat.image),
             addresses,
@@ -161,15 +162,7 @@ impl Sampler<'_> {
         ));
         tracee.detach(0)?;
 
-        let origin = Origin {
-            pid: thread.pid as u32,
-            tid: thread.tid as u32,
-            time,
-            cpu: 0,
-        };
-        let encoder = self.job.encoder();
-        encoder.sample_with_call_chain(records, origin, &chain, self.job.period(), branches);
-        self.tally.count(path);
+        self.samples.add(thread, time, &chain, path);
         Ok(())
     }
 

@@ -1,17 +1,15 @@
-//! Instructions in a form that is quick to interpret, and a cache of them.
+//! Instructions in a form that is quick to interpret.
 
 use iced_x86::{
     ConditionCode, Decoder, DecoderError, DecoderOptions, EncodingKind, Instruction, Mnemonic,
     OpKind, Register,
 };
 
-use super::super::{End, Memory, PAGE_SIZE, Step};
+use super::super::{End, Step};
 use super::{
     Handler, arithmetic, bits, control, float, lanes, masks, moves, opaque, shifts, shuffles, text,
     vector_moves,
 };
-
-const CACHE_ENTRIES: usize = 1 << 14;
 
 /// Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +59,7 @@ pub struct Decoded {
 }
 
 impl Decoded {
-    fn new(instruction: &Instruction, bytes: u128) -> Self {
+    pub fn new(instruction: &Instruction, bytes: u128) -> Self {
         let mut operands = [Operand::Absent; 4];
         let mut immediate = instruction.near_branch_target();
         let mut is_plain = instruction.op_count() <= 4 && !instruction.is_vsib();
@@ -114,7 +112,7 @@ impl Decoded {
 
     /// Whether these very bytes are at `ip`.
     #[inline]
-    fn is_at(&self, ip: u64, bytes: u128, available: usize) -> bool {
+    pub fn is_at(&self, ip: u64, bytes: u128, available: usize) -> bool {
         let same_bits = (u128::from_le_bytes(self.bytes) ^ bytes).trailing_zeros();
         self.ip == ip && usize::from(self.length) <= available.min(same_bits as usize / 8)
     }
@@ -193,45 +191,5 @@ pub fn instruction(ip: u64, bytes: &[u8]) -> Step<Instruction> {
         DecoderError::None => Ok(instruction),
         DecoderError::NoMoreBytes => Err(End::UnknownCode),
         _ => Err(End::Fault),
-    }
-}
-
-/// A direct-mapped cache. An entry is used only while its bytes are still in memory, so it stays
-/// right across processes, and when code is rewritten.
-pub struct Cache(Vec<Option<Decoded>>);
-
-impl Default for Cache {
-    fn default() -> Self {
-        Cache(vec![None; CACHE_ENTRIES])
-    }
-}
-
-impl Cache {
-    #[inline]
-    pub fn decode(&mut self, ip: u64, memory: &mut Memory) -> Step<&Decoded> {
-        let (bytes, available) = memory.code(ip)?;
-        let entry = &mut self.0[(ip ^ ip >> 14) as usize % CACHE_ENTRIES];
-        if !entry
-            .as_ref()
-            .is_some_and(|it| it.is_at(ip, bytes, available))
-        {
-            *entry = Some(decode_afresh(ip, bytes, available, memory)?);
-        }
-        entry.as_ref().ok_or(End::UnknownCode)
-    }
-}
-
-#[cold]
-fn decode_afresh(ip: u64, bytes: u128, available: usize, memory: &mut Memory) -> Step<Decoded> {
-    let next = ip.wrapping_add(available as u64);
-    let reaches_next_page = (1..16).contains(&available) && next.is_multiple_of(PAGE_SIZE as u64);
-    match instruction(ip, &bytes.to_le_bytes()[..available]) {
-        Err(End::UnknownCode) if reaches_next_page => {
-            let (rest, more) = memory.code(next)?;
-            let bytes = bytes & ((1 << (8 * available)) - 1) | rest << (8 * available);
-            let whole = instruction(ip, &bytes.to_le_bytes()[..(available + more).min(16)])?;
-            Ok(Decoded::new(&whole, bytes))
-        }
-        decoded => Ok(Decoded::new(&decoded?, bytes)),
     }
 }

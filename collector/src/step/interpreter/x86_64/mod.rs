@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bits;
+mod cache;
 mod control;
 mod decode;
 mod flags;
@@ -22,7 +23,8 @@ mod vector_moves;
 use iced_x86::Mnemonic;
 use pmuscope_shared::perfdata::{Branch, BranchKind};
 
-use self::decode::{Cache, Decoded};
+use self::cache::Cache;
+use self::decode::Decoded;
 pub use self::registers::Registers;
 use super::{End, Memory, Step};
 
@@ -77,6 +79,7 @@ impl Interpreter {
         let failed = self.failed.take();
         let culprit = match end {
             End::UnknownBranch | End::UnknownStore => last_opaque,
+            End::RanOn => None,
             _ => failed,
         };
         culprit.map(|mnemonic| format!("{mnemonic:?}").to_lowercase())

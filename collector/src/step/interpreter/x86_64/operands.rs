@@ -46,16 +46,22 @@ impl Cpu<'_, '_> {
         match instruction.operands[operand] {
             Operand::General { number, size } => Ok(self.registers.get(number, size.into())),
             Operand::Immediate => Ok(Some(instruction.immediate)),
-            other => self.read_other(instruction, other),
+            Operand::Memory { size: size @ 1..=8 } => self.load(instruction, size.into()),
+            other => self.read_other(other),
         }
     }
 
-    fn read_other(&mut self, instruction: &Decoded, operand: Operand) -> Step<Option<u64>> {
+    #[inline(never)]
+    fn load(&mut self, instruction: &Decoded, size: usize) -> Step<Option<u64>> {
+        match self.address(instruction) {
+            Some(address) => self.memory.load(address, size),
+            None => Ok(None),
+        }
+    }
+
+    #[cold]
+    fn read_other(&self, operand: Operand) -> Step<Option<u64>> {
         match operand {
-            Operand::Memory { size: size @ 1..=8 } => match self.address(instruction) {
-                Some(address) => self.memory.load(address, size.into()),
-                None => Ok(None),
-            },
             Operand::HighByte { number } => Ok(self.registers.high_byte(number)),
             Operand::Mask { number } => Ok(self.registers.masks[usize::from(number)]),
             Operand::Vector { number, .. } => {

@@ -1,0 +1,110 @@
+//! The branches that the default rate yields, and what it costs.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use pmuscope_tests::{best_of, have, seconds};
+use serde_json::Value;
+
+use crate::{command, quantile, record, step, workloads};
+
+const PAIRS: usize = 7;
+const DEFAULT_FREQUENCY: f64 = 43.0;
+
+/// Starts `command`, bound to CPU 0, and gives its process id.
+fn start_on_one_cpu(command: &Command) -> i32 {
+    let mut bound = Command::new("taskset");
+    bound
+        .args(["-c", "0"])
+        .arg(command.get_program())
+        .args(command.get_args());
+    bound
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    bound
+        .spawn()
+        .map(|child| child.id() as i32)
+        .expect("it starts")
+}
+
+/// Waits for a child, and gives the CPU seconds of it and all that it started.
+fn cpu_seconds(pid: i32) -> f64 {
+    let mut status = 0;
+    // SAFETY: `rusage` is plain numbers, and both pointers are to values of the right types.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        libc::wait4(pid, &mut status, 0, &mut usage);
+        usage
+    };
+    assert_eq!(status, 0);
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    seconds(usage.ru_utime) + seconds(usage.ru_stime)
+}
+
+/// The program's CPU seconds in user mode, by the timer's count.
+fn sampled_seconds(paths: &Value) -> f64 {
+    let ends = paths["ends"]
+        .as_array()
+        .expect("a list")
+        .iter()
+        .map(|end| &end["count"]);
+    let missed = paths["missed"].as_object().expect("a map").values();
+    ends.chain(missed).filter_map(Value::as_f64).sum::<f64>() / DEFAULT_FREQUENCY
+}
+
+/// The percentage of paths that end at something that the interpreter does not know.
+fn percent_unknown(paths: &Value) -> f64 {
+    let ends = paths["ends"].as_array().expect("a list");
+    let count = |end: &Value| end["count"].as_f64().expect("a count");
+    let is_unknown = |reason: &str| reason.starts_with("unknown") || reason == "unsupported";
+    let unknown = ends
+        .iter()
+        .filter(|end| end["reason"].as_str().is_some_and(is_unknown));
+    100.0 * unknown.map(count).fold(0.0, |sum, count| sum + count)
+        / ends.iter().map(count).sum::<f64>()
+}
+
+pub fn run(folder: &Path) {
+    if !have("taskset") {
+        return;
+    }
+    let recording = folder.join("perf.data");
+    for workload in workloads::all(folder) {
+        let mut alone = command(&workload.words);
+        let stepped = step(&recording, &[], &workload.words);
+        let mut more_cpu = Vec::new();
+        let mut slower = Vec::new();
+        let mut rates = Vec::new();
+        let mut unknown = Vec::new();
+
+        for _ in 0..PAIRS {
+            // A virtual machine's speed varies by more than the cost. Two that share a CPU meet the
+            // same noise.
+            let pids = [&alone, &stepped].map(start_on_one_cpu);
+            let [cpu_alone, cpu_stepped] = pids.map(cpu_seconds);
+            more_cpu.push((cpu_stepped / cpu_alone - 1.0) * 100.0);
+
+            let elapsed_alone = best_of(1, &mut alone).seconds;
+            let mut paths = Value::Null;
+            let elapsed = seconds(|| paths = record(&recording, &[], &workload.words));
+            slower.push((elapsed / elapsed_alone - 1.0) * 100.0);
+            rates.push(paths["branches"].as_f64().expect("a count") / sampled_seconds(&paths));
+            unknown.push(percent_unknown(&paths));
+        }
+
+        let spread = |values: &[f64], digits: usize| {
+            let [least, median, most] = [0.0, 0.5, 1.0].map(|share| quantile(values, share));
+            format!("{median:.digits$} ({least:.digits$} to {most:.digits$})")
+        };
+        println!(
+            "{}, in {PAIRS} pairs: {} branches a CPU second; {}% more CPU time side by side; {}% slower in turns; \
+             {}% of the paths end at an unknown",
+            workload.name,
+            spread(&rates, 0),
+            spread(&more_cpu, 1),
+            spread(&slower, 0),
+            spread(&unknown, 0),
+        );
+    }
+}
