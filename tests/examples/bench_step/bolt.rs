@@ -6,18 +6,19 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use pmuscope_tests::{best_of, have, pmuscope, skipped, succeeds};
+use pmuscope_tests::{have, pmuscope, skipped, succeeds};
 
+use crate::side_by_side::side_by_side;
 use crate::workloads::{fixture, text};
 use crate::{command, quantile, record};
 
 const BOLT: &str = "/usr/lib/llvm-19/bin/llvm-bolt";
 const OPTIMIZE: &str =
     "-reorder-blocks=ext-tsp -reorder-functions=cdsort -split-functions -split-all-cold";
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 15;
 
 pub fn run(folder: &Path) {
-    if !have("cc") || !have(BOLT) {
+    if !have("cc") || !have("taskset") || !have(BOLT) {
         return;
     }
     let path = |name: &str| text(&folder.join(name));
@@ -58,26 +59,22 @@ pub fn run(folder: &Path) {
         "counting",
         &["-instrument", "-instrumentation-file", &counts],
     );
-    let counting = best_of(1, &mut command(&words("counting"))).seconds;
+    succeeds(&mut command(&words("counting")));
     optimize("instrumented", &["-data", &counts]);
     bolt("unprofiled", &[]);
 
-    // The programs take turns, so that each round meets the same noise.
     let programs = ["plain", "unprofiled", "stepped", "instrumented"];
-    let time = |program| best_of(1, &mut command(&words(program))).seconds;
-    let rounds: Vec<[f64; 4]> = (0..ROUNDS).map(|_| programs.map(time)).collect();
+    let commands = programs.map(|program| command(&words(program)));
+    let rounds: Vec<[f64; 4]> = (0..ROUNDS)
+        .map(|_| side_by_side(commands.each_ref()))
+        .collect();
     for (at, program) in programs.iter().enumerate().skip(1) {
         let ratios: Vec<f64> = rounds.iter().map(|round| round[at] / round[0]).collect();
         println!(
-            "SQLite after BOLT, {program}: {:.3} of the time before (quartiles {:.3} and {:.3}) in the median of {ROUNDS} rounds",
+            "SQLite after BOLT, {program}: {:.3} of the CPU time before (quartiles {:.3} and {:.3}) in the median of {ROUNDS} rounds",
             quantile(&ratios, 0.5),
             quantile(&ratios, 0.25),
             quantile(&ratios, 0.75)
         );
     }
-    let plain: Vec<f64> = rounds.iter().map(|round| round[0]).collect();
-    println!(
-        "the instrumented run took {:.1} times as long",
-        counting / quantile(&plain, 0.5)
-    );
 }

@@ -1,46 +1,15 @@
 //! The branches that the default rate yields, and what it costs.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use pmuscope_tests::{best_of, have, seconds};
 use serde_json::Value;
 
+use crate::side_by_side::side_by_side;
 use crate::{command, quantile, record, step, workloads};
 
 const PAIRS: usize = 7;
 const DEFAULT_FREQUENCY: f64 = 43.0;
-
-/// Starts `command`, bound to CPU 0, and gives its process id.
-fn start_on_one_cpu(command: &Command) -> i32 {
-    let mut bound = Command::new("taskset");
-    bound
-        .args(["-c", "0"])
-        .arg(command.get_program())
-        .args(command.get_args());
-    bound
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    bound
-        .spawn()
-        .map(|child| child.id() as i32)
-        .expect("it starts")
-}
-
-/// Waits for a child, and gives the CPU seconds of it and all that it started.
-fn cpu_seconds(pid: i32) -> f64 {
-    let mut status = 0;
-    // SAFETY: `rusage` is plain numbers, and both pointers are to values of the right types.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed::<libc::rusage>();
-        libc::wait4(pid, &mut status, 0, &mut usage);
-        usage
-    };
-    assert_eq!(status, 0);
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    seconds(usage.ru_utime) + seconds(usage.ru_stime)
-}
 
 /// The program's CPU seconds in user mode, by the timer's count.
 fn sampled_seconds(paths: &Value) -> f64 {
@@ -79,10 +48,7 @@ pub fn run(folder: &Path) {
         let mut unknown = Vec::new();
 
         for _ in 0..PAIRS {
-            // A virtual machine's speed varies by more than the cost. Two that share a CPU meet the
-            // same noise.
-            let pids = [&alone, &stepped].map(start_on_one_cpu);
-            let [cpu_alone, cpu_stepped] = pids.map(cpu_seconds);
+            let [cpu_alone, cpu_stepped] = side_by_side([&alone, &stepped]);
             more_cpu.push((cpu_stepped / cpu_alone - 1.0) * 100.0);
 
             let elapsed_alone = best_of(1, &mut alone).seconds;

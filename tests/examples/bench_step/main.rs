@@ -5,6 +5,7 @@
 mod accuracy;
 mod bolt;
 mod cost;
+mod side_by_side;
 mod threads;
 mod workloads;
 

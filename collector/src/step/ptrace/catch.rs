@@ -72,3 +72,32 @@ fn requested_bytes(registers: &user_regs_struct) -> Option<u64> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::super::on_a_tracer_thread;
+    use super::*;
+    use crate::machine::Machine;
+
+    #[test]
+    fn a_long_read_that_is_cut_short_is_detected() {
+        let mut reader = Command::new("dd");
+        reader.args(["if=/dev/zero", "of=/dev/null", "bs=64M"]);
+        let mut reader = reader.stderr(Stdio::null()).spawn().unwrap();
+        let machine = Machine::this();
+
+        let is_detected = (0..500).any(|_| {
+            std::thread::sleep(Duration::from_millis(5));
+            let catch = || interrupt(&Tracee::seize(reader.id() as i32)?);
+            matches!(
+                on_a_tracer_thread(&machine, catch),
+                Ok(Caught::AfterShortCall)
+            )
+        });
+        reader.kill().unwrap();
+        reader.wait().unwrap();
+        assert!(is_detected);
+    }
+}
