@@ -12,6 +12,8 @@ use crate::step::process::Reader;
 
 const CASES_OF_A_CLASS: usize = 120;
 const DATA_BYTES: usize = 256;
+/// Few instructions of this class are interpreted. It checks that the others forget what they write.
+const ANY_SIMD: u32 = 0x0e00_0000;
 
 /// The fixed bits of each class of instruction, and their values. The other bits are drawn. The
 /// offsets of loads and stores are kept small, and exclusive ones are left out.
@@ -48,7 +50,7 @@ const CLASSES: &[(u32, u32)] = &[
     (0x3fbf_fc00, 0x089f_fc00),
     (0xbfa0_2000, 0x0c80_2000),
     // Advanced SIMD.
-    (0x0e00_0000, 0x0e00_0000),
+    (ANY_SIMD, ANY_SIMD),
     (0x9fe0_8400, 0x0e00_0400),
     (0x9ff8_0c00, 0x0f00_0400),
     (0x9f20_dc00, 0x0e20_1c00),
@@ -174,7 +176,7 @@ fn every_known_result_is_the_cpus() {
                 Err(why) => failures.push(format!("{:08x}: {why}", word.0)),
             }
         }
-        if known == 0 {
+        if known == 0 && fixed != ANY_SIMD {
             failures.push(format!("no result of the class {pattern:08x} was known"));
         }
     }
