@@ -20,7 +20,7 @@ use pmuscope_shared::perfdata::Branch;
 
 #[cfg(target_arch = "aarch64")]
 use self::aarch64 as native;
-pub use self::memory::{Copies, Memory, PAGE_SIZE, Pages, Permissions};
+pub use self::memory::{Copies, Memory, Pages, Permissions};
 pub use self::native::{Interpreter, Registers};
 #[cfg(target_arch = "x86_64")]
 use self::x86_64 as native;

@@ -4,7 +4,8 @@ mod debugger;
 mod programs;
 
 pub use self::debugger::Debugger;
-use super::{Copies, End, Memory, PAGE_SIZE, Pages, Permissions};
+use super::memory::PAGE_SIZE;
+use super::{Copies, End, Memory, Pages, Permissions};
 
 /// A seeded source of test values: SplitMix64.
 pub struct Random(pub u64);

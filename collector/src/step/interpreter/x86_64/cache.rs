@@ -6,7 +6,8 @@
 
 use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 
-use super::super::{End, Memory, PAGE_SIZE, Step};
+use super::super::memory::PAGE_SIZE;
+use super::super::{End, Memory, Step};
 use super::decode::{Decoded, instruction};
 
 /// As many as a slot can number.
