@@ -8,7 +8,7 @@ pub mod maps;
 mod metric_events;
 mod options;
 mod output;
-mod query;
+pub mod query;
 mod rings;
 #[cfg(test)]
 mod tests;
