@@ -24,7 +24,7 @@ const FREQUENCY_WITH_PMU: u64 = 251;
 /// A fixed period, since a frequency would start by sampling every fault.
 const TIMING_EVENTS: &str = "cpu-clock,page-faults/period=251/";
 const COUNTED_EVENTS: &str = "task-clock,page-faults,user_time,system_time";
-const NO_PMU: &str = "It has no hardware counters here, so cache misses and mispredicted branches can't be told from other computing.";
+const NO_PMU: &str = "This machine has no hardware counters, so cache misses and mispredicted branches can't be told from other computing.";
 
 pub struct Inquiry<'a> {
     pub machine: &'a Machine,

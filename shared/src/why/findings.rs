@@ -215,7 +215,10 @@ impl Wording<'_> {
     fn evidence(&self, members: &[&Stretch], share: f64) -> String {
         let kind = members[0].kind;
         let nanoseconds: f64 = members.iter().map(|it| it.length.nanoseconds).sum();
-        let threads = BTreeSet::from_iter(members.iter().map(|it| it.thread)).len();
+        // An inferred stack can give a thread a sliver of what its siblings did.
+        let is_telling = |it: &&&Stretch| !it.is_estimate || it.share > share / 1000.0;
+        let threads =
+            BTreeSet::from_iter(members.iter().filter(is_telling).map(|it| it.thread)).len();
         let in_threads = if threads > 1 {
             format!(" in {threads} threads")
         } else {

@@ -222,7 +222,7 @@ fn the_switch_events_of_perf_give_lengths_and_say_that_they_have_no_stacks() {
         return;
     }
     let slow = Slow::new();
-    let words = "record -N --switch-events -e cpu-clock";
+    let words = "record -N --switch-events -e cpu-clock -o perf.data";
     let (_, slept) = with_slept_share(&mut slow.run(Command::new("perf"), words, "both"));
     let states = json(&mut slow.report("--format json --show states"));
     let blocked = states["states"][0]["blocked"].as_f64().unwrap();

@@ -11,6 +11,7 @@ use super::choices::{Choices, Destination, Page};
 use super::protocol::Opened;
 use crate::metrics::MetricsView;
 use crate::route::{Query, use_query};
+use crate::runs::Totals;
 use crate::widgets::{Same, info, with_code};
 
 /// As many as there are colours of series.
@@ -105,10 +106,17 @@ fn view(finding: &Finding, query: &Query<Choices>) -> Html {
 pub fn CountedRun(FindingsProps { opened }: &FindingsProps) -> Html {
     let total = use_memo(Same(opened.clone()), |opened| {
         let run = Run::parse(opened.counts.as_ref()?).ok()?;
-        Some(Same(Rc::new(run.counts(View::TOTAL).ok()?)))
+        let total = run.counts(View::TOTAL).ok()?;
+        Some((Same(Rc::new(run)), Same(Rc::new(total))))
     });
     match &*total {
-        Some(total) => html! { <MetricsView total={total.clone()} over_time={total.clone()} /> },
+        Some((run, total)) => html! {
+            <>
+                <MetricsView total={total.clone()} over_time={total.clone()} />
+                <h2>{"Counts"}</h2>
+                <Totals run={run.clone()} counts={total.clone()} search="" />
+            </>
+        },
         None => info("This recording holds no counts that can be read."),
     }
 }

@@ -104,7 +104,7 @@ fn Places(PlacesProps { weights }: &PlacesProps) -> Html {
             <p class="muted about">{PlaceMetrics::ABOUT}{" Choose a row to see how its values come about."}</p>
             <Table<Row> name="metrics of places" {rows} {columns} {on_select} {selected} height="44vh" />
             if weights.places.len() < weights.total {
-                <p class="muted">{format!("These are the first {MAX_PLACES} of {}. `report -M` gives all.", thousands(weights.total as u64)).replace('`', "")}</p>
+                <p class="muted">{format!("These are the first {MAX_PLACES} of {} places. The command gives all.", thousands(weights.total as u64))}</p>
             }
             if let Some((at, counts)) = selected.zip((*counts).clone()) {
                 <div class="toolbar">

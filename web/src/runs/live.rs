@@ -148,7 +148,7 @@ fn Connected(props: &ConnectedProps) -> Html {
             <div class="panel live">
                 <LiveForm request={(*request).clone()} cpu={host.cpu_id.clone()} {running}
                           on_change={move |request| change.set(request)} {on_toggle} hardware={no_pmu.is_none()} />
-                <RecordForm pid={request.pid} hardware={no_pmu.is_none()} steps={host.arch == "x86_64"} />
+                <RecordForm pid={request.pid} hardware={no_pmu.is_none()} steps={matches!(host.arch.as_str(), "x86_64" | "aarch64")} />
             </div>
             // Notices go below the form, so that no button moves under the pointer.
             <div>

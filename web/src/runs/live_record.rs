@@ -64,8 +64,7 @@ pub fn RecordForm(
     }
 }
 
-/// Stepping stops a program with ptrace, and could end it if the server were killed, so it is left
-/// to the command.
+/// Stepping reads a program's memory, which a server's users may not, so it is left to the command.
 fn stepping(pid: Option<i32>, seconds: f64) -> Html {
     let target = pid.map_or("-- ./program".into(), |pid| format!("-p {pid}"));
     let url = format!("{}?token=TOKEN", api::server_url());

@@ -20,6 +20,7 @@ mod request;
 mod stored;
 mod view;
 
+pub use counters::Totals;
 pub use list::RunsPage;
 pub use live::LivePage;
 pub use notices::Trouble;
