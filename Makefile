@@ -68,6 +68,7 @@ $(CATALOG): target/events-source
 	@echo "==> Building the event catalog"
 	@PMUSCOPE_SITE=$(abspath target/no-site) cargo build --release --locked
 	@$(BINARY) catalog update $(EVENTS) --output $@
+	@$(BINARY) catalog inflate --catalog $@ --output $@.inflated
 
 # Changes only when EVENTS does.
 target/events-source: always

@@ -9,6 +9,8 @@ use std::{env, fs, io};
 
 use brotli::enc::BrotliEncoderParams;
 
+const CATALOG: &str = "pmuscope.catalog";
+
 fn main() -> io::Result<()> {
     let path = |name| env::var_os(name).map(PathBuf::from);
     let workspace = path("CARGO_MANIFEST_DIR")
@@ -26,7 +28,11 @@ fn main() -> io::Result<()> {
         } else if path("PMUSCOPE_SITE").is_none() {
             site = build_site(&workspace, &out);
         }
-        compress(&site, &out.join("brotli"))?;
+        compress(
+            &site,
+            inflated_catalog(&workspace, &site),
+            &out.join("brotli"),
+        )?;
     }
     println!("cargo::rustc-env=PMUSCOPE_SITE={}", site.display());
     Ok(())
@@ -56,8 +62,16 @@ fn build_site(workspace: &Path, out: &Path) -> PathBuf {
     site
 }
 
+/// The site's catalog without its own compression, if `make` has left that. The catalog's blocks are
+/// compressed one by one, and Brotli makes the whole a third smaller than they are.
+fn inflated_catalog(workspace: &Path, site: &Path) -> Option<PathBuf> {
+    let made = workspace.join("target").join(CATALOG);
+    let is_the_site_s = fs::read(site.join(CATALOG)).ok()? == fs::read(&made).ok()?;
+    Some(made.with_added_extension("inflated")).filter(|it| is_the_site_s && it.exists())
+}
+
 /// At its best, Brotli makes the page's module a quarter smaller than gzip does, and takes far too long for a request.
-fn compress(site: &Path, folder: &Path) -> io::Result<()> {
+fn compress(site: &Path, catalog: Option<PathBuf>, folder: &Path) -> io::Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
@@ -68,6 +82,9 @@ fn compress(site: &Path, folder: &Path) -> io::Result<()> {
 
     std::thread::scope(|scope| {
         let mut jobs = Vec::new();
+        if let Some(catalog) = catalog {
+            jobs.push(scope.spawn(move || compress_file(&catalog, &folder.join(CATALOG))));
+        }
         for entry in fs::read_dir(site)? {
             let entry = entry?;
             let file = entry.path();

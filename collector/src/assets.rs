@@ -21,7 +21,8 @@ pub fn site_file(path: &str) -> Option<EmbeddedFile> {
     Site::get(path)
 }
 
-/// The same file compressed with Brotli, if the build did that.
+/// The same file compressed with Brotli, if the build did that. The catalog then unpacks to
+/// the same tables without compression of their own.
 pub fn compressed_site_file(path: &str) -> Option<EmbeddedFile> {
     Compressed::get(path)
 }

@@ -10,6 +10,7 @@ pub mod compare;
 pub mod counters;
 mod explorer;
 pub mod export;
+pub mod fleet;
 pub mod metric;
 pub mod perfdata;
 pub mod perfstat;

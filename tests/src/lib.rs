@@ -3,9 +3,11 @@
 mod browser;
 mod cost;
 mod process;
+mod seaweed;
 mod static_host;
 
 pub use browser::Browser;
 pub use cost::{Cost, best_of, capped, median, seconds};
 pub use process::{Background, binary, fails, have, json, pmuscope, root, skipped, succeeds};
+pub use seaweed::{Seaweed, lasting_port};
 pub use static_host::static_host;

@@ -121,6 +121,21 @@ impl Background {
         command: &mut Command,
         ready: impl Fn(&str) -> Option<T>,
     ) -> Option<(Self, T)> {
+        Self::start_within(command, Duration::from_secs(60), ready)
+    }
+
+    /// Starts a benchmark's server, and gives its first line, which may take minutes to come.
+    pub fn start_slowly(command: &mut Command) -> (Self, String) {
+        let started =
+            Self::start_within(command, Duration::from_secs(1800), |line| Some(line.into()));
+        started.unwrap_or_else(|| panic!("{command:?} never became ready"))
+    }
+
+    fn start_within<T>(
+        command: &mut Command,
+        patience: Duration,
+        ready: impl Fn(&str) -> Option<T>,
+    ) -> Option<(Self, T)> {
         let child = command.process_group(0).stdout(Stdio::piped()).spawn();
         let mut this = Background(child.unwrap_or_else(|error| panic!("{command:?}: {error}")));
         let output = BufReader::new(this.0.stdout.take().expect("it is piped"));
@@ -133,7 +148,7 @@ impl Background {
                 .for_each(|line| drop(sender.send(line)))
         });
         loop {
-            if let Some(found) = ready(&lines.recv_timeout(Duration::from_secs(60)).ok()?) {
+            if let Some(found) = ready(&lines.recv_timeout(patience).ok()?) {
                 return Some((this, found));
             }
         }

@@ -30,8 +30,7 @@ async fn the_catalog_is_a_small_download_and_comes_only_once() {
         .args(["serve", "--listen", "0", "--hide-token", "--data"])
         .arg(data.path());
     let (_server, url) = Background::start(&mut serve, |line| Some(line.to_owned()));
-    // The aim for a first visit is 1.5 MB. docs/benchmarks.md tells why it is missed.
-    for most in [1_640_000, 5_000] {
+    for most in [1_500_000, 5_000] {
         browser.open("about:blank").await;
         browser.open(&format!("{url}#/catalog")).await;
         browser.find("tbody a").await;

@@ -12,6 +12,7 @@ use crate::recording::RecordingPage;
 use crate::route::Route;
 use crate::runs::{LivePage, RunPage, RunsPage};
 use crate::scroll::use_fresh_start;
+use crate::trends::TrendsPage;
 use crate::widgets::ThemeButton;
 
 #[component]
@@ -38,6 +39,7 @@ fn page(route: Route) -> Html {
         Route::Changes => html! { <ChangesPage /> },
         Route::Runs => html! { <RunsPage /> },
         Route::Run { id } => html! { <RunPage {id} /> },
+        Route::Trends => html! { <TrendsPage /> },
         Route::Live => html! { <LivePage /> },
         Route::NotFound => html! {
             <>
@@ -84,6 +86,7 @@ fn Header() -> Html {
         (Route::Recording, "Profiles"),
         (Route::Changes, "Compare"),
         (Route::Runs, "Runs"),
+        (Route::Trends, "Trends"),
         (Route::Live, "Live"),
     ];
     html! {

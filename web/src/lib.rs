@@ -10,4 +10,5 @@ pub mod recording;
 pub mod route;
 pub mod runs;
 pub mod scroll;
+mod trends;
 pub mod widgets;

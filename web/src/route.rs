@@ -32,6 +32,8 @@ pub enum Route {
     Runs,
     #[at("/runs/:id")]
     Run { id: String },
+    #[at("/trends")]
+    Trends,
     #[at("/live")]
     Live,
     #[not_found]

@@ -14,7 +14,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use pmuscope_shared::perfdata::BuildId;
 use pmuscope_shared::text::bytes;
 
-use crate::{terminal, upload};
+use crate::{client, terminal};
 
 /// How long a server gets to start an answer, unless `DEBUGINFOD_TIMEOUT` has other seconds.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(90);
@@ -152,7 +152,7 @@ fn has_failed(server: &str) -> bool {
 fn download(url: &str, path: &Path) -> Result<bool> {
     let seconds = |variable| number_in(variable).map(Duration::from_secs);
     let timeout = seconds("DEBUGINFOD_TIMEOUT").unwrap_or(DEFAULT_TIMEOUT);
-    let config = upload::agent_config()
+    let config = client::http_config()
         .timeout_connect(Some(timeout))
         .timeout_recv_response(Some(timeout))
         .timeout_recv_body(Some(

@@ -18,6 +18,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use memmap2::Mmap;
 pub use places::Places;
+use pmuscope_shared::perfdata::BuildId;
 use pmuscope_shared::perfdata::attachments::{self, Kind};
 use pmuscope_shared::session::Offered;
 use pmuscope_shared::symbols::{Binary, Bytes};
@@ -26,12 +27,7 @@ pub use sources::{SourceMap, SourceSearch};
 
 /// Maps a regular file, so that only what is touched of it is read.
 pub fn map(path: &Path) -> Result<Mmap> {
-    // A recording can name anything, and opening a device or a FIFO can block or have effects.
-    ensure!(path.metadata()?.is_file(), "it is not a regular file");
-    let file = File::options()
-        .read(true)
-        .custom_flags(libc::O_NONBLOCK)
-        .open(path)?;
+    let file = open_regular(path)?;
     // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as it does perf's.
     Ok(unsafe { Mmap::map(&file) }?)
 }
@@ -51,6 +47,24 @@ pub fn open_as(path: &Path, name: String) -> Result<Rc<Binary>> {
         Rc::new(map(path)?)
     };
     Ok(Rc::new(Binary::parse(name, bytes)?))
+}
+
+/// The build id of an ELF file, for which only a few of its pages are read.
+pub fn build_id_of(file: &File) -> Option<BuildId> {
+    let file = object::ReadCache::new(file);
+    let parsed = object::File::parse(&file).ok()?;
+    BuildId::new(object::Object::build_id(&parsed).ok()??)
+}
+
+/// Opens a regular file. A recording can name anything, and opening a device or a FIFO can block or
+/// have effects.
+pub fn open_regular(path: &Path) -> Result<File> {
+    ensure!(path.metadata()?.is_file(), "it is not a regular file");
+    let mut options = File::options();
+    Ok(options
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?)
 }
 
 /// When a regular file was last written.

@@ -8,6 +8,7 @@ use pmuscope_shared::session::Module;
 use pmuscope_shared::symbols::Binary;
 
 use super::vdso;
+use crate::client::Client;
 use crate::machine::Machine;
 
 const KALLSYMS: &str = "/proc/kallsyms";
@@ -18,6 +19,8 @@ pub struct Places {
     pub symfs: Option<PathBuf>,
     /// perf's build-id cache.
     pub cache: Option<PathBuf>,
+    /// The server that the recordings come from.
+    pub server: Option<Client>,
 }
 
 /// The machine that made a recording.
@@ -27,19 +30,28 @@ pub struct Origin {
     kernel_release: Option<String>,
 }
 
-impl Origin {
-    pub fn of(info: &Info) -> Self {
+impl Places {
+    /// Only the files below `root`.
+    pub fn below(root: &Path) -> Self {
+        Places {
+            symfs: Some(root.into()),
+            cache: None,
+            server: None,
+        }
+    }
+
+    pub fn origin(&self, info: &Info) -> Origin {
         let machine = Machine::this();
+        let is_this_machine = info.host.is_some()
+            && info.host == machine.sysctl("hostname")
+            && info.kernel == machine.sysctl("osrelease");
         Origin {
-            is_local: info.host.is_some()
-                && info.host == machine.sysctl("hostname")
-                && info.kernel == machine.sysctl("osrelease"),
+            // A server's recording has lost its file's time, which would tell what was rebuilt since.
+            is_local: is_this_machine && self.server.is_none(),
             kernel_release: info.kernel.clone(),
         }
     }
-}
 
-impl Places {
     pub fn rooted(&self, path: &str) -> PathBuf {
         self.symfs
             .as_deref()

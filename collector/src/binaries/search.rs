@@ -15,10 +15,15 @@ use pmuscope_shared::symbols::{self, Binary, FindCompanion};
 use super::debuginfod::{Debuginfod, Wanted};
 use super::places::Origin;
 use super::{Places, companions, modified, open, vdso};
+use crate::client::Client;
+use crate::store::FileKind;
+use crate::terminal;
 
 pub struct Search {
     places: Places,
     debuginfod: Option<Debuginfod>,
+    /// The server that the recordings come from, until it fails.
+    server: Option<Client>,
     /// When the recording was last written. What has changed since then did not run in it.
     recorded: Option<SystemTime>,
     /// What was found at each path that was tried, since many modules may want one file.
@@ -70,6 +75,7 @@ struct Unused {
 impl Search {
     pub fn new(places: Places, recorded: Option<SystemTime>) -> Self {
         Search {
+            server: places.server.clone(),
             places,
             debuginfod: Debuginfod::from_env(),
             recorded,
@@ -82,7 +88,7 @@ impl Search {
     pub fn complete(&mut self, explorer: &mut Explorer, offered: &Offered) -> Vec<String> {
         let given = offered.companion_finder();
         let profile = explorer.symbolized().profile();
-        let origin = Origin::of(&profile.summary.info);
+        let origin = self.places.origin(&profile.summary.info);
         let inodes = profile.inodes.clone();
 
         let mut warnings = Vec::new();
@@ -111,7 +117,7 @@ impl Search {
     /// Finds what it takes to unwind through one module, of the recording that `info` describes.
     pub fn complete_image(&mut self, module: &Module, info: &Info, image: &mut Image) {
         let mut receiver = Alone(image, module);
-        self.find_program(module, &Origin::of(info), None, &mut receiver);
+        self.find_program(module, &self.places.origin(info), None, &mut receiver);
         self.find_debug_file(module, &mut receiver);
     }
 
@@ -163,7 +169,12 @@ impl Search {
             } else {
                 Wanted::Executable
             };
-            self.fetch(id, wanted, receiver);
+            if module.anchor.is_some() {
+                self.fetch_stored(id, FileKind::Kallsyms, receiver);
+            }
+            if receiver.image().program.is_none() {
+                self.fetch(id, wanted, receiver);
+            }
         }
         unused.filter(|_| receiver.image().program.is_none())
     }
@@ -204,7 +215,30 @@ impl Search {
         !image.has_lines() && image.program.as_ref().is_some_and(is_linked)
     }
 
+    /// Gives whether the server had the file.
+    fn fetch_stored(&mut self, id: &BuildId, kind: FileKind, receiver: &mut dyn Receiver) -> bool {
+        let Some(server) = &self.server else {
+            return false;
+        };
+        let path = server.binary(id, kind).unwrap_or_else(|error| {
+            terminal::warn(format_args!(
+                "{error:#}. It is not asked for binaries again"
+            ));
+            self.server = None;
+            None
+        });
+        let binary = path.and_then(|path| open(&path).ok());
+        binary.is_some_and(|binary| receiver.offer(&binary).is_ok())
+    }
+
     fn fetch(&mut self, id: &BuildId, wanted: Wanted, receiver: &mut dyn Receiver) {
+        let kind = match wanted {
+            Wanted::Executable => FileKind::Executable,
+            _ => FileKind::Debuginfo,
+        };
+        if self.fetch_stored(id, kind, receiver) {
+            return;
+        }
         let path = self
             .debuginfod
             .as_ref()

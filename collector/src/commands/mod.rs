@@ -9,6 +9,8 @@ mod metric_report;
 mod metric_source;
 mod profile;
 mod repeats;
+mod runs;
+mod stored;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -37,6 +39,9 @@ enum Command {
     Profile(profile::Command),
     /// Tell whether two commands, runs or recordings differ, how sure that is, and where
     Compare(Box<compare::Args>),
+    /// List, download, delete and pin the runs that a server has stored
+    #[command(subcommand)]
+    Runs(runs::Command),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages into a folder
@@ -52,6 +57,7 @@ impl Cli {
             Command::Collect(command) => command.run(),
             Command::Profile(command) => command.run(),
             Command::Compare(args) => args.run(),
+            Command::Runs(command) => command.run(),
             Command::Completions { shell } => {
                 // Into memory, since this panics if a write fails.
                 let mut script = Vec::new();

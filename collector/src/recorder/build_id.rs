@@ -1,15 +1,15 @@
 //! The build ids of the kernel and of mapped files.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 
+use object::NativeEndian;
 use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
 use object::read::elf::NoteIterator;
-use object::{NativeEndian, Object, ReadCache};
 use pmuscope_shared::perfdata::BuildId;
 
+use crate::binaries;
 use crate::machine::Machine;
 
 pub fn of_kernel(machine: &Machine) -> Option<BuildId> {
@@ -45,14 +45,6 @@ pub fn of_mapping(
             .join("root")
             .join(OsStr::from_bytes(path.strip_prefix(b"/")?)),
     ];
-    // Opening a device can have effects, and opening a FIFO can block.
-    let open = |way| {
-        File::options()
-            .read(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(way)
-            .ok()
-    };
-    let file = ReadCache::new(ways.iter().filter(|way| way.is_file()).find_map(open)?);
-    BuildId::new(object::File::parse(&file).ok()?.build_id().ok()??)
+    let file = ways.iter().find_map(|way| binaries::open_regular(way).ok());
+    binaries::build_id_of(&file?)
 }

@@ -21,6 +21,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+pub use build_id::of_kernel as kernel_build_id;
 pub use call_graph::CallGraph;
 pub use describe::Describer;
 pub use options::{MAX_FREQUENCY, Options, branch_filter, frequency, ring_pages};
@@ -161,6 +162,7 @@ impl<'a> Recorder<'a> {
         command: Vec<String>,
     ) -> Result<(Summary, Option<u8>)> {
         let mut output = self.start(path)?;
+        let start = Instant::now();
         let sentinels = self.sentinels();
         watch.start()?;
 
@@ -168,6 +170,7 @@ impl<'a> Recorder<'a> {
             .drain_until_over(watch, &mut output)
             .and_then(|()| self.look_at_all(&mut output));
         self.rings.set_sampling(false)?;
+        output.summary.sampled_for = start.elapsed();
         if let Err(error) = &drained {
             watch.spare_command(self.machine, self.target, error);
         }

@@ -32,6 +32,8 @@ pub struct Summary {
     /// Records that the kernel dropped because a ring buffer was full.
     pub lost: u64,
     pub bytes: u64,
+    /// How long the events were switched on, if the recorder has timed that.
+    pub sampled_for: std::time::Duration,
     /// What the user should be warned of.
     pub notes: Vec<String>,
 }

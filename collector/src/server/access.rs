@@ -19,13 +19,16 @@ use subtle::ConstantTimeEq;
 
 use super::{Failure, Host, tokens};
 
+/// The files of the three tokens, in the order of [`Access`]'s fields.
+const TOKEN_FILES: [&str; 3] = ["token", "upload-token", "metrics-token"];
+
 /// The server's tokens and names.
 pub struct Access {
     /// Allows everything.
     pub token: String,
-    /// Allows `POST /api/runs` only.
+    /// Allows only the uploads of runs and binaries.
     upload_token: String,
-    /// Allows `GET /metrics` only.
+    /// Allows only reading `/metrics`.
     metrics_token: String,
     /// The names that the server may be reached by, besides `localhost` and addresses.
     hosts: Vec<String>,
@@ -35,12 +38,19 @@ impl Access {
     /// With the tokens of the `data` directory. A token of the user's `own` stands for the one that
     /// allows everything.
     pub fn new(data: &Path, own: Option<String>, hosts: Vec<String>) -> anyhow::Result<Self> {
+        let [full, upload, metrics] = TOKEN_FILES;
         Ok(Access {
-            token: own.map_or_else(|| tokens::kept(data, "token"), Ok)?,
-            upload_token: tokens::kept(data, "upload-token")?,
-            metrics_token: tokens::kept(data, "metrics-token")?,
+            token: own.map_or_else(|| tokens::kept(data, full), Ok)?,
+            upload_token: tokens::kept(data, upload)?,
+            metrics_token: tokens::kept(data, metrics)?,
             hosts,
         })
+    }
+
+    /// The name of each token's file, with new contents for it.
+    pub fn fresh_tokens() -> std::io::Result<Vec<(&'static str, String)>> {
+        let fresh = |name| Ok((name, format!("{}\n", tokens::random()?)));
+        TOKEN_FILES.into_iter().map(fresh).collect()
     }
 
     /// With tokens that are kept nowhere.
@@ -84,11 +94,14 @@ pub(super) async fn require_token<H: Host>(
         is(&access.upload_token),
         is(&access.metrics_token),
     );
-    let route = (request.method(), request.uri().path());
-    if full
-        || (uploads && route == (&Method::POST, "/api/runs"))
-        || (metrics && route == (&Method::GET, "/metrics"))
-    {
+    let path = request.uri().path();
+    let is_upload = match *request.method() {
+        Method::POST => path == "/api/runs",
+        Method::HEAD | Method::PUT => path.starts_with("/api/binaries/"),
+        _ => false,
+    };
+    let is_scrape = matches!(*request.method(), Method::GET | Method::HEAD) && path == "/metrics";
+    if full || (uploads && is_upload) || (metrics && is_scrape) {
         Ok(next.run(request).await)
     } else if uploads || metrics {
         let allowed = if uploads {

@@ -47,7 +47,7 @@ impl Exporter {
                     target: &target,
                     grouping,
                     selection: &selection,
-                    catalog: server.catalog.as_ref(),
+                    catalog: server.catalog.as_deref(),
                     sheet: None,
                 };
                 let mut counting = Counting::select(&server.machine, &topology, job)?;

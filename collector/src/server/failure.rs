@@ -4,7 +4,7 @@ use std::io;
 
 use axum::Json;
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use pmuscope_shared::run::api;
 
@@ -26,7 +26,9 @@ impl Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.0, Json(api::Failure { error: self.1 })).into_response()
+        let challenge = (self.0 == StatusCode::UNAUTHORIZED)
+            .then_some([(WWW_AUTHENTICATE, r#"Bearer realm="pmuscope""#)]);
+        (self.0, challenge, Json(api::Failure { error: self.1 })).into_response()
     }
 }
 
@@ -65,6 +67,8 @@ impl From<store::Error> for Failure {
     fn from(error: store::Error) -> Self {
         let status = match &error {
             store::Error::NoSuchRun(_) => StatusCode::NOT_FOUND,
+            store::Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            store::Error::Damaged(_) => StatusCode::INTERNAL_SERVER_ERROR,
             store::Error::Io(error) => match error.kind() {
                 io::ErrorKind::StorageFull
                 | io::ErrorKind::QuotaExceeded

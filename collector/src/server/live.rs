@@ -145,7 +145,7 @@ fn collect(
             target: &target,
             grouping,
             selection,
-            catalog: server.catalog.as_ref(),
+            catalog: server.catalog.as_deref(),
             sheet: None,
         };
         let mut counting = Counting::select(machine, &topology, job)?;
@@ -172,7 +172,7 @@ fn collect(
 fn describe(server: &Server) -> LiveState {
     let machine = &server.machine;
     let facts = server.live.machine.get_or_init(|| Live {
-        host: machine.host(server.catalog.as_ref()),
+        host: machine.host(server.catalog.as_deref()),
         no_pmu: (!machine.has_core_pmu()).then(|| machine.why_no_core_pmu().into()),
         collection: None,
     });

@@ -2,12 +2,15 @@
 //! lists the routes.
 
 mod access;
+mod binaries;
 mod connections;
 mod debuginfod;
 mod exporter;
 mod failure;
 mod live;
+mod parameters;
 mod processes;
+mod questions;
 mod record;
 mod runs;
 mod site;
@@ -28,31 +31,43 @@ use axum::extract::{DefaultBodyLimit, Request};
 use axum::http::StatusCode;
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::IntoResponse;
-use axum::routing::{any, get, post};
+use axum::routing::{any, get, post, put};
 pub use exporter::Exporter;
 use failure::Failure;
 use pmuscope_shared::catalog::Catalog;
 pub use tokens::parse_token;
+use tokio::sync::Semaphore;
 use tower_http::CompressionLevel;
 use tower_http::compression::CompressionLayer;
 use tower_http::services::ServeFile;
 pub use viewer::{Offer, Viewer};
 
 use crate::machine::Machine;
-use crate::store::Store;
+use crate::store::{Retention, Store};
 
 /// Room for the longest list of events.
 const MOST_JSON_BYTES: usize = 256 << 10;
-/// For the disk, the checks of uploads, and a recording. Each has a stack and an arena of its own.
-const MOST_THREADS: usize = 16;
+/// For the disk, the object store, uploads, questions and a recording. Each has a stack and an arena
+/// of its own.
+const MOST_THREADS: usize = 24;
+
+/// What a server allows its clients.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub upload_bytes: u64,
+    /// A client that does nothing for this long is dropped.
+    pub patience: Duration,
+}
 
 /// What the routes share.
 pub struct Server {
     store: Store,
     access: Access,
     machine: Machine,
-    catalog: Option<Catalog>,
+    catalog: Option<Arc<Catalog>>,
+    patience: Duration,
     uploads: uploads::Uploads,
+    questions: Arc<Semaphore>,
     exporter: Exporter,
     live: live::Slot,
 }
@@ -71,58 +86,70 @@ impl Host for Server {
     }
 
     fn catalog(&self) -> Option<&Catalog> {
-        self.catalog.as_ref()
+        self.catalog.as_deref()
     }
 }
 
 impl Server {
-    /// A server for `machine` that takes uploads of up to `upload_bytes`.
     pub fn new(
         store: Store,
         access: Access,
         machine: Machine,
-        catalog: Option<Catalog>,
-        upload_bytes: u64,
+        catalog: Option<Arc<Catalog>>,
+        limits: Limits,
     ) -> Arc<Self> {
-        let (uploads, exporter, live) = (
-            uploads::Uploads::new(upload_bytes),
-            Exporter::default(),
-            live::Slot::default(),
-        );
         Arc::new(Server {
             store,
             access,
             machine,
             catalog,
-            uploads,
-            exporter,
-            live,
+            patience: limits.patience,
+            uploads: uploads::Uploads::new(limits.upload_bytes, limits.patience),
+            questions: Semaphore::new(questions::MAX_AT_ONCE).into(),
+            exporter: Exporter::default(),
+            live: live::Slot::default(),
         })
     }
 
+    /// Removes old runs from now on, if `retention` sets any limit.
+    pub fn start_retention(self: &Arc<Self>, retention: Retention) {
+        if retention != Retention::default() {
+            let server = self.clone();
+            std::thread::spawn(move || server.store.retain_for_ever(retention));
+        }
+    }
+
     /// Answers on `listener` until the process is ended. The store is consistent at every moment,
-    /// so any signal will do. A client that does nothing for `patience` is dropped.
-    pub fn serve(
-        self: Arc<Self>,
-        listener: TcpListener,
-        patience: Duration,
-    ) -> io::Result<Infallible> {
+    /// so any signal will do.
+    pub fn serve(self: Arc<Self>, listener: TcpListener) -> io::Result<Infallible> {
         crate::kernel::raise_descriptor_limit()?;
+        let patience = self.patience;
         run(listener, self.routes(), patience)
     }
 
     fn routes(self: Arc<Self>) -> Router {
-        let quickly = CompressionLayer::new().quality(CompressionLevel::Fastest);
+        let quickly = || CompressionLayer::new().quality(CompressionLevel::Fastest);
         let api = Router::new()
             .route(
                 "/api/runs",
-                get(runs::list).layer(quickly).post(uploads::upload),
+                get(runs::list).layer(quickly()).post(uploads::upload),
             )
             .route(
                 "/api/runs/{id}",
                 get(runs::entry).patch(runs::rename).delete(runs::delete),
             )
             .route("/api/runs/{id}/data", get(runs::download))
+            .route("/api/runs/{id}/pin", put(runs::pin).delete(runs::pin))
+            .route("/api/runs/{id}/binaries", get(binaries::of_run))
+            .route("/api/summaries", get(questions::summaries))
+            .route("/api/trend", get(questions::trend).layer(quickly()))
+            .route("/api/binaries", get(binaries::of_runs))
+            .route(
+                "/api/binaries/{id}/{kind}",
+                get(binaries::download)
+                    .head(binaries::exists)
+                    .put(binaries::upload),
+            )
             .route(
                 "/api/live",
                 get(live::state).post(live::start).delete(live::stop),

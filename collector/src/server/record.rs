@@ -41,7 +41,7 @@ pub async fn record(
                 "another recording is being taken",
             ));
         }
-        let (machine, catalog) = (&server.machine, server.catalog.as_ref());
+        let (machine, catalog) = (&server.machine, server.catalog.as_deref());
         let topology = Topology::read(&machine.sys)?;
         let target = live::target_of(machine, &topology, pid)?;
         let name = format!("{} for {seconds} s", target.describe(machine, &topology));

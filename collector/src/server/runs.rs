@@ -1,40 +1,54 @@
 //! The routes of the runs that are stored.
 
-use axum::Json;
-use axum::extract::{Path, Query, Request, State};
-use axum::http::header::{CONTENT_DISPOSITION, ETAG, IF_NONE_MATCH};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use pmuscope_shared::run::api::{self, Entry, Filter, Listing, Rename};
+use std::sync::Arc;
 
+use axum::Json;
+use axum::extract::{Path, Request, State};
+use axum::http::header::{CONTENT_DISPOSITION, ETAG, IF_NONE_MATCH};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use pmuscope_shared::run::api::{self, Entry, Listed, Rename};
+use serde::Serialize;
+
+use super::parameters::Parameters;
 use super::{Failure, Shared, blocking};
+use crate::store::{self, Record};
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    runs: Vec<Listed<&'a Entry>>,
+}
 
 /// A page asks every few seconds, and the tag spares both ends the work while nothing changes.
 pub async fn list(
     State(server): Shared,
-    Query(filter): Query<Filter>,
+    parameters: Parameters,
     headers: HeaderMap,
 ) -> Result<Response, Failure> {
-    let tag = format!("W/\"{:x}\"", server.store.revision());
+    let query = parameters.runs()?;
+    server.store.check_health()?;
+    // The runs of the last hour are others a moment later, even if nothing is stored.
+    let span = [query.since_ms, query.until_ms].into_iter().flatten();
+    let span: String = span.map(|bound| format!("-{bound:x}")).collect();
+    let tag = format!("W/\"{:x}{span}\"", server.store.revision());
     if headers.get(IF_NONE_MATCH).is_some_and(|held| *held == tag) {
         return Ok((StatusCode::NOT_MODIFIED, [(ETAG, tag)]).into_response());
     }
+
     blocking(move || {
-        anyhow::Ok(
-            (
-                [(ETAG, tag)],
-                Json(Listing {
-                    runs: server.store.list(&filter),
-                }),
-            )
-                .into_response(),
-        )
+        let records = server.store.list(&query)?;
+        let runs = records.iter().map(|record| record.listed()).collect();
+        Ok::<_, store::Error>(([(ETAG, tag)], Json(Listing { runs })).into_response())
     })
     .await
 }
 
-pub async fn entry(State(server): Shared, Path(id): Path<String>) -> Result<Json<Entry>, Failure> {
-    Ok(Json(server.store.get(&id)?.0))
+fn listed(record: Arc<Record>) -> Response {
+    Json(record.listed()).into_response()
+}
+
+pub async fn entry(State(server): Shared, Path(id): Path<String>) -> Result<Response, Failure> {
+    blocking(move || server.store.get(&id)).await.map(listed)
 }
 
 pub async fn download(
@@ -42,8 +56,12 @@ pub async fn download(
     Path(id): Path<String>,
     request: Request,
 ) -> Result<impl IntoResponse, Failure> {
-    let (entry, path) = server.store.get(&id)?;
-    let disposition = format!("attachment; filename=\"{}\"", entry.file_name());
+    let find = move || {
+        let record = server.store.get(&id)?;
+        Ok::<_, store::Error>((server.store.data(&record)?, record))
+    };
+    let (path, record) = blocking(find).await?;
+    let disposition = format!("attachment; filename=\"{}\"", record.entry.file_name());
     Ok((
         [(CONTENT_DISPOSITION, disposition)],
         super::send_file(path, request).await?,
@@ -54,15 +72,23 @@ pub async fn rename(
     State(server): Shared,
     Path(id): Path<String>,
     Json(Rename { name }): Json<Rename>,
-) -> Result<Json<Entry>, Failure> {
+) -> Result<Response, Failure> {
     let name = api::name(&name).map_err(Failure::bad_request)?;
-    blocking(move || server.store.rename(&id, name))
-        .await
-        .map(Json)
+    let renamed = blocking(move || server.store.rename(&id, &name));
+    renamed.await.map(listed)
+}
+
+/// `PUT` pins the run, and `DELETE` unpins it.
+pub async fn pin(
+    State(server): Shared,
+    Path(id): Path<String>,
+    method: Method,
+) -> Result<Response, Failure> {
+    let changed = blocking(move || server.store.pin(&id, method == Method::PUT));
+    changed.await.map(listed)
 }
 
 pub async fn delete(State(server): Shared, Path(id): Path<String>) -> Result<StatusCode, Failure> {
-    blocking(move || server.store.delete(&id))
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    blocking(move || server.store.delete(&id)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

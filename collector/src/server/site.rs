@@ -23,8 +23,10 @@ pub(super) async fn file<H: Host>(
     let path = Some(uri.path().trim_start_matches('/'))
         .filter(|path| !path.is_empty())
         .unwrap_or(INDEX);
+    let built_in = site_file(path);
+    let built_in_hash = built_in.as_ref().map(|file| file.metadata.sha256_hash());
     let (mut bytes, hash, media_type): (Cow<[u8]>, [u8; 32], String) =
-        match (server.catalog(), site_file(path)) {
+        match (server.catalog(), built_in) {
             (Some(catalog), _) if path == CATALOG_FILE => (
                 catalog.bytes().to_vec().into(),
                 Sha256::digest(catalog.bytes()).into(),
@@ -52,9 +54,10 @@ pub(super) async fn file<H: Host>(
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }
     // Browsers ask for Brotli only over HTTPS and on loopback. Other answers get gzip from the
-    // router.
+    // router. The user's own catalog has no compressed copy.
     let mut encoding = None;
-    if let Some(compressed) = compressed_site_file(path).filter(|_| takes_brotli(&request)) {
+    let can_compress = takes_brotli(&request) && built_in_hash == Some(hash);
+    if let Some(compressed) = compressed_site_file(path).filter(|_| can_compress) {
         (bytes, encoding) = (compressed.data, Some([(header::CONTENT_ENCODING, "br")]));
     }
     (headers, encoding, bytes).into_response()

@@ -31,7 +31,7 @@ pub(super) fn kept(data: &Path, name: &str) -> Result<String> {
     let path = data.join(name);
     let read = || {
         if !path.exists() {
-            store::replace(data, name, format!("{}\n", random()?).as_bytes())?;
+            store::files::replace(data, name, format!("{}\n", random()?).as_bytes())?;
         }
         let file = File::open(&path)?;
         // Whoever made or can read the file could use the server, which may be root's.

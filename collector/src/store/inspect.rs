@@ -1,24 +1,78 @@
 //! Reads an uploaded file to its end, to learn what it is and that it can be opened.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use pmuscope_shared::perfdata::{self, Access, Event, Record};
-use pmuscope_shared::run::api::{self, Description, Entry, Kind};
+use pmuscope_shared::perfdata::{self, Access, BuildId, Event, Record};
+use pmuscope_shared::run::api::{self, Entry, Kind};
 use pmuscope_shared::run::{self, Host};
+use pmuscope_shared::symbols::Format;
 use pmuscope_shared::text::shell_word;
 use sha2::{Digest, Sha256};
 
-use super::Error;
+use super::{Error, FileKind, Upload};
+use crate::binaries::build_id_of;
 use crate::counting::now_ms;
 
 const CHUNK: usize = 128 << 10;
+/// A run's id is so many bytes of its file's SHA-256.
+const ID_BYTES: usize = 12;
+
+/// Gives the id of the bytes that are written to it.
+#[derive(Default)]
+pub struct IdHash(Sha256);
+
+impl IdHash {
+    pub fn id(self) -> String {
+        hex::encode(&self.0.finalize()[..ID_BYTES])
+    }
+}
+
+impl Write for IdHash {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The id of the file at `path`.
+pub fn id_of(path: &Path) -> io::Result<String> {
+    let mut hash = IdHash::default();
+    each_chunk(&File::open(path)?, |chunk| hash.write_all(chunk))?;
+    Ok(hash.id())
+}
+
+#[cfg(feature = "object-store")]
+pub fn is_id(text: &str) -> bool {
+    text.len() == 2 * ID_BYTES && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Whether the file at `path` can be this kind of file of the build `id`. A list of symbols has no
+/// id to check.
+pub fn is_file_of(path: &Path, id: &BuildId, kind: FileKind) -> io::Result<bool> {
+    let file = File::open(path)?;
+    if kind != FileKind::Kallsyms {
+        return Ok(build_id_of(&file).is_some_and(|own| own.matches(id)));
+    }
+    let mut start = Vec::new();
+    file.take(512).read_to_end(&mut start)?;
+    Ok(Format::of("kallsyms", &start) == Some(Format::Kallsyms))
+}
 
 /// The entry for the file at `path`.
-pub fn describe(path: &Path, description: Description) -> Result<Entry, Error> {
-    let (mut file, mut start) = (File::open(path)?, Vec::new());
+pub fn describe(path: &Path, upload: Upload) -> Result<Entry, Error> {
+    let Upload {
+        description,
+        timing,
+    } = upload;
+    let file = File::open(path)?;
+    let mut start = Vec::new();
     (&file)
         .take(run::Reader::START_BYTES as u64)
         .read_to_end(&mut start)?;
@@ -30,6 +84,10 @@ pub fn describe(path: &Path, description: Description) -> Result<Entry, Error> {
     entry.name = description.name.unwrap_or(entry.name);
     entry.host.catalog = description.catalog.unwrap_or(entry.host.catalog);
     entry.labels.extend(description.labels);
+    if let Some(timing) = timing.filter(|_| entry.kind == Kind::Recording) {
+        entry.started_ms = Some(timing.started_ms);
+        entry.seconds = Some(timing.seconds);
+    }
     api::check_labels(&entry.labels)?;
     // The file keeps the whole text.
     let Host {
@@ -51,14 +109,8 @@ pub fn describe(path: &Path, description: Description) -> Result<Entry, Error> {
     ] {
         *text = api::shortened(text);
     }
-    file.rewind()?;
-    let mut hash = Sha256::new();
-    each_chunk(&file, |chunk| {
-        hash.update(chunk);
-        io::Result::Ok(())
-    })?;
     Ok(Entry {
-        id: hex::encode(&hash.finalize()[..12]),
+        id: id_of(path)?,
         received_ms: now_ms(),
         bytes: file.metadata()?.len(),
         ..entry

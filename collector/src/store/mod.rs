@@ -1,33 +1,43 @@
-//! The server's runs on disk.
-//!
-//! A run is a directory, `runs/ID`, with the uploaded file and an entry that describes it. It is
-//! put together under `incoming`, synced, and then renamed into place, so a crash leaves it whole
-//! or not at all.
+//! The server's runs and binaries, in a local directory or in an object store.
 
-mod files;
+mod backend;
+mod binaries;
+#[cfg(feature = "object-store")]
+mod bucket;
+mod directory;
+pub mod files;
+mod index;
 mod inspect;
+mod merging;
+mod record;
+mod retention;
+mod summaries;
+mod trends;
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use anyhow::{Context, bail};
-pub use files::replace;
-use files::{
-    Unreadable, check_layout, read_entries, read_entry, sync_directory, write_entry, write_layout,
-};
-use pmuscope_shared::run::api::{BadText, Description, Entry, Filter, Receipt};
-use pmuscope_shared::{perfdata, run};
+use anyhow::Context;
+use pmuscope_shared::catalog::Catalog;
+use pmuscope_shared::perfdata::{self, BuildId};
+use pmuscope_shared::run::api::{BadText, Description, Receipt, RunQuery};
+use pmuscope_shared::{profile, run};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::counting::now_ms;
+use self::backend::{Backend, Part};
+pub use self::binaries::{BinaryName, BuildKey, FileKind};
+use self::directory::Directory;
+pub use self::record::Record;
+use self::record::Unreadable;
+pub use self::retention::Retention;
+use self::summaries::Summarizer;
+pub use self::summaries::read_profile;
+pub use self::trends::TrendRequest;
 
-const DATA: &str = "data";
+/// The folder in which uploads arrive.
+const INCOMING: &str = "incoming";
 
 /// Why the store can't do what was asked.
 #[derive(Debug, thiserror::Error)]
@@ -40,171 +50,215 @@ pub enum Error {
     Recording(#[from] perfdata::Error),
     #[error(transparent)]
     Text(#[from] BadText),
+    #[error(transparent)]
+    Sum(#[from] profile::Error),
+    #[error("the file is not the {} of the build {id}", kind.name())]
+    OtherBinary { id: BuildId, kind: FileKind },
     #[error("the server has this file already, but {0}")]
     Kept(Unreadable),
+    #[error("the stored copy of the run {0} is damaged: uploading its file again mends it")]
+    Damaged(String),
+    #[error("the server can't use its object store: {0}")]
+    Unavailable(String),
     #[error("the server can't use its data directory: {0}")]
     Io(#[from] io::Error),
 }
 
-/// A file on its way into the store. Dropping it removes it.
+/// What an uploader says of a file.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Upload {
+    pub description: Description,
+    /// A perf.data has no place for this.
+    pub timing: Option<Timing>,
+}
+
+/// When a recording was made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// In milliseconds since 1970 UTC.
+    pub started_ms: u64,
+    pub seconds: f64,
+}
+
+impl From<Description> for Upload {
+    fn from(description: Description) -> Self {
+        Upload {
+            description,
+            timing: None,
+        }
+    }
+}
+
+/// Files on their way into the store. Dropping it removes them.
 pub struct Staged(TempDir);
 
 impl Staged {
-    /// Where to write the file.
+    /// Where to write the uploaded file.
     pub fn path(&self) -> PathBuf {
-        self.0.path().join(DATA)
+        self.part(Part::Data)
+    }
+
+    fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn part(&self, part: Part) -> PathBuf {
+        self.folder().join(part.name())
     }
 }
 
-/// A data directory, which one server at a time may have open.
+/// An upload that has been read to its end and summarized.
+pub struct Checked {
+    staged: Staged,
+    record: Record,
+}
+
+/// Its methods wait for the disk or the network.
 pub struct Store {
-    root: PathBuf,
-    entries: Mutex<HashMap<String, Entry>>,
-    revision: AtomicU64,
-    _lock: File,
+    backend: Arc<dyn Backend>,
+    incoming: PathBuf,
+    summarizer: Summarizer,
 }
 
 impl Store {
-    /// Opens the store at `root`, or makes one that only this user can read.
-    pub fn open(root: &Path) -> anyhow::Result<Self> {
-        let has_version = check_layout(root)?;
-        let (runs, incoming) = (root.join("runs"), root.join("incoming"));
-        for directory in [&runs, &incoming] {
-            let made = DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(directory);
-            made.with_context(|| format!("can't make {}", directory.display()))?;
-        }
-        let lock = File::open(&runs)?;
-        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            bail!(
-                "another server is using {}: stop it, or name another directory with --data",
-                root.display()
-            );
-        }
-        if !has_version {
-            write_layout(root).with_context(|| format!("can't write in {}", root.display()))?;
-        }
-        for left in fs::read_dir(&incoming)? {
-            let left = left?;
-            if left.file_name().as_encoded_bytes().starts_with(b".tmp") {
-                fs::remove_dir_all(left.path())?;
-            }
-        }
-        // A million changes for each millisecond leave the last server's revisions behind.
-        let (entries, revision) = (
-            Mutex::new(read_entries(root)?),
-            AtomicU64::new(now_ms() << 20),
-        );
-        Ok(Store {
-            root: root.into(),
-            entries,
-            revision,
-            _lock: lock,
-        })
+    /// The store in the directory `root`. The `catalog` gives the metrics of runs.
+    pub fn in_directory(root: &Path, catalog: Option<Arc<Catalog>>) -> anyhow::Result<Self> {
+        Ok(Store::new(Arc::new(Directory::open(root)?), root, catalog))
     }
 
-    /// The runs that match, newest first.
-    pub fn list(&self, filter: &Filter) -> Vec<Entry> {
-        matching(&self.entries(), filter)
+    /// The store at `url`, with a cache of at most `cache_bytes` in `root`. `shared` has the
+    /// names of secrets, each with a value for if the bucket has none yet. They are copied into `root`.
+    #[cfg(feature = "object-store")]
+    pub fn in_bucket(
+        url: &str,
+        root: &Path,
+        cache_bytes: u64,
+        catalog: Option<Arc<Catalog>>,
+        shared: &[(&str, String)],
+    ) -> anyhow::Result<Self> {
+        let bucket = bucket::Bucket::open(url, root, cache_bytes)?;
+        for (name, fresh) in shared {
+            let kept = bucket.shared_secret(name, fresh)?;
+            files::replace(root, name, &kept)?;
+        }
+        Ok(Store::new(bucket, root, catalog))
+    }
+
+    #[cfg(not(feature = "object-store"))]
+    pub fn in_bucket(
+        _url: &str,
+        _root: &Path,
+        _cache_bytes: u64,
+        _catalog: Option<Arc<Catalog>>,
+        _shared: &[(&str, String)],
+    ) -> anyhow::Result<Self> {
+        anyhow::bail!("--store needs a pmuscope that was built with the feature `object-store`")
+    }
+
+    fn new(backend: Arc<dyn Backend>, root: &Path, catalog: Option<Arc<Catalog>>) -> Self {
+        Store {
+            backend,
+            incoming: root.join(INCOMING),
+            summarizer: Summarizer::new(catalog),
+        }
+    }
+
+    /// Fails at once if the object store is known to be away.
+    pub fn check_health(&self) -> Result<(), Error> {
+        self.backend.check_health()
+    }
+
+    /// The runs that match, the last stored first.
+    pub fn list(&self, query: &RunQuery) -> Result<Vec<Arc<Record>>, Error> {
+        self.check_health()?;
+        Ok(self.backend.index().matching(query))
     }
 
     /// A number that is another after every change, and after a restart.
     pub fn revision(&self) -> u64 {
-        self.revision.load(Ordering::SeqCst)
+        self.backend.index().revision()
     }
 
-    /// A run's entry and the path of its file.
-    pub fn get(&self, id: &str) -> Result<(Entry, PathBuf), Error> {
-        let entry = self
-            .entries()
-            .get(id)
-            .cloned()
-            .ok_or_else(|| Error::NoSuchRun(id.into()))?;
-        Ok((entry, self.directory(id).join(DATA)))
+    pub fn get(&self, id: &str) -> Result<Arc<Record>, Error> {
+        let record = match self.backend.index().get(id) {
+            None => self.backend.find_unlisted(id)?,
+            listed => listed,
+        };
+        record.ok_or_else(|| Error::NoSuchRun(id.into()))
+    }
+
+    /// The path of the file that was uploaded.
+    pub fn data(&self, record: &Record) -> Result<PathBuf, Error> {
+        self.backend.file(record, Part::Data)
     }
 
     pub fn stage(&self) -> io::Result<Staged> {
-        TempDir::new_in(self.root.join("incoming")).map(Staged)
+        TempDir::new_in(&self.incoming).map(Staged)
     }
 
-    /// Checks and stores a staged file. Once this returns, the run survives a crash or a power cut.
+    /// Reads a staged file, which takes time and memory.
+    pub fn check(&self, staged: Staged, upload: Upload) -> Result<Checked, Error> {
+        let mut record = Record {
+            entry: inspect::describe(&staged.path(), upload)?,
+            ..Record::default()
+        };
+        if summaries::is_made_on_arrival(&record.entry) {
+            let summary = self.summarize(&staged.path(), &mut record)?;
+            std::fs::write(staged.part(Part::Summary), summary)?;
+        }
+        Ok(Checked { staged, record })
+    }
+
+    /// Once this returns, the run survives a crash or a power cut.
+    pub fn keep(&self, Checked { staged, record }: Checked) -> Result<Receipt, Error> {
+        Ok(Receipt {
+            id: record.id().into(),
+            duplicate: self.backend.put(&staged, record)?,
+        })
+    }
+
+    /// Checks and keeps a staged file.
     pub fn commit(&self, staged: Staged, description: Description) -> Result<Receipt, Error> {
-        let entry = inspect::describe(&staged.path(), description)?;
-        File::open(staged.path())?.sync_all()?;
-        write_entry(staged.0.path(), &entry)?;
-        let receipt = Receipt {
-            id: entry.id.clone(),
-            duplicate: self.place(&staged, entry)?,
-        };
-        sync_directory(&self.root.join("runs"))?;
-        Ok(receipt)
+        self.keep(self.check(staged, description.into())?)
     }
 
-    /// Moves a staged run to its directory and lists it, unless the store has it already, which
-    /// gives `true`.
-    fn place(&self, staged: &Staged, entry: Entry) -> Result<bool, Error> {
-        let (directory, mut entries) = (self.directory(&entry.id), self.entries());
-        let (entry, duplicate) = match read_entry(&directory) {
-            // It may have been copied in since the start.
-            Ok(kept) => (kept, true),
-            Err(newer @ Unreadable::Version(_)) => return Err(Error::Kept(newer)),
-            Err(_) if directory.exists() => {
-                fs::rename(staged.path(), directory.join(DATA))?;
-                write_entry(&directory, &entry)?;
-                (entry, false)
-            }
-            Err(_) => {
-                fs::rename(staged.0.path(), &directory)?;
-                (entry, false)
-            }
-        };
-        entries.insert(entry.id.clone(), entry);
-        self.revision.fetch_add(1, Ordering::SeqCst);
-        Ok(duplicate)
+    pub fn rename(&self, id: &str, name: &str) -> Result<Arc<Record>, Error> {
+        let rename = |record: &mut Record| record.entry.name = name.into();
+        self.backend.update(id, &rename)
     }
 
-    pub fn rename(&self, id: &str, name: String) -> Result<Entry, Error> {
-        let mut entries = self.entries();
-        let entry = entries
-            .get_mut(id)
-            .ok_or_else(|| Error::NoSuchRun(id.into()))?;
-        let renamed = Entry {
-            name,
-            ..entry.clone()
-        };
-        write_entry(&self.directory(id), &renamed)?;
-        entry.clone_from(&renamed);
-        self.revision.fetch_add(1, Ordering::SeqCst);
-        Ok(renamed)
+    pub fn pin(&self, id: &str, pinned: bool) -> Result<Arc<Record>, Error> {
+        let pin = |record: &mut Record| record.extras.pinned = pinned;
+        self.backend.update(id, &pin)
     }
 
     pub fn delete(&self, id: &str) -> Result<(), Error> {
-        let leaving = self
-            .root
-            .join(format!("incoming/.tmp-deleted-{id}-{}", self.revision()));
-        let mut entries = self.entries();
-        if !entries.contains_key(id) {
-            return Err(Error::NoSuchRun(id.into()));
+        self.backend.delete(id, false).map(drop)
+    }
+
+    pub fn has_binary(&self, name: BinaryName) -> Result<bool, Error> {
+        self.backend.has_binary(name)
+    }
+
+    pub fn binary(&self, name: BinaryName) -> Result<Option<PathBuf>, Error> {
+        self.backend.binary(name)
+    }
+
+    /// Keeps a staged file of the build `id`, in place of any that it has.
+    pub fn put_binary(&self, staged: Staged, id: BuildId, kind: FileKind) -> Result<(), Error> {
+        if !inspect::is_file_of(&staged.path(), &id, kind)? {
+            return Err(Error::OtherBinary { id, kind });
         }
-        // Renaming needs no free space, so this works on a full disk.
-        fs::rename(self.directory(id), &leaving)?;
-        entries.remove(id);
-        self.revision.fetch_add(1, Ordering::SeqCst);
-        drop(entries);
-        sync_directory(&self.root.join("runs"))?;
-        Ok(fs::remove_dir_all(leaving)?)
+        let name = BinaryName::new(&id, kind);
+        self.backend.put_binary(name, &staged.path())
     }
+}
 
-    /// Only for ids that are listed or were just computed: a client's text never becomes a path.
-    fn directory(&self, id: &str) -> PathBuf {
-        self.root.join("runs").join(id)
-    }
-
-    fn entries(&self) -> MutexGuard<'_, HashMap<String, Entry>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn in_use(root: &Path) -> String {
+    format!(
+        "another server is using {}: stop it, or name another directory with --data",
+        root.display()
+    )
 }
 
 /// The place of `name` among this user's own files, if there is a home folder.
@@ -218,28 +272,7 @@ pub fn root(named: Option<&Path>) -> anyhow::Result<PathBuf> {
     root.context("there is no home folder to keep runs in: name one with --data")
 }
 
-/// The files of the runs that match, oldest first. It takes no lock, so a server may be running.
-pub fn find(named: Option<&Path>, filter: &Filter) -> anyhow::Result<Vec<PathBuf>> {
-    let root = root(named)?;
-    check_layout(&root)?;
-    let found = matching(&read_entries(&root)?, filter);
-    Ok(found
-        .iter()
-        .rev()
-        .map(|entry| root.join("runs").join(&entry.id).join(DATA))
-        .collect())
-}
-
-/// Newest first.
-fn matching(entries: &HashMap<String, Entry>, filter: &Filter) -> Vec<Entry> {
-    let mut found: Vec<_> = entries
-        .values()
-        .filter(|entry| filter.matches(entry))
-        .collect();
-    found.sort_unstable_by_key(|entry| Reverse((entry.received_ms, &entry.id)));
-    found
-        .into_iter()
-        .take(filter.limit.unwrap_or(usize::MAX))
-        .cloned()
-        .collect()
+/// The files of the runs in a data directory that match, oldest first.
+pub fn find(named: Option<&Path>, query: &RunQuery) -> anyhow::Result<Vec<PathBuf>> {
+    directory::find(&root(named)?, query)
 }

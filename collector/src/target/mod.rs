@@ -8,7 +8,7 @@ mod watch;
 use std::collections::HashSet;
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use perf_event_open_sys::bindings::perf_event_attr;
@@ -45,9 +45,8 @@ pub struct Cgroup {
 }
 
 impl Cgroup {
-    /// Opens the cgroup at `name` below the root of the hierarchy that perf events follow, or at
-    /// that full path.
-    pub fn open(machine: &Machine, name: &str) -> anyhow::Result<Self> {
+    /// The root of the hierarchy that perf events follow.
+    pub fn root(machine: &Machine) -> anyhow::Result<PathBuf> {
         let mounts = machine.read_proc("mounts").unwrap_or_default();
         let mounts: Vec<Vec<&str>> = mounts
             .lines()
@@ -57,10 +56,15 @@ impl Cgroup {
             |it| matches!(it[..], [_, _, "cgroup", options, ..] if options.contains("perf_event")),
         );
         let mount = legacy.or_else(|| mounts.iter().find(|it| it.get(2) == Some(&"cgroup2")));
-        let root = Path::new(
-            mount.context("no cgroup file system with the perf_event controller is mounted")?[1],
-        );
-        let path = if Path::new(name).starts_with(root) {
+        let mount =
+            mount.context("no cgroup file system with the perf_event controller is mounted")?;
+        Ok(mount[1].into())
+    }
+
+    /// Opens the cgroup at `name` below the root, or at that full path.
+    pub fn open(machine: &Machine, name: &str) -> anyhow::Result<Self> {
+        let root = Cgroup::root(machine)?;
+        let path = if Path::new(name).starts_with(&root) {
             name.into()
         } else {
             root.join(name.trim_start_matches('/'))

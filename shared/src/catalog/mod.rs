@@ -75,6 +75,11 @@ impl Catalog {
         self.store.codec()
     }
 
+    /// The same catalog, stored in another way.
+    pub fn recoded(&self, codec: Codec) -> Result<Self, CatalogError> {
+        Catalog::open(store::recode(self.bytes(), codec)?)
+    }
+
     /// How many blocks have been inflated so far.
     pub fn blocks_read(&self) -> usize {
         self.store.blocks_read()

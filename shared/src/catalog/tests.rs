@@ -294,6 +294,10 @@ fn the_build_is_reproducible_and_both_codecs_hold_the_same() {
         dump(&Catalog::open(build(&files(), &[], Codec::None).unwrap()).unwrap()),
         dump(&catalog())
     );
+    assert_eq!(
+        catalog().recoded(Codec::None).unwrap().bytes(),
+        build(&files(), &[], Codec::None).unwrap()
+    );
 }
 
 #[test]

@@ -27,6 +27,7 @@ mod profiles;
 mod tables;
 
 pub use change::{Change, Kind};
+pub(crate) use counts::means_of;
 pub use counts::{INTERLEAVED_LABEL, Measurement, MeasurementError, PEAK_MEMORY, compare_counts};
 pub use gate::{BadLimit, GateError, Limit};
 pub use profiles::{

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 /// When the first sample that has something was taken. Samples without a time still have an order, after all others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FirstSeen(u64);
+pub struct FirstSeen(pub(crate) u64);
 
 impl FirstSeen {
     const UNTIMED: u64 = 1 << 63;

@@ -39,6 +39,7 @@ pub use self::merge::Merger;
 pub(crate) use self::normalize::sum_by_key;
 pub(crate) use self::pass::Driver;
 pub use self::pass::{Pass, PassOptions};
+pub(crate) use self::samples::FIRST_BUCKET_NANOSECONDS;
 pub use self::samples::{
     Activity, Bucket, EventChoice, MAX_BUCKETS, SampleSum, SampledAddress, SampledEvent,
 };

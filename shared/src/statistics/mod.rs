@@ -11,6 +11,7 @@
 //! ```
 
 mod estimate;
+mod levels;
 mod moments;
 mod outliers;
 mod schedule;
@@ -20,6 +21,7 @@ pub(crate) mod tests;
 
 pub use estimate::{Estimate, Interval, Verdict};
 pub(crate) use estimate::{Noise, RISK, is_rounding};
+pub(crate) use levels::{level_change, levels};
 pub use moments::Moments;
 pub(crate) use outliers::outliers;
 pub use schedule::Schedule;

@@ -8,7 +8,8 @@ use pmuscope_shared::run::{Column, Ending, Header, Host, Interval, Reading, Scop
 use pmuscope_shared::text::{bytes, thousands};
 use pmuscope_tests::{json, seconds};
 
-use crate::rig::{Page, Server, wait_long};
+use crate::rig::{Page, wait_long};
+use crate::server::Server;
 
 const SECOND: u64 = 1_000_000_000;
 /// Sapphire Rapids' first level of top-down and a few more, with their millions a second on one CPU.

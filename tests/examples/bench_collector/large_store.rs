@@ -11,7 +11,8 @@ use pmuscope_tests::{pmuscope, seconds, succeeds};
 use serde_json::json;
 
 use crate::large_run;
-use crate::rig::{Page, Server, wait_long};
+use crate::rig::{Page, wait_long};
+use crate::server::Server;
 
 /// Lays out `runs` runs, each with a label of its own. The first `recordings` are links to one short recording.
 fn fill(data: &Path, runs: u64, recordings: u64) -> io::Result<()> {

@@ -6,6 +6,7 @@ mod cost;
 mod large_run;
 mod large_store;
 mod rig;
+mod server;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {

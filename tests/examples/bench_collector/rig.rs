@@ -1,72 +1,8 @@
-//! A server and a page to measure.
+//! A page to measure.
 
-use std::fs;
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use pmuscope_tests::{Background, Browser, pmuscope};
-
-const TOKEN: &str = "bench";
-
-pub struct Server {
-    process: Background,
-    base: String,
-}
-
-impl Server {
-    pub fn start(data: &Path) -> Self {
-        let mut serve = pmuscope();
-        serve
-            .args(["serve", "--listen", "0", "--hide-token", "--data"])
-            .arg(data)
-            .env("PMUSCOPE_TOKEN", TOKEN);
-        let (process, base) =
-            Background::start(serve.stderr(Stdio::null()), |line| Some(line.to_string()));
-        Server { process, base }
-    }
-
-    /// The address of a page.
-    pub fn url(&self, page: &str) -> String {
-        format!("{}?token={TOKEN}#/{page}", self.base)
-    }
-
-    pub fn upload(&self, file: &Path) -> Command {
-        let mut command = pmuscope();
-        command
-            .args(["upload", "--format", "json"])
-            .arg(file)
-            .arg(self.url(""));
-        command
-    }
-
-    /// The JSON of the runs that match `query`.
-    pub fn list(&self, query: &str) -> String {
-        let request = ureq::get(format!("{}api/runs?{query}", self.base))
-            .header("authorization", format!("Bearer {TOKEN}"));
-        request
-            .call()
-            .expect("an answer")
-            .body_mut()
-            .with_config()
-            .read_to_string()
-            .expect("JSON")
-    }
-
-    /// The most memory that it has had resident.
-    pub fn peak(&self) -> String {
-        let status =
-            fs::read_to_string(format!("/proc/{}/status", self.process.id())).expect("it runs");
-        let kibibytes = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?
-                .trim_end_matches("kB")
-                .trim()
-                .parse::<u64>()
-                .ok()
-        });
-        pmuscope_shared::text::bytes(kibibytes.expect("the kernel tells") << 10)
-    }
-}
+use pmuscope_tests::Browser;
 
 /// A page that notes how long it is kept from answering.
 pub struct Page(pub Browser);

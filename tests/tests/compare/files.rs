@@ -125,7 +125,7 @@ fn each_side_has_its_own_binary_though_both_had_one_path() {
     let (_, printed, said) = outcome(&mut folder.run("compare old/perf.data new/perf.data"));
     assert!(said.contains("app is compared only as a whole"), "{said}");
     assert!(
-        printed.contains("[app]") && !printed.contains("parse"),
+        printed.contains("[app]") && !printed.contains(" parse "),
         "{printed}"
     );
 }

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use pmuscope_shared::perfdata::layout::{branch, field};
 use pmuscope_shared::perfdata::{
-    Branch, Encoder, EventDescription, FileOffset, Info, Mmap, Origin, RuntimeAddress, Task, Writer,
+    Branch, Encoder, EventDescription, FileId, FileOffset, Info, Mmap, Origin, RuntimeAddress,
+    Task, Writer,
 };
 
 /// Where each process has the first byte of its program.
@@ -25,6 +26,7 @@ pub struct Recording {
     encoder: Encoder,
     writer: Writer<BufWriter<File>>,
     samples: u64,
+    build_ids: Vec<FileId>,
 }
 
 impl Recording {
@@ -53,6 +55,7 @@ impl Recording {
             encoder,
             writer: Writer::new(file, vec![event]).expect("the disk has room"),
             samples: 0,
+            build_ids: Vec::new(),
         }
     }
 
@@ -76,6 +79,15 @@ impl Recording {
         };
         self.write(pid.unwrap_or(0), |encoder, out, origin| {
             encoder.mmap(out, origin, &mmap)
+        });
+    }
+
+    /// Gives the file at `path` a build id, in hexadecimal.
+    pub fn identify(&mut self, path: &str, id: &str) {
+        self.build_ids.push(FileId {
+            path: path.into(),
+            build_id: id.parse().expect("it is a build id"),
+            kernel: false,
         });
     }
 
@@ -141,6 +153,7 @@ impl Recording {
             arch: Some("x86_64".into()),
             host: Some("made-up".into()),
             cpus: Some(8),
+            build_ids: self.build_ids,
             ..Info::default()
         };
         self.writer.finish(&info).expect("the disk has room");

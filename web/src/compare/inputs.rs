@@ -1,16 +1,17 @@
 //! From the ids in the address to each side's files.
 //!
 //! An id is that of a stored run, or `label:KEY=VALUE` for all stored runs with that label, or
-//! `local:TIME` for files that the user gave this page.
+//! `runs:FILTERS` for all that the API's filters find, or `local:TIME` for files that the user gave this page.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-use pmuscope_shared::run::api::{Entry, Filter, Listing};
+use pmuscope_shared::run::api::{self as wire, Entry, Filter, Listing};
 use pmuscope_shared::text::counted;
-use pmuscope_shared::{perfdata, run};
+use pmuscope_shared::{fleet, perfdata, run};
 use web_sys::File;
 
+use super::stored::{self, RUNS};
 use crate::metrics::Input;
 use crate::runs::{api, entry_text};
 use crate::widgets::folder::is_from_folder;
@@ -150,17 +151,26 @@ async fn find(id: &str, stored: &mut HashSet<String>) -> Result<(String, Vec<Fil
         return Ok((listed(&names), files));
     }
 
-    let (name, entries) = match id.strip_prefix(LABEL) {
+    if let Some(query) = id.strip_prefix(RUNS) {
+        return stored::find(query).await;
+    }
+
+    let (name, entries, binaries) = match id.strip_prefix(LABEL) {
         Some(label) => {
             let entries = labelled(label).await?;
             (
                 format!("{label} ({})", counted(entries.len(), "file")),
                 entries,
+                format!("binaries?label={}", js_sys::encode_uri_component(label)),
             )
         }
         None => {
             let entry = api::entry(id).await?;
-            (entry_text(&entry), vec![entry])
+            (
+                entry_text(&entry),
+                vec![entry],
+                format!("runs/{id}/binaries"),
+            )
         }
     };
     let mut files = Vec::new();
@@ -169,6 +179,12 @@ async fn find(id: &str, stored: &mut HashSet<String>) -> Result<(String, Vec<Fil
         .filter(|entry| stored.insert(entry.id.clone()))
     {
         files.push(api::download(entry).await?);
+    }
+    if entries
+        .iter()
+        .any(|entry| entry.kind == wire::Kind::Recording)
+    {
+        files.extend(api::binaries(&binaries).await?);
     }
     Ok((name, files))
 }
@@ -189,7 +205,7 @@ async fn labelled(label: &str) -> Result<Vec<Entry>, api::Error> {
         )),
         1..=MAX_LABELLED => Ok(runs),
         _ => Err(api::Error::Other(format!(
-            "the page takes up to {} a side: use `pmuscope compare --before-label` on the server",
+            "the page takes up to {} a side: use `pmuscope compare --server`",
             counted(MAX_LABELLED, "file")
         ))),
     }
@@ -212,7 +228,7 @@ async fn kind_of(file: &File) -> Kind {
         Ok(start) => read_bytes(&start, 8).await.unwrap_or_default(),
         Err(_) => Vec::new(),
     };
-    if perfdata::is_recording(&start) {
+    if perfdata::is_recording(&start) || fleet::is_summary(&start) {
         Kind::Recording
     } else if run::is_run(&start) {
         Kind::Run

@@ -1,6 +1,5 @@
 //! Calls to the server. URLs are relative, so the page works behind any path.
 
-use std::cell::RefCell;
 use std::fmt;
 
 use gloo_net::http::{Method, RequestBuilder, Response};
@@ -11,9 +10,8 @@ use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
-thread_local! {
-    static TOKEN: RefCell<String> = RefCell::new(stored_token().unwrap_or_default());
-}
+use super::token;
+pub use super::token::take_token;
 
 /// Why a call failed.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,53 +53,6 @@ impl From<pmuscope_shared::run::Error> for Error {
     }
 }
 
-/// Storage is kept apart by host and port. The path tells apart servers behind one proxy.
-fn storage() -> Option<(web_sys::Storage, String)> {
-    let window = gloo_utils::window();
-    let path = window.location().pathname().ok()?;
-    Some((
-        window.local_storage().ok()??,
-        format!("pmuscope-token {}", path.trim_end_matches("index.html")),
-    ))
-}
-
-fn stored_token() -> Option<String> {
-    storage().and_then(|(storage, key)| storage.get_item(&key).ok()?)
-}
-
-/// Keeps a token, given bare or in the URL that the server prints.
-pub fn set_token(text: &str) {
-    let query: Vec<(String, String)> = text
-        .split(['?', '#'])
-        .nth(1)
-        .and_then(|query| serde_urlencoded::from_str(query).ok())
-        .unwrap_or_default();
-    let token = query
-        .iter()
-        .find(|(name, _)| name == "token")
-        .map_or(text, |(_, token)| token);
-    let token: String = token.chars().filter(char::is_ascii_graphic).collect();
-    // With storage off, the token lasts for this visit.
-    let _ = storage().map(|(storage, key)| storage.set_item(&key, &token));
-    TOKEN.set(token);
-}
-
-/// Moves the token out of the address bar, so that a link can be shared without it.
-pub fn take_token() {
-    let location = gloo_utils::window().location();
-    if let (Ok(path), Ok(search), Ok(hash)) =
-        (location.pathname(), location.search(), location.hash())
-        && search.contains("token=")
-    {
-        set_token(&search);
-        let _ = gloo_utils::history().replace_state_with_url(
-            &JsValue::NULL,
-            "",
-            Some(&format!("{path}{hash}")),
-        );
-    }
-}
-
 /// The server's address, for commands to copy.
 pub fn server_url() -> String {
     let location = gloo_utils::window().location();
@@ -112,9 +63,8 @@ pub fn server_url() -> String {
             .trim_end_matches("index.html")
 }
 
-fn request(method: Method, path: &str) -> RequestBuilder {
-    take_token();
-    let bearer = TOKEN.with_borrow(|token| format!("Bearer {token}"));
+async fn request(method: Method, path: &str) -> RequestBuilder {
+    let bearer = format!("Bearer {}", token::current().await);
     RequestBuilder::new(&format!("api/{path}"))
         .method(method)
         .header("authorization", &bearer)
@@ -142,7 +92,7 @@ async fn json<T: DeserializeOwned>(response: Response) -> Result<T, Error> {
 }
 
 pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Error> {
-    json(request(Method::GET, path).send().await?).await
+    json(request(Method::GET, path).await.send().await?).await
 }
 
 /// What is at `path` and its tag, or `None` if the tag is still the one that is `held`.
@@ -152,7 +102,7 @@ pub async fn get_changed<T: DeserializeOwned>(
 ) -> Result<Option<(T, Option<String>)>, Error> {
     let request = held
         .into_iter()
-        .fold(request(Method::GET, path), |request, tag| {
+        .fold(request(Method::GET, path).await, |request, tag| {
             request.header("if-none-match", tag)
         });
     let response = request.send().await?;
@@ -175,29 +125,57 @@ pub async fn entry(id: &str) -> Result<Entry, Error> {
 }
 
 pub async fn get_bytes(path: &str) -> Result<Vec<u8>, Error> {
-    Ok(checked(request(Method::GET, path).send().await?)
+    Ok(checked(request(Method::GET, path).await.send().await?)
         .await?
         .binary()
         .await?)
 }
 
 pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T, Error> {
-    json(request(Method::POST, path).json(body)?.send().await?).await
+    json(request(Method::POST, path).await.json(body)?.send().await?).await
 }
 
 pub async fn patch<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T, Error> {
-    json(request(Method::PATCH, path).json(body)?.send().await?).await
+    json(
+        request(Method::PATCH, path)
+            .await
+            .json(body)?
+            .send()
+            .await?,
+    )
+    .await
 }
 
 pub async fn delete(path: &str) -> Result<(), Error> {
-    checked(request(Method::DELETE, path).send().await?)
+    checked(request(Method::DELETE, path).await.send().await?)
         .await
         .map(drop)
 }
 
+/// Switches what is at `path` on or off.
+pub async fn set(path: &str, is_on: bool) -> Result<(), Error> {
+    let method = if is_on { Method::PUT } else { Method::DELETE };
+    checked(request(method, path).await.send().await?)
+        .await
+        .map(drop)
+}
+
+/// The programs and symbols that the server has for some runs, packed into one file.
+pub async fn binaries(path: &str) -> Result<Option<File>, Error> {
+    let bundle = file(path, "the server's binaries").await?;
+    Ok((bundle.size() > 0.0).then_some(bundle))
+}
+
 /// Stores a file on the server.
 pub async fn upload<T: DeserializeOwned>(file: &File) -> Result<T, Error> {
-    json(request(Method::POST, "runs").body(file)?.send().await?).await
+    json(
+        request(Method::POST, "runs")
+            .await
+            .body(file)?
+            .send()
+            .await?,
+    )
+    .await
 }
 
 /// A stored run's file. The browser keeps it outside the page's memory, however large it is.
@@ -207,7 +185,7 @@ pub async fn download(entry: &Entry) -> Result<File, Error> {
 
 /// What is at `path`, as a file of this name.
 pub async fn file(path: &str, name: &str) -> Result<File, Error> {
-    let response = checked(request(Method::GET, path).send().await?).await?;
+    let response = checked(request(Method::GET, path).await.send().await?).await?;
     let blob = JsFuture::from(web_sys::Response::from(response).blob()?).await?;
     Ok(File::new_with_blob_sequence(
         &js_sys::Array::of1(&blob),

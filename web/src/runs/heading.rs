@@ -5,6 +5,7 @@ use web_sys::{File, HtmlElement};
 use yew::prelude::*;
 use yew_router::prelude::*;
 
+use super::pin::PinButton;
 use super::request::{on_submit, use_action};
 use super::{api, badges};
 use crate::route::{Route, use_title};
@@ -57,10 +58,11 @@ pub fn Heading(props: &HeadingProps) -> Html {
         Mode::Showing => html! {
             <div class="toolbar" key="showing">
                 <h1>{&entry.name}</h1>
-                <span class="labels">{badges(&entry)}</span>
+                {badges(&entry)}
                 <span class="actions">
                     <button ref={&focused} onclick={click(Mode::Renaming)}>{"Rename"}</button>
                     if let Some(url) = &*url { <a class="button" href={url.to_string()} download={entry.file_name()}>{"Download"}</a> }
+                    <PinButton id={entry.id.clone()} />
                     <button onclick={click(Mode::Deleting)}>{"Delete"}</button>
                 </span>
             </div>

@@ -10,7 +10,7 @@ use super::listing::{Index, RunTable};
 use super::notices::{Trouble, loading};
 use super::request::{use_action, use_load};
 use super::stored::open_dropped;
-use super::{api, file};
+use super::{api, file, token};
 use crate::route::{Route, use_title};
 use crate::widgets::{self, CommandLine, FileDrop};
 
@@ -32,18 +32,21 @@ pub fn RunsPage() -> Html {
         navigator.push(&open_dropped(run));
         Ok(())
     });
+    let duplicates = use_state(Vec::new);
     let store = action.callback({
         let reload = reload.clone();
+        let shown = duplicates.setter();
         async move |files: Vec<File>| {
             let mut failures = Vec::new();
+            let mut duplicates = Vec::new();
             for file in &files {
-                failures.extend(
-                    api::upload::<Receipt>(file)
-                        .await
-                        .err()
-                        .map(|error| about(file, error).to_string()),
-                );
+                match api::upload::<Receipt>(file).await {
+                    Ok(receipt) if receipt.duplicate => duplicates.push((file.name(), receipt.id)),
+                    Ok(_) => {}
+                    Err(error) => failures.push(about(file, error).to_string()),
+                }
             }
+            shown.set(duplicates);
             reload.emit(());
             if failures.is_empty() {
                 Ok(())
@@ -66,6 +69,10 @@ pub fn RunsPage() -> Html {
             </div>
             if action.is_busy() { {loading("Working", None)} }
             {action.notice()}
+            {for duplicates.iter().map(duplicate_notice)}
+            if connected && token::was_link_refused() {
+                {widgets::warning("The server does not let the token of that link read runs, so the page keeps the token that it had.")}
+            }
             {match listing {
                 None => loading("Loading", None),
                 Some(Ok(index)) if index.is_empty() => no_runs(),
@@ -84,6 +91,13 @@ pub fn RunsPage() -> Html {
             }}
         </>
     }
+}
+
+fn duplicate_notice((name, id): &(String, String)) -> Html {
+    let link = html! { <a href={Route::Run { id: id.clone() }.href()}>{"that run"}</a> };
+    widgets::info(
+        html! { <>{"The server had "}{name}{" already, and "}{link}{" keeps its name and labels."}</> },
+    )
 }
 
 fn about(file: &File, error: api::Error) -> api::Error {

@@ -168,9 +168,12 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
                 {widgets::info(html! { <>{"No run matches. "}<a href={Route::Runs.href()}>{"Show all"}</a></> })}
             } else {
                 <Table<Rc<Line>> name="runs" rows={Rc::clone(&rows)} {columns} keep_scroll=true />
-                if recordings > 1 {
-                    <a class="button" href={merged::route(&filter).href()}>{format!("Open these {} merged", text::counted(recordings, "recording"))}</a>
-                }
+                <div class="toolbar">
+                    if recordings > 1 {
+                        <a class="button" href={merged::route(&filter).href()}>{format!("Open these {} merged", text::counted(recordings, "recording"))}</a>
+                    }
+                    if rows.len() > 1 { <a class="button" href={Route::Trends.href_with(&*filter)}>{"Show their trends"}</a> }
+                </div>
             }
         </>
     }
@@ -203,8 +206,7 @@ fn columns() -> Vec<Column<Rc<Line>>> {
         words("Labels", |it| {
             it.label_texts().collect::<Vec<_>>().join(",")
         })
-        .view(|line| badges(&line.entry))
-        .width(190),
+        .view(|line| badges(&line.entry)),
         number(
             "Size",
             |size| text::bytes(size as u64),

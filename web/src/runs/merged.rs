@@ -51,7 +51,7 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
                 (api::get(&format!("runs?{query}")).await?, Vec::new());
             if runs.len() > MOST_RECORDINGS {
                 return Err(api::Error::Other(format!(
-                    "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope branches --label` on the server.",
+                    "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope report --server`, which takes any number.",
                     counted(MOST_RECORDINGS, "recording"),
                     thousands(runs.len() as u64)
                 )));
@@ -59,6 +59,9 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
             for batch in runs.chunks(AT_ONCE) {
                 progress.set(Some(files.len() as f64 / runs.len() as f64));
                 files.extend(try_join_all(batch.iter().map(api::download)).await?);
+            }
+            if !files.is_empty() {
+                files.extend(api::binaries(&format!("binaries?{query}")).await?);
             }
             Ok(Some(files))
         }

@@ -15,15 +15,17 @@ mod live_record;
 mod merged;
 mod metrics;
 mod notices;
+mod pin;
 mod plan;
 mod request;
 mod stored;
+mod token;
 mod view;
 
 pub use counters::Totals;
 pub use list::RunsPage;
 pub use live::LivePage;
-pub use notices::Trouble;
+pub use notices::{Trouble, loading};
 pub use plan::MetricPlan;
 use pmuscope_shared::run::api::Entry;
 pub use request::use_load;
@@ -31,7 +33,7 @@ pub use stored::{RunPage, stored_id};
 use yew::prelude::*;
 
 /// A time in milliseconds since 1970, on the reader's clock: `2026-03-14 09:26:53`.
-fn local_time(milliseconds: u64) -> String {
+pub fn local_time(milliseconds: u64) -> String {
     let date = js_sys::Date::new(&(milliseconds as f64).into());
     let (year, month, day) = (date.get_full_year(), date.get_month() + 1, date.get_date());
     format!(
@@ -56,8 +58,6 @@ pub fn entry_text(entry: &Entry) -> String {
 }
 
 fn badges(entry: &Entry) -> Html {
-    entry
-        .label_texts()
-        .map(|label| html! { <span class="badge">{label}</span> })
-        .collect()
+    let badge = |label: String| html! { <span class="badge" title={label.clone()}>{label}</span> };
+    html! { <span class="labels">{for entry.label_texts().map(badge)}</span> }
 }

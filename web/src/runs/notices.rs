@@ -3,8 +3,9 @@
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
-use super::api::{self, Error};
-use super::request::on_submit;
+use super::api::Error;
+use super::request::{on_submit, use_action};
+use super::token;
 use crate::widgets::{self, CommandLine, with_code};
 
 /// A message that was written for a terminal, as a sentence.
@@ -32,15 +33,18 @@ pub struct TroubleProps {
 #[component]
 pub fn Trouble(TroubleProps { error, retry }: &TroubleProps) -> Html {
     let field = use_node_ref();
-    let submit = {
+    let action = use_action();
+    let submit = action.callback({
         let field = field.clone();
-        retry.reform(move |()| {
-            field
-                .cast::<HtmlInputElement>()
-                .iter()
-                .for_each(|field| api::set_token(&field.value()))
-        })
-    };
+        let retry = retry.clone();
+        async move |()| {
+            let typed = field.cast::<HtmlInputElement>().map(|it| it.value());
+            let tried = token::try_token(&typed.unwrap_or_default()).await;
+            tried.map_err(|why| Error::Token(pmuscope_shared::text::sentence(&why)))?;
+            retry.emit(());
+            Ok(())
+        }
+    });
     match error {
         Error::NoServer => html! {
             <>
@@ -56,6 +60,7 @@ pub fn Trouble(TroubleProps { error, retry }: &TroubleProps) -> Html {
                     <input ref={field} class="grow" type="password" name="token" aria-label="Token" placeholder="Token or URL" required=true />
                     <button class="primary">{"Connect"}</button>
                 </div>
+                {action.notice()}
             </form>
         },
         Error::Other(message) => widgets::error(

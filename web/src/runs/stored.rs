@@ -69,6 +69,8 @@ fn Dropped(DroppedProps { run }: &DroppedProps) -> Html {
 
 struct Fetched {
     file: File,
+    /// What the server has of a recording's programs and symbols.
+    binaries: Option<File>,
     /// `None` for a recording.
     run: Option<Same<Run>>,
 }
@@ -87,12 +89,14 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
             if entry.kind == Kind::Recording {
                 return Ok(Some(Fetched {
                     file: api::download(&entry).await?,
+                    binaries: api::binaries(&format!("runs/{}/binaries", entry.id)).await?,
                     run: None,
                 }));
             }
             let (file, run) = file::fetch_run(&entry, |share| progress.set(Some(share))).await?;
             Ok(Some(Fetched {
                 file,
+                binaries: None,
                 run: Some(Same(Rc::new(run))),
             }))
         }
@@ -115,7 +119,7 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
                 Some(Err(error)) => html! { <Trouble {error} retry={refetch} /> },
                 Some(Ok(fetched)) => match &fetched.run {
                     Some(run) => html! { <RunView run={run.clone()} /> },
-                    None => html! { <RecordingView files={vec![fetched.file.clone()]} /> },
+                    None => html! { <RecordingView files={Vec::from_iter([&fetched.file].into_iter().chain(&fetched.binaries).cloned())} /> },
                 },
             }}
         </>

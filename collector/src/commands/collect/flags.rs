@@ -109,6 +109,24 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
         .ok_or("give a number of seconds above 0, such as 2.5")
 }
 
+/// Parses such as `30d` or `90s`.
+pub fn time_span(text: &str) -> Result<Duration, &'static str> {
+    let span = humantime::parse_duration(text.trim()).ok();
+    span.filter(|span| !span.is_zero())
+        .ok_or("give a time with its unit, such as 30d, 12h, 5m or 90s")
+}
+
+/// Parses such as `50G`, in units of 1,024. A bare number would too easily be meant as gigabytes.
+pub fn byte_size(text: &str) -> Result<u64, &'static str> {
+    let has_unit = text.trim().ends_with(char::is_alphabetic);
+    let size = parse_size::Config::new()
+        .with_binary()
+        .parse_size(text.trim());
+    size.ok()
+        .filter(|&size| has_unit && size > 0)
+        .ok_or("give a size with its unit, such as 500M or 50G")
+}
+
 impl TargetArgs {
     /// For one process, or else for a command.
     pub fn of(pid: Option<i32>, command: Vec<OsString>, duration: Option<Duration>) -> Self {

@@ -1,5 +1,6 @@
 //! Commands that measure this machine, and that serve or send the results.
 
+mod agent;
 mod counts;
 mod doctor;
 mod encode;
@@ -19,6 +20,7 @@ mod why;
 use std::process::ExitCode;
 
 pub use flags::{SelectionArgs, optional_catalog, seconds};
+pub use upload::TokenArgs;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -33,9 +35,11 @@ pub enum Command {
     /// Report what this machine can measure, and what would unlock the rest
     Doctor(doctor::Args),
     /// Serve the web app, the stored runs and this machine's live counters
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Send a run or a perf.data to a server
     Upload(upload::Args),
+    /// Count this host all the time, record it now and then, and send both to a server
+    Agent(Box<agent::Args>),
 }
 
 impl Command {
@@ -48,6 +52,7 @@ impl Command {
             Command::Doctor(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Upload(args) => args.run(),
+            Command::Agent(args) => args.run(),
         }
     }
 }

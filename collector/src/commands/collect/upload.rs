@@ -9,10 +9,11 @@ use anyhow::{Context, Result, anyhow};
 use pmuscope_shared::run::api::{self, Description};
 use pmuscope_shared::text::printable;
 
+use crate::client::Client;
 use crate::commands::Format;
+use crate::commands::stored::PatienceArgs;
 use crate::server::parse_token;
 use crate::terminal;
-use crate::upload::Destination;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,12 +26,15 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     send: SendArgs,
+    #[command(flatten)]
+    patience: PatienceArgs,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let destination = self.send.destination(&self.url)?;
-        let receipt = destination.send(&self.file, &self.send.description()?)?;
+        let mut destination = self.send.destination(&self.url)?;
+        destination.patience = self.patience.patience();
+        let receipt = destination.upload(&self.file, &self.send.description()?.into())?;
         if receipt.duplicate {
             terminal::note("the server had this file already, and keeps its name and labels");
         }
@@ -92,20 +96,22 @@ impl SendArgs {
         })
     }
 
-    pub fn destination(&self, url: &str) -> Result<Destination> {
-        Destination::new(url, self.token.token()?)
+    pub fn destination(&self, url: &str) -> Result<Client> {
+        Client::new(url, self.token.token()?)
     }
 }
 
 /// Uploads what was just measured. If that fails, the error says how to send it again.
-pub fn deliver(destination: &Destination, path: &Path, description: &Description) -> Result<()> {
+pub fn deliver(destination: &Client, path: &Path, description: &Description) -> Result<()> {
     let again = || destination.resend_command(path, description);
-    let receipt = (destination.send(path, description)).map_err(|error| {
-        anyhow!(
-            "{error:#}\nNothing is lost. Send it again with:\n  {}",
-            again()
-        )
-    })?;
+    let receipt = destination
+        .upload(path, &description.clone().into())
+        .map_err(|error| {
+            anyhow!(
+                "{error:#}\nNothing is lost. Send it again with:\n  {}",
+                again()
+            )
+        })?;
     terminal::note(format_args!("uploaded: {}", destination.page(&receipt)));
     Ok(())
 }

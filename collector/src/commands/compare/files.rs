@@ -6,22 +6,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use pmuscope_shared::compare::{Measurement, Side, compare_counts, compare_profiles};
-use pmuscope_shared::run::{self, Run, api};
+use pmuscope_shared::run::{self, Run};
 use pmuscope_shared::text::{self, counted};
 use pmuscope_shared::{perfdata, perfstat};
 
 use super::formulas::Formulas;
-use super::recordings::Digester;
+use super::recordings::{Digester, Recordings};
+use super::stored::StoredSides;
 use super::{Args, Format, Outcome};
 use crate::commands::events::tell_remarks;
-use crate::{input, store, terminal};
+use crate::commands::stored::StoredFiles;
+use crate::{input, terminal};
 
 #[derive(clap::Args)]
-#[group(conflicts_with = "RaceArgs")]
+// clap leaves the group of a struct empty if another is flattened into it.
+#[group(conflicts_with = "RaceArgs", args = ["files", "before", "after", "scope", "before_label", "after_label", "split", "data"], multiple = true)]
 pub struct FileArgs {
     /// Before, and then after. Each is a saved run, the output of `perf stat`, a perf.data, or a folder
     /// of such. One file alone must hold two runs
-    #[arg(value_name = "FILE", conflicts_with_all = ["before", "after", "before_label", "after_label"])]
+    #[arg(value_name = "FILE", conflicts_with_all = ["before", "after", "before_label", "after_label", "split", "server", "labels", "host", "since", "until"])]
     files: Vec<PathBuf>,
     /// Several files that are repeats of the side before
     #[arg(long, value_name = "FILE", num_args = 1..)]
@@ -29,25 +32,23 @@ pub struct FileArgs {
     /// Those of the side after
     #[arg(long, value_name = "FILE", num_args = 1..)]
     after: Vec<PathBuf>,
-    /// As the side before, what `serve` has stored with this label; several with commas between
-    #[arg(long, value_name = "KEY=VALUE", conflicts_with = "before")]
-    before_label: Option<String>,
-    /// The same for the side after
-    #[arg(long, value_name = "KEY=VALUE", conflicts_with = "after")]
-    after_label: Option<String>,
-    /// Where `serve` keeps them, if not in its default folder
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
     /// Compare only this CPU, core, socket or cgroup of both sides' counts, such as CPU3
     #[arg(long, value_name = "NAME")]
     scope: Option<String>,
+    #[command(flatten)]
+    stored: StoredSides,
 }
 
 /// The files of one side, by kind.
-struct Files {
-    name: String,
-    counts: Vec<PathBuf>,
-    recordings: Vec<PathBuf>,
+#[derive(Default)]
+pub struct Files {
+    pub name: String,
+    pub counts: Vec<PathBuf>,
+    pub recordings: Vec<Recordings>,
+    /// What the user should be told of how they were chosen.
+    pub notes: Vec<String>,
+    /// It keeps the downloaded ones from being removed.
+    pub downloads: Vec<StoredFiles>,
 }
 
 impl Files {
@@ -71,20 +72,7 @@ impl Files {
         Files::sorted(name, all)
     }
 
-    fn labelled(label: &str, data: Option<&Path>) -> Result<Self> {
-        let filter = api::Filter {
-            label: label.into(),
-            ..Default::default()
-        };
-        let stored = store::find(data, &filter)?;
-        ensure!(
-            !stored.is_empty(),
-            "nothing is stored with the label {label}"
-        );
-        Files::sorted(label.into(), stored)
-    }
-
-    fn sorted(name: String, paths: Vec<PathBuf>) -> Result<Self> {
+    pub fn sorted(name: String, paths: Vec<PathBuf>) -> Result<Self> {
         let mut seen = std::collections::HashSet::new();
         for path in &paths {
             ensure!(
@@ -93,11 +81,13 @@ impl Files {
                 path.display()
             );
         }
-        let (recordings, counts) = paths.into_iter().partition(|path| is_recording(path));
+        let (recordings, counts): (Vec<_>, _) =
+            paths.into_iter().partition(|path| is_recording(path));
         Ok(Files {
             name,
             counts,
-            recordings,
+            recordings: recordings.into_iter().map(Recordings::File).collect(),
+            ..Files::default()
         })
     }
 }
@@ -131,19 +121,27 @@ fn is_recording(path: &Path) -> bool {
 }
 
 impl FileArgs {
-    fn sides(&self) -> Result<[Files; 2]> {
-        let side = |paths: &[PathBuf], label: &Option<String>, flag: &str| match label {
-            Some(label) => Files::labelled(label, self.data.as_deref()),
+    pub fn check(&self) -> Result<()> {
+        self.stored.check()
+    }
+
+    /// `needs_samples` tells that a server's summaries will not do.
+    fn sides(&self, needs_samples: bool) -> Result<[Files; 2]> {
+        let side = |paths: &[PathBuf], stored: Option<Files>, flag: &str| match stored {
+            Some(stored) => Ok(stored),
             None if paths.is_empty() => bail!(
-                "the side {flag} is missing: give two files, or --{flag} FILE, or --{flag}-label KEY=VALUE, or --command twice"
+                "the side {flag} is missing: give two files, or --{flag} FILE, or --{flag}-label KEY=VALUE, or --split TIME, or --command twice"
             ),
             None => Files::named(paths),
         };
         match &self.files[..] {
-            [] => Ok([
-                side(&self.before, &self.before_label, "before")?,
-                side(&self.after, &self.after_label, "after")?,
-            ]),
+            [] => {
+                let [before, after] = self.stored.sides(needs_samples)?;
+                Ok([
+                    side(&self.before, before, "before")?,
+                    side(&self.after, after, "after")?,
+                ])
+            }
             [_, _] => Ok([
                 Files::named(&self.files[..1])?,
                 Files::named(&self.files[1..])?,
@@ -194,12 +192,18 @@ impl FileArgs {
 
 pub fn compare(args: &Args) -> Result<Outcome> {
     let files = &args.files;
+    let selection = args.selection.selection(false);
+    let needs_samples = args.recordings.has_filter() || !selection.events.is_empty();
+    let mut notes = Vec::new();
     let (counts, recordings) = match &files.files[..] {
         [only] => (Some(files.two_runs(only)?), None),
-        _ => read_sides(files)?,
+        _ => {
+            let mut sides = files.sides(needs_samples)?;
+            notes.extend(sides.iter_mut().flat_map(|side| side.notes.drain(..)));
+            read_sides(files, sides)?
+        }
     };
 
-    let selection = args.selection.selection(false);
     ensure!(
         selection.metrics.is_empty()
             && selection.topdown.is_none()
@@ -239,14 +243,19 @@ pub fn compare(args: &Args) -> Result<Outcome> {
         comparison = Some(of_counts);
     }
 
-    if let Some(sides) = recordings {
+    if let Some([before, after]) = recordings {
         let mut digester = Digester::new(&args.recordings, selection.events);
-        let mut digested = |side: usize| {
-            let (name, paths) = &sides[side];
-            let digests = paths.iter().map(|path| digester.digest(side, path));
-            anyhow::Ok(Side::new(name, digests.collect::<Result<_>>()?))
+        digester.set_server(files.stored.client()?);
+        let mut digested = |side: usize, files: Files| {
+            let digests = files
+                .recordings
+                .into_iter()
+                .map(|it| digester.digest_any(side, it));
+            anyhow::Ok(Side::new(files.name, digests.collect::<Result<_>>()?))
         };
-        let mut of_profiles = compare_profiles(&digested(0)?, &digested(1)?, args.basis(), false);
+        let before = digested(0, before)?;
+        let after = digested(1, after)?;
+        let mut of_profiles = compare_profiles(&before, &after, args.basis(), false);
         digester.add_remarks(&mut of_profiles);
         match &mut comparison {
             Some(comparison) => comparison.add_profiles(of_profiles),
@@ -254,33 +263,35 @@ pub fn compare(args: &Args) -> Result<Outcome> {
         }
     }
 
+    let mut comparison =
+        comparison.context("one side has only counts, and the other only recordings")?;
+    comparison.notes.extend(notes);
     Ok(Outcome {
-        comparison: comparison
-            .context("one side has only counts, and the other only recordings")?,
+        comparison,
         has_failed_command,
         was_stopped: false,
     })
 }
 
 type Counted = [Side<Measurement>; 2];
-/// Each side's name and recordings.
-type Recordings = [(String, Vec<PathBuf>); 2];
 
 /// The counts and the recordings, each if both sides have any.
-fn read_sides(files: &FileArgs) -> Result<(Option<Counted>, Option<Recordings>)> {
-    let sides = files.sides()?;
+fn read_sides(
+    files: &FileArgs,
+    sides: [Files; 2],
+) -> Result<(Option<Counted>, Option<[Files; 2]>)> {
     let has_counts = sides.iter().all(|side| !side.counts.is_empty());
     let has_recordings = sides.iter().all(|side| !side.recordings.is_empty());
     for side in &sides {
         let unused = if has_counts {
-            &side.recordings
+            side.recordings.iter().map(Recordings::count).sum()
         } else {
-            &side.counts
+            side.counts.len()
         };
-        if has_counts != has_recordings && !unused.is_empty() {
+        if has_counts != has_recordings && unused > 0 {
             terminal::warn(format_args!(
                 "left out {} of {}: the other side has none of that kind",
-                counted(unused.len(), "file"),
+                counted(unused, "file"),
                 side.name
             ));
         }
@@ -289,9 +300,9 @@ fn read_sides(files: &FileArgs) -> Result<(Option<Counted>, Option<Recordings>)>
     let measured =
         |side: &Files| anyhow::Ok(Side::new(&side.name, files.measurements(&side.counts)?));
     let counts = [measured(&sides[0])?, measured(&sides[1])?];
-    let recordings = sides.map(|side| (side.name, side.recordings));
+
     Ok((
         has_counts.then_some(counts),
-        has_recordings.then_some(recordings),
+        has_recordings.then_some(sides),
     ))
 }

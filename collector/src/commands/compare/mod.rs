@@ -6,6 +6,7 @@ mod formulas;
 mod print;
 mod race;
 mod recordings;
+mod stored;
 
 use std::process::ExitCode;
 
@@ -35,8 +36,6 @@ const INTERRUPTED: u8 = 130;
 
 Exit status: 0; 3 if a limit of --fail-if is broken; 1 if that can't be told.")]
 pub struct Args {
-    #[command(flatten)]
-    files: FileArgs,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Exit with 3 if the whole interval of a change is past this limit: 'task-clock>5%' for a rise,
@@ -55,6 +54,8 @@ pub struct Args {
     /// The most rows of a table of functions or branches; 0 for all [default: 12; in JSON, all]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
+    #[command(flatten)]
+    files: FileArgs,
     #[command(flatten)]
     race: RaceArgs,
     #[command(flatten, next_help_heading = "What --command counts")]
@@ -89,6 +90,7 @@ struct Outcome {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        self.files.check()?;
         let outcome = if self.race.commands.is_empty() {
             files::compare(&self)?
         } else {

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use pmuscope_shared::Explorer;
 use pmuscope_shared::compare::{Comparison, Digest};
-use pmuscope_shared::profile::PassOptions;
+use pmuscope_shared::profile::{PassOptions, Profile};
 use pmuscope_shared::report::{Reader, name_notes, stack_notes};
 use pmuscope_shared::session::{Filter, TimeRange};
 
+use crate::client::Client;
 use crate::commands::profile::{CpuList, SymbolArgs, cpu_list, read_recordings};
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -44,6 +45,26 @@ pub struct RecordingArgs {
 impl RecordingArgs {
     pub fn are_given(&self) -> bool {
         *self != RecordingArgs::default()
+    }
+
+    pub fn has_filter(&self) -> bool {
+        !self.comms.is_empty() || self.cpus.is_some() || self.time.is_some()
+    }
+}
+
+/// One repeat of a side.
+pub enum Recordings {
+    File(PathBuf),
+    /// The sum that a server has made of some recordings.
+    Batch(Box<Profile>),
+}
+
+impl Recordings {
+    pub fn count(&self) -> usize {
+        match self {
+            Recordings::File(_) => 1,
+            Recordings::Batch(profile) => profile.summary.recordings as usize,
+        }
     }
 }
 
@@ -84,23 +105,50 @@ impl Digester {
         }
     }
 
+    /// Has binaries looked for in this server too.
+    pub fn set_server(&mut self, server: Option<Client>) {
+        for symbols in &mut self.symbols {
+            symbols.server.clone_from(&server);
+        }
+    }
+
+    pub fn digest_any(&mut self, side: usize, recordings: Recordings) -> Result<Digest> {
+        match recordings {
+            Recordings::File(path) => self.digest(side, &path),
+            Recordings::Batch(profile) => self.digest_profile(side, *profile, &[]),
+        }
+    }
+
     /// `side` is 0 for before.
     pub fn digest(&mut self, side: usize, path: &Path) -> Result<Digest> {
         let paths = [path.to_owned()];
+        let profile = read_recordings(&paths, &self.options, &self.symbols[side])?;
+        self.digest_profile(side, profile, &paths)
+    }
+
+    /// `paths` has the file that the profile is of, unless a server has summed it.
+    fn digest_profile(
+        &mut self,
+        side: usize,
+        profile: Profile,
+        paths: &[PathBuf],
+    ) -> Result<Digest> {
         let symbols = &self.symbols[side];
-        let profile = read_recordings(&paths, &self.options, symbols)?;
         let mut explorer = Explorer::showing(profile, self.event.as_deref());
         explorer.show_inlined(self.shows_inlined);
         if explorer.symbolized().whole().samples > 0 {
             self.warnings
-                .extend(symbols.attach_quietly(&mut explorer, &paths, None)?);
+                .extend(symbols.attach_quietly(&mut explorer, paths, None)?);
         }
 
         let symbolized = explorer.symbolized();
         let digest = Digest::of(symbolized).with_context(|| {
             format!(
                 "{} has no samples to compare. {}",
-                path.display(),
+                paths
+                    .first()
+                    .map_or("a batch of stored recordings".into(), |path| path
+                        .to_string_lossy()),
                 stack_notes(symbolized).join(" ")
             )
         })?;

@@ -42,6 +42,14 @@ pub enum Command {
         #[command(flatten)]
         build: BuildArgs,
     },
+    /// Write a catalog without compression, which the build then compresses as a whole for browsers
+    #[command(hide = true)]
+    Inflate {
+        #[command(flatten)]
+        catalog: CatalogArgs,
+        #[arg(long, value_name = "FILE")]
+        output: PathBuf,
+    },
     /// Parse and resolve every metric and threshold, and list what does not resolve
     Check(super::check::Args),
     /// Say which catalog is in force and what it holds
@@ -97,6 +105,9 @@ impl Command {
                     },
                     &output,
                 )
+            }
+            Command::Inflate { catalog, output } => {
+                event_data::save_catalog(&catalog.open()?.recoded(Codec::None)?, &output)
             }
             Command::Check(args) => super::check::run(args),
             Command::Info {

@@ -120,16 +120,18 @@ pub fn graph(opened: &Opened, args: &ProfileArgs) -> Result<Graph> {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
         let is_tabular = matches!(self.format, Format::Table | Format::Json);
         check_flags(&self.profile, is_tabular, !self.show.is_empty(), &self.show)?;
 
-        let mut paths = self.profile.paths(&self.files)?;
-        if paths.is_empty() {
+        let mut inputs = self.profile.inputs(&self.files, false)?;
+        if inputs.is_empty() {
             let is_piped = !std::io::stdin().is_terminal();
-            paths.push(if is_piped { "-" } else { "perf.data" }.into());
+            inputs
+                .paths
+                .push(if is_piped { "-" } else { "perf.data" }.into());
         }
-        let opened = self.profile.open(&paths, &self.profile.options())?;
+        let opened = self.profile.open(inputs, &self.profile.options())?;
         let symbolized = opened.explorer.symbolized();
         branch_notes(symbolized).iter().for_each(terminal::note);
         if symbolized

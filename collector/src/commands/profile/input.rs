@@ -56,28 +56,14 @@ pub fn read(paths: &[PathBuf], options: &PassOptions, symbols: &SymbolArgs) -> R
         }
         anyhow::Ok(sum.finish())
     };
-    // Each thread takes neighbours in the list, so that the sum does not depend on which one ends first.
-    let shares = paths.chunks(
-        paths
-            .len()
-            .div_ceil(std::thread::available_parallelism()?.get()),
-    );
-    let sum = std::thread::scope(|scope| {
-        let threads: Vec<_> = shares
-            .map(|share| scope.spawn(move || read_share(share)))
-            .collect();
-        let mut sum = Merger::default();
-        for thread in threads {
-            sum.add(
-                thread
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-            )?;
-        }
-        Ok(sum.finish())
-    });
+    let shares = crate::threads::share_out(paths, read_share);
     bar.finish_and_clear();
-    sum
+
+    let mut sum = Merger::default();
+    for share in shares {
+        sum.add(share?)?;
+    }
+    Ok(sum.finish())
 }
 
 fn name(path: &Path) -> String {

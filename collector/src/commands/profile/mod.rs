@@ -24,7 +24,7 @@ pub enum Command {
     /// Show the branch edges, hot code and mispredicts of perf.data files, or export them for a compiler
     Branches(Box<branches::Args>),
     /// Put the programs and source files that a recording needs inside it, so that it opens anywhere with symbols
-    Pack(pack::Args),
+    Pack(Box<pack::Args>),
 }
 
 impl Command {

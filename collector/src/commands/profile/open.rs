@@ -7,13 +7,14 @@ use anyhow::{Result, ensure};
 use pmuscope_shared::Explorer;
 use pmuscope_shared::profile::{PassOptions, Profile};
 use pmuscope_shared::report::{DEFAULT_COLD, Reader, name_notes};
-use pmuscope_shared::run::api;
+use pmuscope_shared::run::api::Kind;
 use pmuscope_shared::session::{Filter, TimeRange};
 use pmuscope_shared::text;
 
 use super::input;
 use super::symbols::SymbolArgs;
-use crate::{store, terminal};
+use crate::commands::stored::{Source, StoredArgs, StoredFiles, describe};
+use crate::terminal;
 
 /// The rows of a table for people, unless `-n` is given.
 const DEFAULT_ROWS: usize = 20;
@@ -23,12 +24,6 @@ pub struct ProfileArgs {
     /// A recording, as perf takes it
     #[arg(short, long, value_name = "FILE")]
     input: Vec<PathBuf>,
-    /// Also the recordings that `serve` has stored with this label; several with commas between
-    #[arg(long, value_name = "KEY=VALUE")]
-    label: Option<String>,
-    /// Where `serve` keeps them, if not in its default folder
-    #[arg(long, value_name = "DIR", requires = "label")]
-    data: Option<PathBuf>,
     /// Only this module: its path, file name or build id, or a part of its path
     #[arg(long, visible_alias = "dso", value_name = "M")]
     module: Option<String>,
@@ -56,9 +51,19 @@ pub struct ProfileArgs {
     pub symbols: SymbolArgs,
     #[command(flatten, next_help_heading = "Filters")]
     filter: FilterArgs,
+    #[command(flatten)]
+    stored: StoredArgs,
+    /// Without --server, the data directory that has them, if not the default one of `serve`
+    #[arg(
+        long,
+        value_name = "DIR",
+        conflicts_with = "server",
+        help_heading = "Stored runs"
+    )]
+    data: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 struct FilterArgs {
     /// Only these processes
     #[arg(long, value_delimiter = ',')]
@@ -99,6 +104,21 @@ pub fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a number from 0 to 100")
 }
 
+/// The recordings that a command is to read.
+#[derive(Default)]
+pub struct Inputs {
+    pub paths: Vec<PathBuf>,
+    /// The sum of a server's recordings, which it has made from their summaries.
+    summed: Option<Profile>,
+    _downloads: StoredFiles,
+}
+
+impl Inputs {
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.summed.is_none()
+    }
+}
+
 /// Recordings that have been read and given their symbols.
 pub struct Opened {
     pub explorer: Explorer,
@@ -125,23 +145,46 @@ impl Opened {
 }
 
 impl ProfileArgs {
-    /// The recordings that are named, by `files` or by a flag.
-    pub fn paths(&self, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let mut paths = [files, &self.input].concat();
-        if let Some(label) = &self.label {
-            let filter = api::Filter {
-                label: label.clone(),
-                kind: Some(api::Kind::Recording),
-                ..Default::default()
-            };
-            let stored = store::find(self.data.as_deref(), &filter)?;
+    /// The recordings that are named, by `files` or by a flag. `needs_samples` tells that sums will
+    /// not do. From here on the server, if there is one, is asked for binaries too.
+    pub fn inputs(&mut self, files: &[PathBuf], needs_samples: bool) -> Result<Inputs> {
+        let mut inputs = Inputs {
+            paths: [files, &self.input].concat(),
+            ..Inputs::default()
+        };
+        if !self.stored.are_given() {
             ensure!(
-                !stored.is_empty(),
-                "no stored recording has the label {label}"
+                self.data.is_none(),
+                "--data goes with --label, --host, --since or --until"
             );
-            paths.extend(stored);
+            return Ok(inputs);
         }
-        Ok(paths)
+
+        let query = self.stored.query(Some(Kind::Recording));
+        let source = self.stored.source(self.data.as_deref())?;
+        let none_found = || format!("no recording is stored{}", describe(&query));
+        if let Source::Server(server) = &source {
+            self.symbols.server = Some(server.clone());
+            let has_filter = self.filter != FilterArgs::default() || self.no_ip;
+            if !needs_samples && !has_filter && inputs.paths.is_empty() {
+                let mut newest = query.clone();
+                newest.filter.limit = Some(1);
+                ensure!(!server.list(&newest)?.is_empty(), none_found());
+                inputs.summed = server.merged(&query, None)?.pop();
+                return Ok(inputs);
+            }
+            terminal::note(
+                "these flags need more than the server's summaries, so each recording is downloaded",
+            );
+        }
+
+        let stored = source.files(&query)?;
+        ensure!(!stored.paths.is_empty(), none_found());
+        inputs.paths.extend_from_slice(&stored.paths);
+        Ok(Inputs {
+            _downloads: stored,
+            ..inputs
+        })
     }
 
     /// A pass with the filters, which sums no call stacks.
@@ -167,12 +210,20 @@ impl ProfileArgs {
         options
     }
 
-    pub fn open(&self, paths: &[PathBuf], options: &PassOptions) -> Result<Opened> {
+    pub fn open(&self, mut inputs: Inputs, options: &PassOptions) -> Result<Opened> {
         ensure!(
             !self.symbols.maps_sources(),
             "no table shows source text, so --source-map goes with `report --open` or `pack --source`"
         );
-        let mut explorer = Explorer::of(self.read(paths, options)?);
+        let paths = &inputs.paths[..];
+        let profile = match inputs.summed.take() {
+            Some(summed) => {
+                summed.summary.warnings.iter().for_each(terminal::warn);
+                summed
+            }
+            None => self.read(paths, options)?,
+        };
+        let mut explorer = Explorer::of(profile);
         if !self.baseline.is_empty() {
             let baseline = self.read(&self.baseline, &self.options())?;
             let is_filtered = baseline.summary.dropped.filtered_samples > 0;

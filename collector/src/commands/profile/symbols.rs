@@ -10,6 +10,7 @@ use pmuscope_shared::session::{Leniency, Offered};
 
 use crate::binaries::debuginfod::Debuginfod;
 use crate::binaries::{self, Places, Search, SourceMap, SourceSearch};
+use crate::client::Client;
 use crate::terminal;
 
 #[derive(Clone, Default, clap::Args)]
@@ -30,6 +31,9 @@ pub struct SymbolArgs {
     /// Use a --binary even if it is another build than the one that ran, and sources that were edited since
     #[arg(short, long)]
     force: bool,
+    /// The server that the recordings come from, which may have their binaries.
+    #[arg(skip)]
+    pub server: Option<Client>,
 }
 
 impl SymbolArgs {
@@ -145,6 +149,7 @@ impl SymbolArgs {
         Places {
             symfs: self.symfs.clone(),
             cache: self.buildid_dir.clone().or_else(default_cache),
+            server: self.server.clone(),
         }
     }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use codec::Codec;
 pub use entry::{Entry, Variant};
-pub use reader::{Store, Table, Tables};
+pub use reader::{Store, Table, Tables, recode};
 pub use record::JsonRecord;
 pub use writer::Writer;
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::record::Record;
 use super::{
     BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, MOST_BLOCK_BYTES, MOST_BYTES, MOST_RECORDS,
+    Writer,
 };
 use crate::catalog::CatalogError::{self, Damaged};
 
@@ -122,6 +123,20 @@ impl Store {
             place.inflated,
         )
     }
+}
+
+/// The catalog file `bytes`, with its blocks stored in another way.
+pub fn recode(bytes: &[u8], codec: Codec) -> Result<Vec<u8>, CatalogError> {
+    let (store, Tables(tables)) = Store::open(bytes.to_vec().into())?;
+    let mut writer = Writer::default();
+    for places in tables {
+        let block = |place: &Place| Some((place.records.len(), store.inflate(place)?));
+        let blocks = places.iter().map(block).collect::<Option<_>>();
+        writer
+            .tables
+            .push(blocks.ok_or(Damaged("a block does not inflate"))?);
+    }
+    Ok(writer.finish(codec))
 }
 
 /// The tables that are yet to be given a record type.

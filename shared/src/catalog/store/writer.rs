@@ -11,7 +11,7 @@ const BLOCK_BYTES: usize = 8 << 10;
 #[derive(Default)]
 pub struct Writer {
     /// For each table, each block's number of records and its bytes.
-    tables: Vec<Vec<(usize, Vec<u8>)>>,
+    pub(super) tables: Vec<Vec<(usize, Vec<u8>)>>,
 }
 
 impl Writer {

@@ -142,6 +142,36 @@ pub fn compare_counts(
     comparison
 }
 
+/// A quantity's mean over the repeats of one measurement.
+pub(crate) struct Mean {
+    pub name: String,
+    pub unit: String,
+    pub kind: Kind,
+    pub value: f64,
+    pub is_estimate: bool,
+}
+
+/// Each time, count and metric that has a value.
+pub(crate) fn means_of(measurement: &Measurement, graph: &Arc<Graph>, basis: Basis) -> Vec<Mean> {
+    let graph = graph.for_core_types(&measurement.counts);
+    let all = series_of(
+        measurement,
+        graph,
+        |seconds| basis.factor(0, seconds),
+        basis,
+    );
+    let mean = |(_, series): (Key, Series)| {
+        Some(Mean {
+            value: series.moments.mean()? / series.base_units,
+            name: series.name,
+            unit: series.unit,
+            kind: series.kind,
+            is_estimate: series.is_estimate,
+        })
+    };
+    all.into_iter().filter_map(mean).collect()
+}
+
 fn summary(side: &Side<Measurement>) -> SideSummary {
     SideSummary {
         name: side.name.clone(),

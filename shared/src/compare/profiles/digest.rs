@@ -10,9 +10,10 @@ use crate::report::Symbolized;
 use crate::report::stacks::{Forest, NamedStacks, StackFunction};
 use crate::session::{EventId, Filter};
 
-/// One recording, reduced to named weights.
+/// One recording, or the sum of a batch of them, reduced to named weights.
 pub struct Digest {
     pub(super) event: String,
+    pub(super) recordings: usize,
     pub(super) whole: SampleSum,
     /// From the first sample to the last.
     pub(super) seconds: Option<f64>,
@@ -65,7 +66,7 @@ impl Digest {
         }
     }
 
-    /// `None` if the profile has no weight. It must be of one recording.
+    /// `None` if the profile has no weight. A sum of recordings counts as one repeat, with their mean weight.
     pub fn of(symbolized: &Symbolized) -> Option<Self> {
         let profile = symbolized.profile();
         let whole = Some(symbolized.whole()).filter(|whole| whole.period > 0)?;
@@ -104,6 +105,7 @@ impl Digest {
         let nodes = 0..named.forest.own.len();
         Some(Digest {
             event: symbolized.event().name.clone(),
+            recordings: profile.summary.recordings.max(1) as usize,
             whole,
             seconds: profile.summary.seconds,
             cpu: profile.summary.info.cpu.clone(),

@@ -20,7 +20,9 @@ impl<'a> Scaled<'a> {
     /// Unless the recordings are of one event, each is scaled to a weight of 100.
     pub fn new(digest: &'a Digest, side: usize, basis: Basis, is_one_event: bool) -> Self {
         let factor = if is_one_event {
-            basis.factor(side, digest.seconds).unwrap_or(1.0)
+            let recordings = digest.recordings as f64;
+            let seconds = digest.seconds.map(|seconds| seconds / recordings);
+            basis.factor(side, seconds).unwrap_or(1.0) / recordings
         } else {
             100.0 / digest.whole.period as f64
         };

@@ -34,7 +34,7 @@ pub struct ProfileChanges {
     /// The mean weight of a recording.
     pub before: f64,
     pub after: f64,
-    /// How many recordings each side has.
+    /// How many recordings, or batches of them, each side has.
     pub recordings: [usize; 2],
     /// By their self weight. The one that explains most of the change comes first.
     pub functions: Vec<ItemChange>,
@@ -175,6 +175,7 @@ pub fn compare_profiles(
     let (functions, numbers) = lists.functions(&mut pairing);
 
     let recordings = sides.map(|side| side.inputs.len());
+    let is_batched = digests().any(|digest| digest.recordings > 1);
     if recordings != [1, 1] && !comparison.interleaved {
         comparison.notes.push(NOT_INTERLEAVED.into());
     }
@@ -188,7 +189,7 @@ pub fn compare_profiles(
         functions,
         cycles: lists.cycles(sides),
         branches: lists.branches(sides),
-        notes: vec![basis_of_verdicts(recordings)],
+        notes: vec![basis_of_verdicts(recordings, is_batched)],
     });
     comparison
 }
@@ -196,7 +197,7 @@ pub fn compare_profiles(
 fn summary(side: &Side<Digest>) -> SideSummary {
     SideSummary {
         name: side.name.clone(),
-        repeats: Some(side.inputs.len()),
+        repeats: Some(side.inputs.iter().map(|digest| digest.recordings).sum()),
     }
 }
 
@@ -221,7 +222,7 @@ fn estimate(
     }
 }
 
-fn basis_of_verdicts(recordings: [usize; 2]) -> String {
+fn basis_of_verdicts(recordings: [usize; 2], is_batched: bool) -> String {
     let correction = "Verdicts allow for the number of functions that were tested.";
     match recordings {
         [1, 1] => format!(
@@ -230,6 +231,9 @@ fn basis_of_verdicts(recordings: [usize; 2]) -> String {
         [1, _] | [_, 1] => format!(
             "The side {} has one recording, and is taken to be as noisy as the other. {correction}",
             SIDES[usize::from(recordings[0] != 1)]
+        ),
+        [old, new] if is_batched => format!(
+            "Recordings that follow each other are summed in batches. The functions' intervals come from the spread between {old} batches before and {new} after. {correction}"
         ),
         [old, new] => format!(
             "The functions' intervals come from the spread between {old} recordings before and {new} after. {correction}"

@@ -7,7 +7,7 @@ use crate::session::{EventId, ThreadId};
 
 /// The most buckets of a timeline. When a recording outgrows them, each becomes twice as long.
 pub const MAX_BUCKETS: u64 = 512;
-const FIRST_BUCKET_NANOSECONDS: u64 = 1000;
+pub(crate) const FIRST_BUCKET_NANOSECONDS: u64 = 1000;
 
 /// The weight of a thread's samples in one stretch of time.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -9,7 +9,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::activity::Activities;
+pub(crate) use self::activity::{Activities, FIRST_BUCKET_NANOSECONDS};
 pub use self::activity::{Activity, Bucket, MAX_BUCKETS};
 pub(crate) use self::addresses::AddressTable;
 pub use self::addresses::SampledAddress;

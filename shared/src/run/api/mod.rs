@@ -3,6 +3,7 @@
 mod filter;
 mod machine;
 mod runs;
+mod stored;
 
 pub use filter::Filter;
 pub use machine::{Collection, Live, LiveRequest, LiveState, Process, Processes, RecordRequest};
@@ -11,6 +12,7 @@ pub use runs::{
     name, shortened,
 };
 use serde::{Deserialize, Serialize};
+pub use stored::{Listed, RunQuery};
 
 /// The body of every answer with a status of 400 or more.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -54,7 +54,7 @@ impl Inputs {
                 Box::new(move |module, _| binaries.image_of(module, force)),
             )
         };
-        read::recordings(&self.recordings, new_pass, progress).await
+        read::recordings(&self.recordings, options, new_pass, progress).await
     }
 
     /// Gives `explorer` the binaries, and gives back those that it has no use for.

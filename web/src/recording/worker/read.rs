@@ -1,8 +1,9 @@
 //! Reading files in slices.
 
 use js_sys::{Date, Uint8Array};
+use pmuscope_shared::fleet::{self, RunSummary};
 use pmuscope_shared::perfdata;
-use pmuscope_shared::profile::{Merger, Pass, Profile};
+use pmuscope_shared::profile::{Merger, Pass, PassOptions, Profile};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, File, ReadableStreamByobReader, ReadableStreamReadResult};
@@ -15,6 +16,7 @@ const MILLISECONDS_BETWEEN_REPORTS: f64 = 50.0;
 /// The sum of the recordings. `progress` gets the share that has been read.
 pub async fn recordings(
     files: &[File],
+    options: &PassOptions,
     new_pass: impl Fn() -> Pass,
     progress: impl Fn(f64),
 ) -> Result<Profile, String> {
@@ -31,15 +33,36 @@ pub async fn recordings(
             }
         };
 
-        let mut profile = recording(file, new_pass(), report)
-            .await
-            .map_err(|error| format!("{}: {error}", file.name()))?;
+        let profile = if is_summary(file).await {
+            summary(file, options).await
+        } else {
+            recording(file, new_pass(), report).await
+        };
+        let mut profile = profile.map_err(|error| format!("{}: {error}", file.name()))?;
         if files.len() > 1 {
             profile.summary.name_warnings(&file.name());
         }
         sum.add(profile).map_err(|error| error.to_string())?;
     }
     Ok(sum.finish())
+}
+
+/// The sum that a server has made of some recordings.
+async fn summary(
+    file: &Blob,
+    options: &PassOptions,
+) -> Result<Profile, Box<dyn std::error::Error>> {
+    let has_filter = options.filter != Default::default()
+        || !options.tids.is_empty()
+        || !options.cpus.is_empty();
+    if has_filter || options.log {
+        return Err(
+            "the server has summed these recordings, so their samples can't be filtered or listed"
+                .into(),
+        );
+    }
+    let bytes = bytes(file, 0, file.size() as u64).await?;
+    Ok(RunSummary::parse(&bytes)?.into_profile()?)
 }
 
 async fn recording(
@@ -79,11 +102,17 @@ pub fn slice(blob: &Blob, start: u64, end: u64) -> Result<Blob, &'static str> {
         .or(Err(UNREADABLE))
 }
 
-/// Whether a file starts as a perf.data does.
+pub async fn is_summary(file: &Blob) -> bool {
+    bytes(file, 0, 8)
+        .await
+        .is_ok_and(|start| fleet::is_summary(&start))
+}
+
+/// Whether a file starts as a perf.data does, or as a server's sum of some.
 pub async fn is_recording(file: &Blob) -> bool {
     bytes(file, 0, 8)
         .await
-        .is_ok_and(|start| perfdata::is_recording(&start))
+        .is_ok_and(|start| perfdata::is_recording(&start) || fleet::is_summary(&start))
 }
 
 const UNREADABLE: &str = "the browser could not read it. Is it a folder, or was it changed or removed since it was opened?";

@@ -9,6 +9,7 @@ use pmuscope_shared::session::Filter;
 use web_sys::File;
 
 use super::open::Session;
+use super::read;
 use crate::recording::protocol::{Compared, Opened, OpenedSides, Options, SideFiles};
 use crate::widgets::folder::is_from_folder;
 
@@ -85,12 +86,14 @@ impl Sides {
         };
 
         let mut done = 0.0;
+        let mut can_filter = true;
         for (side, word) in ["before", "after"].into_iter().enumerate() {
             let recordings = files
                 .split_off(..layout[side].recordings)
                 .unwrap_or_default();
             let others = files.split_off(..layout[side].others).unwrap_or_default();
             for (at, recording) in recordings.iter().enumerate() {
+                can_filter &= !read::is_summary(recording).await;
                 let own = [&[loose(recording)?], others].concat();
                 let report = |share| progress((done + share) / count);
                 let (session, opened) = Session::open(&own, options.clone(), report).await?;
@@ -113,6 +116,10 @@ impl Sides {
             }
         }
 
+        if !can_filter {
+            sides.remarks.processes.clear();
+            sides.remarks.events.clear();
+        }
         let mut processes = Vec::from_iter(&sides.remarks.processes);
         processes.sort_by_key(|&(_, samples)| std::cmp::Reverse(samples));
         let opened = OpenedSides {

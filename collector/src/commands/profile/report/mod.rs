@@ -17,7 +17,7 @@ use pmuscope_shared::text::thousands;
 
 use self::tables::view_parser;
 use super::open::{Opened, ProfileArgs, percentage};
-use super::{branches, browse, print};
+use super::{branches, browse_then, print};
 use crate::commands::CatalogArgs;
 use crate::terminal;
 
@@ -95,15 +95,17 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
         self.check_flags()?;
-        let mut paths = self.profile.paths(&self.files)?;
-        if paths.is_empty() {
-            paths.push(default_path());
+        let needs_samples = self.open || self.format == Format::Firefox;
+        let mut inputs = self.profile.inputs(&self.files, needs_samples)?;
+        if inputs.is_empty() {
+            inputs.paths.push(default_path());
         }
 
         if self.open {
-            return browse(&paths, &self.profile.symbols);
+            let paths = inputs.paths.clone();
+            return browse_then(&paths, &self.profile.symbols, || drop(inputs));
         }
 
         let mut options = self.profile.options();
@@ -111,7 +113,7 @@ impl Args {
         options.log = self.format == Format::Firefox;
         // The JSON of all stacks has the recording's own events, unless a filter names one of waits.
         options.waits = options.stacks && !(self.format == Format::Json && self.views().is_empty());
-        let mut opened = self.profile.open(&paths, &options)?;
+        let mut opened = self.profile.open(inputs, &options)?;
         opened.explorer.show_inlined(!self.no_inline);
 
         if let Some(names) = &self.metrics {
