@@ -13,8 +13,9 @@ use pmuscope_shared::session::Image;
 
 use super::spool::Manifest;
 use super::{Agent, Labels, Scope, Stop, builds, label_value};
+use crate::binaries;
 use crate::counting::now_ms;
-use crate::machine::Topology;
+use crate::machine::{Machine, Topology};
 use crate::recorder::{CallGraph, Options, Recorder};
 use crate::store::{self, Timing};
 use crate::target::{Cgroup, Target};
@@ -94,7 +95,7 @@ impl Agent {
         };
 
         let profile = store::read_profile(&draft.data(), Box::new(|module, _| Image::of(module)))?;
-        let mut program = program_labels(&profile);
+        let mut program = program_labels(machine, &profile);
         program.retain(|key, _| !self.plan.labels.contains_key(key));
         let mut labels = self.labels(cgroup);
         labels.extend(program.clone());
@@ -179,15 +180,35 @@ fn step(pid: i32, length: Duration, path: &Path, stop: &Stop) -> Result<Timing> 
     })
 }
 
-/// The name and the build id of the program that has the most samples in its own code.
-fn program_labels(profile: &Profile) -> Labels {
-    let programs = profile.modules.iter().filter(|module| module.is_program());
-    let Some(program) = programs.max_by_key(|module| module.samples) else {
+/// The name and the build id of the busiest process's program. An interpreter's own file may have no
+/// samples at all. If that process has ended, it is the program with the most samples in its own code.
+fn program_labels(machine: &Machine, profile: &Profile) -> Labels {
+    let running = || {
+        let pid = profile.summary.processes.first()?.pid;
+        let link = machine.proc.join(format!("{pid}/exe"));
+        let name = link
+            .read_link()
+            .ok()?
+            .file_name()?
+            .to_string_lossy()
+            .into_owned();
+        Some((
+            name,
+            binaries::build_id_of(&binaries::open_regular(&link).ok()?),
+        ))
+    };
+    let sampled = || {
+        let programs = profile.modules.iter().filter(|module| module.is_program());
+        let program = programs.max_by_key(|module| module.samples)?;
+        Some((program.name().into(), program.build_id.clone()))
+    };
+    let Some((name, id)) = running().or_else(sampled) else {
         return Labels::new();
     };
-    let name = program.name().trim_end_matches(" (deleted)");
+
+    let name = name.trim_end_matches(" (deleted)");
     let mut labels = Labels::from([("program".into(), label_value("program", name))]);
-    labels.extend((program.build_id.iter()).map(|id| ("build_id".into(), id.to_string())));
+    labels.extend(id.map(|id| ("build_id".into(), label_value("build_id", &id.to_string()))));
     labels
 }
 

@@ -43,7 +43,8 @@ pub(super) fn percent_digits(share: f64) -> String {
         ..0.005 => "<0.01".into(),
         ..0.995 => format!("{percent:.2}"),
         ..9.95 => format!("{percent:.1}"),
-        99.5..100.0 => ">99".into(),
+        // Only all of it reads as 100.
+        99.5..100.0 => format!("{:.1}", percent.min(99.9)),
         _ => text::number(percent.round()),
     }
 }

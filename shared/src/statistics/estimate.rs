@@ -180,7 +180,14 @@ impl Estimate {
                 .map(|noise| Interval::around(logarithm, noise.margin(RISK)).map(f64::exp_m1));
             (Some(shift / before), interval)
         } else if size > 0.0 {
-            let interval = difference.map(|interval| interval.map(|bound| bound / size));
+            // What has fallen to 0 is a count or a time, and can't have fallen by more than all of it.
+            let floor = if after == 0.0 && before > 0.0 {
+                -1.0
+            } else {
+                f64::NEG_INFINITY
+            };
+            let interval =
+                difference.map(|interval| interval.map(|bound| (bound / size).max(floor)));
             (Some(shift / size), interval)
         } else if is_same {
             (Some(0.0), difference.filter(|it| it.half_width() == 0.0))

@@ -13,15 +13,23 @@ const MAX_CUTS: usize = 12;
 const MIN_VALUES: usize = 3;
 /// With enough values any wobble is beyond the noise, so a level must also change by this share.
 const MIN_CHANGE: f64 = 0.01;
+/// A timer's samples of a busy function can be steadier than chance, so the floor on noise stops here.
+const FEW_SAMPLES: f64 = 10.0;
 /// Keeps the allowance for correlated noise finite.
 const MAX_CORRELATION: f64 = 0.9;
 /// A value this many typical steps from its neighbours' median is drawn in to that distance.
 const OUTLIER_STEPS: f64 = 4.0;
 
 /// The stretches of `values` that each have one level. A stretch starts at one of `places`, which
-/// are sorted indexes. `tests` is the number of series that are being searched together.
-pub(crate) fn levels(values: &[f64], places: &[usize], tests: usize) -> Vec<Range<usize>> {
-    let values = without_spikes(values);
+/// are sorted indexes. `tests` is the number of series that are being searched together. If the
+/// values are sampled, `quantum` is what one sample adds, and otherwise it is 0.
+pub(crate) fn levels(
+    values: &[f64],
+    places: &[usize],
+    tests: usize,
+    quantum: f64,
+) -> Vec<Range<usize>> {
+    let values = without_spikes(values, quantum);
     let mut bounds = cut(&values, places);
     // The best of many cuts is chosen, and so are its two neighbours.
     let tries = (places.len().max(1) as f64).powf(1.5);
@@ -33,7 +41,7 @@ pub(crate) fn levels(values: &[f64], places: &[usize], tests: usize) -> Vec<Rang
         let moments = Vec::from_iter(pieces.iter().map(|it| Moments::of(it.iter().copied())));
         let strengths = moments
             .windows(2)
-            .map(|pair| strength(pair[0], pair[1], inflation, risk));
+            .map(|pair| strength([pair[0], pair[1]], quantum, inflation, risk));
         match strengths.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((weakest, strength)) if strength <= 1.0 => bounds.remove(weakest + 1),
             _ => return bounds.windows(2).map(|ends| ends[0]..ends[1]).collect(),
@@ -58,17 +66,15 @@ fn median(values: &mut [f64]) -> f64 {
 }
 
 /// A spike would hide a change by swelling the noise. A median of five follows a step, and not a spike.
-fn without_spikes(values: &[f64]) -> Vec<f64> {
+fn without_spikes(values: &[f64], quantum: f64) -> Vec<f64> {
     const WINDOW: usize = 5;
     if values.len() < WINDOW {
         return values.into();
     }
     let mut steps = Vec::from_iter(values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
-    let reach = OUTLIER_STEPS * median(&mut steps);
-    if reach == 0.0 {
-        // Most values are equal, as for a function that is seldom sampled, and the rest are its noise.
-        return values.into();
-    }
+    // Where something is rare most steps are next to 0, and the others are its noise, and no spikes.
+    let mean_step = steps.iter().sum::<f64>() / steps.len() as f64;
+    let reach = OUTLIER_STEPS * median(&mut steps).max(mean_step / 2.0).max(quantum);
 
     let drawn_in = values.iter().enumerate().map(|(at, value)| {
         let start = at.saturating_sub(WINDOW / 2).min(values.len() - WINDOW);
@@ -131,8 +137,7 @@ fn inflation(pieces: &[&[f64]]) -> f64 {
 }
 
 /// The difference of two levels, over the least that would count as a change.
-fn strength(before: Moments, after: Moments, inflation: f64, risk: f64) -> f64 {
-    let sides = [before, after];
+fn strength(sides: [Moments; 2], quantum: f64, inflation: f64, risk: f64) -> f64 {
     let [old, new] = sides.map(|side| side.mean().unwrap_or(0.0));
     let counts = sides.map(|side| side.count() as f64);
     let variances = sides.map(|side| side.variance().unwrap_or(0.0));
@@ -140,7 +145,9 @@ fn strength(before: Moments, after: Moments, inflation: f64, risk: f64) -> f64 {
     // A short piece can be steady by chance, so it is taken to be at least as noisy as both together.
     let freedom = counts[0] + counts[1] - 2.0;
     let pooled = (variances[0] * (counts[0] - 1.0) + variances[1] * (counts[1] - 1.0)) / freedom;
-    let of_mean = |side: usize| variances[side].max(pooled) / counts[side];
+    // A few samples are far from normally distributed, and are at least as noisy as a Poisson count.
+    let of_sampling = quantum * old.max(new).min(FEW_SAMPLES * quantum);
+    let of_mean = |side: usize| variances[side].max(pooled).max(of_sampling) / counts[side];
     let noise = Noise {
         variance: (of_mean(0) + of_mean(1)) * inflation,
         freedom,
@@ -173,7 +180,7 @@ mod tests {
 
     fn starts(values: &[f64]) -> Vec<usize> {
         let places = Vec::from_iter(1..values.len());
-        let found = levels(values, &places, 1);
+        let found = levels(values, &places, 1, 0.0);
         found.iter().skip(1).map(|level| level.start).collect()
     }
 
@@ -203,11 +210,31 @@ mod tests {
     }
 
     #[test]
+    fn a_function_that_is_seldom_sampled_is_seldom_flagged() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let places = Vec::from_iter(1..50);
+        let mut alarms = 0;
+        for _ in 0..20 {
+            // Each recording's length differs a little, and so does the weight of a sample in it.
+            let mut function = |rank: usize| {
+                let mut value = || {
+                    let samples = (0..40).filter(|_| random.f64() < 0.5 / rank as f64).count();
+                    samples as f64 * (1.0 + random.f64() / 1000.0)
+                };
+                Vec::from_iter((0..50).map(|_| value()))
+            };
+            let mut all = (1..=100).map(|rank| levels(&function(rank), &places, 100, 1.0));
+            alarms += usize::from(all.any(|levels| levels.len() > 1));
+        }
+        assert!(alarms <= 1, "{alarms} of 20");
+    }
+
+    #[test]
     fn exact_counts_change_only_where_they_differ_enough() {
         let series = |after: f64| [[1000.0; 4], [after; 4]].concat();
         assert_eq!(starts(&series(1100.0)), [4]);
         assert!(starts(&series(1001.0)).is_empty());
         assert!(starts(&[0.0; 9]).is_empty());
-        assert_eq!(levels(&[1.0], &[], 1).len(), 1);
+        assert_eq!(levels(&[1.0], &[], 1, 0.0).len(), 1);
     }
 }

@@ -91,10 +91,9 @@ async fn on_the_metrics_page_a_scope_or_an_interval_is_never_held_against_a_whol
     let row = browser
         .read("[data-name=comparison] tbody tr", "cpu-clock")
         .await;
+    let cells = row.split_whitespace().collect::<String>();
     assert!(
-        row.split_whitespace()
-            .collect::<String>()
-            .starts_with("cpu-clock33s0%"),
+        cells.starts_with("cpu-clock0%") && cells.ends_with("33stime"),
         "{row}"
     );
 }

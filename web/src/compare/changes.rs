@@ -104,17 +104,18 @@ fn columns() -> Vec<Column<Change>> {
         Column::text("Name", |change: &Change| change.name.clone())
             .mono()
             .view(name),
-        side("Before", |change| change.before),
-        side("After", |change| change.after),
-        Column::text("Unit", |change: &Change| change.unit.clone())
-            .view(|change| change.readable_unit().name.into())
-            .width(120),
     ];
+    // The change comes first, since a phone shows only two columns.
     columns.extend(interval::columns(shift, "from 0"));
     columns.extend([
         Column::text("Verdict", verdict)
             .view(move |change| interval::verdict(verdict(change), change.verdict))
             .width(80),
+        side("Before", |change| change.before),
+        side("After", |change| change.after),
+        Column::text("Unit", |change: &Change| change.unit.clone())
+            .view(|change| change.readable_unit().name.into())
+            .width(120),
         Column::text("Kind", move |change| kind(change).into()).width(84),
     ]);
     columns

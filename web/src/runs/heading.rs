@@ -58,7 +58,7 @@ pub fn Heading(props: &HeadingProps) -> Html {
         Mode::Showing => html! {
             <div class="toolbar" key="showing">
                 <h1>{&entry.name}</h1>
-                {badges(&entry)}
+                {badges(entry.label_texts())}
                 <span class="actions">
                     <button ref={&focused} onclick={click(Mode::Renaming)}>{"Rename"}</button>
                     if let Some(url) = &*url { <a class="button" href={url.to_string()} download={entry.file_name()}>{"Download"}</a> }

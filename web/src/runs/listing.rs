@@ -179,6 +179,19 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
     }
 }
 
+/// A row has little room, so of an agent's labels it shows only what tells its runs apart at a glance.
+fn telling_labels(entry: &Entry) -> impl Iterator<Item = String> {
+    let is_of_agent = entry.labels.contains_key("agent");
+    let is_routine = |label: &String| {
+        ["agent=", "host=", "build_id="]
+            .iter()
+            .any(|key| label.starts_with(key))
+    };
+    entry
+        .label_texts()
+        .filter(move |label| !(is_of_agent && is_routine(label)))
+}
+
 fn columns() -> Vec<Column<Rc<Line>>> {
     let words = |title, read: fn(&Entry) -> String| {
         Column::text(title, move |line: &Rc<Line>| read(&line.entry))
@@ -201,12 +214,12 @@ fn columns() -> Vec<Column<Rc<Line>>> {
         words("Stored", |it| local_time(it.received_ms)).width(166),
         number("Seconds", text::number, |it| it.seconds).width(84),
         words("Host", |it| it.host.hostname.clone()).width(110),
-        words("CPU", |it| it.host.cpu.clone()).width(190),
-        words("Kernel", |it| it.host.kernel.clone()).width(130),
+        words("CPU", |it| it.host.cpu.clone()).width(150),
+        words("Kernel", |it| it.host.kernel.clone()).width(110),
         words("Labels", |it| {
             it.label_texts().collect::<Vec<_>>().join(",")
         })
-        .view(|line| badges(&line.entry)),
+        .view(|line| badges(telling_labels(&line.entry))),
         number(
             "Size",
             |size| text::bytes(size as u64),

@@ -57,7 +57,7 @@ pub fn entry_text(entry: &Entry) -> String {
     format!("{labels}{} ({}, {time})", entry.name, entry.host.hostname)
 }
 
-fn badges(entry: &Entry) -> Html {
+fn badges(labels: impl Iterator<Item = String>) -> Html {
     let badge = |label: String| html! { <span class="badge" title={label.clone()}>{label}</span> };
-    html! { <span class="labels">{for entry.label_texts().map(badge)}</span> }
+    html! { <span class="labels">{for labels.map(badge)}</span> }
 }

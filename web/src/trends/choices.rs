@@ -11,7 +11,7 @@ const FILTERS: [&str; 7] = ["label", "host", "cpu", "kernel", "catalog", "kind",
 const OTHERS: [&str; 5] = ["since", "until", "by", "per", "of"];
 
 const SPANS: [(&str, &str); 5] = [
-    ("", "all"),
+    ("", "all time"),
     ("1h", "the last hour"),
     ("24h", "the last day"),
     ("7d", "the last week"),

@@ -59,7 +59,7 @@ fn columns() -> Vec<Column<Quantity>> {
         number("Mean", text::number, |it| Some(it.mean))
             .estimated(|it| it.estimate)
             .width(130),
-        words("Unit", |it| it.unit.clone()).width(110),
+        words("Unit", |it| it.unit.clone()).width(140),
         number("Runs", text::number, |it| Some(it.runs as f64)).width(80),
     ]
 }

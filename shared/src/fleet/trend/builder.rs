@@ -12,6 +12,7 @@ use crate::address::BuildId;
 use crate::fleet::{Figure, RunSummary};
 use crate::profile::{EventChoice, Profile};
 use crate::session::spelling::is_clock;
+use crate::statistics::Moments;
 use crate::symbols::Binary;
 use crate::text::counted;
 
@@ -46,6 +47,7 @@ struct Recording {
     event: String,
     has_periods: bool,
     whole: f64,
+    samples: u64,
     seconds: Option<f64>,
     weights: Weights,
 }
@@ -165,13 +167,14 @@ impl<'a> TrendBuilder<'a> {
             event: event.name.clone(),
             has_periods: parts.all(|part| part.has_periods),
             whole: event.recorded.period as f64,
+            samples: event.recorded.samples,
             seconds,
             weights: self.namer.weigh(profile, &event.events),
         }))
     }
 
     /// The trend, with the points of the quantity whose key or name is `wanted`. Without one, it has
-    /// those of the first that has changed.
+    /// those of the most telling one that has changed.
     pub fn finish(mut self, wanted: Option<&str>) -> Trend {
         let event = self.keep_one_event();
         self.sort();
@@ -189,18 +192,18 @@ impl<'a> TrendBuilder<'a> {
             if values.count() > 0 {
                 quantity.runs = values.count();
                 quantity.mean = values.mean();
-                quantity.shifts = values.shifts(tests);
+                quantity.shifts = values.shifts(tests, self.quantum(source, event.as_deref()));
                 trend.quantities.push(quantity);
                 sources.push(source);
             }
         }
 
-        let mut quantities = trend.quantities.iter();
+        let mut quantities = trend.quantities.iter().enumerate();
         let shown = match wanted {
-            Some(wanted) => quantities.position(|it| it.key() == wanted || it.name == wanted),
-            None => (quantities.position(|it| !it.shifts.is_empty()))
-                .or((!sources.is_empty()).then_some(0)),
+            Some(wanted) => quantities.find(|(_, it)| it.key() == wanted || it.name == wanted),
+            None => quantities.min_by_key(|(_, it)| (it.shifts.is_empty(), rank(it))),
         };
+        let shown = shown.map(|(index, _)| index);
         trend.series = shown.map(|quantity| Series {
             quantity,
             points: self.values(sources[quantity], event.as_deref()).points(),
@@ -325,12 +328,34 @@ impl<'a> TrendBuilder<'a> {
         ranked
     }
 
+    /// Turns a weight in a recording into a value of `source`.
+    fn scale(
+        &self,
+        source: Source,
+        event: Option<&str>,
+    ) -> impl Fn(&Recording, f64) -> Option<f64> {
+        let per = self.per;
+        let unit = if self.weighs_time(event) { 1e-6 } else { 1.0 };
+        move |recording, weight| match (per, source) {
+            (Per::Run, _) => Some(weight * unit),
+            (Per::Share, Source::Function(_)) => Some(100.0 * weight / recording.whole),
+            _ => Some(weight * unit / recording.seconds?),
+        }
+    }
+
+    /// What one sample adds to a value of `source`, on average. It is 0 for what is counted.
+    fn quantum(&self, source: Source, event: Option<&str>) -> f64 {
+        if matches!(source, Source::Figure(_)) {
+            return 0.0;
+        }
+        let scaled = self.scale(source, event);
+        let sampled = self.recordings().filter(|it| it.samples > 0);
+        let quanta = sampled.filter_map(|it| scaled(it, it.whole / it.samples as f64));
+        Moments::of(quanta).mean().unwrap_or(0.0)
+    }
+
     fn values(&self, source: Source, event: Option<&str>) -> Values<'_> {
-        let scale = if self.weighs_time(event) { 1e-6 } else { 1.0 };
-        let scaled = |recording: &Recording, weight: f64| match self.per {
-            Per::Run => Some(weight * scale),
-            _ => Some(weight * scale / recording.seconds?),
-        };
+        let scaled = self.scale(source, event);
         let value = |values: &RunValues| match (source, values) {
             (Source::Figure(index), RunValues::Counts(figures)) => {
                 let at = figures.binary_search_by_key(&index, |it| it.0).ok()?;
@@ -339,10 +364,7 @@ impl<'a> TrendBuilder<'a> {
             (Source::Whole, RunValues::Recording(recording)) => scaled(recording, recording.whole),
             (Source::Function(index), RunValues::Recording(recording)) => {
                 let weight = (recording.weights).of(index, &self.namer.functions()[index])?;
-                match self.per {
-                    Per::Share => Some(100.0 * weight / recording.whole),
-                    _ => scaled(recording, weight),
-                }
+                scaled(recording, weight)
             }
             _ => None,
         };
@@ -351,5 +373,16 @@ impl<'a> TrendBuilder<'a> {
             Some((run, value))
         });
         Values::new(known)
+    }
+}
+
+/// The lower it is, the more a quantity tells of whether something got slower.
+fn rank(quantity: &Quantity) -> u8 {
+    let is_time = ["ns", "msec"].contains(&quantity.unit.trim_end_matches("/s"));
+    match quantity.kind {
+        QuantityKind::Samples => 0,
+        QuantityKind::Count if is_time => 1,
+        QuantityKind::Function => 2,
+        _ => 3,
     }
 }

@@ -56,9 +56,9 @@ impl<'a> Values<'a> {
         self.starts.iter().zip(ends).map(point).collect()
     }
 
-    /// `tests` is the number of quantities that are searched.
-    pub fn shifts(&self, tests: usize) -> Vec<Shift> {
-        let levels = levels(&self.values, &self.starts[1..], tests);
+    /// `tests` is the number of quantities that are searched, and `quantum` is what one sample adds to a value.
+    pub fn shifts(&self, tests: usize, quantum: f64) -> Vec<Shift> {
+        let levels = levels(&self.values, &self.starts[1..], tests, quantum);
         let shifts = levels.windows(2).filter_map(|pair| {
             let old = pair[0].clone();
             let new = pair[1].clone();

@@ -41,7 +41,10 @@ fn recording(event: &str, build: u8, milliseconds: [f64; 4]) -> RunSummary {
                 offset: FileOffset(TEXT + at * 0x100 + 8),
             },
             event: EventId(0),
-            sum: SampleSum::of_one((milliseconds * 1e6) as u64),
+            sum: SampleSum {
+                samples: milliseconds as u64,
+                period: (milliseconds * 1e6) as u64,
+            },
             first_time: FirstSeen::default(),
         });
     }
