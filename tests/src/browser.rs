@@ -1,16 +1,16 @@
-//! Headless Chromium, through chromedriver.
+//! A headless browser, through WebDriver.
 
 use std::path::Path;
-use std::process::Command;
+
 use std::time::{Duration, Instant};
 
 use fantoccini::elements::Element;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Background, have};
+use crate::{Background, drivers};
 
 /// How long a page may take to show something. It is generous because a test never measures time.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -26,51 +26,16 @@ pub struct Browser {
 impl Browser {
     /// `None` if the test has to be skipped.
     pub async fn start() -> Option<Self> {
-        if !have("chromedriver") {
-            return None;
-        }
         let folder = TempDir::new().expect("a temporary folder");
-        let mut command = Command::new("chromedriver");
-        command.arg("--port=0").env("TMPDIR", folder.path());
-        let port = |line: &str| {
-            line.split_once("successfully on port ")?
-                .1
-                .trim_end_matches('.')
-                .parse::<u16>()
-                .ok()
-        };
-        // Now and then the port that it chose is taken, and it gives up.
-        let (driver, port) = (0..3)
-            .find_map(|_| Background::try_start(&mut command, port))
-            .expect("chromedriver starts");
-        let mut args = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-sync",
-        ];
-        args.extend([
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--window-size=1400,1000",
-        ]);
-        // SAFETY: `geteuid` has no arguments and cannot fail.
-        if unsafe { libc::geteuid() } == 0 {
-            args.push("--no-sandbox");
-        }
-        let options = json!({"args": args, "prefs": {"download.default_directory": folder.path()}});
+        let driver = drivers::start(folder.path())?;
+        let (name, options) = driver.options;
         let client = ClientBuilder::new(HttpConnector::new())
-            .capabilities(
-                [("goog:chromeOptions".to_owned(), options)]
-                    .into_iter()
-                    .collect(),
-            )
-            .connect(&format!("http://127.0.0.1:{port}"))
+            .capabilities([(name.to_owned(), options)].into_iter().collect())
+            .connect(&format!("http://127.0.0.1:{}", driver.port))
             .await;
         Some(Browser {
-            client: client.expect("Chromium starts"),
-            _driver: driver,
+            client: client.expect("the browser starts"),
+            _driver: driver.process,
             folder,
         })
     }
