@@ -43,7 +43,8 @@ pub(super) fn percent_digits(share: f64) -> String {
         ..0.005 => "<0.01".into(),
         ..0.995 => format!("{percent:.2}"),
         ..9.95 => format!("{percent:.1}"),
-        99.5..100.0 => ">99".into(),
+        // A fall of 100% means that nothing is left, so a smaller one must not round to that.
+        99.5..100.0 => format!("{:.1}", percent.min(99.9)),
         _ => text::number(percent.round()),
     }
 }
@@ -293,5 +294,18 @@ fn branch_table(
             "`Module",
         ],
         rows: items.iter().take(limit).map(row).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::percent_text;
+
+    #[test]
+    fn a_fall_of_nearly_everything_is_a_plain_number_short_of_100_percent() {
+        assert_eq!(
+            [-0.99, -0.998, -0.99999, -1.0].map(percent_text),
+            ["-99%", "-99.8%", "-99.9%", "-100%"]
+        );
     }
 }
