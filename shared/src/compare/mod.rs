@@ -163,4 +163,4 @@ fn difference<'a, T>(
     })
 }
 
-const NOT_INTERLEAVED: &str = "The sides did not run in turns, so the intervals leave out any drift of the machine between them.";
+const NOT_INTERLEAVED: &str = "The sides were not interleaved, so the intervals leave out any drift of the machine between them.";

@@ -85,7 +85,7 @@ fn introduction() -> Html {
         <>
             <p>{"Each side takes saved runs, the output of perf stat, or perf.data files with their binaries and sources. \
                  Several files on a side are its repeats. What you paste or drop stays in the browser."}</p>
-            <p>{"Only repeats tell a change from noise. This runs two commands in turns, and leaves a folder to drop on each side:"}</p>
+            <p>{"Only repeats tell a change from noise. This interleaves the runs of two commands, and leaves a folder to drop on each side:"}</p>
             <CommandLine text="pmuscope compare --command ./old --command ./new --profile --save result" />
         </>
     }

@@ -234,7 +234,7 @@ fn rounds_in_turns_cancel_the_drift_that_hides_a_change_from_separate_runs() {
 
     let separate = compared(&run(&before, |_| {}), &run(&after, in_turns), Basis::Total);
     assert_eq!(change(&separate, "duration_time").verdict, Verdict::Unclear);
-    assert!(separate.notes[0].contains("did not run in turns"));
+    assert!(separate.notes[0].contains("were not interleaved"));
 }
 
 #[test]
