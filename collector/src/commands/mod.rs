@@ -5,6 +5,7 @@ mod catalog_args;
 mod collect;
 mod compare;
 mod events;
+mod examples;
 mod metric_report;
 mod metric_source;
 mod profile;
@@ -22,6 +23,7 @@ pub use metric_source::SheetArgs;
 /// Browse, collect and analyse Linux CPU performance counters.
 #[derive(Parser)]
 #[command(name = "pmuscope", version, max_term_width = 120)]
+#[command(mut_subcommands = examples::add)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

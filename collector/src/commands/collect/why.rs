@@ -26,10 +26,6 @@ use crate::{store, terminal};
 const DEFAULT_DURATION: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  pmuscope why -- ./program input
-  pmuscope why -p 1234 --duration 30
-  pmuscope why --open -- ./program input")]
 pub struct Args {
     /// A process that already runs, with all its threads
     #[arg(

@@ -27,13 +27,9 @@ const LIMIT_BROKEN: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  pmuscope compare --command './old input' --command './new input' --profile
-  pmuscope compare before.pmurun after.pmurun --fail-if 'task-clock>5%'
-  pmuscope compare old.data new.data --format svg > change.svg
-  pmuscope compare --before-label commit=1a2b --after-label commit=3c4d --format markdown
-
-Exit status: 0; 3 if a limit of --fail-if is broken; 1 if that can't be told.")]
+#[command(
+    after_help = "The exit status is 3 if a limit of --fail-if is broken, and 1 if a limit can't be judged."
+)]
 pub struct Args {
     #[command(flatten)]
     files: FileArgs,

@@ -51,13 +51,6 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  pmuscope report                              the hottest functions of perf.data
-  pmuscope report --show tree,lines,threads
-  pmuscope report --function parse             its callers, callees, lines and instructions
-  pmuscope report -e off-cpu --show tree       where it waited, after `record --off-cpu`
-  pmuscope report --format svg > flame.svg
-  pmuscope report --open                       all of it, in the browser")]
 pub struct Args {
     /// Recordings to sum, or - for standard input [default: perf.data]
     #[arg(value_name = "FILE")]
