@@ -26,6 +26,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Show where the program waited, after `record --off-cpu`", "report -e off-cpu --show tree"),
     ("Draw a flame graph", "report --format svg > flame.svg"),
     ("Open the recording in the browser", "report --open"),
+    ("Draw a week of a service, from a server's runs", "report --server URL --label service=api --since 7d --format svg > week.svg"),
 
     ("List the hot functions and loops", "branches perf.data --show functions,loops"),
     ("Draw a control-flow graph", "branches perf.data --function parse --format svg > parse.svg"),
@@ -35,6 +36,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Fail if the CPU time rose by more than 5%", "compare before.pmurun after.pmurun --fail-if 'task-clock>5%'"),
     ("Draw a differential flame graph", "compare old.data new.data --format svg > change.svg"),
     ("Compare stored runs for a pull request", "compare --before-label commit=1a2b --after-label commit=3c4d --format markdown"),
+    ("Compare a service's last two days with the five before", "compare --server URL --label service=api --since 7d --split 2d --per-second"),
 
     ("Add the binaries and their source files to a recording", "pack perf.data --source"),
 
@@ -60,6 +62,16 @@ const EXAMPLES: &[(&str, &str)] = &[
 
     ("Serve the web app on the loopback address", "serve"),
     ("Choose the port and the folder for stored runs", "serve --listen 8000 --data runs"),
+    ("Keep 30 days of runs in a bucket", "serve --listen 0.0.0.0:7687 --store s3://perf/prod --keep 30d"),
+
+    ("Measure this host for a server, whose upload token is in a file", "agent --server URL --token-file upload-token --label service=api"),
+    ("Measure each Docker container apart", "agent --server URL -G 'system.slice/docker-*'"),
+
+    ("List a service's runs of the last day", "runs list --server URL --label service=api --since 24h"),
+    ("Download its newest recording", "runs get --server URL --label service=api --kind recording -n 1"),
+    ("Keep a release's runs for good", "runs pin --server URL --label build=1.4"),
+    ("Let retention have them again", "runs unpin --server URL --label build=1.4"),
+    ("Delete the runs of an experiment", "runs delete --server URL --label env=test"),
 
     ("Send a recording to the URL that `serve` printed", "upload perf.data URL --label service=web"),
 

@@ -53,7 +53,7 @@ pub fn Overview(
                     } else {
                         <ul class="dropped">
                             for (count, what, why, _) in summary.dropped.reasons() {
-                                <li><strong>{thousands(count)}{" "}{what}</strong>{": "}{why}</li>
+                                <li><strong>{thousands(count)}{" "}{what}</strong>{": "}{crate::widgets::with_code(why)}</li>
                             }
                         </ul>
                     }

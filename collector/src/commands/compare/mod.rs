@@ -6,6 +6,7 @@ mod formulas;
 mod print;
 mod race;
 mod recordings;
+mod stored;
 
 use std::process::ExitCode;
 
@@ -31,8 +32,6 @@ const INTERRUPTED: u8 = 130;
     after_help = "The exit status is 3 if a limit of --fail-if is broken, and 1 if a limit can't be judged."
 )]
 pub struct Args {
-    #[command(flatten)]
-    files: FileArgs,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Exit with 3 if the whole interval of a change is past this limit: 'task-clock>5%' for a rise,
@@ -51,6 +50,8 @@ pub struct Args {
     /// The most rows of a table of functions or branches; 0 for all [default: 12; in JSON, all]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
+    #[command(flatten)]
+    files: FileArgs,
     #[command(flatten)]
     race: RaceArgs,
     #[command(flatten, next_help_heading = "What --command counts")]
@@ -85,6 +86,7 @@ struct Outcome {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        self.files.check()?;
         let outcome = if self.race.commands.is_empty() {
             files::compare(&self)?
         } else {
