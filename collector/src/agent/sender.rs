@@ -136,14 +136,18 @@ impl Sender {
             .spool
             .binary_path(BinaryName::new(&build.id, build.kind));
         let file = match if_found(File::open(copy))? {
-            None => build.open(&self.machine, self.spool.root())?,
-            copy => copy,
+            None => build.open(&self.machine, self.spool.root()),
+            copy => Ok(copy),
         };
 
-        let why = match file.map(|file| server.upload_binary(&build.id, build.kind, file)) {
-            None => "it is no longer the file that ran, or may not be read".into(),
-            Some(Err(error)) if is_final(&error) => format!("{error:#}"),
-            Some(other) => return other,
+        // A file that can't be read must not hold up the runs behind it.
+        let why = match file {
+            Err(error) => error.to_string(),
+            Ok(None) => "it is no longer the file that ran, or may not be read".into(),
+            Ok(Some(file)) => match server.upload_binary(&build.id, build.kind, file) {
+                Err(error) if is_final(&error) => format!("{error:#}"),
+                other => return other,
+            },
         };
         let path = build.path.display();
         terminal::warn(format_args!(

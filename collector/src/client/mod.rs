@@ -185,8 +185,12 @@ impl Call<'_> {
             return Ok(response);
         }
         let body = response.into_body().into_reader().take(1 << 20);
-        let Ok(Failure { error }) = serde_json::from_reader(body) else {
-            return Err(client.not_ours(status));
+        let error = match serde_json::from_reader(body) {
+            Ok(Failure { error }) => error,
+            Err(_) if status == StatusCode::PAYLOAD_TOO_LARGE => {
+                "a proxy in front of the server takes no file of this size".into()
+            }
+            Err(_) => return Err(client.not_ours(status)),
         };
         Err(anyhow::Error::new(Refusal {
             status,

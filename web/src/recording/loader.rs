@@ -93,7 +93,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         State::Reading(_) | State::Stopped(_) => session.progress(),
         State::Refused(why) => error(html! {
             <>
-                <p class="lines">{why}</p>
+                <p class="lines">{crate::widgets::with_code(why)}</p>
                 if extras != Extras::default() {
                     <button onclick={on_click(|extras, _| *extras = Extras::default())}>{"Remove the added files"}</button>
                 }

@@ -16,6 +16,8 @@ use crate::widgets::{self, CommandLine, FileDrop};
 
 /// How often to look for new runs, in milliseconds.
 const REFRESH: u32 = 3000;
+/// Each so many runs add that time once more.
+const RUNS_A_REFRESH: usize = 5000;
 
 #[component]
 pub fn RunsPage() -> Html {
@@ -24,7 +26,12 @@ pub fn RunsPage() -> Html {
         use_navigator().expect("pages are inside the router"),
         use_action(),
     );
-    let (listing, reload) = use_load((), Some(REFRESH), async |(), last| Index::fetch(last).await);
+    let period = use_state_eq(|| REFRESH);
+    let (listing, reload) = use_load((), Some(*period), async |(), last| Index::fetch(last).await);
+    if let Some(Ok(index)) = &listing {
+        // A fleet's list changes all the time, and each change fetches the whole of it.
+        period.set(REFRESH * (1 + index.len() / RUNS_A_REFRESH) as u32);
+    }
     let open = action.callback(async move |files: Vec<File>| {
         let run = file::read_run(&files[0], drop)
             .await

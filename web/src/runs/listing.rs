@@ -88,6 +88,10 @@ impl Index {
         }))
     }
 
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }
