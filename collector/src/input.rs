@@ -7,20 +7,20 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use pmuscope_shared::text;
 
-/// The content of a file, or of standard input for `-`. More than `most` bytes are refused, unread
+/// The content of a file, or of standard input for `-`. More than `max_bytes` bytes are refused, unread
 /// if the size is known.
-pub fn read(path: &Path, most: usize) -> Result<Vec<u8>> {
+pub fn read(path: &Path, max_bytes: usize) -> Result<Vec<u8>> {
     let read = |input: &mut dyn Read, size: u64| {
-        let most = most as u64;
+        let max_bytes = max_bytes as u64;
         let mut bytes = Vec::new();
-        if size <= most {
+        if size <= max_bytes {
             bytes.reserve_exact(size as usize);
-            input.take(most + 1).read_to_end(&mut bytes)?;
+            input.take(max_bytes + 1).read_to_end(&mut bytes)?;
         }
         ensure!(
-            size.max(bytes.len() as u64) <= most,
+            size.max(bytes.len() as u64) <= max_bytes,
             "it is past the limit of {}",
-            text::bytes(most)
+            text::bytes(max_bytes)
         );
         Ok(bytes)
     };

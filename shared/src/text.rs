@@ -157,17 +157,19 @@ pub fn order(a: &str, b: &str) -> Ordering {
 /// Up to three of `names` that `typed` could be a slip for, the likeliest first.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let typed = typed.to_ascii_lowercase();
-    let most = (typed.len() / 3).clamp(1, 6);
+    let max_distance = (typed.len() / 3).clamp(1, 6);
     let plausible = names
         .into_iter()
-        .filter(|name| name.len().abs_diff(typed.len()) <= most);
+        .filter(|name| name.len().abs_diff(typed.len()) <= max_distance);
     let scored = plausible.map(|name| {
         (
             strsim::osa_distance(&typed, &name.to_ascii_lowercase()),
             name,
         )
     });
-    let close: BTreeSet<_> = scored.filter(|(distance, _)| *distance <= most).collect();
+    let close: BTreeSet<_> = scored
+        .filter(|(distance, _)| *distance <= max_distance)
+        .collect();
     close.into_iter().take(3).map(|(_, name)| name).collect()
 }
 

@@ -30,12 +30,12 @@ async fn the_catalog_is_a_small_download_and_comes_only_once() {
         .args(["serve", "--listen", "0", "--hide-token", "--data"])
         .arg(data.path());
     let (_server, url) = Background::start(&mut serve, |line| Some(line.to_owned()));
-    for most in [1_500_000, 5_000] {
+    for max_bytes in [1_500_000, 5_000] {
         browser.open("about:blank").await;
         browser.open(&format!("{url}#/catalog")).await;
         browser.find("tbody a").await;
         let transferred = browser.transferred().await;
-        assert!((1..=most).contains(&transferred), "{transferred}");
+        assert!((1..=max_bytes).contains(&transferred), "{transferred}");
     }
 }
 

@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 /// Where the event data is in a kernel tree.
 pub(super) const IN_KERNEL: &str = "tools/perf/pmu-events/arch";
 /// That of Linux 7.3 is under 30 MiB.
-const MOST_BYTES: u64 = 512 << 20;
+const MAX_BYTES: u64 = 512 << 20;
 
 /// The content of `tools/perf/pmu-events/arch`.
 pub struct EventTree {
@@ -56,10 +56,10 @@ impl EventTree {
             {
                 total += entry.metadata()?.len();
                 ensure!(
-                    total <= MOST_BYTES,
+                    total <= MAX_BYTES,
                     "{} has more than the limit of {} MiB of JSON",
                     root.display(),
-                    MOST_BYTES >> 20
+                    MAX_BYTES >> 20
                 );
                 files.insert(
                     name,

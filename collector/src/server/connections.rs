@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use tower_http::timeout::RequestBodyTimeoutLayer;
 
 /// Further ones wait in the kernel's queue.
-const MOST_CONNECTIONS: usize = 2048;
+const MAX_CONNECTIONS: usize = 2048;
 /// What a connection may buffer, and so the most that a request's headers may take.
 const BUFFER_BYTES: usize = 128 << 10;
 
@@ -34,7 +34,7 @@ pub async fn accept(
     http.timer(TokioTimer::new())
         .header_read_timeout(patience)
         .max_buf_size(BUFFER_BYTES);
-    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let place = room
             .clone()

@@ -48,7 +48,7 @@ pub async fn in_json(response: Response) -> Response {
     let error = match head.status {
         StatusCode::PAYLOAD_TOO_LARGE => format!(
             "a JSON body may have at most {} KiB",
-            super::MOST_JSON_BYTES >> 10
+            super::MAX_JSON_BYTES >> 10
         ),
         status if text.is_empty() => status.canonical_reason().unwrap_or_default().to_lowercase(),
         _ => String::from_utf8_lossy(&text).into(),

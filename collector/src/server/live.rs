@@ -22,8 +22,8 @@ use crate::target::{Stopper, Target, Watch};
 
 /// A collection that nobody stops ends at this size, or at as many intervals as a page can redraw
 /// in good time.
-const MOST_BYTES: usize = 64 << 20;
-const MOST_INTERVALS: usize = 50_000;
+const MAX_BYTES: usize = 64 << 20;
+const MAX_INTERVALS: usize = 50_000;
 const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
 
 /// The server's one live collection.
@@ -81,14 +81,14 @@ impl Sink for Collector<'_> {
         writer.interval(interval)?;
         self.intervals += 1;
         ensure!(
-            writer.output().len() < MOST_BYTES,
+            writer.output().len() < MAX_BYTES,
             "a live collection ends at {}",
-            text::bytes(MOST_BYTES as u64)
+            text::bytes(MAX_BYTES as u64)
         );
         ensure!(
-            self.intervals < MOST_INTERVALS,
+            self.intervals < MAX_INTERVALS,
             "a live collection ends at {}",
-            text::counted(MOST_INTERVALS, "interval")
+            text::counted(MAX_INTERVALS, "interval")
         );
         Ok(())
     }
@@ -365,7 +365,7 @@ mod tests {
             cells: vec![Some(Reading::new(u64::MAX, 1 << 62, 1 << 61)); cpus],
         };
         sink.begin(&header).unwrap();
-        let why = (0..2 * MOST_INTERVALS)
+        let why = (0..2 * MAX_INTERVALS)
             .find_map(|_| sink.interval(&header, &interval).err())
             .unwrap();
         let Current { writer, .. } = lock(&slot.current).take().unwrap();

@@ -46,10 +46,10 @@ use crate::machine::Machine;
 use crate::store::{Retention, Store};
 
 /// Room for the longest list of events.
-const MOST_JSON_BYTES: usize = 256 << 10;
+const MAX_JSON_BYTES: usize = 256 << 10;
 /// For the disk, the object store, uploads, questions and a recording. Each has a stack and an arena
 /// of its own.
-const MOST_THREADS: usize = 24;
+const MAX_THREADS: usize = 24;
 
 /// What a server allows its clients.
 #[derive(Clone, Copy)]
@@ -172,7 +172,7 @@ fn with_site<H: Host>(api: Router<Arc<H>>, host: Arc<H>) -> Router {
         .route_layer(from_fn_with_state(host.clone(), access::require_token::<H>))
         .layer((
             map_response(failure::in_json),
-            DefaultBodyLimit::max(MOST_JSON_BYTES),
+            DefaultBodyLimit::max(MAX_JSON_BYTES),
         ))
         .fallback(get(site::file::<H>).layer(CompressionLayer::new()))
         .layer(from_fn_with_state(
@@ -185,7 +185,7 @@ fn with_site<H: Host>(api: Router<Arc<H>>, host: Arc<H>) -> Router {
 
 fn run(listener: TcpListener, routes: Router, patience: Duration) -> io::Result<Infallible> {
     let runtime = tokio::runtime::Builder::new_current_thread()
-        .max_blocking_threads(MOST_THREADS)
+        .max_blocking_threads(MAX_THREADS)
         .enable_all()
         .build()?;
     runtime.block_on(connections::accept(listener, routes, patience))

@@ -84,9 +84,9 @@ impl Comparison {
             ),
             Some(interval) => {
                 let [low, high] = [interval.low, interval.high].map(f64::abs);
-                let least = percent_digits(low.min(high));
-                let most = percent_digits(low.max(high));
-                format!("{size}% {words}{suffix} ({least} to {most}%)")
+                let min = percent_digits(low.min(high));
+                let max = percent_digits(low.max(high));
+                format!("{size}% {words}{suffix} ({min} to {max}%)")
             }
         }
     }

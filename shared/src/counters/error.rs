@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::syntax::MOST_EVENTS;
+use super::syntax::MAX_EVENTS;
 use crate::text;
 
 /// A fault in the text of an event, or a mismatch between it and the machine.
@@ -18,7 +18,7 @@ pub enum Error {
         "`{0}` is not a set of modifiers: use u, k, h, G, H, I, p (up to three times), P, D, e or W"
     )]
     Modifiers(String),
-    #[error("at most {MOST_EVENTS} events can be named at once")]
+    #[error("at most {MAX_EVENTS} events can be named at once")]
     TooMany,
     #[error("there is no event `{name}`{}", hint(.close, "`pmuscope list` shows the events of this CPU"))]
     UnknownEvent { name: String, close: Vec<String> },

@@ -6,9 +6,9 @@ use super::Error;
 pub use crate::catalog::number;
 
 /// In all the lists of one run. Planning takes time by the square of their number.
-pub(super) const MOST_EVENTS: usize = 2048;
+pub(super) const MAX_EVENTS: usize = 2048;
 /// More than there are modifiers. A group's are copied to each of its events.
-const MOST_LETTERS: usize = 16;
+const MAX_LETTERS: usize = 16;
 
 /// An event as it was written.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,7 +98,7 @@ impl<'a> Parser<'a> {
                 return Err(self.expected("a comma or `}`"));
             }
             let letters = if self.eat(':') { self.word() } else { "" };
-            if letters.len() > MOST_LETTERS {
+            if letters.len() > MAX_LETTERS {
                 return Err(Error::Modifiers(letters.into()));
             }
             for event in &mut events {
@@ -114,7 +114,7 @@ impl<'a> Parser<'a> {
 
     fn event(&mut self) -> Result<Spec, Error> {
         self.events += 1;
-        if self.events > MOST_EVENTS {
+        if self.events > MAX_EVENTS {
             return Err(Error::TooMany);
         }
         let mut spec = Spec {

@@ -26,7 +26,7 @@ impl Wants {
     pub fn add_list(&mut self, encoder: &Encoder, list: &str) -> Result<(), Error> {
         let items = syntax::parse(list)?;
         self.named += items.iter().map(|item| item.events.len()).sum::<usize>();
-        if self.named > syntax::MOST_EVENTS {
+        if self.named > syntax::MAX_EVENTS {
             return Err(Error::TooMany);
         }
         for item in items {

@@ -22,7 +22,7 @@ pub use advice::{Commands, counting_commands, sampling_command};
 pub use analysis::{Analysis, Explanation, Flag, Missing, Report, Source, Step, Value, Values};
 pub use definition::{Definition, GENERIC_GROUP, Place};
 pub use dot::dot;
-pub use formula::{MOST_LENGTH, MOST_NESTING};
+pub use formula::{MAX_LENGTH, MAX_NESTING};
 pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, Target};
 pub use models::{could_come_from, fitting_models};
 pub use sheet::{
@@ -38,3 +38,8 @@ pub use crate::counters::{SelectError, event_base_name};
 
 #[cfg(test)]
 mod tests;
+
+#[deprecated(note = "renamed to `MAX_LENGTH`")]
+pub const MOST_LENGTH: usize = MAX_LENGTH;
+#[deprecated(note = "renamed to `MAX_NESTING`")]
+pub const MOST_NESTING: usize = MAX_NESTING;

@@ -133,8 +133,8 @@ fn an_unknown_spreads_but_not_from_the_side_not_taken() {
 fn faults_name_the_metric_and_the_position() {
     let deep = format!(
         "{}1{}",
-        "(".repeat(MOST_NESTING + 1),
-        ")".repeat(MOST_NESTING + 1)
+        "(".repeat(MAX_NESTING + 1),
+        ")".repeat(MAX_NESTING + 1)
     );
     for (formula, message) in [
         (

@@ -107,11 +107,11 @@ impl Info {
     /// Takes in one build id record.
     pub(super) fn read_build_id(&mut self, flags: u16, mut body: Cursor) -> Option<()> {
         let (_pid, id) = (body.u32()?, body.take(24)?);
-        let most = BuildId::RECORDED_SIZE;
+        let max_size = BuildId::RECORDED_SIZE;
         let size = if flags & misc::BUILD_ID_SIZE != 0 {
-            most.min(id[most].into())
+            max_size.min(id[max_size].into())
         } else {
-            most
+            max_size
         };
         let mode = flags & misc::MODE;
         if let Some(build_id) = BuildId::new(&id[..size]).filter(|_| mode < misc::GUEST_KERNEL) {

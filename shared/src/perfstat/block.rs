@@ -8,7 +8,7 @@ use std::borrow::BorrowMut;
 use super::line::{self, Form, Line, Reading, lines, offset};
 use super::numbers::Decimal;
 use super::tidy::Passage;
-use super::{MOST_EVENTS, json, recognize, separated, short, text};
+use super::{MAX_EVENTS, json, recognize, separated, short, text};
 
 /// The text from one heading or prompt to the next.
 pub struct Block<'a> {
@@ -121,7 +121,7 @@ impl<'a> Block<'a> {
     fn find<T>(&self, wanted: impl FnMut(Line) -> Option<T>) -> Option<T> {
         self.candidates(separated::Reader::default())
             .filter_map(|entry| entry.line)
-            .take(MOST_EVENTS)
+            .take(MAX_EVENTS)
             .find_map(wanted)
     }
 

@@ -29,13 +29,15 @@ use crate::counters::{Counts, Spread};
 use crate::text::thousands;
 
 /// The most text that is read.
-pub const MOST_BYTES: usize = 512 << 20;
+pub const MAX_BYTES: usize = 512 << 20;
+#[deprecated(note = "renamed to `MAX_BYTES`")]
+pub const MOST_BYTES: usize = MAX_BYTES;
 /// The most of each in one text, over all of its runs. A day of 256 CPUs at intervals of ten
 /// seconds has 2.2 million rows.
-const MOST_RUNS: usize = 10_000;
-const MOST_EVENTS: usize = 500_000;
-const MOST_ROWS: usize = 4_000_000;
-const MOST_CELLS: usize = 32_000_000;
+const MAX_RUNS: usize = 10_000;
+const MAX_EVENTS: usize = 500_000;
+const MAX_ROWS: usize = 4_000_000;
+const MAX_CELLS: usize = 32_000_000;
 
 /// The counts of one `perf stat` command.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -87,7 +89,7 @@ pub enum StatError {
         "line {0} looks like a count, but is not as perf writes one. A spreadsheet may have changed it, or its line ends were lost"
     )]
     DamagedLine(usize),
-    #[error("the text is longer than the limit of {} MiB", MOST_BYTES >> 20)]
+    #[error("the text is longer than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLong,
     #[error("the counts have more {what} than the limit of {}", thousands(*.most as u64))]
     TooMany { what: &'static str, most: usize },
@@ -107,7 +109,7 @@ pub fn parse(text: &str) -> Result<Vec<StatRun>, StatError> {
 /// # Ok::<(), pmuscope_shared::perfstat::StatError>(())
 /// ```
 pub fn read(text: &str) -> Result<Paste, StatError> {
-    if text.len() > MOST_BYTES {
+    if text.len() > MAX_BYTES {
         return Err(StatError::TooLong);
     }
     refuse_recording(text.as_bytes())?;

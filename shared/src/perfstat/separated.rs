@@ -11,7 +11,7 @@ use super::line::{self, Form, Reading};
 use super::numbers::{has_fraction, is_number};
 
 /// Several times what perf prints.
-const MOST_FIELDS: usize = 64;
+const MAX_FIELDS: usize = 64;
 
 /// A separator, and a number of fields.
 type Shape<'a> = (&'a str, usize);
@@ -97,7 +97,7 @@ pub fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
         Vec::with_capacity(12),
         Some(written.trim_start_matches(' ')),
     );
-    while let Some(text) = rest.filter(|_| fields.len() <= MOST_FIELDS) {
+    while let Some(text) = rest.filter(|_| fields.len() <= MAX_FIELDS) {
         let quoted = text
             .strip_prefix('"')
             .and_then(|inside| inside.find('"'))
@@ -150,7 +150,7 @@ fn candidates(written: &str) -> Vec<&str> {
 }
 
 fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
-    if !(5..=MOST_FIELDS).contains(&fields.len()) {
+    if !(5..=MAX_FIELDS).contains(&fields.len()) {
         return None;
     }
     let (mut reading, rest) = up_to_count(fields, separator)?;

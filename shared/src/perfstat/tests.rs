@@ -375,18 +375,18 @@ fn too_many_runs_or_cells_are_refused() {
         parse(&wide),
         Err(StatError::TooMany {
             what: "rows times events",
-            most: MOST_CELLS
+            most: MAX_CELLS
         })
     );
     let runs = |count| {
         parse(&"$ perf stat -x, true\n1,,cycles,9,100.00\n".repeat(count)).map(|runs| runs.len())
     };
-    assert_eq!(runs(MOST_RUNS), Ok(MOST_RUNS));
+    assert_eq!(runs(MAX_RUNS), Ok(MAX_RUNS));
     assert_eq!(
-        runs(MOST_RUNS + 1),
+        runs(MAX_RUNS + 1),
         Err(StatError::TooMany {
             what: "runs",
-            most: MOST_RUNS
+            most: MAX_RUNS
         })
     );
 }

@@ -1,8 +1,8 @@
 //! Why a run can't be read.
 
 use super::frame::VERSION;
-use super::reader::MOST_CELLS;
-use super::table::{MOST_TABLE_BYTES, Run};
+use super::reader::MAX_CELLS;
+use super::table::{MAX_TABLE_BYTES, Run};
 use crate::text::{bytes, thousands};
 
 /// A fault in the bytes of a run, or a limit that it is past.
@@ -20,18 +20,18 @@ pub enum Error {
     Header(serde_json::Error),
     #[error(
         "the run has {scopes} scopes by {columns} events; it must have 1 to {} counts in an interval",
-        thousands(MOST_CELLS as u64)
+        thousands(MAX_CELLS as u64)
     )]
     Cells { scopes: usize, columns: usize },
     #[error(
         "the run is past the limit of {} for opening one: count with a longer -I, or with fewer scopes or events",
-        bytes(Run::MOST_BYTES)
+        bytes(Run::MAX_BYTES)
     )]
     TooLarge,
     #[error(
         "the run's {} rows of {columns} events are past the limit of {} for a table: only its totals can be shown",
         thousands(*rows),
-        bytes(MOST_TABLE_BYTES)
+        bytes(MAX_TABLE_BYTES)
     )]
     Table { rows: u64, columns: usize },
 }

@@ -13,9 +13,9 @@ pub(super) const INTERVAL: u8 = b'I';
 pub(super) const REPEAT: u8 = b'R';
 pub(super) const ENDING: u8 = b'E';
 
-pub(super) const MOST_JSON_BYTES: usize = 4 << 20;
+pub(super) const MAX_JSON_BYTES: usize = 4 << 20;
 /// Room for the most cells that an interval may have, each as large as real counts make it.
-const MOST_INTERVAL_BYTES: usize = 128 << 20;
+const MAX_INTERVAL_BYTES: usize = 128 << 20;
 
 /// Whether a file that starts with `bytes` is a run.
 pub fn is_run(bytes: &[u8]) -> bool {
@@ -37,9 +37,9 @@ impl<'a> Frame<'a> {
         };
         let length = u32::from_le_bytes(length) as usize;
         let limit = if kind == INTERVAL {
-            MOST_INTERVAL_BYTES
+            MAX_INTERVAL_BYTES
         } else {
-            MOST_JSON_BYTES
+            MAX_JSON_BYTES
         };
         if !kind.is_ascii_alphabetic() {
             return Err(format!("no frame starts with the byte {kind:#04x}"));

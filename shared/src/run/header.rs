@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::text::thousands;
 
 /// In each of a header's lists. An item of three bytes takes over a hundred in memory.
-const MOST_ITEMS: usize = 1 << 16;
+const MAX_ITEMS: usize = 1 << 16;
 
 /// All that is known of a run before its first count.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl Header {
     }
 }
 
-/// Reads a list, and stops at once past [`MOST_ITEMS`].
+/// Reads a list, and stops at once past [`MAX_ITEMS`].
 fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Vec<T>, D::Error> {
     struct List<T>(PhantomData<T>);
 
@@ -74,8 +74,8 @@ fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<V
         fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Vec<T>, A::Error> {
             let mut items = Vec::new();
             while let Some(item) = input.next_element()? {
-                if items.len() == MOST_ITEMS {
-                    let limit = thousands(MOST_ITEMS as u64);
+                if items.len() == MAX_ITEMS {
+                    let limit = thousands(MAX_ITEMS as u64);
                     return Err(de::Error::custom(format_args!(
                         "a list is past the limit of {limit} items"
                     )));

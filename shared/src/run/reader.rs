@@ -2,13 +2,13 @@
 
 use super::cells::{self, Mark};
 use super::frame::{
-    ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, PREAMBLE_BYTES, REPEAT,
+    ENDING, Frame, HEAD_BYTES, HEADER, INTERVAL, MAGIC, MAX_JSON_BYTES, PREAMBLE_BYTES, REPEAT,
     VERSION,
 };
 use super::{Ending, Error, Header, Interval};
 
 /// Room for 4,096 CPUs by 1,000 events.
-pub(super) const MOST_CELLS: usize = 1 << 22;
+pub(super) const MAX_CELLS: usize = 1 << 22;
 
 /// Checks and decodes the frames that follow a run's header. It holds no more than the frame that
 /// is arriving.
@@ -28,7 +28,7 @@ pub struct Reader {
 
 impl Reader {
     /// So many of a run's first bytes hold its header.
-    pub const START_BYTES: usize = PREAMBLE_BYTES + HEAD_BYTES + MOST_JSON_BYTES;
+    pub const START_BYTES: usize = PREAMBLE_BYTES + HEAD_BYTES + MAX_JSON_BYTES;
 
     /// Reads the header from a run's first bytes. Also gives the bytes after it, which are to be
     /// fed.
@@ -52,7 +52,7 @@ impl Reader {
         let header: Header = serde_json::from_slice(frame.body()).map_err(Error::Header)?;
         let (scopes, columns) = (header.scopes.len(), header.columns.len());
         let cells = scopes.saturating_mul(columns);
-        if !(1..=MOST_CELLS).contains(&cells) {
+        if !(1..=MAX_CELLS).contains(&cells) {
             return Err(Error::Cells { scopes, columns });
         }
         let offset = (bytes.len() - rest.len()) as u64;

@@ -11,7 +11,7 @@ use crate::counters::{Count, Counts, Row};
 
 /// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its
 /// tables.
-pub(super) const MOST_TABLE_BYTES: u64 = 512 << 20;
+pub(super) const MAX_TABLE_BYTES: u64 = 512 << 20;
 /// What a row takes besides its counts and its scope's name, with the allocator's share.
 const ROW_BYTES: usize = 128;
 const BLOCK_BYTES: usize = 1 << 20;
@@ -93,7 +93,9 @@ impl Block {
 
 impl Run {
     /// The size of the largest run that is opened.
-    pub const MOST_BYTES: u64 = 2 << 30;
+    pub const MAX_BYTES: u64 = 2 << 30;
+    #[deprecated(note = "renamed to `MAX_BYTES`")]
+    pub const MOST_BYTES: u64 = Self::MAX_BYTES;
 
     /// Reads a run, or at least its first [`Reader::START_BYTES`]. One that is cut short gives its
     /// whole intervals.
@@ -118,7 +120,7 @@ impl Run {
     /// Reads the run's next bytes, which may start and end anywhere. After an error, the run is of
     /// no more use.
     pub fn extend(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        if self.size() + bytes.len() as u64 > Run::MOST_BYTES {
+        if self.size() + bytes.len() as u64 > Run::MAX_BYTES {
             return Err(Error::TooLarge);
         }
         bytes
@@ -185,7 +187,7 @@ impl Run {
             (ROW_BYTES + columns * size_of::<Count>() + scope.name.as_ref().map_or(0, String::len))
                 as u64
         };
-        if times * scopes.iter().map(row_bytes).sum::<u64>() > MOST_TABLE_BYTES {
+        if times * scopes.iter().map(row_bytes).sum::<u64>() > MAX_TABLE_BYTES {
             return Err(Error::Table {
                 rows: times * scopes.len() as u64,
                 columns,

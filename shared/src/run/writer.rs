@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::frame::{self, ENDING, HEADER, INTERVAL, MAGIC, MOST_JSON_BYTES, REPEAT, VERSION};
+use super::frame::{self, ENDING, HEADER, INTERVAL, MAGIC, MAX_JSON_BYTES, REPEAT, VERSION};
 use super::{Ending, Header, Interval, Reader, cells};
 
 /// Writes a run, each frame with one call to the output.
@@ -34,7 +34,7 @@ impl<W: Write> Writer<W> {
     pub fn repeat(&mut self, repeat: &Interval) -> io::Result<()> {
         let mut body = Vec::new();
         cells::encode(&mut body, repeat);
-        if body.len() > MOST_JSON_BYTES {
+        if body.len() > MAX_JSON_BYTES {
             return Err(io::Error::other(
                 "a repeat has too many counts: sum its CPUs, or count fewer events",
             ));

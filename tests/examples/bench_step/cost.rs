@@ -60,8 +60,8 @@ pub fn run(folder: &Path) {
         }
 
         let spread = |values: &[f64], digits: usize| {
-            let [least, median, most] = [0.0, 0.5, 1.0].map(|share| quantile(values, share));
-            format!("{median:.digits$} ({least:.digits$} to {most:.digits$})")
+            let [min, median, max] = [0.0, 0.5, 1.0].map(|share| quantile(values, share));
+            format!("{median:.digits$} ({min:.digits$} to {max:.digits$})")
         };
         println!(
             "{}, in {PAIRS} pairs: {} branches a CPU second; {}% more CPU time side by side; {}% slower in turns; \

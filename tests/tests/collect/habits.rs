@@ -74,9 +74,9 @@ fn eval_reads_back_every_form_that_stat_prints() {
                     !interval.is_empty(),
                     "{text}"
                 );
-                let most = if scope.is_some() { f64::MAX } else { 20_200.0 };
+                let max_faults = if scope.is_some() { f64::MAX } else { 20_200.0 };
                 assert!(
-                    (20_000.0..most).contains(&total(&runs[0], "page-faults")),
+                    (20_000.0..max_faults).contains(&total(&runs[0], "page-faults")),
                     "{text}"
                 );
             }

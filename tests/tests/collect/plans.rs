@@ -95,9 +95,9 @@ fn check_group(catalog: &Catalog, model: &Model, group: &Group) {
                 .filter(|it| it.1 != 0),
         );
     }
-    for (register, most) in [("offcore_rsp", 2), ("ldlat", 1), ("frontend", 1)] {
+    for (register, max_values) in [("offcore_rsp", 2), ("ldlat", 1), ("frontend", 1)] {
         assert!(
-            registers.iter().filter(|it| it.0 == register).count() <= most,
+            registers.iter().filter(|it| it.0 == register).count() <= max_values,
             "{register}: {context}"
         );
     }

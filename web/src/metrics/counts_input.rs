@@ -12,7 +12,7 @@ use web_sys::File;
 use crate::widgets::{read_bytes, read_text};
 
 /// Larger files belong to `pmuscope eval`: the page would stand still while it read them.
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 /// Enough of a file's start to tell a stored run.
 const START: usize = 64;
 
@@ -104,9 +104,9 @@ impl Input {
         perfstat::refuse_recording(&start)?;
         fits(file.size())?;
         if !run::is_run(&start) {
-            return self.read(&file.name(), &read_text(file, MOST_BYTES).await?);
+            return self.read(&file.name(), &read_text(file, MAX_BYTES).await?);
         }
-        let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
+        let run = run::Run::parse(read_bytes(file, MAX_BYTES).await?)?;
         if run.ending.is_none() {
             self.warnings.push(format!(
                 "{} was cut short, so these are only the counts that were saved by then.",
@@ -176,10 +176,10 @@ fn fits(bytes: f64) -> Result<(), Box<dyn Error>> {
     let refusal = || {
         format!(
             "it is past the page's limit of {}; use `pmuscope eval`",
-            text::bytes(MOST_BYTES as u64)
+            text::bytes(MAX_BYTES as u64)
         )
     };
-    if bytes <= MOST_BYTES as f64 {
+    if bytes <= MAX_BYTES as f64 {
         Ok(())
     } else {
         Err(refusal().into())

@@ -12,7 +12,7 @@ use yew::prelude::*;
 use crate::widgets::{Same, use_width};
 
 /// More charts than this are found by name.
-pub const MOST_CHARTS: usize = 12;
+pub const MAX_CHARTS: usize = 12;
 
 const HEIGHT: u32 = 130;
 /// The pixels left and right of the plot, which the cursor has to know.

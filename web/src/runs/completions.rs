@@ -7,7 +7,7 @@ use yew::prelude::*;
 
 use crate::catalog::{catalog, graph};
 
-const MOST_OFFERED: usize = 40;
+const MAX_OFFERED: usize = 40;
 
 #[derive(PartialEq, Properties)]
 pub struct CompletionsProps {
@@ -52,7 +52,7 @@ pub fn Completions(
     let last = last.trim().to_lowercase();
     html! {
         <datalist {id}>
-            for name in names.iter().filter(|name| name.to_lowercase().contains(&last)).take(MOST_OFFERED) {
+            for name in names.iter().filter(|name| name.to_lowercase().contains(&last)).take(MAX_OFFERED) {
                 <option value={format!("{before}{name}")} />
             }
         </datalist>

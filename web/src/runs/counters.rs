@@ -7,12 +7,12 @@ use pmuscope_shared::run::{self, Axis, Run};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
-use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
+use super::chart::{Charts, Drawn, MAX_CHARTS, Step};
 use crate::catalog::event_link;
 use crate::widgets::{Column, Same, Table};
 
 /// A table draws all the columns of its visible rows. More events than this are found by name.
-const MOST_COLUMNS: usize = 100;
+const MAX_COLUMNS: usize = 100;
 
 #[derive(PartialEq, Properties)]
 pub struct CountsProps {
@@ -69,10 +69,10 @@ fn shown(count: Count) -> Html {
     }
 }
 
-fn left_out(most: usize, found: usize) -> Html {
+fn left_out(max_shown: usize, found: usize) -> Html {
     html! {
-        if found > most {
-            <p class="muted">{format!("These are the first {most} of {}. Search for the others by name.", text::counted(found, "event"))}</p>
+        if found > max_shown {
+            <p class="muted">{format!("These are the first {max_shown} of {}. Search for the others by name.", text::counted(found, "event"))}</p>
         }
     }
 }
@@ -85,11 +85,11 @@ pub fn EventCharts(props: &CountsProps) -> Html {
         columns.retain(|(_, column)| column.level_over != Some(Axis::Scopes));
         let charts = columns
             .iter()
-            .take(MOST_CHARTS)
+            .take(MAX_CHARTS)
             .map(|&(at, column)| chart(counts, at, column));
         (Same(Rc::new(charts.collect::<Vec<_>>())), columns.len())
     });
-    html! { <><Charts charts={drawn.0.clone()} />{left_out(MOST_CHARTS, drawn.1)}</> }
+    html! { <><Charts charts={drawn.0.clone()} />{left_out(MAX_CHARTS, drawn.1)}</> }
 }
 
 /// A column's rate in each interval, or its value if it is a level.
@@ -241,14 +241,14 @@ pub fn Rows(props: &CountsProps) -> Html {
             Rc::new(
                 [first]
                     .into_iter()
-                    .chain(opened.iter().take(MOST_COLUMNS).map(event))
+                    .chain(opened.iter().take(MAX_COLUMNS).map(event))
                     .collect::<Vec<_>>(),
             ),
             opened.len(),
         )
     });
     let name = if timed { "intervals" } else { "scopes" };
-    html! { <><Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />{left_out(MOST_COLUMNS, columns.1)}</> }
+    html! { <><Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />{left_out(MAX_COLUMNS, columns.1)}</> }
 }
 
 /// The pixels of a column that has so many letters.

@@ -44,7 +44,7 @@ pub async fn fetch_run(
 }
 
 fn check_size(bytes: u64) -> Result<(), run::Error> {
-    if bytes > Run::MOST_BYTES {
+    if bytes > Run::MAX_BYTES {
         Err(run::Error::TooLarge)
     } else {
         Ok(())

@@ -13,7 +13,7 @@ use crate::route::{Route, use_query};
 use crate::widgets::{self, Column, Same, Select, Table, on_text};
 
 /// A drop-down list offers the values that most runs have. The search finds the rest.
-const MOST_OPTIONS: usize = 200;
+const MAX_OPTIONS: usize = 200;
 
 /// Something to filter by: its title, a run's values of it, and its place in the filter.
 type Fact = (
@@ -114,7 +114,7 @@ fn options(runs: &[Entry], values: fn(&Entry) -> Vec<String>) -> Vec<String> {
     counts.sort();
     let mut offered: Vec<_> = counts
         .into_iter()
-        .take(MOST_OPTIONS)
+        .take(MAX_OPTIONS)
         .map(|(_, value)| value)
         .collect();
     offered.sort();

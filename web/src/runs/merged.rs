@@ -17,7 +17,7 @@ use crate::widgets;
 /// Starts an id that holds a filter. The address's query is the branch view's own.
 pub const PREFIX: &str = "merged:";
 /// Each is a request, and a file that the browser holds.
-const MOST_RECORDINGS: usize = 10_000;
+const MAX_RECORDINGS: usize = 10_000;
 /// Enough to keep busy the six connections that a browser opens.
 const AT_ONCE: usize = 24;
 
@@ -49,10 +49,10 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
             });
             let (Listing { runs }, mut files) =
                 (api::get(&format!("runs?{query}")).await?, Vec::new());
-            if runs.len() > MOST_RECORDINGS {
+            if runs.len() > MAX_RECORDINGS {
                 return Err(api::Error::Other(format!(
                     "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope report --server`, which takes any number.",
-                    counted(MOST_RECORDINGS, "recording"),
+                    counted(MAX_RECORDINGS, "recording"),
                     thousands(runs.len() as u64)
                 )));
             }

@@ -11,7 +11,7 @@ use pmuscope_shared::run::api::{Entry, Listing};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
+use super::chart::{Charts, Drawn, MAX_CHARTS, Step};
 use super::notices::sentence;
 use super::request::use_load;
 use super::{MAX_LISTED, api, entry_text, file, stored_id};
@@ -144,7 +144,7 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
         let shown: Vec<MetricId> = asked
             .into_iter()
             .filter(|&id| analysis.covers(id))
-            .take(MOST_CHARTS)
+            .take(MAX_CHARTS)
             .collect();
         let mut steps = vec![Vec::new(); shown.len()];
         for row in &counts.rows {

@@ -8,7 +8,7 @@ use pmuscope_shared::text::{self, counted};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::chart::MOST_CHARTS;
+use super::chart::MAX_CHARTS;
 use super::counters::{EventCharts, Rows, Totals};
 use super::local_time;
 use super::metrics::RunMetrics;
@@ -17,7 +17,7 @@ use crate::route::use_query;
 use crate::widgets::{self, Same, Select, on_text};
 
 /// More than a collector writes.
-const MOST_NOTES: usize = 50;
+const MAX_NOTES: usize = 50;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,8 +52,8 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
     html! {
         <>
             {facts(run)}
-            {for notes.iter().take(MOST_NOTES).map(|note| widgets::warning(sentence(note)))}
-            if notes.len() > MOST_NOTES { {widgets::warning(format!("The run has {} in all.", counted(notes.len(), "warning")))} }
+            {for notes.iter().take(MAX_NOTES).map(|note| widgets::warning(sentence(note)))}
+            if notes.len() > MAX_NOTES { {widgets::warning(format!("The run has {} in all.", counted(notes.len(), "warning")))} }
             if run.ending.is_none() && !growing {
                 {widgets::warning("The run was cut short: its collector did not finish it. The intervals shown are whole.")}
             }
@@ -139,7 +139,7 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
     let scope_choice = html! {
         if scoped && tab != Tab::Scopes { <Select label="Scope" {options} value={scope.clone().unwrap_or_default()} {on_change} /> }
     };
-    let searched = header.columns.len() > MOST_CHARTS || !choices.events.is_empty();
+    let searched = header.columns.len() > MAX_CHARTS || !choices.events.is_empty();
     let (run, search) = (run.clone(), AttrValue::from(choices.events.clone()));
     html! {
         <>

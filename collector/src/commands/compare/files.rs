@@ -163,7 +163,7 @@ impl FileArgs {
 
         let mut all = Vec::new();
         for path in paths {
-            let bytes = input::read(path, perfstat::MOST_BYTES)?;
+            let bytes = input::read(path, perfstat::MAX_BYTES)?;
             all.extend(read(path, bytes).with_context(|| path.display().to_string())?);
         }
         Ok(all)

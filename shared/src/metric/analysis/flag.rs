@@ -152,9 +152,9 @@ impl Analysis {
                 .iter()
                 .any(|it| it.stand_in.is_none() && it.nodes.iter().any(|node| node.metric == id))
         };
-        let most = if bound.is_percent { 100.0 } else { 1.0 };
+        let max = if bound.is_percent { 100.0 } else { 1.0 };
         let out_of_range =
-            !(-ROUNDING..=most + ROUNDING).contains(&value) && (bound.is_percent || in_tree());
+            !(-ROUNDING..=max + ROUNDING).contains(&value) && (bound.is_percent || in_tree());
         let ran_little = running < LITTLE_SHARE
             || values
                 .duration

@@ -8,9 +8,9 @@ use std::ops::Range;
 pub use parser::parse;
 
 /// How deep parentheses, calls, signs and `else`s may nest. The kernel's formulas reach about 12.
-pub const MOST_NESTING: usize = 64;
+pub const MAX_NESTING: usize = 64;
 /// The longest formula, in bytes. The kernel's longest has 2,000.
-pub const MOST_LENGTH: usize = 64 << 10;
+pub const MAX_LENGTH: usize = 64 << 10;
 
 /// Where a formula stops making sense.
 #[derive(Debug, PartialEq)]

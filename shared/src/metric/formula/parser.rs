@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::lexer::{Token, token};
-use super::{Binary, MOST_LENGTH, MOST_NESTING, Operation, Query, SyntaxError};
+use super::{Binary, MAX_LENGTH, MAX_NESTING, Operation, Query, SyntaxError};
 
 /// The operations of a formula, in postfix order.
 pub fn parse(text: &str) -> Result<Vec<Operation>, SyntaxError> {
-    if text.len() > MOST_LENGTH {
+    if text.len() > MAX_LENGTH {
         return Err(SyntaxError {
             at: 0,
-            message: format!("the formula is longer than the limit of {MOST_LENGTH} bytes"),
+            message: format!("the formula is longer than the limit of {MAX_LENGTH} bytes"),
         });
     }
     let (next, place) = token(text, 0)?;
@@ -85,10 +85,10 @@ impl Parser<'_> {
     }
 
     fn nested(&mut self, inner: fn(&mut Self) -> Parsed) -> Parsed {
-        if self.depth == MOST_NESTING {
+        if self.depth == MAX_NESTING {
             return Err(SyntaxError {
                 at: self.place.start,
-                message: format!("nested deeper than the limit of {MOST_NESTING}"),
+                message: format!("nested deeper than the limit of {MAX_NESTING}"),
             });
         }
         self.depth += 1;

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use super::events::Events;
 use super::{Row, Sheet, SheetCpu, is_not_available};
-use crate::metric::MOST_LENGTH;
+use crate::metric::MAX_LENGTH as MOST_LENGTH;
 
 /// Names that a sheet leaves to the tool, and what they are here.
 const OUTSIDE: [(&str, &str); 14] = [

@@ -17,7 +17,7 @@ use super::protocol::Request;
 /// The picture's own units. It is stretched to the page's width.
 const WIDTH: f64 = 1000.0;
 const HALF_HEIGHT: f64 = 120.0;
-const MOST_DRAWN: usize = 400;
+const MAX_DRAWN: usize = 400;
 
 /// The positions at which a drag began and is now.
 type Drag = Option<(f64, f64)>;
@@ -134,13 +134,13 @@ fn draw(arcs: &[Arc], window: Window) -> Html {
             .iter()
             .any(|end| (0.0..=1.0).contains(&window.position(end.0)))
     };
-    let drawn: Vec<&Arc> = arcs.iter().filter(in_view).take(MOST_DRAWN).collect();
-    let most = drawn.first().map_or(1, |arc| arc.weight.count) as f64;
+    let drawn: Vec<&Arc> = arcs.iter().filter(in_view).take(MAX_DRAWN).collect();
+    let max_count = drawn.first().map_or(1, |arc| arc.weight.count) as f64;
     let path = |Arc { from, to, weight }: &Arc| {
         // An end far outside is drawn nearer, since browsers lose precision there.
         let [start, end] = [from, to].map(|at| window.position(at.0).clamp(-3.0, 4.0) * WIDTH);
         let (heat, span) = (
-            (weight.count as f64 / most).sqrt(),
+            (weight.count as f64 / max_count).sqrt(),
             ((end - start).abs() / WIDTH).min(1.0),
         );
         // A short arc would be a speck, so heat gives it height too.

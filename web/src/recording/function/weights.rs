@@ -77,8 +77,8 @@ impl HeatColumns {
         };
         html! {
             <>
-                if let Some(most) = self.max_runs {
-                    <span class="count" style={bar(heat.runs, most)}>{(heat.runs > 0).then(|| thousands(heat.runs))}</span>
+                if let Some(max) = self.max_runs {
+                    <span class="count" style={bar(heat.runs, max)}>{(heat.runs > 0).then(|| thousands(heat.runs))}</span>
                 } else {
                     {share(heat.own)}
                 }
@@ -89,6 +89,6 @@ impl HeatColumns {
 }
 
 /// The style of a cell whose bar shows `count` out of `most`.
-fn bar(count: u64, most: u64) -> String {
-    format!("--heat:{:.0}%", 100.0 * count as f64 / most.max(1) as f64)
+fn bar(count: u64, max: u64) -> String {
+    format!("--heat:{:.0}%", 100.0 * count as f64 / max.max(1) as f64)
 }

@@ -72,7 +72,7 @@ impl<'a> Evaluator<'a> {
             .iter()
             .rfind(|(name, _)| name == "duration_time")
             .map(|&(_, seconds)| seconds);
-        let bytes = input::read(path, perfstat::MOST_BYTES)?;
+        let bytes = input::read(path, perfstat::MAX_BYTES)?;
         let runs =
             parse(path, bytes, total, duration).with_context(|| path.display().to_string())?;
         runs.into_iter()
