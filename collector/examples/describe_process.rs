@@ -9,17 +9,17 @@ use pmuscope_shared::perfdata::Encoder;
 use pmuscope_shared::perfdata::layout::field;
 
 fn main() -> anyhow::Result<()> {
-    let (machine, pid) = (
-        Machine::this(),
-        std::env::args().nth(1).unwrap_or_default().parse()?,
-    );
+    let machine = Machine::this();
+    let pid = std::env::args().nth(1).unwrap_or_default().parse()?;
     let encoder = Encoder {
         sample_type: field::IDENTIFIER | field::TID | field::TIME | field::CPU,
         id: 1,
     };
     for data in [false, true] {
-        let (mut describer, mut out, mut records, start) =
-            (Describer::new(encoder, data), Vec::new(), 0, Instant::now());
+        let mut describer = Describer::new(encoder, data);
+        let mut out = Vec::new();
+        let mut records = 0;
+        let start = Instant::now();
         for _ in 0..2000 {
             out.clear();
             records += describer.process(&machine, pid, &mut out)?;

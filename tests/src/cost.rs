@@ -31,8 +31,9 @@ pub fn median(values: impl Iterator<Item = f64>) -> f64 {
 pub fn best_of(runs: usize, command: &mut Command) -> Cost {
     command.stdout(Stdio::null()).stderr(Stdio::null());
     let run = |_| {
+        let mut status = 0;
         // SAFETY: `rusage` is plain numbers, for which zero is valid.
-        let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
+        let mut usage = unsafe { std::mem::zeroed::<libc::rusage>() };
         let seconds = seconds(|| {
             let pid = command.spawn().map(|child| child.id()).expect("it starts");
             // SAFETY: both pointers are to live values of the right types.

@@ -175,12 +175,11 @@ async fn files_dropped_later_add_symbols_and_source_which_go_along_into_a_compar
     let Some(browser) = Browser::start().await else {
         return;
     };
-    let (folder, other) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    let folder = TempDir::new().unwrap();
+    let other = TempDir::new().unwrap();
     let odds = build(folder.path(), "odds", &["-Wl,--build-id=0xaabbccdd"]);
-    let (recording, rebuilt) = (
-        record(&odds),
-        build(other.path(), "odds", &["-Wl,--build-id=0x11223344"]),
-    );
+    let recording = record(&odds);
+    let rebuilt = build(other.path(), "odds", &["-Wl,--build-id=0x11223344"]);
     browser
         .open(&format!("{}#/recording", static_host().await))
         .await;

@@ -120,10 +120,8 @@ fn perf2bolt_reads_bolt() {
         return;
     }
     for_each_layout(&["-Wl,--emit-relocs"], |odds, recording| {
-        let (fdata, mut perf2bolt) = (
-            odds.with_extension("fdata"),
-            Command::new("/usr/lib/llvm-19/bin/perf2bolt"),
-        );
+        let fdata = odds.with_extension("fdata");
+        let mut perf2bolt = Command::new("/usr/lib/llvm-19/bin/perf2bolt");
         let log = succeeds(
             perf2bolt
                 .arg(odds)

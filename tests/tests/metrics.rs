@@ -104,7 +104,8 @@ fn a_given_duration_is_that_of_an_excerpts_first_interval() {
 #[test]
 fn a_value_is_explained_and_two_runs_are_compared() {
     let folder = TempDir::new().unwrap();
-    let (before, after) = (zen4(&folder, "before", 1200), zen4(&folder, "after", 1500));
+    let before = zen4(&folder, "before", 1200);
+    let after = zen4(&folder, "after", 1500);
     let explained =
         json(eval(&after).args(["--cpu", "zen4", "--explain", "retiring", "--format", "json"]));
     let retiring = metric(&explained["rows"][0], "retiring");
@@ -162,10 +163,9 @@ fn every_form_of_the_real_perf_is_read() {
                 [b"$ perf stat\n3 files\n", &output.stderr[..]].concat(),
             )
             .unwrap();
-            let (text, read) = (
-                String::from_utf8_lossy(&output.stderr),
-                json(eval(&file).args(["--explain", "page_faults_per_second", "--format", "json"])),
-            );
+            let text = String::from_utf8_lossy(&output.stderr);
+            let read =
+                json(eval(&file).args(["--explain", "page_faults_per_second", "--format", "json"]));
             let rows = read["rows"].as_array().unwrap();
             assert_eq!(rows.len(), text.matches("task-clock").count(), "{text}");
             let first = &rows[0];

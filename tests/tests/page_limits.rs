@@ -26,7 +26,8 @@ async fn counts_sheets_and_runs() {
     let Some(browser) = Browser::start().await else {
         return;
     };
-    let (folder, site) = (TempDir::new().unwrap(), static_host().await);
+    let folder = TempDir::new().unwrap();
+    let site = static_host().await;
     let counts = root().join("static/sample-counts.txt");
     let sheet = root().join("shared/src/metric/sheet/made-up.csv");
     let run = folder.path().join("small.pmurun");

@@ -103,7 +103,8 @@ async fn names_stay_text_in_the_page_and_in_what_it_saves() {
     let Some(browser) = Browser::start().await else {
         return;
     };
-    let (folder, name) = (TempDir::new().unwrap(), "=1+<img src=x onerror=alert(1)>");
+    let folder = TempDir::new().unwrap();
+    let name = "=1+<img src=x onerror=alert(1)>";
     let sheet = folder.path().join("<i>it's $(x).csv");
     let text = format!("\u{feff}Key;Level1;SKL\r\nFE;{name};A.B / C.D\r\nBE;Other;E.F\r\n");
     fs::write(

@@ -78,13 +78,15 @@ async fn a_dropped_recording_shows_its_edges() {
 async fn records_past_4_gib_are_read_as_the_command_reads_them() {
     const FAR: u64 = 5 << 30;
     // Where the header has the data's offset, and the bits of the sections that follow the data.
-    let (data_start, features) = (40, 72);
+    let data_start = 40;
+    let features = 72;
     let Some((browser, folder)) = open().await else {
         return;
     };
     let path = folder.path().join("perf.data");
     recordings::two_programs(&path);
-    let (bytes, file) = (std::fs::read(&path).unwrap(), File::create(&path).unwrap());
+    let bytes = std::fs::read(&path).unwrap();
+    let file = File::create(&path).unwrap();
     let start = u64::from_le_bytes(*bytes[data_start..].first_chunk().unwrap()) as usize;
     let parts = [
         (&bytes[..start], 0),

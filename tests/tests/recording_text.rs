@@ -18,10 +18,8 @@ const PROGRAM: &str = "-'$(id)`<i>\x1b[2J\nB 1";
 /// The program, with both names, and its packed recording.
 fn recorded() -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
-    let (odds, program) = (
-        build(folder.path(), "odds", &[]),
-        folder.path().join(PROGRAM),
-    );
+    let odds = build(folder.path(), "odds", &[]);
+    let program = folder.path().join(PROGRAM);
     let rename = folder.path().join("rename");
     fs::write(&rename, format!("choose {SYMBOL}\nmain \x1b[31mred\n")).unwrap();
     succeeds(

@@ -32,11 +32,9 @@ struct Page {
 }
 
 async fn open() -> Option<Page> {
-    let (browser, host, folder) = (
-        Browser::start().await?,
-        Arc::new(Host::default()),
-        TempDir::new().unwrap(),
-    );
+    let browser = Browser::start().await?;
+    let host = Arc::new(Host::default());
+    let folder = TempDir::new().unwrap();
     let watched = host.clone();
     let watch = from_fn(move |request: Request, next: Next| {
         let path = request.uri().path().to_owned();

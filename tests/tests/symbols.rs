@@ -75,10 +75,8 @@ fn every_layout_gives_functions_lines_and_inlined_frames() {
 #[test]
 fn a_baseline_of_an_overwritten_build_asks_for_its_binary() {
     let folder = TempDir::new().unwrap();
-    let (odds, [old, before]) = (
-        build(folder.path(), "odds", &["-Wl,--build-id=0x11223344"]),
-        ["old", "old.data"].map(|it| folder.path().join(it)),
-    );
+    let odds = build(folder.path(), "odds", &["-Wl,--build-id=0x11223344"]);
+    let [old, before] = ["old", "old.data"].map(|it| folder.path().join(it));
     fs::rename(record(&odds), &before).unwrap();
     fs::rename(odds, &old).unwrap();
     let mut compare = branches(&record(&build(
@@ -114,10 +112,8 @@ fn the_last_address_has_no_source_line() {
 #[test]
 fn a_shared_object_is_a_module_of_its_own() {
     let folder = TempDir::new().unwrap();
-    let (library, program) = (
-        folder.path().join("libodds.so"),
-        folder.path().join("empty"),
-    );
+    let library = folder.path().join("libodds.so");
+    let program = folder.path().join("empty");
     fs::rename(
         build(folder.path(), "odds", &["-shared", "-fPIC"]),
         &library,
@@ -135,10 +131,8 @@ fn a_shared_object_is_a_module_of_its_own() {
 #[test]
 fn a_stripped_program_has_its_functions_from_unwind_information_or_a_debug_file() {
     let folder = TempDir::new().unwrap();
-    let (odds, debug) = (
-        build(folder.path(), "odds", &[]),
-        folder.path().join("odds.debug"),
-    );
+    let odds = build(folder.path(), "odds", &[]);
+    let debug = folder.path().join("odds.debug");
     succeeds(
         Command::new("objcopy")
             .args(["--only-keep-debug", "--compress-debug-sections"])
@@ -171,7 +165,8 @@ fn a_stripped_program_has_its_functions_from_unwind_information_or_a_debug_file(
 fn a_program_that_has_moved_is_found_by_symfs_the_cache_or_its_id() {
     let folder = TempDir::new().unwrap();
     let odds = build(folder.path(), "odds", &[]);
-    let (recording, symfs) = (record(&odds), folder.path().join("root"));
+    let recording = record(&odds);
+    let symfs = folder.path().join("root");
     let id = build_id(&recording);
     let below_symfs = symfs.join(odds.strip_prefix("/").unwrap());
     let cached =
@@ -236,10 +231,8 @@ fn another_build_is_refused_with_both_ids_unless_forced() {
 #[test]
 fn a_packed_recording_needs_no_other_file_and_perf_still_reads_it() {
     let folder = TempDir::new().unwrap();
-    let (odds, recording) = (
-        build(folder.path(), "odds", &[]),
-        folder.path().join("perf.data"),
-    );
+    let odds = build(folder.path(), "odds", &[]);
+    let recording = folder.path().join("perf.data");
     succeeds(step(&recording).arg("--pack").arg(&odds).arg("40000"));
     let once = fs::read(&recording).unwrap();
     fs::remove_file(&odds).unwrap();
@@ -290,10 +283,8 @@ fn the_kernel_is_relocated_to_its_symbols() {
 #[test]
 fn sampled_addresses_alone_give_functions_and_lines() {
     let folder = TempDir::new().unwrap();
-    let (odds, recording) = (
-        build(folder.path(), "odds", &[]),
-        folder.path().join("perf.data"),
-    );
+    let odds = build(folder.path(), "odds", &[]);
+    let recording = folder.path().join("perf.data");
     succeeds(
         pmuscope()
             .args(["record", "-e", "cpu-clock:u", "-o"])
@@ -337,10 +328,8 @@ fn a_module_of_the_kernel_has_its_symbols_only_from_the_boot_that_ran_it() {
 #[test]
 fn a_jit_compilers_map_names_the_code_of_its_own_process() {
     let folder = TempDir::new().unwrap();
-    let (path, map) = (
-        folder.path().join("perf.data"),
-        folder.path().join("tmp/perf-7.map"),
-    );
+    let path = folder.path().join("perf.data");
+    let map = folder.path().join("tmp/perf-7.map");
     let mut recording = recordings::Recording::create(&path);
     for pid in [7, 7, 8] {
         recording.map(Some(pid), recordings::BASE, 0x1000, "//anon");

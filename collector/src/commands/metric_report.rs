@@ -32,7 +32,8 @@ impl MetricReport<'_> {
     /// describes the bottleneck and says how to look further, which is worth reading once, not at
     /// each interval.
     pub fn write(&self, out: &mut impl Write, row: &Row, advise: bool) -> io::Result<()> {
-        let (graph, values) = (self.analysis.graph(), self.analysis.evaluate(row));
+        let graph = self.analysis.graph();
+        let values = self.analysis.evaluate(row);
         let mut others = self.metrics.to_vec();
         for tree in graph.trees().iter().filter(|tree| {
             tree.nodes

@@ -68,10 +68,8 @@ impl SheetArgs {
         };
         let metrics = sheet.metrics(cpu, catalog, model)?;
         if !metrics.problems.is_empty() {
-            let (count, file) = (
-                text::counted(metrics.problems.len(), "problem"),
-                path.to_string_lossy(),
-            );
+            let count = text::counted(metrics.problems.len(), "problem");
+            let file = path.to_string_lossy();
             terminal::warn(format_args!(
                 "the sheet has {count}; `pmuscope sheet {} --cpu {}` lists them",
                 text::shell_word(&file),

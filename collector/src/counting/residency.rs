@@ -21,13 +21,11 @@ pub struct Residency {
 impl Residency {
     pub fn open(machine: &Machine, target: &Target, tid: i32, cpus: &[u32]) -> io::Result<Self> {
         let open = |&cpu: &u32| {
-            let (mut attr, place) = (
-                dummy(),
-                Place::Thread {
-                    tid,
-                    cpu: Some(cpu),
-                },
-            );
+            let mut attr = dummy();
+            let place = Place::Thread {
+                tid,
+                cpu: Some(cpu),
+            };
             attr.read_format = READ_FORMAT.into();
             target.follow(&mut attr, place, true);
             machine.kernel.open(&attr, place, None)

@@ -278,7 +278,8 @@ fn branch_records(machine: &Machine, encoder: &Encoder, instructions: &Event) ->
         .and_then(|events| events.into_iter().next());
     let event = special.as_ref().unwrap_or(instructions);
     let mut attr = attribute(&event.attrs[0], event.modifiers);
-    (attr.sample_period, attr.sample_type) = (1_000_003, PERF_SAMPLE_BRANCH_STACK.into());
+    attr.sample_period = 1_000_003;
+    attr.sample_type = PERF_SAMPLE_BRANCH_STACK.into();
     attr.branch_sample_type = (PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER).into();
     let depth = encoder
         .core_pmus()

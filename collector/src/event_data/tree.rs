@@ -42,7 +42,8 @@ impl EventTree {
             .map(|way| path.join(way))
             .find(|root| root.is_dir())
             .unwrap_or_else(|| path.into());
-        let (mut files, mut total) = (BTreeMap::new(), 0);
+        let mut files = BTreeMap::new();
+        let mut total = 0;
         // The deepest file is ARCH/VENDOR/MODEL/sys/NAME.json.
         for entry in WalkDir::new(&root).max_depth(5).follow_links(true) {
             let entry = entry?;

@@ -148,7 +148,8 @@ impl Descriptor for Open {
 
     fn map(&self, pages: usize) -> io::Result<Box<dyn Ring>> {
         let page = page_size();
-        let (length, access) = ((pages + 1) * page, libc::PROT_READ | libc::PROT_WRITE);
+        let length = (pages + 1) * page;
+        let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the kernel chooses an address that is not in use.
         match unsafe {
             libc::mmap(

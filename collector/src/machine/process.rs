@@ -97,11 +97,9 @@ impl Machine {
     /// `pids` is gone. A parent is read before its children, so one that ends meanwhile is missed
     /// for once, and never counted twice.
     pub fn family_times(&self, pids: &[i32]) -> Option<[u64; 2]> {
-        let (mut unvisited, mut seen, mut sum) = (
-            pids.to_vec(),
-            BTreeSet::from_iter(pids.iter().copied()),
-            [0; 2],
-        );
+        let mut unvisited = pids.to_vec();
+        let mut seen = BTreeSet::from_iter(pids.iter().copied());
+        let mut sum = [0; 2];
         while let Some(pid) = unvisited.pop() {
             let [user, system] = self
                 .process_times(pid)

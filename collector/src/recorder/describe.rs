@@ -45,14 +45,16 @@ impl Describer {
         };
         // The directory has a link for each thread, besides `.` and `..`. Most processes have one, and need no listing.
         let alone = std::os::unix::fs::MetadataExt::nlink(&directory.metadata()?) == 3;
-        let (encoder, mut records) = (self.encoder, 0);
+        let encoder = self.encoder;
+        let mut records = 0;
         let threads = if alone {
             vec![pid]
         } else {
             machine.threads(pid)
         };
         for &tid in &threads {
-            let (pid, tid) = (pid as u32, tid as u32);
+            let pid = pid as u32;
+            let tid = tid as u32;
             let Ok(size) =
                 open_in(&directory, tid, "comm").and_then(|mut file| file.read(&mut self.buffer))
             else {
@@ -104,14 +106,17 @@ impl Describer {
     }
 
     fn mappings(&mut self, maps: File, pid: u32, out: &mut Vec<u8>) -> Result<usize, maps::Error> {
-        let (encoder, data, start) = (self.encoder, self.data, out.len());
+        let encoder = self.encoder;
+        let data = self.data;
+        let start = out.len();
         let add = |mapping: Mapping, count: &mut usize, out: &mut Vec<u8>| {
             if data || mapping.permissions[2] == b'x' {
                 mapping_record(encoder, pid, mapping, out);
                 *count += 1;
             }
         };
-        let (mut asked, mut read) = (0, 0);
+        let mut asked = 0;
+        let mut read = 0;
         if !data && query::executable(&maps, |mapping| add(mapping, &mut asked, out)).is_ok() {
             return Ok(asked);
         }
@@ -128,7 +133,8 @@ impl Describer {
             return false;
         };
         let mut map = |path: String, start, size, offset| {
-            let (start, offset) = (RuntimeAddress(start), FileOffset(offset));
+            let start = RuntimeAddress(start);
+            let offset = FileOffset(offset);
             self.encoder.mmap(
                 out,
                 Origin::default(),

@@ -39,7 +39,8 @@ pub fn parse(
     mut each: impl FnMut(Mapping),
 ) -> Result<(), Error> {
     // The start of a line that the buffer did not hold whole, and that line's length so far.
-    let (mut carried, mut length) = ([0; MAX_LINE], 0);
+    let mut carried = [0; MAX_LINE];
+    let mut length = 0;
     let mut number = 0;
     loop {
         let mut rest = match input.read(buffer) {
@@ -72,7 +73,8 @@ pub fn parse(
 /// `55d0c0a00000-55d0c0a22000 r-xp 00002000 fe:01 1234     /usr/bin/some program`
 fn parse_line(line: &[u8]) -> Option<Mapping<'_>> {
     let rest = &mut &line[..];
-    let (start, end) = (number::<16>(rest, b'-')?, number::<16>(rest, b' ')?);
+    let start = number::<16>(rest, b'-')?;
+    let end = number::<16>(rest, b' ')?;
     let (&permissions, after) = rest.split_first_chunk()?;
     *rest = after.strip_prefix(b" ")?;
     let offset = number::<16>(rest, b' ')?;
@@ -100,7 +102,8 @@ fn parse_line(line: &[u8]) -> Option<Mapping<'_>> {
 /// Takes a number and the `mark` after it, unless the line ends there.
 #[inline]
 fn number<const RADIX: u32>(rest: &mut &[u8], mark: u8) -> Option<u64> {
-    let (mut value, mut digits) = (0u64, 0);
+    let mut value = 0u64;
+    let mut digits = 0;
     for &byte in rest.iter().take_while(|&&byte| byte != mark) {
         value = value
             .checked_mul(RADIX.into())?
@@ -129,7 +132,8 @@ mod tests {
                  inode,
                  path,
              }| {
-                let (permissions, path) = (permissions.escape_ascii(), path.escape_ascii());
+                let permissions = permissions.escape_ascii();
+                let path = path.escape_ascii();
                 lines.push(format!(
                     "{start:x}-{end:x} {permissions} {offset:x} {device:?} {inode} <{path}>"
                 ));
@@ -140,7 +144,8 @@ mod tests {
 
     #[test]
     fn every_buffer_size_gives_the_same_mappings() {
-        let (long, too_long) = ("/d".repeat(2000), "/d".repeat(9000));
+        let long = "/d".repeat(2000);
+        let too_long = "/d".repeat(9000);
         let text = format!(
             "00400000-0040b000 r-xp 00001000 fe:1a 18446744073709551615   /opt/my tools/a b \n\
              7f00-7f10 rw-s 00000000 103:02 7 /tmp/gone (deleted)\n\

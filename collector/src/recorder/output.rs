@@ -167,9 +167,8 @@ impl<'a> Output<'a> {
 
     /// Completes the file. `command` is the recorder's command line.
     pub fn finish(mut self, command: Vec<String>) -> Result<Summary> {
-        let (host, known) = (self.machine.host(None), |text: String| {
-            Some(text).filter(|text| !text.is_empty())
-        });
+        let host = self.machine.host(None);
+        let known = |text: String| Some(text).filter(|text| !text.is_empty());
         let info = Info {
             host: known(host.hostname),
             kernel: known(host.kernel),

@@ -35,7 +35,8 @@ const COVERING_OR_NEXT: u64 = 0x10;
 
 /// Calls `each` for every executable mapping. On an error, as from an older kernel, the file has to be read instead.
 pub fn executable(maps: &File, mut each: impl FnMut(Mapping)) -> io::Result<()> {
-    let (mut name, mut address) = ([0u8; MAX_PATH], 0);
+    let mut name = [0u8; MAX_PATH];
+    let mut address = 0;
     loop {
         let mut query = Query {
             size: size_of::<Query>() as u64,
@@ -107,11 +108,9 @@ mod tests {
 
     #[test]
     fn the_query_gives_what_the_text_does() {
-        let (maps, mut asked, mut read) = (
-            File::open("/proc/self/maps").unwrap(),
-            Vec::new(),
-            Vec::new(),
-        );
+        let maps = File::open("/proc/self/maps").unwrap();
+        let mut asked = Vec::new();
+        let mut read = Vec::new();
         match executable(&maps, |mapping| asked.push(format!("{mapping:?}"))) {
             Err(error) => {
                 return assert_eq!(

@@ -82,7 +82,8 @@ impl Rings {
         places: &[Place],
         pages: Option<usize>,
     ) -> Result<Open> {
-        let (name, leads) = (event.name.clone(), event.leader.is_none());
+        let name = event.name.clone();
+        let leads = event.leader.is_none();
         let mut open = Open {
             name,
             attr: event.attr,
@@ -216,8 +217,10 @@ impl Rings {
     pub fn drain(&mut self, output: &mut Output) -> Result<()> {
         let mut any = false;
         for Buffer { ring, tail, .. } in self.buffers.values_mut() {
-            let (size, head) = (ring.size(), ring.head());
-            let (from, length) = ((*tail % size as u64) as usize, (head - *tail) as usize);
+            let size = ring.size();
+            let head = ring.head();
+            let from = (*tail % size as u64) as usize;
+            let length = (head - *tail) as usize;
             let before_end = length.min(size - from);
             self.records.clear();
             self.records.extend(ring.bytes(from..from + before_end));

@@ -221,10 +221,8 @@ fn a_build_id_that_one_process_could_not_give_is_taken_from_the_next() {
         );
     }
     // Process 7 has ended by the time that its file is looked for.
-    let (program, root) = (
-        std::env::current_exe().unwrap(),
-        stage.machine.proc.join("8/root"),
-    );
+    let program = std::env::current_exe().unwrap();
+    let root = stage.machine.proc.join("8/root");
     std::fs::create_dir(&root).unwrap();
     std::os::unix::fs::symlink(program, root.join("program")).unwrap();
     let expected = build_id::of_mapping(&stage.machine, 8, 0x1000, 0x1000, b"/program")

@@ -157,10 +157,8 @@ impl Trial<'_> {
             let mut leaders: Vec<(String, usize, Box<dyn Descriptor>)> = Vec::new();
             for spec in &item.events {
                 for event in encoder.encode(spec)? {
-                    let (pmu, tracepoint) = (
-                        event.pmu.clone(),
-                        event.is_tracepoint().then(|| spec.head.clone()),
-                    );
+                    let pmu = event.pmu.clone();
+                    let tracepoint = event.is_tracepoint().then(|| spec.head.clone());
                     let leader = leaders.iter().find(|(known, ..)| *known == pmu);
                     let opened =
                         self.event(event, leader.map(|(.., open)| &**open), default_rate)?;
@@ -246,7 +244,8 @@ impl Trial<'_> {
             let note = "only user space is sampled: the kernel too needs root, or kernel.perf_event_paranoid of 1 or less";
             self.notes.push(note.into());
         }
-        let (name, level) = (event.name, attr.precise_ip());
+        let name = event.name;
+        let level = attr.precise_ip();
         if level < event.modifiers.precise.into() && !event.modifiers.most_precise {
             self.notes.push(format!(
                 "{name} is sampled at precise level {level}, the highest that the kernel accepts"

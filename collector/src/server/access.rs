@@ -89,11 +89,9 @@ pub(super) async fn require_token<H: Host>(
     // Hashing first hides the token's length too.
     let is = |token: &str| bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
     let access = server.access();
-    let (full, uploads, metrics) = (
-        is(&access.token),
-        is(&access.upload_token),
-        is(&access.metrics_token),
-    );
+    let full = is(&access.token);
+    let uploads = is(&access.upload_token);
+    let metrics = is(&access.metrics_token);
     let path = request.uri().path();
     let is_upload = match *request.method() {
         Method::POST => path == "/api/runs",

@@ -137,7 +137,8 @@ impl Sink for Pages<'_> {
             .zip(self.totals.chunks_mut(header.columns.len()))
         {
             for &at in &exported {
-                let (column, count) = (&header.columns[at], row.counts[at]);
+                let column = &header.columns[at];
+                let count = row.counts[at];
                 let labels = [
                     ("event", &*column.name),
                     ("unit", &column.unit),
@@ -174,10 +175,8 @@ impl Pages<'_> {
             "A metric over the last interval.",
         );
         for row in rows {
-            let (values, scope) = (
-                analysis.evaluate(row),
-                row.scope.as_deref().unwrap_or_default(),
-            );
+            let values = analysis.evaluate(row);
+            let scope = row.scope.as_deref().unwrap_or_default();
             for &id in metrics {
                 let metric = &analysis.graph()[id];
                 let labels = [

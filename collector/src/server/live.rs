@@ -240,8 +240,9 @@ pub async fn start(
             ));
         }
 
-        let ((watch, stopper), (opened, outcome), own) =
-            (Watch::new(None)?, mpsc::channel(), Arc::clone(&server));
+        let (watch, stopper) = Watch::new(None)?;
+        let (opened, outcome) = mpsc::channel();
+        let own = Arc::clone(&server);
         let counting = std::thread::spawn(move || collect(&own, &request, watch, opened));
         outcome.recv().context("the collection ended at once")??;
         *thread = Some((stopper, counting));

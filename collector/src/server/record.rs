@@ -41,7 +41,8 @@ pub async fn record(
                 "another recording is being taken",
             ));
         }
-        let (machine, catalog) = (&server.machine, server.catalog.as_deref());
+        let machine = &server.machine;
+        let catalog = server.catalog.as_deref();
         let topology = Topology::read(&machine.sys)?;
         let target = live::target_of(machine, &topology, pid)?;
         let name = format!("{} for {seconds} s", target.describe(machine, &topology));
@@ -54,10 +55,8 @@ pub async fn record(
                 ..Options::default()
             },
         )?;
-        let (staged, (mut watch, _stopper)) = (
-            server.store.stage()?,
-            Watch::new(Some(Duration::from_secs_f64(seconds)))?,
-        );
+        let staged = server.store.stage()?;
+        let (mut watch, _stopper) = Watch::new(Some(Duration::from_secs_f64(seconds)))?;
         recorder.record(&mut watch, &staged.path(), Vec::new())?;
         let catalog = catalog
             .and_then(|catalog| catalog.kernel_version())

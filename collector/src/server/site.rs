@@ -58,7 +58,8 @@ pub(super) async fn file<H: Host>(
     let mut encoding = None;
     let can_compress = takes_brotli(&request) && built_in_hash == Some(hash);
     if let Some(compressed) = compressed_site_file(path).filter(|_| can_compress) {
-        (bytes, encoding) = (compressed.data, Some([(header::CONTENT_ENCODING, "br")]));
+        bytes = compressed.data;
+        encoding = Some([(header::CONTENT_ENCODING, "br")]);
     }
     (headers, encoding, bytes).into_response()
 }

@@ -64,7 +64,8 @@ impl Watch {
     pub fn new(limit: Option<Duration>) -> io::Result<(Self, Stopper)> {
         let (wake, bell) = UnixStream::pair()?;
         wake.set_nonblocking(true)?;
-        let (stop, over) = (Arc::<AtomicUsize>::default(), Arc::default());
+        let stop = Arc::<AtomicUsize>::default();
+        let over = Arc::default();
         let stopper = Stopper {
             stop: stop.clone(),
             bell,

@@ -195,7 +195,9 @@ impl Count {
     /// so such a cell adds nothing to the sum but lowers its running share, which marks it as an
     /// estimate.
     fn sum(cells: impl Iterator<Item = Count>) -> Count {
-        let (mut sum, mut shares, mut opened) = (Count::Absent, 0.0, 0.0);
+        let mut sum = Count::Absent;
+        let mut shares = 0.0;
+        let mut opened = 0.0;
         for cell in cells {
             (shares, opened) = cell
                 .running()

@@ -133,7 +133,10 @@ impl Modifiers {
                 'D' => modifiers.pinned = true,
                 'e' => modifiers.exclusive = true,
                 'p' if modifiers.precise < 3 => modifiers.precise += 1,
-                'P' => (modifiers.precise, modifiers.most_precise) = (3, true),
+                'P' => {
+                    modifiers.precise = 3;
+                    modifiers.most_precise = true;
+                }
                 // Every group is weak: it is split if it can't be scheduled.
                 'W' => {}
                 _ => return Err(Error::Modifiers(letters.into())),

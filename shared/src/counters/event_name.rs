@@ -71,7 +71,8 @@ impl EventName {
             .find_map(|term| term.strip_prefix("name="))
             .filter(|_| this.name.is_empty())
         {
-            (this.name, this.terms) = (label.to_ascii_lowercase(), Vec::new());
+            this.name = label.to_ascii_lowercase();
+            this.terms = Vec::new();
         }
         let head = head.to_ascii_lowercase();
         // A PMU's name has no dot, and raw terms need a PMU.

@@ -228,7 +228,8 @@ impl<'a> Pmu<'a> {
         value: u64,
         config: &mut [u64; 5],
     ) -> Result<(), Error> {
-        let (pmu, term) = (self.name.clone(), term.to_string());
+        let pmu = self.name.clone();
+        let term = term.to_string();
         let layout = format
             .split_once(':')
             .and_then(|(name, bits)| Some((register(name)?, cpu_list(bits).ok()?)));

@@ -343,13 +343,11 @@ fn faults_name_their_cure() {
 
 /// Plans metrics of the big core, each a list of events.
 fn plan(metrics: &[&str], tie: Tie, watchdog: bool) -> Plan {
-    let (sysfs, mut wants) = (
-        sysfs(),
-        Wants {
-            watchdog,
-            ..Wants::default()
-        },
-    );
+    let sysfs = sysfs();
+    let mut wants = Wants {
+        watchdog,
+        ..Wants::default()
+    };
     let encoder = Encoder::new(&sysfs, &Table);
     for metric in metrics {
         match tie {
@@ -501,7 +499,8 @@ fn constraints_thresholds_and_constants_decide_what_is_counted() {
         metric("b", "r4 * (r5 if has_event(NO.SUCH) else 1)", "", ""),
         metric("c", "r6 / r7", "b > 1", "NO_THRESHOLD_AND_NMI"),
     ];
-    let (sysfs, graph) = (sysfs(), Graph::new(definitions, None));
+    let sysfs = sysfs();
+    let graph = Graph::new(definitions, None);
     let planned = |metric: &str, smt: f64, no_thresholds, watchdog| {
         let situation = Situation {
             constants: &[("smt_on".into(), smt)].into(),

@@ -184,11 +184,9 @@ fn bolt(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
     } in &symbolized.profile().edges
     {
         if from_module == module || to_module == module {
-            let (from, to, missed) = (
-                end(from_module, from)?,
-                end(to_module, to)?,
-                weight.mispredicts.unwrap_or(0),
-            );
+            let from = end(from_module, from)?;
+            let to = end(to_module, to)?;
+            let missed = weight.mispredicts.unwrap_or(0);
             text += &format!("B {from:x} {to:x} {} {missed}\n", weight.count);
         }
     }

@@ -90,7 +90,8 @@ fn needs_whole_machine(graph: &Graph, id: MetricId, facts: &Facts) -> bool {
 /// The events of `metrics` for `perf stat -e`. Intel's `topdown-*` events only count in a group
 /// that `slots` leads.
 fn event_list(graph: &Graph, metrics: &[MetricId], facts: &Facts) -> String {
-    let (mut grouped, mut single) = (Vec::new(), Vec::new());
+    let mut grouped = Vec::new();
+    let mut single = Vec::new();
     for event in graph
         .needs(metrics, facts)
         .into_iter()

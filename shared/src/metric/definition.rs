@@ -109,7 +109,8 @@ impl Definition {
     }
 
     pub(super) fn from_catalog(metric: &Metric) -> Result<Self, CatalogError> {
-        let (summary, long) = (metric.summary()?, metric.description()?);
+        let summary = metric.summary()?;
+        let long = metric.description()?;
         let text = match long.get(..summary.len().min(20)) {
             _ if long.is_empty() => summary.into(),
             Some(start) if summary.starts_with(start) => long.into_owned(),

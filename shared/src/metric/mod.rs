@@ -36,10 +36,10 @@ pub use verdict::Verdict;
 // The first release had these two here.
 pub use crate::counters::{SelectError, event_base_name};
 
-#[cfg(test)]
-mod tests;
-
 #[deprecated(note = "renamed to `MAX_LENGTH`")]
 pub const MOST_LENGTH: usize = MAX_LENGTH;
 #[deprecated(note = "renamed to `MAX_NESTING`")]
 pub const MOST_NESTING: usize = MAX_NESTING;
+
+#[cfg(test)]
+mod tests;

@@ -50,9 +50,11 @@ pub fn mismatch(before: &Analysis, after: &Analysis) -> Option<&'static str> {
 /// The metrics of both sides: the top-down trees first, then by group. The two may be of different
 /// CPUs.
 pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
-    let (mut pairs, mut places) = (Vec::<Pair>::new(), HashMap::new());
+    let mut pairs = Vec::<Pair>::new();
+    let mut places = HashMap::new();
     for (side, is_after) in [(before, false), (after, true)] {
-        let (graph, values) = (side.analysis.graph(), side.analysis.evaluate(side.row));
+        let graph = side.analysis.graph();
+        let values = side.analysis.evaluate(side.row);
         let tree = graph.top_down(u8::MAX);
         let mut metrics = side.metrics.to_vec();
         metrics.sort_by_key(|id| {
@@ -75,12 +77,10 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
                         metric.main_group()
                     }
                     .into();
-                    let (pmu, name, label, unit) = (
-                        metric.pmu.clone(),
-                        metric.name.clone(),
-                        metric.qualified_name(),
-                        metric.unit().into(),
-                    );
+                    let pmu = metric.pmu.clone();
+                    let name = metric.name.clone();
+                    let label = metric.qualified_name();
+                    let unit = metric.unit().into();
                     pairs.push(Pair {
                         pmu,
                         name,

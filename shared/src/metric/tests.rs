@@ -65,10 +65,8 @@ impl Case {
     }
 
     fn of(graph: Graph, counts: &Counts) -> Self {
-        let (analysis, row) = (
-            Analysis::new(Arc::new(graph), counts),
-            counts.rows[0].clone(),
-        );
+        let analysis = Analysis::new(Arc::new(graph), counts);
+        let row = counts.rows[0].clone();
         Case {
             values: analysis.evaluate(&row),
             analysis,
@@ -238,11 +236,9 @@ fn constants_decide_the_events_and_are_asked_for() {
     let definitions = vec![metric("m", r"cpu@A\,cmask\=1@ / 2 if #SMT_on else B")];
     let mut counts = counts(&[("cpu/A,cmask=0x1/", 8.0)]);
     let case = Case::new(definitions.clone(), &counts);
-    let (graph, id, smt) = (
-        case.analysis.graph(),
-        case.id("m"),
-        Parameter::Number("smt_on".into()),
-    );
+    let graph = case.analysis.graph();
+    let id = case.id("m");
+    let smt = Parameter::Number("smt_on".into());
     assert_eq!(
         graph.needs(&[id], &Facts::NONE),
         [Needs {
@@ -359,7 +355,8 @@ fn times_are_in_seconds_and_scaled_counts_are_raw() {
         ("UNC_M_READS", 640.0),
         ("LOADS.SLOW", 2.0),
     ]);
-    (counts.events[1].unit, counts.events[1].scale) = ("msec".into(), Some(1e-6));
+    counts.events[1].unit = "msec".into();
+    counts.events[1].scale = Some(1e-6);
     counts.events[2].unit = "Bytes".into();
     let catalog = catalog();
     let case = Case::of(
@@ -487,7 +484,8 @@ fn tree_definitions() -> Vec<Definition> {
         threshold: format!("{name} > 0.2"),
         ..metric(name, &format!("{}.N / 100", name.to_uppercase()))
     };
-    let (backend, memory) = ("TopdownL2;backend_group", "TopdownL3;memory_group");
+    let backend = "TopdownL2;backend_group";
+    let memory = "TopdownL3;memory_group";
     let roots = ["retiring", "backend", "frontend"].map(|name| node(name, "TopdownL1"));
     [
         &roots[..],
@@ -516,7 +514,8 @@ fn the_bottleneck_is_followed_while_the_counts_can_tell() {
         ]
         .concat();
         let case = Case::new(tree_definitions(), &counts(&cells));
-        let (graph, tree) = (case.analysis.graph(), &case.analysis.graph().trees()[0]);
+        let graph = case.analysis.graph();
+        let tree = &case.analysis.graph().trees()[0];
         let verdict = case.analysis.verdict(tree, &case.values);
         assert!(verdict.flags.iter().all(Vec::is_empty));
         let next = case

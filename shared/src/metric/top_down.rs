@@ -133,7 +133,8 @@ fn tree(graph: &Graph, pmu: &str, metrics: &[MetricId]) -> Tree {
         })
         .collect();
     while let Some(node) = stack.pop() {
-        let (parent, level) = (Some(nodes.len()), node.level.saturating_add(1));
+        let parent = Some(nodes.len());
+        let level = node.level.saturating_add(1);
         let children = below.remove(&node.metric).unwrap_or_default();
         stack.extend(
             children

@@ -45,7 +45,8 @@ impl Framer {
         while !bytes.is_empty() && self.fault.is_none() {
             if self.skip > 0 {
                 let skipped = self.skip.min(bytes.len() as u64);
-                (self.skip, bytes) = (self.skip - skipped, &bytes[skipped as usize..]);
+                self.skip -= skipped;
+                bytes = &bytes[skipped as usize..];
             } else if let Some(record) = bytes
                 .get(..self.needed(bytes))
                 .filter(|_| self.carry.is_empty())
@@ -93,11 +94,9 @@ impl Framer {
         take: &mut impl FnMut(Frame) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut body = Cursor::new(record, self.order);
-        let (kind, misc, size) = (
-            body.u32().unwrap_or(0),
-            body.u16().unwrap_or(0),
-            body.u16().unwrap_or(0),
-        );
+        let kind = body.u32().unwrap_or(0);
+        let misc = body.u16().unwrap_or(0);
+        let size = body.u16().unwrap_or(0);
         if usize::from(size) < RECORD_HEADER_SIZE {
             self.fault = Some(Warning::BadRecord {
                 at: self.offset,

@@ -21,11 +21,9 @@ impl FileHeader {
     /// Reads the header's bytes after the magic and its own size. The oldest files end before the features.
     pub fn parse(mut cursor: Cursor) -> Option<Self> {
         let attr_stride = cursor.u64()?;
-        let [attrs, data, _event_types] = [
-            section(&mut cursor)?,
-            section(&mut cursor)?,
-            section(&mut cursor)?,
-        ];
+        let attrs = section(&mut cursor)?;
+        let data = section(&mut cursor)?;
+        let _event_types = section(&mut cursor)?;
         let mut words: Vec<u64> = cursor.words().take(4).collect();
         // The bits are in `long`s, so a 32-bit big-endian machine has the halves of each word the other way round.
         if cursor.order == Order::Big && words.first().is_some_and(|&word| word as u32 == 0) {
@@ -46,7 +44,8 @@ impl FileHeader {
 
 /// An offset and a size.
 pub(super) fn section(cursor: &mut Cursor) -> Option<Range<u64>> {
-    let (offset, size) = (cursor.u64()?, cursor.u64()?);
+    let offset = cursor.u64()?;
+    let size = cursor.u64()?;
     Some(
         offset
             ..offset

@@ -79,7 +79,8 @@ impl Info {
                 return Some(());
             }
             feature::CPU_COUNT => {
-                let (_available, online) = (body.u32()?, body.u32()?);
+                let _available = body.u32()?;
+                let online = body.u32()?;
                 self.cpus = Some(online);
                 return Some(());
             }
@@ -97,7 +98,9 @@ impl Info {
 
     fn read_build_ids(&mut self, mut section: Cursor) -> Option<()> {
         while !section.rest.is_empty() {
-            let (_kind, flags, size) = (section.u32()?, section.u16()?, section.u16()?);
+            let _kind = section.u32()?;
+            let flags = section.u16()?;
+            let size = section.u16()?;
             let body = section.take(u64::from(size).checked_sub(RECORD_HEADER_SIZE as u64)?)?;
             self.read_build_id(flags, Cursor::new(body, section.order))?;
         }
@@ -106,7 +109,8 @@ impl Info {
 
     /// Takes in one build id record.
     pub(super) fn read_build_id(&mut self, flags: u16, mut body: Cursor) -> Option<()> {
-        let (_pid, id) = (body.u32()?, body.take(24)?);
+        let _pid = body.u32()?;
+        let id = body.take(24)?;
         let max_size = BuildId::RECORDED_SIZE;
         let size = if flags & misc::BUILD_ID_SIZE != 0 {
             max_size.min(id[max_size].into())
@@ -126,10 +130,12 @@ impl Info {
 }
 
 fn read_event_names(mut body: Cursor, events: &mut Events) -> Option<()> {
-    let (count, attr_size) = (body.u32()?, body.u32()?);
+    let count = body.u32()?;
+    let attr_size = body.u32()?;
     for index in 0..count as usize {
         body.take(attr_size.into())?;
-        let (id_count, name) = (body.u32()?, body.string()?);
+        let id_count = body.u32()?;
+        let name = body.string()?;
         let mut ids = Cursor::new(body.take(8 * u64::from(id_count))?, body.order);
         match (ids.u64(), events.list.get_mut(index)) {
             (Some(id), _) => events.rename(id, name),

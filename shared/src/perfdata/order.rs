@@ -50,9 +50,11 @@ impl Sorter {
     /// Holds a kernel record, with the index of its event, until its turn.
     #[inline(always)]
     pub fn push(&mut self, time: u64, event: usize, frame: Frame) {
-        let (round, Frame { kind, misc, body }) = (self.round, frame);
+        let round = self.round;
+        let Frame { kind, misc, body } = frame;
         let bytes = &mut self.rounds[usize::from(round)];
-        let (start, size) = (bytes.len() as u32, body.rest.len() as u16);
+        let start = bytes.len() as u32;
+        let size = body.rest.len() as u16;
         self.waiting.push(Waiting {
             time,
             start,

@@ -81,7 +81,8 @@ impl<S: Sink> Reader<S> {
             return self.end_of_input();
         }
         while let Some((part, range)) = self.plan.front() {
-            let (at, end) = (range.start + self.done, range.end);
+            let at = range.start + self.done;
+            let end = range.end;
             if at < end {
                 if at < offset && self.access == Access::Sequential {
                     self.give_up_part(Error::NeedsSeeking)?;

@@ -57,8 +57,10 @@ impl<'a> Record<'a> {
     /// Reads an MMAP, MMAP2, COMM, FORK or EXIT. `None` if it is shorter than its fields.
     pub(super) fn parse(record_kind: u32, flags: u16, mut body: Cursor<'a>) -> Option<Self> {
         if let kind::FORK | kind::EXIT = record_kind {
-            let (pid, parent_pid, tid, parent_tid) =
-                (body.u32()?, body.u32()?, body.u32()?, body.u32()?);
+            let pid = body.u32()?;
+            let parent_pid = body.u32()?;
+            let tid = body.u32()?;
+            let parent_tid = body.u32()?;
             let task = Task {
                 pid,
                 tid,
@@ -72,7 +74,8 @@ impl<'a> Record<'a> {
                 Record::Exit(task)
             });
         }
-        let (pid, tid) = (body.u32()?, body.u32()?);
+        let pid = body.u32()?;
+        let tid = body.u32()?;
         if record_kind == kind::COMM {
             return Some(Record::Comm {
                 pid,
@@ -80,14 +83,13 @@ impl<'a> Record<'a> {
                 name: until_nul(body.rest),
             });
         }
-        let (start, size, offset) = (
-            RuntimeAddress(body.u64()?),
-            body.u64()?,
-            FileOffset(body.u64()?),
-        );
+        let start = RuntimeAddress(body.u64()?);
+        let size = body.u64()?;
+        let offset = FileOffset(body.u64()?);
         let mut build_id = None;
         if record_kind == kind::MMAP2 {
-            let (identity, _protection_and_flags) = (body.take(24)?, body.u64()?);
+            let identity = body.take(24)?;
+            let _protection_and_flags = body.u64()?;
             if flags & misc::MMAP_BUILD_ID != 0 {
                 build_id = BuildId::new(identity[4..].get(..identity[0].into())?);
             }

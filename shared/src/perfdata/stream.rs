@@ -96,7 +96,8 @@ impl<S: Sink> Stream<S> {
 
     /// Prepares for records in this byte order, from `offset` of the file on.
     pub fn start(&mut self, order: Order, offset: u64) {
-        (self.framer, self.router.sorter) = (Framer::new(order, offset), Sorter::new(order));
+        self.framer = Framer::new(order, offset);
+        self.router.sorter = Sorter::new(order);
     }
 
     /// Takes the next bytes of the section. False if it is too damaged for more to be of use.
@@ -313,7 +314,8 @@ impl<S: Sink> Router<S> {
 /// An event of a pipe, and its ids.
 fn parse_attr_record(mut body: Cursor) -> Option<(Event, Cursor)> {
     let mut start = body;
-    let (_type, size) = (start.u32()?, start.u32()?);
+    let _type = start.u32()?;
+    let size = start.u32()?;
     Some((Event::parse(body.take(size.into())?, body.order)?, body))
 }
 

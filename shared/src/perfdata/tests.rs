@@ -43,7 +43,8 @@ fn read_in(file: &[u8], access: Access, chunk: usize) -> Result<(Seen, Outcome),
 /// Feeds pieces of these sizes, over and over.
 fn read_in_pieces(file: &[u8], access: Access, sizes: &[usize]) -> Result<(Seen, Outcome), Error> {
     let mut sizes = sizes.iter().cycle();
-    let (mut reader, mut at) = (Reader::new(access, Seen::default()), 0);
+    let mut reader = Reader::new(access, Seen::default());
+    let mut at = 0;
     while let Some(wanted) = reader.wanted() {
         let offset = if access == Access::Random { wanted } else { at };
         let rest = &file[offset.min(file.len() as u64) as usize..];
@@ -259,7 +260,8 @@ fn a_big_endian_recording_has_its_bit_fields_mirrored() {
 #[test]
 fn attributes_after_the_data_need_a_file() {
     let mut file = file(&samples([1]));
-    let (attrs, end) = (file[120..120 + 2 * 144].to_vec(), file.len() as u64);
+    let attrs = file[120..120 + 2 * 144].to_vec();
+    let end = file.len() as u64;
     file[24..32].copy_from_slice(&end.to_le_bytes());
     file.extend(attrs);
     assert_eq!(read(&file).0.samples[0].0, 1);

@@ -31,7 +31,8 @@ impl<W: Write + Seek> Writer<W> {
     pub fn new(out: W, mut events: Vec<EventDescription>) -> io::Result<Self> {
         let sizes = events.iter().map(|event| size_in_use(&event.attr));
         let attr_size = sizes.max().unwrap_or(0);
-        let (mut ids, mut attrs) = (Vec::new(), Vec::new());
+        let mut ids = Vec::new();
+        let mut attrs = Vec::new();
         for event in &mut events {
             event.attr.resize(attr_size, 0);
             // perf finds an event's ids by this field, so it must be the same in all.

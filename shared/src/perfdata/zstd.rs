@@ -100,7 +100,8 @@ impl Unpacker {
             return Ok(false);
         };
         let header = u32::from_le_bytes([low, middle, high, 0]) as usize;
-        let (is_last, repeats_one_byte) = (header & 1 == 1, header >> 1 & 3 == 1);
+        let is_last = header & 1 == 1;
+        let repeats_one_byte = header >> 1 & 3 == 1;
         let size = 3
             + if repeats_one_byte { 1 } else { header >> 3 }
             + 4 * usize::from(is_last && self.has_checksum);

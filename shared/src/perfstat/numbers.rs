@@ -43,11 +43,9 @@ impl Decimal {
     /// `None` for `1,234`, `1.234` and `1234`.
     fn of(number: &str) -> Option<Self> {
         let at = number.rfind(['.', ','])?;
-        let (whole, mark, rest) = (
-            &number[..at],
-            char::from(number.as_bytes()[at]),
-            &number[at + 1..],
-        );
+        let whole = &number[..at];
+        let mark = char::from(number.as_bytes()[at]);
+        let rest = &number[at + 1..];
         if whole.contains(mark) {
             return Some(Decimal(if mark == '.' { ',' } else { '.' }));
         }
@@ -89,7 +87,8 @@ pub fn read(
     {
         return Ok(value);
     }
-    let (marks, has_comma) = (text.matches(['.', ',']).count(), text.contains(','));
+    let marks = text.matches(['.', ',']).count();
+    let has_comma = text.contains(',');
     let decimal = match (kind, Decimal::of(text)) {
         _ if marks == 0 => '.',
         (Kind::Ungrouped, _) if marks == 1 && has_comma => ',',

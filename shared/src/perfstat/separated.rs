@@ -93,10 +93,8 @@ impl<'a> Reader<'a> {
 
 /// A line's fields. A spreadsheet may have quoted some, and put empty ones before them.
 pub fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
-    let (mut fields, mut rest) = (
-        Vec::with_capacity(12),
-        Some(written.trim_start_matches(' ')),
-    );
+    let mut fields = Vec::with_capacity(12);
+    let mut rest = Some(written.trim_start_matches(' '));
     while let Some(text) = rest.filter(|_| fields.len() <= MAX_FIELDS) {
         let quoted = text
             .strip_prefix('"')

@@ -144,10 +144,8 @@ impl Summary {
         } = &self.info;
         let joined =
             |parts: Vec<String>, between| Some(parts.join(between)).filter(|text| !text.is_empty());
-        let (kernel, cpus) = (
-            kernel.as_ref().map(|release| format!("Linux {release}")),
-            cpus.map(|n| counted(n as usize, "CPU")),
-        );
+        let kernel = kernel.as_ref().map(|release| format!("Linux {release}"));
+        let cpus = cpus.map(|n| counted(n as usize, "CPU"));
         let sampled = self
             .events
             .iter()

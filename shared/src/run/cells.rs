@@ -103,7 +103,8 @@ fn take_cell(bytes: &mut &[u8], enabled: &mut u64) -> Option<Option<Reading>> {
     if form == ABSENT {
         return Some(None);
     }
-    let (raw, change) = (take(bytes)?, take(bytes)?);
+    let raw = take(bytes)?;
+    let change = take(bytes)?;
     *enabled = enabled.wrapping_add((change >> 1) ^ (change & 1).wrapping_neg());
     let (running, scaled) = match form {
         EXACT => (*enabled, raw),
@@ -131,7 +132,8 @@ fn put(out: &mut Vec<u8>, mut number: u64) {
 
 #[inline(always)]
 fn take(bytes: &mut &[u8]) -> Option<u64> {
-    let (mut number, mut shift) = (0, 0);
+    let mut number = 0;
+    let mut shift = 0;
     loop {
         // A tenth byte has room for one bit.
         let byte = *bytes

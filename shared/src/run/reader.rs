@@ -50,7 +50,8 @@ impl Reader {
             .filter(|frame| frame.kind == HEADER);
         let frame = frame.ok_or_else(|| damaged("its header is missing or cut short".into()))?;
         let header: Header = serde_json::from_slice(frame.body()).map_err(Error::Header)?;
-        let (scopes, columns) = (header.scopes.len(), header.columns.len());
+        let scopes = header.scopes.len();
+        let columns = header.columns.len();
         let cells = scopes.saturating_mul(columns);
         if !(1..=MAX_CELLS).contains(&cells) {
             return Err(Error::Cells { scopes, columns });

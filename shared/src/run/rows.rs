@@ -25,10 +25,8 @@ impl Header {
     /// to before any is taken.
     pub fn expected_counts(&self) -> Counts {
         let count = |column: &Column| column.count(column.refused.is_none().then(Reading::default));
-        let (counts, cpus) = (
-            self.columns.iter().map(count).collect(),
-            self.scopes.first().and_then(|scope| scope.cpus),
-        );
+        let counts = self.columns.iter().map(count).collect();
+        let cpus = self.scopes.first().and_then(|scope| scope.cpus);
         Counts {
             rows: vec![Row {
                 duration: Some(1.0),

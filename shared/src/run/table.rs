@@ -80,7 +80,8 @@ struct Block {
 impl Block {
     /// The body of each frame, with its marks.
     fn bodies(&self) -> impl Iterator<Item = (&[u8], &[Mark])> {
-        let (mut frames, each) = (self.frames.as_slice(), self.marks.len() / self.intervals);
+        let mut frames = self.frames.as_slice();
+        let each = self.marks.len() / self.intervals;
         (0..self.intervals).map(move |at| {
             let frame = Frame::take(&mut frames)
                 .ok()
@@ -138,7 +139,9 @@ impl Run {
     }
 
     fn add_block(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let (header, mut stored, mut summed) = (&self.header, Block::default(), Block::default());
+        let header = &self.header;
+        let mut stored = Block::default();
+        let mut summed = Block::default();
         let add_interval = |interval: &Interval, frame: &[u8], marks: &[Mark]| {
             stored.intervals += 1;
             stored.frames.extend(frame);
@@ -177,7 +180,8 @@ impl Run {
     /// The run's counts, scaled to the time that they were enabled. A table that is too large is
     /// refused.
     pub fn counts(&self, view: View) -> Result<Counts, Error> {
-        let (columns, scopes) = (self.header.columns.len(), self.scopes(view.scopes).0);
+        let columns = self.header.columns.len();
+        let scopes = self.scopes(view.scopes).0;
         let times = if view.over_time {
             self.intervals as u64
         } else {
@@ -204,7 +208,8 @@ impl Run {
         if let Some(averager) = self.averaged(view.scopes) {
             return Box::new(averager.rows().into_iter());
         }
-        let (header, (scopes, wanted)) = (&self.header, self.scopes(view.scopes));
+        let header = &self.header;
+        let (scopes, wanted) = self.scopes(view.scopes);
         let is_sum = matches!(scopes, Cow::Owned(_));
         if !view.over_time {
             let all = self
@@ -248,7 +253,8 @@ impl Run {
     /// The scopes that get rows, which are owned if they are a sum, and where their cells are in an
     /// interval.
     pub(super) fn scopes(&self, chosen: Scopes) -> (Cow<'_, [Scope]>, Range<usize>) {
-        let (all, columns) = (&self.header.scopes, self.header.columns.len());
+        let all = &self.header.scopes;
+        let columns = self.header.columns.len();
         let places = match chosen {
             Scopes::All if all.len() > 1 => return (vec![self.header.whole()].into(), 0..columns),
             Scopes::All | Scopes::Each => 0..all.len(),

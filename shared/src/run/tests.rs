@@ -177,16 +177,14 @@ fn formulas_get_a_run_s_times_and_cpus_before_and_after_it_is_counted() {
 
 #[test]
 fn a_level_has_no_rate_and_time_has_one_in_cpus() {
-    let (row, count) = (
-        Row {
-            duration: Some(2.0),
-            ..Row::default()
-        },
-        Count::Counted {
-            value: 500.0,
-            running: 1.0,
-        },
-    );
+    let row = Row {
+        duration: Some(2.0),
+        ..Row::default()
+    };
+    let count = Count::Counted {
+        value: 500.0,
+        running: 1.0,
+    };
     let rate = |unit: &str, level_over| {
         Column {
             unit: unit.into(),

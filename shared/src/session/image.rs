@@ -47,7 +47,8 @@ impl Image {
             self.debug = None;
         }
         if (!has_code || is_better) && (binary.has_code() || binary.format != Format::Elf) {
-            (self.program, self.evidence) = (Some(binary.clone()), evidence);
+            self.program = Some(binary.clone());
+            self.evidence = evidence;
         } else if !self.has_lines() && binary.format == Format::Elf {
             self.debug = Some(binary.clone());
         }
@@ -134,7 +135,8 @@ impl Image {
 
     /// The instructions from `offset` on, each with its offset.
     pub(crate) fn decode(&self, offset: u64) -> Option<impl Iterator<Item = (u64, Instruction)>> {
-        let (program, address) = (self.program.as_ref()?, self.address_of(FileOffset(offset))?);
+        let program = self.program.as_ref()?;
+        let address = self.address_of(FileOffset(offset))?;
         let instructions = program.arch?.decode(program.code_at(address)?, address);
         Some(instructions.map(move |it| {
             (

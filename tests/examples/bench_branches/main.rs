@@ -83,7 +83,8 @@ async fn beside_the_page(name: &str, path: &Path, runs: usize) {
     {
         let tables =
             json(branches(path).args(["--format", "json", "--show", "modules,edges", "-n", "1"]));
-        let (module, edge) = (&tables["modules"][0], &tables["edges"][0]);
+        let module = &tables["modules"][0];
+        let edge = &tables["edges"][0];
         for count in [&module["branches"], &module["samples"], &edge["count"]] {
             let count = thousands(count.as_u64().expect("it is a count"));
             assert!(

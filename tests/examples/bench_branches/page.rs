@@ -29,7 +29,8 @@ pub struct Opening {
 
 /// The fastest of `runs` openings.
 pub async fn open(path: &Path, runs: usize) -> Option<Opening> {
-    let (browser, mut openings) = (Browser::start().await?, Vec::new());
+    let browser = Browser::start().await?;
+    let mut openings = Vec::new();
     let patience = fantoccini::wd::TimeoutConfiguration::new(
         Some(std::time::Duration::from_secs(600)),
         None,
@@ -44,10 +45,8 @@ pub async fn open(path: &Path, runs: usize) -> Option<Opening> {
         browser.drop_files(".drop", &[path]).await;
         let (seconds, longest_pause) =
             serde_json::from_value(browser.run("return timing", vec![]).await).ok()?;
-        let (mebibytes, text) = (
-            renderers_peak(std::process::id()),
-            browser.read("main", "").await,
-        );
+        let mebibytes = renderers_peak(std::process::id());
+        let text = browser.read("main", "").await;
         openings.push(Opening {
             seconds,
             longest_pause,

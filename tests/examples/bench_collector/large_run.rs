@@ -75,15 +75,11 @@ pub fn write(path: &Path, name: &str, cpus: u64, intervals: u64) {
 
 pub async fn measure(intervals: u64) {
     let folder = tempfile::TempDir::new().expect("a temporary folder");
-    let (path, server) = (
-        folder.path().join("run"),
-        Server::start(&folder.path().join("data")),
-    );
+    let path = folder.path().join("run");
+    let server = Server::start(&folder.path().join("data"));
     write(&path, "large", 256, intervals);
-    let (size, count) = (
-        bytes(path.metadata().expect("it was written").len()),
-        thousands(intervals),
-    );
+    let size = bytes(path.metadata().expect("it was written").len());
+    let count = thousands(intervals);
     println!("a run of 256 CPUs by {count} intervals by 10 multiplexed events, {size}:");
     let uploaded = seconds(|| drop(json(&mut server.upload(&path))));
     println!(

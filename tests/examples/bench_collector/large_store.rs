@@ -97,9 +97,8 @@ pub async fn measure(runs: u64, recordings: u64) {
 
 pub fn uploads_at_once(count: u64) {
     let folder = tempfile::TempDir::new().expect("a temporary folder");
-    let (server, path) = (Server::start(&folder.path().join("data")), |number: u64| {
-        folder.path().join(number.to_string())
-    });
+    let server = Server::start(&folder.path().join("data"));
+    let path = |number: u64| folder.path().join(number.to_string());
     (0..count)
         .for_each(|number| large_run::write(&path(number), &format!("upload {number}"), 16, 600));
     let taken = seconds(|| {
@@ -114,10 +113,8 @@ pub fn uploads_at_once(count: u64) {
             assert!(upload.wait().expect("it ends").success());
         }
     });
-    let (kept, size) = (
-        server.list("").matches("\"upload ").count(),
-        bytes(path(0).metadata().expect("it was written").len()),
-    );
+    let kept = server.list("").matches("\"upload ").count();
+    let size = bytes(path(0).metadata().expect("it was written").len());
     println!(
         "{count} uploads of {size} at once: {kept} are stored in {taken:.2} s; the server's peak is {}",
         server.peak()

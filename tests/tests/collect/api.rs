@@ -102,11 +102,9 @@ fn the_routes_of_runs_keep_their_fields() {
         assert_eq!(answer.status(), 201);
         receipt["id"].as_str().unwrap().to_string()
     });
-    let (id, entry) = (
-        ids[0].as_str(),
-        format!(
-            "{{bytes# {HOST} id$ kind$ labels{{env$}} name$ received_ms# seconds# started_ms-}}"
-        ),
+    let id = ids[0].as_str();
+    let entry = format!(
+        "{{bytes# {HOST} id$ kind$ labels{{env$}} name$ received_ms# seconds# started_ms-}}"
     );
     tags.push(tag());
     call(
@@ -166,10 +164,8 @@ fn the_routes_of_the_machine_keep_their_fields() {
         return;
     }
     let bench = Bench::new();
-    let (server, mut work) = (
-        Server::start(&bench.path("data"), &[]),
-        bench.start(["threads", "1"]),
-    );
+    let server = Server::start(&bench.path("data"), &[]);
+    let mut work = bench.start(["threads", "1"]);
     let no_pmu = shape(&server.call("GET api/live", Value::Null).1["no_pmu"]);
     let live = |collection: &str| {
         format!("{{collection{collection} {HOST} kept_as- no_pmu{no_pmu} process_ended?}}")

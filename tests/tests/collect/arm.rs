@@ -61,10 +61,8 @@ fn cross_build(command: &[&str]) -> String {
 
 /// Boots the machine, and gives what each of `commands` printed.
 fn run_in_guest(commands: &[String]) -> Vec<String> {
-    let (cache, files) = (
-        root().join("target/arm-machine"),
-        tempfile::TempDir::new().unwrap(),
-    );
+    let cache = root().join("target/arm-machine");
+    let files = tempfile::TempDir::new().unwrap();
     fs::create_dir_all(&cache).unwrap();
     fs::copy(cross_build(&["build"]), files.path().join("pmuscope")).unwrap();
     fs::copy(
@@ -102,10 +100,8 @@ fn run_in_guest(commands: &[String]) -> Vec<String> {
             .arg(files.path().join("odds")),
     );
     let script = "aarch64-linux-gnu-gcc -static -O1 -Wall -Wextra -Werror -o init \"$0\" && ls | cpio --quiet -o -H newc -O \"$1\"";
-    let (source, initramfs) = (
-        root().join("tests/tests/collect/arm_init.c"),
-        cache.join("initramfs"),
-    );
+    let source = root().join("tests/tests/collect/arm_init.c");
+    let initramfs = cache.join("initramfs");
     succeeds(
         Command::new("sh")
             .args(["-c", script])

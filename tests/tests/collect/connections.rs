@@ -48,7 +48,8 @@ fn a_client_that_stalls_or_sends_endless_headers_is_dropped() {
         stream
     };
     let stalled = begin_upload(&server, "content-length: 100");
-    let (silent, halting) = (connect(b""), connect(b"GET / HTTP/1.1\r\nhost: loc"));
+    let silent = connect(b"");
+    let halting = connect(b"GET / HTTP/1.1\r\nhost: loc");
     let endless = connect(&[&b"GET / HTTP/1.1\r\nx: "[..], &vec![b'x'; 128 << 10]].concat());
     let said = answer(&stalled);
     assert!(
@@ -104,10 +105,8 @@ fn uploads_past_the_number_at_once_are_refused_and_the_others_are_kept() {
 #[test]
 fn a_client_that_stops_reading_is_dropped() {
     let folder = TempDir::new().unwrap();
-    let (server, path) = (
-        Server::start(&folder.path().join("data"), &["--timeout", "2"]),
-        folder.path().join("file"),
-    );
+    let server = Server::start(&folder.path().join("data"), &["--timeout", "2"]);
+    let path = folder.path().join("file");
     // Far more than the sockets hold.
     write_run(&path, "large", "h", 500_000);
     let id = json(&mut upload(&server, &path))["id"]

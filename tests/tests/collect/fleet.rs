@@ -118,7 +118,8 @@ fn https_works_and_checks_the_certificate() {
         return;
     }
     let folder = TempDir::new().unwrap();
-    let (server, port) = (Server::start(&folder.path().join("data"), &[]), free_port());
+    let server = Server::start(&folder.path().join("data"), &[]);
+    let port = free_port();
     let certify = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test -keyout key -out certificate \
                    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     succeeds(
@@ -165,10 +166,8 @@ fn prometheus_scrapes_counts_and_metrics() {
         "-e",
         "cpu-clock,software/config=2,name='a \"b\\'/",
     ];
-    let (server, port) = (
-        Server::start(&folder.path().join("data"), &flags),
-        free_port(),
-    );
+    let server = Server::start(&folder.path().join("data"), &flags);
+    let port = free_port();
     let job = format!(
         "job_name: pmuscope, scrape_interval: 1s, static_configs: [{{targets: ['{}']}}]",
         server.address()

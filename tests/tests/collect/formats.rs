@@ -127,10 +127,8 @@ fn a_store_of_version_1_opens_whole() {
 #[test]
 fn what_a_later_release_stored_is_refused_and_left_alone() {
     let data = copy_of_store();
-    let (entry, newer) = (
-        data.path().join(format!("runs/{RUN}/entry.json")),
-        r#"{"version": 2, "name": ["reshaped"]}"#,
-    );
+    let entry = data.path().join(format!("runs/{RUN}/entry.json"));
+    let newer = r#"{"version": 2, "name": ["reshaped"]}"#;
     fs::write(&entry, newer).unwrap();
     let server = Server::start(data.path(), &[]);
     assert_eq!(server.names(""), ["a recording"]);

@@ -60,7 +60,8 @@ pub fn answer(mut stream: &TcpStream) -> String {
 #[test]
 fn a_run_past_a_limit_is_refused_by_the_server_and_by_eval() {
     let folder = TempDir::new().unwrap();
-    let (server, path) = (start(folder.path(), &[]), folder.path().join("file"));
+    let server = start(folder.path(), &[]);
+    let path = folder.path().join("file");
     let objects = |count| vec!["{}"; count].join(",");
     let sized = |scopes, columns| {
         run_with(&format!(
@@ -127,11 +128,11 @@ fn a_run_past_a_limit_is_refused_by_the_server_and_by_eval() {
 #[test]
 fn names_and_labels_past_their_limits_are_refused() {
     let folder = TempDir::new().unwrap();
-    let (server, path) = (start(folder.path(), &[]), folder.path().join("file"));
+    let server = start(folder.path(), &[]);
+    let path = folder.path().join("file");
     write_run(&path, "other", "h", 3);
-    let (long, many) = ("é".repeat(201), |form: fn(u32) -> String| {
-        (0..33).map(form).collect::<Vec<_>>()
-    });
+    let long = "é".repeat(201);
+    let many = |form: fn(u32) -> String| (0..33).map(form).collect::<Vec<_>>();
     let cases = [
         (
             vec![format!("name={long}")],
@@ -187,9 +188,8 @@ fn names_and_labels_past_their_limits_are_refused() {
 #[test]
 fn too_many_events_are_refused() {
     let folder = TempDir::new().unwrap();
-    let (server, list) = (start(folder.path(), &[]), |count| {
-        vec!["r1"; count].join(",")
-    });
+    let server = start(folder.path(), &[]);
+    let list = |count| vec!["r1"; count].join(",");
     let plan = |lists: &[String]| {
         let mut command = pmuscope();
         command
@@ -252,7 +252,8 @@ fn an_upload_past_the_size_is_refused_however_it_is_framed() {
 #[test]
 fn a_recording_that_unpacks_without_end_is_refused() {
     let folder = TempDir::new().unwrap();
-    let (server, path) = (start(folder.path(), &[]), folder.path().join("file"));
+    let server = start(folder.path(), &[]);
+    let path = folder.path().join("file");
     // A zstd frame that has a window of 1 MiB, and then 1.2 GiB in blocks that each repeat one byte.
     let packed = [
         &b"\x28\xb5\x2f\xfd\x00\x50"[..],

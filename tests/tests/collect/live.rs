@@ -287,10 +287,8 @@ fn a_collection_of_a_process_ends_with_it() {
         return;
     }
     let bench = Bench::new();
-    let (server, mut work) = (
-        Server::start(&bench.path("data"), &[]),
-        bench.start(["threads", "1000"]),
-    );
+    let server = Server::start(&bench.path("data"), &[]);
+    let mut work = bench.start(["threads", "1000"]);
     assert!(
         server.call("GET api/processes", Value::Null).1["processes"]
             .as_array()

@@ -30,10 +30,8 @@ fn listed<'a>(
 }
 
 fn check_group(catalog: &Catalog, model: &Model, group: &Group) {
-    let (pmu, context) = (
-        &group.leader().pmu,
-        format!("{}: {:#?}", model.id, group.members),
-    );
+    let pmu = &group.leader().pmu;
+    let context = format!("{}: {:#?}", model.id, group.members);
     let stated = model
         .counters
         .iter()
@@ -41,7 +39,8 @@ fn check_group(catalog: &Catalog, model: &Model, group: &Group) {
         .map(|it| it.generic);
     let general =
         stated.or((model.vendor() == "AMD" || model.architecture() == "arm64").then_some(6));
-    let (mut taken, mut registers) = (BTreeSet::new(), BTreeSet::new());
+    let mut taken = BTreeSet::new();
+    let mut registers = BTreeSet::new();
     for member in &group.members {
         let event = listed(catalog, model, member);
         let field = event.map_or(String::new(), |event| event.counters.to_lowercase());
@@ -193,16 +192,15 @@ fn check_names(model: &Model, graph: &Arc<Graph>, selection: &Selection, plan: &
 
 #[test]
 fn no_plan_breaks_a_counter_constraint() {
-    let (catalog, mut groups) = (catalog(), 0);
+    let catalog = catalog();
+    let mut groups = 0;
     for model in catalog
         .models()
         .iter()
         .filter(|model| model.kind() == ModelKind::Cpu && model.metrics > 0)
     {
-        let (table, graph) = (
-            CatalogTable::new(Some(&catalog), Some(model)),
-            Arc::new(Graph::of_model(&catalog, Some(model)).unwrap()),
-        );
+        let table = CatalogTable::new(Some(&catalog), Some(model));
+        let graph = Arc::new(Graph::of_model(&catalog, Some(model)).unwrap());
         let all = Selection {
             metrics: vec!["all".into()],
             ..Selection::default()

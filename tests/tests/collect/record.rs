@@ -43,10 +43,8 @@ fn perf_reads_the_recording_of_a_command() {
     if !can("Your programs") || !have("perf") {
         return;
     }
-    let (bench, report) = (
-        Bench::new(),
-        "report --stdio --no-children -q -g none --sort comm,dso,sym",
-    );
+    let bench = Bench::new();
+    let report = "report --stdio --no-children -q -g none --sort comm,dso,sym";
     let path = bench.path("perf.data");
     // The smallest ring that is sure to wrap around many times.
     let summary = json(
@@ -100,10 +98,8 @@ fn perf_reads_the_fields_of_each_hit_of_a_tracepoint() {
         return skipped("tracefs is not mounted, or this user may not read it");
     }
     let bench = Bench::new();
-    let (path, events) = (
-        bench.path("perf.data"),
-        "sched:sched_process_exec,sched:sched_process_exit,signal:signal_generate",
-    );
+    let path = bench.path("perf.data");
+    let events = "sched:sched_process_exec,sched:sched_process_exit,signal:signal_generate";
     let script = format!("{0} faults 1; {0} faults 1; true", bench.work.display());
     let summary = json(record(&path, &format!("--pack -e {events} -- sh -c")).arg(script));
     let hits = perf(&path, "script");
@@ -134,7 +130,8 @@ fn a_running_process_is_described_from_proc() {
     let mut bench = Bench::new();
     fs::rename(&bench.work, bench.path("my work")).unwrap();
     bench.work = bench.path("my work");
-    let (mut work, path) = (bench.start(["spin", "600000"]), bench.path("perf.data"));
+    let mut work = bench.start(["spin", "600000"]);
+    let path = bench.path("perf.data");
     for scope in [format!("-p {}", work.id()), "-a".into()] {
         json(&mut record(
             &path,

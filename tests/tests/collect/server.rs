@@ -15,10 +15,8 @@ use crate::support::{Server, eventually, upload, write_run};
 #[test]
 fn runs_are_listed_filtered_renamed_downloaded_and_deleted() {
     let folder = TempDir::new().unwrap();
-    let (data, [a, b]) = (
-        folder.path().join("data"),
-        ["a.pmurun", "b.pmurun"].map(|name| folder.path().join(name)),
-    );
+    let data = folder.path().join("data");
+    let [a, b] = ["a.pmurun", "b.pmurun"].map(|name| folder.path().join(name));
     write_run(&a, "first", "db1", 3);
     write_run(&b, "second", "db2", 3);
     let server = Server::start(&data, &[]);
@@ -202,10 +200,8 @@ fn other_sites_and_names_are_refused() {
 #[test]
 fn bad_uploads_are_refused_with_their_reason() {
     let folder = TempDir::new().unwrap();
-    let (server, path) = (
-        Server::start(&folder.path().join("data"), &["--max-upload", "1"]),
-        folder.path().join("file"),
-    );
+    let server = Server::start(&folder.path().join("data"), &["--max-upload", "1"]);
+    let path = folder.path().join("file");
     let files: [(&[u8], &str); 4] = [
         (b"", "neither a pmuscope run nor a recording"),
         (
@@ -244,10 +240,8 @@ fn bad_uploads_are_refused_with_their_reason() {
 #[test]
 fn a_kill_or_a_full_disk_leaves_only_whole_runs() {
     let folder = TempDir::new().unwrap();
-    let (data, [small, large]) = (
-        folder.path().join("data"),
-        ["small", "large"].map(|name| folder.path().join(name)),
-    );
+    let data = folder.path().join("data");
+    let [small, large] = ["small", "large"].map(|name| folder.path().join(name));
     write_run(&small, "small", "h", 3);
     write_run(&large, "large", "h", 100_000);
     // Past this limit a write fails, as on a full disk.
@@ -266,7 +260,8 @@ fn a_kill_or_a_full_disk_leaves_only_whole_runs() {
 
     let bytes = fs::read(&large).unwrap();
     let mut stream = TcpStream::connect(server.address()).unwrap();
-    let (token, length) = (&server.token, bytes.len());
+    let token = &server.token;
+    let length = bytes.len();
     write!(stream, "POST /api/runs HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\ncontent-length: {length}\r\n\r\n").unwrap();
     stream.write_all(&bytes[..400_000]).unwrap();
     let arrived = |entry: fs::DirEntry| {
@@ -305,7 +300,8 @@ fn fifty_uploads_at_once_are_all_kept() {
     let server = Server::start(&folder.path().join("data"), &[]);
     std::thread::scope(|scope| {
         for number in 0..60 {
-            let (server, path) = (&server, folder.path().join(number.to_string()));
+            let server = &server;
+            let path = folder.path().join(number.to_string());
             // The last ten repeat the first.
             write_run(&path, &format!("run {}", number % 50), "h", 2000);
             scope.spawn(move || succeeds(&mut upload(server, &path)));

@@ -53,10 +53,8 @@ fn counts_agree_with_perf() {
         theirs > 10_000.0 && (count(ours, "page-faults") - theirs).abs() < 40.0,
         "perf counts {theirs}: {ours}"
     );
-    let (clock, used) = (
-        count(ours, "task-clock"),
-        (count(ours, "user_time") + count(ours, "system_time")) / 1e6,
-    );
+    let clock = count(ours, "task-clock");
+    let used = (count(ours, "user_time") + count(ours, "system_time")) / 1e6;
     assert!(clock > 290.0 && used > 290.0, "{ours}");
 }
 
@@ -68,7 +66,8 @@ fn the_times_of_a_child_count_while_it_runs() {
     let bench = Bench::new();
     let script = format!("{} spin 600; true", bench.work.display());
     let result = json(stat("-I 100 -e task-clock,user_time,system_time -- sh -c").arg(script));
-    let (mut clock, mut used) = (0.0, 0.0);
+    let mut clock = 0.0;
+    let mut used = 0.0;
     for row in result["rows"].as_array().unwrap() {
         clock += count(row, "task-clock");
         used += (count(row, "user_time") + count(row, "system_time")) / 1e6;
@@ -304,7 +303,8 @@ fn a_cgroup_counts_only_its_own_tasks() {
     let Some([Ok(busy), Ok(idle)]) = groups else {
         return skipped("this user can't make a cgroup");
     };
-    let (bench, name) = (Bench::new(), |group: &tempfile::TempDir| {
+    let bench = Bench::new();
+    let name = |group: &tempfile::TempDir| {
         group
             .path()
             .file_name()
@@ -312,7 +312,7 @@ fn a_cgroup_counts_only_its_own_tasks() {
             .to_str()
             .unwrap()
             .to_string()
-    });
+    };
     let script = format!(
         "{0} faults 9000; echo $$ > {1}/cgroup.procs; exec {0} faults 3000",
         bench.work.display(),
@@ -359,10 +359,8 @@ fn without_privileges_the_rest_is_counted_and_the_cure_is_named() {
         .args("stat --format json -e page-faults,context-switches ./work faults 1000".split(' '))
         .output()
         .unwrap();
-    let (row, said) = (
-        &serde_json::from_slice::<Value>(&output.stdout).unwrap()["rows"][0],
-        String::from_utf8(output.stderr).unwrap(),
-    );
+    let row = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["rows"][0];
+    let said = String::from_utf8(output.stderr).unwrap();
     assert!(
         row["counts"][0]["event"] == "page-faults:u" && count(row, "page-faults") > 1000.0,
         "{row}"

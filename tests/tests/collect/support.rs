@@ -228,8 +228,10 @@ impl Server {
 
     /// Sends the head of `METHOD path` with the token, and leaves the body and the answer to the caller.
     pub fn begin(&self, route: &str, headers: &[&str]) -> TcpStream {
-        let (mut stream, token) = (TcpStream::connect(self.address()).unwrap(), &self.token);
-        let (route, headers) = (route.replacen(' ', " /", 1), headers.join("\r\n"));
+        let mut stream = TcpStream::connect(self.address()).unwrap();
+        let token = &self.token;
+        let route = route.replacen(' ', " /", 1);
+        let headers = headers.join("\r\n");
         let head = format!(
             "{route} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\n{headers}\r\n\r\n"
         );

@@ -149,10 +149,8 @@ fn the_terminal_gets_no_escapes_and_the_shell_no_commands() {
         );
     }
 
-    let (server, text) = (
-        Server::start(&bench.path("data"), &[]),
-        HOSTILE.split('\x1b').next().unwrap(),
-    );
+    let server = Server::start(&bench.path("data"), &[]);
+    let text = HOSTILE.split('\x1b').next().unwrap();
     let mut record = pmuscope();
     record.args([
         "record",

@@ -12,10 +12,8 @@ use serde_json::Value;
 
 /// Compiles `NAME.c` of this folder into `folder`.
 pub fn build(folder: &Path, name: &str, flags: &[&str]) -> PathBuf {
-    let (source, program) = (
-        root().join(format!("tests/tests/programs/{name}.c")),
-        folder.join(name),
-    );
+    let source = root().join(format!("tests/tests/programs/{name}.c"));
+    let program = folder.join(name);
     succeeds(
         Command::new("cc")
             .args(["-O2", "-g", "-Wall", "-Wextra", "-Werror"])

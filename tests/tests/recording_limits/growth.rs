@@ -114,7 +114,8 @@ fn pages_are_counted_without_being_listed() {
 /// One function whose loops all lie inside each other: each block can go on to the next, or back to its mirror image.
 /// No branch parts the two in the middle, which so are one.
 fn nested_loops(depth: u64) -> NamedTempFile {
-    let (begin, end) = (|block: u64| block * 4, |block: u64| block * 4 + 2);
+    let begin = |block: u64| block * 4;
+    let end = |block: u64| block * 4 + 2;
     recording(|recording| {
         recording.run(1, "/nest");
         for (inward, outward) in (0..depth).zip((depth..2 * depth).rev()) {

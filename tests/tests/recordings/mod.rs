@@ -105,11 +105,9 @@ impl Recording {
 
     /// Has the kernel's `_text` at `start`.
     pub fn boot(&mut self, start: u64) {
-        let (path, start, offset) = (
-            &b"[kernel.kallsyms]_text"[..],
-            RuntimeAddress(start),
-            FileOffset(start),
-        );
+        let path = &b"[kernel.kallsyms]_text"[..];
+        let offset = FileOffset(start);
+        let start = RuntimeAddress(start);
         self.write(0, |encoder, out, origin| {
             encoder.mmap(
                 out,
@@ -221,7 +219,8 @@ pub fn random_walks(path: &Path, blocks: u64, size: u64) {
     (100..108).for_each(|pid| recording.run(pid, "/opt/service"));
     while recording.writer.data_size() < size {
         let rank = (blocks as f64).powf(random() as f64 / f64::from(u32::MAX)) as u64;
-        let (mut block, mut stack) = (mix(rank) % blocks, Vec::new());
+        let mut block = mix(rank) % blocks;
+        let mut stack = Vec::new();
         while stack.len() < DEPTH {
             if random() % 5 < 2 {
                 block += 1;

@@ -21,7 +21,8 @@ fn nodes_and_edges(graph: &Graph, id: MetricId) -> (Vec<Piece>, Vec<Edge>) {
         target: Some(Target::Metric(id)),
         value: None,
     };
-    let (mut nodes, mut edges): (Vec<Piece>, _) = (metrics.iter().map(piece).collect(), Vec::new());
+    let mut nodes: Vec<Piece> = metrics.iter().map(piece).collect();
+    let mut edges = Vec::new();
     for (from, &metric) in metrics.iter().enumerate() {
         for named in graph
             .refers_to(metric)

@@ -17,11 +17,10 @@ pub fn explanation(
     href: &dyn Fn(MetricId) -> String,
     chart: Html,
 ) -> Html {
-    let (graph, report) = (shown.graph(), shown.report(id));
-    let (metric, explanation) = (
-        &graph[id],
-        shown.analysis.explain(id, &shown.row, &shown.values),
-    );
+    let graph = shown.graph();
+    let report = shown.report(id);
+    let metric = &graph[id];
+    let explanation = shown.analysis.explain(id, &shown.row, &shown.values);
     let equation = |title: Html, pieces: &[Piece], result: String| {
         html! {
             <div class="step">

@@ -29,7 +29,8 @@ struct Row {
 }
 
 fn rows(shown: &Evaluated, filter: &str) -> Vec<Row> {
-    let (graph, in_trees) = (shown.graph(), shown.graph().top_down(u8::MAX));
+    let graph = shown.graph();
+    let in_trees = shown.graph().top_down(u8::MAX);
     let matches = |id: &MetricId| {
         graph[*id]
             .groups
@@ -38,7 +39,8 @@ fn rows(shown: &Evaluated, filter: &str) -> Vec<Row> {
             .any(|it| it.to_ascii_lowercase().contains(filter))
     };
     let row = |id: MetricId| {
-        let (metric, report) = (&graph[id], shown.report(id));
+        let metric = &graph[id];
+        let report = shown.report(id);
         Row {
             id,
             group: metric.main_group().into(),

@@ -41,13 +41,13 @@ impl Outline<'_> {
     }
 
     fn line(&self, at: usize) -> Html {
-        let (node, graph) = (&self.tree.nodes[at], self.shown.graph());
-        let (id, report, open) = (
-            node.metric,
-            self.shown.report(node.metric),
-            (self.is_open)(at),
-        );
-        let (is_percent, is_known) = (graph[id].is_percent(), report.value.is_some());
+        let node = &self.tree.nodes[at];
+        let graph = self.shown.graph();
+        let id = node.metric;
+        let report = self.shown.report(node.metric);
+        let open = (self.is_open)(at);
+        let is_percent = graph[id].is_percent();
+        let is_known = report.value.is_some();
         let class = classes!(
             self.verdict.path.contains(&at).then_some("path"),
             (self.selected == Some(id)).then_some("selected")

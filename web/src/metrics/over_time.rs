@@ -45,7 +45,8 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
         metrics,
         ..
     } = props;
-    let (plot, hovered) = (use_node_ref(), use_state_eq(|| None));
+    let plot = use_node_ref();
+    let hovered = use_state_eq(|| None);
     let width = use_width(&plot);
     let intervals = use_memo((analysis.clone(), counts.clone(), metrics.clone()), |_| {
         intervals(analysis, counts, metrics)
@@ -57,14 +58,13 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
     let (Some(first), Some(last)) = (intervals.first(), intervals.last()) else {
         return Html::default();
     };
-    let (start, seconds, inner) = (
-        first.time.start,
-        last.time.end - first.time.start,
-        f64::from(width.saturating_sub(LEFT + RIGHT).max(1)),
-    );
+    let start = first.time.start;
+    let seconds = last.time.end - first.time.start;
+    let inner = f64::from(width.saturating_sub(LEFT + RIGHT).max(1));
 
     let under = {
-        let (plot, intervals) = (plot.clone(), intervals.clone());
+        let plot = plot.clone();
+        let intervals = intervals.clone();
         move |event: MouseEvent| {
             let left = plot
                 .cast::<Element>()
@@ -81,7 +81,9 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
         move |at| hovered.set(at)
     });
     let onkeydown = {
-        let (picked, last, on_pick) = (props.picked, intervals.len() - 1, props.on_pick.clone());
+        let picked = props.picked;
+        let last = intervals.len() - 1;
+        let on_pick = props.on_pick.clone();
         move |event: KeyboardEvent| match event.key().as_str() {
             "ArrowRight" => on_pick.emit(picked.map_or(0, |at| at.saturating_add(1).min(last))),
             "ArrowLeft" => on_pick.emit(picked.map_or(last, |at| at.saturating_sub(1))),
@@ -130,7 +132,8 @@ fn intervals(analysis: &Analysis, counts: &Counts, metrics: &[MetricId]) -> Vec<
         .find_map(|row| row.duration)
         .unwrap_or(1.0);
     let interval = |row: &Row| {
-        let (end, values) = (row.time.unwrap_or_default(), analysis.evaluate(row));
+        let end = row.time.unwrap_or_default();
+        let values = analysis.evaluate(row);
         Interval {
             time: (end - row.duration.unwrap_or(usual)).max(0.0)..end,
             values: metrics
@@ -188,10 +191,8 @@ fn stacks(intervals: &[Interval], pixels: usize) -> Vec<(Range<f64>, Vec<f64>)> 
 
 fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String> {
     let inner = width.checked_sub(LEFT + RIGHT + 1)? as usize;
-    let (stacks, time) = (
-        stacks(intervals, inner),
-        intervals.first()?.time.start..intervals.last()?.time.end,
-    );
+    let stacks = stacks(intervals, inner);
+    let time = intervals.first()?.time.start..intervals.last()?.time.end;
     let tops = || stacks.iter().flat_map(|(_, tops)| tops).copied();
     let range = tops().fold(0.0, f64::min)
         ..Some(tops().fold(0.0, f64::max))

@@ -83,7 +83,8 @@ impl Answers {
         let is_unreadable =
             name != CPU_ID && !value.is_empty() && text::typed_number(&value).is_none();
         let on_change = on_change.reform({
-            let (all, name) = (self.0.clone(), name.clone());
+            let all = self.0.clone();
+            let name = name.clone();
             move |value: String| {
                 let mut all = all.clone();
                 all.insert(name.clone(), value.replace(' ', ""));

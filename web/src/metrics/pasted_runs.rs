@@ -33,10 +33,8 @@ pub struct RunsProps {
 
 #[component]
 pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
-    let (choices, MetricChoices { cpu, set, .. }) = (
-        use_query::<Choices>(),
-        (*use_query::<MetricChoices>()).clone(),
-    );
+    let choices = use_query::<Choices>();
+    let MetricChoices { cpu, set, .. } = (*use_query::<MetricChoices>()).clone();
     let duration = Answers::read(&set)
         .numbers()
         .find(|(name, _)| name == "duration_time")

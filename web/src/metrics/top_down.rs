@@ -24,7 +24,8 @@ pub struct TopDownProps {
 
 #[component]
 pub fn TopDown(props: &TopDownProps) -> Html {
-    let (shown, tree) = (&props.shown, &props.shown.graph().trees()[props.tree]);
+    let shown = &props.shown;
+    let tree = &props.shown.graph().trees()[props.tree];
     let verdict = shown.analysis.verdict(tree, &shown.values);
     // Nodes that the user has opened or closed. The others are open on the way to the bottleneck
     // or, if the counts do not cover the first level, to those that they do cover.
@@ -55,18 +56,18 @@ pub fn TopDown(props: &TopDownProps) -> Html {
         }
     });
     let level_button = |level: u8| {
-        let (toggled, open) = (
-            toggled.setter(),
-            tree.nodes
-                .iter()
-                .map(|node| node.level < level)
-                .enumerate()
-                .collect::<BTreeMap<_, _>>(),
-        );
+        let toggled = toggled.setter();
+        let open = tree
+            .nodes
+            .iter()
+            .map(|node| node.level < level)
+            .enumerate()
+            .collect::<BTreeMap<_, _>>();
         html! { <button class="small" aria-label={format!("Open down to level {level}")} onclick={move |_| toggled.set(open.clone())}>{level}</button> }
     };
     let save = {
-        let (shown, tree) = (shown.clone(), tree.clone());
+        let shown = shown.clone();
+        let tree = tree.clone();
         move |_| save_file("top-down.csv", "text/csv", &csv(&shown, &tree))
     };
     let depth = tree.nodes.iter().map(|node| node.level).max().unwrap_or(1);

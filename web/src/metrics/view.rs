@@ -89,13 +89,11 @@ fn Metrics(
             .and_then(|number| over_time.rows.get(number.checked_sub(1)?))
             .or(counts.rows.first())?
             .clone();
-        let (cpu, sheet) = (
-            source
-                .model
-                .map(|model| model.id.clone())
-                .unwrap_or_default(),
-            sheet.as_ref().map(|it| it.name.clone()),
-        );
+        let cpu = source
+            .model
+            .map(|model| model.id.clone())
+            .unwrap_or_default();
+        let sheet = sheet.as_ref().map(|it| it.name.clone());
         Some(Same(Rc::new(Evaluated {
             values: analysis.evaluate(&row),
             analysis,

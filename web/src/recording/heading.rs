@@ -38,10 +38,12 @@ pub fn Heading(
     };
     use_title(&title);
     // Files with no recording among them are meant for the one that is open.
-    let (open, add) = (on_open.clone(), on_add.clone());
+    let open = on_open.clone();
+    let add = on_add.clone();
     let earlier = all_files.clone();
     let on_files = move |mut files: Vec<File>| {
-        let (open, add) = (open.clone(), add.clone());
+        let open = open.clone();
+        let add = add.clone();
         let earlier = earlier.clone();
         wasm_bindgen_futures::spawn_local(async move {
             if !has_recording(&files).await {

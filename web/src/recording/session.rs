@@ -64,7 +64,8 @@ struct Attempt<T> {
 /// Starts a worker on `job`, and another whenever that changes.
 #[hook]
 pub fn use_session<T: DeserializeOwned + 'static>(job: Job) -> Session<T> {
-    let (redraw, restarts) = (use_force_update(), use_state(|| 0_u32));
+    let redraw = use_force_update();
+    let restarts = use_state(|| 0_u32);
     let attempt = use_memo((job, *restarts), |(job, _)| start(job, redraw.clone()));
     let state = attempt.borrow().state.clone();
     let cancel = move |_| {

@@ -155,7 +155,8 @@ pub fn Rows(
 }
 
 fn column((at, (title, style)): (usize, &(String, Style))) -> Column<Row> {
-    let (title, style) = (title.clone(), *style);
+    let title = title.clone();
+    let style = *style;
     if let Some(format) = style.number_format() {
         let width = (title.len() as u32 * 8 + 30).max(92);
         return Column::number(title, format, move |row: &Row| row.cells[at].number()).width(width);

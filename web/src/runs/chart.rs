@@ -35,7 +35,8 @@ pub struct Step {
 impl Step {
     /// The step for a row that is an interval.
     pub fn of(row: &Row, value: Option<f64>, estimate: bool) -> Option<Self> {
-        let (end, seconds) = (row.time?, row.duration.filter(|&seconds| seconds > 0.0)?);
+        let end = row.time?;
+        let seconds = row.duration.filter(|&seconds| seconds > 0.0)?;
         Some(Step {
             start: end - seconds,
             end,
@@ -97,10 +98,8 @@ fn Chart(props: &ChartProps) -> Html {
     let svg = use_memo((steps.clone(), width), |(steps, width)| {
         Html::from_html_unchecked(draw(steps, *width).unwrap_or_default().into())
     });
-    let (span, inner) = (
-        steps.last().map_or(0.0, |last| last.end),
-        f64::from(width.saturating_sub(LEFT + RIGHT).max(1)),
-    );
+    let span = steps.last().map_or(0.0, |last| last.end);
+    let inner = f64::from(width.saturating_sub(LEFT + RIGHT).max(1));
     let at = props.cursor.map(|time| {
         steps
             .partition_point(|step| step.end < time)
@@ -124,7 +123,8 @@ fn Chart(props: &ChartProps) -> Html {
         }
     });
     let onkeydown = {
-        let (steps, on_cursor) = (steps.clone(), props.on_cursor.clone());
+        let steps = steps.clone();
+        let on_cursor = props.on_cursor.clone();
         move |event: KeyboardEvent| {
             let next = match event.key().as_str() {
                 "ArrowRight" => at.map_or(0, |at| at + 1),
@@ -196,7 +196,8 @@ fn outlines(steps: &[Step], pixel: f64) -> Vec<Vec<(f64, f64)>> {
 }
 
 fn draw(steps: &[Step], width: u32) -> Option<String> {
-    let (span, inner) = (steps.last()?.end, width.checked_sub(LEFT + RIGHT + 1)?);
+    let span = steps.last()?.end;
+    let inner = width.checked_sub(LEFT + RIGHT + 1)?;
     let top = steps
         .iter()
         .filter_map(|step| step.value)

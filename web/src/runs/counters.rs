@@ -112,10 +112,8 @@ fn chart(counts: &Counts, at: usize, column: &run::Column) -> Drawn {
         _ if column.is_time() => "CPUs".into(),
         unit => format!("{unit}/s"),
     };
-    let (name, steps) = (
-        column.name.clone(),
-        Same(Rc::new(counts.rows.iter().filter_map(step).collect())),
-    );
+    let name = column.name.clone();
+    let steps = Same(Rc::new(counts.rows.iter().filter_map(step).collect()));
     Drawn {
         title: event_link(counts.cpu_id.as_deref().unwrap_or_default(), &name),
         name,

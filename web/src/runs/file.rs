@@ -16,7 +16,8 @@ pub async fn read_run(file: &Blob, progress: impl Fn(f64)) -> Result<Run, Error>
             .await
             .map_err(Error::Other)
     };
-    let (start, size) = (part(0).await?, file.size() as u64);
+    let start = part(0).await?;
+    let size = file.size() as u64;
     // A large file of another kind is named for what it is.
     if run::is_run(&start) {
         check_size(size)?;

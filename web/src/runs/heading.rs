@@ -27,8 +27,10 @@ enum Mode {
 
 #[component]
 pub fn Heading(props: &HeadingProps) -> Html {
-    let (entry, typed) = (use_state(|| props.entry.clone()), use_state(String::new));
-    let (mode, action) = (use_state(|| None::<Mode>), use_action());
+    let entry = use_state(|| props.entry.clone());
+    let typed = use_state(String::new);
+    let mode = use_state(|| None::<Mode>);
+    let action = use_action();
     let navigator = use_navigator().expect("pages are inside the router");
     let url = use_memo(props.file.clone(), |file| {
         Some(gloo_file::ObjectUrl::from(gloo_file::File::from(
@@ -43,7 +45,9 @@ pub fn Heading(props: &HeadingProps) -> Html {
             .map(|element| element.focus());
     });
     let enter = |next: Mode| {
-        let (mode, typed, name) = (mode.setter(), typed.setter(), entry.name.clone());
+        let mode = mode.setter();
+        let typed = typed.setter();
+        let name = entry.name.clone();
         Callback::from(move |()| {
             typed.set(name.clone());
             mode.set(Some(next));
@@ -68,13 +72,12 @@ pub fn Heading(props: &HeadingProps) -> Html {
             </div>
         },
         Mode::Renaming => {
-            let (rename, on_input) = (
-                Rename {
-                    name: (*typed).clone(),
-                },
-                typed.setter(),
-            );
-            let (renamed, done) = (entry.setter(), enter(Mode::Showing));
+            let rename = Rename {
+                name: (*typed).clone(),
+            };
+            let on_input = typed.setter();
+            let renamed = entry.setter();
+            let done = enter(Mode::Showing);
             let save = action.callback(async move |()| {
                 renamed.set(api::patch(&path, &rename).await?);
                 done.emit(());

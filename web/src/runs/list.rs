@@ -20,10 +20,8 @@ const REFRESH: u32 = 3000;
 #[component]
 pub fn RunsPage() -> Html {
     use_title("Runs");
-    let (navigator, action) = (
-        use_navigator().expect("pages are inside the router"),
-        use_action(),
-    );
+    let navigator = use_navigator().expect("pages are inside the router");
+    let action = use_action();
     let (listing, reload) = use_load((), Some(REFRESH), async |(), last| Index::fetch(last).await);
     let open = action.callback(async move |files: Vec<File>| {
         let run = file::read_run(&files[0], drop)

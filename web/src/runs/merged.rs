@@ -47,8 +47,8 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
                 kind: Some(Kind::Recording),
                 ..filter
             });
-            let (Listing { runs }, mut files) =
-                (api::get(&format!("runs?{query}")).await?, Vec::new());
+            let Listing { runs } = api::get(&format!("runs?{query}")).await?;
+            let mut files = Vec::new();
             if runs.len() > MAX_RECORDINGS {
                 return Err(api::Error::Other(format!(
                     "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope report --server`, which takes any number.",

@@ -42,7 +42,8 @@ pub struct RunMetricsProps {
 
 #[component]
 pub fn RunMetrics(props: &RunMetricsProps) -> Html {
-    let (choices, header) = (use_query::<Choices>(), &props.run.header);
+    let choices = use_query::<Choices>();
+    let header = &props.run.header;
     let (listing, _) = use_load((), None, async |(), _: Option<&Listing>| {
         api::get(&format!("runs?kind=counts&limit={MAX_LISTED}"))
             .await
@@ -135,12 +136,10 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
             return Vec::new();
         };
         let graph = graph.for_core_types(counts);
-        let (analysis, asked) = (
-            Analysis::new(graph.clone(), counts),
-            graph
-                .select(&run.header.metrics.join(","))
-                .unwrap_or_default(),
-        );
+        let analysis = Analysis::new(graph.clone(), counts);
+        let asked = graph
+            .select(&run.header.metrics.join(","))
+            .unwrap_or_default();
         let shown: Vec<MetricId> = asked
             .into_iter()
             .filter(|&id| analysis.covers(id))
@@ -157,7 +156,8 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
             }
         }
         let drawn = |(id, steps): (MetricId, Vec<Step>)| {
-            let (metric, name) = (&graph[id], graph[id].qualified_name());
+            let metric = &graph[id];
+            let name = graph[id].qualified_name();
             let title = html! { <a class="mono" href={item_href(ItemKind::Metric, cpu, &metric.pmu, &metric.name)}>{&name}</a> };
             Drawn {
                 name,

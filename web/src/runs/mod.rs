@@ -35,7 +35,9 @@ use yew::prelude::*;
 /// A time in milliseconds since 1970, on the reader's clock: `2026-03-14 09:26:53`.
 pub fn local_time(milliseconds: u64) -> String {
     let date = js_sys::Date::new(&(milliseconds as f64).into());
-    let (year, month, day) = (date.get_full_year(), date.get_month() + 1, date.get_date());
+    let year = date.get_full_year();
+    let month = date.get_month() + 1;
+    let day = date.get_date();
     format!(
         "{year}-{month:02}-{day:02} {:02}:{:02}:{:02}",
         date.get_hours(),

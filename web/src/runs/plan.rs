@@ -23,13 +23,11 @@ pub fn MetricPlan(MetricPlanProps { cpu, metrics }: &MetricPlanProps) -> Html {
     let planned = use_memo(
         (cpu.clone(), metrics.clone()),
         |(cpu, metrics)| -> Result<_, Box<dyn Error>> {
-            let (model, selection) = (
-                Some(catalog().model(cpu)?),
-                Selection {
-                    metrics: vec![metrics.to_string()],
-                    ..Selection::default()
-                },
-            );
+            let model = Some(catalog().model(cpu)?);
+            let selection = Selection {
+                metrics: vec![metrics.to_string()],
+                ..Selection::default()
+            };
             let wants = selection
                 .assumed_wants(&CatalogTable::new(Some(catalog()), model), &*graph(model)?)?;
             Ok((

@@ -32,9 +32,11 @@ where
         .filter(|(of, _)| *of == key)
         .map(|(_, outcome)| outcome.clone());
     use_effect_with((key, *round, period), {
-        let (state, mut last) = (state.setter(), loaded.clone().and_then(Result::ok));
+        let state = state.setter();
+        let mut last = loaded.clone().and_then(Result::ok);
         move |(key, ..)| {
-            let (key, wanted) = (key.clone(), Rc::new(Cell::new(true)));
+            let key = key.clone();
+            let wanted = Rc::new(Cell::new(true));
             let still_wanted = wanted.clone();
             spawn_local(async move {
                 while still_wanted.get() {
@@ -94,12 +96,15 @@ impl Action {
         &self,
         work: impl AsyncFn(E) -> Result<(), Error> + 'static,
     ) -> Callback<E> {
-        let (state, work, busy) = (self.0.setter(), Rc::new(work), self.is_busy());
+        let state = self.0.setter();
+        let work = Rc::new(work);
+        let busy = self.is_busy();
         Callback::from(move |event| {
             if busy {
                 return;
             }
-            let (state, work) = (state.clone(), work.clone());
+            let state = state.clone();
+            let work = work.clone();
             state.set((true, None));
             spawn_local(async move { state.set((false, work(event).await.err())) });
         })

@@ -81,7 +81,8 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
     let (entry, retry) = use_load(id.clone(), None, async |id: AttrValue, _| {
         api::entry(&id).await.map(Some)
     });
-    let (entry, progress) = (entry.transpose(), use_state_eq(|| None));
+    let entry = entry.transpose();
+    let progress = use_state_eq(|| None);
     let (fetched, refetch) = use_load(entry.clone().ok().flatten(), None, {
         let progress = progress.setter();
         async move |entry: Option<Same<Entry>>, _: Option<&Fetched>| {

@@ -81,8 +81,10 @@ fn use_table(run: &Same<Run>, view: View) -> (Same<Counts>, Html) {
 
 #[component]
 fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
-    let (choices, header) = (use_query::<Choices>(), &run.header);
-    let (timed, scoped) = (header.interval_ms.is_some(), header.scopes.len() > 1);
+    let choices = use_query::<Choices>();
+    let header = &run.header;
+    let timed = header.interval_ms.is_some();
+    let scoped = header.scopes.len() > 1;
     let tabs = [
         (Tab::Counters, "Counters", true),
         (Tab::Metrics, "Metrics", true),
@@ -104,10 +106,8 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
         .scopes
         .iter()
         .position(|scope| scope.name.as_ref() == Some(&choices.scope));
-    let (scopes, scope) = (
-        chosen.map_or(Scopes::All, Scopes::One),
-        chosen.map(|_| choices.scope.clone()),
-    );
+    let scopes = chosen.map_or(Scopes::All, Scopes::One);
+    let scope = chosen.map(|_| choices.scope.clone());
     let (over_time, too_long) = use_table(
         run,
         View {
@@ -140,7 +140,8 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
         if scoped && tab != Tab::Scopes { <Select label="Scope" {options} value={scope.clone().unwrap_or_default()} {on_change} /> }
     };
     let searched = header.columns.len() > MAX_CHARTS || !choices.events.is_empty();
-    let (run, search) = (run.clone(), AttrValue::from(choices.events.clone()));
+    let run = run.clone();
+    let search = AttrValue::from(choices.events.clone());
     html! {
         <>
             <nav class="tabs" aria-label="Views of the run">
@@ -176,7 +177,8 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
 }
 
 fn facts(run: &Run) -> Html {
-    let (header, host) = (&run.header, &run.header.host);
+    let header = &run.header;
+    let host = &run.header.host;
     let known =
         |parts: Vec<Option<String>>| parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let fact = |prefix: &str, text: &str| (!text.is_empty()).then(|| format!("{prefix}{text}"));

@@ -20,7 +20,8 @@ pub fn CommandLine(props: &CommandLineProps) -> Html {
         "Copy"
     };
     let onclick = {
-        let (code, text) = (code.clone(), props.text.clone());
+        let code = code.clone();
+        let text = props.text.clone();
         move |_| {
             if code.get().is_some_and(|node| copy(&node) == Ok(true)) {
                 copied.set(Some(text.clone()));

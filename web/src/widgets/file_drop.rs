@@ -30,7 +30,8 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
     let label = use_node_ref();
     let over = use_state_eq(|| false);
     use_effect_with((props.on_files.clone(), props.whole_page), {
-        let (label, over) = (label.clone(), over.setter());
+        let label = label.clone();
+        let over = over.setter();
         let takes_folders = props.multiple;
         move |(on_files, whole_page)| {
             let target: Option<EventTarget> = if *whole_page {
@@ -40,7 +41,8 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
             };
             let listeners = target.map(|target| {
                 ["dragover", "dragleave", "drop"].map(|kind| {
-                    let (on_files, over) = (on_files.clone(), over.clone());
+                    let on_files = on_files.clone();
+                    let over = over.clone();
                     let options = EventListenerOptions::enable_prevent_default();
                     EventListener::new_with_options(&target, kind, options, move |event| {
                         let transfer = event

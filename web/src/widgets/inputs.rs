@@ -26,7 +26,8 @@ pub fn Select(props: &SelectProps) -> Html {
     let select = use_node_ref();
     // Once the user has chosen, the `selected` attribute no longer moves the choice, as Back must.
     use_effect({
-        let (select, value) = (select.clone(), props.value.clone());
+        let select = select.clone();
+        let value = props.value.clone();
         move || {
             if let Some(select) = select.cast::<HtmlSelectElement>() {
                 select.set_value(&value);

@@ -4,7 +4,7 @@ use gloo_file::Blob;
 use gloo_file::futures::{read_as_bytes, read_as_text};
 use pmuscope_shared::text;
 
-/// A file's bytes, if it has at most `max_bytes`.
+/// A file's bytes, or an error if it is larger than `max_bytes`.
 pub async fn read_bytes(file: &web_sys::Blob, max_bytes: usize) -> Result<Vec<u8>, String> {
     read_as_bytes(&within(file, max_bytes)?)
         .await

@@ -10,7 +10,8 @@ pub fn use_width(element: &NodeRef) -> u32 {
     let width = use_state_eq(|| 0);
     // After every render, since a neighbour's coming or going changes the grid.
     use_effect({
-        let (element, width) = (element.clone(), width.setter());
+        let element = element.clone();
+        let width = width.setter();
         move || {
             let measure = move || {
                 width.set(

@@ -71,7 +71,8 @@ impl Printer for OwnFormats {
         self.spread = spread;
         let spread = self.spread.as_ref();
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
-        let (counts, mut out) = (&self.counts, terminal::stdout());
+        let counts = &self.counts;
+        let mut out = terminal::stdout();
         let Formulas {
             analysis,
             metrics,
@@ -91,7 +92,8 @@ impl Printer for OwnFormats {
                     b",\n"
                 })?;
                 let Row { time, duration, .. } = *row;
-                let (scope, metrics) = (row.scope.as_deref(), report.json(row));
+                let scope = row.scope.as_deref();
+                let metrics = report.json(row);
                 serde_json::to_writer(
                     &mut out,
                     &JsonRow {
@@ -209,10 +211,8 @@ fn write_table(
     rows: &[Row],
     spread: Option<&Spread>,
 ) -> io::Result<()> {
-    let (timed, scoped) = (
-        rows.iter().any(|row| row.time.is_some()),
-        rows.iter().any(|row| row.scope.is_some()),
-    );
+    let timed = rows.iter().any(|row| row.time.is_some());
+    let scoped = rows.iter().any(|row| row.scope.is_some());
     let leading = [timed.then_some(">TIME"), scoped.then_some("SCOPE")]
         .into_iter()
         .flatten();

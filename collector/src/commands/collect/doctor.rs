@@ -85,7 +85,9 @@ fn write_checks(out: &mut impl Write, checks: &[Check]) -> io::Result<()> {
 
 /// Writes whole lines, which are never cut to the terminal's width, so that they can be pasted.
 fn write_verifications(out: &mut impl Write, verifications: &[Verification]) -> io::Result<()> {
-    let [mut passed, mut failed, mut skipped] = [0; 3];
+    let mut passed = 0;
+    let mut failed = 0;
+    let mut skipped = 0;
     for of_pmu in verifications.chunk_by(|a, b| a.pmu == b.pmu) {
         let version = env!("CARGO_PKG_VERSION");
         writeln!(

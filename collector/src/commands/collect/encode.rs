@@ -125,7 +125,8 @@ impl Shown {
         let [config, config1, config2, config3, _] = attr
             .config
             .map(|config| (!attr.unpacked).then(|| format!("{config:#x}")));
-        let (modifiers, set) = (event.modifiers, attribute(attr, event.modifiers));
+        let modifiers = event.modifiers;
+        let set = attribute(attr, event.modifiers);
         let flags = [
             ("exclude_user", set.exclude_user()),
             ("exclude_kernel", set.exclude_kernel()),

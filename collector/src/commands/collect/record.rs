@@ -106,7 +106,8 @@ impl Args {
         );
         self.check_call_graph()?;
         self.target.check_command()?;
-        let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
+        let machine = Machine::this();
+        let catalog = optional_catalog(&self.catalog)?;
         let topology = Topology::read(&machine.sys)?;
         let target = self.target.target(&machine, &topology)?;
         let start = || {
@@ -145,10 +146,8 @@ impl Args {
         };
 
         summary.notes.iter().for_each(terminal::warn);
-        let (path, samples) = (
-            self.output.display().to_string(),
-            text::counted(summary.samples as usize, "sample"),
-        );
+        let path = self.output.display().to_string();
+        let samples = text::counted(summary.samples as usize, "sample");
         terminal::note(format_args!(
             "wrote {samples} of {events} to {path} ({})",
             text::bytes(summary.bytes)

@@ -235,10 +235,8 @@ impl Args {
         );
         let catalog = self.catalog.open()?;
         let model = Some(catalog.model(cpu)?);
-        let (table, graph) = (
-            CatalogTable::new(Some(&catalog), model),
-            self.sheet.graph(&catalog, model)?,
-        );
+        let table = CatalogTable::new(Some(&catalog), model);
+        let graph = self.sheet.graph(&catalog, model)?;
         let selection = self.selection.selection(false);
         let stand_in = graph
             .trees()

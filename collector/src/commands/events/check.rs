@@ -31,7 +31,10 @@ struct Found<'a> {
 
 pub fn run(args: Args) -> Result<()> {
     let catalog = args.catalog.open()?;
-    let (mut found, mut metrics, mut thresholds, mut cpus) = (Vec::new(), 0, 0, 0);
+    let mut found = Vec::new();
+    let mut metrics = 0;
+    let mut thresholds = 0;
+    let mut cpus = 0;
     for model in catalog.models().iter().filter(|model| model.metrics > 0) {
         let graph = Graph::of_model(&catalog, Some(model))?;
         found.extend(graph.problems().iter().map(|problem| Found {
@@ -42,7 +45,8 @@ pub fn run(args: Args) -> Result<()> {
             .metrics()
             .filter(|&id| !graph[id].threshold.is_empty())
             .count();
-        (metrics, cpus) = (metrics + model.metrics, cpus + 1);
+        metrics += model.metrics;
+        cpus += 1;
     }
     let broken = found
         .iter()

@@ -21,7 +21,8 @@ struct Collected {
 
 impl Sink for Collected {
     fn begin(&mut self, header: &Header) -> anyhow::Result<()> {
-        (self.counts, self.notes) = (header.counts(), header.notes.clone());
+        self.counts = header.counts();
+        self.notes = header.notes.clone();
         Ok(())
     }
 
@@ -339,13 +340,11 @@ fn passes_count_every_event_all_of_the_time() {
 
 #[test]
 fn the_passes_after_a_failure_are_not_counted() {
-    let (stage, selection) = (
-        with_core(Rules::default()),
-        Selection {
-            events: vec!["{r1,r2,r3},{r4,r5}".into()],
-            ..Selection::default()
-        },
-    );
+    let stage = with_core(Rules::default());
+    let selection = Selection {
+        events: vec!["{r1,r2,r3},{r4,r5}".into()],
+        ..Selection::default()
+    };
     let job = Job {
         target: &Target::Command,
         grouping: Grouping::All,
@@ -359,10 +358,8 @@ fn the_passes_after_a_failure_are_not_counted() {
         job,
     )
     .unwrap();
-    let (mut watch, mut collected) = (
-        Watch::with_signals(Some(std::process::Command::new("false")), None).unwrap(),
-        Collected::default(),
-    );
+    let mut watch = Watch::with_signals(Some(std::process::Command::new("false")), None).unwrap();
+    let mut collected = Collected::default();
     assert_eq!(
         counting
             .run_in_passes(&mut watch, &mut collected)

@@ -369,7 +369,8 @@ impl<'a> Binder<'a> {
 
     /// What turns a column's values back into what formulas take: raw counts, or seconds.
     fn divisor(&self, event: usize, column: usize) -> Option<f64> {
-        let (event, column) = (&self.graph.events[event], &self.counts.events[column]);
+        let event = &self.graph.events[event];
+        let column = &self.counts.events[column];
         let listed = event
             .listed
             .as_ref()

@@ -73,7 +73,8 @@ impl Source {
 impl Analysis {
     /// Explains a metric's value in `row`, whose values are `values`.
     pub fn explain(&self, id: MetricId, row: &Row, values: &Values) -> Explanation {
-        let (graph, bound) = (&self.graph, &self.bound[id.0]);
+        let graph = &self.graph;
+        let bound = &self.bound[id.0];
         let value = |node: usize| values.get(*bound.slots.get(&node)?);
         let mut metrics = vec![id];
         let mut steps = Vec::new();

@@ -141,7 +141,9 @@ impl Serialize for Missing {
 impl Analysis {
     /// The reasons to distrust a metric's value. An unknown value has none.
     pub fn flags(&self, id: MetricId, values: &Values) -> Vec<Flag> {
-        let (metric, bound, result) = (&self.graph[id], &self.bound[id.0], self.value(id, values));
+        let metric = &self.graph[id];
+        let bound = &self.bound[id.0];
+        let result = self.value(id, values);
         let Some(value) = result.value else {
             return Vec::new();
         };

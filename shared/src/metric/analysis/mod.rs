@@ -157,16 +157,15 @@ impl Analysis {
 
     /// A metric's result in `row`, whose values are `values`.
     pub fn report(&self, id: MetricId, row: &Row, values: &Values) -> Report<'_> {
-        let (
-            metric,
-            Value {
-                value,
-                over_threshold,
-                running,
-                estimate,
-            },
-        ) = (&self.graph[id], self.value(id, values));
-        let (flags, missing) = (self.flags(id, values), self.missing(id, row, values));
+        let metric = &self.graph[id];
+        let Value {
+            value,
+            over_threshold,
+            running,
+            estimate,
+        } = self.value(id, values);
+        let flags = self.flags(id, values);
+        let missing = self.missing(id, row, values);
         Report {
             pmu: &metric.pmu,
             name: &metric.name,

@@ -123,7 +123,8 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self) -> Parsed {
-        let (token, place) = (self.next, self.place.clone());
+        let token = self.next;
+        let place = self.place.clone();
         if matches!(token, Token::End | Token::Name("if" | "else"))
             || matches!(token, Token::Sign(s) if !b"-(".contains(&s))
         {

@@ -119,10 +119,8 @@ impl Builder<'_> {
     }
 
     fn report(&mut self, part: Part, at: usize, kind: ProblemKind, message: String) {
-        let (pmu, metric) = (
-            self.graph[part.id].pmu.clone(),
-            self.graph[part.id].name.clone(),
-        );
+        let pmu = self.graph[part.id].pmu.clone();
+        let metric = self.graph[part.id].name.clone();
         let position = self.text(part)[..at].chars().count() + 1;
         self.graph.problems.push(Problem {
             pmu,
@@ -158,11 +156,9 @@ impl Builder<'_> {
 
     /// The metrics, each after those that it refers to. The formula that closes a cycle is emptied.
     fn order(&mut self, formulas: &mut [Formula]) -> Vec<MetricId> {
-        let (mut order, mut seen, mut done) = (
-            Vec::new(),
-            vec![false; formulas.len()],
-            vec![false; formulas.len()],
-        );
+        let mut order = Vec::new();
+        let mut seen = vec![false; formulas.len()];
+        let mut done = vec![false; formulas.len()];
         for first in 0..formulas.len() {
             // Each metric on the way down, with how many of its operations have been looked at.
             let mut path = if seen[first] {
@@ -209,7 +205,8 @@ impl Builder<'_> {
     }
 
     fn link(&mut self, part: Part, formula: &Formula) -> Compiled {
-        let (mut stack, mut names) = (Vec::new(), Vec::new());
+        let mut stack = Vec::new();
+        let mut names = Vec::new();
         for (operation, metric) in formula {
             let mut pop = || stack.pop().expect("the parser puts operands first");
             let node = match (operation, *metric) {
@@ -273,7 +270,8 @@ impl Builder<'_> {
     }
 
     fn event(&mut self, part: Part, place: &Range<usize>, must_exist: bool) -> usize {
-        let (written, metric_pmu) = (&self.text(part)[place.clone()], &self.graph[part.id].pmu);
+        let written = &self.text(part)[place.clone()];
+        let metric_pmu = &self.graph[part.id].pmu;
         let key = [metric_pmu, " ", written].concat();
         let index = self
             .events

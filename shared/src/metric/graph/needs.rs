@@ -166,7 +166,9 @@ impl Graph {
     /// The nodes that `root` rests on, itself too, in the order of the formula. Sides that are not
     /// taken are left out.
     pub(in crate::metric) fn reach(&self, root: usize, fixed: &[Option<f64>]) -> Vec<usize> {
-        let (mut found, mut seen, mut stack) = (Vec::new(), HashSet::default(), vec![root]);
+        let mut found = Vec::new();
+        let mut seen = HashSet::default();
+        let mut stack = vec![root];
         while let Some(index) = stack.pop() {
             if seen.insert(index) {
                 found.push(index);

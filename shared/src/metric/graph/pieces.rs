@@ -71,7 +71,8 @@ impl Graph {
                 value: None,
             })
         };
-        let (mut pieces, mut end) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut end = 0;
         for (place, node) in &formula.names {
             let target = match self.nodes[*node] {
                 Node::Metric(id, _) | Node::Result(id) => Target::Metric(id),

@@ -103,7 +103,8 @@ impl Locator {
         }
         let mapping = spaces.find(self.pid, address)?;
         let offset = mapping.offset_of(address).0;
-        let (high, low) = ((offset >> 32) as u32, offset as u32);
+        let high = (offset >> 32) as u32;
+        let low = offset as u32;
         let before = u64::from(low).min(address.0 - mapping.start.0);
         let after = ((1 << 32) - u64::from(low)).min(mapping.end.0 - address.0);
         let window = *self
@@ -113,7 +114,8 @@ impl Locator {
                 self.windows.push(window);
                 self.windows.len() as u32 - 1
             });
-        let (start, shift) = (address.0 - before, low.wrapping_sub(address.0 as u32));
+        let start = address.0 - before;
+        let shift = low.wrapping_sub(address.0 as u32);
         let [first, second, third, _] = self.recent;
         let span = Span {
             start,

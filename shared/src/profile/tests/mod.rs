@@ -47,7 +47,8 @@ impl Recording {
     }
 
     pub fn map(&mut self, pid: u32, start: u64, size: u64, offset: u64, path: &str) {
-        let (start, offset) = (RuntimeAddress(start), FileOffset(offset));
+        let start = RuntimeAddress(start);
+        let offset = FileOffset(offset);
         self.mmap(Mmap {
             pid: Some(pid),
             start,
@@ -79,8 +80,8 @@ impl Recording {
     }
 
     pub fn sample_at(&mut self, pid: u32, address: RuntimeAddress, stack: &[Branch]) {
-        let (origin, stack): (_, Vec<_>) =
-            (self.origin(pid), stack.iter().rev().copied().collect());
+        let origin = self.origin(pid);
+        let stack: Vec<_> = stack.iter().rev().copied().collect();
         ENCODER.sample(&mut self.records, origin, address, 1, &stack);
     }
 
@@ -153,7 +154,8 @@ fn cycles_belong_to_the_range_that_ends_at_their_entry() {
         (profile.edges[0].weight, weight.mispredict_rate()),
         (weight, Some(0.5))
     );
-    let (begin, end) = (FileOffset(0x1010), FileOffset(0x1030));
+    let begin = FileOffset(0x1010);
+    let end = FileOffset(0x1030);
     assert_eq!(
         profile.ranges,
         [Range {
@@ -202,7 +204,8 @@ fn only_a_repeated_forward_branch_is_dropped() {
 #[test]
 fn every_entry_and_range_that_is_dropped_has_its_reason() {
     let mut recording = Recording::of_app();
-    let (empty, stray) = (Branch::new(0, 0), Branch::new(BASE + 0x10_0300, 0x1234));
+    let empty = Branch::new(0, 0);
+    let stray = Branch::new(BASE + 0x10_0300, 0x1234);
     recording.sample(
         1,
         &[
@@ -361,7 +364,8 @@ fn filters_choose_by_process_event_and_time() {
 fn merging_goes_by_build_id_and_undoes_the_kernels_move() {
     let profile = |path: &str, id: &[u8], kernel_base: u64| {
         let mut recording = Recording::default();
-        let (start, build_id) = (RuntimeAddress(BASE), BuildId::new(id));
+        let start = RuntimeAddress(BASE);
+        let build_id = BuildId::new(id);
         recording.mmap(Mmap {
             pid: Some(1),
             start,
@@ -370,7 +374,8 @@ fn merging_goes_by_build_id_and_undoes_the_kernels_move() {
             build_id,
             ..Mmap::default()
         });
-        let (start, offset) = (RuntimeAddress(kernel_base), FileOffset(kernel_base));
+        let start = RuntimeAddress(kernel_base);
+        let offset = FileOffset(kernel_base);
         recording.mmap(Mmap {
             start,
             offset,

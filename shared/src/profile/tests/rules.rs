@@ -41,7 +41,8 @@ fn by_the_rules(stacks: &[Vec<Branch>]) -> Counts {
                 .filter(|&(begin, end): &(End, End)| begin.0 == end.0 && begin <= end);
             for (counts, key) in counts.iter_mut().zip([from.zip(to), range]) {
                 if let Some((count, cycles)) = key.map(|key| counts.entry(key).or_default()) {
-                    (*count, *cycles) = (*count + 1, *cycles + u64::from(entry.flags.cycles()));
+                    *count += 1;
+                    *cycles += u64::from(entry.flags.cycles());
                 }
             }
             begin = to;

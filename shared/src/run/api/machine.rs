@@ -25,7 +25,8 @@ pub struct LiveRequest {
 
 impl LiveRequest {
     pub fn selection(&self) -> Selection {
-        let (events, metrics) = (self.events.clone(), self.metrics.clone());
+        let events = self.events.clone();
+        let metrics = self.metrics.clone();
         Selection {
             events,
             metrics,

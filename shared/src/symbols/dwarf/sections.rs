@@ -82,7 +82,8 @@ fn needed<'data>(
 
 /// Holds the compressed sections against the limits, by their headers alone.
 pub(in crate::symbols) fn check_size(file: &object::File) -> Result<(), Oversized> {
-    let (mut packed, mut unpacked) = (0, 0_u64);
+    let mut packed = 0;
+    let mut unpacked = 0_u64;
     DwarfSections::load(|id| {
         if let Ok(Some(section)) = needed(file, id)
             && section.format != CompressionFormat::None

@@ -53,7 +53,8 @@ struct PictureProps {
 
 #[component]
 fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
-    let (whole, frame) = (*whole, use_node_ref());
+    let whole = *whole;
+    let frame = use_node_ref();
     let shown = use_state_eq(|| whole);
     let dragged = use_state_eq(|| Drag::None);
     let window = *shown;
@@ -71,11 +72,13 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
         }
     });
     let pointer = |act: fn(Drag, f64) -> Drag| {
-        let (dragged, position) = (dragged.clone(), position.clone());
+        let dragged = dragged.clone();
+        let position = position.clone();
         move |event: PointerEvent| dragged.set(act(*dragged, position.emit(event.client_x())))
     };
     let onpointerup = {
-        let (dragged, show) = (dragged.clone(), show.clone());
+        let dragged = dragged.clone();
+        let show = show.clone();
         move |_| {
             if let Some((a, b)) = dragged.filter(|(a, b)| (a - b).abs() > 0.005) {
                 show.emit((a.min(b), a.max(b)));
@@ -139,10 +142,8 @@ fn draw(arcs: &[Arc], window: Window) -> Html {
     let path = |Arc { from, to, weight }: &Arc| {
         // An end far outside is drawn nearer, since browsers lose precision there.
         let [start, end] = [from, to].map(|at| window.position(at.0).clamp(-3.0, 4.0) * WIDTH);
-        let (heat, span) = (
-            (weight.count as f64 / max_count).sqrt(),
-            ((end - start).abs() / WIDTH).min(1.0),
-        );
+        let heat = (weight.count as f64 / max_count).sqrt();
+        let span = ((end - start).abs() / WIDTH).min(1.0);
         // A short arc would be a speck, so heat gives it height too.
         let height = (HALF_HEIGHT - 8.0)
             * (0.06 + 0.94 * span.sqrt().max(0.7 * heat))

@@ -60,9 +60,11 @@ pub fn CompilerExports(
         let file = file_name(name, extension);
         let request = Request::Recipe(format, module.unwrap_or_default(), file.clone());
         let steps = html! { <Steps engine={engine.clone()} {request} /> };
-        let (engine, set) = (engine.clone(), outcome.setter());
+        let engine = engine.clone();
+        let set = outcome.setter();
         let onclick = move |_| {
-            let (file, set) = (file.clone(), set.clone());
+            let file = file.clone();
+            let set = set.clone();
             engine.ask(
                 &Request::Export(format, module),
                 &[],

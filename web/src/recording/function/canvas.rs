@@ -71,7 +71,9 @@ pub fn Canvas(
         }
     });
     let onkeydown = {
-        let (frame, at, on_block) = (frame.clone(), chosen.first().copied(), on_block.clone());
+        let frame = frame.clone();
+        let at = chosen.first().copied();
+        let on_block = on_block.clone();
         move |event: KeyboardEvent| {
             let Some(view) = Viewport::of(&frame)
                 .filter(|_| !(event.ctrl_key() || event.meta_key() || event.alt_key()))

@@ -63,7 +63,8 @@ pub fn Graph(
     let save_button = |title: &'static str,
                        extension: &'static str,
                        text: fn(&Picture) -> &String| {
-        let (drawn, file) = (drawn.clone(), file_name(name, extension));
+        let drawn = drawn.clone();
+        let file = file_name(name, extension);
         let onclick = move |_| {
             if let Some(Some(picture)) = drawn.as_deref() {
                 save_file(&file, "application/octet-stream", text(picture).as_bytes());

@@ -32,12 +32,14 @@ pub fn Lines(
         on_choose,
     }: &LinesProps,
 ) -> Html {
-    let (frame, top) = (use_node_ref(), use_state_eq(|| 0_usize));
+    let frame = use_node_ref();
+    let top = use_state_eq(|| 0_usize);
     use_effect_with(
         (chosen.first().copied(), frame.clone(), *count),
         |(line, frame, _)| {
             if let Some((line, frame)) = line.zip(frame.cast::<Element>()) {
-                let (y, height) = ((line * LINE_HEIGHT) as i32, frame.client_height());
+                let y = (line * LINE_HEIGHT) as i32;
+                let height = frame.client_height();
                 if !(frame.scroll_top()..frame.scroll_top() + height - 3 * LINE_HEIGHT as i32)
                     .contains(&y)
                 {
@@ -57,12 +59,13 @@ pub fn Lines(
         top.set(event.target_unchecked_into::<Element>().scroll_top().max(0) as usize / LINE_HEIGHT)
     };
     let onkeydown = {
-        let (at, count, on_choose) = (chosen.first().copied(), *count, on_choose.clone());
+        let at = chosen.first().copied();
+        let count = *count;
+        let on_choose = on_choose.clone();
         move |event: KeyboardEvent| {
-            let (page, last) = (
-                event.target_unchecked_into::<Element>().client_height() as usize / LINE_HEIGHT,
-                count.saturating_sub(1),
-            );
+            let page =
+                event.target_unchecked_into::<Element>().client_height() as usize / LINE_HEIGHT;
+            let last = count.saturating_sub(1);
             let next = match event.key().as_str() {
                 "ArrowDown" => at.map_or(first, |at| at + 1),
                 "ArrowUp" => at.unwrap_or(first).saturating_sub(1),

@@ -115,7 +115,9 @@ pub(super) fn Source(
             .collect(),
     };
     let choose = {
-        let (function, file, on_select) = (function.clone(), file.clone(), on_select.clone());
+        let function = function.clone();
+        let file = file.clone();
+        let on_select = on_select.clone();
         move |line: usize| {
             let listing = &function.detail.listing;
             let mut made: Vec<_> = (0..listing.len())

@@ -33,10 +33,8 @@ impl Viewport {
 
     /// Scales the picture about a point of the window, or about the frame's middle.
     pub fn zoom(&self, factor: f64, about: Option<(f64, f64)>) {
-        let (frame, before) = (
-            self.frame.get_bounding_client_rect(),
-            self.svg.get_bounding_client_rect(),
-        );
+        let frame = self.frame.get_bounding_client_rect();
+        let before = self.svg.get_bounding_client_rect();
         let (x, y) = about.unwrap_or((
             frame.x() + frame.width() / 2.0,
             frame.y() + frame.height() / 2.0,
@@ -50,7 +48,8 @@ impl Viewport {
         let _ = self
             .svg
             .set_attribute("style", &format!("width:{width}px;height:auto"));
-        let (after, factor) = (self.svg.get_bounding_client_rect(), width / before.width());
+        let after = self.svg.get_bounding_client_rect();
+        let factor = width / before.width();
         self.frame.scroll_by_with_x_and_y(
             after.x() + (x - before.x()) * factor - x,
             after.y() + (y - before.y()) * factor - y,
@@ -59,10 +58,8 @@ impl Viewport {
 
     /// Zooms by the wheel with Ctrl held, which is also how a touchpad tells of a pinch, until the result is dropped.
     pub fn zoom_by_wheel(self) -> EventListener {
-        let (target, options) = (
-            self.frame.clone(),
-            EventListenerOptions::enable_prevent_default(),
-        );
+        let target = self.frame.clone();
+        let options = EventListenerOptions::enable_prevent_default();
         EventListener::new_with_options(&target, "wheel", options, move |event| {
             if let Some(event) = event
                 .dyn_ref::<WheelEvent>()
@@ -91,10 +88,8 @@ impl Viewport {
 
     /// Scrolls the frame, and not the page, to put `block` in the middle if it is out of view or at the edge.
     pub fn reveal(&self, block: &Element) {
-        let (frame, block) = (
-            self.frame.get_bounding_client_rect(),
-            block.get_bounding_client_rect(),
-        );
+        let frame = self.frame.get_bounding_client_rect();
+        let block = block.get_bounding_client_rect();
         if block.left() < frame.left() + EDGE
             || block.right() > frame.right() - EDGE
             || block.top() < frame.top()

@@ -88,7 +88,7 @@ impl HeatColumns {
     }
 }
 
-/// The style of a cell whose bar shows `count` out of `most`.
+/// The style of a cell whose bar shows `count` out of `max`.
 fn bar(count: u64, max: u64) -> String {
     format!("--heat:{:.0}%", 100.0 * count as f64 / max.max(1) as f64)
 }

@@ -106,10 +106,8 @@ fn write(
     }
     let mut table = Table::new(&["EVENT", ">VALUE", ">RAN", ""]);
     for source in &explanation.sources {
-        let [value, running] = [
-            source.value.map(text::precise),
-            source.count.running().map(text::percent),
-        ];
+        let value = source.value.map(text::precise);
+        let running = source.count.running().map(text::percent);
         table.row([
             &source.event,
             value.as_deref().unwrap_or(text::UNKNOWN),
@@ -124,7 +122,8 @@ fn write(
 
 fn to_json(graph: &Graph, report: &Report, explanation: &Explanation) -> Value {
     let steps = explanation.steps.iter().map(|step| {
-        let (formula, filled_in) = (Piece::written(&step.pieces), Piece::filled_in(&step.pieces));
+        let formula = Piece::written(&step.pieces);
+let filled_in = Piece::filled_in(&step.pieces);
         json!({"name": graph[step.metric].name, "formula": formula, "filled_in": filled_in, "value": step.value})
     });
     let counts = explanation
@@ -132,6 +131,7 @@ fn to_json(graph: &Graph, report: &Report, explanation: &Explanation) -> Value {
         .iter()
         .map(|it| json!({"event": it.event, "value": it.value, "running": it.count.running()}));
     let mut value = json!(report);
-    (value["steps"], value["counts"]) = (steps.collect(), counts.collect());
+    value["steps"] = steps.collect();
+    value["counts"] = counts.collect();
     value
 }

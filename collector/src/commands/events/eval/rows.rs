@@ -31,7 +31,8 @@ pub fn print<'a>(runs: impl Iterator<Item = Evaluated<'a>>, format: Format) -> R
 }
 
 fn write(out: &mut impl Write, run: &Evaluated, is_first: bool) -> io::Result<()> {
-    let (rows, facts) = (&run.counts.rows, Facts::of(&run.counts));
+    let rows = &run.counts.rows;
+    let facts = Facts::of(&run.counts);
     let report = MetricReport {
         analysis: &run.analysis,
         metrics: &run.metrics,
@@ -134,11 +135,9 @@ pub fn write_json<'a, W: Write>(
     let mut comma = "";
     for (number, run) in runs.enumerate() {
         for (index, row) in run.counts.rows.iter().enumerate() {
-            let (comma, time, scope) = (
-                std::mem::replace(&mut comma, ","),
-                json(row.time),
-                json(&row.scope),
-            );
+            let comma = std::mem::replace(&mut comma, ",");
+            let time = json(row.time);
+            let scope = json(&row.scope);
             write!(
                 out,
                 "{comma}\n{{\"run\":{number},\"time\":{time},\"scope\":{scope},\"metrics\":"

@@ -122,7 +122,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn prepare(&mut self, mut run: StatRun, spread: Option<Spread>) -> Result<Prepared<'a>> {
-        let (args, catalog) = (self.args, self.catalog);
+        let args = self.args;
+        let catalog = self.catalog;
         run.counts.constants.extend(args.set.iter().cloned());
         if let Some(id) = args
             .cpu
