@@ -142,10 +142,9 @@ impl Background {
         let (sender, lines) = mpsc::channel();
         // Reads to the end, so that the server never blocks on a full pipe.
         std::thread::spawn(move || {
-            output
-                .lines()
-                .map_while(Result::ok)
-                .for_each(|line| drop(sender.send(line)))
+            for line in output.lines().map_while(Result::ok) {
+                let _ = sender.send(line);
+            }
         });
         loop {
             if let Some(found) = ready(&lines.recv_timeout(patience).ok()?) {

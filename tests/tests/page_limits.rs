@@ -118,7 +118,9 @@ async fn stored_runs() {
     };
     let data = TempDir::new().unwrap();
     let large = list(data.path(), 0, "counts", (2 << 30) + 1);
-    (1..=10_001).for_each(|number| drop(list(data.path(), number, "recording", 1)));
+    for number in 1..=10_001 {
+        drop(list(data.path(), number, "recording", 1));
+    }
     let mut serve = pmuscope();
     serve
         .args(["serve", "--listen", "0", "--data"])

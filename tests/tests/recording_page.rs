@@ -94,9 +94,9 @@ async fn records_past_4_gib_are_read_as_the_command_reads_them() {
         (&[0; 32], features),
         (&bytes[start..], FAR),
     ];
-    parts
-        .into_iter()
-        .for_each(|(part, at)| file.write_all_at(part, at).unwrap());
+    for (part, at) in parts {
+        file.write_all_at(part, at).unwrap();
+    }
     assert_eq!(
         json(
             pmuscope()
@@ -123,9 +123,9 @@ async fn another_kind_of_file_leaves_the_page_usable() {
         .find_text(".notice.error", "notes.txt: this is not a perf.data file")
         .await;
 
-    [&first, &second]
-        .iter()
-        .for_each(|path| recordings::two_programs(path));
+    for path in [&first, &second].iter() {
+        recordings::two_programs(path);
+    }
     browser.drop_files(".drop", &[&first, &second]).await;
     assert!(browser.read(EDGES, "0x1234").await.starts_with("6,000"));
 }

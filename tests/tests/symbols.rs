@@ -173,9 +173,9 @@ fn a_program_that_has_moved_is_found_by_symfs_the_cache_or_its_id() {
         recording
             .with_extension("cache")
             .join(format!(".build-id/{}/{}/elf", &id[..2], &id[2..]));
-    [&below_symfs, &cached]
-        .iter()
-        .for_each(|path| fs::create_dir_all(path.parent().unwrap()).unwrap());
+    for path in [&below_symfs, &cached].iter() {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+    }
 
     fs::rename(&odds, &below_symfs).unwrap();
     assert!(hottest(&mut branches(&recording)).starts_with("code_0x"));

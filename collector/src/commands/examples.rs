@@ -157,6 +157,8 @@ mod tests {
             .filter(|span| span.starts_with("pmuscope "))
             .collect();
         assert!(lines.len() > 20, "{lines:?}");
-        lines.into_iter().for_each(assert_parses);
+        for line in lines {
+            assert_parses(line);
+        }
     }
 }

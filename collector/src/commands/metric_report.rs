@@ -48,9 +48,9 @@ impl MetricReport<'_> {
             }
         }
         let mut groups = BTreeMap::<&str, Vec<MetricId>>::new();
-        others
-            .iter()
-            .for_each(|&id| groups.entry(graph[id].main_group()).or_default().push(id));
+        for &id in others.iter() {
+            groups.entry(graph[id].main_group()).or_default().push(id);
+        }
         let mut table = Self::table("METRIC");
         for (group, members) in &groups {
             table.row([group]);
@@ -97,9 +97,11 @@ impl MetricReport<'_> {
             .map(|node| self.metrics.contains(&node.metric))
             .collect();
         for (at, node) in tree.nodes.iter().enumerate().rev() {
-            node.parent
-                .filter(|_| shown[at])
-                .inspect(|&parent| shown[parent] = true);
+            if shown[at]
+                && let Some(parent) = node.parent
+            {
+                shown[parent] = true;
+            }
         }
         for (at, node) in tree.nodes.iter().enumerate().filter(|(at, _)| shown[*at]) {
             let mut report = Report {

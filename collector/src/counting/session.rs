@@ -157,8 +157,12 @@ impl<'a> Session<'a> {
         let interval = self.peek()?;
         self.latest = self.origin + interval.end;
         self.sources.retain(|source| !source.is_closed());
-        self.sources.iter_mut().for_each(Source::advance);
-        self.residencies.iter_mut().for_each(Residency::advance);
+        for source in &mut self.sources {
+            source.advance();
+        }
+        for residency in &mut self.residencies {
+            residency.advance();
+        }
         self.times.advance();
         Ok(interval)
     }

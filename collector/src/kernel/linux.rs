@@ -71,8 +71,9 @@ impl Kernel for Linux {
         const BITS: u32 = libc::c_ulong::BITS;
         let mut mask =
             vec![0 as libc::c_ulong; cpus.iter().max().map_or(0, |last| last / BITS) as usize + 1];
-        cpus.iter()
-            .for_each(|cpu| mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS));
+        for cpu in cpus.iter() {
+            mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS);
+        }
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 // SAFETY: the kernel reads no more of the mask than its size.

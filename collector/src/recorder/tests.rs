@@ -74,7 +74,9 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
         false,
     )
     .unwrap();
-    (0..100).for_each(|_| recorder.rings.drain(&mut output).unwrap());
+    for _ in 0..100 {
+        recorder.rings.drain(&mut output).unwrap();
+    }
     assert_eq!(output.finish(Vec::new()).unwrap().samples, 125);
 
     let profile = Pass::read_all(&std::fs::read(file.path()).unwrap(), Filter::default()).unwrap();
@@ -136,9 +138,9 @@ fn records_of_every_size_leave_the_ring_whole_from_every_place() {
         false,
     )
     .unwrap();
-    records
-        .iter()
-        .for_each(|_| rings.drain(&mut output).unwrap());
+    for _ in records.iter() {
+        rings.drain(&mut output).unwrap();
+    }
     assert_eq!(output.finish(Vec::new()).unwrap().samples, 900);
     let written = std::fs::read(file.path()).unwrap();
     let mut rest = written.as_slice();

@@ -103,7 +103,9 @@ struct Pages<'a> {
 
 impl Sink for Pages<'_> {
     fn begin(&mut self, header: &Header) -> anyhow::Result<()> {
-        header.notes.iter().for_each(terminal::warn);
+        for note in &header.notes {
+            terminal::warn(note);
+        }
         self.totals = vec![None; header.scopes.len() * header.columns.len()];
         self.server.exporter.set(Ok(String::new()));
         let _ = self.opened.send(Ok(()));

@@ -71,7 +71,9 @@ impl Sink for Collector<'_> {
             is_asked_to_stop: false,
             process_ended: false,
         });
-        self.opened.take().map(|opened| opened.send(Ok(())));
+        if let Some(opened) = self.opened.take() {
+            let _ = opened.send(Ok(()));
+        }
         Ok(())
     }
 

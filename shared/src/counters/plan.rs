@@ -331,11 +331,9 @@ impl Plan {
             };
             let counters =
                 assign(&[at]).or_else(|| alone.assign(&events[at].iter().collect::<Vec<_>>()));
-            group
-                .members
-                .iter_mut()
-                .zip(counters.into_iter().flatten())
-                .for_each(|(member, to)| member.counter = to);
+            for (member, to) in group.members.iter_mut().zip(counters.into_iter().flatten()) {
+                member.counter = to;
+            }
         }
     }
 }

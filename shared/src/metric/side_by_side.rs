@@ -91,11 +91,12 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
                     });
                     pairs.len() - 1
                 });
-            *if is_after {
-                &mut pairs[at].after
+            let value = side.analysis.value(id, &values);
+            if is_after {
+                pairs[at].after = value;
             } else {
-                &mut pairs[at].before
-            } = side.analysis.value(id, &values);
+                pairs[at].before = value;
+            }
         }
     }
     pairs

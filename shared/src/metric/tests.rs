@@ -339,11 +339,9 @@ fn a_metric_takes_the_copies_of_its_own_group() {
     };
     assert_eq!(results(&counts), [Some(0.1), Some(0.05)]);
     // Where the groups are known, nearness does not count.
-    counts
-        .events
-        .iter_mut()
-        .zip([0, 1, 1, 0, 1])
-        .for_each(|(event, group)| event.group = Some(group));
+    for (event, group) in counts.events.iter_mut().zip([0, 1, 1, 0, 1]) {
+        event.group = Some(group);
+    }
     assert_eq!(results(&counts), [Some(0.025), Some(0.2)]);
 }
 

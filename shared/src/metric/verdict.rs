@@ -34,9 +34,9 @@ impl Analysis {
                 .collect(),
             ..Verdict::default()
         };
-        self.unsummed(tree, values)
-            .into_iter()
-            .for_each(|(at, flag)| verdict.flags[at].push(flag));
+        for (at, flag) in self.unsummed(tree, values) {
+            verdict.flags[at].push(flag);
+        }
         if tree.stand_in.is_none() {
             self.follow_bottleneck(tree, values, &mut verdict);
         }

@@ -245,9 +245,9 @@ impl Encoder {
             }
             self.put_fields(out, &[(field::BRANCH_STACK, branches.len() as u64)]);
             if self.sample_type & field::BRANCH_STACK != 0 {
-                branches
-                    .iter()
-                    .for_each(|branch| out.extend(branch.to_bytes()));
+                for branch in branches.iter() {
+                    out.extend(branch.to_bytes());
+                }
             }
         });
     }
@@ -309,10 +309,9 @@ impl Encoder {
     }
 
     fn put_fields(&self, out: &mut Vec<u8>, fields: &[(u64, u64)]) {
-        fields
-            .iter()
-            .filter(|(bit, _)| self.sample_type & bit != 0)
-            .for_each(|&(_, value)| put(out, &[value]));
+        for &(_, value) in fields.iter().filter(|(bit, _)| self.sample_type & bit != 0) {
+            put(out, &[value]);
+        }
     }
 }
 
@@ -326,7 +325,9 @@ pub(super) fn record(out: &mut Vec<u8>, kind: u32, misc: u16, body: impl FnOnce(
 }
 
 pub(super) fn put(out: &mut Vec<u8>, words: &[u64]) {
-    words.iter().for_each(|word| out.extend(word.to_le_bytes()));
+    for word in words.iter() {
+        out.extend(word.to_le_bytes());
+    }
 }
 
 /// Appends `text`, ended by a NUL and padded to a multiple of 8 bytes.

@@ -27,9 +27,9 @@ impl FileHeader {
         let mut words: Vec<u64> = cursor.words().take(4).collect();
         // The bits are in `long`s, so a 32-bit big-endian machine has the halves of each word the other way round.
         if cursor.order == Order::Big && words.first().is_some_and(|&word| word as u32 == 0) {
-            words
-                .iter_mut()
-                .for_each(|word| *word = word.rotate_left(32));
+            for word in words.iter_mut() {
+                *word = word.rotate_left(32);
+            }
         }
         let features = (0..64 * words.len() as u32)
             .filter(|bit| words[*bit as usize / 64] >> (bit % 64) & 1 == 1);

@@ -126,9 +126,9 @@ impl Summary {
 
     /// Has each warning tell which file it is of, for when there are several.
     pub fn name_warnings(&mut self, file: &str) {
-        self.warnings
-            .iter_mut()
-            .for_each(|warning| *warning = format!("{file}: {warning}"));
+        for warning in &mut self.warnings {
+            *warning = format!("{file}: {warning}");
+        }
     }
 
     /// What a person wants to know of the recording, as titles and values.

@@ -173,9 +173,9 @@ impl Table {
                 || (!self.rows.is_empty() && self.rows.iter().all(is_blank))
             {
                 self.columns.remove(column);
-                self.rows
-                    .iter_mut()
-                    .for_each(|row| drop(row.cells.remove(column)));
+                for row in &mut self.rows {
+                    row.cells.remove(column);
+                }
             }
         }
         self

@@ -221,9 +221,9 @@ fn loops_in(files: &[(&str, usize)], stacks: bool) -> Explorer {
         recording.map(pid, BASE, 0x1000, 0, path);
         let back = jump(0x10 + 0x20 * u64::from(pid), 0x10);
         let unused = Branch::new(0, 0);
-        (0..samples).for_each(|_| {
+        for _ in 0..samples {
             recording.sample_at(pid, back.to, &[if stacks { back } else { unused }; 2])
-        });
+        }
     }
     Explorer::new(recording.read())
 }
@@ -276,9 +276,9 @@ fn a_baseline_without_stacks_is_compared_by_samples_alone() {
 #[test]
 fn every_table_has_the_same_whole_and_tells_programs_its_modules() {
     let mut recording = Recording::of_app();
-    [1, 2, 2, 2]
-        .into_iter()
-        .for_each(|pid| recording.sample(pid, &[jump(0x30, 0x10), jump(0x30, 0x10)]));
+    for pid in [1, 2, 2, 2] {
+        recording.sample(pid, &[jump(0x30, 0x10), jump(0x30, 0x10)]);
+    }
     let explorer = Explorer::new(recording.read());
     assert_eq!(rows(&explorer, View::Modules, &["share"]), json!([[0.25]]));
     assert_eq!(

@@ -29,9 +29,9 @@ fn header(scopes: usize, columns: usize) -> Header {
 
 fn stored(header: &Header, intervals: &[Interval]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new(), header).unwrap();
-    intervals
-        .iter()
-        .for_each(|interval| writer.interval(interval).unwrap());
+    for interval in intervals.iter() {
+        writer.interval(interval).unwrap();
+    }
     writer.finish(&Ending::default()).unwrap();
     writer.output().clone()
 }

@@ -200,7 +200,9 @@ mod tests {
         let mut found = 0;
         for _ in 0..100 {
             let mut values = noise(&mut random, 150, 0.0);
-            values[50..100].iter_mut().for_each(|value| *value *= 1.1);
+            for value in values[50..100].iter_mut() {
+                *value *= 1.1;
+            }
             let is_near = |start: &usize, planted: usize| start.abs_diff(planted) <= 6;
             if let [rise, fall] = &starts(&values)[..] {
                 found += usize::from(is_near(rise, 50) && is_near(fall, 100));

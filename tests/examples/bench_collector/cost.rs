@@ -27,9 +27,9 @@ fn quietly(command: &mut Command) {
 /// The two take turns, so that both meet the same noise.
 fn start_up() {
     let mut commands = [pmuscope(), Command::new("perf")];
-    commands
-        .iter_mut()
-        .for_each(|command| _ = command.args(["stat", "--", "true"]));
+    for command in &mut commands {
+        command.args(["stat", "--", "true"]);
+    }
     let rounds: Vec<[f64; 2]> = (0..101)
         .map(|_| {
             commands

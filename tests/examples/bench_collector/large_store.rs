@@ -99,8 +99,9 @@ pub fn uploads_at_once(count: u64) {
     let folder = tempfile::TempDir::new().expect("a temporary folder");
     let server = Server::start(&folder.path().join("data"));
     let path = |number: u64| folder.path().join(number.to_string());
-    (0..count)
-        .for_each(|number| large_run::write(&path(number), &format!("upload {number}"), 16, 600));
+    for number in 0..count {
+        large_run::write(&path(number), &format!("upload {number}"), 16, 600);
+    }
     let taken = seconds(|| {
         let start = |number| {
             server

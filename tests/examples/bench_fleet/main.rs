@@ -46,7 +46,11 @@ fn each_at_once(count: u64, work: impl Fn(u64) + Sync) {
     std::thread::scope(|threads| {
         for first in 0..THREADS {
             let work = &work;
-            threads.spawn(move || (first..count).step_by(THREADS as usize).for_each(work));
+            threads.spawn(move || {
+                for number in (first..count).step_by(THREADS as usize) {
+                    work(number);
+                }
+            });
         }
     });
 }

@@ -89,10 +89,9 @@ fn uploads_past_the_number_at_once_are_refused_and_the_others_are_kept() {
             .map(answer)
             .all(|said| said.starts_with("HTTP/1.1 503") && said.contains("1,024 uploads"))
     );
-    waiting
-        .iter()
-        .enumerate()
-        .for_each(|(number, &(mut stream))| stream.write_all(&run(number)).unwrap());
+    for (number, &(mut stream)) in waiting.iter().enumerate() {
+        stream.write_all(&run(number)).unwrap();
+    }
     assert!(
         waiting
             .into_iter()
@@ -148,8 +147,9 @@ fn connections_past_the_limit_wait_for_a_place() {
     let waiting = server.begin("GET api/runs", &["connection: close"]);
     // The server goes round many times meanwhile.
     let again = b"GET /api/runs HTTP/1.1\r\nhost: localhost\r\n\r\n";
-    held.iter_mut()
-        .for_each(|stream| stream.write_all(again).unwrap());
+    for stream in held.iter_mut() {
+        stream.write_all(again).unwrap();
+    }
     assert_eq!((held.len(), is_answered(&waiting)), (2048, false));
     held.pop();
     assert!(answer(&waiting).starts_with("HTTP/1.1 200"));

@@ -76,13 +76,16 @@ fn a_run_of_version_1_opens_whole() {
 /// `now` may have gained fields, and has every one that was `stored`.
 fn assert_holds(now: &Value, stored: &Value) {
     match stored {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(name, value)| assert_holds(&now[name], value)),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(at, item)| assert_holds(&now[at], item)),
+        Value::Object(fields) => {
+            for (name, value) in fields.iter() {
+                assert_holds(&now[name], value);
+            }
+        }
+        Value::Array(items) => {
+            for (at, item) in items.iter().enumerate() {
+                assert_holds(&now[at], item);
+            }
+        }
         _ => assert_eq!(now, stored),
     }
 }

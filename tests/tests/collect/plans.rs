@@ -221,10 +221,9 @@ fn no_plan_breaks_a_counter_constraint() {
                 model.id,
                 wants.missing
             );
-            plan.groups
-                .iter()
-                .filter(|group| group.takes_counters())
-                .for_each(|group| check_group(&catalog, model, group));
+            for group in plan.groups.iter().filter(|group| group.takes_counters()) {
+                check_group(&catalog, model, group);
+            }
             check_metrics(model, &wants, &plan);
             if wants.missing.is_empty() {
                 check_names(model, &graph, &selection, &plan);

@@ -326,9 +326,9 @@ fn a_cgroup_counts_only_its_own_tasks() {
     .arg(script)
     .output()
     .unwrap();
-    [&busy, &idle]
-        .iter()
-        .for_each(|group| fs::remove_dir(group.path()).unwrap());
+    for group in [&busy, &idle].iter() {
+        fs::remove_dir(group.path()).unwrap();
+    }
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(
         result["rows"].as_array().unwrap().len(),

@@ -53,7 +53,11 @@ fn too_many_distinct_call_stacks() {
 
 #[test]
 fn too_many_processes() {
-    let file = recording(|recording| (2..2_000_100).for_each(|pid| recording.fork(pid, 1)));
+    let file = recording(|recording| {
+        for pid in 2..2_000_100 {
+            recording.fork(pid, 1);
+        }
+    });
     assert_refused(
         &mut within(660, &file),
         "more than 2,000,000 mappings, processes, threads and modules",
@@ -74,7 +78,9 @@ fn too_many_modules_that_ran() {
 #[test]
 fn too_much_text_in_paths() {
     let file = recording(|recording| {
-        (0..17_000).for_each(|n| recording.map(Some(1), BASE, 1, &format!("/{n:4000}")))
+        for n in 0..17_000 {
+            recording.map(Some(1), BASE, 1, &format!("/{n:4000}"));
+        }
     });
     assert_refused(&mut within(300, &file), "modules take more than 64 MiB");
 }
@@ -82,8 +88,9 @@ fn too_much_text_in_paths() {
 #[test]
 fn the_children_of_a_large_process_do_not_each_cost_its_mappings() {
     let file = recording(|recording| {
-        (0..20_000)
-            .for_each(|page| recording.map(Some(1), BASE + page * 0x1000, 0x1000, "/parent"));
+        for page in 0..20_000 {
+            recording.map(Some(1), BASE + page * 0x1000, 0x1000, "/parent");
+        }
         for child in 2..2002 {
             recording.fork(child, 1);
             recording.map(Some(child), BASE, 0x1000, "/child");

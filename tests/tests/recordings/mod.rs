@@ -216,7 +216,9 @@ pub fn random_walks(path: &Path, blocks: u64, size: u64) {
     let mut draws = (blocks..).map(mix);
     let mut random = || draws.next().unwrap_or(0);
     let mut recording = Recording::create(path);
-    (100..108).for_each(|pid| recording.run(pid, "/opt/service"));
+    for pid in 100..108 {
+        recording.run(pid, "/opt/service");
+    }
     while recording.writer.data_size() < size {
         let rank = (blocks as f64).powf(random() as f64 / f64::from(u32::MAX)) as u64;
         let mut block = mix(rank) % blocks;

@@ -60,7 +60,9 @@ impl Engine {
             let listen = |kind, act: fn(&Inner, &Event)| {
                 let this = this.clone();
                 EventListener::new(&worker, kind, move |event| {
-                    this.upgrade().iter().for_each(|this| act(this, event))
+                    if let Some(this) = this.upgrade() {
+                        act(&this, event);
+                    }
                 })
             };
 
@@ -122,12 +124,11 @@ impl Inner {
             .unchecked_into();
         let [reply, answer] = [0, 1].map(|at| message.get(at).as_string().unwrap_or_default());
         match serde_json::from_str(&reply).expect("the worker sends replies") {
-            Reply::Ready => self
-                .backlog
-                .take()
-                .iter()
-                .flatten()
-                .for_each(|message| self.post(message)),
+            Reply::Ready => {
+                for message in self.backlog.take().iter().flatten() {
+                    self.post(message);
+                }
+            }
             Reply::Progress(share) => self.on_news.emit(News::Progress(share)),
             Reply::Panicked(message) => self.on_news.emit(News::Failure(format!(
                 "pmuscope failed on this file, by a fault of its own: {message}"

@@ -139,10 +139,9 @@ pub fn Rows(
     let on_select = on_spot.clone().map(|on_spot| {
         let rows = rows.clone();
         Callback::from(move |row: usize| {
-            rows[row]
-                .spot
-                .into_iter()
-                .for_each(|spot| on_spot.emit(spot))
+            if let Some(spot) = rows[row].spot {
+                on_spot.emit(spot);
+            }
         })
     });
     html! {

@@ -131,10 +131,9 @@ fn Chart(props: &ChartProps) -> Html {
                 "ArrowLeft" => at.unwrap_or(steps.len()).saturating_sub(1),
                 _ => return,
             };
-            steps
-                .get(next)
-                .iter()
-                .for_each(|step| on_cursor.emit(Some((step.start + step.end) / 2.0)));
+            if let Some(step) = steps.get(next) {
+                on_cursor.emit(Some((step.start + step.end) / 2.0));
+            }
         }
     };
     html! {

@@ -41,8 +41,11 @@ pub fn Heading(props: &HeadingProps) -> Html {
     use_title(&entry.name);
     // The control that had the focus has just gone, unless the page is new.
     use_effect_with((*mode, focused.clone()), |(mode, focused)| {
-        mode.and(focused.cast::<HtmlElement>())
-            .map(|element| element.focus());
+        if mode.is_some()
+            && let Some(element) = focused.cast::<HtmlElement>()
+        {
+            let _ = element.focus();
+        }
     });
     let enter = |next: Mode| {
         let mode = mode.setter();

@@ -29,7 +29,9 @@ fn stored() -> Option<String> {
 
 fn keep(token: String) {
     // With storage off, the token lasts for this visit.
-    let _ = storage().map(|(storage, key)| storage.set_item(&key, &token));
+    if let Some((storage, key)) = storage() {
+        let _ = storage.set_item(&key, &token);
+    }
     TOKEN.set(token);
 }
 

@@ -22,7 +22,9 @@ pub fn ThemeButton() -> Html {
     use_effect_with(theme, |theme| {
         // With storage off or full, the choice lasts for this visit.
         let _ = gloo_utils::document_element().set_attribute("data-theme", theme);
-        let _ = storage().map(|storage| storage.set_item(KEY, theme));
+        if let Some(storage) = storage() {
+            let _ = storage.set_item(KEY, theme);
+        }
     });
     html! { <button class="small" onclick={move |_| chosen.set((*chosen + 1) % THEMES.len())}>{"Theme: "}{theme}</button> }
 }

@@ -194,13 +194,13 @@ fn json_counts<'a>(
 /// Writes generic metrics without passing them off as the CPU's nearest to a top-down tree.
 fn write_plainly(out: &mut impl Write, metrics: &[Report]) -> io::Result<()> {
     let mut table = Table::new(&["METRIC", ">VALUE", ""]);
-    metrics.iter().for_each(|metric| {
+    for metric in metrics.iter() {
         table.row([
             metric.name,
             &text::measured(metric.value, metric.estimate),
             metric.unit,
         ])
-    });
+    }
     writeln!(out)?;
     table.write(out)
 }

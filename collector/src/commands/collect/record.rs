@@ -138,14 +138,18 @@ impl Args {
             )
         } else {
             let recorder = Recorder::open(&machine, &target, catalog.as_ref(), &self.options())?;
-            recorder.notes.iter().for_each(terminal::warn);
+            for note in &recorder.notes {
+                terminal::warn(note);
+            }
             (
                 recorder.event_names().join(", "),
                 recorder.record(&mut start()?, &self.output, self.command_line())?,
             )
         };
 
-        summary.notes.iter().for_each(terminal::warn);
+        for note in &summary.notes {
+            terminal::warn(note);
+        }
         let path = self.output.display().to_string();
         let samples = text::counted(summary.samples as usize, "sample");
         terminal::note(format_args!(

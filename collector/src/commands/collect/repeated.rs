@@ -54,7 +54,9 @@ impl Repeated<'_> {
         if let Some(failure) = done.endings.failure() {
             terminal::warn(format_args!("the command {failure}"));
         }
-        done.unknown_peak.into_iter().for_each(terminal::note);
+        if let Some(note) = done.unknown_peak {
+            terminal::note(note);
+        }
         Ok(Ending {
             exit_status: done.endings.status,
         })

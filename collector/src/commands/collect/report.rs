@@ -103,7 +103,9 @@ impl Sink for Report<'_> {
         if let Some(path) = self.path {
             self.file = Some(RunFile::create(path, header).context(UNSAVED)?);
         }
-        header.notes.iter().for_each(terminal::warn);
+        for note in &header.notes {
+            terminal::warn(note);
+        }
         if self.endless {
             terminal::note(format_args!("counting {} until Ctrl-C", header.target));
         }

@@ -113,7 +113,9 @@ impl Args {
         }
 
         if self.dry_run {
-            counting.header.notes.iter().for_each(terminal::warn);
+            for note in &counting.header.notes {
+                terminal::warn(note);
+            }
             plan::print(&counting.plan, self.output.format)?;
             return Ok(ExitCode::SUCCESS);
         }
@@ -243,15 +245,13 @@ impl Args {
             .iter()
             .find_map(|tree| tree.stand_in)
             .filter(|_| selection.topdown.is_some());
-        selection
-            .lacks_tree(&graph)
-            .or(stand_in)
-            .into_iter()
-            .for_each(terminal::warn);
+        if let Some(warning) = selection.lacks_tree(&graph).or(stand_in) {
+            terminal::warn(warning);
+        }
         let wants = selection.assumed_wants(&table, &graph)?;
-        wants.missing.iter().for_each(|(name, reason)| {
-            terminal::warn(format_args!("can't count {name}: {reason}"))
-        });
+        for (name, reason) in &wants.missing {
+            terminal::warn(format_args!("can't count {name}: {reason}"));
+        }
         terminal::note(
             "the plan assumes that the NMI watchdog holds a counter, and that SMT is on",
         );

@@ -232,10 +232,9 @@ pub fn compare(args: &Args) -> Result<Outcome> {
             .any(Measurement::has_failed);
         let catalog = args.formulas.catalog()?;
         let mut formulas = Formulas::new(&args.formulas, catalog.as_ref())?;
-        sides
-            .iter_mut()
-            .flat_map(|side| &mut side.inputs)
-            .for_each(|it| formulas.complete(&mut it.counts));
+        for input in sides.iter_mut().flat_map(|side| &mut side.inputs) {
+            formulas.complete(&mut input.counts);
+        }
         let mut of_counts = compare_counts(&sides[0], &sides[1], args.basis(), |counts| {
             formulas.graph(counts)
         });

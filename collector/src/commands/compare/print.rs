@@ -33,7 +33,9 @@ pub fn print(comparison: &Comparison, format: Format, limit: Option<usize>) -> R
         None | Some(0) => usize::MAX,
         Some(rows) => rows,
     };
-    comparison.warnings.iter().for_each(terminal::warn);
+    for warning in &comparison.warnings {
+        terminal::warn(warning);
+    }
 
     let mut out = terminal::stdout();
     match format {
@@ -46,7 +48,9 @@ pub fn print(comparison: &Comparison, format: Format, limit: Option<usize>) -> R
                 .as_ref()
                 .context("there are no samples to draw")?;
             write_change_svg(comparison, profile, &mut out)?;
-            profile.notes.iter().for_each(terminal::note);
+            for note in &profile.notes {
+                terminal::note(note);
+            }
         }
     }
     Ok(out.flush()?)

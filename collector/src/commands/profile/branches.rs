@@ -93,7 +93,9 @@ pub fn export(opened: &Opened, format: ExportFormat) -> Result<()> {
     if let Some(module) = opened.module.or(opened.explorer.main_module()) {
         let recipe = recipe(opened.explorer.symbolized(), format, module, "FILE");
         let advice = recipe.needs.iter().chain(&recipe.versions);
-        advice.for_each(terminal::note);
+        for note in advice {
+            terminal::note(note);
+        }
         let commands = recipe.commands.join(" && ");
         // A terminal can't show such a name in a form that could be run.
         if commands.contains(char::is_control) {
@@ -115,7 +117,9 @@ pub fn graph(opened: &Opened, args: &ProfileArgs) -> Result<Graph> {
     let Some(graph) = opened.explorer.graph(spot, args.fold / 100.0) else {
         bail!("the function has no ranges to draw: a graph needs stacks of every branch");
     };
-    graph.omissions().iter().for_each(terminal::note);
+    for omission in graph.omissions().iter() {
+        terminal::note(omission);
+    }
     Ok(graph)
 }
 
@@ -133,7 +137,9 @@ impl Args {
         }
         let opened = self.profile.open(inputs, &self.profile.options())?;
         let symbolized = opened.explorer.symbolized();
-        branch_notes(symbolized).iter().for_each(terminal::note);
+        for note in branch_notes(symbolized).iter() {
+            terminal::note(note);
+        }
         if symbolized
             .profile()
             .events

@@ -130,7 +130,9 @@ impl Opened {
     /// Tells what share of the weight has no name, and why. It goes below the tables.
     pub fn note_missing_names(&self) {
         let notes = name_notes(self.explorer.symbolized(), Reader::CommandLine);
-        notes.iter().for_each(terminal::note);
+        for note in notes.iter() {
+            terminal::note(note);
+        }
     }
 
     /// A failure if no sample was left to count.
@@ -218,7 +220,9 @@ impl ProfileArgs {
         let paths = &inputs.paths[..];
         let profile = match inputs.summed.take() {
             Some(summed) => {
-                summed.summary.warnings.iter().for_each(terminal::warn);
+                for warning in &summed.summary.warnings {
+                    terminal::warn(warning);
+                }
                 summed
             }
             None => self.read(paths, options)?,
@@ -262,7 +266,9 @@ impl ProfileArgs {
 
     fn read(&self, paths: &[PathBuf], options: &PassOptions) -> Result<Profile> {
         let profile = input::read(paths, options, &self.symbols)?;
-        profile.summary.warnings.iter().for_each(terminal::warn);
+        for warning in &profile.summary.warnings {
+            terminal::warn(warning);
+        }
         Ok(profile)
     }
 

@@ -61,7 +61,9 @@ impl SymbolArgs {
         module: Option<u32>,
     ) -> Result<()> {
         let warnings = self.attach_quietly(explorer, recordings, module)?;
-        warnings.iter().for_each(terminal::warn);
+        for warning in warnings.iter() {
+            terminal::warn(warning);
+        }
         Ok(())
     }
 

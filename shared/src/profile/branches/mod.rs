@@ -52,7 +52,9 @@ impl std::ops::AddAssign for Weight {
 impl std::iter::Sum for Weight {
     fn sum<I: Iterator<Item = Weight>>(weights: I) -> Weight {
         let mut sum = Weight::default();
-        weights.for_each(|weight| sum += weight);
+        for weight in weights {
+            sum += weight;
+        }
         sum
     }
 }

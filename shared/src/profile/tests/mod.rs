@@ -288,7 +288,9 @@ fn a_fork_copies_the_mappings_unless_it_ran_before() {
     recording.fork(2, 1, true);
     recording.fork(3, 1, false);
     recording.map(1, BASE, 0x1000, 0, "/bin/other");
-    (1..=3).for_each(|pid| recording.sample(pid, &[jump(0, 8)]));
+    for pid in 1..=3 {
+        recording.sample(pid, &[jump(0, 8)]);
+    }
     let profile = recording.read();
     assert_eq!(
         edges(&profile),
@@ -414,7 +416,9 @@ fn merging_goes_by_build_id_and_undoes_the_kernels_move() {
 #[test]
 fn many_distinct_edges_survive_the_tables_growth() {
     let mut recording = Recording::of_app();
-    (0..20_000).for_each(|n| recording.sample(1, &[jump(n % 10_000 * 16, 0)]));
+    for n in 0..20_000 {
+        recording.sample(1, &[jump(n % 10_000 * 16, 0)]);
+    }
     let profile = recording.read();
     assert_eq!(profile.edges.len(), 10_000);
     assert!(

@@ -55,7 +55,9 @@ fn read(stacks: &[Vec<Branch>]) -> Profile {
     let mut recording = Recording::default();
     recording.map(1, BASE, SIZE, 0, "/a");
     recording.map(1, BASE + SIZE, SIZE, 0, "/b");
-    stacks.iter().for_each(|stack| recording.sample(1, stack));
+    for stack in stacks.iter() {
+        recording.sample(1, stack);
+    }
     recording.read()
 }
 
@@ -106,9 +108,12 @@ proptest! {
         stacks in prop::collection::vec(prop::collection::vec(entry(), 1..33), 1..700),
         in_each in 1..200usize,
     ) {
-        let (expected, mut sum) = (by_the_rules(&stacks), Sum::default());
+        let expected = by_the_rules(&stacks);
+        let mut sum = Sum::default();
         prop_assert_eq!(&counts_of(&read(&stacks)), &expected);
-        stacks.chunks(in_each).for_each(|part| sum.add(read(part)).unwrap());
+        for part in stacks.chunks(in_each) {
+            sum.add(read(part)).unwrap();
+        }
         prop_assert_eq!(counts_of(&sum.finish()), expected);
     }
 }

@@ -69,9 +69,9 @@ pub fn CompilerExports(
                 &Request::Export(format, module),
                 &[],
                 move |export: Result<Export, String>| {
-                    export.iter().for_each(|export| {
-                        save_file(&file, "application/octet-stream", export.text.as_bytes())
-                    });
+                    if let Ok(export) = &export {
+                        save_file(&file, "application/octet-stream", export.text.as_bytes());
+                    }
                     set.set(Some(((format, module), export.map(|export| export.basis))));
                 },
             );

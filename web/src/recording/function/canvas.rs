@@ -49,16 +49,18 @@ pub fn Canvas(
                 .iter()
                 .filter_map(|&block| element_of(view.as_ref()?, block))
                 .collect();
-            view.iter()
-                .zip(&blocks)
-                .for_each(|(view, block)| view.reveal(block));
-            blocks
-                .iter()
-                .for_each(|block| drop(block.set_attribute("data-chosen", "")));
+            if let Some(view) = &view
+                && let Some(block) = blocks.first()
+            {
+                view.reveal(block);
+            }
+            for block in &blocks {
+                let _ = block.set_attribute("data-chosen", "");
+            }
             move || {
-                blocks
-                    .iter()
-                    .for_each(|block| drop(block.remove_attribute("data-chosen")))
+                for block in &blocks {
+                    let _ = block.remove_attribute("data-chosen");
+                }
             }
         },
     );
@@ -83,9 +85,11 @@ pub fn Canvas(
             match event.key().as_str() {
                 "+" | "=" => view.zoom(ZOOM_STEP, None),
                 "-" => view.zoom(1.0 / ZOOM_STEP, None),
-                key @ ("j" | "k") => neighbour(&view, at, key == "j")
-                    .into_iter()
-                    .for_each(|block| on_block.emit(block)),
+                key @ ("j" | "k") => {
+                    if let Some(block) = neighbour(&view, at, key == "j") {
+                        on_block.emit(block);
+                    }
+                }
                 _ => {}
             }
         }
@@ -111,11 +115,9 @@ pub fn Canvas(
             .closest("[data-offset]")
             .ok()
             .flatten();
-        block
-            .as_ref()
-            .and_then(offset_of)
-            .into_iter()
-            .for_each(|block| on_block.emit(block));
+        if let Some(block) = block.as_ref().and_then(offset_of) {
+            on_block.emit(block);
+        }
     };
     html! {
         <>

@@ -54,9 +54,9 @@ pub fn Graph(
     let zoom_button = |label: &'static str, sign: &'static str, factor: Option<f64>| {
         let frame = frame.clone();
         let onclick = move |_| {
-            Viewport::of(&frame)
-                .iter()
-                .for_each(|view| view.zoom(factor.unwrap_or(view.fit()), None))
+            if let Some(view) = Viewport::of(&frame) {
+                view.zoom(factor.unwrap_or(view.fit()), None);
+            }
         };
         html! { <button class="small" aria-label={label} title={label} {onclick}>{sign}</button> }
     };

@@ -119,11 +119,10 @@ fn Panes(
     let heading = use_node_ref();
     // The row that led here is gone, and the focus with it.
     use_effect_with(heading.clone(), |heading| {
-        if gloo_utils::document().active_element() == Some(gloo_utils::body().into()) {
-            heading
-                .cast::<HtmlElement>()
-                .iter()
-                .for_each(|heading| drop(heading.focus()));
+        if gloo_utils::document().active_element() == Some(gloo_utils::body().into())
+            && let Some(heading) = heading.cast::<HtmlElement>()
+        {
+            let _ = heading.focus();
         }
     });
     let has_lines = detail.listing.iter().any(|line| !line.frames.is_empty());

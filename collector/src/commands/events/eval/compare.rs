@@ -23,7 +23,9 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
         bail!("one of the runs has no counts")
     };
     let pairs = side_by_side(&left, &right);
-    mismatch(left.analysis, right.analysis).inspect(|why| terminal::warn(why));
+    if let Some(why) = mismatch(left.analysis, right.analysis) {
+        terminal::warn(why);
+    }
     terminal::note(
         "--against has no idea of the noise. `pmuscope compare OLD NEW` gives intervals, and the times and counts too",
     );

@@ -107,10 +107,9 @@ impl<'a> Evaluator<'a> {
             metrics,
             sheet,
         };
-        evaluated
-            .notes()
-            .into_iter()
-            .for_each(|note| self.note(note));
+        for note in evaluated.notes() {
+            self.note(note);
+        }
         evaluated
     }
 

@@ -121,7 +121,9 @@ impl Args {
         } else {
             branch_notes(symbolized)
         };
-        notes.iter().for_each(terminal::note);
+        for note in notes.iter() {
+            terminal::note(note);
+        }
 
         match self.format {
             Format::Folded => self.export(&opened, StackFormat::Folded)?,
@@ -197,9 +199,9 @@ impl Args {
         note_left_out(opened);
 
         let mut out = terminal::stdout();
-        write_stacks(symbolized, format, export, &mut out)?
-            .iter()
-            .for_each(terminal::note);
+        if let Some(note) = write_stacks(symbolized, format, export, &mut out)? {
+            terminal::note(note);
+        }
         Ok(out.flush()?)
     }
 
