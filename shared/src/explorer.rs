@@ -8,7 +8,8 @@ use std::rc::Rc;
 use crate::address::{BuildId, Spot};
 use crate::export::{self, Export, ExportError, ExportFormat};
 use crate::report::{
-    self, Absence, Arc, Comparison, Detail, FunctionError, Graph, Scope, Symbolized, Table, View,
+    self, Absence, BranchArc, Comparison, Detail, FunctionError, Graph, Scope, Symbolized, Table,
+    View,
 };
 use crate::session::{Image, Leniency, Mismatch, Offered};
 use crate::symbols::{Binary, SourceChecksum};
@@ -171,7 +172,7 @@ impl Explorer {
     }
 
     /// The `limit` hottest edges within a module, the hottest first.
-    pub fn arcs(&self, module: u32, limit: usize) -> Vec<Arc> {
+    pub fn arcs(&self, module: u32, limit: usize) -> Vec<BranchArc> {
         report::arcs(&self.symbolized, module, limit)
     }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, bail, ensure};
 use pmuscope_shared::counters::{Class, Event, Group, Plan, Pmu};
-use pmuscope_shared::run::{Interval, Sum};
+use pmuscope_shared::run::{Interval, ReadingSum};
 
 use super::group::explain;
 use super::hotplug::Hotplug;
@@ -139,7 +139,7 @@ impl<'a> Session<'a> {
             residency.refresh().context(UNREADABLE)?;
         }
 
-        let mut sums = vec![Sum::default(); self.cells];
+        let mut sums = vec![ReadingSum::default(); self.cells];
         for source in &mut self.sources {
             source.refresh(now).context(UNREADABLE)?;
             source.add_to(&mut sums, &self.residencies);
@@ -148,7 +148,7 @@ impl<'a> Session<'a> {
         self.times.add_to(&mut sums, now - self.latest);
         Ok(Interval {
             end: now - self.origin,
-            cells: sums.into_iter().map(Sum::reading).collect(),
+            cells: sums.into_iter().map(ReadingSum::reading).collect(),
         })
     }
 

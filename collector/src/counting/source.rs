@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use pmuscope_shared::counters::{Class, Group};
-use pmuscope_shared::run::{Reading, Sum};
+use pmuscope_shared::run::{Reading, ReadingSum};
 
 use super::group::{READ_HEAD, open_group, read_group};
 use super::residency::Residency;
@@ -96,7 +96,7 @@ impl<'a> Source<'a> {
     }
 
     /// Adds what was counted in this interval to `sums`.
-    pub fn add_to(&self, sums: &mut [Sum], residencies: &[Residency]) {
+    pub fn add_to(&self, sums: &mut [ReadingSum], residencies: &[Residency]) {
         let change = |at: usize| self.latest[at].saturating_sub(self.before[at]);
         let running = change(2);
         let wanted = match self.assignment.clock {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pmuscope_shared::counters::Tool;
-use pmuscope_shared::run::{Reading, Sum};
+use pmuscope_shared::run::{Reading, ReadingSum};
 
 use super::scopes::Scopes;
 use crate::kernel::Place;
@@ -58,7 +58,7 @@ impl Times {
     }
 
     /// Adds the times of this interval, which has lasted `duration` nanoseconds, to `sums`.
-    pub fn add_to(&self, sums: &mut [Sum], duration: u64) {
+    pub fn add_to(&self, sums: &mut [ReadingSum], duration: u64) {
         for (scope, sums) in sums.chunks_mut(self.columns).enumerate() {
             let change = |mode: usize| {
                 Some(self.latest[scope]?[mode].saturating_sub(self.before[scope]?[mode]))

@@ -1,14 +1,14 @@
 //! Output for a terminal or a pipe. Writes return their errors, so that a closed pipe is not a
 //! panic.
 
-mod table;
+mod text_table;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 use pmuscope_shared::text::printable;
 use serde::Serialize;
-pub use table::Table;
+pub use text_table::Table;
 
 /// Buffered standard output. Flush it, or a write error is lost.
 pub fn stdout() -> BufWriter<StdoutLock<'static>> {

@@ -12,14 +12,20 @@ pub use self::profile::{Address, Profile};
 pub use crate::explorer::Explorer;
 pub use crate::export::{Export, ExportError, ExportFormat};
 pub use crate::profile::{
-    Dropped, Edge, EventSummary, FirstSeen, MISPREDICT_STEPS, ModuleError, ProcessSummary, Range,
+    Dropped, Edge, EventSummary, FirstSeen, MISPREDICT_STEPS, ModuleError, ProcessSummary,
     SumError as Error, Summary, Weight, mispredict_step,
 };
 pub use crate::report::{DEFAULT_COLD, FunctionError, Graph};
 pub use crate::session::{Anchor, Evidence, Filter, Image, Leniency, Mismatch, Module, TimeRange};
 
+#[deprecated(note = "renamed to `profile::ExecutedRange`")]
+pub type Range = crate::profile::ExecutedRange;
+
 /// The first release's names for the items of [`crate::report`].
 pub mod report {
     pub use crate::address::Spot;
-    pub use crate::report::{Arc, Cell, Detail, Line, Row, Scope, Style, Table, View};
+    pub use crate::report::{Cell, Detail, Line, Row, Scope, Style, Table, View};
+
+    #[deprecated(note = "renamed to `report::BranchArc`")]
+    pub type Arc = crate::report::BranchArc;
 }

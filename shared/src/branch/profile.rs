@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::address::{FileOffset, Spot};
 use crate::profile::{
-    self, Activity, Edge, FirstSeen, ModuleError, Range, SampleSum, SampledAddress, SampledEvent,
-    Summary, sum_by_key,
+    self, Activity, Edge, ExecutedRange, FirstSeen, ModuleError, SampleSum, SampledAddress,
+    SampledEvent, Summary, sum_by_key,
 };
 use crate::session::{EventId, Module, Thread, ThreadId};
 
@@ -20,7 +20,7 @@ pub struct Profile {
     pub summary: Summary,
     pub modules: Vec<Module>,
     pub edges: Vec<Edge>,
-    pub ranges: Vec<Range>,
+    pub ranges: Vec<ExecutedRange>,
     pub addresses: Vec<Address>,
 }
 

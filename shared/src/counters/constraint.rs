@@ -196,7 +196,7 @@ fn agree_on_filters(events: &[&Event]) -> bool {
         let part = match field(event, "event") {
             0x34 => "state",
             0x35 | 0x36 => "opcode",
-            _ if filter == Filter::default() => return true,
+            _ if filter == FilterValue::default() => return true,
             _ => "other",
         };
         *wanted.entry(part).or_insert_with(|| filter.clone()) == filter
@@ -204,11 +204,11 @@ fn agree_on_filters(events: &[&Event]) -> bool {
 }
 
 /// The value of a filter register, and the fields that could not be packed into it.
-type Filter<'a> = (u64, Vec<(&'a String, &'a u64)>);
+type FilterValue<'a> = (u64, Vec<(&'a String, &'a u64)>);
 
-fn filter_of(event: &Event) -> Filter<'_> {
+fn filter_of(event: &Event) -> FilterValue<'_> {
     let Some(attr) = event.attrs.first() else {
-        return Filter::default();
+        return FilterValue::default();
     };
     let fields = event.fields.iter();
     let unpacked = fields.filter(|(name, _)| attr.unpacked && name.starts_with("filter_"));

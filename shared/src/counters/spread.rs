@@ -61,13 +61,13 @@ impl Spread {
 pub struct Averager {
     /// The first repeat.
     rows: Vec<Row>,
-    cells: Vec<Vec<Cell>>,
+    cells: Vec<Vec<Accumulated>>,
     duration: Moments,
     repeats: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Cell {
+struct Accumulated {
     values: Moments,
     /// The sum of the running shares.
     running: f64,
@@ -77,7 +77,7 @@ impl Averager {
     pub fn add(&mut self, repeat: &[Row]) {
         if self.repeats == 0 {
             self.rows = repeat.to_vec();
-            let empty = |row: &Row| vec![Cell::default(); row.counts.len()];
+            let empty = |row: &Row| vec![Accumulated::default(); row.counts.len()];
             self.cells = repeat.iter().map(empty).collect();
         }
         self.repeats += 1;
@@ -110,7 +110,8 @@ impl Averager {
     }
 
     pub fn spread(&self) -> Spread {
-        let of_row = |cells: &Vec<Cell>| cells.iter().map(|cell| cell.values.spread()).collect();
+        let of_row =
+            |cells: &Vec<Accumulated>| cells.iter().map(|cell| cell.values.spread()).collect();
         Spread {
             repeats: Some(self.repeats),
             duration: self.duration.spread(),

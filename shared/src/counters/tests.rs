@@ -42,68 +42,105 @@ fn sysfs() -> BTreeMap<String, String> {
 
 struct Table;
 
-const EVENTS: [(&str, &str, &str, &str); 12] = [
-    (
-        "cpu_atom",
-        "TOPDOWN_BAD_SPECULATION.ALL",
-        "event=0,period=1003,umask=5",
-        "Fixed counter 4",
-    ),
-    (
-        "cpu_atom",
-        "TOPDOWN_FE_BOUND.ALL",
-        "event=0,period=1003,umask=6",
-        "Fixed counter 5",
-    ),
-    (
-        "cpu_atom",
-        "TOPDOWN_RETIRING.ALL",
-        "event=0,period=1003,umask=7",
-        "Fixed counter 6",
-    ),
-    (
-        "cpu_core",
-        "BOTH.TYPES",
-        "event=0x10,period=2003",
-        "0,1,2,3",
-    ),
-    ("cpu_atom", "BOTH.TYPES", "event=0x20", "0,1,2,3"),
-    ("cpu_core", "ONLY.ZERO", "event=0x11", "0"),
-    ("cpu_core", "ALSO.ZERO", "event=0x12", "0"),
-    ("cpu_core", "LOW.PAIR", "event=0x13", "0,1"),
-    (
-        "cpu_core",
-        "TOPDOWN.SLOTS",
-        "event=0,umask=4",
-        "Fixed counter 3",
-    ),
-    (
-        "cpu_core",
-        "INST_RETIRED.ANY",
-        "event=0xc0",
-        "Fixed counter 0",
-    ),
-    ("uncore_imc", "UNC_M.CLOCKS", "event=1", "0,1,2,3"),
-    ("uncore_upi", "UNC_UPI.CLOCKS", "event=1", "0,1,2,3"),
+struct TableEvent {
+    pmu: &'static str,
+    name: &'static str,
+    encoding: &'static str,
+    counter: &'static str,
+}
+
+const EVENTS: [TableEvent; 12] = [
+    TableEvent {
+        pmu: "cpu_atom",
+        name: "TOPDOWN_BAD_SPECULATION.ALL",
+        encoding: "event=0,period=1003,umask=5",
+        counter: "Fixed counter 4",
+    },
+    TableEvent {
+        pmu: "cpu_atom",
+        name: "TOPDOWN_FE_BOUND.ALL",
+        encoding: "event=0,period=1003,umask=6",
+        counter: "Fixed counter 5",
+    },
+    TableEvent {
+        pmu: "cpu_atom",
+        name: "TOPDOWN_RETIRING.ALL",
+        encoding: "event=0,period=1003,umask=7",
+        counter: "Fixed counter 6",
+    },
+    TableEvent {
+        pmu: "cpu_core",
+        name: "BOTH.TYPES",
+        encoding: "event=0x10,period=2003",
+        counter: "0,1,2,3",
+    },
+    TableEvent {
+        pmu: "cpu_atom",
+        name: "BOTH.TYPES",
+        encoding: "event=0x20",
+        counter: "0,1,2,3",
+    },
+    TableEvent {
+        pmu: "cpu_core",
+        name: "ONLY.ZERO",
+        encoding: "event=0x11",
+        counter: "0",
+    },
+    TableEvent {
+        pmu: "cpu_core",
+        name: "ALSO.ZERO",
+        encoding: "event=0x12",
+        counter: "0",
+    },
+    TableEvent {
+        pmu: "cpu_core",
+        name: "LOW.PAIR",
+        encoding: "event=0x13",
+        counter: "0,1",
+    },
+    TableEvent {
+        pmu: "cpu_core",
+        name: "TOPDOWN.SLOTS",
+        encoding: "event=0,umask=4",
+        counter: "Fixed counter 3",
+    },
+    TableEvent {
+        pmu: "cpu_core",
+        name: "INST_RETIRED.ANY",
+        encoding: "event=0xc0",
+        counter: "Fixed counter 0",
+    },
+    TableEvent {
+        pmu: "uncore_imc",
+        name: "UNC_M.CLOCKS",
+        encoding: "event=1",
+        counter: "0,1,2,3",
+    },
+    TableEvent {
+        pmu: "uncore_upi",
+        name: "UNC_UPI.CLOCKS",
+        encoding: "event=1",
+        counter: "0,1,2,3",
+    },
 ];
 
 impl EventTable for Table {
     fn find(&self, name: &str) -> Vec<Listed> {
         let named = EVENTS
             .iter()
-            .filter(|event| event.1.eq_ignore_ascii_case(name));
+            .filter(|event| event.name.eq_ignore_ascii_case(name));
         named
             .map(|it| Listed {
-                pmu: it.0.into(),
-                encoding: it.2.into(),
-                counter: it.3.into(),
+                pmu: it.pmu.into(),
+                encoding: it.encoding.into(),
+                counter: it.counter.into(),
                 ..Listed::default()
             })
             .collect()
     }
 
     fn names(&self) -> Vec<String> {
-        EVENTS.map(|event| event.1.into()).into()
+        EVENTS.map(|event| event.name.into()).into()
     }
 
     fn core_pmus(&self) -> Vec<String> {

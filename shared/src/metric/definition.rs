@@ -26,7 +26,7 @@ pub struct Definition {
     pub sample_with: Vec<String>,
     /// Its place in the top-down tree, if the source states that. Else the place follows from its
     /// groups.
-    pub place: Option<Place>,
+    pub place: Option<TreePosition>,
     /// It is only a step in other formulas.
     pub auxiliary: bool,
     /// A reason to distrust the formula itself.
@@ -35,7 +35,7 @@ pub struct Definition {
 
 /// A place in the top-down tree.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Place {
+pub struct TreePosition {
     /// 1 for the roots.
     pub level: u8,
     pub parent: Option<String>,

@@ -20,7 +20,7 @@ mod verdict;
 
 pub use advice::{Commands, counting_commands, sampling_command};
 pub use analysis::{Analysis, Explanation, Flag, Missing, Report, Source, Step, Value, Values};
-pub use definition::{Definition, GENERIC_GROUP, Place};
+pub use definition::{Definition, GENERIC_GROUP, TreePosition};
 pub use dot::dot;
 pub use formula::{MAX_LENGTH, MAX_NESTING};
 pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, Target};
@@ -36,6 +36,8 @@ pub use verdict::Verdict;
 // The first release had these two here.
 pub use crate::counters::{SelectError, event_base_name};
 
+#[deprecated(note = "renamed to `TreePosition`")]
+pub type Place = TreePosition;
 #[deprecated(note = "renamed to `MAX_LENGTH`")]
 pub const MOST_LENGTH: usize = MAX_LENGTH;
 #[deprecated(note = "renamed to `MAX_NESTING`")]

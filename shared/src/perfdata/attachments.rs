@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::bytes::Cursor;
+use super::bytes::ByteCursor;
 use super::header::{FileHeader, recognize};
 use super::layout::PIPE_HEADER_SIZE;
 use crate::address::BuildId;
@@ -70,10 +70,10 @@ pub enum Error {
 /// Whether a recording's header tells where its records end, so that files can follow them.
 pub fn can_follow(recording: &[u8]) -> bool {
     let data = || {
-        let mut cursor = Cursor::new(recording.get(8..)?, recognize(recording).ok()?);
+        let mut cursor = ByteCursor::new(recording.get(8..)?, recognize(recording).ok()?);
         let size = cursor.u64().filter(|&size| size > PIPE_HEADER_SIZE)?;
         Some(
-            FileHeader::parse(Cursor::new(
+            FileHeader::parse(ByteCursor::new(
                 cursor.take(size - PIPE_HEADER_SIZE)?,
                 cursor.order,
             ))?

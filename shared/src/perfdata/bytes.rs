@@ -21,7 +21,7 @@ impl Order {
 
 /// A position in some bytes. Every read gives `None` past their end.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a> {
+pub(super) struct ByteCursor<'a> {
     pub rest: &'a [u8],
     pub order: Order,
 }
@@ -38,9 +38,9 @@ macro_rules! read_number {
     )*};
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> ByteCursor<'a> {
     pub fn new(bytes: &'a [u8], order: Order) -> Self {
-        Cursor { rest: bytes, order }
+        ByteCursor { rest: bytes, order }
     }
 
     read_number!(u16 u32 u64);
@@ -56,7 +56,7 @@ impl<'a> Cursor<'a> {
     /// A cursor `offset` bytes further on.
     #[inline]
     pub fn at(self, offset: u8) -> Self {
-        Cursor {
+        ByteCursor {
             rest: self.rest.get(offset.into()..).unwrap_or_default(),
             ..self
         }

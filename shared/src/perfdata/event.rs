@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Error;
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::layout::{branch, field, read};
 
 const MAX_EVENTS: usize = 1 << 16;
@@ -81,7 +81,7 @@ impl Event {
     /// Reads a `perf_event_attr` of any age: what it is too short to hold is zero.
     pub(super) fn parse(attr: &[u8], order: Order) -> Option<Event> {
         // The offsets and the bits are those of the kernel's `struct perf_event_attr`.
-        let at = |offset: u8| Cursor::new(attr, order).at(offset);
+        let at = |offset: u8| ByteCursor::new(attr, order).at(offset);
         let pmu_type = at(0).u32()?;
         let config = at(8).u64()?;
         let period = at(16).u64()?;
@@ -215,7 +215,7 @@ impl Events {
 
     /// The event of a sample, with the sample's time if it has one.
     #[inline(always)]
-    pub fn of_sample(&self, body: Cursor) -> Option<(usize, Option<u64>)> {
+    pub fn of_sample(&self, body: ByteCursor) -> Option<(usize, Option<u64>)> {
         let index = self.identify(|first| body.at(first.places.id).u64())?;
         let event = &self.list[index];
         let is_timed = event.has(field::TIME) && event.sample_id_all;
@@ -230,20 +230,20 @@ impl Events {
     }
 
     /// The time at the end of a record other than a sample.
-    pub fn time_of(&self, body: Cursor) -> Option<u64> {
+    pub fn time_of(&self, body: ByteCursor) -> Option<u64> {
         let (_, back) = self.place_of_time(body)?;
         from_end(body, back)?.u64()
     }
 
     /// The pid and the tid that stand before that time.
-    pub fn task_of(&self, body: Cursor) -> Option<(u32, u32)> {
+    pub fn task_of(&self, body: ByteCursor) -> Option<(u32, u32)> {
         let (event, back) = self.place_of_time(body)?;
         let mut ids = from_end(body, back + 1).filter(|_| event.has(field::TID))?;
         Some((ids.u32()?, ids.u32()?))
     }
 
     /// The event of a record other than a sample, and how many words follow the record's time.
-    fn place_of_time(&self, body: Cursor) -> Option<(&Event, u64)> {
+    fn place_of_time(&self, body: ByteCursor) -> Option<(&Event, u64)> {
         let index = self.identify(|first| match first.has(field::IDENTIFIER) {
             true => from_end(body, 0)?.u64(),
             false => from_end(body, first.count(field::STREAM_ID | field::CPU))?.u64(),
@@ -269,7 +269,7 @@ impl Events {
 }
 
 /// The word of `body` that so many others follow.
-fn from_end(body: Cursor, back: u64) -> Option<Cursor> {
+fn from_end(body: ByteCursor, back: u64) -> Option<ByteCursor> {
     let at = body.rest.len().checked_sub(8 * (back as usize + 1))?;
-    Some(Cursor::new(&body.rest[at..], body.order))
+    Some(ByteCursor::new(&body.rest[at..], body.order))
 }

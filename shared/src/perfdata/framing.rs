@@ -1,6 +1,6 @@
 //! Cutting a stream of bytes, which comes in chunks of any size, into records.
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::layout::{RECORD_HEADER_SIZE, kind};
 use super::{Error, Warning};
 
@@ -9,7 +9,7 @@ use super::{Error, Warning};
 pub(super) struct Frame<'a> {
     pub kind: u32,
     pub misc: u16,
-    pub body: Cursor<'a>,
+    pub body: ByteCursor<'a>,
 }
 
 pub(super) struct Framer {
@@ -83,7 +83,7 @@ impl Framer {
     fn needed(&self, start: &[u8]) -> usize {
         let claimed = start
             .get(6..)
-            .and_then(|size| Cursor::new(size, self.order).u16());
+            .and_then(|size| ByteCursor::new(size, self.order).u16());
         RECORD_HEADER_SIZE.max(claimed.unwrap_or(0).into())
     }
 
@@ -93,7 +93,7 @@ impl Framer {
         record: &[u8],
         take: &mut impl FnMut(Frame) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut body = Cursor::new(record, self.order);
+        let mut body = ByteCursor::new(record, self.order);
         let kind = body.u32().unwrap_or(0);
         let misc = body.u16().unwrap_or(0);
         let size = body.u16().unwrap_or(0);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Error;
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::layout::MAGIC;
 
 /// Where the parts of a seekable file are.
@@ -19,7 +19,7 @@ pub(super) struct FileHeader {
 
 impl FileHeader {
     /// Reads the header's bytes after the magic and its own size. The oldest files end before the features.
-    pub fn parse(mut cursor: Cursor) -> Option<Self> {
+    pub fn parse(mut cursor: ByteCursor) -> Option<Self> {
         let attr_stride = cursor.u64()?;
         let attrs = section(&mut cursor)?;
         let data = section(&mut cursor)?;
@@ -43,7 +43,7 @@ impl FileHeader {
 }
 
 /// An offset and a size.
-pub(super) fn section(cursor: &mut Cursor) -> Option<Range<u64>> {
+pub(super) fn section(cursor: &mut ByteCursor) -> Option<Range<u64>> {
     let offset = cursor.u64()?;
     let size = cursor.u64()?;
     Some(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::BuildId;
-use super::bytes::{Cursor, text};
+use super::bytes::{ByteCursor, text};
 use super::event::Events;
 use super::layout::{RECORD_HEADER_SIZE, feature, misc};
 
@@ -60,7 +60,7 @@ impl Info {
     pub(super) fn read_feature(
         &mut self,
         id: u32,
-        mut body: Cursor,
+        mut body: ByteCursor,
         events: &mut Events,
     ) -> Option<()> {
         let place = match id {
@@ -96,19 +96,19 @@ impl Info {
         Some(())
     }
 
-    fn read_build_ids(&mut self, mut section: Cursor) -> Option<()> {
+    fn read_build_ids(&mut self, mut section: ByteCursor) -> Option<()> {
         while !section.rest.is_empty() {
             let _kind = section.u32()?;
             let flags = section.u16()?;
             let size = section.u16()?;
             let body = section.take(u64::from(size).checked_sub(RECORD_HEADER_SIZE as u64)?)?;
-            self.read_build_id(flags, Cursor::new(body, section.order))?;
+            self.read_build_id(flags, ByteCursor::new(body, section.order))?;
         }
         Some(())
     }
 
     /// Takes in one build id record.
-    pub(super) fn read_build_id(&mut self, flags: u16, mut body: Cursor) -> Option<()> {
+    pub(super) fn read_build_id(&mut self, flags: u16, mut body: ByteCursor) -> Option<()> {
         let _pid = body.u32()?;
         let id = body.take(24)?;
         let max_size = BuildId::RECORDED_SIZE;
@@ -129,14 +129,14 @@ impl Info {
     }
 }
 
-fn read_event_names(mut body: Cursor, events: &mut Events) -> Option<()> {
+fn read_event_names(mut body: ByteCursor, events: &mut Events) -> Option<()> {
     let count = body.u32()?;
     let attr_size = body.u32()?;
     for index in 0..count as usize {
         body.take(attr_size.into())?;
         let id_count = body.u32()?;
         let name = body.string()?;
-        let mut ids = Cursor::new(body.take(8 * u64::from(id_count))?, body.order);
+        let mut ids = ByteCursor::new(body.take(8 * u64::from(id_count))?, body.order);
         match (ids.u64(), events.list.get_mut(index)) {
             (Some(id), _) => events.rename(id, name),
             (None, Some(event)) => event.name = name,

@@ -4,7 +4,7 @@
 //! others of its round and of the round before, but not older than any from before that. So when a round ends, all
 //! that is no newer than the newest record of the round before can go, and two rounds are all that is ever held.
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::framing::Frame;
 
 /// A round is ended for the recorder when it grows to this many bytes, since old files mark none.
@@ -84,7 +84,7 @@ impl Sorter {
         for record in self.waiting.drain(..ready) {
             let bytes = &self.rounds[usize::from(record.round)][record.start as usize..]
                 [..record.size.into()];
-            let body = Cursor::new(bytes, self.order);
+            let body = ByteCursor::new(bytes, self.order);
             self.released = self.released.max(record.time);
             take(
                 record.event.into(),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::header::{FileHeader, recognize, section};
 use super::layout::{FILE_HEADER_SIZE, PIPE_HEADER_SIZE, feature};
 use super::stream::{MAX_SECTION, Stream};
@@ -174,7 +174,7 @@ impl<S: Sink> Reader<S> {
     }
 
     fn take_part(&mut self, part: Part, range: Range<u64>, bytes: &[u8]) -> Result<(), Error> {
-        let cursor = Cursor::new(bytes, self.order);
+        let cursor = ByteCursor::new(bytes, self.order);
         match part {
             Part::Magic => self.take_magic(bytes)?,
             Part::Header => self.take_header(range.end, cursor)?,
@@ -185,7 +185,7 @@ impl<S: Sink> Reader<S> {
                         let (attr, ids) = entry.split_at(stride - SECTION_SIZE as usize);
                         Some((
                             Event::parse(attr, self.order)?,
-                            section(&mut Cursor::new(ids, self.order))?,
+                            section(&mut ByteCursor::new(ids, self.order))?,
                         ))
                     });
                 let events: Vec<_> = events
@@ -215,7 +215,7 @@ impl<S: Sink> Reader<S> {
                 for (event, ids) in events {
                     let place =
                         |offset: u64| (offset.clamp(range.start, range.end) - range.start) as usize;
-                    let ids = Cursor::new(&bytes[place(ids.start)..place(ids.end)], self.order);
+                    let ids = ByteCursor::new(&bytes[place(ids.start)..place(ids.end)], self.order);
                     self.stream.router.parser.events.add(event, ids.words())?;
                 }
             }
@@ -229,7 +229,11 @@ impl<S: Sink> Reader<S> {
     fn take_magic(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.order = recognize(bytes)?;
         let without_features = FILE_HEADER_SIZE - 32;
-        match Cursor::new(bytes, self.order).words().nth(1).unwrap_or(0) {
+        match ByteCursor::new(bytes, self.order)
+            .words()
+            .nth(1)
+            .unwrap_or(0)
+        {
             PIPE_HEADER_SIZE => {
                 self.stream.start(self.order, PIPE_HEADER_SIZE);
                 self.plan
@@ -243,7 +247,7 @@ impl<S: Sink> Reader<S> {
         }
     }
 
-    fn take_header(&mut self, end: u64, cursor: Cursor) -> Result<(), Error> {
+    fn take_header(&mut self, end: u64, cursor: ByteCursor) -> Result<(), Error> {
         let header = FileHeader::parse(cursor).ok_or(damaged("a section is past any end"))?;
         let FileHeader {
             attr_stride,
@@ -289,7 +293,7 @@ impl<S: Sink> Reader<S> {
         self.read_next(part, first..attrs.end, "list of events")
     }
 
-    fn take_feature_table(&mut self, features: Vec<u32>, mut table: Cursor) {
+    fn take_feature_table(&mut self, features: Vec<u32>, mut table: ByteCursor) {
         let mut wanted: Vec<_> = features
             .into_iter()
             .map(|id| (id, section(&mut table)))

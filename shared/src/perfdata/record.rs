@@ -1,6 +1,6 @@
 //! The records that tell what ran, and where.
 
-use super::bytes::{Cursor, until_nul};
+use super::bytes::{ByteCursor, until_nul};
 use super::layout::{kind, misc};
 use super::{BuildId, FileOffset, RuntimeAddress, Sample};
 
@@ -38,7 +38,7 @@ pub struct Mmap<'a> {
 
 impl Mmap<'_> {
     /// The inode that an MMAP2 record has in place of a build id.
-    pub(super) fn inode(record_kind: u32, flags: u16, body: Cursor) -> Option<u64> {
+    pub(super) fn inode(record_kind: u32, flags: u16, body: ByteCursor) -> Option<u64> {
         let has_inode = record_kind == kind::MMAP2 && flags & misc::MMAP_BUILD_ID == 0;
         body.at(40).u64().filter(|&inode| has_inode && inode != 0)
     }
@@ -55,7 +55,7 @@ pub struct Task {
 
 impl<'a> Record<'a> {
     /// Reads an MMAP, MMAP2, COMM, FORK or EXIT. `None` if it is shorter than its fields.
-    pub(super) fn parse(record_kind: u32, flags: u16, mut body: Cursor<'a>) -> Option<Self> {
+    pub(super) fn parse(record_kind: u32, flags: u16, mut body: ByteCursor<'a>) -> Option<Self> {
         if let kind::FORK | kind::EXIT = record_kind {
             let pid = body.u32()?;
             let parent_pid = body.u32()?;

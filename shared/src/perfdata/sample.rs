@@ -1,6 +1,6 @@
 //! Sample records.
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::event::{Events, Places};
 use super::layout::{branch, field, misc, read};
 use super::stack::ENTRY_SIZE;
@@ -33,7 +33,7 @@ pub struct SampleRecord<'a> {
     info: &'a Info,
     flags: u16,
     /// The fields of a fixed size.
-    fixed: Cursor<'a>,
+    fixed: ByteCursor<'a>,
     /// The values of the group's members, without their count and the group's times.
     members: &'a [u8],
     call_chain: &'a [u8],
@@ -60,7 +60,7 @@ impl<'a> SampleRecord<'a> {
         events: &'a Events,
         info: &'a Info,
         flags: u16,
-        mut body: Cursor<'a>,
+        mut body: ByteCursor<'a>,
         scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
     ) -> Option<Self> {
         let event = &events.list[index];
@@ -71,7 +71,7 @@ impl<'a> SampleRecord<'a> {
             varying,
             ..
         } = event.places;
-        let fixed = Cursor::new(body.take(varying.into())?, body.order);
+        let fixed = ByteCursor::new(body.take(varying.into())?, body.order);
 
         let mut members: &[u8] = &[];
         if event.has(field::READ) {
@@ -149,7 +149,7 @@ impl<'a> SampleRecord<'a> {
 
     /// The id of the thread that a sample of `sched_waking` wakes. It follows the common fields and a name.
     pub(crate) fn woken_thread(&self) -> Option<u32> {
-        Cursor::new(self.raw, self.fixed.order).at(24).u32()
+        ByteCursor::new(self.raw, self.fixed.order).at(24).u32()
     }
 
     /// How many events the sample stands for: the record's own period, or else the event's fixed one.
@@ -169,7 +169,7 @@ impl<'a> SampleRecord<'a> {
     /// The call chain as the kernel wrote it: the innermost entry first, with context markers.
     #[inline]
     pub fn call_chain(&self) -> impl Iterator<Item = u64> + use<'a> {
-        Cursor::new(self.call_chain, self.fixed.order).words()
+        ByteCursor::new(self.call_chain, self.fixed.order).words()
     }
 
     /// The value of each member of the group, if the event [reads one](Event::reads_group).
@@ -179,7 +179,7 @@ impl<'a> SampleRecord<'a> {
             .members
             .chunks_exact(8 * words_per_member(self.event) as usize);
         members.filter_map(move |member| {
-            let mut member = Cursor::new(member, order);
+            let mut member = ByteCursor::new(member, order);
             let value = member.u64()?;
             Some(MemberValue {
                 id: member.u64()?,
@@ -195,7 +195,7 @@ impl<'a> SampleRecord<'a> {
 
     /// The thread's registers and the top of its stack, as `--call-graph dwarf` saves them.
     pub(crate) fn user_state(&self) -> Option<UserState<'a>> {
-        let mut rest = Cursor::new(self.rest, self.fixed.order);
+        let mut rest = ByteCursor::new(self.rest, self.fixed.order);
         if self.event.has(field::BRANCH_STACK)
             && self.event.branch_sample_type & branch::COUNTERS != 0
         {
@@ -210,7 +210,7 @@ fn words_per_member(event: &Event) -> u64 {
 }
 
 /// Passes over the counter values of a sample, and gives those of the members.
-fn take_counter_values<'a>(event: &Event, body: &mut Cursor<'a>) -> Option<&'a [u8]> {
+fn take_counter_values<'a>(event: &Event, body: &mut ByteCursor<'a>) -> Option<&'a [u8]> {
     let times = (event.read_format & (read::TIME_ENABLED | read::TIME_RUNNING)).count_ones();
     if event.read_format & read::GROUP == 0 {
         body.skip_words(u64::from(times) + words_per_member(event))?;
@@ -225,7 +225,7 @@ fn take_counter_values<'a>(event: &Event, body: &mut Cursor<'a>) -> Option<&'a [
 #[inline(always)]
 fn take_branches<'a>(
     event: &Event,
-    body: &mut Cursor<'a>,
+    body: &mut ByteCursor<'a>,
     scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
 ) -> Option<BranchStack<'a>> {
     let count = body.u64()?;
@@ -251,11 +251,11 @@ fn take_branches<'a>(
 #[cold]
 fn take_embedded_wait<'a>(
     event: &Event,
-    fixed: Cursor,
+    fixed: ByteCursor,
     raw: &'a [u8],
     scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
-) -> Option<(Cursor<'a>, &'a [u8])> {
-    let mut raw = Cursor::new(raw, fixed.order);
+) -> Option<(ByteCursor<'a>, &'a [u8])> {
+    let mut raw = ByteCursor::new(raw, fixed.order);
     let task = raw.take(8)?;
     let period = raw.take(8)?;
     let depth = raw.u64()?;
@@ -272,5 +272,5 @@ fn take_embedded_wait<'a>(
             .get_mut(..8)?
             .copy_from_slice(word);
     }
-    Some((Cursor::new(fields, fixed.order), chain))
+    Some((ByteCursor::new(fields, fixed.order), chain))
 }

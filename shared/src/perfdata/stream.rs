@@ -1,6 +1,6 @@
 //! The data section: deciding what becomes of each record.
 
-use super::bytes::{Cursor, Order, text};
+use super::bytes::{ByteCursor, Order, text};
 use super::event::Events;
 use super::framing::{Frame, Framer};
 use super::layout::{kind, misc};
@@ -201,7 +201,7 @@ impl<S: Sink> Router<S> {
         }
     }
 
-    pub fn read_feature(&mut self, id: u32, body: Cursor) {
+    pub fn read_feature(&mut self, id: u32, body: ByteCursor) {
         if self
             .parser
             .info
@@ -312,7 +312,7 @@ impl<S: Sink> Router<S> {
 }
 
 /// An event of a pipe, and its ids.
-fn parse_attr_record(mut body: Cursor) -> Option<(Event, Cursor)> {
+fn parse_attr_record(mut body: ByteCursor) -> Option<(Event, ByteCursor)> {
     let mut start = body;
     let _type = start.u32()?;
     let size = start.u32()?;

@@ -1,7 +1,7 @@
 //! The user-mode registers and stack that a sample saves, so that it can be unwound later.
 
 use super::Event;
-use super::bytes::Cursor;
+use super::bytes::ByteCursor;
 
 /// Values of the word that leads the registers.
 const ABI_NONE: u64 = 0;
@@ -18,7 +18,7 @@ pub(crate) enum UserState<'a> {
 pub(crate) struct SavedState<'a> {
     /// A bit for each register that was saved, by the kernel's numbers for this architecture.
     pub mask: u64,
-    values: Cursor<'a>,
+    values: ByteCursor<'a>,
     /// The bytes from the stack pointer upward.
     pub stack: &'a [u8],
     /// Whether the copy ends because its room did, and not because the stack does.
@@ -27,14 +27,14 @@ pub(crate) struct SavedState<'a> {
 
 impl<'a> UserState<'a> {
     /// Returns `None` if the record is shorter than these fields.
-    pub(super) fn parse(event: &Event, mut body: Cursor<'a>) -> Option<Self> {
+    pub(super) fn parse(event: &Event, mut body: ByteCursor<'a>) -> Option<Self> {
         match body.u64()? {
             ABI_NONE => return Some(UserState::Absent),
             ABI_64 => {}
             _ => return Some(UserState::Foreign),
         }
         let mask = event.user_registers;
-        let values = Cursor::new(body.take(8 * u64::from(mask.count_ones()))?, body.order);
+        let values = ByteCursor::new(body.take(8 * u64::from(mask.count_ones()))?, body.order);
 
         // The room is followed by the size of the part that the kernel filled, unless there is no room.
         let room = body.u64()?;

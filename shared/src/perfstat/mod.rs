@@ -7,6 +7,7 @@
 //! prints into one of those forms.
 
 mod block;
+mod counts_builder;
 mod intervals;
 mod json;
 mod line;
@@ -19,7 +20,6 @@ mod runs;
 mod separated;
 mod short;
 mod summary;
-mod table;
 mod text;
 mod tidy;
 

@@ -1,6 +1,6 @@
 //! Finding modules by name, and edges and ranges by place.
 
-use super::{Edge, Profile, Range};
+use super::{Edge, ExecutedRange, Profile};
 use crate::session::{Module, list_modules};
 
 /// Why a name picks no module. Each has the modules that the user may have meant.
@@ -37,7 +37,7 @@ impl Profile {
         })
     }
 
-    pub(crate) fn ranges_of(&self, module: u32) -> &[Range] {
+    pub(crate) fn ranges_of(&self, module: u32) -> &[ExecutedRange] {
         between(&self.ranges, module, module + 1, |range| range.module)
     }
 }

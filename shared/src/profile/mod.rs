@@ -30,7 +30,7 @@ pub(crate) mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::branches::{Edge, MISPREDICT_STEPS, Range, Weight, mispredict_step};
+pub use self::branches::{Edge, ExecutedRange, MISPREDICT_STEPS, Weight, mispredict_step};
 pub use self::first_seen::FirstSeen;
 pub use self::limits::{Error, SumError};
 pub use self::lookup::ModuleError;
@@ -64,7 +64,7 @@ pub struct Profile {
     /// Sorted by their ends.
     pub edges: Vec<Edge>,
     /// Sorted by their ends.
-    pub ranges: Vec<Range>,
+    pub ranges: Vec<ExecutedRange>,
     /// Sorted by place, and then by event.
     pub addresses: Vec<SampledAddress>,
     pub activities: Vec<Activity>,

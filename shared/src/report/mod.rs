@@ -23,7 +23,7 @@ mod view;
 pub use self::unnamed::{Absence, Reader, name_notes};
 pub use annotated::{Annotated, InstructionWeight, SourceLine, annotate};
 pub use any_view::AnyView;
-pub use branches::arcs::Arc;
+pub use branches::arcs::BranchArc;
 pub(crate) use branches::arcs::arcs;
 pub(crate) use branches::functions::source_files;
 pub(crate) use compare::{Comparison, unpaired_events, unpaired_modules};

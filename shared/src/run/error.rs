@@ -1,8 +1,8 @@
 //! Why a run can't be read.
 
 use super::frame::VERSION;
+use super::loaded::{MAX_TABLE_BYTES, Run};
 use super::reader::MAX_CELLS;
-use super::table::{MAX_TABLE_BYTES, Run};
 use crate::text::{bytes, thousands};
 
 /// A fault in the bytes of a run, or a limit that it is past.

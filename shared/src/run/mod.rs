@@ -9,21 +9,24 @@ mod cells;
 mod error;
 mod frame;
 mod header;
+mod loaded;
 mod reader;
 mod reading;
 mod repeats;
 mod rows;
-mod table;
 mod writer;
 
 pub use error::Error;
 pub use frame::is_run;
 pub use header::{Axis, Column, Ending, Header, Host, Scope};
+pub use loaded::{Run, Scopes, View};
 pub use reader::Reader;
-pub use reading::{Interval, Reading, Sum};
+pub use reading::{Interval, Reading, ReadingSum};
 pub use repeats::RepeatSum;
-pub use table::{Run, Scopes, View};
 pub use writer::Writer;
+
+#[deprecated(note = "renamed to `ReadingSum`")]
+pub type Sum = ReadingSum;
 
 #[cfg(test)]
 mod tests;

@@ -66,14 +66,14 @@ fn stretch(count: u64, whole: u64, part: u64) -> u64 {
 
 /// A sum of readings over CPUs, threads, PMU instances or intervals.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Sum {
+pub struct ReadingSum {
     total: Option<Reading>,
     /// The enabled time of the readings that have an estimate. The others are assumed to be like
     /// them.
     covered: u64,
 }
 
-impl Sum {
+impl ReadingSum {
     pub fn add(&mut self, reading: Reading) {
         let total = self.total.get_or_insert_default();
         total.raw = total.raw.saturating_add(reading.raw);

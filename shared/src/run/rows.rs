@@ -1,6 +1,6 @@
 //! From a header and raw readings to the rows of a table of counts.
 
-use super::{Axis, Column, Header, Interval, Reading, Scope, Sum};
+use super::{Axis, Column, Header, Interval, Reading, ReadingSum, Scope};
 use crate::counters::{Count, CountedEvent, Counts, Row};
 
 impl Header {
@@ -77,23 +77,28 @@ impl Header {
 
     /// `interval` with the cells of [`Self::whole`].
     pub(super) fn sum_scopes(&self, interval: &Interval) -> Interval {
-        let mut sums = vec![Sum::default(); self.columns.len()];
+        let mut sums = vec![ReadingSum::default(); self.columns.len()];
         for cells in interval.cells.chunks(sums.len()) {
             self.accumulate(&mut sums, cells, Axis::Scopes);
         }
         Interval {
             end: interval.end,
-            cells: sums.into_iter().map(Sum::reading).collect(),
+            cells: sums.into_iter().map(ReadingSum::reading).collect(),
         }
     }
 
     /// Adds one scope's `cells` to `sums`. Of a column that is a level on `axis`, the last one
     /// stands.
-    pub(super) fn accumulate(&self, sums: &mut [Sum], cells: &[Option<Reading>], axis: Axis) {
+    pub(super) fn accumulate(
+        &self,
+        sums: &mut [ReadingSum],
+        cells: &[Option<Reading>],
+        axis: Axis,
+    ) {
         for ((sum, cell), column) in sums.iter_mut().zip(cells).zip(&self.columns) {
             let Some(reading) = *cell else { continue };
             if column.level_over == Some(axis) {
-                *sum = Sum::default();
+                *sum = ReadingSum::default();
             }
             sum.add(reading);
         }

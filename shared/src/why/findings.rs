@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::classify::{Stretch, classify};
-use super::place::{Place, Reader};
+use super::place::{CodeSite, Reader};
 use super::share::share_out;
 use super::{Diagnosis, Facts, Finding, Kind, MIN_SECONDS, Part, VERSION};
 use crate::profile::waits::{Group, Span};
@@ -168,7 +168,7 @@ impl Wording<'_> {
         let lines = members
             .iter()
             .filter_map(|it| Some((it.reading.own.as_deref()?, it.share)));
-        let place: Option<&Place> =
+        let place: Option<&CodeSite> =
             heaviest(lines.map(|(own, share)| (&own.source, own, share))).map(|it| it.0);
         let inferred: f64 = members
             .iter()

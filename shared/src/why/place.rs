@@ -48,7 +48,7 @@ const SYSTEM_CALLS: [&[u8]; 2] = [&[0x0f, 0x05], &[0x01, 0x00, 0x00, 0xd4]];
 
 /// A function at one of its lines.
 #[derive(Debug, PartialEq)]
-pub struct Place {
+pub struct CodeSite {
     pub function: String,
     pub spot: Spot,
     /// As `FILE:LINE`.
@@ -60,9 +60,9 @@ pub struct Place {
 /// What a stack tells.
 #[derive(Default)]
 pub struct Reading {
-    pub own: Option<Rc<Place>>,
+    pub own: Option<Rc<CodeSite>>,
     /// What the own function called, the outermost first. It has no functions of the kernel.
-    pub callees: Vec<Rc<Place>>,
+    pub callees: Vec<Rc<CodeSite>>,
     /// The names of its functions in the kernel. `None` if it was sampled in user mode.
     pub kernel: Option<Vec<String>>,
     /// Whether its innermost address in user mode follows a system call.
@@ -72,7 +72,7 @@ pub struct Reading {
 pub struct Reader<'a> {
     symbolized: &'a Symbolized,
     /// The functions at each frame, the innermost first.
-    frames: HashMap<FrameId, Vec<Rc<Place>>>,
+    frames: HashMap<FrameId, Vec<Rc<CodeSite>>>,
     stacks: HashMap<StackId, Rc<Reading>>,
 }
 
@@ -164,7 +164,7 @@ fn follows_system_call(symbolized: &Symbolized, frame: StackFrame) -> bool {
     })
 }
 
-fn places_at(symbolized: &Symbolized, frame: StackFrame) -> Vec<Rc<Place>> {
+fn places_at(symbolized: &Symbolized, frame: StackFrame) -> Vec<Rc<CodeSite>> {
     let Some(spot) = frame.instruction() else {
         return Vec::new();
     };
@@ -190,7 +190,7 @@ fn places_at(symbolized: &Symbolized, frame: StackFrame) -> Vec<Rc<Place>> {
             || RUNTIME_SOURCES
                 .iter()
                 .any(|part| file.as_ref().is_some_and(|file| file.contains(part)));
-        Rc::new(Place {
+        Rc::new(CodeSite {
             has_symbol: function.is_some(),
             function: function.unwrap_or_else(|| unnamed.clone()),
             spot,

@@ -11,17 +11,59 @@ use tempfile::TempDir;
 
 use crate::support::{Bench, Server};
 
-/// Each argument of `slow`, with the kind and the function that are to blame.
-const CAUSES: [(&str, &str, &str); 9] = [
-    ("loop", "computing", "spin"),
-    ("sleep", "sleep", "nap"),
-    ("lock", "lock", "contend"),
-    ("fsync", "io", "commit"),
-    ("pipe", "pipe", "drain"),
-    ("faults", "page_faults", "touch"),
-    ("calls", "system_calls", "dribble"),
-    ("threads", "cpu_wait", "spin"),
-    ("child", "child", "delegate"),
+/// An argument of `slow`, with the kind of finding and the function that are to blame.
+struct Cause {
+    argument: &'static str,
+    kind: &'static str,
+    function: &'static str,
+}
+
+const CAUSES: [Cause; 9] = [
+    Cause {
+        argument: "loop",
+        kind: "computing",
+        function: "spin",
+    },
+    Cause {
+        argument: "sleep",
+        kind: "sleep",
+        function: "nap",
+    },
+    Cause {
+        argument: "lock",
+        kind: "lock",
+        function: "contend",
+    },
+    Cause {
+        argument: "fsync",
+        kind: "io",
+        function: "commit",
+    },
+    Cause {
+        argument: "pipe",
+        kind: "pipe",
+        function: "drain",
+    },
+    Cause {
+        argument: "faults",
+        kind: "page_faults",
+        function: "touch",
+    },
+    Cause {
+        argument: "calls",
+        kind: "system_calls",
+        function: "dribble",
+    },
+    Cause {
+        argument: "threads",
+        kind: "cpu_wait",
+        function: "spin",
+    },
+    Cause {
+        argument: "child",
+        kind: "child",
+        function: "delegate",
+    },
 ];
 
 fn source() -> PathBuf {
@@ -114,7 +156,12 @@ fn with_slept_share(command: &mut Command) -> (Value, f64) {
 }
 
 fn assert_finds_each_cause(slow: &Slow, tool: impl Fn() -> Command) {
-    for (cause, kind, function) in CAUSES {
+    for Cause {
+        argument: cause,
+        kind,
+        function,
+    } in CAUSES
+    {
         let result = json(&mut slow.run(tool(), "why --format json", cause));
         let findings = result["findings"].as_array().unwrap();
         // The other tests keep the CPUs busy, which is a true finding but not the planted one.

@@ -27,7 +27,7 @@ pub enum Request {
     Calls(FunctionKey),
     /// The call stacks as a file: a [`Download`].
     Stacks(StackFormat, StackExport),
-    /// A module's `Vec<Arc>`.
+    /// A module's `Vec<BranchArc>`.
     Arcs(u32),
     /// The `Annotated` function at a spot, or without one the hottest in a module or in all.
     Function(Option<Spot>, Option<u32>),

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::address::{BuildId, FileOffset, RuntimeAddress, Spot};
 use crate::perfdata::BranchKind;
 use crate::profile::{
-    Activity, Edge, FirstSeen, FrameId, Profile, Range, SampleSum, SampledAddress, SampledEvent,
-    StackEnd, StackFrame, StackId, StackNode, StackSum, Stacks, Summary, Weight,
+    Activity, Edge, ExecutedRange, FirstSeen, FrameId, Profile, SampleSum, SampledAddress,
+    SampledEvent, StackEnd, StackFrame, StackId, StackNode, StackSum, Stacks, Summary, Weight,
 };
 use crate::session::{Anchor, EventId, Module, Thread, ThreadId};
 
@@ -195,7 +195,7 @@ impl Detail {
             kind: edge.kind,
             first_time: edge.first_time.0,
         };
-        let range = |range: &Range| StoredRange {
+        let range = |range: &ExecutedRange| StoredRange {
             begin: (range.module, range.begin.0),
             length: range.end.0.wrapping_sub(range.begin.0) as u32,
             count: range.count,
@@ -383,7 +383,7 @@ impl Restorer {
         }
         for range in &detail.ranges {
             let begin = self.spot(range.begin)?;
-            profile.ranges.push(Range {
+            profile.ranges.push(ExecutedRange {
                 module: begin.module,
                 begin: begin.offset,
                 end: FileOffset(begin.offset.0.checked_add(range.length.into())?),

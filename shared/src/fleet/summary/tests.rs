@@ -170,7 +170,7 @@ fn made_up_profile() -> Profile {
         kind: Some(crate::perfdata::BranchKind::Call),
         first_time: FirstSeen(6),
     });
-    profile.ranges.push(Range {
+    profile.ranges.push(ExecutedRange {
         module: 0,
         begin: FileOffset(0x30),
         end: FileOffset(0x48),

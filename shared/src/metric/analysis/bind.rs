@@ -13,7 +13,7 @@ use crate::metric::{Definition, Graph, Parameter};
 
 /// A metric's place in the program, and what it rests on.
 #[derive(Default)]
-pub struct Bound {
+pub struct BoundMetric {
     pub value: usize,
     pub threshold: Option<usize>,
     pub scale: f64,
@@ -37,14 +37,14 @@ pub struct Bound {
 }
 
 /// Binds each metric in the first of `views` that covers it.
-pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<Bound>) {
+pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<BoundMetric>) {
     let binders: Vec<Binder> = views
         .iter()
         .map(|columns| Binder::new(graph, counts, columns))
         .collect();
     let mut program = Program::default();
 
-    let mut bound: Vec<Bound> = Vec::new();
+    let mut bound: Vec<BoundMetric> = Vec::new();
     for metric in &graph.metrics {
         let definition = &metric.definition;
         let root = metric.value.root;
@@ -97,7 +97,7 @@ struct Task<'a> {
     /// Corrections that the counts lack are left out.
     is_uncorrected: bool,
     /// The metrics that a threshold may refer to.
-    results: &'a [Bound],
+    results: &'a [BoundMetric],
 }
 
 impl<'a> Binder<'a> {
@@ -146,7 +146,12 @@ impl<'a> Binder<'a> {
         self.columns.copies[event].is_empty() && liberties::is_correction(self.name(event))
     }
 
-    fn bind_metric(&self, definition: &Definition, root: usize, program: &mut Program) -> Bound {
+    fn bind_metric(
+        &self,
+        definition: &Definition,
+        root: usize,
+        program: &mut Program,
+    ) -> BoundMetric {
         let task = Task {
             definition,
             is_uncorrected: self.lacks_only_corrections(definition, root),
@@ -222,7 +227,7 @@ impl<'a> Binder<'a> {
         can
     }
 
-    fn bind(&self, root: usize, task: &Task, program: &mut Program) -> Bound {
+    fn bind(&self, root: usize, task: &Task, program: &mut Program) -> BoundMetric {
         let mut nodes = self.graph.reach(root, &self.fixed);
         let event_of = |&node: &usize| {
             if let Node::Event(event) = self.graph.nodes[node] {
@@ -257,14 +262,14 @@ impl<'a> Binder<'a> {
         let steered = |&node: &usize| {
             matches!(self.graph.nodes[node], Node::HasEvent(_)) && self.fixed[node] == Some(0.0)
         };
-        let mut bound = Bound {
+        let mut bound = BoundMetric {
             split: groups.iter().any(|group| *group != groups[0]),
             empty: events.is_empty() && nodes.iter().any(steered),
             events: events
                 .into_iter()
                 .map(|(node, event)| (node, event, chosen.get(&event).copied()))
                 .collect(),
-            ..Bound::default()
+            ..BoundMetric::default()
         };
         nodes.sort_unstable();
         for node in nodes {
@@ -280,7 +285,7 @@ impl<'a> Binder<'a> {
         index: usize,
         chosen: &HashMap<usize, usize>,
         task: &Task,
-        bound: &mut Bound,
+        bound: &mut BoundMetric,
         program: &mut Program,
     ) -> usize {
         let node = self.graph.nodes[index];
@@ -334,7 +339,7 @@ impl<'a> Binder<'a> {
         event: usize,
         column: Option<usize>,
         task: &Task,
-        bound: &mut Bound,
+        bound: &mut BoundMetric,
         program: &mut Program,
     ) -> usize {
         if let Some(mean) = self.mean_latency(event) {

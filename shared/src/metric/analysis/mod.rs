@@ -9,7 +9,7 @@ mod program;
 
 use std::sync::Arc;
 
-use bind::Bound;
+use bind::BoundMetric;
 pub use explain::{Explanation, Source, Step};
 pub use flag::{Flag, Missing};
 use program::Program;
@@ -25,7 +25,7 @@ pub struct Analysis {
     events: Vec<CountedEvent>,
     program: Program,
     /// One for each metric.
-    bound: Vec<Bound>,
+    bound: Vec<BoundMetric>,
     user_only: bool,
 }
 

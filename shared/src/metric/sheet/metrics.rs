@@ -9,7 +9,7 @@ use super::events::Events;
 use super::translate::{Translator, outside};
 use super::{Row, Sheet, SheetCpu, SheetProblem, column_name};
 use crate::catalog::{Catalog, CatalogError, Model};
-use crate::metric::{Definition, Facts, Graph, MetricId, Needs, Place};
+use crate::metric::{Definition, Facts, Graph, MetricId, Needs, TreePosition};
 
 /// What a sheet defines for one CPU.
 pub struct SheetMetrics {
@@ -188,7 +188,7 @@ impl Sheet {
             groups,
             description: row.field(self.layout.description).into(),
             sample_with: translator.sample_with(row),
-            place: row.level.map(|level| Place {
+            place: row.level.map(|level| TreePosition {
                 level: if parent.is_some() { level } else { 1 },
                 parent,
             }),

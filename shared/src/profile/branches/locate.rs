@@ -10,13 +10,13 @@ pub(super) const WINDOW_BITS: u32 = 18;
 
 /// A window, and the low half of an offset.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Place {
+pub(crate) struct WindowOffset {
     pub window: u32,
     pub low: u32,
 }
 
-impl Place {
-    pub const UNMAPPED: Place = Place {
+impl WindowOffset {
+    pub const UNMAPPED: WindowOffset = WindowOffset {
         window: (1 << WINDOW_BITS) - 1,
         low: 0,
     };
@@ -42,8 +42,8 @@ impl Span {
 
     /// The place of an address that it holds.
     #[inline(always)]
-    pub fn place(&self, address: RuntimeAddress) -> Place {
-        Place {
+    pub fn place(&self, address: RuntimeAddress) -> WindowOffset {
+        WindowOffset {
             window: self.window,
             low: (address.0 as u32).wrapping_add(self.shift),
         }
@@ -87,11 +87,11 @@ impl Locator {
     }
 
     #[inline]
-    pub fn locate(&mut self, spaces: &AddressSpaces, address: RuntimeAddress) -> Place {
+    pub fn locate(&mut self, spaces: &AddressSpaces, address: RuntimeAddress) -> WindowOffset {
         if self.recent[0].holds(address) || self.find(spaces, address).is_some() {
             self.recent[0].place(address)
         } else {
-            Place::UNMAPPED
+            WindowOffset::UNMAPPED
         }
     }
 
@@ -129,7 +129,7 @@ impl Locator {
     }
 
     /// The module and the offset of a place that is mapped.
-    pub fn resolve(&self, place: Place) -> Option<(u32, FileOffset)> {
+    pub fn resolve(&self, place: WindowOffset) -> Option<(u32, FileOffset)> {
         let &(module, high) = self.windows.get(place.window as usize)?;
         Some((
             module,

@@ -1,9 +1,9 @@
 //! Edges and ranges, summed from branch stacks.
 
 mod locate;
+mod path_table;
 mod paths;
 mod sums;
-mod table;
 
 use serde::{Deserialize, Serialize};
 
@@ -109,7 +109,7 @@ impl Edge {
 
 /// Code that ran straight through, from a branch's target to the next taken branch, inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Range {
+pub struct ExecutedRange {
     pub module: u32,
     pub begin: FileOffset,
     pub end: FileOffset,

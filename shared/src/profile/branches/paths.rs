@@ -8,7 +8,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 
 use super::FirstSeen;
-use super::table::{PathCounts, PathTable, Run};
+use super::path_table::{PackedRun, PathCounts, PathTable};
 
 /// A batch holds more runs than one record can, but few enough to stay in the cache.
 const LOCAL_BATCH_RUNS: usize = 1 << 12;
@@ -19,7 +19,7 @@ const SPARE_BATCHES: usize = 4;
 
 /// Runs that wait to be counted.
 struct Batch {
-    runs: Vec<Run>,
+    runs: Vec<PackedRun>,
     /// How many of `runs` are in use.
     len: usize,
     /// For each sample, the index of its first run and its time.
@@ -29,7 +29,7 @@ struct Batch {
 impl Batch {
     fn new(size: usize) -> Self {
         Batch {
-            runs: vec![Run::default(); size],
+            runs: vec![PackedRun::default(); size],
             len: 0,
             samples: Vec::new(),
         }
@@ -122,14 +122,14 @@ impl Paths {
     }
 
     #[inline]
-    pub fn add(&mut self, run: Run) {
+    pub fn add(&mut self, run: PackedRun) {
         self.batch.runs[self.batch.len] = run;
         self.batch.len += 1;
     }
 
     /// Adds runs up to the first `None`, and returns how many it added.
     #[inline(always)]
-    pub fn add_while(&mut self, runs: impl Iterator<Item = Option<Run>>) -> usize {
+    pub fn add_while(&mut self, runs: impl Iterator<Item = Option<PackedRun>>) -> usize {
         // Zipping with the unused part of the batch avoids a bounds check for each run.
         let places = self.batch.runs[self.batch.len..].iter_mut();
         let added = places

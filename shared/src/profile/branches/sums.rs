@@ -1,9 +1,9 @@
 //! The rules by which a branch stack becomes edges and ranges.
 
-use super::locate::{Locator, Place, Span};
+use super::locate::{Locator, Span, WindowOffset};
+use super::path_table::PackedRun;
 use super::paths::Paths;
-use super::table::Run;
-use super::{Edge, Range, Weight};
+use super::{Edge, ExecutedRange, Weight};
 use crate::address::{FileOffset, RuntimeAddress};
 use crate::perfdata::{Branch, BranchStack, Sample};
 use crate::profile::{Dropped, FirstSeen, Profile, SumError};
@@ -105,7 +105,7 @@ impl BranchSums {
         let up_to_source = self.locator.latest().mapping_start..=entry.from.0;
         let length = match begin {
             None => NO_RANGE,
-            Some(_) if from == Place::UNMAPPED => UNMAPPED_RANGE,
+            Some(_) if from == WindowOffset::UNMAPPED => UNMAPPED_RANGE,
             Some(begin) if up_to_source.contains(&begin.0) => {
                 length(begin, entry.from).unwrap_or(LONG_RANGE)
             }
@@ -114,7 +114,7 @@ impl BranchSums {
                 _ => UNMAPPED_RANGE,
             },
         };
-        self.paths.add(Run::new(
+        self.paths.add(PackedRun::new(
             from,
             self.locator.locate(spaces, entry.to),
             length,
@@ -170,7 +170,7 @@ impl BranchSums {
                     if length != UNMAPPED_RANGE && end.0 >= length.into() =>
                 {
                     let begin = FileOffset(end.0 - u64::from(length));
-                    profile.ranges.push(Range {
+                    profile.ranges.push(ExecutedRange {
                         module,
                         begin,
                         end,
@@ -204,7 +204,7 @@ fn add_usual_entries(
         let is_usual = is_kept(entry) && span.holds(entry.from) && span.holds(entry.to);
         let length = length(last, entry.from).filter(|_| is_usual)?;
         last = entry.to;
-        Some(Run::new(
+        Some(PackedRun::new(
             span.place(entry.from),
             span.place(entry.to),
             length,

@@ -6,14 +6,14 @@
 mod dwarf;
 mod recorder;
 mod slices;
-mod table;
+mod stack_table;
 mod walk;
 
 pub use self::dwarf::FindImage;
 pub(crate) use self::dwarf::StackUnwinder;
 pub(crate) use self::recorder::StackRecorder;
 pub use self::slices::{MAX_SLICES, SliceSum};
-pub(crate) use self::table::StackTable;
+pub(crate) use self::stack_table::StackTable;
 use super::SampleSum;
 use crate::address::{FileOffset, Spot};
 use crate::session::{EventId, ThreadId};

@@ -26,7 +26,7 @@ impl RawFrame {
 }
 
 /// What reading a call chain came to.
-struct Chain {
+struct ChainOutcome {
     end: StackEnd,
     has_user_frames: bool,
 }
@@ -63,7 +63,7 @@ fn follow_chain(
     record: &SampleRecord,
     max_user_entries: usize,
     frames: &mut Vec<RawFrame>,
-) -> Chain {
+) -> ChainOutcome {
     let mut entries = 0;
     let mut user_entries = 0;
     let mut is_user = !record.is_in_kernel();
@@ -73,7 +73,7 @@ fn follow_chain(
     for address in record.call_chain() {
         if address == context::USER_DEFERRED {
             // What follows is a cookie for a later record, and not an address.
-            return Chain {
+            return ChainOutcome {
                 end: StackEnd::NoUserStack,
                 has_user_frames: false,
             };
@@ -103,7 +103,7 @@ fn follow_chain(
         .event()
         .max_stack
         .map_or(DEFAULT_MAX_DEPTH, usize::from);
-    Chain {
+    ChainOutcome {
         end: if entries == limit {
             StackEnd::DepthLimit
         } else {
@@ -114,7 +114,7 @@ fn follow_chain(
 }
 
 /// Appends the calls that had not returned, which the hardware kept in place of the last branches.
-fn follow_lbr(record: &SampleRecord, chain: Chain, frames: &mut Vec<RawFrame>) {
+fn follow_lbr(record: &SampleRecord, chain: ChainOutcome, frames: &mut Vec<RawFrame>) {
     let calls = record
         .sample
         .branches

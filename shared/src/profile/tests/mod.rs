@@ -7,6 +7,7 @@ use std::io::Cursor;
 use crate::branch::*;
 use crate::perfdata::layout::{branch, field};
 use crate::perfdata::*;
+use crate::profile::ExecutedRange;
 
 const ENCODER: Encoder = Encoder {
     sample_type: field::IP | field::TID | field::TIME | field::BRANCH_STACK,
@@ -158,7 +159,7 @@ fn cycles_belong_to_the_range_that_ends_at_their_entry() {
     let end = FileOffset(0x1030);
     assert_eq!(
         profile.ranges,
-        [Range {
+        [ExecutedRange {
             module: 0,
             begin,
             end,

@@ -3,7 +3,7 @@
 
 use super::kinds::kinds;
 use crate::perfdata::BranchKind;
-use crate::profile::Range;
+use crate::profile::ExecutedRange;
 use crate::report::Symbolized;
 use crate::session::Image;
 
@@ -71,12 +71,12 @@ impl Flow {
         let image = symbolized.image(module);
         let step = instruction_step(profile.summary.info.arch.as_deref());
 
-        let stays_in_function = |range: &&Range| {
+        let stays_in_function = |range: &&ExecutedRange| {
             image
                 .function_at(range.begin.0)
                 .is_none_or(|function| range.end.0 < function.end)
         };
-        let (ranges, stray): (Vec<&Range>, Vec<_>) = profile
+        let (ranges, stray): (Vec<&ExecutedRange>, Vec<_>) = profile
             .ranges_of(module)
             .iter()
             .partition(stays_in_function);
@@ -138,7 +138,7 @@ impl Flow {
 
 /// The consecutive blocks that a range runs through.
 struct BlockSpan<'a> {
-    range: &'a Range,
+    range: &'a ExecutedRange,
     /// The index of the first block.
     first: usize,
     /// The index past the last block.
@@ -148,7 +148,7 @@ struct BlockSpan<'a> {
 /// Cuts the code at the start of each range, at each branch target and after each taken branch.
 /// The blocks have no counts yet, and include the gaps that never ran.
 fn cut_into_blocks<'a>(
-    ranges: &[&'a Range],
+    ranges: &[&'a ExecutedRange],
     targets: impl Iterator<Item = u64>,
     image: &Image,
     step: u64,

@@ -19,7 +19,7 @@ fn thread(profile: &Profile, id: ThreadId) -> (Key, &Thread) {
     ((thread.pid, thread.tid), thread)
 }
 
-struct Sums<'a> {
+struct ThreadTimes<'a> {
     thread: &'a Thread,
     nanoseconds: [f64; 3],
     waits: f64,
@@ -29,10 +29,10 @@ struct Sums<'a> {
 
 pub(super) fn states_table(symbolized: &Symbolized, scope: StackScope) -> Table {
     let profile = symbolized.profile();
-    let mut threads = BTreeMap::<Key, Sums>::new();
+    let mut threads = BTreeMap::<Key, ThreadTimes>::new();
     for spent in &profile.waits.spent {
         let (key, thread) = thread(profile, spent.thread);
-        let sums = threads.entry(key).or_insert(Sums {
+        let sums = threads.entry(key).or_insert(ThreadTimes {
             thread,
             nanoseconds: [0.0; 3],
             waits: 0.0,

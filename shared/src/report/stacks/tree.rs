@@ -94,13 +94,13 @@ impl CallTree {
 }
 
 /// Some samples, and the node at which the tree has arrived in their stacks.
-type Cursor = (usize, SampleSum);
+type StackPosition = (usize, SampleSum);
 
 /// A row that is yet to be written, with the cursors that it stands for.
 struct Branch {
     function: FunctionId,
     total: SampleSum,
-    cursors: Vec<Cursor>,
+    cursors: Vec<StackPosition>,
     depth: u32,
     start: u64,
 }
@@ -204,7 +204,7 @@ impl Walker<'_> {
         Some(tree)
     }
 
-    fn first_cursors(&self) -> Vec<Cursor> {
+    fn first_cursors(&self) -> Vec<StackPosition> {
         let with_total = |node: usize| (node, self.forest.totals[node]);
         match self.options.focus {
             Some(key) => {
@@ -258,8 +258,8 @@ impl Walker<'_> {
     }
 
     /// Groups cursors by their functions, and lays the groups side by side from `start`.
-    fn branches(&self, mut cursors: Vec<Cursor>, depth: u32, mut start: u64) -> Vec<Branch> {
-        let function_of = |&(node, _): &Cursor| self.named.function_id(node);
+    fn branches(&self, mut cursors: Vec<StackPosition>, depth: u32, mut start: u64) -> Vec<Branch> {
+        let function_of = |&(node, _): &StackPosition| self.named.function_id(node);
         cursors.sort_unstable_by_key(function_of);
         let groups = cursors
             .chunk_by(|a, b| function_of(a) == function_of(b))

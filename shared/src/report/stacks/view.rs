@@ -23,6 +23,13 @@ pub enum StackView {
     States,
 }
 
+/// How a view is presented to the user.
+struct Description {
+    name: &'static str,
+    title: &'static str,
+    about: &'static str,
+}
+
 impl StackView {
     pub const ALL: &[StackView] = &[
         StackView::Functions,
@@ -37,63 +44,74 @@ impl StackView {
         StackView::Incomplete,
     ];
 
-    /// Its name, its title and what it shows.
-    fn words(self) -> (&'static str, &'static str, &'static str) {
+    fn description(self) -> Description {
         match self {
-            StackView::Functions => (
-                "functions",
-                "Functions",
-                "Self is the weight that was sampled in a function. Total adds what it called, and counts a sample once.",
-            ),
-            StackView::Tree => (
-                "tree",
-                "Call tree",
-                "From the start of each thread to what it called.",
-            ),
-            StackView::Inverted => (
-                "inverted",
-                "Inverted tree",
-                "From the sampled functions to their callers.",
-            ),
-            StackView::Lines => (
-                "lines",
-                "Lines",
-                "Source lines. This needs binaries with debug information.",
-            ),
-            StackView::Modules => ("modules", "Modules", "The programs and libraries that ran."),
-            StackView::Processes => ("processes", "Processes", "The processes that were sampled."),
-            StackView::Threads => ("threads", "Threads", "The threads that were sampled."),
-            StackView::States => (
-                "states",
-                "Thread states",
-                "How much of its time each thread ran, waited for a CPU, or was blocked.",
-            ),
-            StackView::Events => (
-                "events",
-                "Events",
-                "Each event's samples, and the sum of their periods.",
-            ),
-            StackView::Incomplete => (
-                "incomplete",
-                "Incomplete stacks",
-                "The stacks that do not reach the start of their thread, by cause.",
-            ),
+            StackView::Functions => Description {
+                name: "functions",
+                title: "Functions",
+                about: "Self is the weight that was sampled in a function. Total adds what it called, and counts a sample once.",
+            },
+            StackView::Tree => Description {
+                name: "tree",
+                title: "Call tree",
+                about: "From the start of each thread to what it called.",
+            },
+            StackView::Inverted => Description {
+                name: "inverted",
+                title: "Inverted tree",
+                about: "From the sampled functions to their callers.",
+            },
+            StackView::Lines => Description {
+                name: "lines",
+                title: "Lines",
+                about: "Source lines. This needs binaries with debug information.",
+            },
+            StackView::Modules => Description {
+                name: "modules",
+                title: "Modules",
+                about: "The programs and libraries that ran.",
+            },
+            StackView::Processes => Description {
+                name: "processes",
+                title: "Processes",
+                about: "The processes that were sampled.",
+            },
+            StackView::Threads => Description {
+                name: "threads",
+                title: "Threads",
+                about: "The threads that were sampled.",
+            },
+            StackView::States => Description {
+                name: "states",
+                title: "Thread states",
+                about: "How much of its time each thread ran, waited for a CPU, or was blocked.",
+            },
+            StackView::Events => Description {
+                name: "events",
+                title: "Events",
+                about: "Each event's samples, and the sum of their periods.",
+            },
+            StackView::Incomplete => Description {
+                name: "incomplete",
+                title: "Incomplete stacks",
+                about: "The stacks that do not reach the start of their thread, by cause.",
+            },
         }
     }
 
-    /// As it is typed.
+    /// The view's name, as the user types it.
     pub fn name(self) -> &'static str {
-        self.words().0
+        self.description().name
     }
 
-    /// As a heading.
+    /// The view's heading.
     pub fn title(self) -> &'static str {
-        self.words().1
+        self.description().title
     }
 
-    /// What it shows, in a sentence.
+    /// A sentence that says what the view shows.
     pub fn about(self) -> &'static str {
-        self.words().2
+        self.description().about
     }
 
     /// What the table needs in order to have rows.

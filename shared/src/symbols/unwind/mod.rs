@@ -6,8 +6,8 @@
 
 mod machine;
 mod rule;
-mod table;
+mod unwind_table;
 
 pub(crate) use machine::{Machine, Registers};
 pub(crate) use rule::{Rule, StackCopy, Step};
-pub(crate) use table::UnwindTable;
+pub(crate) use unwind_table::UnwindTable;

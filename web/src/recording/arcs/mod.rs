@@ -4,7 +4,7 @@ mod axis;
 
 use std::rc::Rc;
 
-use pmuscope_shared::report::Arc;
+use pmuscope_shared::report::BranchArc;
 use pmuscope_shared::text::{self, thousands};
 use web_sys::Element;
 use yew::prelude::*;
@@ -31,7 +31,7 @@ pub struct ArcsProps {
 #[component]
 pub fn Arcs(ArcsProps { engine, module }: &ArcsProps) -> Html {
     when_answered(
-        use_answer::<Vec<Arc>>(engine, Request::Arcs(*module)),
+        use_answer::<Vec<BranchArc>>(engine, Request::Arcs(*module)),
         |arcs| {
             let ends = || arcs.iter().flat_map(|arc| [arc.from.0, arc.to.0]);
             match ends().min().zip(ends().max()) {
@@ -47,7 +47,7 @@ pub fn Arcs(ArcsProps { engine, module }: &ArcsProps) -> Html {
 #[derive(PartialEq, Properties)]
 struct PictureProps {
     /// The hottest first.
-    arcs: Rc<Vec<Arc>>,
+    arcs: Rc<Vec<BranchArc>>,
     whole: Window,
 }
 
@@ -131,15 +131,15 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
 }
 
 /// The hottest arcs that have an end in `window`, with the hottest on top.
-fn draw(arcs: &[Arc], window: Window) -> Html {
-    let in_view = |arc: &&Arc| {
+fn draw(arcs: &[BranchArc], window: Window) -> Html {
+    let in_view = |arc: &&BranchArc| {
         [arc.from, arc.to]
             .iter()
             .any(|end| (0.0..=1.0).contains(&window.position(end.0)))
     };
-    let drawn: Vec<&Arc> = arcs.iter().filter(in_view).take(MAX_DRAWN).collect();
+    let drawn: Vec<&BranchArc> = arcs.iter().filter(in_view).take(MAX_DRAWN).collect();
     let max_count = drawn.first().map_or(1, |arc| arc.weight.count) as f64;
-    let path = |Arc { from, to, weight }: &Arc| {
+    let path = |BranchArc { from, to, weight }: &BranchArc| {
         // An end far outside is drawn nearer, since browsers lose precision there.
         let [start, end] = [from, to].map(|at| window.position(at.0).clamp(-3.0, 4.0) * WIDTH);
         let heat = (weight.count as f64 / max_count).sqrt();

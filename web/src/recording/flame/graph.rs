@@ -19,7 +19,7 @@ pub(super) struct GraphProps {
 
 /// The frame that the tooltip tells of.
 #[derive(Clone, Copy, PartialEq)]
-struct Cursor {
+struct FocusedFrame {
     position: Position,
     /// Where the pointer is, as a share of the width. `None` if the keyboard has moved here.
     pointer: Option<f64>,
@@ -39,7 +39,7 @@ pub(super) fn Graph(
     let width = use_width(&canvas);
     let top = use_state_eq(|| 0);
     let theme_changes = use_state(|| 0_u32);
-    let cursor = use_state_eq(|| None::<Cursor>);
+    let cursor = use_state_eq(|| None::<FocusedFrame>);
 
     use_effect_with((Same(layout.clone()), width, *top, *theme_changes), {
         let canvas = canvas.clone();
@@ -72,7 +72,7 @@ pub(super) fn Graph(
             let bounds = canvas.cast::<Element>()?.get_bounding_client_rect();
             let x = (f64::from(event.client_x()) - bounds.left()) / bounds.width();
             let position = layout.hit(x, f64::from(event.client_y()) - bounds.top() + top)?;
-            Some(Cursor {
+            Some(FocusedFrame {
                 position,
                 pointer: Some(x),
             })
@@ -130,7 +130,7 @@ pub(super) fn Graph(
             };
             event.prevent_default();
             scroll_to(&scroller, position, 1.0);
-            cursor.set(Some(Cursor {
+            cursor.set(Some(FocusedFrame {
                 position,
                 pointer: None,
             }));
@@ -190,7 +190,7 @@ fn outline(layout: &Layout, position: Position) -> Html {
     html! { <div class="cursor" style={format!("left:{}%;width:{}%;top:{top}px", left * 100.0, width * 100.0)} /> }
 }
 
-fn tooltip(layout: &Layout, cursor: Cursor, top: f64, is_inverted: bool) -> Html {
+fn tooltip(layout: &Layout, cursor: FocusedFrame, top: f64, is_inverted: bool) -> Html {
     let tree = &layout.tree;
     let weight = |title: &str, sum: pmuscope_shared::profile::SampleSum| {
         let samples = counted(sum.samples as usize, "sample");

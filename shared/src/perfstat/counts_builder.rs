@@ -11,7 +11,7 @@ use super::{StatError, StatRun};
 use crate::counters::{Count, CountedEvent, Counts, Row, Spread};
 
 #[derive(Default)]
-pub struct Table<'a> {
+pub struct CountsBuilder<'a> {
     subject: Option<&'a str>,
     counts: Counts,
     /// The columns of each name: one for each group that has the event.
@@ -82,15 +82,15 @@ fn count(
     })
 }
 
-impl<'a> Table<'a> {
+impl<'a> CountsBuilder<'a> {
     pub fn new(subject: Option<&'a str>, repeats: Option<usize>) -> Self {
-        Table {
+        CountsBuilder {
             subject,
             spread: Spread {
                 repeats,
                 ..Spread::default()
             },
-            ..Table::default()
+            ..CountsBuilder::default()
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::cells::{self, Mark};
 use super::frame::{self, Frame, INTERVAL};
-use super::{Axis, Ending, Error, Header, Interval, Reader, Scope, Sum};
+use super::{Axis, Ending, Error, Header, Interval, Reader, ReadingSum, Scope};
 use crate::counters::{Count, Counts, Row};
 
 /// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its
@@ -63,7 +63,7 @@ pub struct Run {
     /// If there are several scopes, frames that hold their sums.
     summed: Vec<Arc<Block>>,
     /// Each cell's sum over time, once there is an interval.
-    totals: Vec<Sum>,
+    totals: Vec<ReadingSum>,
     /// The frames of its repeats. If there are any, every table is of their means.
     pub(super) repeat_frames: Vec<u8>,
 }
@@ -152,7 +152,8 @@ impl Run {
                     cells::encode(body, &header.sum_scopes(interval))
                 });
             }
-            self.totals.resize(interval.cells.len(), Sum::default());
+            self.totals
+                .resize(interval.cells.len(), ReadingSum::default());
             let columns = header.columns.len();
             for (sums, cells) in self
                 .totals

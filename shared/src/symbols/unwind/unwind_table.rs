@@ -18,7 +18,7 @@ use crate::symbols::{Arch, Binary};
 type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
 /// The function that an entry describes, and where the entry is in its section.
-struct Entry {
+struct FunctionEntry {
     code: Range<u64>,
     offset: usize,
 }
@@ -30,7 +30,7 @@ struct FrameSection {
     is_eh_frame: bool,
     bases: BaseAddresses,
     /// In order of address.
-    entries: Vec<Entry>,
+    entries: Vec<FunctionEntry>,
 }
 
 pub(crate) struct UnwindTable {
@@ -216,7 +216,10 @@ fn debug_frame(bytes: &[u8]) -> DebugFrame<Slice<'_>> {
 }
 
 /// The entries of a section, up to the first that can't be found.
-fn entries<'a, S: UnwindSection<Slice<'a>>>(section: &S, bases: &BaseAddresses) -> Vec<Entry> {
+fn entries<'a, S: UnwindSection<Slice<'a>>>(
+    section: &S,
+    bases: &BaseAddresses,
+) -> Vec<FunctionEntry> {
     let mut found = Vec::new();
     let mut entries = section.entries(bases);
     while let Ok(Some(entry)) = entries.next() {
@@ -224,7 +227,7 @@ fn entries<'a, S: UnwindSection<Slice<'a>>>(section: &S, bases: &BaseAddresses) 
             && let Ok(function) = partial.parse(S::cie_from_offset)
             && function.len() > 0
         {
-            found.push(Entry {
+            found.push(FunctionEntry {
                 code: function.initial_address()..function.end_address(),
                 offset: function.offset(),
             });
@@ -236,7 +239,7 @@ fn entries<'a, S: UnwindSection<Slice<'a>>>(section: &S, bases: &BaseAddresses) 
 fn read_rule<'a, S: UnwindSection<Slice<'a>>>(
     section: &S,
     bases: &BaseAddresses,
-    entry: &Entry,
+    entry: &FunctionEntry,
     machine: &Machine,
     address: u64,
     context: &mut UnwindContext<usize>,

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use super::locate::{Place, WINDOW_BITS};
+use super::locate::{WINDOW_BITS, WindowOffset};
 use super::{FirstSeen, Weight};
 use crate::perfdata::{BranchFlags, BranchKind};
 
@@ -32,13 +32,13 @@ pub(super) struct PathKey {
 
 impl PathKey {
     /// The branch's source and target.
-    pub fn places(self) -> [Place; 2] {
+    pub fn places(self) -> [WindowOffset; 2] {
         [
-            Place {
+            WindowOffset {
                 window: self.field(FROM_WINDOW, WINDOW_BITS),
                 low: (self.lows >> 32) as u32,
             },
-            Place {
+            WindowOffset {
                 window: self.field(TO_WINDOW, WINDOW_BITS),
                 low: self.lows as u32,
             },
@@ -60,19 +60,19 @@ impl PathKey {
 
 /// One execution of a path.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Run {
+pub(super) struct PackedRun {
     /// The key lacks the fields that come from `flags`. [`Run::whole_key`] adds them.
     key: PathKey,
     flags: BranchFlags,
 }
 
-impl Run {
+impl PackedRun {
     /// `length` is that of the range before the branch, and has at most 22 bits.
     #[inline(always)]
-    pub fn new(from: Place, to: Place, length: u32, flags: BranchFlags) -> Self {
+    pub fn new(from: WindowOffset, to: WindowOffset, length: u32, flags: BranchFlags) -> Self {
         let lows = u64::from(from.low) << 32 | u64::from(to.low);
         let windows = u64::from(from.window) << FROM_WINDOW | u64::from(to.window) << TO_WINDOW;
-        Run {
+        PackedRun {
             key: PathKey {
                 lows,
                 fields: windows | u64::from(length) << LENGTH,
@@ -161,7 +161,7 @@ impl PathTable {
     }
 
     /// Counts `runs`. `time_of` gives the time of one by its index.
-    pub fn add(&mut self, runs: &[Run], time_of: impl Fn(usize) -> FirstSeen) {
+    pub fn add(&mut self, runs: &[PackedRun], time_of: impl Fn(usize) -> FirstSeen) {
         for (runs, first) in runs.chunks(PREFETCH_RUNS).zip((0..).step_by(PREFETCH_RUNS)) {
             if self.slots.len() > MAX_CACHED_SLOTS {
                 self.prefetch(runs);
@@ -181,8 +181,8 @@ impl PathTable {
     /// Loads the home slot of each run into the cache. The loop has no branch to mispredict, so
     /// many cache misses are in flight at once.
     #[inline(always)]
-    fn prefetch(&self, runs: &[Run]) {
-        let count = |run: &Run| {
+    fn prefetch(&self, runs: &[PackedRun]) {
+        let count = |run: &PackedRun| {
             let slot = home_slot(self.slots.len(), self.multipliers, run.key);
             self.slots[slot].0.count
         };
@@ -255,7 +255,7 @@ fn occupied(
 /// Counts `runs` up to the first whose path is new or saturated, and returns that run's index.
 /// The loop makes no calls, so it keeps all of its state in registers.
 #[inline(never)]
-fn count_known(slots: &mut [Slot], multipliers: [u64; 2], runs: &[Run]) -> Option<usize> {
+fn count_known(slots: &mut [Slot], multipliers: [u64; 2], runs: &[PackedRun]) -> Option<usize> {
     runs.iter().position(|run| {
         let path = &mut slots[find_slot(slots, multipliers, run.whole_key())].0;
         let has_room = (1..u32::MAX).contains(&path.count);
@@ -295,7 +295,12 @@ mod tests {
     #[test]
     fn a_count_goes_on_past_32_bits() {
         let mut table = PathTable::default();
-        let run = Run::new(Place::UNMAPPED, Place::UNMAPPED, 7, BranchFlags::default());
+        let run = PackedRun::new(
+            WindowOffset::UNMAPPED,
+            WindowOffset::UNMAPPED,
+            7,
+            BranchFlags::default(),
+        );
         table.start_path(run.key, FirstSeen::default()).count = u32::MAX - 1;
         table.add(&[run; 6], |_| FirstSeen::default());
 
