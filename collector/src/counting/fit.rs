@@ -11,14 +11,15 @@ use super::group::{READ_HEAD, open_group, read_group};
 use crate::kernel::{Descriptor, Place};
 use crate::machine::Machine;
 
-/// Long enough for a group to get its turn beside another profiler's, at a 100 Hz tick.
+/// How long to wait for a group to be scheduled. At a 100 Hz tick, this is long enough even if it
+/// is multiplexed with another profiler's.
 const TURN: Duration = Duration::from_millis(30);
 /// The most general counters that a plan can use.
 const MAX_COUNTERS: usize = 32;
 /// How many of a unit's events are tried, since one may be confined to some of its counters.
 const MAX_PROBED_EVENTS: usize = 3;
 
-/// A group that is open and switched on, only to see whether it runs.
+/// A group that is opened and enabled only to see whether it gets scheduled.
 struct Probe {
     descriptors: Vec<Box<dyn Descriptor>>,
 }
@@ -75,6 +76,7 @@ pub fn is_scheduled(machine: &Machine, events: &[&Event]) -> bool {
             }
         }
     };
+
     let opens = || open_group(machine, events, 0, Place::OWN_THREAD, None).map(|_| true);
     where_it_counts(machine, events[0], runs)
         .unwrap_or_else(opens)
@@ -123,9 +125,11 @@ fn run_at_once(machine: &Machine, groups: &[&Group]) -> bool {
             let wait = |probe: &Probe| probe.times().map(|(enabled, ran)| enabled.abs_diff(ran));
             probes.iter().map(wait).collect::<io::Result<Vec<_>>>()
         };
-        // A group that has no counters waits longer from one reading to the next.
+        // A multiplexed group's waiting time grows between two readings, so equal readings mean
+        // that all groups run.
         io::Result::Ok(waits()? == waits()?)
     };
+
     let outcome = where_it_counts(machine, groups[0].leader(), all_run);
     outcome.is_none_or(|all_run| all_run.unwrap_or(false))
 }

@@ -13,7 +13,7 @@ pub struct Formulas {
     pub analysis: Arc<Analysis>,
     /// The metrics that were asked for, or else all that the events allow.
     pub metrics: Vec<MetricId>,
-    /// The model's own metrics were not read.
+    /// Whether only the generic metrics are bound, because the model's own were not read.
     pub only_generic: bool,
 }
 
@@ -31,8 +31,8 @@ impl Formulas {
             .for_core_types(&counts);
         let chosen = selection.chosen(&graph)?;
         if chosen.is_empty() {
-            // The refused events come last. Metrics that nobody asked for need not say that they
-            // lack them.
+            // Drop the refused events, which come last, so that metrics that nobody asked for don't
+            // report them as missing.
             counts.events.truncate(
                 header
                     .columns
@@ -41,6 +41,7 @@ impl Formulas {
                     .count(),
             );
         }
+
         let analysis = Arc::new(Analysis::new(graph, &counts));
         Ok(Formulas {
             metrics: if chosen.is_empty() {
@@ -54,8 +55,8 @@ impl Formulas {
     }
 }
 
-/// The graph that is `known`, or the model's if it is `needed`. Reading the model's takes longer
-/// than all else before a count.
+/// The graph that is `known`, or else the model's if it is `needed`. Reading the model's graph is
+/// the slowest step before counting, so it is avoided if possible.
 pub(super) fn graph_if(
     needed: bool,
     known: Option<Arc<Graph>>,

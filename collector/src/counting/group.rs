@@ -19,7 +19,7 @@ pub const READ_FORMAT: u32 =
 /// The words of a group's reading that come before its counts.
 pub const READ_HEAD: usize = 3;
 
-/// Opens `events` as a group that is switched off. With a target, the group follows it.
+/// Opens `events` as a disabled group. If there is a target, the group follows it.
 pub fn open_group(
     machine: &Machine,
     events: &[&Event],
@@ -39,6 +39,7 @@ pub fn open_group(
         if let Some(target) = target {
             target.follow(&mut attr, place, leads);
         }
+
         let leader = descriptors.first().map(|leader| leader.fd());
         descriptors.push(machine.kernel.open(&attr, place, leader)?);
     }
@@ -56,8 +57,8 @@ pub fn explain(machine: &Machine, error: &io::Error, event: &Event, place: Place
     refusal.explain(machine)
 }
 
-/// Reads a group, and gives how many words it filled. The kernel gives ECHILD for the moment in which an exiting child has lost only
-/// part of its copy.
+/// Reads a group, and returns how many words it filled. It retries on ECHILD, which the kernel
+/// returns briefly while an exiting child has lost only part of its copy of the group.
 pub fn read_group(leader: &dyn Descriptor, words: &mut [u64]) -> io::Result<usize> {
     for _ in 0..1000 {
         match leader.read(words) {

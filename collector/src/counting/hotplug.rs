@@ -22,7 +22,8 @@ enum State<'a> {
 /// The CPUs that a session has events on.
 pub struct Hotplug<'a> {
     cpus: BTreeMap<u32, State<'a>>,
-    /// If the whole machine is measured: the CPUs that are, or that the user was told are not.
+    /// The CPUs that are measured, or that the user was warned are not. This is set only if the
+    /// whole machine is measured.
     known: Option<Vec<u32>>,
     last_look: Instant,
 }
@@ -40,6 +41,7 @@ impl<'a> Hotplug<'a> {
                 entry.insert(State::Online(Sentinel::post(machine, cpu)?));
             }
         }
+
         let measured = target.whole_cpus().map(<[u32]>::to_vec);
         Ok(Hotplug {
             cpus,
@@ -79,7 +81,8 @@ impl<'a> Hotplug<'a> {
                 lost.push(cpu);
             }
 
-            // A CPU that is still offline, or only half back, refuses. It is tried again later.
+            // Opening events fails on a CPU that is still offline or only partly back. It is tried
+            // again later.
             if let State::Offline(stopped) = state
                 && let Ok(sentinel) = Sentinel::post(machine, cpu)
                 && let Ok(resumed) = stopped
@@ -98,11 +101,11 @@ impl<'a> Hotplug<'a> {
                 ranges(&lost)
             ));
         }
-        self.tell_of_new_cpus(machine);
+        self.warn_of_new_cpus(machine);
         Ok(())
     }
 
-    fn tell_of_new_cpus(&mut self, machine: &Machine) {
+    fn warn_of_new_cpus(&mut self, machine: &Machine) {
         let Some(known) = &mut self.known else { return };
         let mut new = Topology::online(&machine.sys).unwrap_or_default();
         new.retain(|cpu| known.binary_search(cpu).is_err());

@@ -60,13 +60,13 @@ pub struct Counting<'a> {
     pub header: Header,
     pub formulas: Formulas,
     usage_columns: Vec<repeat::UsageColumn>,
-    /// Open from the first repeat on.
+    /// Events that stay open from the first repeat on.
     held_events: Vec<Box<dyn Descriptor>>,
 }
 
 impl<'a> Counting<'a> {
-    /// Works out the job's events, and tries each event and group. What is refused or split is told
-    /// in the header's notes.
+    /// Works out the job's events, and tries each event and group on the kernel. The header's notes
+    /// report what is refused or split.
     pub fn select(
         machine: &'a Machine,
         topology: &Topology,
@@ -93,6 +93,7 @@ impl<'a> Counting<'a> {
         };
         let known = graph.clone().unwrap_or_else(|| Graph::generic().into());
         let mut wants = selection.wants(&encoder, &known, &situation)?;
+
         let mut notes = Vec::from_iter(selection.lacks_tree(&known).map(String::from));
         notes.extend(other_models_note(&encoder).filter(|_| has_metrics));
         let plan = negotiate::settle(machine, topology, target, &encoder, &mut wants, &mut notes)?;
@@ -124,6 +125,7 @@ impl<'a> Counting<'a> {
             topdown: selection.topdown,
             ..Header::default()
         };
+
         // The default events of one core type, and software events, allow only the generic metrics.
         let beyond_default = !selection.is_empty() || encoder.is_hybrid();
         let graph = graph_if(
@@ -131,6 +133,7 @@ impl<'a> Counting<'a> {
             graph,
             &tables.main,
         )?;
+
         Ok(Counting {
             machine,
             target,
@@ -151,7 +154,7 @@ impl<'a> Counting<'a> {
     }
 }
 
-/// Tells that a big.LITTLE machine has metrics for only one of its core types.
+/// A note that a big.LITTLE machine has metrics for only one of its core types.
 fn other_models_note(encoder: &Encoder) -> Option<String> {
     let names = encoder.core_pmus().map(|pmu| pmu.name.as_str());
     let others: Vec<&str> = names

@@ -21,6 +21,7 @@ pub fn settle(
     notes.extend(refusals(machine, &mut wants.missing));
 
     let events = || wants.wants.iter().flat_map(|want| &want.events);
+
     // The collector's own times are all that is left, and they are not what was asked for.
     let measures =
         |event: &Event| wants.missing.is_empty() || !matches!(event.class, Class::Tool(_));
@@ -41,6 +42,7 @@ pub fn settle(
             "uncore events count for all that shares their unit, not only for what is measured";
         notes.push(note.into());
     }
+
     notes.extend(adaptations.iter().filter_map(missing_boxes));
     if adaptations
         .iter()
@@ -55,6 +57,7 @@ pub fn settle(
 
     probe_uncore_units(machine, encoder, wants);
     let plan = plan_what_is_scheduled(machine, wants);
+
     for (pmu, capacity) in &wants.capacities {
         if capacity.busy > 0 {
             let free = capacity.general - capacity.busy;
@@ -64,6 +67,7 @@ pub fn settle(
             ));
         }
     }
+
     if !plan.split.is_empty() {
         let names: Vec<_> = plan.split.iter().map(String::as_str).collect();
         notes.push(format!(
@@ -85,7 +89,7 @@ fn probe_uncore_units(machine: &Machine, encoder: &Encoder, wants: &mut Wants) {
     }
 }
 
-/// Plans again and again, until the kernel schedules every group.
+/// Repeats the planning with fewer counters until the kernel schedules every group.
 fn plan_what_is_scheduled(machine: &Machine, wants: &mut Wants) -> Plan {
     loop {
         let plan = wants.plan();
@@ -97,8 +101,8 @@ fn plan_what_is_scheduled(machine: &Machine, wants: &mut Wants) -> Plan {
         let Some(group) = plan.groups.iter().filter(can_shrink).find(is_starved) else {
             return plan;
         };
-        // Whatever the cause, plan as if one more counter were taken. That keeps metrics together
-        // as far as can be.
+        // Whatever the cause, plan as if one more counter were taken. That keeps each metric's
+        // events together as far as possible.
         wants
             .capacities
             .entry(group.leader().pmu.clone())

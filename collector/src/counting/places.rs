@@ -7,7 +7,7 @@ use pmuscope_shared::counters::{Class, Event, Sysfs, cpu_list};
 use crate::kernel::Place;
 use crate::machine::{Machine, Topology};
 
-/// One opening of a group.
+/// One place at which a group is opened.
 pub struct Opening {
     pub place: Place,
     /// The index of the target's cgroup.
@@ -41,7 +41,8 @@ pub fn of_event(event: &Event, instance: usize, places: &[(Place, usize)]) -> Ve
 }
 
 /// The openings of one box of an uncore event. Its cpumask has a CPU for each copy of the box, such
-/// as one in each socket. If only some CPUs are `measured`, so are only the copies that serve them.
+/// as one in each socket. If only some CPUs are `measured`, only the copies that serve them are
+/// opened.
 pub fn of_box(
     machine: &Machine,
     topology: &Topology,
@@ -91,7 +92,8 @@ fn served_by_single_copy(
     if let Some(list) = machine.sys.read(&file) {
         return cpu_list(&list).ok();
     }
-    // A unit that only one socket has a box of is the whole machine's.
+
+    // If only one socket has a box of the unit, that box serves the whole machine.
     let is_elsewhere = |other| socket_of(other).is_some_and(|other| other != socket);
     let in_socket = topology.0.iter().filter(|at| at.socket == socket);
     (0..event.attrs.len())

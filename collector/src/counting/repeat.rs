@@ -1,4 +1,5 @@
-//! Counts one repeat of a command, with what the kernel tells of the command when it ends.
+//! Counts one repeat of a command, with the resource usage that the kernel reports when the command
+//! exits.
 
 use anyhow::{Context, Result};
 use pmuscope_shared::compare::PEAK_MEMORY;
@@ -36,7 +37,7 @@ impl Sink for Only {
 }
 
 impl Counting<'_> {
-    /// Has each repeat tell the command's user time, system time and peak memory too.
+    /// Adds columns for the command's user time, system time and peak memory to each repeat.
     pub fn add_usage(&mut self) {
         let mut add = |name: &str, unit: &str, level_over, value| {
             let columns = &mut self.header.columns;
@@ -65,8 +66,9 @@ impl Counting<'_> {
         });
     }
 
-    /// The kernel patches its own code on every CPU when the first software event of a kind opens, and
-    /// again when the last closes. One that stays open, off and not inherited, spares each repeat that.
+    /// Opens a disabled, uninherited copy of each software event. The kernel patches its own code
+    /// on every CPU when the first software event of a kind opens, and again when the last closes.
+    /// Keeping one open saves each repeat that cost.
     fn hold_software_events(&self) -> Vec<Box<dyn Descriptor>> {
         let members = self.plan.groups.iter().flat_map(|group| &group.members);
         let software = members.filter(|member| member.event.class == Class::Software);
@@ -87,8 +89,9 @@ impl Counting<'_> {
             .collect()
     }
 
-    /// Runs the command once, or once for each pass. `None` if the user stopped it: a part of a repeat
-    /// is no repeat. The header keeps the start and the notes of the first.
+    /// Runs the command once, or once for each pass. Returns `None` if the user stopped it, since a
+    /// partial repeat would skew the means. The header keeps the start time and the notes of the
+    /// first repeat.
     pub fn run_once(&mut self, watch: &mut Watch, in_passes: bool) -> Result<Option<Repeat>> {
         let started_ms = self.header.started_ms;
         let notes = self.header.notes.len();
@@ -106,6 +109,7 @@ impl Counting<'_> {
         if watch.was_stopped() {
             return Ok(None);
         }
+
         let exit_status = ending?.exit_status;
         let mut interval = only.0.context("nothing was counted")?;
         if started_ms > 0 {

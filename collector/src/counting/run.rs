@@ -26,8 +26,8 @@ pub trait Sink {
         false
     }
 
-    /// Takes the interval so far, which is all that is left of it if the collector is killed. In a
-    /// run of several passes, this comes before [`Self::begin`].
+    /// Takes the counts of the current interval so far, so that they survive if the collector is
+    /// killed. In a run of several passes, this comes before [`Self::begin`].
     fn checkpoint(&mut self, _header: &Header, _interval: &Interval) -> Result<()> {
         Ok(())
     }
@@ -62,7 +62,7 @@ impl<'a> Counting<'a> {
             if is_over {
                 return ending(watch);
             }
-            // Ticks keep to their grid. Those that were missed are not made up for.
+            // Ticks stay on their original schedule, and missed ones are skipped.
             while let Some((due, period)) = tick.zip(period)
                 && due <= Instant::now()
             {
@@ -77,6 +77,7 @@ impl<'a> Counting<'a> {
         let plan = self.plan.clone();
         let mut passes: Vec<Interval> = Vec::new();
         let mut outcome = Ending::default();
+
         while passes.len() < plan.passes()
             && outcome.exit_status.unwrap_or(0) == 0
             && !watch.was_stopped()
@@ -111,6 +112,7 @@ impl<'a> Counting<'a> {
             let note = "some events were multiplexed all the same, as when another program uses the counters";
             self.header.notes.push(note.into());
         }
+
         sink.begin(&self.header)?;
         sink.interval(&self.header, &merged)?;
         Ok(outcome)
@@ -133,6 +135,7 @@ impl<'a> Counting<'a> {
         let Counting {
             machine, target, ..
         } = *self;
+
         let ((session, scopes), missed) = target.open_all(machine, |places| {
             let scopes = Scopes::new(machine, &self.topology, target, places, self.grouping);
             let session = Session::open(&Layout {
@@ -158,15 +161,16 @@ impl<'a> Counting<'a> {
         Ok(session)
     }
 
-    /// Starts the counters and the command, and waits out the delay. Gives whether the measurement
-    /// outlasted it.
+    /// Starts the counters and the command, and waits out the delay. Returns whether the
+    /// measurement is still going on after it.
     fn start(&self, session: &mut Session, watch: &mut Watch) -> Result<bool> {
         session.start(watch)?;
         if self.delay.is_zero() {
             return Ok(true);
         }
-        // Switching the counters on only now would count the collector too, whose events the
-        // command has inherited. So they count from the start, and that part is dropped.
+        // Enabling the counters only after the delay would also count the collector, whose events
+        // the command has inherited. They therefore count from the start, and the counts of the
+        // delay are dropped.
         watch.extend(self.delay);
         let end = session.origin() + self.delay;
         let is_over = self.wait(session, watch, Some(end), None)?;
@@ -177,7 +181,7 @@ impl<'a> Counting<'a> {
         Ok(!is_over)
     }
 
-    /// Waits until `due`, or until the measurement is over, which gives `true`.
+    /// Waits until `due`, or until the measurement is over. Returns `true` if it is over.
     fn wait(
         &self,
         session: &mut Session,

@@ -56,14 +56,14 @@ pub struct Scopes {
     pub list: Vec<Scope>,
     /// The thread of each scope, if they are threads.
     pub threads: Vec<i32>,
-    /// The group of each CPU that is online and falls in one, be it measured or not: an uncore unit
-    /// is read from any.
+    /// The group of each online CPU that belongs to one. CPUs that are not measured are included,
+    /// because an uncore unit may be read from any of them.
     of_cpu: BTreeMap<u32, usize>,
     groups: usize,
 }
 
 impl Scopes {
-    /// `places` are those of `target`.
+    /// The scopes of `target`, whose places are `places`.
     pub fn new(
         machine: &Machine,
         topology: &Topology,
@@ -110,6 +110,7 @@ impl Scopes {
                 .or_insert((grouping.name(at), 0));
             *size += 1;
         }
+
         let keys: Vec<_> = groups.keys().copied().collect();
         let group_of = |&at: &Location| Some((at.cpu, keys.binary_search(&grouping.key(at)).ok()?));
 
@@ -128,6 +129,7 @@ impl Scopes {
                 });
             }
         }
+
         Scopes {
             list,
             threads: Vec::new(),

@@ -31,7 +31,7 @@ pub struct Layout<'a, 'b> {
     pub plan: &'a Plan,
     pub scopes: &'b Scopes,
     pub columns: usize,
-    /// Only the groups of this pass, or all.
+    /// The pass whose groups are opened, or `None` for all groups.
     pub pass: Option<usize>,
 }
 
@@ -91,6 +91,7 @@ impl<'a> Session<'a> {
         self.times.refresh(self.machine, self.target);
         self.times.advance();
         self.started = Instant::now();
+
         for source in &self.sources {
             if !self.target.starts_on_exec(source.assignment.place) {
                 source.start().context("can't start a counter")?;
@@ -102,6 +103,7 @@ impl<'a> Session<'a> {
                 .try_for_each(Residency::start)
                 .context("can't start a counter")?;
         }
+
         self.times.command = watch.start()?;
         Ok(())
     }
@@ -144,6 +146,7 @@ impl<'a> Session<'a> {
             source.refresh(now).context(UNREADABLE)?;
             source.add_to(&mut sums, &self.residencies);
         }
+
         self.times.refresh(self.machine, self.target);
         self.times.add_to(&mut sums, now - self.latest);
         Ok(Interval {
@@ -156,6 +159,7 @@ impl<'a> Session<'a> {
     pub fn read(&mut self) -> anyhow::Result<Interval> {
         let interval = self.peek()?;
         self.latest = self.origin + interval.end;
+
         self.sources.retain(|source| !source.is_closed());
         for source in &mut self.sources {
             source.advance();
@@ -175,7 +179,7 @@ struct Opener<'a, 'b> {
     residencies: Vec<Residency>,
     /// The index of the residency of each thread on each set of CPUs.
     residency_of: HashMap<(i32, Vec<u32>), usize>,
-    /// Threads may run on cores of several types.
+    /// Whether threads may run on cores of several types.
     is_hybrid: bool,
 }
 
@@ -228,6 +232,7 @@ impl<'a, 'b> Opener<'a, 'b> {
                 }
             }
         }
+
         ensure!(
             leader.class != Class::Uncore || self.sources.len() > opened_before,
             "can't count {}: no box of its unit serves the measured CPUs. Count it with -a",
@@ -247,6 +252,7 @@ impl<'a, 'b> Opener<'a, 'b> {
         let Some(scope) = self.layout.scopes.of(counted_at, opening.cgroup) else {
             return Ok(());
         };
+
         let row = scope * self.layout.columns;
         let assignment = Assignment {
             group,
@@ -280,6 +286,7 @@ impl<'a, 'b> Opener<'a, 'b> {
         }
         let residency = Residency::open(self.layout.machine, self.layout.target, tid, cpus)?;
         self.residencies.push(residency);
+
         self.residency_of.insert(key, self.residencies.len() - 1);
         Ok(self.residencies.len() - 1)
     }

@@ -16,12 +16,13 @@ use crate::target::Target;
 /// The time that a source's counts stand for.
 #[derive(Clone, Copy)]
 pub enum Clock {
-    /// All the time that it was enabled.
+    /// The counts stand for all the time that the source was enabled.
     Enabled,
-    /// The time that it ran. It never waits for a counter, so it stops only on CPUs that it was not
-    /// asked to count.
+    /// The counts stand only for the time that the source ran. It is never multiplexed, so it stops
+    /// only on CPUs that it was not asked to count.
     Running,
-    /// The time on one core type, by the residency with this index.
+    /// The counts stand for the time on one core type, which the residency with this index
+    /// measures.
     Residency(usize),
 }
 
@@ -38,12 +39,13 @@ pub struct Assignment<'a> {
 
 pub struct Source<'a> {
     pub assignment: Assignment<'a>,
-    /// The leader first. There are none once the source's CPU has gone offline.
+    /// The descriptors, with the leader first. There are none once the source's CPU has gone
+    /// offline.
     descriptors: Vec<Box<dyn Descriptor>>,
     /// The group's reading at the start of this interval, and its latest.
     before: Vec<u64>,
     latest: Vec<u64>,
-    /// When it was switched on, in nanoseconds from the start of the session.
+    /// When the source was enabled, in nanoseconds from the start of the session.
     started: u64,
     /// The nanoseconds of this interval that it should have counted, but was not yet open for.
     missed: u64,
@@ -81,7 +83,8 @@ impl<'a> Source<'a> {
         };
         let filled = read_group(&**leader, &mut self.latest)?;
         if filled == 0 {
-            // A pinned group has lost its counters: it is wanted, but never runs.
+            // A pinned group has lost its counters, so its enabled time grows while its running
+            // time does not.
             self.latest[1] = self.latest[1].max(now - self.started);
         } else if filled < self.latest.len() {
             // The CPU has gone offline, and each member is now a group by itself.
@@ -143,6 +146,7 @@ impl<'a> Source<'a> {
                 return Ok(None);
             }
         }
+
         self.descriptors.clear();
         Ok(Some(Stopped {
             assignment: self.assignment.clone(),

@@ -69,7 +69,8 @@ impl Times {
                     Tool::User => change(0),
                     Tool::System => change(1),
                 };
-                // A process that has ended takes its times with it.
+                // The times of a process that has exited can no longer be read, so they are
+                // unknown.
                 let reading = match time {
                     Some(time) => Reading::new(time, duration, duration),
                     None => Reading::unknown(duration),
@@ -84,7 +85,8 @@ impl Times {
     /// Begins the next interval at the latest reading.
     pub fn advance(&mut self) {
         for (before, latest) in self.before.iter_mut().zip(&self.latest) {
-            // What was missed for once must not count again when it is back.
+            // A child that one reading missed must not be counted again when the next reading
+            // includes it, so the baseline never decreases.
             let floor = before.unwrap_or_default();
             *before = latest.map(|latest| [0, 1].map(|mode| latest[mode].max(floor[mode])));
         }

@@ -12,9 +12,10 @@ use crate::target::Target;
 /// What must change for the kernel to count an event.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Adaptation {
-    /// This user may not count in the kernel.
+    /// Whether the event must exclude the kernel, because this user may not count there.
     pub user_only: bool,
-    /// The driver can't count in guests, and wants to be told not to. Apple's is one.
+    /// Whether the event must exclude guests, because the driver can't count in them. Apple's
+    /// driver requires this.
     pub host_only: bool,
     /// The boxes of an uncore unit that refuse the event, each with the reason.
     pub refusing_boxes: Vec<(String, String)>,

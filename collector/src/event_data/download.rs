@@ -44,6 +44,7 @@ fn from_git(repository: &str, tag: &str) -> Result<EventTree> {
             .args(arguments),
         )
     };
+
     git(&[
         "clone",
         "--quiet",
@@ -62,10 +63,11 @@ fn from_git(repository: &str, tag: &str) -> Result<EventTree> {
 
 fn from_distribution() -> Result<EventTree> {
     let folder = TempDir::new()?;
-    // Package lists of our own: the system's may be missing or stale, and only root can update
-    // them.
+    // Use private package lists, because the system's may be missing or stale and only root can
+    // update them.
     let lists = folder.path().join("lists");
     fs::create_dir_all(lists.join("partial"))?;
+
     let apt = |program: &str, arguments: &[&str]| {
         let mut apt = Command::new(program);
         apt.current_dir(folder.path())
@@ -77,12 +79,15 @@ fn from_distribution() -> Result<EventTree> {
                 .args(arguments),
         )
     };
+
     terminal::note("looking for the distribution's newest linux-source package");
     apt("apt-get", &["update", "-o", "Debug::NoLocking=true"])?;
     let names = apt("apt-cache", &["pkgnames", "linux-source-"])?;
     let package = newest(&names).context("the distribution has no linux-source package")?;
+
     terminal::note(format_args!("downloading {package} (about 150 MB)"));
     apt("apt-get", &["download", package])?;
+
     terminal::note(format_args!("unpacking {package}"));
     let unpacked = folder.path().join("unpacked");
     output(

@@ -20,15 +20,15 @@ pub fn user_catalog() -> Result<PathBuf> {
         .context("there is no home folder to keep the catalog in; name a file with --output")
 }
 
-/// The file of the catalog in force: `named`, else the user's last update. `None` means the one in
-/// the binary.
+/// The file of the catalog to use: `named`, or else the user's last update. `None` means the
+/// catalog that is built into the binary.
 pub fn catalog_file(named: Option<&Path>) -> Option<PathBuf> {
     named
         .map(PathBuf::from)
         .or_else(|| user_catalog().ok().filter(|path| path.exists()))
 }
 
-/// Opens the catalog in force.
+/// Opens the catalog that [`catalog_file`] chooses.
 pub fn open_catalog(named: Option<&Path>) -> Result<Catalog> {
     let Some(path) = catalog_file(named) else {
         let built_in = assets::site_file(assets::CATALOG_FILE).context(
@@ -40,7 +40,7 @@ pub fn open_catalog(named: Option<&Path>) -> Result<Catalog> {
         .with_context(|| path.display().to_string())
 }
 
-/// Writes a catalog so that a reader sees the old one or the new one, never a part.
+/// Writes a catalog atomically, so that a reader sees either the old one or the new one.
 pub fn save_catalog(catalog: &Catalog, path: &Path) -> Result<()> {
     let save = || -> Result<()> {
         let folder = std::path::absolute(path)?
@@ -50,6 +50,7 @@ pub fn save_catalog(catalog: &Catalog, path: &Path) -> Result<()> {
         std::fs::create_dir_all(&folder)?;
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(catalog.bytes())?;
+
         file.as_file()
             .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         file.as_file().sync_all()?;

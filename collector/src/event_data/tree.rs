@@ -11,14 +11,14 @@ use walkdir::WalkDir;
 
 /// Where the event data is in a kernel tree.
 pub(super) const IN_KERNEL: &str = "tools/perf/pmu-events/arch";
-/// That of Linux 7.3 is under 30 MiB.
+/// The limit on the size of the event data. Linux 7.3 has under 30 MiB.
 const MAX_BYTES: u64 = 512 << 20;
 
 /// The content of `tools/perf/pmu-events/arch`.
 pub struct EventTree {
     /// Each file's bytes, by its path below that folder.
     pub files: BTreeMap<String, Vec<u8>>,
-    /// From the kernel's Makefile, if that was there too.
+    /// The version from the kernel's Makefile, if the tree has one.
     pub kernel_version: Option<String>,
 }
 
@@ -42,6 +42,7 @@ impl EventTree {
             .map(|way| path.join(way))
             .find(|root| root.is_dir())
             .unwrap_or_else(|| path.into());
+
         let mut files = BTreeMap::new();
         let mut total = 0;
         // The deepest file is ARCH/VENDOR/MODEL/sys/NAME.json.
@@ -68,6 +69,7 @@ impl EventTree {
                 );
             }
         }
+
         let root = root.canonicalize()?;
         let kernel = root
             .ancestors()
@@ -119,13 +121,15 @@ fn kernel_version(kernel: &Path) -> Option<String> {
     ))
 }
 
-/// The standard output of `command`. If it fails, the error is the last thing that it said.
+/// Runs `command` and returns its standard output. If it fails, the error holds the last line of
+/// its standard error.
 pub(super) fn output(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = command
         .stdin(Stdio::null())
         .output()
         .with_context(|| format!("cannot run {program}"))?;
+
     let said = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),

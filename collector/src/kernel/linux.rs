@@ -1,4 +1,4 @@
-//! The real system calls.
+//! The implementation of the kernel's traits by real system calls.
 
 use std::io;
 use std::ops::Range;
@@ -38,6 +38,7 @@ impl Kernel for Linux {
             }
         };
         let cpu = place.cpu().map_or(-1, |cpu| cpu as i32);
+
         let open = || {
             // SAFETY: the kernel gets a copy of the attribute that is as large as it says.
             check(unsafe {
@@ -51,6 +52,7 @@ impl Kernel for Linux {
             }
             opened => opened?,
         };
+
         // SAFETY: the descriptor is new, so nothing else owns it.
         let opened = Open(unsafe { OwnedFd::from_raw_fd(fd) });
         // Leave room for the files that are read and written while counting.
@@ -74,6 +76,7 @@ impl Kernel for Linux {
         for cpu in cpus.iter() {
             mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS);
         }
+
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 // SAFETY: the kernel reads no more of the mask than its size.

@@ -13,7 +13,7 @@ use pmuscope_shared::counters::{Attr, Modifiers};
 /// What an event is opened on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    /// A thread, 0 being the caller, on one CPU or on any.
+    /// One thread, where 0 is the caller, on one CPU or on any.
     Thread { tid: i32, cpu: Option<u32> },
     /// All that runs on a CPU.
     Cpu(u32),
@@ -33,7 +33,7 @@ impl Place {
     }
 }
 
-/// `perf_event_open`.
+/// The kernel's `perf_event_open` interface.
 pub trait Kernel: Send + Sync {
     /// Opens an event, alone or in the group of the descriptor `leader`.
     fn open(
@@ -64,13 +64,14 @@ pub trait Descriptor: Send {
     fn redirect(&self, owner: RawFd) -> io::Result<()>;
 }
 
-/// A ring buffer. Positions count the bytes ever written; a byte's place is its position modulo the
-/// size.
+/// A ring buffer. A position counts all the bytes ever written, so a byte's offset in the buffer is
+/// its position modulo the size.
 pub trait Ring: Send {
     fn size(&self) -> usize;
     /// The position up to which the kernel has written whole records.
     fn head(&self) -> u64;
-    /// The bytes at these places, which must be written and not yet released.
+    /// The bytes at these offsets, which the kernel must have written and the caller must not have
+    /// released.
     fn bytes(&self, places: Range<usize>) -> &[u8];
     /// Lets the kernel write over all that is before `tail`.
     fn release(&mut self, tail: u64);
@@ -95,11 +96,13 @@ pub fn attribute(event: &Attr, modifiers: Modifiers) -> perf_event_attr {
         attr.config3,
         attr.config4,
     ] = event.config;
+
     if modifiers.chooses_levels() {
         attr.set_exclude_user((!modifiers.user).into());
         attr.set_exclude_kernel((!modifiers.kernel).into());
         attr.set_exclude_hv((!modifiers.hypervisor).into());
     }
+
     attr.set_exclude_host((modifiers.guest && !modifiers.host).into());
     attr.set_exclude_guest((modifiers.host && !modifiers.guest).into());
     attr.set_exclude_idle(modifiers.non_idle.into());

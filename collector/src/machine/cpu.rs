@@ -12,7 +12,8 @@ use pmuscope_shared::run::Host;
 use super::{Machine, Topology, value_of};
 
 impl Machine {
-    /// What /proc/cpuinfo says of the first CPU. The kernel takes long to write the rest.
+    /// The part of /proc/cpuinfo about the first CPU. The rest is not read because the kernel is
+    /// slow to produce it.
     pub(super) fn cpuinfo(&self) -> String {
         let lines = File::open(self.proc.join("cpuinfo"))
             .into_iter()
@@ -24,7 +25,7 @@ impl Machine {
             .collect()
     }
 
-    /// The facts that go with every run.
+    /// The facts about this machine that are stored with every run.
     pub fn host(&self, catalog: Option<&Catalog>) -> Host {
         let info = self.cpuinfo();
         let cpu_id = cpu_ids(&info).into_iter().next().unwrap_or_default();
@@ -50,6 +51,7 @@ impl Machine {
         let cpu_file = |name| self.sys.read(&format!("devices/system/cpu/{name}"));
         let count = |count: usize| Some(count as f64);
         let flag = |flag: bool| Some(f64::from(u8::from(flag)));
+
         let present = cpu_file("present").and_then(|list| cpu_list(&list).ok());
         let smt = cpu_file("smt/active")
             .map_or(topology.cores() < topology.0.len(), |active| active == "1");
@@ -59,6 +61,7 @@ impl Machine {
         let slots = cores
             .find_map(|pmu| number(&pmu.read("caps/slots")?))
             .filter(|&slots| slots > 0);
+
         let constants = [
             ("smt_on", flag(smt)),
             (
@@ -99,6 +102,7 @@ impl Machine {
                 return Some(f64::from(leaf.ecx) * f64::from(leaf.ebx) / f64::from(leaf.eax));
             }
         }
+
         let info = self.cpuinfo();
         let gigahertz = value_of(&info, "model name")?
             .rsplit_once('@')?

@@ -9,9 +9,9 @@ use crate::kernel::{Place, attribute};
 
 /// The events of a machine.
 pub struct Tables<'a> {
-    /// Of the first CPU's model.
+    /// The table of the first CPU's model.
     pub main: CatalogTable<'a>,
-    /// Of each core PMU whose cores are of another model, by its name.
+    /// The table of each core PMU whose cores are of another model, with the PMU's name.
     others: Vec<(String, CatalogTable<'a>)>,
 }
 
@@ -24,11 +24,13 @@ impl<'a> Tables<'a> {
                 "devices/system/cpu/cpu{cpu}/regs/identification/midr_el1"
             ))
         };
+
         let other_model = |pmu: Pmu| {
             let cpus = pmu.cpus.filter(|cpus| !cpus.contains(&0))?;
             let id = cpus.iter().find_map(id_of)?;
             Some((pmu.name, CatalogTable::for_id(main.catalog, &id)))
         };
+
         let others = if id_of(&0).is_some() {
             let cores = Pmu::all(sys)
                 .into_iter()

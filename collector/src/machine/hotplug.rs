@@ -10,7 +10,7 @@ use perf_event_open_sys::bindings::PERF_FORMAT_GROUP;
 use super::Machine;
 use crate::kernel::{Descriptor, Place, dummy};
 
-/// A group of two events on one CPU. They are never switched on, so reading them does not interrupt
+/// A group of two events on one CPU. They are never enabled, so reading them does not interrupt
 /// that CPU.
 pub struct Sentinel {
     leader: Box<dyn Descriptor>,
@@ -18,7 +18,7 @@ pub struct Sentinel {
 }
 
 impl Sentinel {
-    /// Fails with ENODEV while the CPU is offline.
+    /// Opens a sentinel on `cpu`. This fails with ENODEV while the CPU is offline.
     pub fn post(machine: &Machine, cpu: u32) -> io::Result<Self> {
         let mut attr = dummy();
         attr.read_format = PERF_FORMAT_GROUP.into();

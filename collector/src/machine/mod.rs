@@ -1,4 +1,4 @@
-//! What /sys and /proc tell of a machine.
+//! A machine as /sys and /proc describe it.
 
 mod cpu;
 mod events;
@@ -98,8 +98,8 @@ impl Machine {
         value_of(&self.read_proc("self/status")?, field).map(String::from)
     }
 
-    /// Whether perf_event_paranoid does not apply. A capability counts only in the first user
-    /// namespace.
+    /// Whether this process is exempt from perf_event_paranoid. A capability counts only in the
+    /// initial user namespace.
     pub fn is_privileged(&self) -> bool {
         const SYS_ADMIN: u64 = 1 << 21;
         const PERFMON: u64 = 1 << 38;
@@ -108,6 +108,7 @@ impl Machine {
         } else {
             SYS_ADMIN | PERFMON
         };
+
         let capabilities = self
             .own_status("CapEff")
             .and_then(|set| u64::from_str_radix(&set, 16).ok());
@@ -139,7 +140,7 @@ impl Machine {
         }
     }
 
-    /// The maker of the virtual machine that this is, if it shows itself as one.
+    /// The hypervisor's vendor, if this machine identifies itself as virtual.
     pub fn hypervisor(&self) -> Option<String> {
         let maker = self
             .sys
@@ -149,7 +150,9 @@ impl Machine {
             .sys
             .read("firmware/devicetree/base/compatible")
             .filter(|board| board.contains("dummy-virt"));
-        // x86 has a flag. A maker's name is a guess, since Google and Microsoft make laptops too.
+
+        // On x86, a CPU flag settles the question. Elsewhere the vendor's name is only a guess,
+        // since Google and Microsoft make laptops too.
         let flagged = value_of(&self.cpuinfo(), "flags").map(|flags| flags.contains("hypervisor"));
         let known = |maker: &str| {
             ["xen", "QEMU", "VMware", "Google", "Microsoft", "Parallels"]

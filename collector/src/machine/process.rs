@@ -11,7 +11,7 @@ use crate::kernel::Place;
 const NANOSECONDS_A_TICK: u64 = 10_000_000;
 
 impl Place {
-    /// Whether it is anything but a thread that has ended.
+    /// Whether events can still be opened here, which is false only for a thread that has exited.
     pub fn is_alive(self, machine: &Machine) -> bool {
         !matches!(self, Place::Thread { tid: tid @ 1.., .. } if !machine.thread_runs(tid))
     }
@@ -23,7 +23,7 @@ impl Machine {
         numbered_entries(self.proc.clone())
     }
 
-    /// The threads of a process: none if it is gone.
+    /// The threads of a process. The list is empty if the process is gone.
     pub fn threads(&self, pid: i32) -> Vec<i32> {
         numbered_entries(self.proc.join(format!("{pid}/task")))
     }
@@ -35,7 +35,7 @@ impl Machine {
             .ok()
     }
 
-    /// The id by which a process knows itself, if it has its own pids or its own mounts.
+    /// The process's id inside its container, if it has a PID or mount namespace of its own.
     pub fn pid_in_container(&self, pid: u32) -> Option<u32> {
         let status = self.read_proc(&format!("{pid}/status"))?;
         let own_pid: u32 = value_of(&status, "NSpid")?
@@ -93,13 +93,14 @@ impl Machine {
             .collect()
     }
 
-    /// [`Self::process_times`], summed over `pids` and all that runs below them. `None` if one of
-    /// `pids` is gone. A parent is read before its children, so one that ends meanwhile is missed
-    /// for once, and never counted twice.
+    /// [`Self::process_times`], summed over `pids` and their descendants. It is `None` if one of
+    /// `pids` is gone. A parent is read before its children, so a child that exits meanwhile is
+    /// missed in this reading instead of being counted twice.
     pub fn family_times(&self, pids: &[i32]) -> Option<[u64; 2]> {
         let mut unvisited = pids.to_vec();
         let mut seen = BTreeSet::from_iter(pids.iter().copied());
         let mut sum = [0; 2];
+
         while let Some(pid) = unvisited.pop() {
             let [user, system] = self
                 .process_times(pid)
@@ -137,7 +138,8 @@ impl Machine {
             .collect()
     }
 
-    /// The fields of /proc/PID/stat from the state on. The name before them may hold anything.
+    /// The fields of /proc/PID/stat from the state on. The command name before them may contain
+    /// spaces and parentheses, so the split is at the last `) `.
     fn stat_fields(&self, directory: &str) -> Option<Vec<String>> {
         let stat = self.read_proc(&format!("{directory}/stat"))?;
         Some(

@@ -17,7 +17,7 @@ pub struct Refusal<'a> {
 }
 
 impl Refusal<'_> {
-    /// Why it failed on `machine`, and what to do.
+    /// Explains why the attempt failed on `machine`, and what the user can do about it.
     pub fn explain(&self, machine: &Machine) -> String {
         let errno = self.error.raw_os_error().unwrap_or(0);
         match errno {
@@ -56,6 +56,7 @@ impl Refusal<'_> {
             }
             Place::Thread { .. } => ("measuring your own programs", 2),
         };
+
         let capability = if machine.admits_only_administrators() {
             "CAP_SYS_ADMIN (CAP_PERFMON does not lift this level)"
         } else {

@@ -10,9 +10,10 @@ use pmuscope_shared::counters::{Sysfs, cpu_list};
 pub struct Location {
     pub socket: u32,
     pub die: u32,
-    /// Only on a machine whose cores are numbered anew in each cluster, as many of Arm's are.
+    /// The cluster, which is set only on machines that number their cores anew in each cluster, as
+    /// many Arm machines do.
     pub cluster: Option<u32>,
-    /// Unique within its cluster, or else within its die.
+    /// The core's number, which is unique within its cluster, or else within its die.
     pub core: u32,
     /// Its NUMA node.
     pub node: u32,
@@ -109,6 +110,7 @@ impl Topology {
             ))
             .and_then(|list| cpu_list(&list).ok())
             .unwrap_or_default();
+
         let closeness = |other: &Location| {
             [
                 other.cpu == own.cpu,

@@ -17,7 +17,7 @@ use crate::machine::Topology;
 use crate::target::{Target, Watch};
 use crate::terminal;
 
-/// The page for the last interval, or why there is none.
+/// The `/metrics` page for the last interval, or the reason why there is none.
 pub struct Exporter(Mutex<Result<String, Failure>>);
 
 impl Default for Exporter {
@@ -63,7 +63,7 @@ impl Exporter {
                 let (mut watch, _stopper) = Watch::new(None)?;
                 counting.run(&mut watch, &mut sink)
             };
-            // Old values must not pass for new ones.
+            // Replace the page with the error, so that stale values are not scraped as new ones.
             if let Err(error) = count() {
                 server.exporter.set(Err(Failure::new(
                     StatusCode::SERVICE_UNAVAILABLE,
@@ -95,8 +95,8 @@ struct Pages<'a> {
     server: &'a Server,
     opened: mpsc::Sender<anyhow::Result<()>>,
     formulas: Formulas,
-    /// Of each cell, the sum of the intervals in which it was counted. It never falls, as
-    /// Prometheus requires.
+    /// For each cell, the sum over the intervals in which it was counted. It never decreases, as
+    /// Prometheus requires of a counter.
     totals: Vec<Option<f64>>,
     start: u64,
 }
@@ -114,6 +114,7 @@ impl Sink for Pages<'_> {
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()> {
         let rows = header.rows(std::mem::replace(&mut self.start, interval.end), interval);
+
         let mut totals = Family::new(
             "pmuscope_event_total",
             "counter",
@@ -129,7 +130,8 @@ impl Sink for Pages<'_> {
             "gauge",
             "The share of the last interval for which the event had a counter.",
         );
-        // An event that stands in several groups is exported from the first.
+
+        // An event that is counted in several groups is exported from the first of them.
         let mut names = HashSet::new();
         let exported: Vec<usize> = (0..header.columns.len())
             .filter(|&at| names.insert(&header.columns[at].name))
@@ -157,6 +159,7 @@ impl Sink for Pages<'_> {
                 shares.add(&labels, count.running());
             }
         }
+
         self.server
             .exporter
             .set(Ok([totals, levels, shares, self.metrics(&rows)]
@@ -210,7 +213,7 @@ impl Family {
         }
     }
 
-    /// An unknown value has no sample, and an empty label is left out.
+    /// Adds a sample, unless the value is unknown. Empty labels are left out.
     fn add(&mut self, labels: &[(&str, &str)], value: Option<f64>) {
         let Some(value) = value else { return };
         let quoted = |(name, text): &(&str, &str)| {

@@ -20,8 +20,8 @@ use crate::counting::{Counting, Grouping, Job, Sink, now_ms};
 use crate::machine::{Machine, Topology};
 use crate::target::{Stopper, Target, Watch};
 
-/// A collection that nobody stops ends at this size, or at as many intervals as a page can redraw
-/// in good time.
+/// A collection that nobody stops ends at this size, or at `MAX_INTERVALS`, which is as many
+/// intervals as a page can redraw quickly.
 const MAX_BYTES: usize = 64 << 20;
 const MAX_INTERVALS: usize = 50_000;
 const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
@@ -29,10 +29,11 @@ const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
 /// The server's one live collection.
 #[derive(Default)]
 pub struct Slot {
-    /// Held while a collection starts or stops.
+    /// The counting thread. This lock is held while a collection starts or stops.
     thread: Mutex<Option<(Stopper, JoinHandle<()>)>>,
     current: Mutex<Option<Current>>,
-    /// What does not change, and is asked for several times a second.
+    /// The facts about the machine. They are cached because they never change, and the page polls
+    /// several times a second.
     machine: OnceLock<Live>,
 }
 
@@ -50,7 +51,7 @@ struct Current {
 struct Collector<'a> {
     slot: &'a Slot,
     request: &'a LiveRequest,
-    /// Gets the outcome of opening the events.
+    /// Receives the outcome of opening the events.
     opened: Option<mpsc::Sender<anyhow::Result<()>>>,
     intervals: usize,
 }
@@ -71,6 +72,7 @@ impl Sink for Collector<'_> {
             is_asked_to_stop: false,
             process_ended: false,
         });
+
         if let Some(opened) = self.opened.take() {
             let _ = opened.send(Ok(()));
         }
@@ -82,6 +84,7 @@ impl Sink for Collector<'_> {
         let Current { writer, .. } = current.as_mut().context("the collection is gone")?;
         writer.interval(interval)?;
         self.intervals += 1;
+
         ensure!(
             writer.output().len() < MAX_BYTES,
             "a live collection ends at {}",
@@ -96,7 +99,7 @@ impl Sink for Collector<'_> {
     }
 }
 
-/// A process, or else the whole machine.
+/// The process `pid` as a target, or the whole machine if there is none.
 pub fn target_of(
     machine: &Machine,
     topology: &Topology,
@@ -108,8 +111,9 @@ pub fn target_of(
     )
 }
 
-/// What a request counts. A CPU's clock runs while it is idle, so the usual events of `stat` do not
-/// show the load of the whole machine. The two times do.
+/// The events that a request counts. A CPU's clock also runs while it is idle, so the default
+/// events of `stat` do not show the load of the whole machine. User and system time are added for
+/// that.
 fn selection(request: &LiveRequest) -> Selection {
     let mut selection = request.selection();
     if selection.is_empty() && request.pid.is_none() {
@@ -143,6 +147,7 @@ fn collect(
         } else {
             Grouping::All
         };
+
         let job = Job {
             target: &target,
             grouping,
@@ -155,6 +160,7 @@ fn collect(
         counting.run(&mut watch, &mut sink)
     };
     let outcome = count();
+
     if let Some(opened) = sink.opened {
         let _ = opened.send(outcome.map(drop));
     } else if let Some(current) = lock(&server.live.current).as_mut() {
@@ -162,7 +168,8 @@ fn collect(
         current.process_ended =
             outcome.is_ok() && request.pid.is_some() && !current.is_asked_to_stop;
 
-        // Whatever ended it, its intervals are whole.
+        // The intervals are complete however the collection ended, so the run can be marked as
+        // finished.
         let finished = current.writer.finish(&Ending::default());
         current.collection.error = outcome
             .and_then(|_| Ok(finished?))
@@ -178,6 +185,7 @@ fn describe(server: &Server) -> LiveState {
         no_pmu: (!machine.has_core_pmu()).then(|| machine.why_no_core_pmu().into()),
         collection: None,
     });
+
     let mut state = LiveState::default();
     state.live = facts.clone();
 
@@ -198,7 +206,7 @@ pub async fn state(State(server): Shared) -> Json<LiveState> {
 
 #[derive(Deserialize)]
 pub struct Replacing {
-    /// The serial of the only collection that may be lost, or 0 for none.
+    /// The serial of the only collection that the new one may replace, or 0 for none.
     replaces: Option<u64>,
 }
 
@@ -220,6 +228,7 @@ pub async fn start(
             "`per_cpu` is for the whole machine: leave `pid` out",
         ));
     }
+
     blocking(move || {
         let mut thread = lock(&server.live.thread);
         if thread
@@ -231,6 +240,7 @@ pub async fn start(
                 "a live collection is running: stop it first",
             ));
         }
+
         let would_lose_another = lock(&server.live.current).as_ref().is_some_and(|last| {
             let is_another = replaces.is_some_and(|serial| serial != last.collection.serial);
             is_another && last.kept_as.is_none()
@@ -291,7 +301,7 @@ pub async fn data(
 
 #[derive(Deserialize)]
 pub struct Meant {
-    /// Without it, the server's collection is meant, whichever that is.
+    /// The serial of the collection to keep. Without it, the server keeps its current collection.
     serial: Option<u64>,
 }
 

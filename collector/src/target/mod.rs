@@ -107,7 +107,8 @@ impl Target {
         Ok(Target::Threads(tids))
     }
 
-    /// Whether it is made of threads that we did not start, and that can end.
+    /// Whether the target consists of tasks that were already running, and that can exit during the
+    /// measurement.
     pub fn is_attached(&self) -> bool {
         matches!(self, Target::Processes(_) | Target::Threads(_))
     }
@@ -152,7 +153,8 @@ impl Target {
         }
     }
 
-    /// Where to open an event now, each with the index of its cgroup. A thread's place has no CPU.
+    /// The places where an event must be opened now, each with the index of its cgroup. A thread's
+    /// place has no CPU.
     pub fn places(&self, machine: &Machine) -> Vec<(Place, usize)> {
         let thread = |tid| (Place::Thread { tid, cpu: None }, 0);
         match self {
@@ -178,9 +180,9 @@ impl Target {
         }
     }
 
-    /// Calls `open` with the places. A thread that starts meanwhile may or may not have inherited
-    /// the events, so if one does, this starts over. Gives a note for the user if threads may have
-    /// been missed even so.
+    /// Calls `open` with the target's places. A thread that starts meanwhile may or may not have
+    /// inherited the events, so in that case this starts over. It returns a note for the user if
+    /// threads may still have been missed.
     pub fn open_all<T>(
         &self,
         machine: &Machine,
@@ -201,8 +203,8 @@ impl Target {
         }
     }
 
-    /// Sets how an event at `place` follows the target. A leader starts switched off; its group
-    /// follows it.
+    /// Sets how an event at `place` follows the target. A leader starts disabled, which holds back
+    /// its whole group.
     pub fn follow(&self, attr: &mut perf_event_attr, place: Place, leads: bool) {
         attr.set_disabled(leads.into());
         attr.set_inherit(matches!(place, Place::Thread { .. }).into());
@@ -240,7 +242,7 @@ impl Target {
     }
 }
 
-/// Ascending numbers in the kernel's form, `0,2-5`.
+/// Formats ascending numbers in the kernel's form, `0,2-5`.
 pub fn ranges(cpus: &[u32]) -> String {
     let range = |run: &[u32]| match run {
         [first, .., last] => format!("{first}-{last}"),

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-/// Refuses a `program` that is not there or, if it is to be `measured`, one that would count as
-/// nothing.
+/// Refuses a `program` that does not exist. If it is to be `measured`, this also refuses one whose
+/// counters the kernel would remove.
 pub fn check_program(program: &OsStr, measured: bool) -> Result<()> {
     match which::which(program) {
         Err(which::Error::CannotFindBinaryPath) => {
@@ -27,8 +27,8 @@ pub fn check_program(program: &OsStr, measured: bool) -> Result<()> {
     }
 }
 
-/// An `exec` that gains privileges, or of a file that the user may not read, drops the task's
-/// events and says nothing.
+/// Whether the kernel would silently drop the task's events at `exec`. It does so if the program
+/// gains privileges, or if the user may not read its file.
 fn sheds_counters(path: &Path) -> bool {
     let (Ok(file), Ok(name)) = (path.metadata(), CString::new(path.as_os_str().as_bytes())) else {
         return false;

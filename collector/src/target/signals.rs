@@ -1,4 +1,4 @@
-//! The signals that this process was started with set to be ignored, as under `nohup`.
+//! The signals that were set to be ignored when this process started, as they are under `nohup`.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -33,7 +33,8 @@ pub fn was_ignored(signal: i32) -> bool {
     IGNORED.load(Ordering::Relaxed) >> signal & 1 == 1
 }
 
-/// Has `command` start with the same signals ignored as if this process were not in between.
+/// Makes `command` start with the signals ignored that it would inherit without this process in
+/// between.
 pub fn pass_on_ignored(command: &mut Command) {
     for signal in TAKEN_OVER.into_iter().filter(|&signal| was_ignored(signal)) {
         let ignore = move || {

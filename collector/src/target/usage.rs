@@ -1,11 +1,11 @@
-//! What the kernel tells of a command when it is reaped.
+//! The resource usage that the kernel reports when a command is reaped.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
-/// What a command used, with the children that it waited for.
+/// The resources that a command used, including the children that it waited for.
 pub struct Usage {
     pub user_nanoseconds: u64,
     pub system_nanoseconds: u64,
@@ -18,8 +18,8 @@ impl Usage {
         let nanoseconds =
             |time: libc::timeval| time.tv_sec as u64 * 1_000_000_000 + time.tv_usec as u64 * 1000;
 
-        // Up to its exec a child has our memory, and the kernel counts that for its peak. So only a
-        // peak above our own is surely the command's.
+        // Until its exec, a child shares our memory, and the kernel counts that toward its peak.
+        // Only a peak above our own is therefore certain to be the command's.
         let peak = usage.ru_maxrss as u64;
         Usage {
             user_nanoseconds: nanoseconds(usage.ru_utime),
@@ -29,7 +29,8 @@ impl Usage {
     }
 }
 
-/// Our own peak only grows, so most repeats of a small command need not read it.
+/// Whether a peak exceeds this process's own. Our peak only grows, so it is cached, and most
+/// repeats of a small command need not read it again.
 fn is_above_own_peak(kibibytes: u64) -> bool {
     static KNOWN: AtomicU64 = AtomicU64::new(0);
     if kibibytes > KNOWN.load(Ordering::Relaxed) {

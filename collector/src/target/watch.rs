@@ -19,11 +19,11 @@ use super::usage::try_reap;
 use super::{Target, Usage, signals};
 use crate::machine::Machine;
 
-/// How often to look whether processes that are not our children still run.
+/// How often to poll whether processes that are not our children are still running.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
 /// The signals that a terminal sends to the command too.
 const FROM_TERMINAL: [i32; 3] = [SIGINT, SIGQUIT, SIGHUP];
-/// How long a command gets to end by itself after one of those, and then after SIGTERM.
+/// How long a command gets to exit after a signal from the terminal, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Ends a [`Watch`] from another thread.
@@ -40,22 +40,22 @@ impl Stopper {
     }
 }
 
-/// Knows when a measurement is over.
+/// Decides when a measurement is over.
 pub struct Watch {
     /// Becomes readable when something may have changed.
     wake: UnixStream,
     /// The signal that asked for the end, or 0.
     stop: Arc<AtomicUsize>,
-    /// Once this is set, signals end the process again.
+    /// Once this is set, signals get their default action again and end the process.
     over: Arc<AtomicBool>,
     command: Option<Command>,
     limit: Option<Duration>,
     deadline: Option<Instant>,
     child: Option<Child>,
     status: Option<ExitStatus>,
-    /// That of the last command that has ended.
+    /// The resource usage of the last command that exited.
     usage: Option<libc::rusage>,
-    /// The pipes whose reader ends the measurement by leaving.
+    /// The output pipes. The measurement ends when the reader of one of them closes it.
     outputs: Vec<RawFd>,
 }
 
@@ -70,6 +70,7 @@ impl Watch {
             stop: stop.clone(),
             bell,
         };
+
         Ok((
             Watch {
                 wake,
@@ -110,7 +111,7 @@ impl Watch {
         Ok(watch)
     }
 
-    /// Has the next start run this command.
+    /// Sets the command that the next [`Self::start`] runs.
     pub fn set_command(&mut self, mut command: Command) {
         signals::pass_on_ignored(&mut command);
         self.command = Some(command);
@@ -128,6 +129,7 @@ impl Watch {
             .and_then(|limit| Instant::now().checked_add(limit));
         self.status = None;
         self.usage = None;
+
         if let Some(command) = &mut self.command {
             let child = command
                 .spawn()
@@ -152,8 +154,8 @@ impl Watch {
         self.stop.load(Ordering::SeqCst) != 0
     }
 
-    /// Sleeps until the measurement is over, which gives `true`, or until `tick`, or until one of
-    /// `rings` has records.
+    /// Sleeps until the measurement is over, until `tick`, or until one of `rings` has records.
+    /// Returns `true` if the measurement is over.
     pub fn wait(
         &mut self,
         machine: &Machine,
@@ -183,7 +185,8 @@ impl Watch {
             if has_records || tick.is_some_and(|tick| now >= tick) {
                 return Ok(false);
             }
-            // The ring of a thread that has ended is always ready, with nothing in it.
+            // The ring of a thread that has exited always polls as ready but is empty, so stop
+            // polling it.
             for ring in rings.iter_mut().filter(|ring| ring.revents != 0) {
                 ring.fd = -1;
             }
@@ -194,8 +197,8 @@ impl Watch {
         }
     }
 
-    /// Lets a measured command run to its end, after the measurement has failed with `error`. A
-    /// full disk of ours is no reason to end the user's program.
+    /// Lets a measured command run to its end after the measurement has failed with `error`. A
+    /// failure of ours, such as a full disk, is no reason to kill the user's program.
     pub fn spare_command(&mut self, machine: &Machine, target: &Target, error: &anyhow::Error) {
         if matches!(target, Target::Command) && self.child.is_some() {
             crate::terminal::warn(format_args!("{error:#}. The command runs on, unmeasured"));
@@ -204,24 +207,27 @@ impl Watch {
         }
     }
 
-    /// Ends the command if it still runs, and gives its exit status as a shell would. If it was
-    /// ended because time was up, or does not end, there is none.
+    /// Ends the command if it still runs, and returns its exit status as a shell would. There is no
+    /// status if the command was ended because time was up, or if it does not exit.
     pub fn finish(&mut self) -> io::Result<Option<u8>> {
         if FROM_TERMINAL.contains(&(self.stop.load(Ordering::SeqCst) as i32)) {
             self.linger()?;
         }
+
         if let Some(child) = &self.child {
             // SAFETY: `kill` takes no pointer. The child is not reaped, so the id is still its own.
             unsafe { libc::kill(child.id() as i32, SIGTERM) };
             self.linger()?;
             self.status = self.status.filter(|_| self.was_stopped());
         }
+
         if let Some(child) = self.child.take() {
             crate::terminal::warn(format_args!(
                 "the command ignores SIGTERM, and still runs as process {}",
                 child.id()
             ));
         }
+
         Ok(self.status.map(|status| {
             status
                 .code()
@@ -249,7 +255,8 @@ impl Watch {
         Ok(())
     }
 
-    /// Callers look at everything again afterwards, so an interrupted or failed call does no harm.
+    /// Waits on `fds` until `until`. Errors are ignored because callers check every condition again
+    /// afterwards.
     fn sleep(&mut self, fds: &mut [libc::pollfd], until: Option<Instant>) {
         let left = until.map(|until| until.saturating_duration_since(Instant::now()));
         let timeout = left.map(|left| libc::timespec {
@@ -259,6 +266,7 @@ impl Watch {
         let timeout = timeout
             .as_ref()
             .map_or(std::ptr::null(), std::ptr::from_ref);
+
         // SAFETY: the pointers are to `fds`, to a `timespec` that outlives the call, or null.
         unsafe { libc::ppoll(fds.as_mut_ptr(), fds.len() as _, timeout, std::ptr::null()) };
         if fds[0].revents != 0 {

@@ -1,11 +1,11 @@
-//! What sysfs would say of a CPU that is not at hand.
+//! Stands in for sysfs when events are planned for a CPU other than this machine's.
 
 use super::constraint::SLOTS;
 use super::{EventTable, Vendor};
 use crate::catalog::is_core_pmu;
 
-/// The kernel's names for the fields of Intel's PERF_METRICS register. Their `umask` is 0x80 plus
-/// their place.
+/// The kernel's names for the fields of Intel's PERF_METRICS register. A field's `umask` is 0x80
+/// plus its index here.
 const TOPDOWN_FIELDS: [&str; 8] = [
     "retiring",
     "bad-spec",
@@ -44,7 +44,7 @@ pub fn format(vendor: Vendor, term: &str) -> Option<&'static str> {
     })
 }
 
-/// The terms of an event that the driver names.
+/// The terms of an event that the PMU's driver would list in sysfs.
 pub fn alias(table: &dyn EventTable, pmu: &str, name: &str) -> Option<String> {
     let has_slots = || {
         table

@@ -6,8 +6,8 @@ use std::fmt;
 use super::generic::{CYCLES, INSTRUCTIONS, REF_CYCLES, TYPE_HARDWARE};
 use super::{Class, Event, EventTable, Vendor};
 
-/// In a set of counters, the general ones take the bits below this and the fixed ones those from
-/// it.
+/// A set of counters is a bit mask. General counters take the bits below this one, and fixed
+/// counters take the rest.
 const FIXED: u32 = 32;
 /// The `umask` of Intel's `slots`, whose `event` is 0. It takes fixed counter 3.
 pub(super) const SLOTS: u64 = 4;
@@ -23,9 +23,9 @@ const E_CORE_TOPDOWN: [(u64, u64); 3] = [(0x73, 0), (0x9c, 1), (0xc2, 2)];
 pub enum Counter {
     General(u32),
     Fixed(u32),
-    /// In a field of Intel's PERF_METRICS, beside `slots`.
+    /// The event is read from a field of Intel's PERF_METRICS register, together with `slots`.
     Topdown,
-    /// It takes no counter.
+    /// The event needs no hardware counter.
     Free,
 }
 
@@ -45,14 +45,15 @@ impl fmt::Display for Counter {
 pub struct Capacity {
     pub vendor: Vendor,
     pub general: u32,
-    /// The NMI watchdog counts cycles all the time.
+    /// Whether the NMI watchdog is on. It occupies a counter with cycles all the time.
     pub watchdog: bool,
-    /// General counters that the kernel has shown not to be ours.
+    /// How many general counters the kernel has shown to be in use by something else.
     pub busy: u32,
 }
 
 impl Capacity {
-    /// The counters of the PMU of `event`: as the catalog says, or else as is usual.
+    /// The counters of the PMU of `event`. If the catalog does not give their number, the vendor's
+    /// usual number is assumed.
     pub fn of(event: &Event, table: &dyn EventTable, watchdog: bool) -> Self {
         let core = event.class == Class::Core;
         let vendor = if core { table.vendor() } else { Vendor::Other };
@@ -75,6 +76,7 @@ impl Capacity {
         if !have_enough_registers(events) || !agree_on_filters(events) {
             return None;
         }
+
         let mut choices: Vec<u64> = events.iter().map(|event| self.choices(event)).collect();
         // On Zen, counting floating-point operations merges two counters.
         let merged = events
@@ -86,12 +88,14 @@ impl Capacity {
             self.busy as usize + merged,
         ));
         choices.extend(self.watchdog.then(|| self.cycles()));
+
         let mut holders = [None; 64];
         for at in (0..choices.len()).filter(|&at| choices[at] != 0) {
             if !seat(at, &choices, &mut holders, &mut 0) {
                 return None;
             }
         }
+
         let counter = |(at, event): (usize, &&Event)| match holders
             .iter()
             .position(|&holder| holder == Some(at))
@@ -115,7 +119,8 @@ impl Capacity {
         self.pseudo_code(event).is_some_and(|umask| umask >= 0x80)
     }
 
-    /// The kernel gives what has no event code on Intel an `event` of 0 and a made-up `umask`.
+    /// The `umask` of an Intel event that has no event code. The kernel encodes such an event with
+    /// an `event` of 0 and a made-up `umask`.
     fn pseudo_code(&self, event: &Event) -> Option<u64> {
         let umask = field(event, "umask");
         (self.vendor == Vendor::Intel && field(event, "event") == 0 && umask != 0).then_some(umask)
@@ -139,6 +144,7 @@ impl Capacity {
         if !matches!(event.class, Class::Core | Class::Uncore) || self.needs_slots(event) {
             return 0;
         }
+
         let generic = event
             .attrs
             .first()
@@ -154,6 +160,7 @@ impl Capacity {
                     .all(|name| name == "event" || name == "any")
         };
         let fixed = |number: u64| 1 << (u64::from(FIXED) + number.min(31));
+
         match self.vendor {
             _ if generic == Some(CYCLES) => self.cycles(),
             Vendor::Arm if plain(0x11) => self.cycles(),
@@ -190,6 +197,7 @@ fn agree_on_filters(events: &[&Event]) -> bool {
         let unit = event.pmu.trim_start_matches("uncore_");
         unit == "cha" || unit == "cbox"
     };
+
     let mut wanted = BTreeMap::new();
     events.iter().filter(is_caching_agent).all(|event| {
         let filter = filter_of(event);
@@ -231,11 +239,13 @@ fn field(event: &Event, name: &str) -> u64 {
 
 /// Finds event `at` a counter, moving others if it must: one step of bipartite matching.
 fn seat(at: usize, choices: &[u64], holders: &mut [Option<usize>; 64], tried: &mut u64) -> bool {
-    // Fixed counters first, as the kernel does, and a free counter before one that is held.
+    // Like the kernel, try the fixed counters first. Prefer a free counter to one whose event would
+    // have to move.
     let usable = (FIXED as usize..64)
         .chain(0..FIXED as usize)
         .filter(|bit| choices[at] >> bit & 1 == 1);
     let free = usable.clone().find(|&bit| holders[bit].is_none());
+
     for bit in free.into_iter().chain(usable) {
         if *tried >> bit & 1 == 0 {
             *tried |= 1 << bit;

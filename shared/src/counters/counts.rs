@@ -12,15 +12,15 @@ pub struct Counts {
     pub cpu_id: Option<String>,
     /// The values of formulas' `#constants`, by lower-case name without the `#`.
     pub constants: BTreeMap<String, f64>,
-    /// An event stands here once for each group that counted it.
+    /// The columns. An event appears once for each group that counted it.
     pub events: Vec<CountedEvent>,
-    /// In order of time.
+    /// The rows, in order of time.
     pub rows: Vec<Row>,
 }
 
 impl Counts {
-    /// With the user's duration, if there is one, for the whole run or for an interval that does
-    /// not tell its own. Do this before summing the rows.
+    /// Sets the duration that the user gave, if any. It replaces that of a whole run, but not that
+    /// of an interval which has its own. Call this before summing the rows.
     pub fn with_duration(mut self, seconds: Option<f64>) -> Counts {
         for row in &mut self.rows {
             row.duration = row
@@ -32,8 +32,8 @@ impl Counts {
         self
     }
 
-    /// With the user's duration, if there is one, for each row that does not tell its own. Do this
-    /// before summing the rows.
+    /// Sets the duration that the user gave, if any, on each row that has none of its own. Call
+    /// this before summing the rows.
     pub fn or_duration(mut self, seconds: Option<f64>) -> Counts {
         for row in &mut self.rows {
             row.duration = row.duration.or(seconds);
@@ -41,7 +41,7 @@ impl Counts {
         self
     }
 
-    /// One row: the sum over all intervals and scopes.
+    /// A table with one row, which is the sum over all intervals and scopes.
     pub fn total(&self) -> Counts {
         self.summed(|_| Some(()), |_| (None, None))
     }
@@ -64,6 +64,7 @@ impl Counts {
     ) -> Counts {
         let rows: Vec<&Row> = self.rows.iter().filter(|row| key(row).is_some()).collect();
         let quantities: Vec<Quantity> = self.events.iter().map(Quantity::of).collect();
+
         let sum = |rows: &[&Row]| {
             let intervals = || rows.chunk_by(|a, b| a.time == b.time);
             let (time, scope) = label(rows[0]);
@@ -86,6 +87,7 @@ impl Counts {
                     .collect(),
             }
         };
+
         let rows = rows.chunk_by(|a, b| key(a) == key(b)).map(sum).collect();
         Counts {
             cpu_id: self.cpu_id.clone(),
@@ -99,14 +101,15 @@ impl Counts {
 /// A column of [`Counts`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CountedEvent {
-    /// As perf prints it: `task-clock`, `cpu_core/TOPDOWN.SLOTS/`, `ex_ret_ops:u`.
+    /// The name as perf prints it: `task-clock`, `cpu_core/TOPDOWN.SLOTS/`, `ex_ret_ops:u`.
     pub name: String,
     /// The unit of the column's values. Empty for plain counts.
     pub unit: String,
     /// What the raw count was multiplied by to be in `unit`, if it is known. Formulas take raw
     /// counts.
     pub scale: Option<f64>,
-    /// Columns of one group were scheduled together. Imported text does not tell.
+    /// Columns with the same group were scheduled together. This is `None` for imported text, which
+    /// does not record groups.
     pub group: Option<u32>,
     /// How many PMU instances were summed into each value: a formula's `source_count`.
     pub sources: Option<u32>,
@@ -115,9 +118,9 @@ pub struct CountedEvent {
 /// What a column holds, which decides how its rows are summed.
 enum Quantity {
     Events,
-    /// Elapsed time. Each scope's clock is the same clock.
+    /// Elapsed time. All scopes share one clock, so it is summed over intervals only.
     Clock,
-    /// A retire latency is a mean, and stays one.
+    /// A retire latency. It is a mean, so rows are averaged instead of summed.
     Latency,
 }
 
@@ -130,7 +133,7 @@ impl Quantity {
         }
     }
 
-    /// What `column` comes to over several rows.
+    /// Combines the values of `column` over several rows.
     fn over(&self, rows: &[&Row], column: usize) -> Count {
         let cells = || rows.iter().map(|row| row.counts[column]);
         let intervals = || rows.chunk_by(|a, b| a.time == b.time);
@@ -143,11 +146,11 @@ impl Quantity {
             // An interval that lacks the event, as the first of an excerpt may, leaves the sum
             // short.
             (_, Count::Counted { value, running }) => {
-                let told = intervals()
+                let with_event = intervals()
                     .filter(|rows| rows.iter().any(|row| row.counts[column] != Count::Absent));
                 Count::Counted {
                     value,
-                    running: running * (told.count() as f64 / intervals().count() as f64),
+                    running: running * (with_event.count() as f64 / intervals().count() as f64),
                 }
             }
             (_, sum) => sum,
@@ -191,13 +194,14 @@ pub enum Count {
 }
 
 impl Count {
-    /// perf prints `<not counted>` both for a task that slept and for a counter that got no turn,
-    /// so such a cell adds nothing to the sum but lowers its running share, which marks it as an
-    /// estimate.
+    /// Sums cells. perf prints `<not counted>` both for a task that slept and for an event that was
+    /// never scheduled. Such a cell adds nothing to the sum but lowers its running share, which
+    /// marks the sum as an estimate.
     fn sum(cells: impl Iterator<Item = Count>) -> Count {
         let mut sum = Count::Absent;
         let mut shares = 0.0;
         let mut opened = 0.0;
+
         for cell in cells {
             (shares, opened) = cell
                 .running()
@@ -211,6 +215,7 @@ impl Count {
                 _ => sum,
             };
         }
+
         sum.value().map_or(sum, |value| Count::Counted {
             value,
             running: shares / opened,

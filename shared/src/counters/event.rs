@@ -7,13 +7,14 @@ use super::{Error, generic};
 /// An event on one kind of PMU. On a hybrid CPU, one name gives one of these for each core type.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {
-    /// The name of its count: as typed, or `cpu_core/NAME/` where the PMU has to be told.
+    /// The name of its count. This is what the user typed, or `cpu_core/NAME/` where the PMU must
+    /// be named to tell two counts apart.
     pub name: String,
     /// Events with the same value here compete for the same counters: `cpu`, `cpu_atom`,
     /// `uncore_imc`.
     pub pmu: String,
     pub class: Class,
-    /// One for each instance of the PMU.
+    /// One attribute for each instance of the PMU.
     pub attrs: Vec<Attr>,
     pub modifiers: Modifiers,
     /// The fields that are not zero, by the names of the PMU's format files.
@@ -23,7 +24,7 @@ pub struct Event {
     /// The unit of the raw count times `scale`.
     pub unit: String,
     pub scale: Option<f64>,
-    /// The counter gives a level, not a running total.
+    /// Whether the counter reads as a current level instead of a running total.
     pub snapshot: bool,
     /// The `period` or `freq` that was written in its terms.
     pub rate: Option<Rate>,
@@ -40,8 +41,8 @@ impl Event {
         self.pmu == "tracepoint"
     }
 
-    /// Whether it only ever happens in the kernel, so that with the kernel left out it would
-    /// read 0.
+    /// Whether the event only happens in the kernel, so that it would read 0 if the kernel were
+    /// excluded.
     pub fn is_of_the_kernel(&self) -> bool {
         self.is_tracepoint()
             || (self.pmu == "software"
@@ -59,14 +60,14 @@ impl Event {
 /// Where an event is counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Class {
-    /// On the counters of the CPU that runs a thread.
+    /// The event uses the counters of the CPU that runs a thread.
     Core,
-    /// On the counters of a shared unit, which knows nothing of threads.
+    /// The event uses the counters of a shared unit, which can't attribute it to a thread.
     Uncore,
-    /// By the kernel, or by a register that needs no counter.
+    /// The kernel counts the event in software, or reads a register that needs no counter.
     #[default]
     Software,
-    /// By the collector.
+    /// The collector measures the value itself.
     Tool(Tool),
 }
 
@@ -83,11 +84,12 @@ pub enum Tool {
 pub struct Attr {
     /// The PMU's directory in sysfs.
     pub pmu: String,
-    /// The attribute's `type`. `u32::MAX` if it has none, or the machine is not at hand to tell.
+    /// The attribute's `type`. It is `u32::MAX` if the event has none, or if there is no sysfs to
+    /// read it from.
     pub kind: u32,
     /// `config` to `config4`.
     pub config: [u64; 5],
-    /// The machine is not at hand to tell where the fields go, so `config` lacks some.
+    /// Whether `config` lacks some fields, because there is no sysfs to say which bits they take.
     pub unpacked: bool,
     /// The CPUs that it can be opened on, if not all.
     pub cpus: Option<Vec<u32>>,
@@ -96,9 +98,9 @@ pub struct Attr {
 /// How often to sample.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rate {
-    /// Once in this many events.
+    /// Take one sample in this many events.
     Period(u64),
-    /// This many times a second.
+    /// Take this many samples a second.
     Frequency(u64),
 }
 
@@ -113,9 +115,9 @@ pub struct Modifiers {
     pub non_idle: bool,
     pub pinned: bool,
     pub exclusive: bool,
-    /// From 0 to 3.
+    /// The precise level, from 0 to 3.
     pub precise: u8,
-    /// Any precise level will do: the highest that there is was asked for.
+    /// Whether the highest available precise level was asked for, so that a lower one will do.
     pub most_precise: bool,
 }
 

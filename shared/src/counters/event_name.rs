@@ -1,13 +1,13 @@
-//! Tells when two spellings mean the same event.
+//! Decides whether two spellings mean the same event.
 
 use super::kernel_events;
 use crate::catalog;
 
-/// An event's spelling without what makes no difference to its count: case, the order and base of
-/// terms, precise levels.
+/// An event's spelling in a normal form. It drops what makes no difference to the count: case, the
+/// order and base of terms, and precise levels.
 #[derive(Clone, Debug, Default, Eq, Hash, PartialEq)]
 pub struct EventName {
-    /// Empty if the spelling names none.
+    /// The PMU, which is empty if the spelling names none.
     pub pmu: String,
     /// The event or alias. Empty if there are only terms.
     pub name: String,
@@ -25,6 +25,7 @@ impl EventName {
             .strip_suffix(']')
             .and_then(|it| it.split_once(" ["))
             .unwrap_or((spelling, ""));
+
         let (head, inside, modifiers) = match spelling
             .split_once('/')
             .and_then(|(a, rest)| Some((a, rest.rsplit_once('/')?)))
@@ -46,6 +47,7 @@ impl EventName {
             .chars()
             .filter(|&c| modifiers.contains(c) || inner_modifiers.contains(c))
             .collect();
+
         let mut this = EventName {
             pmu: pmu
                 .to_ascii_lowercase()
@@ -54,6 +56,7 @@ impl EventName {
             modifiers,
             ..EventName::default()
         };
+
         for term in inside.to_ascii_lowercase().split(',').map(str::trim) {
             match catalog::terms(term).next() {
                 None | Some(("name" | "period" | "metric-id", _)) => {}
@@ -74,6 +77,7 @@ impl EventName {
             this.name = label.to_ascii_lowercase();
             this.terms = Vec::new();
         }
+
         let head = head.to_ascii_lowercase();
         // A PMU's name has no dot, and raw terms need a PMU.
         let selects = this
@@ -85,6 +89,7 @@ impl EventName {
         } else {
             this.pmu = head.trim_start_matches("uncore_").into();
         }
+
         this.name = kernel_events::canonical(&this.name).into();
         this
     }
@@ -94,7 +99,7 @@ impl EventName {
         self.pmu.starts_with("cpu_")
     }
 
-    /// The same on the PMU `pmu`, which may be empty.
+    /// The same event on the PMU `pmu`, which may be empty.
     pub fn on(&self, pmu: &str) -> Self {
         EventName {
             pmu: pmu.into(),
@@ -102,7 +107,7 @@ impl EventName {
         }
     }
 
-    /// The same with other modifiers.
+    /// The same event with other modifiers.
     pub fn with_modifiers(&self, modifiers: String) -> Self {
         EventName {
             modifiers,

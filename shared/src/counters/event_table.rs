@@ -20,7 +20,7 @@ pub enum Vendor {
 pub struct Listed {
     /// `cpu`, or the kernel's name for a kind of PMU.
     pub pmu: String,
-    /// A list of terms.
+    /// The event's encoding, as a list of terms.
     pub encoding: String,
     /// The counters that it can use: `0,1,2,3` or `Fixed counter 1`.
     pub counter: String,
@@ -42,12 +42,13 @@ pub trait EventTable {
     fn vendor(&self) -> Vendor;
 }
 
-/// A model of a catalog. Without either, a machine still has its generic events and those in sysfs.
+/// The events of one model of a catalog. Without a catalog or a model, a machine still has its
+/// generic events and those in sysfs.
 #[derive(Default)]
 pub struct CatalogTable<'a> {
     pub catalog: Option<&'a Catalog>,
     pub model: Option<&'a Model>,
-    /// Of a CPU that is newer than the catalog, by its id.
+    /// The vendor that the CPU's id names. It is needed for a CPU that is newer than the catalog.
     maker: Option<Vendor>,
     /// For each PMU, every counter that one of its events lists. This takes a pass over all events.
     listed: OnceCell<BTreeMap<String, u64>>,
@@ -82,7 +83,8 @@ impl<'a> CatalogTable<'a> {
         }
     }
 
-    /// A catalog's checksum is verified when it is opened, so its blocks can be read.
+    /// All of the model's events. Errors are ignored because the catalog's checksum was verified
+    /// when it was opened.
     fn events(&self) -> Vec<Event<'a>> {
         self.catalog
             .zip(self.model)

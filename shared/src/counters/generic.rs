@@ -15,7 +15,7 @@ pub(super) const REF_CYCLES: u64 = 9;
 /// The configs of context-switches, cpu-migrations and cgroup-switches.
 pub(super) const SCHEDULER_EVENTS: [u64; 3] = [3, 4, 11];
 
-/// An event's number is its place in the list. Spaces part its names.
+/// The generic hardware events. An event's number is its index, and spaces separate its synonyms.
 const HARDWARE: [&str; 10] = [
     "cycles cpu-cycles",
     "instructions",

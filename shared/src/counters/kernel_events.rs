@@ -2,7 +2,7 @@
 
 use super::generic;
 
-/// The one spelling of a lower-case name.
+/// The canonical spelling of a lower-case name.
 pub fn canonical(name: &str) -> &str {
     if name == "slots" {
         "topdown.slots"

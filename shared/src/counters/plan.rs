@@ -16,11 +16,12 @@ pub struct Want {
 /// How the events of a [`Want`] are to be grouped.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tie {
-    /// As the user typed them, sharing with no other.
+    /// The events are grouped as the user typed them, and share a group with no other want.
     Typed,
-    /// In one group if they fit, which other metrics may share.
+    /// The events go in one group if they fit. Other metrics may share that group.
     Together,
-    /// Not in one group: the catalog says that it would not be scheduled.
+    /// The events go in separate groups, because the catalog says that one group would not be
+    /// scheduled.
     Apart,
 }
 
@@ -36,13 +37,14 @@ pub struct Plan {
 /// Events that the kernel puts on and off the counters together.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
-    /// The leader first.
+    /// The group's events, with the leader first.
     pub members: Vec<Member>,
     /// The metrics that it counts for.
     pub metrics: Vec<String>,
     /// The share of the time that it is expected to run, when the groups are multiplexed.
     pub share: f64,
-    /// If the command is run again and again so that no group has to wait: in which run, from 0.
+    /// The run in which the group is counted, from 0, when the command is repeated to avoid
+    /// multiplexing.
     pub pass: usize,
     tie: Tie,
 }
@@ -53,7 +55,7 @@ pub struct Member {
     pub event: Event,
     /// Every name that it was asked for by. Each gets a column.
     pub names: Vec<String>,
-    /// One way to seat the group. The kernel may choose another.
+    /// The counter that the event gets in one valid assignment. The kernel may choose another.
     pub counter: Counter,
 }
 
@@ -68,7 +70,7 @@ impl Group {
         }
     }
 
-    /// The leader's event, which tells the PMU.
+    /// The leader's event, whose PMU is that of the whole group.
     pub fn leader(&self) -> &Event {
         &self.members[0].event
     }
@@ -77,12 +79,13 @@ impl Group {
         self.members.iter().map(|member| &member.event)
     }
 
-    /// Whether it can have to wait for a counter.
+    /// Whether the group needs hardware counters, and so may be multiplexed.
     pub fn takes_counters(&self) -> bool {
         matches!(self.leader().class, Class::Core | Class::Uncore)
     }
 
-    /// The same boxes of the same PMU, or else the kernel can't group them.
+    /// Whether `event` may join the group. The kernel only groups events on the same instances of
+    /// the same PMU.
     fn can_hold(&self, event: &Event) -> bool {
         same_place(self.leader(), event)
     }
@@ -167,14 +170,15 @@ impl Plan {
                 }
             }
         }
-        // What the user typed keeps its order. Then the largest metrics that fit, so that the rest
-        // fill their gaps.
+        // Groups that the user typed keep their order. The largest metrics that fit come next, so
+        // that smaller ones can fill the gaps that they leave.
         let fits = |part: &[&Event]| capacities[&part[0].pmu].assign(part).is_some();
         parts.sort_by_cached_key(|(want, part)| match want.tie {
             Tie::Typed => (0, 0),
             Tie::Together => (if fits(part) { 1 } else { 2 }, usize::MAX - part.len()),
             Tie::Apart => (3, 0),
         });
+
         let mut plan = Plan::default();
         for (want, part) in parts {
             plan.place(want, &part, capacities[&part[0].pmu]);
@@ -182,6 +186,7 @@ impl Plan {
         for (pmu, &capacity) in capacities {
             plan.schedule(pmu, capacity);
         }
+
         plan
     }
 
@@ -212,7 +217,7 @@ impl Plan {
         )
     }
 
-    /// Places events of one PMU: as a whole if that can be, else piece by piece.
+    /// Places the events of one PMU in a single group if they fit, and otherwise piece by piece.
     fn place(&mut self, want: &Want, events: &[&Event], capacity: Capacity) {
         let own = self.groups.len();
         let (topdown, others): (Vec<&Event>, Vec<&Event>) = events
@@ -227,6 +232,7 @@ impl Plan {
                     &distinct
                 })
                 .is_some();
+
         let pieces: Vec<&[&Event]> = match whole {
             true => vec![events],
             false => Some(&topdown[..])
@@ -235,6 +241,7 @@ impl Plan {
                 .chain(others.chunks(1))
                 .collect(),
         };
+
         let mut homes = Vec::new();
         for piece in pieces {
             let home = self
@@ -246,13 +253,14 @@ impl Plan {
             self.groups[home].add(piece, want, capacity);
             homes.push(home);
         }
+
         if homes.iter().any(|&home| home != homes[0]) && !self.split.contains(&want.name) {
             self.split.push(want.name.clone());
         }
     }
 
-    /// The group that has room for `piece` and lacks least of it. Groups from `own` on belong to
-    /// the same want.
+    /// Finds the group that has room for `piece` and already holds the most of its events. The
+    /// groups from index `own` on belong to the same want.
     fn home(&self, piece: &[&Event], tie: Tie, own: usize, capacity: Capacity) -> Option<usize> {
         let cost = |(at, group): (usize, &Group)| {
             let lacking = if tie == Tie::Typed {
@@ -277,6 +285,7 @@ impl Plan {
             };
             (lacking.is_empty() || (open && fits())).then_some((lacking.len(), at))
         };
+
         let candidates = self
             .groups
             .iter()
@@ -304,8 +313,8 @@ impl Plan {
                     .collect::<Vec<_>>(),
             )
         };
-        // At each tick the kernel moves the first group to the back, then seats groups until one
-        // does not fit.
+        // Simulate multiplexing. At each tick the kernel moves the first group to the back, then
+        // schedules groups until one does not fit.
         let mut turns = vec![0; groups.len()];
         for first in 0..groups.len() {
             let mut seated = Vec::new();
@@ -317,13 +326,16 @@ impl Plan {
                 turns[at] += 1;
             }
         }
+
         let mut passes: Vec<Vec<usize>> = Vec::new();
         for (at, group) in groups.iter_mut().enumerate() {
             group.share = f64::from(turns[at]) / events.len() as f64;
+
             let has_room = |pass: &Vec<usize>| assign(&[pass, &[at][..]].concat()).is_some();
             group.pass = passes.iter().position(has_room).unwrap_or(passes.len());
             passes.resize(passes.len().max(group.pass + 1), Vec::new());
             passes[group.pass].push(at);
+
             let alone = Capacity {
                 busy: 0,
                 watchdog: false,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Class, Error};
 
 const DEVICES: &str = "bus/event_source/devices";
-/// Twice what the largest kernel configuration allows.
+/// The limit on CPU numbers, which is twice what the largest kernel configuration allows.
 const MAX_CPUS: u32 = 1 << 14;
 
 /// The files under `/sys`, or under what stands for it. Paths are relative to that root.
@@ -44,6 +44,7 @@ pub fn cpu_list(text: &str) -> Result<Vec<u32>, Error> {
             _ => return Err(Error::CpuList(text.into())),
         }
     }
+
     ranges.sort();
     let mut cpus: Vec<u32> = Vec::new();
     for (first, last) in ranges {
@@ -74,7 +75,7 @@ pub(super) struct Alias {
 }
 
 impl<'a> Pmu<'a> {
-    /// Every PMU of a machine, less the core types that have no CPU online.
+    /// Every PMU of a machine, except for the core types that have no CPU online.
     pub fn all(sysfs: &'a dyn Sysfs) -> Vec<Self> {
         let pmu = |name: String| {
             let read = |file| sysfs.read(&format!("{DEVICES}/{name}/{file}"));
@@ -99,6 +100,7 @@ impl<'a> Pmu<'a> {
                 name,
             })
         };
+
         sysfs.list(DEVICES).into_iter().filter_map(pmu).collect()
     }
 
@@ -168,6 +170,7 @@ impl<'a> Pmu<'a> {
         if pattern.contains(',') {
             return self.unit() == pattern;
         }
+
         let numbered = |rest: &str| rest.bytes().all(|b| b.is_ascii_digit() || b == b'_');
         let matches = |name: &str| match pattern.split_once('*') {
             Some((start, end)) => name
@@ -179,6 +182,7 @@ impl<'a> Pmu<'a> {
                 .is_some_and(|rest| rest.is_empty() || (rest.starts_with('_') && numbered(rest))),
             None => name.strip_prefix(pattern).is_some_and(numbered),
         };
+
         [self.name.as_str(), self.family()]
             .iter()
             .any(|name| matches(name) || name.strip_prefix("uncore_").is_some_and(matches))
@@ -237,6 +241,7 @@ impl<'a> Pmu<'a> {
         else {
             return Err(Error::Format { pmu, term, format });
         };
+
         if value
             .checked_shr(bits.len() as u32)
             .is_some_and(|rest| rest != 0)
@@ -248,6 +253,7 @@ impl<'a> Pmu<'a> {
                 bits: bits.len() as u32,
             });
         }
+
         for (from, to) in bits.into_iter().enumerate() {
             config[register] = config[register] & !(1 << to) | (value >> from & 1) << to;
         }

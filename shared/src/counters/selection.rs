@@ -11,15 +11,15 @@ const DETAILS: [&str; 3] = [
     "{L1-dcache-prefetches,L1-dcache-prefetch-misses}",
 ];
 
-/// Events and metrics, as the command line and the live page name them. With none, a few events
-/// that suit any program.
+/// Events and metrics, as the command line and the live page name them. An empty selection stands
+/// for a few events that suit any program.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
     /// Lists of events, as `-e` takes them.
     pub events: Vec<String>,
     /// Lists of metrics and groups, as `-M` takes them.
     pub metrics: Vec<String>,
-    /// The top-down tree, to this level.
+    /// The deepest level of the top-down tree to count.
     pub topdown: Option<u8>,
     /// Leave out the events that only the metrics' thresholds need.
     pub no_thresholds: bool,
@@ -30,7 +30,7 @@ pub struct Situation<'a> {
     /// The values of formulas' `#constants`.
     pub constants: &'a BTreeMap<String, f64>,
     pub cpu_id: Option<&'a str>,
-    /// The NMI watchdog holds a counter.
+    /// Whether the NMI watchdog holds a counter.
     pub watchdog: bool,
 }
 

@@ -9,11 +9,11 @@ use crate::text::counted;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Spread {
-    /// How many repeats there were. perf's `-x` and `-j` do not tell.
+    /// How many repeats there were. perf's `-x` and `-j` formats do not record this.
     pub repeats: Option<usize>,
-    /// That of the elapsed time.
+    /// The spread of the elapsed time.
     pub duration: Option<f64>,
-    /// For each row of the table, that of each column.
+    /// The spread of each count, by row and then by column.
     pub counts: Vec<Vec<Option<f64>>>,
 }
 
@@ -22,8 +22,8 @@ impl Spread {
         *self.counts.get(row)?.get(column)?
     }
 
-    /// The spread of the sum of some `rows` of `counts`. Nothing tells whether they vary together, so their
-    /// errors are added as if they did.
+    /// The spread of the sum of some `rows` of `counts`. Their correlation is unknown, so the
+    /// errors are added as if the rows varied together, which is the worst case.
     pub fn of_sum(&self, counts: &Counts, rows: impl Iterator<Item = usize> + Clone) -> Spread {
         let of_column = |column: usize| {
             let mut sum = 0.0;
@@ -59,7 +59,7 @@ impl Spread {
 /// Averages repeats that all have the same rows and columns.
 #[derive(Clone, Debug, Default)]
 pub struct Averager {
-    /// The first repeat.
+    /// The rows of the first repeat, which give the result its shape.
     rows: Vec<Row>,
     cells: Vec<Vec<Accumulated>>,
     duration: Moments,

@@ -5,19 +5,20 @@ use super::Error;
 // The first release had this function here.
 pub use crate::catalog::number;
 
-/// In all the lists of one run. Planning takes time by the square of their number.
+/// The limit on events in all the lists of one run. Planning takes time quadratic in their number.
 pub(super) const MAX_EVENTS: usize = 2048;
-/// More than there are modifiers. A group's are copied to each of its events.
+/// The limit on a group's modifier letters, which are copied to each of its events. It exceeds the
+/// number of distinct modifiers.
 const MAX_LETTERS: usize = 16;
 
 /// An event as it was written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
-    /// An event's name, or before terms either that or a PMU's.
+    /// An event's name. If terms follow, it may be a PMU's name instead.
     pub head: String,
     /// The text between the slashes.
     pub terms: Option<String>,
-    /// Its own letters, then its group's.
+    /// The event's own modifier letters, followed by its group's.
     pub modifiers: String,
 }
 
@@ -41,7 +42,7 @@ impl Spec {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Item {
     pub events: Vec<Spec>,
-    /// The events stood in braces, to be counted together.
+    /// Whether the events were in braces, which means that they are counted together.
     pub braced: bool,
 }
 
@@ -82,7 +83,7 @@ pub(super) fn terms(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
 struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
-    /// How many have been read.
+    /// How many events have been parsed so far.
     events: usize,
 }
 
@@ -90,6 +91,7 @@ impl<'a> Parser<'a> {
     fn item(&mut self) -> Result<Item, Error> {
         let braced = self.eat('{');
         let mut events = vec![self.event()?];
+
         if braced {
             while self.eat(',') {
                 events.push(self.event()?);
@@ -97,6 +99,7 @@ impl<'a> Parser<'a> {
             if !self.eat('}') {
                 return Err(self.expected("a comma or `}`"));
             }
+
             let letters = if self.eat(':') { self.word() } else { "" };
             if letters.len() > MAX_LETTERS {
                 return Err(Error::Modifiers(letters.into()));
@@ -109,6 +112,7 @@ impl<'a> Parser<'a> {
                 event.modifiers += &new;
             }
         }
+
         Ok(Item { events, braced })
     }
 
@@ -117,6 +121,7 @@ impl<'a> Parser<'a> {
         if self.events > MAX_EVENTS {
             return Err(Error::TooMany);
         }
+
         let mut spec = Spec {
             head: self.word().into(),
             terms: None,
@@ -125,6 +130,7 @@ impl<'a> Parser<'a> {
         if spec.head.is_empty() {
             return Err(self.expected("an event's name"));
         }
+
         if self.eat('/') {
             let mut quoted = false;
             let terms = self.take(|c| {
@@ -151,6 +157,7 @@ impl<'a> Parser<'a> {
                 };
             }
         }
+
         Ok(spec)
     }
 

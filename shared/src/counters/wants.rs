@@ -1,4 +1,4 @@
-//! From what the user asks for to the events that a plan must hold.
+//! Gathers the events that a plan must hold from what the user asks for.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ pub struct Wants {
     /// without them.
     pub missing: Vec<(String, String)>,
     pub capacities: BTreeMap<String, Capacity>,
-    /// The NMI watchdog holds a counter.
+    /// Whether the NMI watchdog holds a counter.
     pub watchdog: bool,
     /// How many events the lists have named.
     pub(crate) named: usize,
@@ -29,6 +29,7 @@ impl Wants {
         if self.named > syntax::MAX_EVENTS {
             return Err(Error::TooMany);
         }
+
         for item in items {
             let mut events = Vec::new();
             for spec in &item.events {
@@ -40,6 +41,7 @@ impl Wants {
             if !item.braced {
                 events = self.gather_topdown(encoder, events);
             }
+
             let names = item
                 .events
                 .iter()
@@ -190,6 +192,7 @@ impl Encoder<'_> {
             {
                 event.name = name.into();
             }
+
             events.extend(encoded);
         }
         Ok(events)

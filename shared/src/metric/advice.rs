@@ -6,7 +6,8 @@ use crate::catalog::is_core_pmu;
 use crate::counters::{EventName, is_arm_core};
 use crate::text::shell_word;
 
-/// The same measurement in both tools. Each ends with the place for the user's own command.
+/// The same measurement as a pmuscope command and as a perf command. Each ends with a placeholder
+/// for the user's own command.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Commands {
     pub pmuscope: String,
@@ -34,6 +35,7 @@ pub fn counting_commands(
     } else {
         ""
     };
+
     let from_sheet = sheet
         .map(|file| format!(" --sheet {}", shell_word(file)))
         .unwrap_or_default();
@@ -59,6 +61,7 @@ pub fn counting_commands(
     } else {
         format!("-e {}", shell_word(&event_list(graph, metrics, facts)))
     };
+
     Commands {
         pmuscope,
         perf: format!("perf stat{scope} {what} -- COMMAND"),
@@ -107,6 +110,7 @@ fn event_list(graph: &Graph, metrics: &[MetricId], facts: &Facts) -> String {
             list.push(event);
         }
     }
+
     if let Some(first) = grouped.first().map(|event| EventName::new(event)) {
         single.retain(|event| EventName::new(event).name != "topdown.slots");
         let slots = if first.is_hybrid() {

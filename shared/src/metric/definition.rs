@@ -27,7 +27,7 @@ pub struct Definition {
     /// Its place in the top-down tree, if the source states that. Else the place follows from its
     /// groups.
     pub place: Option<TreePosition>,
-    /// It is only a step in other formulas.
+    /// Whether the metric is only an intermediate step of other formulas.
     pub auxiliary: bool,
     /// A reason to distrust the formula itself.
     pub caveat: Option<&'static str>,
@@ -36,7 +36,7 @@ pub struct Definition {
 /// A place in the top-down tree.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TreePosition {
-    /// 1 for the roots.
+    /// The depth in the tree, which is 1 for the roots.
     pub level: u8,
     pub parent: Option<String>,
 }
@@ -116,12 +116,14 @@ impl Definition {
             Some(start) if summary.starts_with(start) => long.into_owned(),
             _ => format!("{}. {long}", summary.trim_end_matches('.')),
         };
+
         let (description, events) = text.split_once(" Sample with: ").unwrap_or((&text, ""));
         let (events, related) = events.split_once(". ").unwrap_or((events, ""));
         // `_PS` marks the precise form of an event, and is no part of its name.
         let events = events
             .split([',', ';'])
             .map(|event| event.trim().trim_end_matches('.').trim_end_matches("_PS"));
+
         Ok(Definition {
             name: metric.name.into(),
             pmu: metric.pmu.clone(),

@@ -23,6 +23,7 @@ fn cluster(number: usize, cpu: &SheetMetrics) -> String {
     let id = |name: &str| quoted(&format!("{} {name}", cpu.cpu));
     let nodes = || cpu.metrics.iter().filter(|metric| metric.level.is_some());
     let shown: BTreeSet<&String> = nodes().map(|metric| &metric.name).collect();
+
     let mut out = format!(
         "  subgraph cluster_{number} {{\n    label={};\n",
         quoted(&cpu.cpu)

@@ -7,8 +7,8 @@ use crate::catalog::{Catalog, CatalogError, Model, ModelKind};
 use crate::counters::kernel_events::may_come_from_kernel;
 use crate::counters::{CatalogTable, Counts, EventName, EventTable, is_arm_core};
 
-/// The models that have the most of the counts' events. Empty if no event tells anything, as
-/// generic ones do not.
+/// The models that have the most of the counts' events. The list is empty if no event narrows the
+/// choice, as with generic events.
 pub fn fitting_models<'a>(
     catalog: &'a Catalog,
     counts: &Counts,
@@ -21,6 +21,7 @@ pub fn fitting_models<'a>(
     let names: BTreeSet<_> = names
         .map(|it| (it.is_hybrid().then(|| it.pmu.clone()), it.name))
         .collect();
+
     for (core, name) in names
         .into_iter()
         .filter(|(_, name)| !may_come_from_kernel(name))
@@ -44,6 +45,7 @@ pub fn fitting_models<'a>(
             scores[score] += 1;
         }
     }
+
     let cpus = || {
         catalog
             .models()
@@ -62,12 +64,14 @@ pub fn fitting_models<'a>(
 /// one type of core, so it is not the CPU of counts that name two.
 pub fn could_come_from(catalog: &Catalog, model: &Model, counts: &Counts) -> bool {
     let named = core_pmus(counts);
+
     if named.iter().any(|pmu| is_arm_core(pmu)) {
         return named.len() == 1 && model.architecture().starts_with("arm");
     }
     if named.is_empty() {
         return true;
     }
+
     let own = CatalogTable::new(Some(catalog), Some(model)).core_pmus();
     named.iter().all(|pmu| own.contains(pmu))
 }

@@ -66,6 +66,7 @@ impl Selection {
                 metrics.push(id);
             }
         }
+
         let has_event = |pmu: &str, name: &str| Some(encoder.encode_for_metric(pmu, name).is_ok());
         for (&id, needs) in metrics.iter().zip(graph.needs(
             &metrics,
@@ -93,8 +94,8 @@ impl Selection {
         Ok(wants)
     }
 
-    /// The events to count for a program on a CPU that is not at hand, set up as most are: SMT and
-    /// the watchdog on.
+    /// The events to count for a program on another machine's CPU. That machine is assumed to have
+    /// the usual setup, with SMT and the NMI watchdog on.
     pub fn assumed_wants(&self, table: &dyn EventTable, graph: &Graph) -> Result<Wants, Error> {
         let constants = [
             ("smt_on", 1.0),

@@ -17,7 +17,7 @@ pub struct Side<'a> {
 pub struct Pair {
     pub pmu: String,
     pub name: String,
-    /// The name with its PMU, where that tells something.
+    /// The name, qualified by its PMU on a hybrid CPU.
     pub label: String,
     pub unit: String,
     pub group: String,
@@ -26,7 +26,7 @@ pub struct Pair {
 }
 
 impl Pair {
-    /// After less before, in the metric's unit.
+    /// The value after minus the value before, in the metric's unit.
     pub fn difference(&self) -> Option<f64> {
         Some(self.after.value? - self.before.value?)
     }
@@ -65,6 +65,7 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
                 graph[*id].main_group(),
             )
         });
+
         for id in metrics {
             let metric = &graph[id];
             // Values in different units are not compared.
@@ -91,6 +92,7 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
                     });
                     pairs.len() - 1
                 });
+
             let value = side.analysis.value(id, &values);
             if is_after {
                 pairs[at].after = value;

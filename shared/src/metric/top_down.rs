@@ -6,29 +6,31 @@ use super::{Definition, GENERIC_GROUP, Graph, MetricId};
 use crate::catalog::is_core_pmu;
 use crate::counters::is_arm_core;
 
-/// Where the slots of one kind of core go.
+/// The top-down breakdown of the pipeline slots of one kind of core.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tree {
     pub pmu: String,
     /// Each node is followed by its descendants.
     pub nodes: Vec<TreeNode>,
-    /// If the CPU has no top-down metrics, why these stand in. They are then all roots, and are no
-    /// parts of one whole.
+    /// If the CPU has no top-down metrics, this explains why other metrics stand in. The nodes are
+    /// then all roots, and do not add up to a whole.
     pub stand_in: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TreeNode {
     pub metric: MetricId,
-    /// 1 for the roots.
+    /// The depth in the tree, which is 1 for the roots.
     pub level: u8,
-    /// An index into [`Tree::nodes`].
+    /// The parent's index in [`Tree::nodes`].
     pub parent: Option<usize>,
-    /// Its value is a share of its parent's, as below the first level on Neoverse N3 and V3.
+    /// Whether the value is a share of the parent's, as it is below the first level on Neoverse N3
+    /// and V3.
     pub of_parent: bool,
 }
 
-/// For CPUs without a tree: the groups that come nearest, and why.
+/// The groups that stand in on CPUs without a top-down tree, each with its explanation for the
+/// user.
 const STAND_INS: [(&[&str], &str); 4] = [
     (
         &["Cycle_Accounting"],
@@ -66,7 +68,7 @@ impl Tree {
         (0..self.nodes.len()).filter(move |&at| self.nodes[at].parent == parent)
     }
 
-    /// The kind of core, for people. Empty unless the CPU is hybrid.
+    /// The human-readable name of the kind of core. It is empty unless the CPU is hybrid.
     pub fn core(&self) -> &str {
         match self.pmu.as_str() {
             "cpu" => "",
@@ -87,6 +89,7 @@ pub(super) fn trees(graph: &Graph) -> Vec<Tree> {
             .or_default()
             .push(id);
     }
+
     let trees: Vec<Tree> = by_pmu
         .iter()
         .map(|((_, pmu), metrics)| tree(graph, pmu, metrics))
@@ -115,12 +118,14 @@ fn tree(graph: &Graph, pmu: &str, metrics: &[MetricId]) -> Tree {
             .position(|(word, _)| has_word(&graph[id], word))
             .unwrap_or(ROOTS.len())
     });
+
     let mut below = BTreeMap::<MetricId, Vec<(MetricId, bool)>>::new();
     for &id in metrics.iter().filter(|id| !roots.contains(id)) {
         if let Some((parent, of_parent)) = parent(graph, id, &roots) {
             below.entry(parent).or_default().push((id, of_parent));
         }
     }
+
     let mut nodes = Vec::new();
     let mut stack: Vec<_> = roots
         .iter()
@@ -149,6 +154,7 @@ fn tree(graph: &Graph, pmu: &str, metrics: &[MetricId]) -> Tree {
         );
         nodes.push(node);
     }
+
     Tree {
         pmu: pmu.into(),
         nodes,
@@ -190,12 +196,15 @@ fn parent(graph: &Graph, id: MetricId, roots: &[MetricId]) -> Option<(MetricId, 
     {
         return Some((find(&arm_parent(&metric.name)?)?, true));
     }
+
     let level = level(metric)?;
     let by_group = metric
         .groups
         .iter()
         .find_map(|group| find(group.strip_suffix("_group")?));
-    // Ampere and HiSilicon give levels but no parents. Only for the second level do the names tell.
+
+    // Ampere and HiSilicon give levels but no parents. The parent can be inferred from the name
+    // only on the second level.
     let by_name = || {
         let (root, _) = ROOTS
             .iter()

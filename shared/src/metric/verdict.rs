@@ -16,12 +16,12 @@ pub struct Verdict {
     pub flags: Vec<Vec<Flag>>,
     /// The nodes from a root down to the main bottleneck. Empty if nothing stands out.
     pub path: Vec<usize>,
-    /// Some node beside the path is unknown.
+    /// Whether the value of some sibling of a node on the path is unknown.
     pub partial: bool,
 }
 
 impl Analysis {
-    /// Reads `tree` in the light of `values`.
+    /// Evaluates `tree` with `values`, and finds its main bottleneck.
     pub fn verdict(&self, tree: &Tree, values: &Values) -> Verdict {
         let mut verdict = Verdict {
             shares: (0..tree.nodes.len())
@@ -106,8 +106,9 @@ impl Analysis {
         }
     }
 
-    /// The nodes of each level that misses its whole. Only the first two levels divide one: deeper
-    /// nodes overlap, and many count cycles where their parents count slots.
+    /// The nodes of each level whose shares do not add up to their parent's. Only the first two
+    /// levels are checked: deeper nodes overlap, and many count cycles where their parents count
+    /// slots.
     pub(super) fn unsummed(&self, tree: &Tree, values: &Values) -> Vec<(usize, Flag)> {
         let mut flagged = Vec::new();
         for parent in std::iter::once(None)
@@ -122,6 +123,7 @@ impl Analysis {
                     || metric.groups.iter().any(|group| group.ends_with("_group"));
                 !is_second && (parent.is_none() || has_stated_parent)
             };
+
             let parts: Vec<usize> = tree.children(parent).filter(divides).collect();
             let sum: Option<f64> = parts.iter().map(|&at| self.share(tree, at, values)).sum();
             let whole = parent.map_or(Some(1.0), |at| self.share(tree, at, values));
@@ -139,8 +141,9 @@ impl Analysis {
         flagged
     }
 
-    /// At each level, takes the largest node that is not known to be under its threshold. It stops
-    /// where what the known nodes leave over is enough for an unknown one to be the largest.
+    /// Follows the bottleneck down the tree. At each level it takes the largest node that is not
+    /// known to be under its threshold. It stops where the known nodes leave enough over for an
+    /// unknown one to be the largest.
     fn follow_bottleneck(&self, tree: &Tree, values: &Values, verdict: &mut Verdict) {
         loop {
             let level: Vec<usize> = tree.children(verdict.path.last().copied()).collect();
@@ -158,11 +161,13 @@ impl Analysis {
                     verdict.shares[at].filter(|&share| share > 0.0 && over.unwrap_or(is_loss))?;
                 Some((is_loss, share, at))
             };
+
             let best = level
                 .iter()
                 .filter_map(rank)
                 .max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
             let Some((_, share, best)) = best else { return };
+
             if level.iter().any(|&at| verdict.shares[at].is_none()) {
                 let parent = verdict.path.last().filter(|_| !tree.nodes[best].of_parent);
                 let whole = parent.and_then(|&at| verdict.shares[at]).unwrap_or(1.0);

@@ -21,7 +21,7 @@ const MAX_INDEX: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {
-    /// Where the file was.
+    /// The path that the file had on the recorded machine.
     pub path: String,
     pub kind: Kind,
     /// Where its bytes are in the recording.
@@ -29,7 +29,7 @@ pub struct Attachment {
     pub size: u64,
 }
 
-/// An attachment with all that the index has of it.
+/// An attachment with all of its fields in the index.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Entry {
@@ -67,7 +67,8 @@ pub enum Error {
     Newer,
 }
 
-/// Whether a recording's header tells where its records end, so that files can follow them.
+/// Whether a recording's header records where its data ends, so that files can be appended after
+/// it.
 pub fn can_follow(recording: &[u8]) -> bool {
     let data = || {
         let mut cursor = ByteCursor::new(recording.get(8..)?, recognize(recording).ok()?);
@@ -125,7 +126,7 @@ pub fn parse_index(index: &[u8], offset: u64) -> Result<Vec<Attachment>, Error> 
     Ok(files_of(parse_entries(index, offset)?))
 }
 
-/// As [`parse_index`], with all that the index has.
+/// Like [`parse_index`], but returns all the fields of each entry.
 pub fn parse_entries(index: &[u8], offset: u64) -> Result<Vec<Entry>, Error> {
     let entries: Vec<Entry> = serde_json::from_slice(index).or(Err(Error::Damaged))?;
     let end = entries.iter().try_fold(0, |end, Entry { file, .. }| {
@@ -140,12 +141,12 @@ pub fn parse_entries(index: &[u8], offset: u64) -> Result<Vec<Entry>, Error> {
     }
 }
 
-/// The attachments of a recording that is all at hand.
+/// The attachments of a recording that is entirely in memory.
 pub fn list(recording: &[u8]) -> Result<Vec<Attachment>, Error> {
     Ok(files_of(entries(recording)?))
 }
 
-/// As [`list`], with all that the index has.
+/// Like [`list`], but returns all the fields of each entry.
 pub fn entries(recording: &[u8]) -> Result<Vec<Entry>, Error> {
     let Some(index) = find_index(recording, recording.len() as u64)? else {
         return Ok(Vec::new());

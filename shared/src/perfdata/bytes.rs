@@ -1,4 +1,4 @@
-//! Reading numbers and strings from bytes that may be too few.
+//! Bounds-checked reading of numbers and strings from bytes.
 
 /// The byte order of the machine that made a recording.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -9,12 +9,12 @@ const MAX_BRANCHES: usize = 2048;
 const MAX_CALL_CHAIN: usize = 1024;
 const MAX_STACK_COPY: usize = 65_000;
 
-/// The thread and the moment that a record tells of.
+/// The thread and the moment that a record describes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Origin {
     pub pid: u32,
     pub tid: u32,
-    /// In nanoseconds. 0 puts the record before all others.
+    /// The time in nanoseconds. A time of 0 puts the record before all others.
     pub time: u64,
     pub cpu: u32,
 }
@@ -42,7 +42,7 @@ impl Encoder {
     /// A `perf_event_attr` for the first event of `pmu_type` (cycles, cpu-clock), which fits this encoder's records.
     pub fn attr(&self, pmu_type: u32, period: u64, branch_sample_type: u64) -> Vec<u8> {
         const SIZE: u64 = 128;
-        // exclude_kernel, mmap, comm, task, sample_id_all, mmap2
+        // The bits are exclude_kernel, mmap, comm, task, sample_id_all and mmap2.
         let flags = [5, 8, 9, 13, 18, 23].iter().map(|bit| 1 << bit).sum();
         let start = u64::from(pmu_type) | SIZE << 32;
         let mut attr = Vec::new();
@@ -138,7 +138,8 @@ impl Encoder {
         self.side_band(out, kind::SWITCH, flags, origin, |_| {});
     }
 
-    /// The fields of a look at a blocked thread.
+    /// The fields of a "look", which is a sample of a blocked thread that the recorder takes
+    /// itself.
     pub const LOOK_FIELDS: u64 = field::IDENTIFIER
         | field::IP
         | field::TID
@@ -153,7 +154,7 @@ impl Encoder {
     pub fn look_attr(period: u64, registers: u64, stack_bytes: u32) -> Vec<u8> {
         const SOFTWARE: u32 = 1;
         const DUMMY: u64 = 9;
-        // exclude_kernel, sample_id_all
+        // The bits are exclude_kernel and sample_id_all.
         let flags = 1 << 5 | 1 << 18;
         let mut attr = Vec::new();
         put(

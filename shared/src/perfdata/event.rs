@@ -12,7 +12,7 @@ const SOFTWARE: u32 = 1;
 /// What was sampled: the parts of a `perf_event_attr` that decide how its records are read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {
-    /// As the recording names it, or else made up from its type and config.
+    /// The name from the recording, or else one that is made up from the type and config.
     pub name: String,
     /// The attribute's `type`.
     pub pmu_type: u32,
@@ -40,7 +40,8 @@ pub struct Event {
     pub(super) places: Places,
 }
 
-/// Where the fields of a fixed size are in an event's samples. One that they lack is past all of them.
+/// The offsets of the fixed-size fields in an event's samples. A field that they lack has an offset
+/// past all the others, so reading it gives `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Places {
     pub id: u8,
@@ -78,7 +79,7 @@ impl Places {
 }
 
 impl Event {
-    /// Reads a `perf_event_attr` of any age: what it is too short to hold is zero.
+    /// Reads a `perf_event_attr` of any kernel version. Fields beyond its end are taken as zero.
     pub(super) fn parse(attr: &[u8], order: Order) -> Option<Event> {
         // The offsets and the bits are those of the kernel's `struct perf_event_attr`.
         let at = |offset: u8| ByteCursor::new(attr, order).at(offset);
@@ -256,7 +257,8 @@ impl Events {
         ))
     }
 
-    /// All events put the id in the same place, so the first one tells where. Records that perf makes up have id 0.
+    /// Finds a record's event by its id. All events put the id in the same place, so the first
+    /// event shows where it is. Records that perf synthesizes have id 0.
     #[inline]
     fn identify(&self, find_id: impl FnOnce(&Event) -> Option<u64>) -> Option<usize> {
         let first = self.list.first()?;
@@ -268,7 +270,7 @@ impl Events {
     }
 }
 
-/// The word of `body` that so many others follow.
+/// A cursor at the word of `body` that is followed by `back` more words.
 fn from_end(body: ByteCursor, back: u64) -> Option<ByteCursor> {
     let at = body.rest.len().checked_sub(8 * (back as usize + 1))?;
     Some(ByteCursor::new(&body.rest[at..], body.order))

@@ -18,14 +18,15 @@ pub(super) struct Framer {
     carry: Vec<u8>,
     /// Bytes of trace data still to pass over. They follow their record, whose size leaves them out.
     skip: u64,
-    /// Of the next record.
+    /// The file offset of the next record.
     offset: u64,
-    /// Nothing marks the start of a record, so there is no going on after a size that is wrong.
+    /// The damage that stopped the stream. Nothing marks the start of a record, so reading can't
+    /// resume after a wrong size.
     fault: Option<Warning>,
 }
 
 impl Framer {
-    /// For a stream whose first record is at `offset` of its file.
+    /// A framer for a stream whose first record is at `offset` of its file.
     pub fn new(order: Order, offset: u64) -> Self {
         Framer {
             order,
@@ -97,6 +98,7 @@ impl Framer {
         let kind = body.u32().unwrap_or(0);
         let misc = body.u16().unwrap_or(0);
         let size = body.u16().unwrap_or(0);
+
         if usize::from(size) < RECORD_HEADER_SIZE {
             self.fault = Some(Warning::BadRecord {
                 at: self.offset,
@@ -104,6 +106,7 @@ impl Framer {
             });
             return Ok(());
         }
+
         self.skip = match kind {
             kind::AUXTRACE => { body }.u64().unwrap_or(0),
             kind::TRACING_DATA => { body }

@@ -11,7 +11,7 @@ pub(super) struct FileHeader {
     /// The size of an event's attributes together with the place of its ids.
     pub attr_stride: u64,
     pub attrs: Range<u64>,
-    /// Empty if the recorder never came back to fill it in.
+    /// The data section. It is empty if the recorder never finished the header.
     pub data: Range<u64>,
     /// The features that have a section, in the order of the table that follows the data.
     pub features: Vec<u32>,
@@ -24,6 +24,7 @@ impl FileHeader {
         let attrs = section(&mut cursor)?;
         let data = section(&mut cursor)?;
         let _event_types = section(&mut cursor)?;
+
         let mut words: Vec<u64> = cursor.words().take(4).collect();
         // The bits are in `long`s, so a 32-bit big-endian machine has the halves of each word the other way round.
         if cursor.order == Order::Big && words.first().is_some_and(|&word| word as u32 == 0) {
@@ -42,7 +43,7 @@ impl FileHeader {
     }
 }
 
-/// An offset and a size.
+/// Reads a section's offset and size, and returns the range that it covers.
 pub(super) fn section(cursor: &mut ByteCursor) -> Option<Range<u64>> {
     let offset = cursor.u64()?;
     let size = cursor.u64()?;
@@ -75,12 +76,14 @@ pub(super) fn recognize(start: &[u8]) -> Result<Order, Error> {
             "it is a report of simpleperf's, so give the perf.data that it was made from",
         ),
     ];
+
     if start.starts_with(&MAGIC.to_le_bytes()) {
         return Ok(Order::Little);
     }
     if start.starts_with(&MAGIC.to_be_bytes()) {
         return Ok(Order::Big);
     }
+
     Err(Error::NotPerfData(
         match OTHERS.iter().find(|(magic, _)| start.starts_with(magic)) {
             Some((_, what)) => what,

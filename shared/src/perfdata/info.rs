@@ -17,7 +17,7 @@ pub struct Info {
     pub kernel: Option<String>,
     /// The version of the program that recorded.
     pub recorder: Option<String>,
-    /// As `uname -m` gives it.
+    /// The architecture, as `uname -m` prints it.
     pub arch: Option<String>,
     /// How many CPUs were online.
     pub cpus: Option<u32>,
@@ -36,7 +36,7 @@ pub struct Info {
 /// The build of a file that was mapped.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileId {
-    /// As in the mapping records. The kernel's own is `[kernel.kallsyms]`.
+    /// The path, as in the mapping records. The kernel's own is `[kernel.kallsyms]`.
     pub path: String,
     pub build_id: BuildId,
     /// Whether it is the kernel or one of its modules.
@@ -64,7 +64,7 @@ impl Info {
         events: &mut Events,
     ) -> Option<()> {
         let place = match id {
-            // perf leaves a section empty where the machine did not tell.
+            // perf leaves a section empty if it could not get the value from the machine.
             _ if body.rest.is_empty() => return Some(()),
             feature::HOSTNAME => &mut self.host,
             feature::OS_RELEASE => &mut self.kernel,
@@ -111,6 +111,7 @@ impl Info {
     pub(super) fn read_build_id(&mut self, flags: u16, mut body: ByteCursor) -> Option<()> {
         let _pid = body.u32()?;
         let id = body.take(24)?;
+
         let max_size = BuildId::RECORDED_SIZE;
         let size = if flags & misc::BUILD_ID_SIZE != 0 {
             max_size.min(id[max_size].into())
@@ -118,6 +119,7 @@ impl Info {
             max_size
         };
         let mode = flags & misc::MODE;
+
         if let Some(build_id) = BuildId::new(&id[..size]).filter(|_| mode < misc::GUEST_KERNEL) {
             self.build_ids.push(FileId {
                 path: text(body.rest),
@@ -155,11 +157,13 @@ fn name_simpleperf_tracepoints(section: &[u8], events: &mut Events) {
         .find(|key| key == b"event_type_info")
         .and(strings.next());
     let list = text(list.unwrap_or_default());
+
     let named = |line| -> Option<(u64, &str)> {
         let (name, config) = str::rsplit_once(line, ",2,")?;
         Some((config.parse().ok()?, name))
     };
     let names = BTreeMap::from_iter(list.lines().filter_map(named));
+
     for event in events
         .list
         .iter_mut()

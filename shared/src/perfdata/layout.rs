@@ -45,18 +45,20 @@ pub mod misc {
     pub const USER: u16 = 2;
     pub const GUEST_KERNEL: u16 = 4;
     pub const GUEST_USER: u16 = 5;
-    /// Of a COMM, that it comes of an exec. Of a FORK, that the child's mappings follow and must not be copied.
+    /// On a COMM record, this means that the name comes from an exec. On a FORK record, it means
+    /// that the child's mappings follow and must not be copied from the parent.
     pub const EXEC: u16 = 1 << 13;
-    /// Of an MMAP or MMAP2, that it is not executable.
+    /// On an MMAP or MMAP2 record, this means that the mapping is not executable.
     pub const MMAP_DATA: u16 = 1 << 13;
-    /// Of an MMAP2, that a build id stands in place of the inode.
+    /// On an MMAP2 record, this means that a build id replaces the inode.
     pub const MMAP_BUILD_ID: u16 = 1 << 14;
-    /// Of a SWITCH, that the thread leaves its CPU, and that it could have run on.
+    /// On a SWITCH record, the first of these bits means that the thread leaves its CPU, and the
+    /// second that it was preempted.
     pub const SWITCH_OUT: u16 = 1 << 13;
     pub const SWITCH_OUT_PREEMPT: u16 = 1 << 14;
-    /// Of a LOST_SAMPLES, that a BPF filter dropped them on purpose.
+    /// On a LOST_SAMPLES record, this means that a BPF filter dropped the samples on purpose.
     pub const LOST_BY_FILTER: u16 = 1 << 15;
-    /// Of a BUILD_ID, that it gives the id's length.
+    /// On a BUILD_ID record, this means that the record gives the id's length.
     pub const BUILD_ID_SIZE: u16 = 1 << 15;
 }
 
@@ -108,7 +110,7 @@ pub mod branch {
     pub const COUNTERS: u64 = 1 << 19;
 }
 
-/// The entries of a call chain that are not addresses, but tell whose addresses follow.
+/// The context markers of a call chain. They are not addresses, but say whose addresses follow.
 pub mod context {
     pub const KERNEL: u64 = -128_i64 as u64;
     pub const USER: u64 = -512_i64 as u64;

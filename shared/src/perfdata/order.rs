@@ -7,7 +7,8 @@
 use super::bytes::{ByteCursor, Order};
 use super::framing::Frame;
 
-/// A round is ended for the recorder when it grows to this many bytes, since old files mark none.
+/// A round is ended early when it grows to this many bytes, since old files do not mark their
+/// rounds.
 const MAX_ROUND: usize = 32 << 20;
 
 struct Waiting {
@@ -29,7 +30,7 @@ pub(super) struct Sorter {
     round: bool,
     newest: u64,
     newest_of_last_round: u64,
-    /// The time of the newest record that has gone.
+    /// The time of the newest record that has been delivered.
     pub released: u64,
 }
 
@@ -75,12 +76,14 @@ impl Sorter {
             >= MAX_ROUND
     }
 
-    /// Hands on what nothing to come can precede. Records of equal time keep their order.
+    /// Delivers the records that no later record can precede. Records of equal time keep their
+    /// order.
     pub fn end_round(&mut self, mut take: impl FnMut(usize, Frame)) {
         self.waiting.sort_by_key(|record| record.time);
         let ready = self
             .waiting
             .partition_point(|record| record.time <= self.newest_of_last_round);
+
         for record in self.waiting.drain(..ready) {
             let bytes = &self.rounds[usize::from(record.round)][record.start as usize..]
                 [..record.size.into()];
@@ -95,6 +98,7 @@ impl Sorter {
                 },
             );
         }
+
         self.newest_of_last_round = self.newest;
         self.round = !self.round;
         self.rounds[usize::from(self.round)].clear();

@@ -17,9 +17,9 @@ const OPEN_END: u64 = u64::MAX;
 /// How the caller can read its input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
-    /// At any offset. Event names are then known before the first sample.
+    /// The input can be read at any offset, so event names are known before the first sample.
     Random,
-    /// Only forward, as from a pipe.
+    /// The input can only be read forward, as from a pipe.
     Sequential,
 }
 
@@ -46,9 +46,9 @@ pub struct Reader<S> {
     order: Order,
     /// The parts that are known and not yet read, with their bytes.
     plan: VecDeque<(Part, Range<u64>)>,
-    /// How much of the first of them has been read.
+    /// How many bytes of the first planned part have been read.
     done: u64,
-    /// Those bytes, unless the part is the data.
+    /// The bytes of that part so far. The data section is streamed instead of being held here.
     held: Vec<u8>,
     stream: Stream<S>,
 }
@@ -75,7 +75,8 @@ impl<S: Sink> Reader<S> {
         &self.stream.router.parser.sink
     }
 
-    /// Takes what it needs of `bytes`, which are those at `offset`. No bytes mean that the input ends there or before.
+    /// Takes what it needs of `bytes`, which start at `offset` of the input. Empty `bytes` mean
+    /// that the input ends at or before `offset`.
     pub fn feed(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
         if bytes.is_empty() {
             return self.end_of_input();
@@ -255,6 +256,7 @@ impl<S: Sink> Reader<S> {
             data,
             features,
         } = header;
+
         if attr_stride < MIN_ATTR_SIZE + SECTION_SIZE || attr_stride > attrs.end - attrs.start {
             return Err(damaged(format!(
                 "it has {} bytes for events of {attr_stride} each",
@@ -267,6 +269,7 @@ impl<S: Sink> Reader<S> {
         if features.contains(&feature::DIRECTORY) {
             self.stream.router.warn(Warning::Directory);
         }
+
         self.stream.start(self.order, data.start);
         if data.is_empty() {
             self.stream.router.warn(Warning::Unfinished);
@@ -281,6 +284,7 @@ impl<S: Sink> Reader<S> {
                 self.plan.swap(0, 1);
             }
         }
+
         let first = if attrs.end <= data.start {
             end
         } else {

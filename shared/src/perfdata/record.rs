@@ -1,4 +1,4 @@
-//! The records that tell what ran, and where.
+//! The records that describe processes, threads and their mappings.
 
 use super::bytes::{ByteCursor, until_nul};
 use super::layout::{kind, misc};
@@ -26,7 +26,7 @@ pub enum Record<'a> {
 /// A file, or anonymous memory, that was mapped.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mmap<'a> {
-    /// `None` for the kernel and its modules.
+    /// The process, which is `None` for the kernel and its modules.
     pub pid: Option<u32>,
     pub start: RuntimeAddress,
     pub size: u64,
@@ -74,6 +74,7 @@ impl<'a> Record<'a> {
                 Record::Exit(task)
             });
         }
+
         let pid = body.u32()?;
         let tid = body.u32()?;
         if record_kind == kind::COMM {
@@ -83,6 +84,7 @@ impl<'a> Record<'a> {
                 name: until_nul(body.rest),
             });
         }
+
         let start = RuntimeAddress(body.u64()?);
         let size = body.u64()?;
         let offset = FileOffset(body.u64()?);
@@ -94,6 +96,7 @@ impl<'a> Record<'a> {
                 build_id = BuildId::new(identity[4..].get(..identity[0].into())?);
             }
         }
+
         let pid = (flags & misc::MODE != misc::KERNEL).then_some(pid);
         Some(Record::Mmap(Mmap {
             pid,

@@ -18,7 +18,7 @@ pub struct Sample<'a> {
     pub event: usize,
     pub ip: Option<RuntimeAddress>,
     pub pid: Option<u32>,
-    /// In nanoseconds.
+    /// The time in nanoseconds.
     pub time: Option<u64>,
     /// Whether it was taken in a virtual machine, where the host's mappings don't apply.
     pub guest: bool,
@@ -52,8 +52,8 @@ pub(crate) struct MemberValue {
 }
 
 impl<'a> SampleRecord<'a> {
-    /// Returns `None` if the record is shorter than its fields. `scratch` takes a big-endian branch
-    /// stack, turned round.
+    /// Returns `None` if the record is shorter than its fields. `scratch` receives a big-endian
+    /// branch stack after its conversion to little-endian.
     #[inline(always)]
     pub(super) fn parse(
         index: usize,
@@ -127,7 +127,8 @@ impl<'a> SampleRecord<'a> {
         &self.events.list
     }
 
-    /// What is known of the recording so far. A file that is read forward only tells at its end.
+    /// What is known of the recording so far. If the file is only read forward, its description
+    /// arrives after the samples.
     pub fn info(&self) -> &'a Info {
         self.info
     }
@@ -246,8 +247,9 @@ fn take_branches<'a>(
     Some(BranchStack(scratch))
 }
 
-/// The fields of a wait of `perf record --off-cpu`, and its call chain. The sample itself is of whichever
-/// thread ran then, and its raw data has the waiting one's ids, the nanoseconds and the chain.
+/// Decodes the fields and the call chain of a wait from `perf record --off-cpu`. The sample itself
+/// belongs to whichever thread was running. Its raw data has the waiting thread's ids, the
+/// nanoseconds and the call chain.
 #[cold]
 fn take_embedded_wait<'a>(
     event: &Event,
@@ -264,6 +266,7 @@ fn take_embedded_wait<'a>(
     scratch.resize(fixed.rest.len().div_ceil(ENTRY_SIZE), [0; ENTRY_SIZE]);
     let fields = &mut scratch.as_flattened_mut()[..fixed.rest.len()];
     fields.copy_from_slice(fixed.rest);
+
     let ip = chain.get(8..16).unwrap_or(&[0; 8]);
     let places = event.places;
     for (place, word) in [(places.pid, task), (places.period, period), (places.ip, ip)] {

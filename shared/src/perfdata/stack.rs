@@ -18,13 +18,13 @@ impl<'a> BranchStack<'a> {
         self.0.iter().map(Branch::from_bytes)
     }
 
-    /// Without the newest entry, if it has one.
+    /// The stack without its newest entry.
     #[inline]
     pub fn without_newest(self) -> Self {
         BranchStack(self.0.get(1..).unwrap_or_default())
     }
 
-    /// Without the `count` oldest entries.
+    /// The stack without its `count` oldest entries.
     #[inline]
     pub fn without_oldest(self, count: usize) -> Self {
         BranchStack(&self.0[..self.0.len().saturating_sub(count)])
@@ -45,7 +45,7 @@ pub struct Branch {
     pub flags: BranchFlags,
 }
 
-/// What a branch instruction does, where the recording or the program tells.
+/// What a branch instruction does, if the recording or the binary shows that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BranchKind {
@@ -103,7 +103,7 @@ impl Branch {
         Self::from_words([from, to, 0])
     }
 
-    /// With the predictor's verdict.
+    /// Marks the branch as predicted or mispredicted.
     pub fn with_prediction(self, mispredicted: bool) -> Self {
         self.with(
             if mispredicted {
@@ -115,17 +115,17 @@ impl Branch {
         )
     }
 
-    /// With the cycles since the branch before.
+    /// Sets the cycles since the previous branch.
     pub fn with_cycles(self, cycles: u16) -> Self {
         self.with(CYCLES, cycles.into())
     }
 
-    /// With the kind of its instruction.
+    /// Sets the kind of the branch's instruction.
     pub fn with_kind(self, kind: BranchKind) -> Self {
         self.with(KIND, kind as u64)
     }
 
-    /// Marked as speculated and then thrown away.
+    /// Marks the branch as speculated and then thrown away.
     pub fn on_wrong_path(self) -> Self {
         self.with(SPECULATION, WRONG_PATH)
     }
@@ -171,24 +171,25 @@ impl Branch {
     }
 }
 
-/// What the hardware told of a branch besides its ends.
+/// What the hardware recorded about a branch besides its source and target.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct BranchFlags(u32);
 
 impl BranchFlags {
-    /// Whether the predictor was wrong. Also false where the hardware does not tell.
+    /// Whether the branch was mispredicted. This is also false if the hardware does not record
+    /// predictions.
     #[inline]
     pub fn mispredicted(self) -> bool {
         self.get(MISPREDICTED) == 1
     }
 
-    /// Whether the hardware told how the predictor did.
+    /// Whether the hardware recorded the outcome of the prediction.
     #[inline]
     pub fn has_prediction(self) -> bool {
         self.get(MISPREDICTED) | self.get(PREDICTED) == 1
     }
 
-    /// The cycles since the branch before, or 0 where the hardware does not tell.
+    /// The cycles since the previous branch, or 0 if the hardware does not record them.
     #[inline]
     pub fn cycles(self) -> u16 {
         self.get(CYCLES) as u16

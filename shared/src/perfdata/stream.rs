@@ -8,7 +8,8 @@ use super::order::Sorter;
 use super::zstd::Unpacker;
 use super::{Direction, Error, Event, Info, Mmap, Record, SampleRecord, Switch, Warning};
 
-/// The most that is held of any part of a file but its data, or of the records that stand for those parts in a pipe.
+/// The limit on any part of a file that is held in memory, which is every part but the data. It
+/// also limits the records that replace those parts in a pipe.
 pub(super) const MAX_SECTION: u64 = 64 << 20;
 
 /// Takes the records of a recording.
@@ -100,7 +101,8 @@ impl<S: Sink> Stream<S> {
         self.router.sorter = Sorter::new(order);
     }
 
-    /// Takes the next bytes of the section. False if it is too damaged for more to be of use.
+    /// Takes the next bytes of the section. Returns `false` if it is too damaged to be read
+    /// further.
     pub fn feed(&mut self, bytes: &[u8]) -> Result<bool, Error> {
         let Stream {
             framer,
@@ -119,7 +121,8 @@ impl<S: Sink> Stream<S> {
                     kind::COMPRESSED2 => body.u64().and_then(|size| body.take(size)),
                     _ => return router.route(Frame { kind, misc, body }),
                 };
-                // Records come out of the decoder later than the marks of their rounds, which so mean nothing.
+                // Records leave the decoder later than the markers of their rounds, so the markers
+                // can't be used for sorting.
                 router.follows_rounds = false;
                 router.parser.tally.bad_records += u64::from(packed.is_none());
                 let (unpacker, inner) =
@@ -143,8 +146,10 @@ impl<S: Sink> Stream<S> {
             let fault = unpacker.finish(|bytes| inner.feed(bytes, |frame| router.route(frame)))?;
             router.warnings.extend(fault.or(inner.finish()));
         }
+
         router.end_round();
         router.end_round();
+
         let Router {
             parser:
                 Parser {
@@ -158,7 +163,7 @@ impl<S: Sink> Stream<S> {
             late,
             ..
         } = router;
-        // A cut leaves half a record, of which the user need not be told as well.
+        // A truncated file usually ends in half a record, which needs no second warning.
         let is_cut = warnings
             .iter()
             .any(|warning| matches!(warning, Warning::Truncated { .. }));
@@ -168,7 +173,8 @@ impl<S: Sink> Stream<S> {
                 .filter(|fault| !(is_cut && matches!(fault, Warning::PartialRecord(_)))),
         );
         warnings.extend((late > 0).then_some(Warning::Late(late)));
-        // perf ends a recording with each event's total of lost samples, which the kernel's notices told of before.
+        // perf ends a recording with each event's total of lost samples. The kernel's LOST records
+        // reported the same losses, so the two are not added.
         tally.lost = tally.lost.max(router.lost_samples);
         Ok((
             sink,
@@ -236,6 +242,7 @@ impl<S: Sink> Router<S> {
                 });
             }
         }
+
         let Parser {
             events,
             tally,
@@ -295,7 +302,8 @@ impl<S: Sink> Router<S> {
     #[inline(always)]
     fn enqueue(&mut self, time: Option<u64>, event: usize, frame: Frame) {
         match time {
-            // The recorder gives no time to the records that it makes up for what ran before it did.
+            // The records that the recorder synthesizes for tasks that were already running have no
+            // time, so they are delivered at once.
             None | Some(0 | u64::MAX) => self.parser.deliver(event, frame),
             Some(time) => self.sorter.push(time, event, frame),
         }

@@ -1,4 +1,4 @@
-//! The records and samples that tell when threads ran, and why they did not.
+//! The records and samples that show when threads ran, and why they did not.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,13 +26,13 @@ pub struct Switch {
 #[non_exhaustive]
 pub enum Direction {
     In,
-    /// It could have run on. Linux tells this from 4.17.
+    /// The thread was still runnable. Linux reports this from version 4.17.
     Preempted,
     Blocked,
 }
 
 impl Direction {
-    /// From the `misc` of a switch's record.
+    /// The direction that the `misc` field of a switch record gives.
     pub fn of(flags: u16) -> Self {
         if flags & misc::SWITCH_OUT == 0 {
             Direction::In
@@ -62,7 +62,7 @@ pub enum WaitCause {
     /// `poll`, `select`, `epoll` or io_uring.
     Poll = 7,
     Child = 8,
-    /// It is in no system call.
+    /// The thread is blocked outside any system call.
     PageFault = 9,
     /// A terminal, or another character device.
     Device = 10,
@@ -82,12 +82,12 @@ impl WaitCause {
     }
 }
 
-/// What an event's samples tell of waits.
+/// What an event's samples reveal about waits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum WaitRole {
-    /// Each is of a thread that is about to leave its CPU.
+    /// Each sample is of a thread that is about to leave its CPU.
     Leaving,
-    /// Each is of a thread that wakes another.
+    /// Each sample is of a thread that wakes another.
     Waking,
     /// Each is of a blocked thread that the recorder has looked at. Its address is a [`WaitCause`], and
     /// the event's period is the time between two looks.

@@ -21,7 +21,7 @@ pub(crate) struct SavedState<'a> {
     values: ByteCursor<'a>,
     /// The bytes from the stack pointer upward.
     pub stack: &'a [u8],
-    /// Whether the copy ends because its room did, and not because the stack does.
+    /// Whether the copy filled its buffer, so that the stack may go on beyond it.
     pub is_full: bool,
 }
 

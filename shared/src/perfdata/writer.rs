@@ -31,6 +31,7 @@ impl<W: Write + Seek> Writer<W> {
     pub fn new(out: W, mut events: Vec<EventDescription>) -> io::Result<Self> {
         let sizes = events.iter().map(|event| size_in_use(&event.attr));
         let attr_size = sizes.max().unwrap_or(0);
+
         let mut ids = Vec::new();
         let mut attrs = Vec::new();
         for event in &mut events {
@@ -47,6 +48,7 @@ impl<W: Write + Seek> Writer<W> {
             );
             put(&mut ids, &event.ids);
         }
+
         let attrs_start = FILE_HEADER_SIZE + ids.len() as u64;
         let mut writer = Writer {
             out,
@@ -88,6 +90,7 @@ impl<W: Write + Seek> Writer<W> {
     pub fn finish(mut self, info: &Info) -> io::Result<W> {
         // This also keeps the data from being empty, which would mark the file as unfinished.
         self.end_round()?;
+
         let features = self.features(info);
         let mut table = Vec::new();
         let mut offset = self.data_start() + self.data_size + 16 * features.len() as u64;
@@ -99,6 +102,7 @@ impl<W: Write + Seek> Writer<W> {
         features
             .iter()
             .try_for_each(|(_, body)| self.out.write_all(body))?;
+
         self.out.rewind()?;
         self.write_header(features.iter().map(|(id, _)| 1 << id).sum())?;
         self.out.flush()?;
@@ -137,6 +141,7 @@ impl<W: Write + Seek> Writer<W> {
             .into_iter()
             .chain(words)
             .collect();
+
         let features = [
             (
                 feature::TRACING_DATA,

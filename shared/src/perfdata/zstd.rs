@@ -7,7 +7,8 @@ use super::{Error, Warning};
 
 /// The window of zstd's highest level.
 const MAX_WINDOW: u64 = 128 << 20;
-/// Stacks of one tight loop compress some hundred times. Past this the input is made to waste our time.
+/// The limit on the compression ratio. Stacks of one tight loop compress a few hundred times, so
+/// input beyond this is a decompression bomb.
 const MAX_RATIO: u64 = 5000;
 const MAX_FRAME_HEADER: usize = 18;
 /// An empty last block, and a checksum in case the frame announced one. The decoder does not verify it.
@@ -50,6 +51,7 @@ impl Unpacker {
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend_from_slice(bytes);
         let mut input = &pending[..];
+
         loop {
             match self.advance(&mut input) {
                 Ok(true) => take(&self.collect()?)?,
@@ -60,12 +62,13 @@ impl Unpacker {
                 }
             }
         }
+
         pending.drain(..pending.len() - input.len());
         self.pending = pending;
         Ok(())
     }
 
-    /// Hands over what the decoder held back, and tells what was wrong with the frame.
+    /// Delivers what the decoder held back, and returns what was wrong with the frame, if anything.
     pub fn finish(
         mut self,
         take: impl FnOnce(&[u8]) -> Result<(), Error>,
@@ -96,6 +99,7 @@ impl Unpacker {
             self.has_checksum = input[4] & 4 != 0;
             return self.decoder.reset(input).map(|()| true);
         }
+
         let Some(&[low, middle, high]) = input.first_chunk() else {
             return Ok(false);
         };
@@ -105,6 +109,7 @@ impl Unpacker {
         let size = 3
             + if repeats_one_byte { 1 } else { header >> 3 }
             + 4 * usize::from(is_last && self.has_checksum);
+
         if input.len() < size {
             return Ok(false);
         }

@@ -12,7 +12,8 @@ use super::{MAX_EVENTS, json, recognize, separated, short, text};
 
 /// The text from one heading or prompt to the next.
 pub struct Block<'a> {
-    /// What perf's heading says that it counted. simpleperf's does not say, and has an empty one.
+    /// What perf's heading says was counted. It is empty for simpleperf, whose heading does not
+    /// say.
     pub subject: Option<&'a str>,
     /// The number of runs that the heading gives.
     pub repeats: Option<usize>,
@@ -24,10 +25,10 @@ pub struct Block<'a> {
 
 /// A line of a block.
 pub struct Entry<'a> {
-    /// Its number in the paste.
+    /// The line's number in the paste.
     pub number: usize,
     pub written: &'a str,
-    /// What it says, if it is perf's.
+    /// The parsed line, if it is one of perf's.
     pub line: Option<Line<'a>>,
 }
 
@@ -43,6 +44,7 @@ pub fn blocks<'a>(passage: &'a Passage<'a>) -> impl Iterator<Item = Block<'a>> {
         written: &whole[..0],
     };
     let mut next = Some((start, 0));
+
     std::iter::from_fn(move || {
         let (heading, first_line) = next.take()?;
         next = headings.next();
@@ -90,23 +92,26 @@ impl<'a> Block<'a> {
         if let Some(time) = text::closing_time(written) {
             return Some(time);
         }
+
         let count = line::without_progress(written);
         if count.len() > line::MAX_LENGTH {
             return None;
         }
+
         if let Some(reading) = json::reading(count).or_else(|| reader.reading(count, number)) {
             return Some(Line::Reading(reading));
         }
         if reader.is_metric(count, number) {
             return Some(Line::Metric);
         }
+
         let reading = self.text_reading(count).or_else(|| short::reading(count));
         reading
             .map(Line::Reading)
             .or_else(|| text::is_titles(written).then_some(Line::Titles))
     }
 
-    /// `written` is one of this block's lines.
+    /// Parses `written`, which must be one of this block's lines, as the text form.
     fn text_reading(&self, written: &'a str) -> Option<Reading<'a>> {
         let mut reading = text::reading(written)?;
         if reading.running.is_none() && reading.spread.is_none() {
@@ -116,8 +121,8 @@ impl<'a> Block<'a> {
         Some(reading)
     }
 
-    /// The first line of some kind. It is not looked for behind more count-like lines than a text
-    /// may have events.
+    /// Finds the first line that `wanted` accepts. The search stops after as many count-like lines
+    /// as a text may have events.
     fn find<T>(&self, wanted: impl FnMut(Line) -> Option<T>) -> Option<T> {
         self.candidates(separated::Reader::default())
             .filter_map(|entry| entry.line)
@@ -134,14 +139,14 @@ impl<'a> Block<'a> {
     /// with the names of events.
     pub fn is_perfs(&self) -> bool {
         let mut has_named_count = false;
-        let mut tells = |line: Line| match line {
+        let mut is_evidence = |line: Line| match line {
             line if line.is_sure() => true,
             Line::Reading(reading) if recognize::is_likely_event(&reading.event) => {
                 std::mem::replace(&mut has_named_count, true)
             }
             _ => false,
         };
-        self.subject.is_some() || self.find(|line| tells(line).then_some(())).is_some()
+        self.subject.is_some() || self.find(|line| is_evidence(line).then_some(())).is_some()
     }
 
     /// Every line, with what it says if it is perf's. Under its heading, perf's lines run up to the
@@ -171,7 +176,7 @@ impl<'a> Block<'a> {
         })
     }
 
-    /// The mark that its first unambiguous number has.
+    /// The decimal mark of the block's first unambiguous number.
     pub fn decimal(&self) -> Option<Decimal> {
         self.entries(separated::Reader::default())
             .find_map(|entry| Decimal::shown_by(&entry.line?))

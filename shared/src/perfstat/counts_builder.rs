@@ -21,18 +21,18 @@ pub struct CountsBuilder<'a> {
     /// The form and the time of the last reading.
     last: Option<(Form, Option<f64>)>,
     elapsed: Option<f64>,
-    /// What the lines so far tell of the noise.
+    /// The spreads that the lines so far have reported.
     spread: Spread,
     intervals: Vec<Interval>,
-    /// The titles of the columns have come since the last reading.
+    /// Whether the titles of the columns have appeared since the last reading.
     has_titles: bool,
 }
 
 /// A spread that is printed as 0.00% may be as large as this.
 const MIN_SPREAD_PERCENT: f64 = 0.005;
 
-/// The units that alone tell what perf multiplied a raw count by. The kernel gives all RAPL counts
-/// in 2^-32 J.
+/// The units that imply what perf multiplied a raw count by. The kernel gives all RAPL counts in
+/// 2^-32 J.
 const SCALES: [(&str, f64); 3] = [
     ("ns", 1.0),
     ("msec", 1e-6),
@@ -66,14 +66,16 @@ fn count(
         Form::Separated | Form::Short if reading.unit.is_empty() => Kind::Whole,
         Form::Separated | Form::Short | Form::Json => Kind::Ungrouped,
     };
+
     let value = number(&reading.value, kind)?;
     let running = match &reading.running {
         Some(percent) => number(percent, Kind::Ungrouped)?.min(100.0) / 100.0,
         None => 1.0,
     };
+
     Ok(match reading.is_unscaled {
         false => Count::Counted { value, running },
-        // Nothing tells what to scale it by.
+        // The count never ran, so it can't be scaled up.
         true if running == 0.0 => Count::NotCounted,
         true => Count::Counted {
             value: value / running,
@@ -173,6 +175,7 @@ impl<'a> CountsBuilder<'a> {
         let run_time = reading.run_time.parse::<f64>().ok().zip(count.running());
         let enabled = run_time.map(|(nanoseconds, share)| nanoseconds / share / 1e9);
         let clock = count.value().filter(|_| reading.unit == "msec");
+
         self.rows.clear();
         self.intervals.push(Interval {
             end,
@@ -182,7 +185,7 @@ impl<'a> CountsBuilder<'a> {
         });
     }
 
-    /// Gives the row and the column that the count went to.
+    /// Stores a count, and returns its row and its column.
     fn put(&mut self, reading: Reading<'a>, count: Count) -> (usize, usize) {
         let Counts { rows, events, .. } = &mut self.counts;
         let at = *self.rows.entry(reading.scope).or_insert_with_key(|scope| {
@@ -196,9 +199,11 @@ impl<'a> CountsBuilder<'a> {
             });
             rows.len() - 1
         });
+
         let row = &mut rows[at];
         // An uncore event or a clock is read on one of a scope's CPUs, and perf prints that number.
         row.cpus = row.cpus.max(reading.cpus);
+
         let copies = self.columns.entry(reading.event.clone()).or_default();
         // A row's copies are filled in order.
         let filled = copies.partition_point(|&column| {
@@ -214,12 +219,14 @@ impl<'a> CountsBuilder<'a> {
                 ..CountedEvent::default()
             });
         }
+
         let column = copies[filled];
         if !reading.unit.is_empty() && events[column].unit.is_empty() {
             let (unit, scale) = unit_and_scale(reading.unit);
             events[column].unit = unit.into();
             events[column].scale = scale;
         }
+
         row.counts
             .resize(row.counts.len().max(column + 1), Count::Absent);
         row.counts[column] = count;
@@ -228,22 +235,26 @@ impl<'a> CountsBuilder<'a> {
 
     /// The spread of its counts, if they are the means of several repeats.
     pub fn spread(&self) -> Option<Spread> {
-        let told = &self.spread;
-        let is_told = told.repeats > Some(1) || told.duration.is_some() || !told.counts.is_empty();
-        if !is_told || !self.intervals.is_empty() {
+        let reported = &self.spread;
+        let is_reported = reported.repeats > Some(1)
+            || reported.duration.is_some()
+            || !reported.counts.is_empty();
+        if !is_reported || !self.intervals.is_empty() {
             return None;
         }
 
         // perf leaves out the spread of a count that never varied.
         let of_row = |(at, row): (usize, &Row)| {
             let of_count = |(column, count): (usize, &Count)| {
-                count.value().map(|_| told.of(at, column).unwrap_or(0.0))
+                count
+                    .value()
+                    .map(|_| reported.of(at, column).unwrap_or(0.0))
             };
             row.counts.iter().enumerate().map(of_count).collect()
         };
         Some(Spread {
             counts: self.counts.rows.iter().enumerate().map(of_row).collect(),
-            ..*told
+            ..*reported
         })
     }
 

@@ -21,6 +21,7 @@ pub fn reading(written: &str) -> Option<Reading<'_>> {
     let cpus = field(object, "aggregate-number")
         .or(field(object, "counters"))
         .and_then(|cpus| cpus.parse().ok());
+
     let mut reading = Reading {
         form: Form::Json,
         time: field(object, "interval").and_then(line::time),

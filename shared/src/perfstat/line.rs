@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-/// No line of perf's is longer.
+/// The limit on a line's length. perf prints no longer line.
 pub const MAX_LENGTH: usize = 4096;
 
 pub enum Line<'a> {
@@ -42,11 +42,11 @@ pub struct Reading<'a> {
     pub running: Option<Cow<'a, str>>,
     /// The percentage after `+-`, if the value is the mean of several repeats.
     pub spread: Option<Cow<'a, str>>,
-    /// The nanoseconds that it ran. Empty in the forms that do not tell.
+    /// The nanoseconds that the event ran. This is empty in the forms that do not print it.
     pub run_time: &'a str,
-    /// The value covers only the time that it ran, as simpleperf's does.
+    /// Whether the value covers only the time that the event ran, as simpleperf's does.
     pub is_unscaled: bool,
-    /// It has marks that only perf would print.
+    /// Whether the line has marks that only perf would print.
     pub sure: bool,
 }
 
@@ -151,6 +151,7 @@ pub fn without_progress(written: &str) -> &str {
         let whole = seconds.trim_ascii_start();
         (1..6).contains(&whole.len()) && digits(whole) == whole.len() && digits(rest) == 9
     };
+
     let mut stamps =
         memchr::memchr_iter(b'.', written.as_bytes()).filter_map(|point| point.checked_sub(6));
     let start = stamps

@@ -28,12 +28,12 @@ pub use remarks::{Remarks, UnusedLine};
 use crate::counters::{Counts, Spread};
 use crate::text::thousands;
 
-/// The most text that is read.
+/// The limit on the size of a text.
 pub const MAX_BYTES: usize = 512 << 20;
 #[deprecated(note = "renamed to `MAX_BYTES`")]
 pub const MOST_BYTES: usize = MAX_BYTES;
-/// The most of each in one text, over all of its runs. A day of 256 CPUs at intervals of ten
-/// seconds has 2.2 million rows.
+/// The limits on one text, over all of its runs. A day of 256 CPUs at intervals of ten seconds has
+/// 2.2 million rows.
 const MAX_RUNS: usize = 10_000;
 const MAX_EVENTS: usize = 500_000;
 const MAX_ROWS: usize = 4_000_000;
@@ -47,18 +47,18 @@ pub struct StatRun {
     pub counts: Counts,
 }
 
-/// All that a text gives.
+/// The runs that were read from a text, with remarks on what was not read.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Paste {
-    /// In order. There is at least one.
+    /// The runs, in order. There is at least one.
     pub runs: Vec<StatRun>,
     /// For each run, its spread if it is the mean of `perf stat -r`.
     pub spreads: Vec<Option<Spread>>,
     pub remarks: Remarks,
 }
 
-/// Text from which no counts can be had.
+/// Why a text gives no counts.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StatError {
     #[error(
@@ -95,7 +95,7 @@ pub enum StatError {
     TooMany { what: &'static str, most: usize },
 }
 
-/// The runs in `text`, in order. There is at least one. [`read`] also tells what was left out.
+/// The runs in `text`, in order. There is at least one. [`read`] also reports what was left out.
 pub fn parse(text: &str) -> Result<Vec<StatRun>, StatError> {
     Ok(read(text)?.runs)
 }
@@ -117,6 +117,7 @@ pub fn read(text: &str) -> Result<Paste, StatError> {
     let text = tidy::without_colours(text.trim_start_matches('\u{feff}'));
     let text = own::as_perf_s(&text).map_or(text, Into::into);
     let passages = tidy::passages(&text)?;
+
     let mut reader = separated::Reader::default();
     let paste = runs::read(&passages, &mut reader)?;
     if let Some(line) = reader.damaged_line(paste.runs.is_empty()) {

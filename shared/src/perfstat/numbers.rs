@@ -29,7 +29,7 @@ pub fn has_fraction(number: &str) -> bool {
 pub struct Decimal(char);
 
 impl Decimal {
-    /// The mark of a line in the text form, if one of its numbers tells.
+    /// The decimal mark of a line in the text form, if one of its numbers shows it.
     pub fn shown_by(line: &Line) -> Option<Self> {
         match line {
             Line::Reading(reading) if reading.form == Form::Text => {
@@ -40,7 +40,8 @@ impl Decimal {
         }
     }
 
-    /// `None` for `1,234`, `1.234` and `1234`.
+    /// The decimal mark that `number` shows. It is `None` for `1,234`, `1.234` and `1234`, which
+    /// are ambiguous.
     fn of(number: &str) -> Option<Self> {
         let at = number.rfind(['.', ','])?;
         let whole = &number[..at];
@@ -87,6 +88,7 @@ pub fn read(
     {
         return Ok(value);
     }
+
     let marks = text.matches(['.', ',']).count();
     let has_comma = text.contains(',');
     let decimal = match (kind, Decimal::of(text)) {
@@ -105,6 +107,7 @@ pub fn read(
                 .0
         }
     };
+
     let (whole, fraction) = text.split_once(decimal).unwrap_or((text, "0"));
     // India groups by two, and some of East Asia by four.
     let is_group = |group: &str| (2..=4).contains(&group.len());
@@ -123,6 +126,7 @@ pub fn read(
         .parse()
         .ok()
         .filter(|value: &f64| sound && value.is_finite());
+
     value.ok_or_else(|| StatError::BadNumber {
         line,
         number: text.into(),

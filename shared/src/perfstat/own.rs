@@ -67,6 +67,7 @@ fn from_table(text: &str) -> Option<String> {
     let mut out = String::new();
     let mut table = None;
     let mut last_table = None;
+
     for line in text.lines() {
         if let Some(repeats) = repeats_in(line) {
             write_repeats(&mut out, repeats);
@@ -82,6 +83,7 @@ fn from_table(text: &str) -> Option<String> {
             .trim()
             .strip_suffix(" seconds elapsed")
             .and_then(number);
+
         match (&cells[..], table, elapsed) {
             (
                 [.., "COUNT", "EVENT", "PER SECOND", "RAN"]
@@ -112,6 +114,7 @@ fn from_table(text: &str) -> Option<String> {
             _ => out += &format!("{line}\n"),
         }
     }
+
     out.contains("counter-value").then_some(out)
 }
 
@@ -186,6 +189,7 @@ fn json_line(time: Option<f64>, scope: Option<&str>, count: &PrintedCount) -> St
     let spread = spread.map_or(String::new(), |spread| {
         format!("\"variance\" : {:.6}, ", spread * 100.0)
     });
+
     format!(
         "{{{time}{scope}{spread}\"counter-value\" : \"{value}\", \"unit\" : {}, \"event\" : {}, \"pcnt-running\" : {percent:.2}}}\n",
         json!(count.unit),

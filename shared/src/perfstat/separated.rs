@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 use super::line::{self, Form, Reading};
 use super::numbers::{has_fraction, is_number};
 
-/// Several times what perf prints.
+/// The limit on a line's fields, which is several times what perf prints.
 const MAX_FIELDS: usize = 64;
 
 /// A separator, and a number of fields.
@@ -39,6 +39,7 @@ impl<'a> Reader<'a> {
             self.last_line = number;
             return Some(reading);
         }
+
         for separator in candidates(written) {
             let fields = fields(written, separator);
             let shape = (separator, fields.len());
@@ -48,6 +49,7 @@ impl<'a> Reader<'a> {
                 self.shapes.insert(shape);
                 return Some(reading);
             }
+
             let is_percent = |field: &str| {
                 is_number(field)
                     && field
@@ -108,7 +110,8 @@ pub fn fields<'a>(written: &'a str, separator: &str) -> Vec<&'a str> {
     fields
 }
 
-/// Fields are so short that preparing a search would take longer than this.
+/// Finds `separator` in `text`. A single byte is found by a plain scan, since fields are too short
+/// to repay preparing a substring search.
 fn find(text: &str, separator: &str) -> Option<usize> {
     match separator.as_bytes() {
         [single] => text.bytes().position(|byte| byte == *single),
@@ -125,8 +128,8 @@ fn joined<'a>(fields: &[&'a str], separator: &str) -> Cow<'a, str> {
     }
 }
 
-/// The run time is all digits and the percentage follows it, so the separator is among what stands
-/// between two digits.
+/// The possible separators of a line. The run time is all digits and the percentage follows it, so
+/// the separator is among the strings that stand between two digits.
 fn candidates(written: &str) -> Vec<&str> {
     let mut found = Vec::new();
     for between in written
@@ -151,6 +154,7 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
     if !(5..=MAX_FIELDS).contains(&fields.len()) {
         return None;
     }
+
     let (mut reading, rest) = up_to_count(fields, separator)?;
     let (unit, rest) = rest
         .split_first()
@@ -172,6 +176,7 @@ fn from_fields<'a>(fields: &[&'a str], separator: &str) -> Option<Reading<'a>> {
         }
         rest = tail;
     }
+
     if let Some(last) = rest.iter().take(2).position(|field| field.ends_with('%')) {
         reading.spread = spread(&rest[..=last]);
         rest = &rest[last + 1..];
@@ -194,7 +199,8 @@ pub fn spread<'a>(fields: &[&str]) -> Option<Cow<'a, str>> {
     is_number(number).then(|| number.to_owned().into())
 }
 
-/// A spreadsheet drops a fraction of 0, but a clock in nanoseconds is about its own run time.
+/// Whether a clock without a unit is in milliseconds. A fraction shows that, but a spreadsheet
+/// drops a fraction of 0. A clock in nanoseconds would be close to its own run time.
 fn is_in_milliseconds(clock: &Reading) -> bool {
     let value = clock.value.parse::<f64>().ok();
     let run_time = clock.run_time.parse::<f64>().ok();
@@ -215,6 +221,7 @@ pub fn up_to_count<'a, 'b>(
         ..Reading::default()
     };
     let mut rest = fields;
+
     match rest {
         ["summary", tail @ ..] => rest = tail,
         [time, tail @ ..] if starts_with_time(rest, separator) => {

@@ -1,14 +1,14 @@
-//! Telling the totals that `perf stat -I --summary` prints from a second run.
+//! Distinguishes the totals that `perf stat -I --summary` prints from a second run.
 
 use crate::counters::Counts;
 
 /// perf takes the elapsed time just after the last interval.
 const CLOSING_SECONDS: f64 = 0.01;
-/// What printing a count that has a unit may take from it or add.
+/// The largest rounding error of a printed count that has a unit.
 const ROUNDING: f64 = 0.01;
 
-/// Whether `totals` only sums the `intervals` before it. Its exact counts tell; with none, it stays
-/// a run of its own.
+/// Whether `totals` only sums the `intervals` before it. This is decided by its exact counts. If it
+/// has none, it is taken for a run of its own.
 pub fn repeats(totals: &Counts, intervals: &Counts) -> bool {
     let (Some(first), Some(end)) = (
         totals.rows.first(),
@@ -30,22 +30,24 @@ pub fn repeats(totals: &Counts, intervals: &Counts) -> bool {
     {
         return false;
     }
-    let [told, summed] = [totals, intervals].map(|counts| counts.total().rows.remove(0).counts);
-    let pairs = intervals.events.iter().zip(told.into_iter().zip(summed));
+
+    let [printed, summed] = [totals, intervals].map(|counts| counts.total().rows.remove(0).counts);
+    let pairs = intervals.events.iter().zip(printed.into_iter().zip(summed));
     let mut exact = pairs
-        .filter(|(event, (told, _))| {
-            event.unit != "ns" && told.value() > Some(0.0) && !told.is_estimate()
+        .filter(|(event, (printed, _))| {
+            event.unit != "ns" && printed.value() > Some(0.0) && !printed.is_estimate()
         })
         .peekable();
     exact.peek().is_some()
-        && exact.all(|(event, (told, summed))| {
+        && exact.all(|(event, (printed, summed))| {
             let slack = if event.unit.is_empty() {
                 0.0
             } else {
                 ROUNDING * intervals.rows.len() as f64
             };
-            told.value()
+            printed
+                .value()
                 .zip(summed.value())
-                .is_some_and(|(told, summed)| (told - summed).abs() <= slack)
+                .is_some_and(|(printed, summed)| (printed - summed).abs() <= slack)
         })
 }

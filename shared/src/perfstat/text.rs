@@ -1,4 +1,4 @@
-//! `perf stat`'s form for people.
+//! The human-readable form of `perf stat`'s output.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -88,6 +88,7 @@ pub fn heading(written: &str) -> Option<Heading<'_>> {
     let quoted = subject
         .strip_prefix('\'')
         .map(|rest| rest.rsplit_once('\'').map_or(rest, |(inside, _)| inside));
+
     Some(Heading {
         subject: Some(quoted.unwrap_or(subject)),
         repeats,
@@ -131,6 +132,7 @@ pub fn closing_time(written: &str) -> Option<Line<'_>> {
 pub fn reading(written: &str) -> Option<Reading<'_>> {
     let (mut reading, rest) = margins(written)?;
     let after = &written[line::offset(rest, written) + rest.len()..];
+
     let (scope, cpus, rest) = scope(rest)?;
     reading.scope = scope.map(Cow::from);
     reading.cpus = cpus;
@@ -195,8 +197,8 @@ fn without_arrow(text: &str) -> &str {
     text.split(['<', '←']).next().unwrap_or(text).trim_end()
 }
 
-/// Whether another count follows on the same line, as when two runs stand side by side. It is then
-/// not known whose the running share is.
+/// Whether another count follows on the same line, as when two runs stand side by side. The running
+/// share could then belong to either.
 fn holds_a_count(metric: &str) -> bool {
     let words = || metric.split_whitespace().filter(|word| *word != "msec");
     words().zip(words().skip(1)).any(|(value, event)| {
@@ -255,6 +257,7 @@ fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
     let metric = metric_start(written);
 
     let mut end = metric.unwrap_or(written.len());
+
     for (at, _) in written.match_indices(['(', '[']) {
         let Some(percent) = percent_in_note(&written[at + 1..]) else {
             continue;
@@ -272,6 +275,7 @@ fn margins(written: &str) -> Option<(Reading<'_>, &str)> {
             end = end.min(at);
         }
     }
+
     reading.sure = end < written.len();
     let mut rest = written[..end].trim_end();
 

@@ -7,16 +7,17 @@ use super::{Interval, Reading};
 const ABSENT: u8 = 0;
 const EXACT: u8 = 1;
 const MULTIPLEXED: u8 = 2;
-/// Marks then take a fiftieth of the size of real cells.
+/// How many cells lie between two marks. At this spacing, marks take a fiftieth of the size of
+/// typical cells.
 const CELLS_A_MARK: usize = 64;
 
-/// A place in a body where a cell starts, so that one CPU of many is read without all of those
-/// before it.
+/// A position in a body where a cell starts. It lets one CPU's cells be read without decoding all
+/// those before them.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mark {
-    /// The bytes from there to the end.
+    /// How many bytes lie between this position and the end of the body.
     left: usize,
-    /// The time of the cell before.
+    /// The enabled time of the previous cell, from which the next cell stores its difference.
     enabled: u64,
 }
 
@@ -34,13 +35,17 @@ pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
             out.push(ABSENT);
             continue;
         };
+
         let exact = running == enabled && scaled == raw;
         out.push(if exact { EXACT } else { MULTIPLEXED });
         put(out, raw);
-        // Neighbours were enabled for nearly the same time.
+
+        // Neighbouring cells were enabled for nearly the same time, so their difference is short.
+        // It is zigzag-encoded because it may be negative.
         let change = enabled.wrapping_sub(previous) as i64;
         put(out, ((change << 1) ^ (change >> 63)) as u64);
         previous = enabled;
+
         if !exact {
             put(out, running);
             put(out, scaled);
@@ -48,8 +53,8 @@ pub(super) fn encode(out: &mut Vec<u8>, interval: &Interval) {
     }
 }
 
-/// Fills `interval` from `body`, and appends to `marks`. `None` unless `body` holds exactly so many
-/// `cells`.
+/// Fills `interval` from `body`, and appends to `marks`. Returns `None` unless `body` holds exactly
+/// `cells` cells.
 pub(super) fn decode(
     mut body: &[u8],
     cells: usize,
@@ -81,12 +86,14 @@ pub(super) fn decode_part(
 ) -> Option<()> {
     interval.end = take(&mut body)?;
     interval.cells.clear();
+
     let passed = &marks[..marks.len().min(wanted.start / CELLS_A_MARK)];
     let Mark { left, mut enabled } = *passed.last().unwrap_or(&Mark {
         left: body.len(),
         enabled: 0,
     });
     body = &body[body.len() - left..];
+
     for _ in passed.len() * CELLS_A_MARK..wanted.start {
         take_cell(&mut body, &mut enabled)?;
     }
@@ -96,16 +103,19 @@ pub(super) fn decode_part(
     Some(())
 }
 
-/// `enabled` is the time of the cell before, and becomes this one's.
+/// Decodes one cell. `enabled` holds the previous cell's enabled time, and is updated to this
+/// cell's.
 #[inline(always)]
 fn take_cell(bytes: &mut &[u8], enabled: &mut u64) -> Option<Option<Reading>> {
     let form = *bytes.split_off_first()?;
     if form == ABSENT {
         return Some(None);
     }
+
     let raw = take(bytes)?;
     let change = take(bytes)?;
     *enabled = enabled.wrapping_add((change >> 1) ^ (change & 1).wrapping_neg());
+
     let (running, scaled) = match form {
         EXACT => (*enabled, raw),
         MULTIPLEXED => (

@@ -3,9 +3,9 @@
 
 pub(super) const MAGIC: &[u8; 8] = b"PMUSCRUN";
 pub(super) const VERSION: u32 = 1;
-/// The magic number and the version.
+/// The size of the magic number and the version.
 pub(super) const PREAMBLE_BYTES: usize = 12;
-/// A frame's letter and length.
+/// The size of a frame's header, which holds its letter and its length.
 pub(super) const HEAD_BYTES: usize = 5;
 
 pub(super) const HEADER: u8 = b'H';
@@ -24,13 +24,13 @@ pub fn is_run(bytes: &[u8]) -> bool {
 
 pub(super) struct Frame<'a> {
     pub kind: u8,
-    /// With its head.
+    /// The frame's bytes, including its header.
     pub bytes: &'a [u8],
 }
 
 impl<'a> Frame<'a> {
-    /// Takes the frame at the start of `bytes`, if it is all there. The error says what is wrong
-    /// with its head.
+    /// Takes the frame at the start of `bytes`, or returns `None` if it is incomplete. The error
+    /// says what is wrong with its header.
     pub fn take(bytes: &mut &'a [u8]) -> Result<Option<Self>, String> {
         let Some(&[kind, length @ ..]) = bytes.first_chunk::<HEAD_BYTES>() else {
             return Ok(None);
@@ -41,6 +41,7 @@ impl<'a> Frame<'a> {
         } else {
             MAX_JSON_BYTES
         };
+
         if !kind.is_ascii_alphabetic() {
             return Err(format!("no frame starts with the byte {kind:#04x}"));
         }
@@ -49,6 +50,7 @@ impl<'a> Frame<'a> {
                 "a frame claims {length} bytes, and the limit is {limit}"
             ));
         }
+
         Ok(bytes
             .split_off(..HEAD_BYTES + length)
             .map(|bytes| Frame { kind, bytes }))

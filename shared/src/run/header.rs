@@ -1,5 +1,5 @@
-//! What a run says of itself. Every field has a default and unknown fields are ignored, so releases
-//! can add some.
+//! A run's metadata. Every field has a default and unknown fields are ignored, so later releases
+//! can add fields.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,7 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::text::thousands;
 
-/// In each of a header's lists. An item of three bytes takes over a hundred in memory.
+/// The limit on the items in each of a header's lists. An item of three bytes takes over a hundred
+/// in memory, so the size of the JSON does not limit memory.
 const MAX_ITEMS: usize = 1 << 16;
 
 /// All that is known of a run before its first count.
@@ -42,7 +43,7 @@ pub struct Header {
     pub columns: Vec<Column>,
     #[serde(deserialize_with = "bounded")]
     pub scopes: Vec<Scope>,
-    /// What the user was warned of.
+    /// The warnings that the user was shown.
     #[serde(deserialize_with = "bounded")]
     pub notes: Vec<String>,
 }
@@ -94,7 +95,7 @@ fn bounded<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<V
 #[serde(default)]
 pub struct Host {
     pub hostname: String,
-    /// The CPU's name for people.
+    /// The CPU's human-readable name.
     pub cpu: String,
     /// The CPU id in the form of the kernel's map files.
     pub cpu_id: String,
@@ -117,8 +118,8 @@ pub struct Column {
     pub group: Option<u32>,
     /// How many PMU instances were summed.
     pub sources: u32,
-    /// The value is a level at the time of reading, or the time itself: it is not summed over
-    /// these.
+    /// The axis along which the value must not be summed, if any. A level at the time of reading is
+    /// not summed over time, and elapsed time is not summed over scopes.
     pub level_over: Option<Axis>,
     /// Why the event could not be counted.
     pub refused: Option<String>,

@@ -9,17 +9,18 @@ use super::frame::{self, Frame, INTERVAL};
 use super::{Axis, Ending, Error, Header, Interval, Reader, ReadingSum, Scope};
 use crate::counters::{Count, Counts, Row};
 
-/// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its
-/// tables.
+/// The limit on a table's memory. A stored cell of one byte takes 24 in a table, so the limit on a
+/// run's size is not enough.
 pub(super) const MAX_TABLE_BYTES: u64 = 512 << 20;
-/// What a row takes besides its counts and its scope's name, with the allocator's share.
+/// The memory that a row takes besides its counts and its scope's name, including the allocator's
+/// overhead.
 const ROW_BYTES: usize = 128;
 const BLOCK_BYTES: usize = 1 << 20;
 
 /// Which rows to make of a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct View {
-    /// Rows for each interval, not one for the whole time.
+    /// Whether each interval gets rows of its own, instead of being summed over the whole run.
     pub over_time: bool,
     pub scopes: Scopes,
 }
@@ -28,9 +29,9 @@ pub struct View {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scopes {
     Each,
-    /// Their sum.
+    /// One row holds the sum of all scopes.
     All,
-    /// The one at this index of [`Header::scopes`].
+    /// Only the scope at this index of [`Header::scopes`] gets rows.
     One(usize),
 }
 
@@ -72,7 +73,7 @@ pub struct Run {
 #[derive(Debug, Default)]
 struct Block {
     frames: Vec<u8>,
-    /// Equally many for each frame.
+    /// The marks of all frames. Each frame has the same number of them.
     marks: Vec<Mark>,
     intervals: usize,
 }
@@ -142,6 +143,7 @@ impl Run {
         let header = &self.header;
         let mut stored = Block::default();
         let mut summed = Block::default();
+
         let add_interval = |interval: &Interval, frame: &[u8], marks: &[Mark]| {
             stored.intervals += 1;
             stored.frames.extend(frame);
@@ -163,8 +165,10 @@ impl Run {
                 header.accumulate(sums, cells, Axis::Time);
             }
         };
+
         let add_repeat = |frame: &[u8]| self.repeat_frames.extend(frame);
         self.reader.feed_marked(bytes, add_interval, add_repeat)?;
+
         self.intervals += stored.intervals;
         for (blocks, mut block) in [(&mut self.stored, stored), (&mut self.summed, summed)] {
             block.frames.shrink_to_fit();
@@ -188,6 +192,7 @@ impl Run {
         } else {
             1
         };
+
         let row_bytes = |scope: &Scope| {
             (ROW_BYTES + columns * size_of::<Count>() + scope.name.as_ref().map_or(0, String::len))
                 as u64
@@ -198,6 +203,7 @@ impl Run {
                 columns,
             });
         }
+
         Ok(Counts {
             rows: self.rows(view).collect(),
             ..self.header.counts()
@@ -209,6 +215,7 @@ impl Run {
         if let Some(averager) = self.averaged(view.scopes) {
             return Box::new(averager.rows().into_iter());
         }
+
         let header = &self.header;
         let (scopes, wanted) = self.scopes(view.scopes);
         let is_sum = matches!(scopes, Cow::Owned(_));
@@ -236,6 +243,7 @@ impl Run {
                     .map(|row| Row { time: None, ..row }),
             );
         }
+
         let blocks = if is_sum { &self.summed } else { &self.stored };
         let mut interval = Interval::default();
         Box::new(

@@ -7,31 +7,31 @@ use super::frame::{
 };
 use super::{Ending, Error, Header, Interval};
 
-/// Room for 4,096 CPUs by 1,000 events.
+/// The limit on the cells of an interval, which leaves room for 4,096 CPUs by 1,000 events.
 pub(super) const MAX_CELLS: usize = 1 << 22;
 
 /// Checks and decodes the frames that follow a run's header. It holds no more than the frame that
 /// is arriving.
 #[derive(Clone, Debug)]
 pub struct Reader {
-    /// In each interval.
+    /// How many cells each interval has.
     cells: usize,
     /// The start of a frame that is not yet whole.
     pending: Vec<u8>,
     /// Where `pending` starts in the run.
     offset: u64,
     last: Interval,
-    /// Those of `last`.
+    /// The marks of the interval `last`.
     marks: Vec<Mark>,
     ending: Option<Ending>,
 }
 
 impl Reader {
-    /// So many of a run's first bytes hold its header.
+    /// A run's header always lies within this many bytes from its start.
     pub const START_BYTES: usize = PREAMBLE_BYTES + HEAD_BYTES + MAX_JSON_BYTES;
 
-    /// Reads the header from a run's first bytes. Also gives the bytes after it, which are to be
-    /// fed.
+    /// Reads the header from a run's first bytes. Also returns the bytes after the header, which
+    /// the caller must pass to [`Self::feed`].
     pub fn start(bytes: &[u8]) -> Result<(Header, Reader, &[u8]), Error> {
         let after_magic = bytes
             .strip_prefix(MAGIC)
@@ -41,6 +41,7 @@ impl Reader {
             VERSION => {}
             version => return Err(Error::Version(version)),
         }
+
         let damaged = |fault| Error::Damaged {
             offset: PREAMBLE_BYTES as u64,
             fault,
@@ -50,12 +51,14 @@ impl Reader {
             .filter(|frame| frame.kind == HEADER);
         let frame = frame.ok_or_else(|| damaged("its header is missing or cut short".into()))?;
         let header: Header = serde_json::from_slice(frame.body()).map_err(Error::Header)?;
+
         let scopes = header.scopes.len();
         let columns = header.columns.len();
         let cells = scopes.saturating_mul(columns);
         if !(1..=MAX_CELLS).contains(&cells) {
             return Err(Error::Cells { scopes, columns });
         }
+
         let offset = (bytes.len() - rest.len()) as u64;
         let (pending, last, marks) = Default::default();
         Ok((
@@ -82,7 +85,8 @@ impl Reader {
         self.feed_marked(bytes, |interval, frame, _| each(interval, frame), |_| {})
     }
 
-    /// As [`Self::feed`], with each interval's marks too. `each_repeat` gets the frame of each repeat.
+    /// Like [`Self::feed`], but `each` also gets the interval's marks, and `each_repeat` gets the
+    /// frame of each repeat.
     pub(super) fn feed_marked(
         &mut self,
         bytes: &[u8],
@@ -92,6 +96,7 @@ impl Reader {
         let mut pending = std::mem::take(&mut self.pending);
         pending.extend(bytes);
         let mut rest = pending.as_slice();
+
         while let Some(frame) = Frame::take(&mut rest).map_err(|fault| self.damaged(fault))? {
             match frame.kind {
                 INTERVAL => {
@@ -114,6 +119,7 @@ impl Reader {
             }
             self.offset += frame.bytes.len() as u64;
         }
+
         pending.drain(..pending.len() - rest.len());
         self.pending = pending;
         Ok(())

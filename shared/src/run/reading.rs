@@ -7,9 +7,9 @@ use crate::counters::Count;
 pub struct Reading {
     /// The events that were seen.
     pub raw: u64,
-    /// Nanoseconds for which the event wanted a counter.
+    /// The nanoseconds for which the event was enabled.
     pub enabled: u64,
-    /// Nanoseconds for which it had one.
+    /// The nanoseconds for which the event was on a counter.
     pub running: u64,
     /// The estimate for the whole time. Each counter is scaled by its own times before they are
     /// summed, so this is not `raw * enabled / running` for a sum.
@@ -28,7 +28,8 @@ impl Reading {
         }
     }
 
-    /// The reading of something that was wanted for this many nanoseconds, and is not known.
+    /// A reading for an event that was enabled for this many nanoseconds, but whose count is
+    /// unknown.
     pub fn unknown(nanoseconds: u64) -> Self {
         Reading::new(0, nanoseconds.max(1), 0)
     }
@@ -68,8 +69,8 @@ fn stretch(count: u64, whole: u64, part: u64) -> u64 {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadingSum {
     total: Option<Reading>,
-    /// The enabled time of the readings that have an estimate. The others are assumed to be like
-    /// them.
+    /// The enabled time of the readings that have an estimate. The sum is scaled up on the
+    /// assumption that the other readings counted at the same rate.
     covered: u64,
 }
 

@@ -43,7 +43,7 @@ impl Header {
         self.rows_of(&self.scopes, start, interval)
     }
 
-    /// As [`Self::rows`], for an interval that holds the cells of `scopes` only.
+    /// Like [`Self::rows`], for an interval that holds only the cells of `scopes`.
     pub(super) fn rows_of(&self, scopes: &[Scope], start: u64, interval: &Interval) -> Vec<Row> {
         let row = |(scope, cells): (&Scope, &[Option<Reading>])| Row {
             time: self.interval_ms.map(|_| interval.end as f64 / 1e9),
@@ -75,7 +75,7 @@ impl Header {
         }
     }
 
-    /// `interval` with the cells of [`Self::whole`].
+    /// Sums `interval` over its scopes, which gives the cells of [`Self::whole`].
     pub(super) fn sum_scopes(&self, interval: &Interval) -> Interval {
         let mut sums = vec![ReadingSum::default(); self.columns.len()];
         for cells in interval.cells.chunks(sums.len()) {
@@ -87,8 +87,8 @@ impl Header {
         }
     }
 
-    /// Adds one scope's `cells` to `sums`. Of a column that is a level on `axis`, the last one
-    /// stands.
+    /// Adds one scope's `cells` to `sums`. A column that is a level on `axis` keeps its last
+    /// reading instead.
     pub(super) fn accumulate(
         &self,
         sums: &mut [ReadingSum],

@@ -14,10 +14,10 @@ use super::view::Choices;
 use crate::route::use_query;
 use crate::widgets::Same;
 
-/// Before, and after.
+/// The two sides of a comparison: before and after.
 pub type Measured = Same<[Side<Measurement>; 2]>;
 
-/// It must be called inside `WithCatalog`.
+/// Compares the counts of two sides. This hook must be called inside `WithCatalog`.
 #[hook]
 pub fn use_compared_counts(
     sides: Option<Measured>,

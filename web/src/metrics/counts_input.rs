@@ -11,15 +11,16 @@ use web_sys::File;
 
 use crate::widgets::{read_bytes, read_text};
 
-/// Larger files belong to `pmuscope eval`: the page would stand still while it read them.
+/// The limit on the size of an input. A larger one would freeze the page while it is read, and is
+/// left to `pmuscope eval`.
 const MAX_BYTES: usize = 64 << 20;
-/// Enough of a file's start to tell a stored run.
+/// How many bytes at the start of a file are enough to recognize a stored run.
 const START: usize = 64;
 
 /// What the user gave, and the runs in it.
 #[derive(Default)]
 pub struct Input {
-    /// Empty if files were dropped.
+    /// The pasted text, which is empty if files were dropped.
     pub text: String,
     pub runs: Vec<StatRun>,
     /// Where each run is from.
@@ -30,7 +31,7 @@ pub struct Input {
     pub warnings: Vec<String>,
     /// What was left out of the text, or of each file.
     pub remarks: Vec<(String, Remarks)>,
-    /// Tells it from other input.
+    /// A hash that distinguishes this input from others.
     pub fingerprint: String,
 }
 
@@ -100,12 +101,14 @@ impl Input {
             .slice_with_i32_and_i32(0, START as i32)
             .map_err(|_| "the browser cannot open it")?;
         let start = read_bytes(&start, START).await?;
-        // A recording is named for what it is, whatever its size.
+        // Check this before the size, so that a large recording is reported as a recording and not
+        // as too large.
         perfstat::refuse_recording(&start)?;
         fits(file.size())?;
         if !run::is_run(&start) {
             return self.read(&file.name(), &read_text(file, MAX_BYTES).await?);
         }
+
         let run = run::Run::parse(read_bytes(file, MAX_BYTES).await?)?;
         if run.ending.is_none() {
             self.warnings.push(format!(
@@ -113,6 +116,7 @@ impl Input {
                 file.name()
             ));
         }
+
         let counts = run.counts(run::View::STORED)?;
         let origin = Origin {
             title: file.name(),

@@ -74,10 +74,12 @@ pub fn CountsPage() -> Html {
             }
         }
     });
+
     let on_files = Callback::from({
         let give = give.clone();
         move |mut files: Vec<File>| {
-            // The older of two files is before. Those that were dropped earlier stay, to be compared with.
+            // The older of two files is the "before" side. Files that were dropped earlier stay, so
+            // that they can be compared with the new ones.
             files.sort_by(|a, b| a.last_modified().total_cmp(&b.last_modified()));
             let earlier = kept();
             let is_used = |file: &&File| {
@@ -101,12 +103,14 @@ pub fn CountsPage() -> Html {
             spawn_local(async move { give.emit(Input::dropped(files).await) });
         }
     });
+
     let clear = move |_| {
         own.set(keep(Input::default()));
         navigator.push(&Route::Counts);
     };
 
     let is_empty = input.runs.is_empty();
+
     html! {
         <>
             <h1 class={(!is_empty).then_some("unseen")}>{"What holds my program back?"}</h1>

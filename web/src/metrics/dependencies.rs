@@ -6,7 +6,7 @@ use yew::prelude::*;
 
 use super::formula::href;
 
-/// In pixels. The text is 11.5px of a fixed-width face.
+/// The width of a character in pixels, in the 11.5px monospace font.
 const CHARACTER: f64 = 7.0;
 const HEIGHT: f64 = 20.0;
 /// The layout leaves room for boxes of many lines. These have one, so they are laid out larger and
@@ -23,6 +23,7 @@ fn nodes_and_edges(graph: &Graph, id: MetricId) -> (Vec<Piece>, Vec<Edge>) {
     };
     let mut nodes: Vec<Piece> = metrics.iter().map(piece).collect();
     let mut edges = Vec::new();
+
     for (from, &metric) in metrics.iter().enumerate() {
         for named in graph
             .refers_to(metric)
@@ -64,6 +65,7 @@ pub fn dependency_graph(
         .collect();
     let drawing = layered(&sizes, &edges);
     let turned = |point: &Point| format!("{:.1} {:.1}", point.y, point.x * SQUEEZE);
+
     let edge = |curves: &Vec<[Point; 4]>| {
         let curve = |[a, b, c, d]: &[Point; 4]| {
             format!("M{}C{} {} {}", turned(a), turned(b), turned(c), turned(d))
@@ -80,6 +82,7 @@ pub fn dependency_graph(
         };
         href(node, cpu, metric_href).map_or(drawn.clone(), |href| html! { <a {href}>{drawn}</a> })
     };
+
     html! {
         <div class="dependencies" tabindex="0" role="group" aria-label="Dependency graph">
             <svg width={drawing.size.height.to_string()} height={(drawing.size.width * SQUEEZE).to_string()}>

@@ -21,6 +21,7 @@ pub fn explanation(
     let report = shown.report(id);
     let metric = &graph[id];
     let explanation = shown.analysis.explain(id, &shown.row, &shown.values);
+
     let equation = |title: Html, pieces: &[Piece], result: String| {
         html! {
             <div class="step">
@@ -42,6 +43,7 @@ pub fn explanation(
         .over_threshold
         .map_or("unknown", |over| if over { "over" } else { "not over" });
     let sentence = |flag: &Flag| format!("Take care: {flag}.");
+
     html! {
         <>
             <h2 class="mono">{metric.qualified_name()}</h2>
@@ -69,7 +71,7 @@ pub fn explanation(
     }
 }
 
-/// A node's flags include that of its level.
+/// A metric's flags. For a node of a tree, they include the flag of its level.
 fn flags(shown: &Evaluated, id: MetricId) -> Vec<Flag> {
     let in_tree = shown.graph().trees().iter().find_map(|tree| {
         let at = tree.nodes.iter().position(|node| node.metric == id)?;

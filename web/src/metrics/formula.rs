@@ -34,7 +34,7 @@ pub fn formula(pieces: &[Piece], cpu: &str, metric_href: &dyn Fn(MetricId) -> St
     })
 }
 
-/// The same with each name's number in its place. A name without one is greyed.
+/// A formula with each name replaced by its value. A name without a value is greyed.
 pub fn filled_in(pieces: &[Piece]) -> Html {
     written(pieces, |piece| match piece.value {
         Some(value) => html! { <b title={piece.text.clone()}>{text::precise(value)}</b> },

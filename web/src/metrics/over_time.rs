@@ -12,7 +12,7 @@ use yew::prelude::*;
 use super::outline::colour;
 use crate::widgets::{Same, use_width};
 
-/// In pixels. The height is also in metrics.css.
+/// The chart's height in pixels, which metrics.css repeats.
 const HEIGHT: u32 = 170;
 const LEFT: u32 = 52;
 const RIGHT: u32 = 10;
@@ -25,7 +25,7 @@ pub struct OverTimeProps {
     pub analysis: Same<Analysis>,
     /// A row for each interval.
     pub counts: Same<Counts>,
-    /// From the bottom of the stack up.
+    /// The metrics, from the bottom of the stack up.
     pub metrics: Vec<MetricId>,
     pub picked: Option<usize>,
     pub on_pick: Callback<usize>,
@@ -55,6 +55,7 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
     let svg = use_memo((Same(intervals.clone()), width), |_| {
         Html::from_html_unchecked(draw(&intervals, &colours, width).unwrap_or_default().into())
     });
+
     let (Some(first), Some(last)) = (intervals.first(), intervals.last()) else {
         return Html::default();
     };
@@ -80,6 +81,7 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
         let hovered = hovered.setter();
         move |at| hovered.set(at)
     });
+
     let onkeydown = {
         let picked = props.picked;
         let last = intervals.len() - 1;
@@ -90,6 +92,7 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
             _ => {}
         }
     };
+
     let current = hovered.or(props.picked).and_then(|at| intervals.get(at));
     let key = |(at, id): (usize, &MetricId)| {
         let value = current.map(|interval| {
@@ -108,6 +111,7 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
             x(it.time.end) - x(it.time.start)
         )
     };
+
     html! {
         <figure class="over-time">
             <div class="plot" ref={plot} tabindex="0" role="img" aria-label="Over time. The arrow keys choose an interval." {onkeydown}
@@ -124,8 +128,8 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
 }
 
 fn intervals(analysis: &Analysis, counts: &Counts, metrics: &[MetricId]) -> Vec<Interval> {
-    // A paste may start in the middle of a run, and then does not tell when its first interval
-    // began.
+    // A paste may start in the middle of a run, and then does not record when its first interval
+    // began. That interval is assumed to be as long as the next.
     let usual = counts
         .rows
         .iter()
@@ -199,6 +203,7 @@ fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String>
             .filter(|&top| top > 0.0)
             .unwrap_or(1.0)
             * 1.001;
+
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
@@ -223,6 +228,7 @@ fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String>
         .y_label_formatter(&|&value| text::brief(value))
         .draw()
         .ok()?;
+
         for unbroken in stacks.chunk_by(|a, b| b.0.start - a.0.end < (a.0.end - a.0.start) / 2.0) {
             let edge = |layer: Option<usize>| {
                 unbroken.iter().flat_map(move |(time, tops)| {
@@ -242,6 +248,7 @@ fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String>
                 .ok()?;
         }
     }
+
     let themed = |svg: String, series| {
         svg.replace(
             &format!("fill=\"#00010{series}\""),

@@ -1,4 +1,4 @@
-//! Asks for the constants that the counts do not tell.
+//! Asks the user for the constants that the counts do not record.
 
 use std::collections::BTreeMap;
 
@@ -94,6 +94,7 @@ impl Answers {
         let options: Vec<(String, String)> = [("", "?"), ("1", "1"), ("0", "0")]
             .map(|(value, text)| (value.into(), text.into()))
             .into();
+
         html! {
             <div class="toolbar" key={name.clone()}>
                 if YES_OR_NO.contains(&name.as_str()) {

@@ -20,7 +20,7 @@ use crate::widgets::{self, Column, Same, Select, Table};
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 struct Choices {
-    /// Counted from 1, as `against` is.
+    /// The number of the run that is shown, counted from 1 as `against` is.
     run: Option<usize>,
     against: Option<usize>,
     scope: String,
@@ -47,6 +47,7 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
     };
     let index = |number: Option<usize>| number?.checked_sub(1).filter(|&at| at < input.runs.len());
     let at = index(choices.run).unwrap_or(input.runs.len() - 1);
+
     let scopes = use_memo((input.clone(), at), |_| {
         let mut seen = HashSet::new();
         input.runs[at]
@@ -65,7 +66,8 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
         |(_, _, scope, _)| intervals(at, scope.as_deref()),
     ));
     let total = Same(use_memo(over_time.clone(), |over_time| over_time.total()));
-    // Two runs were given to be compared, so they are until the user chooses 0, which is none.
+    // Exactly two runs are compared by default, until the user chooses 0, which means no
+    // comparison.
     let other = index(
         choices
             .against
@@ -77,12 +79,14 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
         let side = |at: usize| input.side(title(at), at..at + 1, scope.as_deref());
         other.map(|other| Ok::<_, String>(Same(Rc::new([side(other)?, side(at)?]))))
     });
+
     let swap = other.map(|other| {
         choices.push(move |it, _: MouseEvent| {
             it.run = Some(other + 1);
             it.against = Some(at + 1);
         })
     });
+
     let rows = &input.runs[at].counts.rows;
     let shown_rows = (0..rows.len()).filter(|&row| scope.is_none() || rows[row].scope == scope);
     let spread = input.origins[at]
@@ -99,6 +103,7 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
         .into_iter()
         .chain(scopes.iter().map(|it| (it.clone(), it.clone())))
         .collect();
+
     html! {
         <>
             if runs.len() > 1 || scopes.len() > 1 {
@@ -145,6 +150,7 @@ fn counts_table(total: &Counts, spread: Option<&Spread>, cpu: String) -> Html {
         Count::NotCounted => "not counted".into(),
         _ => text::measured(count.value(), count.is_estimate()).into(),
     };
+
     let mut columns = vec![
         Column::text("Event", |(event, ..): &Row| event.name.clone())
             .view(move |(event, ..)| event_link(&cpu, &event.name)),

@@ -27,7 +27,7 @@ impl Evaluated {
         self.analysis.graph()
     }
 
-    /// Neither the counts nor the user have told which CPU they are from.
+    /// Whether neither the counts nor the user have said which CPU the counts are from.
     pub fn lacks_cpu(&self) -> bool {
         self.cpu.is_empty() && self.counts.cpu_id.is_none()
     }

@@ -16,7 +16,7 @@ use crate::widgets::{self, Select};
 
 pub struct Source {
     pub model: Option<&'static Model>,
-    /// The models that have the counts' events, if the counts do not tell their CPU.
+    /// The models that have the counts' events, if the counts do not name their CPU.
     fitting: Vec<&'static Model>,
     /// The sheet's CPUs, and the one that is used.
     sheet_cpus: (Vec<String>, String),

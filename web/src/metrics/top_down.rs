@@ -14,7 +14,7 @@ use crate::widgets::{self, CommandLine, Same, save_file};
 #[derive(PartialEq, Properties)]
 pub struct TopDownProps {
     pub shown: Same<Evaluated>,
-    /// Which of the graph's trees.
+    /// The index of the tree among the graph's trees.
     pub tree: usize,
     pub selected: Option<MetricId>,
     pub on_select: Callback<MetricId>,
@@ -43,6 +43,7 @@ pub fn TopDown(props: &TopDownProps) -> Html {
             .copied()
             .unwrap_or((is_scattered || verdict.path.contains(&at)) && has_values_below(at))
     };
+
     let on_toggle = Callback::from({
         let toggled = toggled.clone();
         move |(at, open): (usize, bool)| {
@@ -65,11 +66,13 @@ pub fn TopDown(props: &TopDownProps) -> Html {
             .collect::<BTreeMap<_, _>>();
         html! { <button class="small" aria-label={format!("Open down to level {level}")} onclick={move |_| toggled.set(open.clone())}>{level}</button> }
     };
+
     let save = {
         let shown = shown.clone();
         let tree = tree.clone();
         move |_| save_file("top-down.csv", "text/csv", &csv(&shown, &tree))
     };
+
     let depth = tree.nodes.iter().map(|node| node.level).max().unwrap_or(1);
     let (title, stand_in) = match tree.stand_in {
         None => ("Top-down", None),
@@ -84,6 +87,7 @@ pub fn TopDown(props: &TopDownProps) -> Html {
     if !is_measured && shown.cpu.is_empty() && shown.sheet.is_none() {
         return Html::default();
     }
+
     html! {
         <section class="top-down">
             <div class="toolbar">
@@ -157,6 +161,7 @@ fn advice(
     if bottleneck.is_none() && !is_calm && next.is_none() {
         return Html::default();
     }
+
     html! {
         <div class="panel advice">
             if let Some(id) = bottleneck {

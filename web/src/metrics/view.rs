@@ -26,10 +26,10 @@ use crate::widgets::{self, FileDrop, Same};
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
 pub struct Choices {
-    /// The model, if not the counts' own.
+    /// The model that the user chose in place of the counts' own.
     pub cpu: String,
     pub sheet_cpu: String,
-    /// See [`Answers`].
+    /// The values that the user gave for parameters, in the form that [`Answers`] reads.
     pub set: String,
     /// The metric that is explained, as `-M` names it.
     pub metric: String,
@@ -39,7 +39,7 @@ pub struct Choices {
 
 #[derive(Clone, PartialEq, Properties)]
 pub struct MetricsViewProps {
-    /// One row.
+    /// The counts, summed into one row.
     pub total: Same<Counts>,
     /// The same columns, with a row for each interval.
     pub over_time: Same<Counts>,
@@ -83,6 +83,7 @@ fn Metrics(
         |_| Source::new(total, &choices, sheet.as_deref()),
     );
     let answers = Answers::read(&choices.set);
+
     let evaluate = |source: &Source, counts: &Counts, interval: Option<usize>| {
         let (counts, analysis) = analyse(source.graph.as_ref().ok()?, counts, &answers);
         let row = interval
@@ -103,6 +104,7 @@ fn Metrics(
             sheet,
         })))
     };
+
     let shown = use_memo(
         (
             total.clone(),
@@ -113,6 +115,7 @@ fn Metrics(
         |_| evaluate(&source, total, choices.interval),
     );
     let comparison = use_compared_counts(compared.clone(), Basis::Total, sheet.clone());
+
     html! {
         <>
             <div class="toolbar">
@@ -163,6 +166,7 @@ fn results(shown: &Same<Evaluated>, over_time: &Same<Counts>, choices: &Query<Ch
         let graph = graph.clone();
         move |it, id: MetricId| it.metric = graph[id].qualified_name()
     });
+
     let chart = |metrics: Vec<MetricId>| {
         let on_pick = choices.replace(|it, at: usize| it.interval = Some(at + 1));
         let picked = choices.interval.and_then(|number| number.checked_sub(1));
@@ -176,6 +180,7 @@ fn results(shown: &Same<Evaluated>, over_time: &Same<Counts>, choices: &Query<Ch
             </TopDown>
         }
     };
+
     html! {
         <div class={classes!("analysis", selected.is_some().then_some("explaining"))}>
             <div>

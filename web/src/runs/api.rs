@@ -95,7 +95,8 @@ pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Error> {
     json(request(Method::GET, path).await.send().await?).await
 }
 
-/// What is at `path` and its tag, or `None` if the tag is still the one that is `held`.
+/// Fetches the value at `path` with its ETag. Returns `None` if the ETag is still the one that is
+/// `held`.
 pub async fn get_changed<T: DeserializeOwned>(
     path: &str,
     held: Option<&str>,
@@ -113,7 +114,8 @@ pub async fn get_changed<T: DeserializeOwned>(
     Ok(Some((json(response).await?, tag)))
 }
 
-/// The entry for an id from the address bar, which must not become more of a URL than an id.
+/// Fetches a run's entry. The id comes from the address bar, so it is checked to keep it from
+/// adding a path or a query to the URL.
 pub async fn entry(id: &str) -> Result<Entry, Error> {
     if !id
         .bytes()
@@ -183,7 +185,7 @@ pub async fn download(entry: &Entry) -> Result<File, Error> {
     file(&format!("runs/{}/data", entry.id), &entry.file_name()).await
 }
 
-/// What is at `path`, as a file of this name.
+/// Downloads `path` as a file of this name.
 pub async fn file(path: &str, name: &str) -> Result<File, Error> {
     let response = checked(request(Method::GET, path).await.send().await?).await?;
     let blob = JsFuture::from(web_sys::Response::from(response).blob()?).await?;

@@ -11,11 +11,13 @@ use yew::prelude::*;
 
 use crate::widgets::{Same, use_width};
 
-/// More charts than this are found by name.
+/// The limit on the charts that are drawn at once. The user finds the others by searching for their
+/// names.
 pub const MAX_CHARTS: usize = 12;
 
 const HEIGHT: u32 = 130;
-/// The pixels left and right of the plot, which the cursor has to know.
+/// The margins left and right of the plot, in pixels. They are needed to turn the pointer's
+/// position into a time.
 const LEFT: u32 = 48;
 const RIGHT: u32 = 12;
 const GRID: RGBColor = RGBColor(1, 1, 1);
@@ -27,7 +29,7 @@ const AREA: RGBColor = RGBColor(3, 3, 3);
 pub struct Step {
     pub start: f64,
     pub end: f64,
-    /// `None` leaves a gap.
+    /// The value, or `None` for a gap in the chart.
     pub value: Option<f64>,
     pub estimate: bool,
 }
@@ -77,7 +79,7 @@ pub fn Charts(ChartsProps { charts }: &ChartsProps) -> Html {
 #[derive(PartialEq, Properties)]
 struct ChartProps {
     drawn: Drawn,
-    /// Chooses the colour.
+    /// The index of the series, which chooses the colour.
     series: usize,
     /// The time that the pointer is on, in any chart.
     cursor: Option<f64>,
@@ -98,6 +100,7 @@ fn Chart(props: &ChartProps) -> Html {
     let svg = use_memo((steps.clone(), width), |(steps, width)| {
         Html::from_html_unchecked(draw(steps, *width).unwrap_or_default().into())
     });
+
     let span = steps.last().map_or(0.0, |last| last.end);
     let inner = f64::from(width.saturating_sub(LEFT + RIGHT).max(1));
     let at = props.cursor.map(|time| {
@@ -114,6 +117,7 @@ fn Chart(props: &ChartProps) -> Html {
         ),
         None => format!("mean {} {}", mean(steps), unit),
     };
+
     let onpointermove = props.on_cursor.reform({
         let plot = plot.clone();
         move |event: PointerEvent| {
@@ -122,6 +126,7 @@ fn Chart(props: &ChartProps) -> Html {
             Some(((x - f64::from(LEFT)) / inner).clamp(0.0, 1.0) * span)
         }
     });
+
     let onkeydown = {
         let steps = steps.clone();
         let on_cursor = props.on_cursor.clone();
@@ -136,6 +141,7 @@ fn Chart(props: &ChartProps) -> Html {
             }
         }
     };
+
     html! {
         <figure class="chart" style={format!("--series:var(--series-{})", props.series % 8)} data-name={name.clone()}>
             <figcaption><span class="title">{title.clone()}</span><span class="muted">{&readout}</span></figcaption>
@@ -208,6 +214,7 @@ fn draw(steps: &[Step], width: u32) -> Option<String> {
         .filter_map(|step| step.value)
         .fold(0.0, f64::min)
         * 1.08;
+
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
@@ -239,6 +246,7 @@ fn draw(steps: &[Step], width: u32) -> Option<String> {
         .y_label_formatter(&|&value| text::brief(value))
         .draw()
         .ok()?;
+
         for outline in outlines(steps, span / f64::from(inner)) {
             chart
                 .draw_series(AreaSeries::new(outline, 0.0, AREA).border_style(LINE))

@@ -15,7 +15,7 @@ pub struct CompletionsProps {
     pub id: AttrValue,
     /// The machine's CPU id.
     pub cpu: AttrValue,
-    /// Offer metrics and their groups, not events.
+    /// Whether to offer metrics and their groups instead of events.
     pub metrics: bool,
     pub typed: AttrValue,
 }
@@ -48,6 +48,7 @@ pub fn Completions(
                 .collect::<Vec<_>>(),
         }
     });
+
     let (before, last) = typed.split_at(typed.rfind([',', '{']).map_or(0, |mark| mark + 1));
     let last = last.trim().to_lowercase();
     html! {

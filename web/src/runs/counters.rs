@@ -11,7 +11,8 @@ use super::chart::{Charts, Drawn, MAX_CHARTS, Step};
 use crate::catalog::event_link;
 use crate::widgets::{Column, Same, Table};
 
-/// A table draws all the columns of its visible rows. More events than this are found by name.
+/// The limit on a table's event columns, since it draws all the columns of its visible rows. The
+/// user finds other events by searching for their names.
 const MAX_COLUMNS: usize = 100;
 
 #[derive(PartialEq, Properties)]
@@ -39,7 +40,7 @@ impl CountsProps {
             .filter(move |(_, column)| column.name.to_lowercase().contains(&search))
     }
 
-    /// Those of them that were opened.
+    /// The matching columns whose events were opened.
     fn opened(&self) -> Vec<(usize, &run::Column)> {
         self.found()
             .filter(|&(at, _)| {
@@ -128,7 +129,7 @@ struct Total {
     rate: Option<f64>,
 }
 
-/// The one row of `counts`, an event a line.
+/// A table of the single row of `counts`, with a line for each event.
 #[component]
 pub fn Totals(props: &CountsProps) -> Html {
     let rows = use_memo(props.key(), |(counts, _)| {
@@ -142,6 +143,7 @@ pub fn Totals(props: &CountsProps) -> Html {
         };
         props.found().filter_map(total).collect::<Vec<_>>()
     });
+
     let columns = use_memo(props.run.header.host.cpu_id.clone(), |cpu| {
         let cpu = cpu.clone();
         let rate = |it: &Total| {
@@ -174,8 +176,8 @@ pub fn Totals(props: &CountsProps) -> Html {
     html! { <div class="totals"><Table<Total> name="totals" {rows} {columns} keep_scroll=true /></div> }
 }
 
-/// Every row of `counts`, an event a column. The rows are intervals if they have times, and else
-/// scopes.
+/// A table of every row of `counts`, with a column for each event. The rows are intervals if they
+/// have times, and otherwise scopes.
 #[component]
 pub fn Rows(props: &CountsProps) -> Html {
     let timed = props
@@ -184,6 +186,7 @@ pub fn Rows(props: &CountsProps) -> Html {
         .first()
         .is_some_and(|row| row.time.is_some());
     let rows = use_memo(props.counts.clone(), |counts| counts.rows.clone());
+
     let columns = use_memo(props.key(), |(counts, _)| {
         let first = match timed {
             true => Column::number(
@@ -203,6 +206,7 @@ pub fn Rows(props: &CountsProps) -> Html {
                     .width(width(longest.unwrap_or(0)))
             }
         };
+
         let event = |&(at, column): &(usize, &run::Column)| {
             let run::Column { name, unit, .. } = column;
             let title = if unit.is_empty() {
@@ -234,6 +238,7 @@ pub fn Rows(props: &CountsProps) -> Html {
                 column
             }
         };
+
         let opened = props.opened();
         (
             Rc::new(
@@ -249,7 +254,7 @@ pub fn Rows(props: &CountsProps) -> Html {
     html! { <><Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />{left_out(MAX_COLUMNS, columns.1)}</> }
 }
 
-/// The pixels of a column that has so many letters.
+/// The width in pixels of a column that holds this many characters.
 fn width(letters: usize) -> u32 {
     (9 * letters.min(36) as u32 + 28).max(90)
 }

@@ -1,4 +1,4 @@
-//! Reading a run from a file, a part at a time, so that the page stays alive meanwhile.
+//! Reads a run from a file one part at a time, so that the page stays responsive.
 
 use pmuscope_shared::run::api::{Entry, Kind};
 use pmuscope_shared::run::{self, Reader, Run};
@@ -7,7 +7,7 @@ use web_sys::Blob;
 use super::api::{self, Error};
 use crate::widgets::read_bytes;
 
-/// Reads a run, and tells `progress` the share that is done.
+/// Reads a run, and calls `progress` with the share that is done.
 pub async fn read_run(file: &Blob, progress: impl Fn(f64)) -> Result<Run, Error> {
     let part = async |from: u64| {
         let part =
@@ -16,12 +16,15 @@ pub async fn read_run(file: &Blob, progress: impl Fn(f64)) -> Result<Run, Error>
             .await
             .map_err(Error::Other)
     };
+
     let start = part(0).await?;
     let size = file.size() as u64;
-    // A large file of another kind is named for what it is.
+    // Check the size only of a run, so that a large file of another kind is reported as that and
+    // not as too large.
     if run::is_run(&start) {
         check_size(size)?;
     }
+
     let mut run = Run::parse(start)?;
     while run.size() < size {
         progress(run.size() as f64 / size as f64);

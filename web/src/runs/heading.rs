@@ -14,7 +14,7 @@ use crate::widgets::on_text;
 #[derive(PartialEq, Properties)]
 pub struct HeadingProps {
     pub entry: Entry,
-    /// Once it has been fetched.
+    /// The run's file, once it has been fetched.
     pub file: Option<File>,
 }
 
@@ -39,7 +39,8 @@ pub fn Heading(props: &HeadingProps) -> Html {
     });
     let focused = use_node_ref();
     use_title(&entry.name);
-    // The control that had the focus has just gone, unless the page is new.
+    // A change of mode removes the control that had the focus, so move the focus to its successor.
+    // A page that has just opened is left alone.
     use_effect_with((*mode, focused.clone()), |(mode, focused)| {
         if mode.is_some()
             && let Some(element) = focused.cast::<HtmlElement>()
@@ -47,6 +48,7 @@ pub fn Heading(props: &HeadingProps) -> Html {
             let _ = element.focus();
         }
     });
+
     let enter = |next: Mode| {
         let mode = mode.setter();
         let typed = typed.setter();
@@ -60,6 +62,7 @@ pub fn Heading(props: &HeadingProps) -> Html {
     let onkeydown = enter(Mode::Showing)
         .filter_reform(|event: KeyboardEvent| (event.key() == "Escape").then_some(()));
     let onkeydown = Callback::from(move |event| _ = onkeydown.emit(event));
+
     let path = format!("runs/{}", entry.id);
     let bar = match mode.unwrap_or(Mode::Showing) {
         Mode::Showing => html! {
@@ -117,5 +120,6 @@ pub fn Heading(props: &HeadingProps) -> Html {
             }
         }
     };
+
     html! { <><>{bar}</>{action.notice()}</> }
 }

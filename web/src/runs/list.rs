@@ -23,6 +23,7 @@ pub fn RunsPage() -> Html {
     let navigator = use_navigator().expect("pages are inside the router");
     let action = use_action();
     let (listing, reload) = use_load((), Some(REFRESH), async |(), last| Index::fetch(last).await);
+
     let open = action.callback(async move |files: Vec<File>| {
         let run = file::read_run(&files[0], drop)
             .await
@@ -30,6 +31,7 @@ pub fn RunsPage() -> Html {
         navigator.push(&open_dropped(run));
         Ok(())
     });
+
     let duplicates = use_state(Vec::new);
     let store = action.callback({
         let reload = reload.clone();
@@ -53,6 +55,7 @@ pub fn RunsPage() -> Html {
             }
         }
     });
+
     let connected = matches!(listing, Some(Ok(_)));
     html! {
         <>

@@ -50,9 +50,9 @@ const FACTS: [Fact; 5] = [
     ),
 ];
 
-/// The server's runs, with all that need not be worked out again at each keystroke.
+/// The server's runs, with precomputed data so that it is not derived again at each keystroke.
 pub struct Index {
-    /// The server's tag for this state of its store.
+    /// The server's ETag for this state of its store.
     tag: Option<String>,
     lines: Vec<Rc<Line>>,
     /// The values to offer for each of [`FACTS`].
@@ -65,7 +65,7 @@ struct Line {
 }
 
 impl Index {
-    /// `None` if nothing has changed since `last`.
+    /// Fetches the server's runs. Returns `None` if nothing has changed since `last`.
     pub async fn fetch(last: Option<&Index>) -> Result<Option<Index>, Error> {
         let held = last.and_then(|last| last.tag.as_deref());
         let Some((Listing { runs }, tag)) = api::get_changed("runs", held).await? else {
@@ -93,8 +93,8 @@ impl Index {
     }
 }
 
-/// The commonest of the runs' `values`, sorted. None if every run has them all, since there is then
-/// nothing to choose.
+/// The most common of the runs' `values`, sorted. The list is empty if every run has them all,
+/// since there is then nothing to choose.
 fn options(runs: &[Entry], values: fn(&Entry) -> Vec<String>) -> Vec<String> {
     let mut counts = BTreeMap::new();
     for value in runs
@@ -107,6 +107,7 @@ fn options(runs: &[Entry], values: fn(&Entry) -> Vec<String>) -> Vec<String> {
     if counts.values().all(|&count| count == runs.len()) {
         return Vec::new();
     }
+
     let mut counts: Vec<_> = counts
         .into_iter()
         .map(|(value, count)| (runs.len() - count, value))
@@ -143,6 +144,7 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
         .filter(|line| line.entry.kind == Kind::Recording)
         .count();
     let columns = use_memo((), |()| columns());
+
     let choice = |(&(label, _, place), offered): (&Fact, &Vec<String>)| {
         let value = std::mem::take(place(&mut Filter::clone(&filter)));
         let other = Some(&value).filter(|value| !value.is_empty() && !offered.contains(value));
@@ -157,6 +159,7 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
         let on_change = filter.push(move |filter, value| *place(filter) = value);
         html! { if options.len() > 1 { <Select {label} {options} {value} {on_change} /> } }
     };
+
     html! {
         <>
             <div class="toolbar run-filters">
@@ -179,8 +182,8 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
     }
 }
 
-/// A row has little room, so of an agent's labels it shows only what tells its runs apart at a glance.
-fn telling_labels(entry: &Entry) -> impl Iterator<Item = String> {
+/// The labels to show in a row. A row has little room, so an agent's routine labels are left out.
+fn distinguishing_labels(entry: &Entry) -> impl Iterator<Item = String> {
     let is_of_agent = entry.labels.contains_key("agent");
     let is_routine = |label: &String| {
         ["agent=", "host=", "build_id="]
@@ -219,7 +222,7 @@ fn columns() -> Vec<Column<Rc<Line>>> {
         words("Labels", |it| {
             it.label_texts().collect::<Vec<_>>().join(",")
         })
-        .view(|line| badges(telling_labels(&line.entry))),
+        .view(|line| badges(distinguishing_labels(&line.entry))),
         number(
             "Size",
             |size| text::bytes(size as u64),

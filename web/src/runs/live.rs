@@ -63,6 +63,7 @@ pub fn LivePage() -> Html {
     }
     let error = state.and_then(Result::err);
     let state = last_good.borrow().clone();
+
     match (state, error) {
         (None, None) => html! { <><h1>{"Live"}</h1>{loading("Loading", None)}</> },
         (None, Some(error)) => html! { <><h1>{"Live"}</h1><Trouble {error} retry={reload} /></> },
@@ -72,9 +73,9 @@ pub fn LivePage() -> Html {
 
 #[derive(PartialEq, Properties)]
 struct ConnectedProps {
-    /// What the server last said.
+    /// The last state that the server sent.
     state: Same<State>,
-    /// Why it has said nothing since.
+    /// The error of the latest poll, if it failed.
     error: Option<Error>,
     reload: Callback<()>,
 }
@@ -92,7 +93,7 @@ fn Connected(props: &ConnectedProps) -> Html {
 
     let started = collection.as_ref().map(|it| it.request.clone());
     let request = use_state(|| started.clone().unwrap_or_default());
-    // Another page may have started it.
+    // Show the current collection's request in the form, since another page may have started it.
     use_effect_with(serial, {
         let request = request.setter();
         move |_| {
@@ -105,6 +106,7 @@ fn Connected(props: &ConnectedProps) -> Html {
     // The collection that the user is being asked about.
     let in_question = use_state(|| None);
     let action = use_action();
+
     let start = action.callback({
         let request = LiveRequest::clone(&request);
         let in_question = in_question.setter();
@@ -117,6 +119,7 @@ fn Connected(props: &ConnectedProps) -> Html {
             Ok(())
         }
     });
+
     let stop = action.callback({
         let reload = reload.clone();
         async move |()| {
@@ -125,6 +128,7 @@ fn Connected(props: &ConnectedProps) -> Html {
             Ok(())
         }
     });
+
     let ask = Callback::from({
         let in_question = in_question.setter();
         move |serial| in_question.set(serial)
@@ -138,6 +142,7 @@ fn Connected(props: &ConnectedProps) -> Html {
         (false, false) => start.clone(),
     };
     let change = request.setter();
+
     html! {
         <>
             <div class="toolbar">
@@ -168,7 +173,8 @@ fn Connected(props: &ConnectedProps) -> Html {
     }
 }
 
-/// A host that has answered before is no static one, whatever a proxy now says in its place.
+/// Rewords an error for a server that has answered before. It can't be a static host, whatever a
+/// proxy now returns in its place.
 fn from_server(error: &Error) -> Error {
     match error {
         Error::NoServer => Error::Other("Something other than the server has answered".into()),

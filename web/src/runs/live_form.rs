@@ -21,10 +21,10 @@ pub struct LiveFormProps {
     /// The machine's CPU id.
     pub cpu: AttrValue,
     pub running: bool,
-    /// The machine has hardware counters.
+    /// Whether the machine has hardware counters.
     pub hardware: bool,
     pub on_change: Callback<LiveRequest>,
-    /// Starts or stops.
+    /// Starts the collection, or stops it if it is running.
     pub on_toggle: Callback<()>,
 }
 
@@ -44,6 +44,7 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
             .collect();
         Ok(Some(list).filter(|list| last != Some(list)))
     });
+
     let edit = |change: fn(&mut LiveRequest, String)| {
         let request = request.clone();
         props.on_change.reform(move |text| {
@@ -52,6 +53,7 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
             request
         })
     };
+
     let processes = processes.and_then(Result::ok);
     let processes = processes.as_deref().map_or(&[][..], Vec::as_slice);
     let mut targets = vec![
@@ -74,6 +76,7 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
         .map_or(if request.per_cpu { EACH_CPU } else { "" }.into(), |pid| {
             pid.to_string()
         });
+
     let intervals: Vec<_> = INTERVALS_MS
         .iter()
         .map(|each| (each.to_string(), format!("{} s", *each as f64 / 1000.0)))
@@ -95,18 +98,21 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
         (false, Some(_)) => ("CPUs_utilized", "task-clock,page-faults"),
         (false, None) => ("cs_per_second", "user_time,system_time"),
     };
-    // The first click of a double click turns Stop into Start, or Start into Stop.
+    // Ignore the second click of a double click, since the first has turned Stop into Start or
+    // Start into Stop.
     let only_once = |click: MouseEvent| {
         if click.detail() > 1 {
             click.prevent_default();
         }
     };
+
     let toggle = use_node_ref();
     let on_toggle = props.on_toggle.reform({
         let toggle = toggle.clone();
-        // The fields are about to be disabled, and one of them may have the focus.
+        // Move the focus to the button, because the field that has it is about to be disabled.
         move |()| _ = toggle.cast::<HtmlElement>().map(|button| button.focus())
     });
+
     html! {
         <form onsubmit={on_submit(on_toggle)}>
             <fieldset class="toolbar" disabled={props.running}>

@@ -36,6 +36,7 @@ pub fn Keep(KeepProps { serial, kept_as }: &KeepProps) -> Html {
         Ok(())
     });
     let typed = name.setter();
+
     html! {
         <>
             <form class="toolbar" onsubmit={on_submit(keep)}>

@@ -10,11 +10,11 @@ use crate::widgets::{CommandLine, Select};
 
 #[derive(PartialEq, Properties)]
 pub struct RecordFormProps {
-    /// A process, or else the whole machine.
+    /// The process to record. If it is `None`, the whole machine is recorded.
     pub pid: Option<i32>,
-    /// The machine has hardware counters, and so may have branch records.
+    /// Whether the machine has hardware counters, and so may have branch records.
     pub hardware: bool,
-    /// `record --step` works on it.
+    /// Whether `record --step` supports the machine's architecture.
     pub steps: bool,
 }
 
@@ -39,6 +39,7 @@ pub fn RecordForm(
         open_run.emit(id);
         Ok(())
     });
+
     let edit = |change: fn(&RecordRequest, String) -> RecordRequest| {
         let request = request.clone();
         Callback::from(move |text| request.set(change(&request, text)))
@@ -51,6 +52,7 @@ pub fn RecordForm(
         .iter()
         .map(|seconds| (seconds.to_string(), format!("{seconds} s")))
         .collect();
+
     html! {
         <>
             <form class="toolbar record" onsubmit={on_submit(record)}>
@@ -64,7 +66,8 @@ pub fn RecordForm(
     }
 }
 
-/// Stepping reads a program's memory, which a server's users may not, so it is left to the command.
+/// Shows the command that records by stepping. Stepping reads a program's memory, which a server's
+/// users may not do, so the page can't start it.
 fn stepping(pid: Option<i32>, seconds: f64) -> Html {
     let target = pid.map_or("-- ./program".into(), |pid| format!("-p {pid}"));
     let url = format!("{}?token=TOKEN", api::server_url());

@@ -14,11 +14,12 @@ use crate::recording::RecordingView;
 use crate::route::{Route, use_title};
 use crate::widgets;
 
-/// Starts an id that holds a filter. The address's query is the branch view's own.
+/// The prefix of an id that holds a filter. The filter can't go in the address's query, which the
+/// branch view uses for its own state.
 pub const PREFIX: &str = "merged:";
-/// Each is a request, and a file that the browser holds.
+/// The limit on merged recordings. Each one takes a request, and a file that the browser holds.
 const MAX_RECORDINGS: usize = 10_000;
-/// Enough to keep busy the six connections that a browser opens.
+/// How many downloads are started at once. This keeps the browser's six connections busy.
 const AT_ONCE: usize = 24;
 
 /// The page of the recordings that `filter` finds.
@@ -66,6 +67,7 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
             Ok(Some(files))
         }
     });
+
     html! {
         <>
             <div class="toolbar">

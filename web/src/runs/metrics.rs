@@ -24,7 +24,7 @@ use crate::widgets::{self, Same, Select};
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Choices {
-    /// The id of a stored run.
+    /// The id of the stored run to compare with.
     #[serde(skip_serializing_if = "String::is_empty")]
     against: String,
 }
@@ -61,6 +61,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             Ok(Some((entry, run)))
         },
     );
+
     let compared = use_memo(
         (other, props.run.clone(), props.scope.clone()),
         |(other, run, scope)| {
@@ -75,6 +76,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             Some(other.clone()?.and_then(sides))
         },
     );
+
     let own_id = yew_router::hooks::use_route::<Route>().and_then(stored_id);
     let in_full = own_id.filter(|_| !choices.against.is_empty()).map(|id| {
         let sides = compare::Choices::between(std::slice::from_ref(&choices.against), &[id]);
@@ -83,6 +85,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             ..sides
         })
     });
+
     let listing = listing.and_then(Result::ok);
     let is_other =
         |entry: &&Entry| (entry.started_ms, &entry.host) != (Some(header.started_ms), &header.host);
@@ -98,6 +101,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     if options.iter().all(|(id, _)| *id != choices.against) {
         options.push((choices.against.clone(), "an older run".into()));
     }
+
     html! {
         <>
             <div class="toolbar run-filters">
@@ -116,7 +120,8 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     }
 }
 
-/// The counts of `run`, or of its scope of that name: one CPU is not to be put beside a whole machine.
+/// The counts of `run` as one side of a comparison. With a `scope`, only that scope is taken, so
+/// that one CPU is not compared with a whole machine.
 fn side(name: String, run: &Run, scope: Option<&str>) -> Result<Side<Measurement>, api::Error> {
     match Measurement::of_run(run, scope) {
         Ok(measurement) => Ok(Side::new(name, vec![measurement])),
@@ -145,6 +150,7 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
             .filter(|&id| analysis.covers(id))
             .take(MAX_CHARTS)
             .collect();
+
         let mut steps = vec![Vec::new(); shown.len()];
         for row in &counts.rows {
             let values = analysis.evaluate(row);
@@ -155,6 +161,7 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
                 steps.extend(Step::of(row, value.value, value.estimate));
             }
         }
+
         let drawn = |(id, steps): (MetricId, Vec<Step>)| {
             let metric = &graph[id];
             let name = graph[id].qualified_name();

@@ -49,7 +49,8 @@ pub fn local_time(milliseconds: u64) -> String {
 /// The most runs that a drop-down list offers.
 pub const MAX_LISTED: usize = 200;
 
-/// A stored run in one line. Its labels come first, since they are what tells builds apart.
+/// Describes a stored run in one line. Its labels come first, since they are what distinguishes
+/// builds.
 pub fn entry_text(entry: &Entry) -> String {
     let labels = entry
         .label_texts()

@@ -1,4 +1,4 @@
-//! The button that keeps a stored run from retention.
+//! The button that pins a stored run, so that retention never removes it.
 
 use serde::Deserialize;
 use yew::prelude::*;

@@ -13,7 +13,7 @@ use crate::widgets::{self, Column, Same, Table};
 pub struct MetricPlanProps {
     /// A model of the catalog.
     pub cpu: AttrValue,
-    /// As `-M` takes them.
+    /// The metrics and groups, as `-M` takes them.
     pub metrics: AttrValue,
 }
 

@@ -15,9 +15,9 @@ use crate::widgets::{self, Same};
 /// The outcome of a load: `None` until there is one.
 pub type Loaded<T> = Option<Result<Same<T>, Error>>;
 
-/// Calls `load` when `key` changes and, given a `period` in milliseconds, again and again. `load`
-/// gets its last value, and gives `None` to keep that. Also gives a callback that loads again at
-/// once.
+/// Calls `load` when `key` changes, and also every `period` milliseconds if one is given. `load`
+/// gets its last value, and returns `None` to keep it. The hook also returns a callback that
+/// reloads at once.
 #[hook]
 pub fn use_load<K, T, F>(key: K, period: Option<u32>, load: F) -> (Loaded<T>, Callback<()>)
 where
@@ -31,6 +31,7 @@ where
         .as_ref()
         .filter(|(of, _)| *of == key)
         .map(|(_, outcome)| outcome.clone());
+
     use_effect_with((key, *round, period), {
         let state = state.setter();
         let mut last = loaded.clone().and_then(Result::ok);
@@ -56,6 +57,7 @@ where
             move || wanted.set(false)
         }
     });
+
     (
         loaded,
         Callback::from(move |()| round.set(round.wrapping_add(1))),
@@ -90,8 +92,8 @@ impl Action {
             .unwrap_or_default()
     }
 
-    /// A callback that does `work`, unless it is busy. A button that was disabled for that would
-    /// lose the focus.
+    /// A callback that does `work`, unless the action is busy. The button is not disabled instead,
+    /// because it would then lose the focus.
     pub fn callback<E: 'static>(
         &self,
         work: impl AsyncFn(E) -> Result<(), Error> + 'static,

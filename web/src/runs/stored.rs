@@ -71,7 +71,7 @@ struct Fetched {
     file: File,
     /// What the server has of a recording's programs and symbols.
     binaries: Option<File>,
-    /// `None` for a recording.
+    /// The parsed run, which is `None` for a recording.
     run: Option<Same<Run>>,
 }
 
@@ -102,6 +102,7 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
             }))
         }
     });
+
     let entry = match entry {
         Ok(Some(entry)) => entry,
         Ok(None) => return html! { <><h1>{"Run"}</h1>{loading("Loading", None)}</> },

@@ -8,12 +8,14 @@ use wasm_bindgen::JsValue;
 
 thread_local! {
     static TOKEN: RefCell<String> = RefCell::new(stored().unwrap_or_default());
-    /// That of a link, until the server has been asked about it.
+    /// A token that came in a link. It waits here until the server has been asked whether it is
+    /// valid.
     static OFFERED: RefCell<Option<String>> = const { RefCell::new(None) };
     static WAS_LINK_REFUSED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Storage is kept apart by host and port. The path tells apart servers behind one proxy.
+/// The local storage, and the token's key in it. Browsers separate storage only by host and port,
+/// so the key includes the path to distinguish servers behind one proxy.
 fn storage() -> Option<(web_sys::Storage, String)> {
     let window = gloo_utils::window();
     let path = window.location().pathname().ok()?;
@@ -44,7 +46,7 @@ fn token_in(text: &str) -> String {
     token.chars().filter(char::is_ascii_graphic).collect()
 }
 
-/// Keeps the token in `text` if the server takes it, and otherwise tells why not.
+/// Keeps the token in `text` if the server accepts it, and otherwise returns the reason.
 pub async fn try_token(text: &str) -> Result<(), String> {
     let token = token_in(text);
     // Every kind of server has this route, and only for its full token.

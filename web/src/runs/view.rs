@@ -16,14 +16,14 @@ use super::notices::sentence;
 use crate::route::use_query;
 use crate::widgets::{self, Same, Select, on_text};
 
-/// More than a collector writes.
+/// The limit on the notes that are shown. It is more than a collector writes.
 const MAX_NOTES: usize = 50;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Choices {
     show: Option<Tab>,
-    /// The name of a scope, or else their sum.
+    /// The name of the scope to show. Any other value shows the sum of all scopes.
     scope: String,
     /// Part of the names of the events to show.
     events: String,
@@ -41,7 +41,7 @@ enum Tab {
 #[derive(PartialEq, Properties)]
 pub struct RunViewProps {
     pub run: Same<Run>,
-    /// It is still being counted.
+    /// Whether the run is still being counted.
     #[prop_or_default]
     pub growing: bool,
 }
@@ -126,6 +126,7 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
             },
         },
     );
+
     let names = header
         .scopes
         .iter()
@@ -142,6 +143,7 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
     let searched = header.columns.len() > MAX_CHARTS || !choices.events.is_empty();
     let run = run.clone();
     let search = AttrValue::from(choices.events.clone());
+
     html! {
         <>
             <nav class="tabs" aria-label="Views of the run">
@@ -182,6 +184,7 @@ fn facts(run: &Run) -> Html {
     let known =
         |parts: Vec<Option<String>>| parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let fact = |prefix: &str, text: &str| (!text.is_empty()).then(|| format!("{prefix}{text}"));
+
     let status = run
         .ending
         .as_ref()
@@ -207,6 +210,7 @@ fn facts(run: &Run) -> Html {
         intervals,
         repeats,
     ]);
+
     let machine = known(vec![
         fact("", &host.hostname),
         fact("", &host.cpu),

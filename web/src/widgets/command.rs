@@ -6,7 +6,7 @@ use yew::prelude::*;
 
 #[derive(PartialEq, Properties)]
 pub struct CommandLineProps {
-    /// Quote users' text in it with `text::shell_word`.
+    /// The command. Any user's text in it must be quoted with `text::shell_word`.
     pub text: AttrValue,
 }
 
@@ -33,7 +33,8 @@ pub fn CommandLine(props: &CommandLineProps) -> Html {
     }
 }
 
-/// `navigator.clipboard` does not exist on plain HTTP, which is how a collector is usually reached.
+/// Copies a node's text by selecting it. `navigator.clipboard` does not exist on plain HTTP, which
+/// is how a collector is usually reached.
 fn copy(node: &Node) -> Result<bool, JsValue> {
     gloo_utils::window()
         .get_selection()?

@@ -9,17 +9,19 @@ use super::folder;
 
 #[derive(PartialEq, Properties)]
 pub struct FileDropProps {
-    /// Gets at least one file.
+    /// Called with the files, of which there is always at least one.
     pub on_files: Callback<Vec<File>>,
     #[prop_or_default]
     pub multiple: bool,
-    /// Its picker chooses a folder. Any that takes `multiple` files takes a dropped one.
+    /// Whether the picker chooses a folder. A dropped folder is accepted whenever `multiple` is
+    /// set.
     #[prop_or_default]
     pub picks_folder: bool,
-    /// The size of a button.
+    /// Whether the control is only the size of a button.
     #[prop_or_default]
     pub compact: bool,
-    /// Takes a drop anywhere in the window. At most one on a page may.
+    /// Whether a drop anywhere in the window is accepted. At most one control on a page may set
+    /// this.
     #[prop_or_default]
     pub whole_page: bool,
     pub children: Html,
@@ -78,6 +80,7 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
             move || drop(listeners)
         }
     });
+
     let onchange = {
         let on_files = props.on_files.clone();
         let picks_folder = props.picks_folder;
@@ -88,10 +91,11 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
                 files = folder::picked(files);
             }
             emit(&on_files, files);
-            // Else picking the same file again is no change.
+            // Clear the input, or picking the same file again would fire no change event.
             input.set_value("");
         }
     };
+
     html! {
         <label ref={label} class={classes!("drop", props.compact.then_some("compact"), over.then_some("over"))}>
             <input type="file" class="unseen" multiple={props.multiple} webkitdirectory={props.picks_folder} {onchange} />

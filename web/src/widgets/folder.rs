@@ -9,7 +9,8 @@ use web_sys::{DataTransfer, File, FilePropertyBag};
 
 const MEMBER: &str = "application/x-folder-member";
 const SKIPPED: &str = "application/x-folder-skipped";
-/// The browser is asked for each dropped file, which for more would take minutes.
+/// The limit on the files of a dropped folder. Each needs a request to the browser, so more would
+/// take minutes.
 const MAX_FILES: usize = 50_000;
 
 /// Whether `file` came in a folder, and was not chosen by itself.
@@ -22,7 +23,7 @@ pub fn is_skipped(file: &File) -> bool {
     file.type_() == SKIPPED
 }
 
-/// `file` under another name, or without one an empty file.
+/// A copy of `file` under another name, or an empty file if there is none.
 pub fn renamed(file: Option<&File>, name: &str, kind: &str, modified: f64) -> File {
     let options = FilePropertyBag::new();
     options.set_type(kind);
@@ -84,7 +85,8 @@ pub fn picked(files: Vec<File>) -> Vec<File> {
     taken
 }
 
-/// The entries of a drop, if a folder is among them. They can only be had during its event.
+/// The entries of a drop, if a folder is among them. The browser provides them only during the drop
+/// event.
 pub fn entries(transfer: &DataTransfer) -> Option<Vec<JsValue>> {
     let items = Array::from(&get(transfer, "items"));
     let entry = |item: JsValue| call(&item, "webkitGetAsEntry", &Array::new()).ok();
@@ -102,6 +104,7 @@ pub async fn walk(mut entries: Vec<JsValue>) -> Vec<File> {
     let mut files = Vec::new();
     // All files are asked for before any is awaited, since each answer takes a round trip.
     let mut asked = Vec::new();
+
     while let Some(entry) = entries.pop() {
         let path = get(&entry, "fullPath").as_string().unwrap_or_default();
         let path = path.trim_start_matches('/');

@@ -11,7 +11,7 @@ pub fn on_text<E: TargetCast + 'static>(callback: Callback<String>) -> Callback<
 #[derive(PartialEq, Properties)]
 pub struct SelectProps {
     pub label: AttrValue,
-    /// Each a value and the text shown for it.
+    /// The options, each as its value and the text that is shown for it.
     pub options: Vec<(String, String)>,
     pub value: AttrValue,
     pub on_change: Callback<String>,
@@ -24,7 +24,8 @@ pub struct SelectProps {
 #[component]
 pub fn Select(props: &SelectProps) -> Html {
     let select = use_node_ref();
-    // Once the user has chosen, the `selected` attribute no longer moves the choice, as Back must.
+    // Set the value directly. Once the user has chosen, the `selected` attribute no longer changes
+    // the selection, which the Back button must be able to do.
     use_effect({
         let select = select.clone();
         let value = props.value.clone();

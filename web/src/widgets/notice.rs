@@ -2,7 +2,7 @@
 
 use yew::prelude::*;
 
-/// Something that failed.
+/// A notice that something failed.
 pub fn error(message: impl Into<Html>) -> Html {
     html! { <div class="notice error" role="alert">{set(message.into())}</div> }
 }
@@ -12,7 +12,7 @@ pub fn or_error(view: Result<Html, impl std::fmt::Display>) -> Html {
     view.unwrap_or_else(|problem| error(problem.to_string()))
 }
 
-/// Something that makes a result less than it seems.
+/// A notice of something that makes a result less reliable than it seems.
 pub fn warning(message: impl Into<Html>) -> Html {
     html! { <div class="notice warning" role="status">{set(message.into())}</div> }
 }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-/// For properties and dependencies that are too large to compare. It keeps its value alive, so that
-/// no other takes its address.
+/// A value that is compared by address, for properties and dependencies that are too large to
+/// compare by content. It keeps the value alive, so that no other can take its address.
 pub struct Same<T>(pub Rc<T>);
 
 impl<T> Clone for Same<T> {

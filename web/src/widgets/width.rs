@@ -1,4 +1,4 @@
-//! The room that a chart has.
+//! Measures the width that is available to a chart.
 
 use gloo_events::EventListener;
 use web_sys::Element;
@@ -8,7 +8,8 @@ use yew::prelude::*;
 #[hook]
 pub fn use_width(element: &NodeRef) -> u32 {
     let width = use_state_eq(|| 0);
-    // After every render, since a neighbour's coming or going changes the grid.
+    // Measure after every render, since the grid changes when a neighbouring chart appears or
+    // disappears.
     use_effect({
         let element = element.clone();
         let width = width.setter();

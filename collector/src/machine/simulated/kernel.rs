@@ -1,5 +1,5 @@
-//! `perf_event_open`, simulated. Time moves only when a group is read: each reading covers one
-//! second.
+//! A simulation of `perf_event_open`. Time advances only when a group is read, and each reading
+//! covers one second.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -25,7 +25,7 @@ pub struct Opened {
     /// The index of its group's leader, which may be its own.
     leader: usize,
     is_on: bool,
-    /// Its CPU has gone offline, which ends it for good and takes its group apart.
+    /// Whether its CPU has gone offline, which stops the event for good and breaks up its group.
     is_detached: bool,
     enabled: u64,
     running: u64,
@@ -42,10 +42,10 @@ pub struct Rules {
     /// What an event counts in a second. By default that is a million times `config + 1`, of the
     /// config's lower 16 bits.
     pub rate: Rule<f64>,
-    /// The counters of each PMU. If the events that are switched on need more, all run half of the
+    /// How many counters each PMU has. If the enabled events need more, they all run half of the
     /// time.
     pub counters: usize,
-    /// Events count even while they are said to wait for a counter.
+    /// Whether events keep counting while they are reported as multiplexed out.
     pub counts_while_waiting: bool,
     pub filtered: bool,
     /// The records for the ring of the first CPU, which come a few at a time.
@@ -79,7 +79,7 @@ impl State {
         members.collect()
     }
 
-    /// How many events are switched on beside `event`, on its PMU and at its place.
+    /// How many enabled events compete with `event` for its PMU at its place.
     fn rivals(&self, event: &Opened) -> usize {
         let competes = |it: &&Opened| {
             it.attr.type_ == event.attr.type_
@@ -129,7 +129,7 @@ impl Simulated {
     }
 }
 
-/// Descriptors are negative, which `poll` ignores.
+/// The descriptor of the event at `index`. It is negative so that `poll` ignores it.
 fn fd(index: usize) -> RawFd {
     -2 - index as RawFd
 }
@@ -163,6 +163,7 @@ impl Kernel for Simulated {
         if let Some(errno) = errno {
             return Err(io::Error::from_raw_os_error(errno));
         }
+
         state.opened.push(opened);
         Ok(Box::new(Event {
             kernel: self.clone(),
@@ -215,7 +216,7 @@ impl Descriptor for Event {
         let mut state = self.kernel.state();
         let format = state.opened[self.index].attr.read_format as u32;
         if format & PERF_FORMAT_GROUP == 0 {
-            // A sampling event's count and lost samples.
+            // This is a sampling event, whose count and lost samples both read as 0.
             words.fill(0);
             return Ok(words.len());
         }

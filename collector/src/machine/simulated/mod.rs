@@ -22,7 +22,8 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Two sockets of two cores of two threads, as an unprivileged user, with no PMU yet.
+    /// A machine with two sockets of two cores of two threads each. The user is unprivileged, and
+    /// there is no PMU yet.
     pub fn new(rules: Rules) -> Self {
         let root = TempDir::new().unwrap();
         let kernel = Simulated::new(rules);
@@ -31,6 +32,7 @@ impl Stage {
             kernel,
             root,
         };
+
         for cpu in 0..8 {
             let topology = format!("sys/devices/system/cpu/cpu{cpu}/topology");
             stage.write(
@@ -39,6 +41,7 @@ impl Stage {
             );
             stage.write(&format!("{topology}/core_id"), &(cpu / 2 % 2).to_string());
         }
+
         stage.write("sys/devices/system/cpu/online", "0-7");
         stage.write("proc/sys/kernel/perf_event_paranoid", "2");
         stage.write(

@@ -6,7 +6,7 @@ use pmuscope_shared::perfdata::layout::{kind, misc};
 
 use crate::kernel::Ring;
 
-/// A ring so small that records wrap around at every place. It is refilled whenever room is made.
+/// A ring so small that records wrap around at every offset. It is refilled whenever room is made.
 pub struct SmallRing {
     bytes: [u8; 256],
     head: u64,

@@ -63,7 +63,8 @@ impl<'a> Encoder<'a> {
         if is_generic {
             pmus.retain(|pmu| pmu.class == Class::Core);
             if pmus.is_empty() {
-                // The kernel has the last word, and its refusal is explained.
+                // No core PMU is listed. Try the event anyway, so that the kernel's refusal can be
+                // explained to the user.
                 pmus.push(Pmu::assumed(self.sysfs, "cpu", Class::Core));
             }
         } else if !listed.is_empty() {
@@ -108,6 +109,7 @@ impl<'a> Encoder<'a> {
             base.event.unit = "ns".into();
             return Ok(Some((pmu("tool", Class::Tool(tool)), base)));
         }
+
         if let Some(config) = generic::software(name) {
             let mut base = Base::generic(generic::TYPE_SOFTWARE, config);
             if name.to_lowercase().ends_with("-clock") {
@@ -116,6 +118,7 @@ impl<'a> Encoder<'a> {
             }
             return Ok(Some((pmu("software", Class::Software), base)));
         }
+
         if name.contains(':') {
             let file = format!("kernel/tracing/events/{}/id", name.replace(':', "/"));
             let id = self.sysfs.read(&file).as_deref().and_then(number);
@@ -123,6 +126,7 @@ impl<'a> Encoder<'a> {
             let base = Base::generic(generic::TYPE_TRACEPOINT, id);
             return Ok(Some((pmu("tracepoint", Class::Software), base)));
         }
+
         Ok(None)
     }
 
@@ -151,6 +155,7 @@ impl<'a> Encoder<'a> {
             Some(table) => table.find(name).into_iter().find(|it| it.pmu == "cpu"),
             None => listed.iter().find(|event| lists(event, pmu)).cloned(),
         };
+
         if let Some(entry) = entry {
             return Some(self.base_of_entry(pmu, entry));
         }
@@ -163,6 +168,7 @@ impl<'a> Encoder<'a> {
         if let Some(base) = base_of_alias(pmu, name) {
             return Some(base);
         }
+
         let assumed = || assumed::alias(self.table, &pmu.name, name).filter(|_| self.assumed);
         raw_code(name)
             .map(|code| format!("config={code}"))
@@ -224,7 +230,7 @@ impl<'a> Encoder<'a> {
     }
 }
 
-/// Whether an event of the first CPU's table is one of `pmu`.
+/// Whether `listed`, an event of the first CPU's table, belongs to `pmu`.
 fn lists(listed: &Listed, pmu: &Pmu) -> bool {
     if listed.pmu == "cpu" {
         return pmu.class == Class::Core && pmu.cpus.as_ref().is_none_or(|cpus| cpus.contains(&0));

@@ -1,4 +1,4 @@
-//! From an event's text to the attributes that count it on a machine.
+//! Turns an event's text into the attributes that count it on a machine.
 
 mod lookup;
 mod pack;
@@ -20,9 +20,9 @@ pub struct Encoder<'a> {
     /// The events of each core type that is of another model, by the name of its PMU.
     other_models: BTreeMap<String, &'a dyn EventTable>,
     pmus: Vec<Pmu<'a>>,
-    /// There is no machine: every PMU is taken to exist.
+    /// Whether the encoder has no machine to read, and so assumes that every PMU exists.
     assumed: bool,
-    /// The upper half of a generic event's config can choose a core type.
+    /// Whether the upper half of a generic event's config can choose a core type.
     has_extended_types: bool,
 }
 
@@ -54,7 +54,7 @@ impl Base {
 static NO_FILES: BTreeMap<String, String> = BTreeMap::new();
 
 impl<'a> Encoder<'a> {
-    /// For the machine that `sysfs` describes, whose CPU has the events of `table`.
+    /// An encoder for the machine that `sysfs` describes, whose CPU has the events of `table`.
     pub fn new(sysfs: &'a dyn Sysfs, table: &'a dyn EventTable) -> Self {
         Encoder {
             sysfs,
@@ -66,7 +66,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// For a CPU that is not at hand. Its events can be planned, but not opened.
+    /// An encoder for a CPU other than this machine's. Its events can be planned, but not opened.
     pub fn assumed(table: &'a dyn EventTable) -> Self {
         let mut pmus: Vec<_> = table
             .core_pmus()
@@ -158,7 +158,7 @@ impl<'a> Encoder<'a> {
         format!("{pmu}/{}/{}", inside.join(","), spec.modifiers)
     }
 
-    /// The PMUs that `pattern` means.
+    /// The PMUs whose names match `pattern`.
     fn named(&self, pattern: &str) -> Vec<Pmu<'a>> {
         let means =
             |pmu: &&Pmu| pmu.is_named(pattern) || (pattern == "cpu" && pmu.class == Class::Core);
@@ -171,7 +171,7 @@ impl<'a> Encoder<'a> {
         found
     }
 
-    /// A PMU of a machine that is not at hand.
+    /// Makes up a PMU of this name, for a machine whose sysfs can't be read.
     fn assume(&self, name: &str) -> Pmu<'a> {
         let class = if ["software", "msr"].contains(&name) {
             Class::Software

@@ -11,7 +11,7 @@ use crate::counters::{Counts, generic};
 use crate::metric::graph::{EventUse, Node};
 use crate::metric::{Definition, Graph, Parameter};
 
-/// A metric's place in the program, and what it rests on.
+/// A metric's slots in the program, and the nodes and events that it depends on.
 #[derive(Default)]
 pub struct BoundMetric {
     pub value: usize,
@@ -19,20 +19,21 @@ pub struct BoundMetric {
     pub scale: f64,
     pub unit: String,
     pub is_percent: bool,
-    /// The slot of each node that it rests on.
+    /// The slot of each node that the metric depends on.
     pub slots: HashMap<usize, usize>,
-    /// The events that it rests on, in the order of the formula, each with its node and its column.
+    /// The events that the metric depends on, in the order of the formula, each with its node and
+    /// its column.
     pub events: Vec<(usize, usize, Option<usize>)>,
     pub mean_latencies: Vec<usize>,
     pub open: Vec<Parameter>,
     pub covered: bool,
-    /// Its core events come from more than one group.
+    /// Whether its core events come from more than one group.
     pub split: bool,
-    /// `has_event` steered it away from all counts.
+    /// Whether a false `has_event` chose a side of the formula that uses no counts.
     pub empty: bool,
-    /// The counts lack the events that correct a share of the PERF_METRICS register.
+    /// Whether the counts lack the events that correct a share of the PERF_METRICS register.
     pub is_uncorrected: bool,
-    /// What to say of the counts that it was given.
+    /// Caveats about the counts that the metric was bound to.
     pub caveats: Vec<&'static str>,
 }
 
@@ -42,6 +43,7 @@ pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<
         .iter()
         .map(|columns| Binder::new(graph, counts, columns))
         .collect();
+
     let mut program = Program::default();
 
     let mut bound: Vec<BoundMetric> = Vec::new();
@@ -58,6 +60,7 @@ pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<
                 .find(|other| other.covered)
                 .unwrap_or(own);
         }
+
         own.scale = definition.scale();
         own.unit = definition.unit().into();
         own.is_percent = definition.is_percent();
@@ -85,16 +88,16 @@ struct Binder<'a> {
     fixed: Vec<Option<f64>>,
     /// For each node, whether the counts have its events for some values of the parameters.
     coverable: Vec<bool>,
-    /// The same, if corrections may be lacking.
+    /// Like `coverable`, but allowing the correction events to be missing.
     coverable_uncorrected: Vec<bool>,
-    /// Some of the counts are of events that only this CPU's tables have.
+    /// Whether some of the counts are of events that only this CPU's tables have.
     has_own_events: bool,
 }
 
 /// What one formula is bound with.
 struct Task<'a> {
     definition: &'a Definition,
-    /// Corrections that the counts lack are left out.
+    /// Whether corrections that the counts lack are taken as zero.
     is_uncorrected: bool,
     /// The metrics that a threshold may refer to.
     results: &'a [BoundMetric],
@@ -271,11 +274,13 @@ impl<'a> Binder<'a> {
                 .collect(),
             ..BoundMetric::default()
         };
+
         nodes.sort_unstable();
         for node in nodes {
             let slot = self.slot(node, &chosen, task, &mut bound, program);
             bound.slots.insert(node, slot);
         }
+
         bound.value = bound.slots[&root];
         bound
     }
@@ -292,6 +297,7 @@ impl<'a> Binder<'a> {
         if let Some(value) = self.fixed[index] {
             return program.number(Some(value));
         }
+
         let slot = |node: usize| bound.slots[&node];
         let instruction = match (node, node.taken(&self.fixed)) {
             (_, Some(side)) | (Node::Metric(_, side), _) => return slot(side),
@@ -363,6 +369,7 @@ impl<'a> Binder<'a> {
             Some(count) => program.slot(count),
             None => program.number(None),
         };
+
         if !self.is_duration(event) {
             return slot;
         }

@@ -17,17 +17,17 @@ pub struct Index<'a> {
     by_name: HashMap<EventName, Vec<usize>>,
     /// For each column, whether some row has a count. With no rows yet, all may.
     pub counted: Vec<bool>,
-    /// For each column, the running share of its first count, which the members of a group have in
-    /// common.
+    /// For each column, the running share of its first count. Members of one group have the same
+    /// share.
     shares: Vec<Option<f64>>,
-    /// perf added `:u` to every event, as it does when it may not count the kernel.
+    /// Whether perf added `:u` to every event, as it does when it may not count the kernel.
     pub user_only: bool,
     /// The modifiers that some events have, with those of user mode first.
     modifiers: Vec<String>,
 }
 
-/// The columns of a graph's events, when an event without modifiers stands for one with certain
-/// ones.
+/// The columns of a graph's events, in a view where a formula's plain event may match a count that
+/// has certain modifiers.
 pub struct Columns<'a> {
     pub index: &'a Index<'a>,
     /// For each event of the graph, the columns that hold it, in order.
@@ -58,11 +58,11 @@ impl<'a> Index<'a> {
             .map(|event| EventName::new(&event.name))
             .collect();
 
-        let telling = names
+        let counted_events = names
             .iter()
             .zip(&counted)
             .filter(|(name, counted)| **counted && !is_time(&name.name));
-        let modifiers: BTreeSet<String> = telling
+        let modifiers: BTreeSet<String> = counted_events
             .map(|(name, _)| name.modifiers.replace('R', ""))
             .collect();
         let is_user_mode = |modifiers: &String| modifiers.contains('u') && !modifiers.contains('k');
@@ -81,8 +81,9 @@ impl<'a> Index<'a> {
                 .push(column);
             by_name.entry(name.clone()).or_default().push(column);
 
-            // Where only one PMU can have an event, naming that PMU says nothing. One box or one
-            // type of core of several is not the event.
+            // If only one PMU can have an event, a formula may leave that PMU out. The count of one
+            // uncore box or of one core type is only a part of the event, so it does not match the
+            // bare name.
             let is_box =
                 name.pmu.ends_with(|c: char| c.is_ascii_digit()) && !is_arm_core(&name.pmu);
             let is_part = is_box || core_types.contains(&name.pmu);
@@ -162,8 +163,8 @@ impl Columns<'_> {
             .any(|&column| self.index.counted[column])
     }
 
-    /// A column for each of `events` that has one, such that they were counted together as far as
-    /// can be told.
+    /// Chooses a column for each of `events` that has one, preferring columns that appear to have
+    /// been counted together.
     pub fn choose(&self, events: &[usize]) -> HashMap<usize, usize> {
         let events: Vec<usize> = events
             .iter()
@@ -177,7 +178,8 @@ impl Columns<'_> {
         }
     }
 
-    /// Takes the group that holds the most of the events, again and again.
+    /// Chooses greedily: takes the group that holds the most of the remaining events, until none is
+    /// left.
     fn by_group(&self, mut events: Vec<usize>) -> HashMap<usize, usize> {
         let mut chosen = HashMap::default();
         let copy_in = |event: usize, group| {
@@ -228,6 +230,7 @@ impl Columns<'_> {
             else {
                 break;
             };
+
             let length = columns.iter().max().map_or(0, |last| last - first);
             let rank = (
                 length,
@@ -240,6 +243,7 @@ impl Columns<'_> {
             }
             next[earliest] += 1;
         }
+
         events
             .iter()
             .copied()

@@ -6,7 +6,7 @@ use crate::metric::graph::Node;
 use crate::metric::{MetricId, Piece};
 use crate::text;
 
-/// A metric's formula and all that it rests on, with the numbers of one row.
+/// A metric's formula and everything that it depends on, with the numbers of one row.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
     /// The metric itself, and then each metric that it refers to, directly or not.
@@ -22,19 +22,19 @@ pub struct Explanation {
 pub struct Step {
     pub metric: MetricId,
     pub pieces: Vec<Piece>,
-    /// Before scaling. It comes from the explained metric's own group of counts, so it may differ a
-    /// little from the value that this metric has by itself.
+    /// The value before scaling. It is computed from the explained metric's group of counts, so it
+    /// may differ a little from the value that this metric has by itself.
     pub value: Option<f64>,
 }
 
 /// One count.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
-    /// As the formula spells it.
+    /// The event's name, as the formula spells it.
     pub event: String,
     /// Its PMU and name in the catalog.
     pub listed: Option<(String, String)>,
-    /// What the formula took.
+    /// The value that the formula used.
     pub value: Option<f64>,
     /// The cell that it came from.
     pub count: Count,
@@ -76,6 +76,7 @@ impl Analysis {
         let graph = &self.graph;
         let bound = &self.bound[id.0];
         let value = |node: usize| values.get(*bound.slots.get(&node)?);
+
         let mut metrics = vec![id];
         let mut steps = Vec::new();
         while let Some(&metric) = metrics.get(steps.len()) {
@@ -95,6 +96,7 @@ impl Analysis {
                 value: value(formula.root),
             });
         }
+
         let source = |&(node, event, column): &(usize, usize, Option<usize>)| Source {
             event: graph.events[event].spelling.clone(),
             listed: graph.events[event]
@@ -116,6 +118,7 @@ impl Analysis {
                 )
             }),
         };
+
         let result = |node: usize| {
             if let Node::Result(id) = graph.nodes[node] {
                 values.get(self.bound[id.0].value)
@@ -127,6 +130,7 @@ impl Analysis {
             .threshold
             .as_ref()
             .map(|it| graph.pieces(&graph[id].threshold, it, result));
+
         Explanation {
             steps,
             sources: bound.events.iter().map(source).collect(),

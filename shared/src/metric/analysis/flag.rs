@@ -11,19 +11,20 @@ use crate::metric::{MetricId, Parameter};
 use crate::text::percent;
 
 /// A multiplexed count that ran for less than this share of the time has seen too few of the
-/// program's phases.
+/// program's phases to be trusted.
 const LITTLE_SHARE: f64 = 0.1;
-/// The kernel rotates groups every 1 to 4 ms, so less running time than this is a handful of turns.
+/// The kernel rotates groups every 1 to 4 ms, so a count that ran for less than this was scheduled
+/// only a few times.
 const LITTLE_SECONDS: f64 = 0.01;
-/// What rounding can put a percentage outside its range by.
+/// How far rounding can put a percentage outside its range.
 const ROUNDING: f64 = 1e-6;
 
 /// A reason to distrust a value.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Flag {
-    /// A share below 0 or above 100%.
+    /// The value is a share, but lies below 0 or above 100%.
     OutOfRange,
-    /// It and its siblings sum to this share, not to their whole.
+    /// The metric and its siblings add up to `sum` instead of `whole`.
     LevelSum { sum: f64, whole: f64 },
     /// A count behind it ran for only this share of the time.
     LittleRunning(f64),
@@ -147,6 +148,7 @@ impl Analysis {
         let Some(value) = result.value else {
             return Vec::new();
         };
+
         let running = result.running.unwrap_or(1.0);
         let in_tree = || {
             self.graph
@@ -161,6 +163,7 @@ impl Analysis {
             || values
                 .duration
                 .is_some_and(|seconds| seconds * running < LITTLE_SECONDS);
+
         let flags = [
             out_of_range.then_some(Flag::OutOfRange),
             (running < 1.0 && ran_little).then_some(Flag::LittleRunning(running)),
@@ -186,6 +189,7 @@ impl Analysis {
         if self.value(id, values).value.is_some() {
             return Vec::new();
         }
+
         let bound = &self.bound[id.0];
         if bound
             .slots
@@ -194,10 +198,11 @@ impl Analysis {
         {
             return vec![Missing::Formula];
         }
+
         let mut missing: Vec<Missing> =
             bound.open.iter().cloned().map(Missing::Parameter).collect();
-        // Until the parameters are given, the events of the side that they will not take are not
-        // missed.
+        // While parameters are open, it is not known which side of a condition applies. The events
+        // of a covered metric are therefore reported only once the parameters are given.
         if !bound.covered || missing.is_empty() {
             for &(_, event, column) in bound
                 .events
@@ -213,6 +218,7 @@ impl Analysis {
                 });
             }
         }
+
         if missing.is_empty() {
             vec![Missing::ZeroDivisor]
         } else {

@@ -24,7 +24,7 @@ pub struct Analysis {
     graph: Arc<Graph>,
     events: Vec<CountedEvent>,
     program: Program,
-    /// One for each metric.
+    /// The binding of each metric of the graph, by its id.
     bound: Vec<BoundMetric>,
     user_only: bool,
 }
@@ -32,15 +32,16 @@ pub struct Analysis {
 /// A metric's result in one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Value {
-    /// After scaling. `None` if it cannot be known.
+    /// The value after scaling, or `None` if it is unknown.
     pub value: Option<f64>,
-    /// `None` if there is no threshold, or it cannot be known.
+    /// Whether the value is over its threshold. It is `None` if there is no threshold, or if the
+    /// threshold's value is unknown.
     pub over_threshold: Option<bool>,
-    /// The least share of the time that any of its counts ran. Below 1, the value is an estimate.
-    /// `None` if the value is unknown, or rests on no count.
+    /// The smallest share of the time that any of its counts ran. Below 1, the value is an
+    /// estimate. It is `None` if the value is unknown or uses no count.
     pub running: Option<f64>,
-    /// It is not exact: counts were multiplexed, a vendor's mean stands in for a latency, or a
-    /// correction is left out.
+    /// Whether the value is inexact: counts were multiplexed, a vendor's mean stands in for a
+    /// latency, or a correction is left out.
     pub estimate: bool,
 }
 
@@ -142,6 +143,7 @@ impl Analysis {
                 .map(|(at, flag)| (tree.nodes[at].metric, flag))
         });
         let of_levels: Vec<(MetricId, Flag)> = of_levels.collect();
+
         let report = |&id: &MetricId| {
             let mut report = self.report(id, row, values);
             report.flags.extend(

@@ -5,14 +5,15 @@ use foldhash::HashMap;
 use crate::counters::{Count, Row};
 use crate::metric::formula::Binary;
 
-/// Numbers are the bits of an `f64`, so that equal steps can be found.
+/// One step of a program. Numbers are stored as the bits of an `f64`, so that equal steps can be
+/// hashed and shared.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub enum Instruction {
-    /// NaN is an unknown.
+    /// A constant, where NaN means that the value is unknown.
     Number(u64),
     /// A column's value, divided by a number.
     Count(usize, u64),
-    /// The seconds of a row: its own if that is known, else this earlier result.
+    /// The row's duration in seconds if it is known, and otherwise the result in this slot.
     Duration(usize),
     /// The number of CPUs of a row.
     Cpus,

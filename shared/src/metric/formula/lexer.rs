@@ -65,7 +65,8 @@ fn number_length(bytes: &[u8]) -> usize {
     1 + bytes.iter().enumerate().skip(1).take_while(belongs).count()
 }
 
-/// Between two `@`s anything goes, since not every file escapes `-`, `,` and `=` there.
+/// The length of the name at the start of `bytes`. Any byte is allowed between two `@`s, since not
+/// every file escapes `-`, `,` and `=` there.
 fn name_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {

@@ -12,10 +12,10 @@ pub const MAX_NESTING: usize = 64;
 /// The longest formula, in bytes. The kernel's longest has 2,000.
 pub const MAX_LENGTH: usize = 64 << 10;
 
-/// Where a formula stops making sense.
+/// A syntax error in a formula, with its position.
 #[derive(Debug, PartialEq)]
 pub struct SyntaxError {
-    /// A byte offset.
+    /// The error's offset in the formula, in bytes.
     pub at: usize,
     pub message: String,
 }

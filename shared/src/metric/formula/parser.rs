@@ -13,6 +13,7 @@ pub fn parse(text: &str) -> Result<Vec<Operation>, SyntaxError> {
             message: format!("the formula is longer than the limit of {MAX_LENGTH} bytes"),
         });
     }
+
     let (next, place) = token(text, 0)?;
     let mut parser = Parser {
         text,
@@ -130,6 +131,7 @@ impl Parser<'_> {
         {
             return Err(self.unexpected("a number, a name or `(`"));
         }
+
         self.advance()?;
         let operation = match token {
             Token::Number(value) => Operation::Number(value),
@@ -146,7 +148,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `next` is the `(` after the function's name.
+    /// Parses a function call. `next` must be the `(` after the function's name.
     fn call(&mut self, name: Range<usize>) -> Result<Operation, SyntaxError> {
         match &self.text[name.clone()] {
             "min" => self.two_arguments(Binary::Min),
@@ -180,6 +182,7 @@ impl Parser<'_> {
             Token::Number(_) if function == Query::CpuId => {}
             _ => return Err(self.unexpected("a name")),
         }
+
         self.advance()?;
         let call = start..self.place.end;
         self.expect(Token::Sign(b')'), "`)`")?;

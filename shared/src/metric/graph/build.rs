@@ -19,7 +19,7 @@ pub fn build(definitions: Vec<Definition>, listed: Option<&[Event]>) -> Graph {
     build_with(definitions, listed, &[])
 }
 
-/// A graph that knows of the catalog's events what `earlier` does.
+/// Builds a graph that takes its knowledge of the catalog's events from `earlier`.
 pub fn rebuild(definitions: Vec<Definition>, earlier: &Graph) -> Graph {
     Graph {
         model: earlier.model.clone(),
@@ -34,6 +34,7 @@ fn build_with(
 ) -> Graph {
     definitions.sort_by(|a, b| text::order(&a.name, &b.name).then_with(|| a.pmu.cmp(&b.pmu)));
     definitions.dedup_by(|b, a| a.pmu == b.pmu && a.name.eq_ignore_ascii_case(&b.name));
+
     let metrics = definitions.into_iter().map(|definition| Parsed {
         definition,
         value: Compiled::default(),
@@ -76,6 +77,7 @@ fn build_with(
             &formulas[id.0],
         );
     }
+
     for id in ids {
         if !builder.graph[id].threshold.is_empty() {
             let part = Part {
@@ -96,7 +98,8 @@ struct Part {
     threshold: bool,
 }
 
-/// Operations, each with the metric that it names if it does. Empty if the formula is at fault.
+/// A formula's operations, each with the metric that it names, if any. It is empty if the formula
+/// has an error.
 type Formula = Vec<(Operation, Option<MetricId>)>;
 
 struct Builder<'a> {
@@ -105,7 +108,7 @@ struct Builder<'a> {
     /// The events of an earlier graph, which stand in for the catalog's.
     inherited: &'a [EventUse],
     nodes: HashMap<Node, usize>,
-    /// By the metric's PMU and the event's spelling in the formula.
+    /// The index of each event, keyed by the metric's PMU and the event's spelling in the formula.
     events: HashMap<String, usize>,
 }
 
@@ -137,6 +140,7 @@ impl Builder<'_> {
             self.report(part, error.at, ProblemKind::Syntax, error.message);
             Vec::new()
         });
+
         let metric = |operation: &Operation| {
             let Operation::Name(place) = operation else {
                 return None;
@@ -154,13 +158,15 @@ impl Builder<'_> {
             .collect()
     }
 
-    /// The metrics, each after those that it refers to. The formula that closes a cycle is emptied.
+    /// Sorts the metrics so that each comes after those that it refers to. A formula that closes a
+    /// cycle is emptied.
     fn order(&mut self, formulas: &mut [Formula]) -> Vec<MetricId> {
         let mut order = Vec::new();
         let mut seen = vec![false; formulas.len()];
         let mut done = vec![false; formulas.len()];
         for first in 0..formulas.len() {
-            // Each metric on the way down, with how many of its operations have been looked at.
+            // This is the stack of a depth-first search. It holds each metric with the number of
+            // its operations that have been visited.
             let mut path = if seen[first] {
                 vec![]
             } else {
@@ -243,6 +249,7 @@ impl Builder<'_> {
                     then: pop(),
                 },
             };
+
             let index = *self.nodes.entry(node).or_insert_with(|| {
                 self.graph.nodes.push(node);
                 self.graph.nodes.len() - 1
@@ -278,6 +285,7 @@ impl Builder<'_> {
             .get(&key)
             .copied()
             .unwrap_or(self.graph.events.len());
+
         if index == self.graph.events.len() {
             let spelling = unescaped(written);
             let name = EventName::new(&spelling);
@@ -297,6 +305,7 @@ impl Builder<'_> {
             });
             self.events.insert(key, index);
         }
+
         // The events of any other PMU may be aliases in its sysfs folder.
         let EventUse {
             spelling,
@@ -316,11 +325,12 @@ impl Builder<'_> {
             let message = format!("`{spelling}` is neither a metric nor an event of this CPU");
             self.report(part, place.start, ProblemKind::UnknownName, message);
         }
+
         index
     }
 
-    /// The catalog's event of that name. Of a hybrid CPU's cores, only `pmu` counts, unless it
-    /// names none.
+    /// The catalog's event of that name. If `pmu` is a core type of a hybrid CPU, the events of the
+    /// other core types are ignored.
     fn listed_event(&self, name: &str, pmu: &str) -> Option<Listed> {
         let is_on_pmu =
             |own: &str| own == pmu || !own.starts_with("cpu_") || !pmu.starts_with("cpu_");

@@ -27,9 +27,9 @@ use crate::text;
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub struct MetricId(pub(super) usize);
 
-/// Parsed formulas, in which what two of them share stands once.
+/// Parsed formulas, in which a subexpression that several of them share is stored once.
 pub struct Graph {
-    /// In order of name, ignoring case, and then of PMU.
+    /// The metrics, sorted by name without regard to case, and then by PMU.
     pub(super) metrics: Vec<Parsed>,
     /// Each node's operands come before it.
     pub(super) nodes: Vec<Node>,
@@ -86,7 +86,7 @@ pub(super) struct EventUse {
     pub spelling: String,
     pub name: EventName,
     pub metric_pmu: String,
-    /// What the catalog has on it.
+    /// The catalog's entry for the event, if it has one.
     pub listed: Option<Listed>,
 }
 
@@ -104,16 +104,19 @@ impl Graph {
         let Some(model) = model else {
             return Ok(Graph::generic());
         };
+
         let events = catalog.events(Some(model))?;
         let metrics = catalog.metrics(Some(model))?;
         let mut definitions: Vec<_> = metrics
             .iter()
             .map(Definition::from_catalog)
             .collect::<Result<_, _>>()?;
+
         let mut cores: Vec<&str> = Vec::new();
         for event in events.iter().filter(|event| is_core_pmu(&event.pmu)) {
             cores.extend(Some(event.details().pmu.as_str()).filter(|pmu| !cores.contains(pmu)));
         }
+
         let is_new = |generic: &Definition| {
             !metrics
                 .iter()
@@ -124,6 +127,7 @@ impl Graph {
             .filter(|_| !cores.is_empty());
         let hardware = cores.iter().flat_map(|core| generic::hardware(core));
         definitions.extend(hardware.chain(software).filter(is_new));
+
         Ok(Graph {
             model: model.id.clone(),
             ..Graph::new(definitions, Some(&events))
@@ -136,9 +140,9 @@ impl Graph {
         Graph::new(definitions.collect(), None)
     }
 
-    /// Parses and links `definitions`. A formula at fault becomes a [`Problem`], and its value is
-    /// unknown. `events`, in the catalog's order, are those that the CPU has; without them any name
-    /// passes for an event.
+    /// Parses and links `definitions`. A formula with an error becomes a [`Problem`], and its value
+    /// is unknown. `events` are the CPU's events in the catalog's order. Without them, any name is
+    /// accepted as an event.
     pub fn new(definitions: Vec<Definition>, events: Option<&[Event]>) -> Self {
         let mut graph = build::build(definitions, events);
         graph.trees = top_down::trees(&graph);
@@ -167,7 +171,7 @@ impl Graph {
             .find(|&id| self[id].qualified_name() == qualified_name)
     }
 
-    /// What does not parse or resolve.
+    /// The formulas that do not parse or whose names do not resolve.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
     }

@@ -12,7 +12,7 @@ use crate::counters::Counts;
 /// What is known of a machine before anything is counted.
 #[derive(Clone, Copy)]
 pub struct Facts<'a> {
-    /// By lower-case name without `#`.
+    /// The values of formulas' constants, by lower-case name without the `#`.
     pub constants: &'a BTreeMap<String, f64>,
     pub cpu_id: Option<&'a str>,
     /// Whether the machine has an event, given the metric's PMU and the event's spelling. `None` if
@@ -21,7 +21,7 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    /// What some counts tell of their machine.
+    /// The facts that `counts` record about their machine.
     pub fn of(counts: &'a Counts) -> Self {
         Facts {
             constants: &counts.constants,
@@ -38,17 +38,18 @@ impl<'a> Facts<'a> {
     };
 }
 
-/// What a metric's value rests on.
+/// The events and parameters that a metric's value depends on.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Needs {
-    /// As perf spells them, in the order of the formula. A name without a PMU means the metric's
-    /// own. They include `duration_time` and retire latencies (`EVENT:R`), which take no counter.
+    /// The events as perf spells them, in the order of the formula. A name without a PMU belongs to
+    /// the metric's own. They include `duration_time` and retire latencies (`EVENT:R`), which take
+    /// no counter.
     pub events: Vec<String>,
-    /// What the facts left open.
+    /// The parameters that the facts do not supply.
     pub parameters: Vec<Parameter>,
 }
 
-/// Something about the machine or the measurement that counts alone do not tell.
+/// A fact about the machine or the measurement that can't be derived from the counts.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Parameter {
     /// A number, by the name that `--set` takes: `smt_on`, `source_count`.
@@ -163,8 +164,8 @@ impl Graph {
         fixed
     }
 
-    /// The nodes that `root` rests on, itself too, in the order of the formula. Sides that are not
-    /// taken are left out.
+    /// The nodes that `root` depends on, including itself, in the order of the formula. The sides
+    /// of conditions that are not taken are left out.
     pub(in crate::metric) fn reach(&self, root: usize, fixed: &[Option<f64>]) -> Vec<usize> {
         let mut found = Vec::new();
         let mut seen = HashSet::default();

@@ -7,9 +7,9 @@ use crate::text;
 /// A stretch of a formula's text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Piece {
-    /// Without escapes.
+    /// The text, with its escapes removed.
     pub text: String,
-    /// `None` for operators and numbers.
+    /// What the piece refers to. It is `None` for operators and numbers.
     pub target: Option<Target>,
     /// In an explanation, what a name stood for.
     pub value: Option<f64>,

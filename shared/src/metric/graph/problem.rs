@@ -9,9 +9,9 @@ use serde::Serialize;
 pub struct Problem {
     pub pmu: String,
     pub metric: String,
-    /// It is in the threshold, not in the formula.
+    /// Whether the problem is in the threshold instead of the formula.
     pub in_threshold: bool,
-    /// Counted in characters, from 1.
+    /// The position of the problem, counted in characters from 1.
     pub position: usize,
     pub kind: ProblemKind,
     pub message: String,
@@ -23,8 +23,8 @@ pub enum ProblemKind {
     Syntax,
     /// Metrics refer to each other.
     Cycle,
-    /// The formula still works on counts that have the name, as they may if the kernel supplies the
-    /// event.
+    /// A name is neither a metric nor a listed event. The formula still works on counts that have
+    /// the name, as they may if the kernel supplies the event.
     UnknownName,
 }
 

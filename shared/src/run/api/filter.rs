@@ -25,7 +25,7 @@ pub struct Filter {
     pub label: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
-    /// The server lists no more than this many of those that match, the newest.
+    /// The server lists at most this many of the matching runs, and keeps the newest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<usize>,
 }
@@ -54,7 +54,7 @@ impl Filter {
             && self.label.split(',').all(has_label)
     }
 
-    /// The test of `q` on an entry's [`Entry::words`].
+    /// Returns a predicate that tests an entry's [`Entry::words`] against `q`.
     pub fn finds(&self) -> impl Fn(&str) -> bool + use<> {
         let wanted = self.q.to_lowercase();
         move |words| wanted.split_whitespace().all(|word| words.contains(word))

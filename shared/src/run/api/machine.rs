@@ -13,13 +13,13 @@ pub struct LiveRequest {
     pub events: Vec<String>,
     /// Lists of metrics and groups, as `-M` takes them.
     pub metrics: Vec<String>,
-    /// The top-down tree, to this level.
+    /// The deepest level of the top-down tree to count.
     pub topdown: Option<u8>,
-    /// A process, or else the whole machine.
+    /// The process to count. If it is `None`, the whole machine is counted.
     pub pid: Option<i32>,
-    /// 1,000 if it is left out.
+    /// The time between readings, which is 1,000 ms if it is left out.
     pub interval_ms: Option<u64>,
-    /// Keep the whole machine's CPUs apart.
+    /// Whether to count each CPU separately when the whole machine is counted.
     pub per_cpu: bool,
 }
 
@@ -54,7 +54,7 @@ pub struct LiveState {
     pub live: Live,
     /// The id of the run that the collection has been kept as.
     pub kept_as: Option<String>,
-    /// The collection has stopped because its process ended.
+    /// Whether the collection stopped because its process ended.
     #[serde(default)]
     pub process_ended: bool,
 }
@@ -69,13 +69,14 @@ impl LiveState {
 /// A live collection.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Collection {
-    /// Tells it from those before it.
+    /// A number that distinguishes this collection from earlier ones.
     pub serial: u64,
     pub request: LiveRequest,
     pub running: bool,
     /// The size of its run so far.
     pub bytes: u64,
-    /// Why it ended, if it was not asked to and its process has not.
+    /// The error that ended the collection. It is `None` if the user stopped it or its process
+    /// exited.
     pub error: Option<String>,
 }
 
@@ -84,7 +85,7 @@ pub struct Collection {
 #[serde(default, deny_unknown_fields)]
 pub struct RecordRequest {
     pub seconds: f64,
-    /// A process, or else the whole machine.
+    /// The process to record. If it is `None`, the whole machine is recorded.
     pub pid: Option<i32>,
     /// Record branch stacks, not only the sampled addresses.
     pub branches: bool,
@@ -93,7 +94,7 @@ pub struct RecordRequest {
 /// The answer to `GET api/processes`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Processes {
-    /// The busiest first.
+    /// The processes, with the busiest first.
     pub processes: Vec<Process>,
 }
 
