@@ -361,7 +361,8 @@ mod tests {
 
     /// Why a collection of so many CPUs ends, and the intervals that it then holds.
     fn collect_without_end(cpus: usize) -> (String, usize) {
-        let (slot, request) = Default::default();
+        let slot = Slot::default();
+        let request = LiveRequest::default();
         let mut sink = Collector {
             slot: &slot,
             request: &request,

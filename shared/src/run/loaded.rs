@@ -103,16 +103,15 @@ impl Run {
     /// whole intervals.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let (header, reader, rest) = Reader::start(bytes.as_ref())?;
-        let (stored, summed, totals) = Default::default();
         let mut run = Run {
             header,
             ending: None,
             intervals: 0,
             seconds: 0.0,
             reader,
-            stored,
-            summed,
-            totals,
+            stored: Vec::new(),
+            summed: Vec::new(),
+            totals: Vec::new(),
             repeat_frames: Vec::new(),
         };
         run.extend(rest)?;

@@ -60,15 +60,14 @@ impl Reader {
         }
 
         let offset = (bytes.len() - rest.len()) as u64;
-        let (pending, last, marks) = Default::default();
         Ok((
             header,
             Reader {
                 cells,
-                pending,
+                pending: Vec::new(),
                 offset,
-                last,
-                marks,
+                last: Interval::default(),
+                marks: Vec::new(),
                 ending: None,
             },
             rest,

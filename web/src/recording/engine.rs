@@ -70,13 +70,12 @@ impl Engine {
                 listen("message", Inner::receive),
                 listen("error", Inner::stop),
             ];
-            let (waiting, asked) = Default::default();
             Inner {
                 worker,
                 _listeners,
                 backlog: Some(Vec::new()).into(),
-                waiting,
-                asked,
+                waiting: Default::default(),
+                asked: Default::default(),
                 on_news,
             }
         })))

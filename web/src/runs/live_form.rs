@@ -77,6 +77,10 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
             pid.to_string()
         });
 
+    let on_target = edit(|request, text| {
+        request.pid = text.parse().ok();
+        request.per_cpu = text == EACH_CPU;
+    });
     let intervals: Vec<_> = INTERVALS_MS
         .iter()
         .map(|each| (each.to_string(), format!("{} s", *each as f64 / 1000.0)))
@@ -110,7 +114,11 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
     let on_toggle = props.on_toggle.reform({
         let toggle = toggle.clone();
         // Move the focus to the button, because the field that has it is about to be disabled.
-        move |()| _ = toggle.cast::<HtmlElement>().map(|button| button.focus())
+        move |()| {
+            if let Some(button) = toggle.cast::<HtmlElement>() {
+                let _ = button.focus();
+            }
+        }
     });
 
     html! {
@@ -131,7 +139,7 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
             </fieldset>
             <div class="toolbar">
                 <fieldset class="toolbar" disabled={props.running}>
-                    <Select label="Measure" options={targets} value={target} on_change={edit(|it, text| (it.pid, it.per_cpu) = (text.parse().ok(), text == EACH_CPU))} />
+                    <Select label="Measure" options={targets} value={target} on_change={on_target} />
                     <Select label="Every" options={intervals} value={request.interval_ms.unwrap_or(1000).to_string()} on_change={edit(|it, text| it.interval_ms = text.parse().ok())} />
                 </fieldset>
                 <button class="primary" ref={toggle} onclick={only_once}>{if props.running { "Stop" } else { "Start" }}</button>

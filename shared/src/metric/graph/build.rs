@@ -40,14 +40,13 @@ fn build_with(
         value: Compiled::default(),
         threshold: None,
     });
-    let (events, words, problems, trees) = Default::default();
     let graph = Graph {
         metrics: metrics.collect(),
         nodes: vec![Node::Broken],
-        events,
-        words,
-        problems,
-        trees,
+        events: Vec::new(),
+        words: Vec::new(),
+        problems: Vec::new(),
+        trees: Vec::new(),
         model: String::new(),
     };
     let mut builder = Builder {
