@@ -363,7 +363,8 @@ proptest! {
         pieces in prop::collection::vec(1..200usize, 1..8),
     ) {
         let mmap = Mmap { pid: Some(1), size: 9, path: path.as_bytes(), ..Mmap::default() };
-        let (mut records, mut written) = (Vec::new(), Seen { samples: Vec::new(), others: vec![format!("{:?}", Record::Mmap(mmap.clone()))] });
+        let mut records = Vec::new();
+        let mut written = Seen { samples: Vec::new(), others: vec![format!("{:?}", Record::Mmap(mmap.clone()))] };
         ENCODER.mmap(&mut records, Origin::default(), &mmap);
         for (stack, time) in stacks.into_iter().zip(1..) {
             let entry = |(from, to, cycles, missed)| Branch::new(from, to).with_cycles(cycles).with_prediction(missed);

@@ -334,7 +334,8 @@ proptest! {
         let bytes = stored(&header(3, 2), &intervals);
         let (_, start, rest) = Reader::start(&bytes).unwrap();
         for end in [rest.len(), cut.index(rest.len())] {
-            let (mut reader, mut read) = (start.clone(), Vec::new());
+            let mut reader = start.clone();
+            let mut read = Vec::new();
             reader.feed(&rest[..end], |interval, _| read.push(interval.clone())).unwrap();
             prop_assert!(intervals.starts_with(&read));
             prop_assert_eq!(reader.ending().is_some(), end == rest.len());
@@ -346,7 +347,8 @@ proptest! {
     #[test]
     fn any_split_gives_the_same_tables(intervals in intervals(), sizes in prop::collection::vec(1..90usize, 1..9)) {
         let bytes = stored(&header(3, 2), &intervals);
-        let (whole, mut rest) = (Run::parse(&bytes).unwrap(), Reader::start(&bytes).unwrap().2);
+        let whole = Run::parse(&bytes).unwrap();
+        let mut rest = Reader::start(&bytes).unwrap().2;
         let mut parts = Run::parse(&bytes[..bytes.len() - rest.len()]).unwrap();
         for size in sizes.into_iter().cycle() {
             let Some(part) = rest.split_off(..size.min(rest.len())).filter(|part| !part.is_empty()) else { break };
