@@ -26,7 +26,8 @@ async fn counts_sheets_and_runs() {
     let Some(browser) = Browser::start().await else {
         return;
     };
-    let (folder, site) = (TempDir::new().unwrap(), static_host().await);
+    let folder = TempDir::new().unwrap();
+    let site = static_host().await;
     let counts = root().join("static/sample-counts.txt");
     let sheet = root().join("shared/src/metric/sheet/made-up.csv");
     let run = folder.path().join("small.pmurun");
@@ -117,7 +118,9 @@ async fn stored_runs() {
     };
     let data = TempDir::new().unwrap();
     let large = list(data.path(), 0, "counts", (2 << 30) + 1);
-    (1..=10_001).for_each(|number| drop(list(data.path(), number, "recording", 1)));
+    for number in 1..=10_001 {
+        drop(list(data.path(), number, "recording", 1));
+    }
     let mut serve = pmuscope();
     serve
         .args(["serve", "--listen", "0", "--data"])

@@ -30,12 +30,12 @@ async fn the_catalog_is_a_small_download_and_comes_only_once() {
         .args(["serve", "--listen", "0", "--hide-token", "--data"])
         .arg(data.path());
     let (_server, url) = Background::start(&mut serve, |line| Some(line.to_owned()));
-    for most in [1_500_000, 5_000] {
+    for max_bytes in [1_500_000, 5_000] {
         browser.open("about:blank").await;
         browser.open(&format!("{url}#/catalog")).await;
         browser.find("tbody a").await;
         let transferred = browser.transferred().await;
-        assert!((1..=most).contains(&transferred), "{transferred}");
+        assert!((1..=max_bytes).contains(&transferred), "{transferred}");
     }
 }
 
@@ -103,7 +103,8 @@ async fn names_stay_text_in_the_page_and_in_what_it_saves() {
     let Some(browser) = Browser::start().await else {
         return;
     };
-    let (folder, name) = (TempDir::new().unwrap(), "=1+<img src=x onerror=alert(1)>");
+    let folder = TempDir::new().unwrap();
+    let name = "=1+<img src=x onerror=alert(1)>";
     let sheet = folder.path().join("<i>it's $(x).csv");
     let text = format!("\u{feff}Key;Level1;SKL\r\nFE;{name};A.B / C.D\r\nBE;Other;E.F\r\n");
     fs::write(

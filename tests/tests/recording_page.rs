@@ -78,13 +78,15 @@ async fn a_dropped_recording_shows_its_edges() {
 async fn records_past_4_gib_are_read_as_the_command_reads_them() {
     const FAR: u64 = 5 << 30;
     // Where the header has the data's offset, and the bits of the sections that follow the data.
-    let (data_start, features) = (40, 72);
+    let data_start = 40;
+    let features = 72;
     let Some((browser, folder)) = open().await else {
         return;
     };
     let path = folder.path().join("perf.data");
     recordings::two_programs(&path);
-    let (bytes, file) = (std::fs::read(&path).unwrap(), File::create(&path).unwrap());
+    let bytes = std::fs::read(&path).unwrap();
+    let file = File::create(&path).unwrap();
     let start = u64::from_le_bytes(*bytes[data_start..].first_chunk().unwrap()) as usize;
     let parts = [
         (&bytes[..start], 0),
@@ -92,9 +94,9 @@ async fn records_past_4_gib_are_read_as_the_command_reads_them() {
         (&[0; 32], features),
         (&bytes[start..], FAR),
     ];
-    parts
-        .into_iter()
-        .for_each(|(part, at)| file.write_all_at(part, at).unwrap());
+    for (part, at) in parts {
+        file.write_all_at(part, at).unwrap();
+    }
     assert_eq!(
         json(
             pmuscope()
@@ -121,9 +123,9 @@ async fn another_kind_of_file_leaves_the_page_usable() {
         .find_text(".notice.error", "notes.txt: this is not a perf.data file")
         .await;
 
-    [&first, &second]
-        .iter()
-        .for_each(|path| recordings::two_programs(path));
+    for path in [&first, &second].iter() {
+        recordings::two_programs(path);
+    }
     browser.drop_files(".drop", &[&first, &second]).await;
     assert!(browser.read(EDGES, "0x1234").await.starts_with("6,000"));
 }

@@ -32,7 +32,8 @@ impl MetricReport<'_> {
     /// describes the bottleneck and says how to look further, which is worth reading once, not at
     /// each interval.
     pub fn write(&self, out: &mut impl Write, row: &Row, advise: bool) -> io::Result<()> {
-        let (graph, values) = (self.analysis.graph(), self.analysis.evaluate(row));
+        let graph = self.analysis.graph();
+        let values = self.analysis.evaluate(row);
         let mut others = self.metrics.to_vec();
         for tree in graph.trees().iter().filter(|tree| {
             tree.nodes
@@ -47,9 +48,9 @@ impl MetricReport<'_> {
             }
         }
         let mut groups = BTreeMap::<&str, Vec<MetricId>>::new();
-        others
-            .iter()
-            .for_each(|&id| groups.entry(graph[id].main_group()).or_default().push(id));
+        for &id in others.iter() {
+            groups.entry(graph[id].main_group()).or_default().push(id);
+        }
         let mut table = Self::table("METRIC");
         for (group, members) in &groups {
             table.row([group]);
@@ -96,9 +97,11 @@ impl MetricReport<'_> {
             .map(|node| self.metrics.contains(&node.metric))
             .collect();
         for (at, node) in tree.nodes.iter().enumerate().rev() {
-            node.parent
-                .filter(|_| shown[at])
-                .inspect(|&parent| shown[parent] = true);
+            if shown[at]
+                && let Some(parent) = node.parent
+            {
+                shown[parent] = true;
+            }
         }
         for (at, node) in tree.nodes.iter().enumerate().filter(|(at, _)| shown[*at]) {
             let mut report = Report {

@@ -1,4 +1,4 @@
-//! The real system calls.
+//! The implementation of the kernel's traits by real system calls.
 
 use std::io;
 use std::ops::Range;
@@ -38,6 +38,7 @@ impl Kernel for Linux {
             }
         };
         let cpu = place.cpu().map_or(-1, |cpu| cpu as i32);
+
         let open = || {
             // SAFETY: the kernel gets a copy of the attribute that is as large as it says.
             check(unsafe {
@@ -51,6 +52,7 @@ impl Kernel for Linux {
             }
             opened => opened?,
         };
+
         // SAFETY: the descriptor is new, so nothing else owns it.
         let opened = Open(unsafe { OwnedFd::from_raw_fd(fd) });
         // Leave room for the files that are read and written while counting.
@@ -71,8 +73,10 @@ impl Kernel for Linux {
         const BITS: u32 = libc::c_ulong::BITS;
         let mut mask =
             vec![0 as libc::c_ulong; cpus.iter().max().map_or(0, |last| last / BITS) as usize + 1];
-        cpus.iter()
-            .for_each(|cpu| mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS));
+        for cpu in cpus.iter() {
+            mask[(cpu / BITS) as usize] |= 1 << (cpu % BITS);
+        }
+
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 // SAFETY: the kernel reads no more of the mask than its size.
@@ -148,7 +152,8 @@ impl Descriptor for Open {
 
     fn map(&self, pages: usize) -> io::Result<Box<dyn Ring>> {
         let page = page_size();
-        let (length, access) = ((pages + 1) * page, libc::PROT_READ | libc::PROT_WRITE);
+        let length = (pages + 1) * page;
+        let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the kernel chooses an address that is not in use.
         match unsafe {
             libc::mmap(

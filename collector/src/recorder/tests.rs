@@ -74,7 +74,9 @@ fn branch_records_pass_through_a_wrapping_ring_to_the_right_edges() {
         false,
     )
     .unwrap();
-    (0..100).for_each(|_| recorder.rings.drain(&mut output).unwrap());
+    for _ in 0..100 {
+        recorder.rings.drain(&mut output).unwrap();
+    }
     assert_eq!(output.finish(Vec::new()).unwrap().samples, 125);
 
     let profile = Pass::read_all(&std::fs::read(file.path()).unwrap(), Filter::default()).unwrap();
@@ -136,9 +138,9 @@ fn records_of_every_size_leave_the_ring_whole_from_every_place() {
         false,
     )
     .unwrap();
-    records
-        .iter()
-        .for_each(|_| rings.drain(&mut output).unwrap());
+    for _ in records.iter() {
+        rings.drain(&mut output).unwrap();
+    }
     assert_eq!(output.finish(Vec::new()).unwrap().samples, 900);
     let written = std::fs::read(file.path()).unwrap();
     let mut rest = written.as_slice();
@@ -221,10 +223,8 @@ fn a_build_id_that_one_process_could_not_give_is_taken_from_the_next() {
         );
     }
     // Process 7 has ended by the time that its file is looked for.
-    let (program, root) = (
-        std::env::current_exe().unwrap(),
-        stage.machine.proc.join("8/root"),
-    );
+    let program = std::env::current_exe().unwrap();
+    let root = stage.machine.proc.join("8/root");
     std::fs::create_dir(&root).unwrap();
     std::os::unix::fs::symlink(program, root.join("program")).unwrap();
     let expected = build_id::of_mapping(&stage.machine, 8, 0x1000, 0x1000, b"/program")

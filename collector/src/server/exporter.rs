@@ -17,7 +17,7 @@ use crate::machine::Topology;
 use crate::target::{Target, Watch};
 use crate::terminal;
 
-/// The page for the last interval, or why there is none.
+/// The `/metrics` page for the last interval, or the reason why there is none.
 pub struct Exporter(Mutex<Result<String, Failure>>);
 
 impl Default for Exporter {
@@ -63,7 +63,7 @@ impl Exporter {
                 let (mut watch, _stopper) = Watch::new(None)?;
                 counting.run(&mut watch, &mut sink)
             };
-            // Old values must not pass for new ones.
+            // Replace the page with the error, so that stale values are not scraped as new ones.
             if let Err(error) = count() {
                 server.exporter.set(Err(Failure::new(
                     StatusCode::SERVICE_UNAVAILABLE,
@@ -95,15 +95,17 @@ struct Pages<'a> {
     server: &'a Server,
     opened: mpsc::Sender<anyhow::Result<()>>,
     formulas: Formulas,
-    /// Of each cell, the sum of the intervals in which it was counted. It never falls, as
-    /// Prometheus requires.
+    /// For each cell, the sum over the intervals in which it was counted. It never decreases, as
+    /// Prometheus requires of a counter.
     totals: Vec<Option<f64>>,
     start: u64,
 }
 
 impl Sink for Pages<'_> {
     fn begin(&mut self, header: &Header) -> anyhow::Result<()> {
-        header.notes.iter().for_each(terminal::warn);
+        for note in &header.notes {
+            terminal::warn(note);
+        }
         self.totals = vec![None; header.scopes.len() * header.columns.len()];
         self.server.exporter.set(Ok(String::new()));
         let _ = self.opened.send(Ok(()));
@@ -112,6 +114,7 @@ impl Sink for Pages<'_> {
 
     fn interval(&mut self, header: &Header, interval: &Interval) -> anyhow::Result<()> {
         let rows = header.rows(std::mem::replace(&mut self.start, interval.end), interval);
+
         let mut totals = Family::new(
             "pmuscope_event_total",
             "counter",
@@ -127,7 +130,8 @@ impl Sink for Pages<'_> {
             "gauge",
             "The share of the last interval for which the event had a counter.",
         );
-        // An event that stands in several groups is exported from the first.
+
+        // An event that is counted in several groups is exported from the first of them.
         let mut names = HashSet::new();
         let exported: Vec<usize> = (0..header.columns.len())
             .filter(|&at| names.insert(&header.columns[at].name))
@@ -137,7 +141,8 @@ impl Sink for Pages<'_> {
             .zip(self.totals.chunks_mut(header.columns.len()))
         {
             for &at in &exported {
-                let (column, count) = (&header.columns[at], row.counts[at]);
+                let column = &header.columns[at];
+                let count = row.counts[at];
                 let labels = [
                     ("event", &*column.name),
                     ("unit", &column.unit),
@@ -154,6 +159,7 @@ impl Sink for Pages<'_> {
                 shares.add(&labels, count.running());
             }
         }
+
         self.server
             .exporter
             .set(Ok([totals, levels, shares, self.metrics(&rows)]
@@ -174,10 +180,8 @@ impl Pages<'_> {
             "A metric over the last interval.",
         );
         for row in rows {
-            let (values, scope) = (
-                analysis.evaluate(row),
-                row.scope.as_deref().unwrap_or_default(),
-            );
+            let values = analysis.evaluate(row);
+            let scope = row.scope.as_deref().unwrap_or_default();
             for &id in metrics {
                 let metric = &analysis.graph()[id];
                 let labels = [
@@ -209,7 +213,7 @@ impl Family {
         }
     }
 
-    /// An unknown value has no sample, and an empty label is left out.
+    /// Adds a sample, unless the value is unknown. Empty labels are left out.
     fn add(&mut self, labels: &[(&str, &str)], value: Option<f64>) {
         let Some(value) = value else { return };
         let quoted = |(name, text): &(&str, &str)| {

@@ -20,19 +20,20 @@ use crate::counting::{Counting, Grouping, Job, Sink, now_ms};
 use crate::machine::{Machine, Topology};
 use crate::target::{Stopper, Target, Watch};
 
-/// A collection that nobody stops ends at this size, or at as many intervals as a page can redraw
-/// in good time.
-const MOST_BYTES: usize = 64 << 20;
-const MOST_INTERVALS: usize = 50_000;
+/// A collection that nobody stops ends at this size, or at `MAX_INTERVALS`, which is as many
+/// intervals as a page can redraw quickly.
+const MAX_BYTES: usize = 64 << 20;
+const MAX_INTERVALS: usize = 50_000;
 const INTERVALS_MS: std::ops::RangeInclusive<u64> = 50..=3_600_000;
 
 /// The server's one live collection.
 #[derive(Default)]
 pub struct Slot {
-    /// Held while a collection starts or stops.
+    /// The counting thread. This lock is held while a collection starts or stops.
     thread: Mutex<Option<(Stopper, JoinHandle<()>)>>,
     current: Mutex<Option<Current>>,
-    /// What does not change, and is asked for several times a second.
+    /// The facts about the machine. They are cached because they never change, and the page polls
+    /// several times a second.
     machine: OnceLock<Live>,
 }
 
@@ -50,7 +51,7 @@ struct Current {
 struct Collector<'a> {
     slot: &'a Slot,
     request: &'a LiveRequest,
-    /// Gets the outcome of opening the events.
+    /// Receives the outcome of opening the events.
     opened: Option<mpsc::Sender<anyhow::Result<()>>>,
     intervals: usize,
 }
@@ -71,7 +72,10 @@ impl Sink for Collector<'_> {
             is_asked_to_stop: false,
             process_ended: false,
         });
-        self.opened.take().map(|opened| opened.send(Ok(())));
+
+        if let Some(opened) = self.opened.take() {
+            let _ = opened.send(Ok(()));
+        }
         Ok(())
     }
 
@@ -80,21 +84,22 @@ impl Sink for Collector<'_> {
         let Current { writer, .. } = current.as_mut().context("the collection is gone")?;
         writer.interval(interval)?;
         self.intervals += 1;
+
         ensure!(
-            writer.output().len() < MOST_BYTES,
+            writer.output().len() < MAX_BYTES,
             "a live collection ends at {}",
-            text::bytes(MOST_BYTES as u64)
+            text::bytes(MAX_BYTES as u64)
         );
         ensure!(
-            self.intervals < MOST_INTERVALS,
+            self.intervals < MAX_INTERVALS,
             "a live collection ends at {}",
-            text::counted(MOST_INTERVALS, "interval")
+            text::counted(MAX_INTERVALS, "interval")
         );
         Ok(())
     }
 }
 
-/// A process, or else the whole machine.
+/// The process `pid` as a target, or the whole machine if there is none.
 pub fn target_of(
     machine: &Machine,
     topology: &Topology,
@@ -106,8 +111,9 @@ pub fn target_of(
     )
 }
 
-/// What a request counts. A CPU's clock runs while it is idle, so the usual events of `stat` do not
-/// show the load of the whole machine. The two times do.
+/// The events that a request counts. A CPU's clock also runs while it is idle, so the default
+/// events of `stat` do not show the load of the whole machine. User and system time are added for
+/// that.
 fn selection(request: &LiveRequest) -> Selection {
     let mut selection = request.selection();
     if selection.is_empty() && request.pid.is_none() {
@@ -141,6 +147,7 @@ fn collect(
         } else {
             Grouping::All
         };
+
         let job = Job {
             target: &target,
             grouping,
@@ -153,6 +160,7 @@ fn collect(
         counting.run(&mut watch, &mut sink)
     };
     let outcome = count();
+
     if let Some(opened) = sink.opened {
         let _ = opened.send(outcome.map(drop));
     } else if let Some(current) = lock(&server.live.current).as_mut() {
@@ -160,7 +168,8 @@ fn collect(
         current.process_ended =
             outcome.is_ok() && request.pid.is_some() && !current.is_asked_to_stop;
 
-        // Whatever ended it, its intervals are whole.
+        // The intervals are complete however the collection ended, so the run can be marked as
+        // finished.
         let finished = current.writer.finish(&Ending::default());
         current.collection.error = outcome
             .and_then(|_| Ok(finished?))
@@ -176,6 +185,7 @@ fn describe(server: &Server) -> LiveState {
         no_pmu: (!machine.has_core_pmu()).then(|| machine.why_no_core_pmu().into()),
         collection: None,
     });
+
     let mut state = LiveState::default();
     state.live = facts.clone();
 
@@ -196,7 +206,7 @@ pub async fn state(State(server): Shared) -> Json<LiveState> {
 
 #[derive(Deserialize)]
 pub struct Replacing {
-    /// The serial of the only collection that may be lost, or 0 for none.
+    /// The serial of the only collection that the new one may replace, or 0 for none.
     replaces: Option<u64>,
 }
 
@@ -218,6 +228,7 @@ pub async fn start(
             "`per_cpu` is for the whole machine: leave `pid` out",
         ));
     }
+
     blocking(move || {
         let mut thread = lock(&server.live.thread);
         if thread
@@ -229,6 +240,7 @@ pub async fn start(
                 "a live collection is running: stop it first",
             ));
         }
+
         let would_lose_another = lock(&server.live.current).as_ref().is_some_and(|last| {
             let is_another = replaces.is_some_and(|serial| serial != last.collection.serial);
             is_another && last.kept_as.is_none()
@@ -240,8 +252,9 @@ pub async fn start(
             ));
         }
 
-        let ((watch, stopper), (opened, outcome), own) =
-            (Watch::new(None)?, mpsc::channel(), Arc::clone(&server));
+        let (watch, stopper) = Watch::new(None)?;
+        let (opened, outcome) = mpsc::channel();
+        let own = Arc::clone(&server);
         let counting = std::thread::spawn(move || collect(&own, &request, watch, opened));
         outcome.recv().context("the collection ended at once")??;
         *thread = Some((stopper, counting));
@@ -288,7 +301,7 @@ pub async fn data(
 
 #[derive(Deserialize)]
 pub struct Meant {
-    /// Without it, the server's collection is meant, whichever that is.
+    /// The serial of the collection to keep. Without it, the server keeps its current collection.
     serial: Option<u64>,
 }
 
@@ -348,7 +361,8 @@ mod tests {
 
     /// Why a collection of so many CPUs ends, and the intervals that it then holds.
     fn collect_without_end(cpus: usize) -> (String, usize) {
-        let (slot, request) = Default::default();
+        let slot = Slot::default();
+        let request = LiveRequest::default();
         let mut sink = Collector {
             slot: &slot,
             request: &request,
@@ -365,7 +379,7 @@ mod tests {
             cells: vec![Some(Reading::new(u64::MAX, 1 << 62, 1 << 61)); cpus],
         };
         sink.begin(&header).unwrap();
-        let why = (0..2 * MOST_INTERVALS)
+        let why = (0..2 * MAX_INTERVALS)
             .find_map(|_| sink.interval(&header, &interval).err())
             .unwrap();
         let Current { writer, .. } = lock(&slot.current).take().unwrap();

@@ -1,7 +1,7 @@
 //! Events and their counts.
 //!
 //! An event's text is parsed by `syntax` and turned into attributes by `encode`, with the PMUs of
-//! `pmu` and the names of `generic` and `table`. `wants` gathers the events of lists and metrics,
+//! `pmu` and the names of `generic` and `event_table`. `wants` gathers the events of lists and metrics,
 //! and `plan` packs them into groups by the rules of `constraint`.
 
 mod assumed;
@@ -11,6 +11,7 @@ mod encode;
 mod error;
 mod event;
 mod event_name;
+mod event_table;
 pub(crate) mod generic;
 pub(crate) mod kernel_events;
 mod plan;
@@ -18,7 +19,6 @@ mod pmu;
 mod selection;
 mod spread;
 pub mod syntax;
-mod table;
 #[cfg(test)]
 mod tests;
 mod wants;
@@ -30,10 +30,10 @@ pub use error::{Error, SelectError};
 pub use event::{Attr, Class, Event, Modifiers, Rate, Tool};
 pub use event_name::event_base_name;
 pub(crate) use event_name::{EventName, is_arm_core};
+pub use event_table::{CatalogTable, EventTable, Listed, Vendor};
 pub use generic::names as generic_event_names;
 pub use plan::{Group, Member, Plan, Tie, Want};
 pub use pmu::{Pmu, Sysfs, cpu_list};
 pub use selection::{Selection, Situation};
 pub use spread::{Averager, Spread};
-pub use table::{CatalogTable, EventTable, Listed, Vendor};
 pub use wants::Wants;

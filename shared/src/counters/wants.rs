@@ -1,4 +1,4 @@
-//! From what the user asks for to the events that a plan must hold.
+//! Gathers the events that a plan must hold from what the user asks for.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ pub struct Wants {
     /// without them.
     pub missing: Vec<(String, String)>,
     pub capacities: BTreeMap<String, Capacity>,
-    /// The NMI watchdog holds a counter.
+    /// Whether the NMI watchdog holds a counter.
     pub watchdog: bool,
     /// How many events the lists have named.
     pub(crate) named: usize,
@@ -26,9 +26,10 @@ impl Wants {
     pub fn add_list(&mut self, encoder: &Encoder, list: &str) -> Result<(), Error> {
         let items = syntax::parse(list)?;
         self.named += items.iter().map(|item| item.events.len()).sum::<usize>();
-        if self.named > syntax::MOST_EVENTS {
+        if self.named > syntax::MAX_EVENTS {
             return Err(Error::TooMany);
         }
+
         for item in items {
             let mut events = Vec::new();
             for spec in &item.events {
@@ -40,6 +41,7 @@ impl Wants {
             if !item.braced {
                 events = self.gather_topdown(encoder, events);
             }
+
             let names = item
                 .events
                 .iter()
@@ -190,6 +192,7 @@ impl Encoder<'_> {
             {
                 event.name = name.into();
             }
+
             events.extend(encoded);
         }
         Ok(events)

@@ -17,7 +17,7 @@ pub struct Side<'a> {
 pub struct Pair {
     pub pmu: String,
     pub name: String,
-    /// The name with its PMU, where that tells something.
+    /// The name, qualified by its PMU on a hybrid CPU.
     pub label: String,
     pub unit: String,
     pub group: String,
@@ -26,7 +26,7 @@ pub struct Pair {
 }
 
 impl Pair {
-    /// After less before, in the metric's unit.
+    /// The value after minus the value before, in the metric's unit.
     pub fn difference(&self) -> Option<f64> {
         Some(self.after.value? - self.before.value?)
     }
@@ -50,9 +50,11 @@ pub fn mismatch(before: &Analysis, after: &Analysis) -> Option<&'static str> {
 /// The metrics of both sides: the top-down trees first, then by group. The two may be of different
 /// CPUs.
 pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
-    let (mut pairs, mut places) = (Vec::<Pair>::new(), HashMap::new());
+    let mut pairs = Vec::<Pair>::new();
+    let mut places = HashMap::new();
     for (side, is_after) in [(before, false), (after, true)] {
-        let (graph, values) = (side.analysis.graph(), side.analysis.evaluate(side.row));
+        let graph = side.analysis.graph();
+        let values = side.analysis.evaluate(side.row);
         let tree = graph.top_down(u8::MAX);
         let mut metrics = side.metrics.to_vec();
         metrics.sort_by_key(|id| {
@@ -63,6 +65,7 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
                 graph[*id].main_group(),
             )
         });
+
         for id in metrics {
             let metric = &graph[id];
             // Values in different units are not compared.
@@ -75,12 +78,10 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
                         metric.main_group()
                     }
                     .into();
-                    let (pmu, name, label, unit) = (
-                        metric.pmu.clone(),
-                        metric.name.clone(),
-                        metric.qualified_name(),
-                        metric.unit().into(),
-                    );
+                    let pmu = metric.pmu.clone();
+                    let name = metric.name.clone();
+                    let label = metric.qualified_name();
+                    let unit = metric.unit().into();
                     pairs.push(Pair {
                         pmu,
                         name,
@@ -91,11 +92,13 @@ pub fn side_by_side(before: &Side, after: &Side) -> Vec<Pair> {
                     });
                     pairs.len() - 1
                 });
-            *if is_after {
-                &mut pairs[at].after
+
+            let value = side.analysis.value(id, &values);
+            if is_after {
+                pairs[at].after = value;
             } else {
-                &mut pairs[at].before
-            } = side.analysis.value(id, &values);
+                pairs[at].before = value;
+            }
         }
     }
     pairs

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Error;
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::layout::{branch, field, read};
 
 const MAX_EVENTS: usize = 1 << 16;
@@ -12,7 +12,7 @@ const SOFTWARE: u32 = 1;
 /// What was sampled: the parts of a `perf_event_attr` that decide how its records are read.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {
-    /// As the recording names it, or else made up from its type and config.
+    /// The name from the recording, or else one that is made up from the type and config.
     pub name: String,
     /// The attribute's `type`.
     pub pmu_type: u32,
@@ -40,7 +40,8 @@ pub struct Event {
     pub(super) places: Places,
 }
 
-/// Where the fields of a fixed size are in an event's samples. One that they lack is past all of them.
+/// The offsets of the fixed-size fields in an event's samples. A field that they lack has an offset
+/// past all the others, so reading it gives `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Places {
     pub id: u8,
@@ -78,10 +79,10 @@ impl Places {
 }
 
 impl Event {
-    /// Reads a `perf_event_attr` of any age: what it is too short to hold is zero.
+    /// Reads a `perf_event_attr` of any kernel version. Fields beyond its end are taken as zero.
     pub(super) fn parse(attr: &[u8], order: Order) -> Option<Event> {
         // The offsets and the bits are those of the kernel's `struct perf_event_attr`.
-        let at = |offset: u8| Cursor::new(attr, order).at(offset);
+        let at = |offset: u8| ByteCursor::new(attr, order).at(offset);
         let pmu_type = at(0).u32()?;
         let config = at(8).u64()?;
         let period = at(16).u64()?;
@@ -215,7 +216,7 @@ impl Events {
 
     /// The event of a sample, with the sample's time if it has one.
     #[inline(always)]
-    pub fn of_sample(&self, body: Cursor) -> Option<(usize, Option<u64>)> {
+    pub fn of_sample(&self, body: ByteCursor) -> Option<(usize, Option<u64>)> {
         let index = self.identify(|first| body.at(first.places.id).u64())?;
         let event = &self.list[index];
         let is_timed = event.has(field::TIME) && event.sample_id_all;
@@ -230,20 +231,20 @@ impl Events {
     }
 
     /// The time at the end of a record other than a sample.
-    pub fn time_of(&self, body: Cursor) -> Option<u64> {
+    pub fn time_of(&self, body: ByteCursor) -> Option<u64> {
         let (_, back) = self.place_of_time(body)?;
         from_end(body, back)?.u64()
     }
 
     /// The pid and the tid that stand before that time.
-    pub fn task_of(&self, body: Cursor) -> Option<(u32, u32)> {
+    pub fn task_of(&self, body: ByteCursor) -> Option<(u32, u32)> {
         let (event, back) = self.place_of_time(body)?;
         let mut ids = from_end(body, back + 1).filter(|_| event.has(field::TID))?;
         Some((ids.u32()?, ids.u32()?))
     }
 
     /// The event of a record other than a sample, and how many words follow the record's time.
-    fn place_of_time(&self, body: Cursor) -> Option<(&Event, u64)> {
+    fn place_of_time(&self, body: ByteCursor) -> Option<(&Event, u64)> {
         let index = self.identify(|first| match first.has(field::IDENTIFIER) {
             true => from_end(body, 0)?.u64(),
             false => from_end(body, first.count(field::STREAM_ID | field::CPU))?.u64(),
@@ -256,7 +257,8 @@ impl Events {
         ))
     }
 
-    /// All events put the id in the same place, so the first one tells where. Records that perf makes up have id 0.
+    /// Finds a record's event by its id. All events put the id in the same place, so the first
+    /// event shows where it is. Records that perf synthesizes have id 0.
     #[inline]
     fn identify(&self, find_id: impl FnOnce(&Event) -> Option<u64>) -> Option<usize> {
         let first = self.list.first()?;
@@ -268,8 +270,8 @@ impl Events {
     }
 }
 
-/// The word of `body` that so many others follow.
-fn from_end(body: Cursor, back: u64) -> Option<Cursor> {
+/// A cursor at the word of `body` that is followed by `back` more words.
+fn from_end(body: ByteCursor, back: u64) -> Option<ByteCursor> {
     let at = body.rest.len().checked_sub(8 * (back as usize + 1))?;
-    Some(Cursor::new(&body.rest[at..], body.order))
+    Some(ByteCursor::new(&body.rest[at..], body.order))
 }

@@ -1,6 +1,6 @@
 //! Cutting a stream of bytes, which comes in chunks of any size, into records.
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::layout::{RECORD_HEADER_SIZE, kind};
 use super::{Error, Warning};
 
@@ -9,7 +9,7 @@ use super::{Error, Warning};
 pub(super) struct Frame<'a> {
     pub kind: u32,
     pub misc: u16,
-    pub body: Cursor<'a>,
+    pub body: ByteCursor<'a>,
 }
 
 pub(super) struct Framer {
@@ -18,14 +18,15 @@ pub(super) struct Framer {
     carry: Vec<u8>,
     /// Bytes of trace data still to pass over. They follow their record, whose size leaves them out.
     skip: u64,
-    /// Of the next record.
+    /// The file offset of the next record.
     offset: u64,
-    /// Nothing marks the start of a record, so there is no going on after a size that is wrong.
+    /// The damage that stopped the stream. Nothing marks the start of a record, so reading can't
+    /// resume after a wrong size.
     fault: Option<Warning>,
 }
 
 impl Framer {
-    /// For a stream whose first record is at `offset` of its file.
+    /// A framer for a stream whose first record is at `offset` of its file.
     pub fn new(order: Order, offset: u64) -> Self {
         Framer {
             order,
@@ -45,7 +46,8 @@ impl Framer {
         while !bytes.is_empty() && self.fault.is_none() {
             if self.skip > 0 {
                 let skipped = self.skip.min(bytes.len() as u64);
-                (self.skip, bytes) = (self.skip - skipped, &bytes[skipped as usize..]);
+                self.skip -= skipped;
+                bytes = &bytes[skipped as usize..];
             } else if let Some(record) = bytes
                 .get(..self.needed(bytes))
                 .filter(|_| self.carry.is_empty())
@@ -82,7 +84,7 @@ impl Framer {
     fn needed(&self, start: &[u8]) -> usize {
         let claimed = start
             .get(6..)
-            .and_then(|size| Cursor::new(size, self.order).u16());
+            .and_then(|size| ByteCursor::new(size, self.order).u16());
         RECORD_HEADER_SIZE.max(claimed.unwrap_or(0).into())
     }
 
@@ -92,12 +94,11 @@ impl Framer {
         record: &[u8],
         take: &mut impl FnMut(Frame) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut body = Cursor::new(record, self.order);
-        let (kind, misc, size) = (
-            body.u32().unwrap_or(0),
-            body.u16().unwrap_or(0),
-            body.u16().unwrap_or(0),
-        );
+        let mut body = ByteCursor::new(record, self.order);
+        let kind = body.u32().unwrap_or(0);
+        let misc = body.u16().unwrap_or(0);
+        let size = body.u16().unwrap_or(0);
+
         if usize::from(size) < RECORD_HEADER_SIZE {
             self.fault = Some(Warning::BadRecord {
                 at: self.offset,
@@ -105,6 +106,7 @@ impl Framer {
             });
             return Ok(());
         }
+
         self.skip = match kind {
             kind::AUXTRACE => { body }.u64().unwrap_or(0),
             kind::TRACING_DATA => { body }

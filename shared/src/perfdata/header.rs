@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Error;
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::layout::MAGIC;
 
 /// Where the parts of a seekable file are.
@@ -11,7 +11,7 @@ pub(super) struct FileHeader {
     /// The size of an event's attributes together with the place of its ids.
     pub attr_stride: u64,
     pub attrs: Range<u64>,
-    /// Empty if the recorder never came back to fill it in.
+    /// The data section. It is empty if the recorder never finished the header.
     pub data: Range<u64>,
     /// The features that have a section, in the order of the table that follows the data.
     pub features: Vec<u32>,
@@ -19,19 +19,18 @@ pub(super) struct FileHeader {
 
 impl FileHeader {
     /// Reads the header's bytes after the magic and its own size. The oldest files end before the features.
-    pub fn parse(mut cursor: Cursor) -> Option<Self> {
+    pub fn parse(mut cursor: ByteCursor) -> Option<Self> {
         let attr_stride = cursor.u64()?;
-        let [attrs, data, _event_types] = [
-            section(&mut cursor)?,
-            section(&mut cursor)?,
-            section(&mut cursor)?,
-        ];
+        let attrs = section(&mut cursor)?;
+        let data = section(&mut cursor)?;
+        let _event_types = section(&mut cursor)?;
+
         let mut words: Vec<u64> = cursor.words().take(4).collect();
         // The bits are in `long`s, so a 32-bit big-endian machine has the halves of each word the other way round.
         if cursor.order == Order::Big && words.first().is_some_and(|&word| word as u32 == 0) {
-            words
-                .iter_mut()
-                .for_each(|word| *word = word.rotate_left(32));
+            for word in words.iter_mut() {
+                *word = word.rotate_left(32);
+            }
         }
         let features = (0..64 * words.len() as u32)
             .filter(|bit| words[*bit as usize / 64] >> (bit % 64) & 1 == 1);
@@ -44,9 +43,10 @@ impl FileHeader {
     }
 }
 
-/// An offset and a size.
-pub(super) fn section(cursor: &mut Cursor) -> Option<Range<u64>> {
-    let (offset, size) = (cursor.u64()?, cursor.u64()?);
+/// Reads a section's offset and size, and returns the range that it covers.
+pub(super) fn section(cursor: &mut ByteCursor) -> Option<Range<u64>> {
+    let offset = cursor.u64()?;
+    let size = cursor.u64()?;
     Some(
         offset
             ..offset
@@ -76,12 +76,14 @@ pub(super) fn recognize(start: &[u8]) -> Result<Order, Error> {
             "it is a report of simpleperf's, so give the perf.data that it was made from",
         ),
     ];
+
     if start.starts_with(&MAGIC.to_le_bytes()) {
         return Ok(Order::Little);
     }
     if start.starts_with(&MAGIC.to_be_bytes()) {
         return Ok(Order::Big);
     }
+
     Err(Error::NotPerfData(
         match OTHERS.iter().find(|(magic, _)| start.starts_with(magic)) {
             Some((_, what)) => what,

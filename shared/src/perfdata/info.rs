@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::BuildId;
-use super::bytes::{Cursor, text};
+use super::bytes::{ByteCursor, text};
 use super::event::Events;
 use super::layout::{RECORD_HEADER_SIZE, feature, misc};
 
@@ -17,7 +17,7 @@ pub struct Info {
     pub kernel: Option<String>,
     /// The version of the program that recorded.
     pub recorder: Option<String>,
-    /// As `uname -m` gives it.
+    /// The architecture, as `uname -m` prints it.
     pub arch: Option<String>,
     /// How many CPUs were online.
     pub cpus: Option<u32>,
@@ -36,7 +36,7 @@ pub struct Info {
 /// The build of a file that was mapped.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileId {
-    /// As in the mapping records. The kernel's own is `[kernel.kallsyms]`.
+    /// The path, as in the mapping records. The kernel's own is `[kernel.kallsyms]`.
     pub path: String,
     pub build_id: BuildId,
     /// Whether it is the kernel or one of its modules.
@@ -60,11 +60,11 @@ impl Info {
     pub(super) fn read_feature(
         &mut self,
         id: u32,
-        mut body: Cursor,
+        mut body: ByteCursor,
         events: &mut Events,
     ) -> Option<()> {
         let place = match id {
-            // perf leaves a section empty where the machine did not tell.
+            // perf leaves a section empty if it could not get the value from the machine.
             _ if body.rest.is_empty() => return Some(()),
             feature::HOSTNAME => &mut self.host,
             feature::OS_RELEASE => &mut self.kernel,
@@ -79,7 +79,8 @@ impl Info {
                 return Some(());
             }
             feature::CPU_COUNT => {
-                let (_available, online) = (body.u32()?, body.u32()?);
+                let _available = body.u32()?;
+                let online = body.u32()?;
                 self.cpus = Some(online);
                 return Some(());
             }
@@ -95,25 +96,30 @@ impl Info {
         Some(())
     }
 
-    fn read_build_ids(&mut self, mut section: Cursor) -> Option<()> {
+    fn read_build_ids(&mut self, mut section: ByteCursor) -> Option<()> {
         while !section.rest.is_empty() {
-            let (_kind, flags, size) = (section.u32()?, section.u16()?, section.u16()?);
+            let _kind = section.u32()?;
+            let flags = section.u16()?;
+            let size = section.u16()?;
             let body = section.take(u64::from(size).checked_sub(RECORD_HEADER_SIZE as u64)?)?;
-            self.read_build_id(flags, Cursor::new(body, section.order))?;
+            self.read_build_id(flags, ByteCursor::new(body, section.order))?;
         }
         Some(())
     }
 
     /// Takes in one build id record.
-    pub(super) fn read_build_id(&mut self, flags: u16, mut body: Cursor) -> Option<()> {
-        let (_pid, id) = (body.u32()?, body.take(24)?);
-        let most = BuildId::RECORDED_SIZE;
+    pub(super) fn read_build_id(&mut self, flags: u16, mut body: ByteCursor) -> Option<()> {
+        let _pid = body.u32()?;
+        let id = body.take(24)?;
+
+        let max_size = BuildId::RECORDED_SIZE;
         let size = if flags & misc::BUILD_ID_SIZE != 0 {
-            most.min(id[most].into())
+            max_size.min(id[max_size].into())
         } else {
-            most
+            max_size
         };
         let mode = flags & misc::MODE;
+
         if let Some(build_id) = BuildId::new(&id[..size]).filter(|_| mode < misc::GUEST_KERNEL) {
             self.build_ids.push(FileId {
                 path: text(body.rest),
@@ -125,12 +131,14 @@ impl Info {
     }
 }
 
-fn read_event_names(mut body: Cursor, events: &mut Events) -> Option<()> {
-    let (count, attr_size) = (body.u32()?, body.u32()?);
+fn read_event_names(mut body: ByteCursor, events: &mut Events) -> Option<()> {
+    let count = body.u32()?;
+    let attr_size = body.u32()?;
     for index in 0..count as usize {
         body.take(attr_size.into())?;
-        let (id_count, name) = (body.u32()?, body.string()?);
-        let mut ids = Cursor::new(body.take(8 * u64::from(id_count))?, body.order);
+        let id_count = body.u32()?;
+        let name = body.string()?;
+        let mut ids = ByteCursor::new(body.take(8 * u64::from(id_count))?, body.order);
         match (ids.u64(), events.list.get_mut(index)) {
             (Some(id), _) => events.rename(id, name),
             (None, Some(event)) => event.name = name,
@@ -149,11 +157,13 @@ fn name_simpleperf_tracepoints(section: &[u8], events: &mut Events) {
         .find(|key| key == b"event_type_info")
         .and(strings.next());
     let list = text(list.unwrap_or_default());
+
     let named = |line| -> Option<(u64, &str)> {
         let (name, config) = str::rsplit_once(line, ",2,")?;
         Some((config.parse().ok()?, name))
     };
     let names = BTreeMap::from_iter(list.lines().filter_map(named));
+
     for event in events
         .list
         .iter_mut()

@@ -4,10 +4,11 @@
 //! others of its round and of the round before, but not older than any from before that. So when a round ends, all
 //! that is no newer than the newest record of the round before can go, and two rounds are all that is ever held.
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::framing::Frame;
 
-/// A round is ended for the recorder when it grows to this many bytes, since old files mark none.
+/// A round is ended early when it grows to this many bytes, since old files do not mark their
+/// rounds.
 const MAX_ROUND: usize = 32 << 20;
 
 struct Waiting {
@@ -29,7 +30,7 @@ pub(super) struct Sorter {
     round: bool,
     newest: u64,
     newest_of_last_round: u64,
-    /// The time of the newest record that has gone.
+    /// The time of the newest record that has been delivered.
     pub released: u64,
 }
 
@@ -50,9 +51,11 @@ impl Sorter {
     /// Holds a kernel record, with the index of its event, until its turn.
     #[inline(always)]
     pub fn push(&mut self, time: u64, event: usize, frame: Frame) {
-        let (round, Frame { kind, misc, body }) = (self.round, frame);
+        let round = self.round;
+        let Frame { kind, misc, body } = frame;
         let bytes = &mut self.rounds[usize::from(round)];
-        let (start, size) = (bytes.len() as u32, body.rest.len() as u16);
+        let start = bytes.len() as u32;
+        let size = body.rest.len() as u16;
         self.waiting.push(Waiting {
             time,
             start,
@@ -73,16 +76,18 @@ impl Sorter {
             >= MAX_ROUND
     }
 
-    /// Hands on what nothing to come can precede. Records of equal time keep their order.
+    /// Delivers the records that no later record can precede. Records of equal time keep their
+    /// order.
     pub fn end_round(&mut self, mut take: impl FnMut(usize, Frame)) {
         self.waiting.sort_by_key(|record| record.time);
         let ready = self
             .waiting
             .partition_point(|record| record.time <= self.newest_of_last_round);
+
         for record in self.waiting.drain(..ready) {
             let bytes = &self.rounds[usize::from(record.round)][record.start as usize..]
                 [..record.size.into()];
-            let body = Cursor::new(bytes, self.order);
+            let body = ByteCursor::new(bytes, self.order);
             self.released = self.released.max(record.time);
             take(
                 record.event.into(),
@@ -93,6 +98,7 @@ impl Sorter {
                 },
             );
         }
+
         self.newest_of_last_round = self.newest;
         self.round = !self.round;
         self.rounds[usize::from(self.round)].clear();

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::header::{FileHeader, recognize, section};
 use super::layout::{FILE_HEADER_SIZE, PIPE_HEADER_SIZE, feature};
 use super::stream::{MAX_SECTION, Stream};
@@ -17,9 +17,9 @@ const OPEN_END: u64 = u64::MAX;
 /// How the caller can read its input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
-    /// At any offset. Event names are then known before the first sample.
+    /// The input can be read at any offset, so event names are known before the first sample.
     Random,
-    /// Only forward, as from a pipe.
+    /// The input can only be read forward, as from a pipe.
     Sequential,
 }
 
@@ -46,9 +46,9 @@ pub struct Reader<S> {
     order: Order,
     /// The parts that are known and not yet read, with their bytes.
     plan: VecDeque<(Part, Range<u64>)>,
-    /// How much of the first of them has been read.
+    /// How many bytes of the first planned part have been read.
     done: u64,
-    /// Those bytes, unless the part is the data.
+    /// The bytes of that part so far. The data section is streamed instead of being held here.
     held: Vec<u8>,
     stream: Stream<S>,
 }
@@ -75,13 +75,15 @@ impl<S: Sink> Reader<S> {
         &self.stream.router.parser.sink
     }
 
-    /// Takes what it needs of `bytes`, which are those at `offset`. No bytes mean that the input ends there or before.
+    /// Takes what it needs of `bytes`, which start at `offset` of the input. Empty `bytes` mean
+    /// that the input ends at or before `offset`.
     pub fn feed(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
         if bytes.is_empty() {
             return self.end_of_input();
         }
         while let Some((part, range)) = self.plan.front() {
-            let (at, end) = (range.start + self.done, range.end);
+            let at = range.start + self.done;
+            let end = range.end;
             if at < end {
                 if at < offset && self.access == Access::Sequential {
                     self.give_up_part(Error::NeedsSeeking)?;
@@ -173,7 +175,7 @@ impl<S: Sink> Reader<S> {
     }
 
     fn take_part(&mut self, part: Part, range: Range<u64>, bytes: &[u8]) -> Result<(), Error> {
-        let cursor = Cursor::new(bytes, self.order);
+        let cursor = ByteCursor::new(bytes, self.order);
         match part {
             Part::Magic => self.take_magic(bytes)?,
             Part::Header => self.take_header(range.end, cursor)?,
@@ -184,7 +186,7 @@ impl<S: Sink> Reader<S> {
                         let (attr, ids) = entry.split_at(stride - SECTION_SIZE as usize);
                         Some((
                             Event::parse(attr, self.order)?,
-                            section(&mut Cursor::new(ids, self.order))?,
+                            section(&mut ByteCursor::new(ids, self.order))?,
                         ))
                     });
                 let events: Vec<_> = events
@@ -214,7 +216,7 @@ impl<S: Sink> Reader<S> {
                 for (event, ids) in events {
                     let place =
                         |offset: u64| (offset.clamp(range.start, range.end) - range.start) as usize;
-                    let ids = Cursor::new(&bytes[place(ids.start)..place(ids.end)], self.order);
+                    let ids = ByteCursor::new(&bytes[place(ids.start)..place(ids.end)], self.order);
                     self.stream.router.parser.events.add(event, ids.words())?;
                 }
             }
@@ -228,7 +230,11 @@ impl<S: Sink> Reader<S> {
     fn take_magic(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.order = recognize(bytes)?;
         let without_features = FILE_HEADER_SIZE - 32;
-        match Cursor::new(bytes, self.order).words().nth(1).unwrap_or(0) {
+        match ByteCursor::new(bytes, self.order)
+            .words()
+            .nth(1)
+            .unwrap_or(0)
+        {
             PIPE_HEADER_SIZE => {
                 self.stream.start(self.order, PIPE_HEADER_SIZE);
                 self.plan
@@ -242,7 +248,7 @@ impl<S: Sink> Reader<S> {
         }
     }
 
-    fn take_header(&mut self, end: u64, cursor: Cursor) -> Result<(), Error> {
+    fn take_header(&mut self, end: u64, cursor: ByteCursor) -> Result<(), Error> {
         let header = FileHeader::parse(cursor).ok_or(damaged("a section is past any end"))?;
         let FileHeader {
             attr_stride,
@@ -250,6 +256,7 @@ impl<S: Sink> Reader<S> {
             data,
             features,
         } = header;
+
         if attr_stride < MIN_ATTR_SIZE + SECTION_SIZE || attr_stride > attrs.end - attrs.start {
             return Err(damaged(format!(
                 "it has {} bytes for events of {attr_stride} each",
@@ -262,6 +269,7 @@ impl<S: Sink> Reader<S> {
         if features.contains(&feature::DIRECTORY) {
             self.stream.router.warn(Warning::Directory);
         }
+
         self.stream.start(self.order, data.start);
         if data.is_empty() {
             self.stream.router.warn(Warning::Unfinished);
@@ -276,6 +284,7 @@ impl<S: Sink> Reader<S> {
                 self.plan.swap(0, 1);
             }
         }
+
         let first = if attrs.end <= data.start {
             end
         } else {
@@ -288,7 +297,7 @@ impl<S: Sink> Reader<S> {
         self.read_next(part, first..attrs.end, "list of events")
     }
 
-    fn take_feature_table(&mut self, features: Vec<u32>, mut table: Cursor) {
+    fn take_feature_table(&mut self, features: Vec<u32>, mut table: ByteCursor) {
         let mut wanted: Vec<_> = features
             .into_iter()
             .map(|id| (id, section(&mut table)))

@@ -1,6 +1,6 @@
-//! The records that tell what ran, and where.
+//! The records that describe processes, threads and their mappings.
 
-use super::bytes::{Cursor, until_nul};
+use super::bytes::{ByteCursor, until_nul};
 use super::layout::{kind, misc};
 use super::{BuildId, FileOffset, RuntimeAddress, Sample};
 
@@ -26,7 +26,7 @@ pub enum Record<'a> {
 /// A file, or anonymous memory, that was mapped.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mmap<'a> {
-    /// `None` for the kernel and its modules.
+    /// The process, which is `None` for the kernel and its modules.
     pub pid: Option<u32>,
     pub start: RuntimeAddress,
     pub size: u64,
@@ -38,7 +38,7 @@ pub struct Mmap<'a> {
 
 impl Mmap<'_> {
     /// The inode that an MMAP2 record has in place of a build id.
-    pub(super) fn inode(record_kind: u32, flags: u16, body: Cursor) -> Option<u64> {
+    pub(super) fn inode(record_kind: u32, flags: u16, body: ByteCursor) -> Option<u64> {
         let has_inode = record_kind == kind::MMAP2 && flags & misc::MMAP_BUILD_ID == 0;
         body.at(40).u64().filter(|&inode| has_inode && inode != 0)
     }
@@ -55,10 +55,12 @@ pub struct Task {
 
 impl<'a> Record<'a> {
     /// Reads an MMAP, MMAP2, COMM, FORK or EXIT. `None` if it is shorter than its fields.
-    pub(super) fn parse(record_kind: u32, flags: u16, mut body: Cursor<'a>) -> Option<Self> {
+    pub(super) fn parse(record_kind: u32, flags: u16, mut body: ByteCursor<'a>) -> Option<Self> {
         if let kind::FORK | kind::EXIT = record_kind {
-            let (pid, parent_pid, tid, parent_tid) =
-                (body.u32()?, body.u32()?, body.u32()?, body.u32()?);
+            let pid = body.u32()?;
+            let parent_pid = body.u32()?;
+            let tid = body.u32()?;
+            let parent_tid = body.u32()?;
             let task = Task {
                 pid,
                 tid,
@@ -72,7 +74,9 @@ impl<'a> Record<'a> {
                 Record::Exit(task)
             });
         }
-        let (pid, tid) = (body.u32()?, body.u32()?);
+
+        let pid = body.u32()?;
+        let tid = body.u32()?;
         if record_kind == kind::COMM {
             return Some(Record::Comm {
                 pid,
@@ -80,18 +84,19 @@ impl<'a> Record<'a> {
                 name: until_nul(body.rest),
             });
         }
-        let (start, size, offset) = (
-            RuntimeAddress(body.u64()?),
-            body.u64()?,
-            FileOffset(body.u64()?),
-        );
+
+        let start = RuntimeAddress(body.u64()?);
+        let size = body.u64()?;
+        let offset = FileOffset(body.u64()?);
         let mut build_id = None;
         if record_kind == kind::MMAP2 {
-            let (identity, _protection_and_flags) = (body.take(24)?, body.u64()?);
+            let identity = body.take(24)?;
+            let _protection_and_flags = body.u64()?;
             if flags & misc::MMAP_BUILD_ID != 0 {
                 build_id = BuildId::new(identity[4..].get(..identity[0].into())?);
             }
         }
+
         let pid = (flags & misc::MODE != misc::KERNEL).then_some(pid);
         Some(Record::Mmap(Mmap {
             pid,

@@ -1,6 +1,6 @@
 //! Sample records.
 
-use super::bytes::{Cursor, Order};
+use super::bytes::{ByteCursor, Order};
 use super::event::{Events, Places};
 use super::layout::{branch, field, misc, read};
 use super::stack::ENTRY_SIZE;
@@ -18,7 +18,7 @@ pub struct Sample<'a> {
     pub event: usize,
     pub ip: Option<RuntimeAddress>,
     pub pid: Option<u32>,
-    /// In nanoseconds.
+    /// The time in nanoseconds.
     pub time: Option<u64>,
     /// Whether it was taken in a virtual machine, where the host's mappings don't apply.
     pub guest: bool,
@@ -33,7 +33,7 @@ pub struct SampleRecord<'a> {
     info: &'a Info,
     flags: u16,
     /// The fields of a fixed size.
-    fixed: Cursor<'a>,
+    fixed: ByteCursor<'a>,
     /// The values of the group's members, without their count and the group's times.
     members: &'a [u8],
     call_chain: &'a [u8],
@@ -52,15 +52,15 @@ pub(crate) struct MemberValue {
 }
 
 impl<'a> SampleRecord<'a> {
-    /// Returns `None` if the record is shorter than its fields. `scratch` takes a big-endian branch
-    /// stack, turned round.
+    /// Returns `None` if the record is shorter than its fields. `scratch` receives a big-endian
+    /// branch stack after its conversion to little-endian.
     #[inline(always)]
     pub(super) fn parse(
         index: usize,
         events: &'a Events,
         info: &'a Info,
         flags: u16,
-        mut body: Cursor<'a>,
+        mut body: ByteCursor<'a>,
         scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
     ) -> Option<Self> {
         let event = &events.list[index];
@@ -71,7 +71,7 @@ impl<'a> SampleRecord<'a> {
             varying,
             ..
         } = event.places;
-        let fixed = Cursor::new(body.take(varying.into())?, body.order);
+        let fixed = ByteCursor::new(body.take(varying.into())?, body.order);
 
         let mut members: &[u8] = &[];
         if event.has(field::READ) {
@@ -127,7 +127,8 @@ impl<'a> SampleRecord<'a> {
         &self.events.list
     }
 
-    /// What is known of the recording so far. A file that is read forward only tells at its end.
+    /// What is known of the recording so far. If the file is only read forward, its description
+    /// arrives after the samples.
     pub fn info(&self) -> &'a Info {
         self.info
     }
@@ -149,7 +150,7 @@ impl<'a> SampleRecord<'a> {
 
     /// The id of the thread that a sample of `sched_waking` wakes. It follows the common fields and a name.
     pub(crate) fn woken_thread(&self) -> Option<u32> {
-        Cursor::new(self.raw, self.fixed.order).at(24).u32()
+        ByteCursor::new(self.raw, self.fixed.order).at(24).u32()
     }
 
     /// How many events the sample stands for: the record's own period, or else the event's fixed one.
@@ -169,7 +170,7 @@ impl<'a> SampleRecord<'a> {
     /// The call chain as the kernel wrote it: the innermost entry first, with context markers.
     #[inline]
     pub fn call_chain(&self) -> impl Iterator<Item = u64> + use<'a> {
-        Cursor::new(self.call_chain, self.fixed.order).words()
+        ByteCursor::new(self.call_chain, self.fixed.order).words()
     }
 
     /// The value of each member of the group, if the event [reads one](Event::reads_group).
@@ -179,7 +180,7 @@ impl<'a> SampleRecord<'a> {
             .members
             .chunks_exact(8 * words_per_member(self.event) as usize);
         members.filter_map(move |member| {
-            let mut member = Cursor::new(member, order);
+            let mut member = ByteCursor::new(member, order);
             let value = member.u64()?;
             Some(MemberValue {
                 id: member.u64()?,
@@ -195,7 +196,7 @@ impl<'a> SampleRecord<'a> {
 
     /// The thread's registers and the top of its stack, as `--call-graph dwarf` saves them.
     pub(crate) fn user_state(&self) -> Option<UserState<'a>> {
-        let mut rest = Cursor::new(self.rest, self.fixed.order);
+        let mut rest = ByteCursor::new(self.rest, self.fixed.order);
         if self.event.has(field::BRANCH_STACK)
             && self.event.branch_sample_type & branch::COUNTERS != 0
         {
@@ -210,7 +211,7 @@ fn words_per_member(event: &Event) -> u64 {
 }
 
 /// Passes over the counter values of a sample, and gives those of the members.
-fn take_counter_values<'a>(event: &Event, body: &mut Cursor<'a>) -> Option<&'a [u8]> {
+fn take_counter_values<'a>(event: &Event, body: &mut ByteCursor<'a>) -> Option<&'a [u8]> {
     let times = (event.read_format & (read::TIME_ENABLED | read::TIME_RUNNING)).count_ones();
     if event.read_format & read::GROUP == 0 {
         body.skip_words(u64::from(times) + words_per_member(event))?;
@@ -225,7 +226,7 @@ fn take_counter_values<'a>(event: &Event, body: &mut Cursor<'a>) -> Option<&'a [
 #[inline(always)]
 fn take_branches<'a>(
     event: &Event,
-    body: &mut Cursor<'a>,
+    body: &mut ByteCursor<'a>,
     scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
 ) -> Option<BranchStack<'a>> {
     let count = body.u64()?;
@@ -246,16 +247,17 @@ fn take_branches<'a>(
     Some(BranchStack(scratch))
 }
 
-/// The fields of a wait of `perf record --off-cpu`, and its call chain. The sample itself is of whichever
-/// thread ran then, and its raw data has the waiting one's ids, the nanoseconds and the chain.
+/// Decodes the fields and the call chain of a wait from `perf record --off-cpu`. The sample itself
+/// belongs to whichever thread was running. Its raw data has the waiting thread's ids, the
+/// nanoseconds and the call chain.
 #[cold]
 fn take_embedded_wait<'a>(
     event: &Event,
-    fixed: Cursor,
+    fixed: ByteCursor,
     raw: &'a [u8],
     scratch: &'a mut Vec<[u8; ENTRY_SIZE]>,
-) -> Option<(Cursor<'a>, &'a [u8])> {
-    let mut raw = Cursor::new(raw, fixed.order);
+) -> Option<(ByteCursor<'a>, &'a [u8])> {
+    let mut raw = ByteCursor::new(raw, fixed.order);
     let task = raw.take(8)?;
     let period = raw.take(8)?;
     let depth = raw.u64()?;
@@ -264,6 +266,7 @@ fn take_embedded_wait<'a>(
     scratch.resize(fixed.rest.len().div_ceil(ENTRY_SIZE), [0; ENTRY_SIZE]);
     let fields = &mut scratch.as_flattened_mut()[..fixed.rest.len()];
     fields.copy_from_slice(fixed.rest);
+
     let ip = chain.get(8..16).unwrap_or(&[0; 8]);
     let places = event.places;
     for (place, word) in [(places.pid, task), (places.period, period), (places.ip, ip)] {
@@ -272,5 +275,5 @@ fn take_embedded_wait<'a>(
             .get_mut(..8)?
             .copy_from_slice(word);
     }
-    Some((Cursor::new(fields, fixed.order), chain))
+    Some((ByteCursor::new(fields, fixed.order), chain))
 }

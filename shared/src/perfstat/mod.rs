@@ -7,6 +7,7 @@
 //! prints into one of those forms.
 
 mod block;
+mod counts_builder;
 mod intervals;
 mod json;
 mod line;
@@ -19,7 +20,6 @@ mod runs;
 mod separated;
 mod short;
 mod summary;
-mod table;
 mod text;
 mod tidy;
 
@@ -28,14 +28,16 @@ pub use remarks::{Remarks, UnusedLine};
 use crate::counters::{Counts, Spread};
 use crate::text::thousands;
 
-/// The most text that is read.
-pub const MOST_BYTES: usize = 512 << 20;
-/// The most of each in one text, over all of its runs. A day of 256 CPUs at intervals of ten
-/// seconds has 2.2 million rows.
-const MOST_RUNS: usize = 10_000;
-const MOST_EVENTS: usize = 500_000;
-const MOST_ROWS: usize = 4_000_000;
-const MOST_CELLS: usize = 32_000_000;
+/// The limit on the size of a text.
+pub const MAX_BYTES: usize = 512 << 20;
+#[deprecated(note = "renamed to `MAX_BYTES`")]
+pub const MOST_BYTES: usize = MAX_BYTES;
+/// The limits on one text, over all of its runs. A day of 256 CPUs at intervals of ten seconds has
+/// 2.2 million rows.
+const MAX_RUNS: usize = 10_000;
+const MAX_EVENTS: usize = 500_000;
+const MAX_ROWS: usize = 4_000_000;
+const MAX_CELLS: usize = 32_000_000;
 
 /// The counts of one `perf stat` command.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,18 +47,18 @@ pub struct StatRun {
     pub counts: Counts,
 }
 
-/// All that a text gives.
+/// The runs that were read from a text, with remarks on what was not read.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Paste {
-    /// In order. There is at least one.
+    /// The runs, in order. There is at least one.
     pub runs: Vec<StatRun>,
     /// For each run, its spread if it is the mean of `perf stat -r`.
     pub spreads: Vec<Option<Spread>>,
     pub remarks: Remarks,
 }
 
-/// Text from which no counts can be had.
+/// Why a text gives no counts.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StatError {
     #[error(
@@ -87,13 +89,13 @@ pub enum StatError {
         "line {0} looks like a count, but is not as perf writes one. A spreadsheet may have changed it, or its line ends were lost"
     )]
     DamagedLine(usize),
-    #[error("the text is longer than the limit of {} MiB", MOST_BYTES >> 20)]
+    #[error("the text is longer than the limit of {} MiB", MAX_BYTES >> 20)]
     TooLong,
     #[error("the counts have more {what} than the limit of {}", thousands(*.most as u64))]
     TooMany { what: &'static str, most: usize },
 }
 
-/// The runs in `text`, in order. There is at least one. [`read`] also tells what was left out.
+/// The runs in `text`, in order. There is at least one. [`read`] also reports what was left out.
 pub fn parse(text: &str) -> Result<Vec<StatRun>, StatError> {
     Ok(read(text)?.runs)
 }
@@ -107,7 +109,7 @@ pub fn parse(text: &str) -> Result<Vec<StatRun>, StatError> {
 /// # Ok::<(), pmuscope_shared::perfstat::StatError>(())
 /// ```
 pub fn read(text: &str) -> Result<Paste, StatError> {
-    if text.len() > MOST_BYTES {
+    if text.len() > MAX_BYTES {
         return Err(StatError::TooLong);
     }
     refuse_recording(text.as_bytes())?;
@@ -115,6 +117,7 @@ pub fn read(text: &str) -> Result<Paste, StatError> {
     let text = tidy::without_colours(text.trim_start_matches('\u{feff}'));
     let text = own::as_perf_s(&text).map_or(text, Into::into);
     let passages = tidy::passages(&text)?;
+
     let mut reader = separated::Reader::default();
     let paste = runs::read(&passages, &mut reader)?;
     if let Some(line) = reader.damaged_line(paste.runs.is_empty()) {

@@ -126,9 +126,9 @@ impl Summary {
 
     /// Has each warning tell which file it is of, for when there are several.
     pub fn name_warnings(&mut self, file: &str) {
-        self.warnings
-            .iter_mut()
-            .for_each(|warning| *warning = format!("{file}: {warning}"));
+        for warning in &mut self.warnings {
+            *warning = format!("{file}: {warning}");
+        }
     }
 
     /// What a person wants to know of the recording, as titles and values.
@@ -144,10 +144,8 @@ impl Summary {
         } = &self.info;
         let joined =
             |parts: Vec<String>, between| Some(parts.join(between)).filter(|text| !text.is_empty());
-        let (kernel, cpus) = (
-            kernel.as_ref().map(|release| format!("Linux {release}")),
-            cpus.map(|n| counted(n as usize, "CPU")),
-        );
+        let kernel = kernel.as_ref().map(|release| format!("Linux {release}"));
+        let cpus = cpus.map(|n| counted(n as usize, "CPU"));
         let sampled = self
             .events
             .iter()

@@ -1,6 +1,6 @@
 //! From a header and raw readings to the rows of a table of counts.
 
-use super::{Axis, Column, Header, Interval, Reading, Scope, Sum};
+use super::{Axis, Column, Header, Interval, Reading, ReadingSum, Scope};
 use crate::counters::{Count, CountedEvent, Counts, Row};
 
 impl Header {
@@ -25,10 +25,8 @@ impl Header {
     /// to before any is taken.
     pub fn expected_counts(&self) -> Counts {
         let count = |column: &Column| column.count(column.refused.is_none().then(Reading::default));
-        let (counts, cpus) = (
-            self.columns.iter().map(count).collect(),
-            self.scopes.first().and_then(|scope| scope.cpus),
-        );
+        let counts = self.columns.iter().map(count).collect();
+        let cpus = self.scopes.first().and_then(|scope| scope.cpus);
         Counts {
             rows: vec![Row {
                 duration: Some(1.0),
@@ -45,7 +43,7 @@ impl Header {
         self.rows_of(&self.scopes, start, interval)
     }
 
-    /// As [`Self::rows`], for an interval that holds the cells of `scopes` only.
+    /// Like [`Self::rows`], for an interval that holds only the cells of `scopes`.
     pub(super) fn rows_of(&self, scopes: &[Scope], start: u64, interval: &Interval) -> Vec<Row> {
         let row = |(scope, cells): (&Scope, &[Option<Reading>])| Row {
             time: self.interval_ms.map(|_| interval.end as f64 / 1e9),
@@ -77,25 +75,30 @@ impl Header {
         }
     }
 
-    /// `interval` with the cells of [`Self::whole`].
+    /// Sums `interval` over its scopes, which gives the cells of [`Self::whole`].
     pub(super) fn sum_scopes(&self, interval: &Interval) -> Interval {
-        let mut sums = vec![Sum::default(); self.columns.len()];
+        let mut sums = vec![ReadingSum::default(); self.columns.len()];
         for cells in interval.cells.chunks(sums.len()) {
             self.accumulate(&mut sums, cells, Axis::Scopes);
         }
         Interval {
             end: interval.end,
-            cells: sums.into_iter().map(Sum::reading).collect(),
+            cells: sums.into_iter().map(ReadingSum::reading).collect(),
         }
     }
 
-    /// Adds one scope's `cells` to `sums`. Of a column that is a level on `axis`, the last one
-    /// stands.
-    pub(super) fn accumulate(&self, sums: &mut [Sum], cells: &[Option<Reading>], axis: Axis) {
+    /// Adds one scope's `cells` to `sums`. A column that is a level on `axis` keeps its last
+    /// reading instead.
+    pub(super) fn accumulate(
+        &self,
+        sums: &mut [ReadingSum],
+        cells: &[Option<Reading>],
+        axis: Axis,
+    ) {
         for ((sum, cell), column) in sums.iter_mut().zip(cells).zip(&self.columns) {
             let Some(reading) = *cell else { continue };
             if column.level_over == Some(axis) {
-                *sum = Sum::default();
+                *sum = ReadingSum::default();
             }
             sum.add(reading);
         }

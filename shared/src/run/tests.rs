@@ -29,9 +29,9 @@ fn header(scopes: usize, columns: usize) -> Header {
 
 fn stored(header: &Header, intervals: &[Interval]) -> Vec<u8> {
     let mut writer = Writer::new(Vec::new(), header).unwrap();
-    intervals
-        .iter()
-        .for_each(|interval| writer.interval(interval).unwrap());
+    for interval in intervals.iter() {
+        writer.interval(interval).unwrap();
+    }
     writer.finish(&Ending::default()).unwrap();
     writer.output().clone()
 }
@@ -177,16 +177,14 @@ fn formulas_get_a_run_s_times_and_cpus_before_and_after_it_is_counted() {
 
 #[test]
 fn a_level_has_no_rate_and_time_has_one_in_cpus() {
-    let (row, count) = (
-        Row {
-            duration: Some(2.0),
-            ..Row::default()
-        },
-        Count::Counted {
-            value: 500.0,
-            running: 1.0,
-        },
-    );
+    let row = Row {
+        duration: Some(2.0),
+        ..Row::default()
+    };
+    let count = Count::Counted {
+        value: 500.0,
+        running: 1.0,
+    };
     let rate = |unit: &str, level_over| {
         Column {
             unit: unit.into(),
@@ -336,7 +334,8 @@ proptest! {
         let bytes = stored(&header(3, 2), &intervals);
         let (_, start, rest) = Reader::start(&bytes).unwrap();
         for end in [rest.len(), cut.index(rest.len())] {
-            let (mut reader, mut read) = (start.clone(), Vec::new());
+            let mut reader = start.clone();
+            let mut read = Vec::new();
             reader.feed(&rest[..end], |interval, _| read.push(interval.clone())).unwrap();
             prop_assert!(intervals.starts_with(&read));
             prop_assert_eq!(reader.ending().is_some(), end == rest.len());
@@ -348,7 +347,8 @@ proptest! {
     #[test]
     fn any_split_gives_the_same_tables(intervals in intervals(), sizes in prop::collection::vec(1..90usize, 1..9)) {
         let bytes = stored(&header(3, 2), &intervals);
-        let (whole, mut rest) = (Run::parse(&bytes).unwrap(), Reader::start(&bytes).unwrap().2);
+        let whole = Run::parse(&bytes).unwrap();
+        let mut rest = Reader::start(&bytes).unwrap().2;
         let mut parts = Run::parse(&bytes[..bytes.len() - rest.len()]).unwrap();
         for size in sizes.into_iter().cycle() {
             let Some(part) = rest.split_off(..size.min(rest.len())).filter(|part| !part.is_empty()) else { break };

@@ -70,7 +70,7 @@ impl Kind {
             ),
             Kind::CpuWait => (
                 "waiting for a CPU",
-                "More threads want to run than there are CPUs. Use fewer threads, or stop what else runs on the machine.",
+                "More threads want to run than there are CPUs. Stop what else runs on the machine or, if they are this program's, use fewer threads.",
             ),
             Kind::Quota => (
                 "held back by its cgroup's CPU quota",

@@ -48,7 +48,8 @@ fn a_client_that_stalls_or_sends_endless_headers_is_dropped() {
         stream
     };
     let stalled = begin_upload(&server, "content-length: 100");
-    let (silent, halting) = (connect(b""), connect(b"GET / HTTP/1.1\r\nhost: loc"));
+    let silent = connect(b"");
+    let halting = connect(b"GET / HTTP/1.1\r\nhost: loc");
     let endless = connect(&[&b"GET / HTTP/1.1\r\nx: "[..], &vec![b'x'; 128 << 10]].concat());
     let said = answer(&stalled);
     assert!(
@@ -88,10 +89,9 @@ fn uploads_past_the_number_at_once_are_refused_and_the_others_are_kept() {
             .map(answer)
             .all(|said| said.starts_with("HTTP/1.1 503") && said.contains("1,024 uploads"))
     );
-    waiting
-        .iter()
-        .enumerate()
-        .for_each(|(number, &(mut stream))| stream.write_all(&run(number)).unwrap());
+    for (number, &(mut stream)) in waiting.iter().enumerate() {
+        stream.write_all(&run(number)).unwrap();
+    }
     assert!(
         waiting
             .into_iter()
@@ -104,10 +104,8 @@ fn uploads_past_the_number_at_once_are_refused_and_the_others_are_kept() {
 #[test]
 fn a_client_that_stops_reading_is_dropped() {
     let folder = TempDir::new().unwrap();
-    let (server, path) = (
-        Server::start(&folder.path().join("data"), &["--timeout", "2"]),
-        folder.path().join("file"),
-    );
+    let server = Server::start(&folder.path().join("data"), &["--timeout", "2"]);
+    let path = folder.path().join("file");
     // Far more than the sockets hold.
     write_run(&path, "large", "h", 500_000);
     let id = json(&mut upload(&server, &path))["id"]
@@ -149,8 +147,9 @@ fn connections_past_the_limit_wait_for_a_place() {
     let waiting = server.begin("GET api/runs", &["connection: close"]);
     // The server goes round many times meanwhile.
     let again = b"GET /api/runs HTTP/1.1\r\nhost: localhost\r\n\r\n";
-    held.iter_mut()
-        .for_each(|stream| stream.write_all(again).unwrap());
+    for stream in held.iter_mut() {
+        stream.write_all(again).unwrap();
+    }
     assert_eq!((held.len(), is_answered(&waiting)), (2048, false));
     held.pop();
     assert!(answer(&waiting).starts_with("HTTP/1.1 200"));

@@ -76,13 +76,16 @@ fn a_run_of_version_1_opens_whole() {
 /// `now` may have gained fields, and has every one that was `stored`.
 fn assert_holds(now: &Value, stored: &Value) {
     match stored {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(name, value)| assert_holds(&now[name], value)),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(at, item)| assert_holds(&now[at], item)),
+        Value::Object(fields) => {
+            for (name, value) in fields.iter() {
+                assert_holds(&now[name], value);
+            }
+        }
+        Value::Array(items) => {
+            for (at, item) in items.iter().enumerate() {
+                assert_holds(&now[at], item);
+            }
+        }
         _ => assert_eq!(now, stored),
     }
 }
@@ -127,10 +130,8 @@ fn a_store_of_version_1_opens_whole() {
 #[test]
 fn what_a_later_release_stored_is_refused_and_left_alone() {
     let data = copy_of_store();
-    let (entry, newer) = (
-        data.path().join(format!("runs/{RUN}/entry.json")),
-        r#"{"version": 2, "name": ["reshaped"]}"#,
-    );
+    let entry = data.path().join(format!("runs/{RUN}/entry.json"));
+    let newer = r#"{"version": 2, "name": ["reshaped"]}"#;
     fs::write(&entry, newer).unwrap();
     let server = Server::start(data.path(), &[]);
     assert_eq!(server.names(""), ["a recording"]);

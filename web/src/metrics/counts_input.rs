@@ -11,15 +11,16 @@ use web_sys::File;
 
 use crate::widgets::{read_bytes, read_text};
 
-/// Larger files belong to `pmuscope eval`: the page would stand still while it read them.
-const MOST_BYTES: usize = 64 << 20;
-/// Enough of a file's start to tell a stored run.
+/// The limit on the size of an input. A larger one would freeze the page while it is read, and is
+/// left to `pmuscope eval`.
+const MAX_BYTES: usize = 64 << 20;
+/// How many bytes at the start of a file are enough to recognize a stored run.
 const START: usize = 64;
 
 /// What the user gave, and the runs in it.
 #[derive(Default)]
 pub struct Input {
-    /// Empty if files were dropped.
+    /// The pasted text, which is empty if files were dropped.
     pub text: String,
     pub runs: Vec<StatRun>,
     /// Where each run is from.
@@ -30,7 +31,7 @@ pub struct Input {
     pub warnings: Vec<String>,
     /// What was left out of the text, or of each file.
     pub remarks: Vec<(String, Remarks)>,
-    /// Tells it from other input.
+    /// A hash that distinguishes this input from others.
     pub fingerprint: String,
 }
 
@@ -100,19 +101,22 @@ impl Input {
             .slice_with_i32_and_i32(0, START as i32)
             .map_err(|_| "the browser cannot open it")?;
         let start = read_bytes(&start, START).await?;
-        // A recording is named for what it is, whatever its size.
+        // Check this before the size, so that a large recording is reported as a recording and not
+        // as too large.
         perfstat::refuse_recording(&start)?;
         fits(file.size())?;
         if !run::is_run(&start) {
-            return self.read(&file.name(), &read_text(file, MOST_BYTES).await?);
+            return self.read(&file.name(), &read_text(file, MAX_BYTES).await?);
         }
-        let run = run::Run::parse(read_bytes(file, MOST_BYTES).await?)?;
+
+        let run = run::Run::parse(read_bytes(file, MAX_BYTES).await?)?;
         if run.ending.is_none() {
             self.warnings.push(format!(
                 "{} was cut short, so these are only the counts that were saved by then.",
                 file.name()
             ));
         }
+
         let counts = run.counts(run::View::STORED)?;
         let origin = Origin {
             title: file.name(),
@@ -176,10 +180,10 @@ fn fits(bytes: f64) -> Result<(), Box<dyn Error>> {
     let refusal = || {
         format!(
             "it is past the page's limit of {}; use `pmuscope eval`",
-            text::bytes(MOST_BYTES as u64)
+            text::bytes(MAX_BYTES as u64)
         )
     };
-    if bytes <= MOST_BYTES as f64 {
+    if bytes <= MAX_BYTES as f64 {
         Ok(())
     } else {
         Err(refusal().into())

@@ -12,7 +12,7 @@ use yew::prelude::*;
 use super::outline::colour;
 use crate::widgets::{Same, use_width};
 
-/// In pixels. The height is also in metrics.css.
+/// The chart's height in pixels, which metrics.css repeats.
 const HEIGHT: u32 = 170;
 const LEFT: u32 = 52;
 const RIGHT: u32 = 10;
@@ -25,7 +25,7 @@ pub struct OverTimeProps {
     pub analysis: Same<Analysis>,
     /// A row for each interval.
     pub counts: Same<Counts>,
-    /// From the bottom of the stack up.
+    /// The metrics, from the bottom of the stack up.
     pub metrics: Vec<MetricId>,
     pub picked: Option<usize>,
     pub on_pick: Callback<usize>,
@@ -45,7 +45,8 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
         metrics,
         ..
     } = props;
-    let (plot, hovered) = (use_node_ref(), use_state_eq(|| None));
+    let plot = use_node_ref();
+    let hovered = use_state_eq(|| None);
     let width = use_width(&plot);
     let intervals = use_memo((analysis.clone(), counts.clone(), metrics.clone()), |_| {
         intervals(analysis, counts, metrics)
@@ -54,17 +55,17 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
     let svg = use_memo((Same(intervals.clone()), width), |_| {
         Html::from_html_unchecked(draw(&intervals, &colours, width).unwrap_or_default().into())
     });
+
     let (Some(first), Some(last)) = (intervals.first(), intervals.last()) else {
         return Html::default();
     };
-    let (start, seconds, inner) = (
-        first.time.start,
-        last.time.end - first.time.start,
-        f64::from(width.saturating_sub(LEFT + RIGHT).max(1)),
-    );
+    let start = first.time.start;
+    let seconds = last.time.end - first.time.start;
+    let inner = f64::from(width.saturating_sub(LEFT + RIGHT).max(1));
 
     let under = {
-        let (plot, intervals) = (plot.clone(), intervals.clone());
+        let plot = plot.clone();
+        let intervals = intervals.clone();
         move |event: MouseEvent| {
             let left = plot
                 .cast::<Element>()
@@ -80,14 +81,18 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
         let hovered = hovered.setter();
         move |at| hovered.set(at)
     });
+
     let onkeydown = {
-        let (picked, last, on_pick) = (props.picked, intervals.len() - 1, props.on_pick.clone());
+        let picked = props.picked;
+        let last = intervals.len() - 1;
+        let on_pick = props.on_pick.clone();
         move |event: KeyboardEvent| match event.key().as_str() {
             "ArrowRight" => on_pick.emit(picked.map_or(0, |at| at.saturating_add(1).min(last))),
             "ArrowLeft" => on_pick.emit(picked.map_or(last, |at| at.saturating_sub(1))),
             _ => {}
         }
     };
+
     let current = hovered.or(props.picked).and_then(|at| intervals.get(at));
     let key = |(at, id): (usize, &MetricId)| {
         let value = current.map(|interval| {
@@ -106,6 +111,7 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
             x(it.time.end) - x(it.time.start)
         )
     };
+
     html! {
         <figure class="over-time">
             <div class="plot" ref={plot} tabindex="0" role="img" aria-label="Over time. The arrow keys choose an interval." {onkeydown}
@@ -122,15 +128,16 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
 }
 
 fn intervals(analysis: &Analysis, counts: &Counts, metrics: &[MetricId]) -> Vec<Interval> {
-    // A paste may start in the middle of a run, and then does not tell when its first interval
-    // began.
+    // A paste may start in the middle of a run, and then does not record when its first interval
+    // began. That interval is assumed to be as long as the next.
     let usual = counts
         .rows
         .iter()
         .find_map(|row| row.duration)
         .unwrap_or(1.0);
     let interval = |row: &Row| {
-        let (end, values) = (row.time.unwrap_or_default(), analysis.evaluate(row));
+        let end = row.time.unwrap_or_default();
+        let values = analysis.evaluate(row);
         Interval {
             time: (end - row.duration.unwrap_or(usual)).max(0.0)..end,
             values: metrics
@@ -188,16 +195,15 @@ fn stacks(intervals: &[Interval], pixels: usize) -> Vec<(Range<f64>, Vec<f64>)> 
 
 fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String> {
     let inner = width.checked_sub(LEFT + RIGHT + 1)? as usize;
-    let (stacks, time) = (
-        stacks(intervals, inner),
-        intervals.first()?.time.start..intervals.last()?.time.end,
-    );
+    let stacks = stacks(intervals, inner);
+    let time = intervals.first()?.time.start..intervals.last()?.time.end;
     let tops = || stacks.iter().flat_map(|(_, tops)| tops).copied();
     let range = tops().fold(0.0, f64::min)
         ..Some(tops().fold(0.0, f64::max))
             .filter(|&top| top > 0.0)
             .unwrap_or(1.0)
             * 1.001;
+
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, (width, HEIGHT)).into_drawing_area();
@@ -222,6 +228,7 @@ fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String>
         .y_label_formatter(&|&value| text::brief(value))
         .draw()
         .ok()?;
+
         for unbroken in stacks.chunk_by(|a, b| b.0.start - a.0.end < (a.0.end - a.0.start) / 2.0) {
             let edge = |layer: Option<usize>| {
                 unbroken.iter().flat_map(move |(time, tops)| {
@@ -241,6 +248,7 @@ fn draw(intervals: &[Interval], colours: &[usize], width: u32) -> Option<String>
                 .ok()?;
         }
     }
+
     let themed = |svg: String, series| {
         svg.replace(
             &format!("fill=\"#00010{series}\""),

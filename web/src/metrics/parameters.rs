@@ -1,4 +1,4 @@
-//! Asks for the constants that the counts do not tell.
+//! Asks the user for the constants that the counts do not record.
 
 use std::collections::BTreeMap;
 
@@ -83,7 +83,8 @@ impl Answers {
         let is_unreadable =
             name != CPU_ID && !value.is_empty() && text::typed_number(&value).is_none();
         let on_change = on_change.reform({
-            let (all, name) = (self.0.clone(), name.clone());
+            let all = self.0.clone();
+            let name = name.clone();
             move |value: String| {
                 let mut all = all.clone();
                 all.insert(name.clone(), value.replace(' ', ""));
@@ -93,6 +94,7 @@ impl Answers {
         let options: Vec<(String, String)> = [("", "?"), ("1", "1"), ("0", "0")]
             .map(|(value, text)| (value.into(), text.into()))
             .into();
+
         html! {
             <div class="toolbar" key={name.clone()}>
                 if YES_OR_NO.contains(&name.as_str()) {

@@ -14,7 +14,7 @@ use crate::widgets::{self, CommandLine, Same, save_file};
 #[derive(PartialEq, Properties)]
 pub struct TopDownProps {
     pub shown: Same<Evaluated>,
-    /// Which of the graph's trees.
+    /// The index of the tree among the graph's trees.
     pub tree: usize,
     pub selected: Option<MetricId>,
     pub on_select: Callback<MetricId>,
@@ -24,7 +24,8 @@ pub struct TopDownProps {
 
 #[component]
 pub fn TopDown(props: &TopDownProps) -> Html {
-    let (shown, tree) = (&props.shown, &props.shown.graph().trees()[props.tree]);
+    let shown = &props.shown;
+    let tree = &props.shown.graph().trees()[props.tree];
     let verdict = shown.analysis.verdict(tree, &shown.values);
     // Nodes that the user has opened or closed. The others are open on the way to the bottleneck
     // or, if the counts do not cover the first level, to those that they do cover.
@@ -42,6 +43,7 @@ pub fn TopDown(props: &TopDownProps) -> Html {
             .copied()
             .unwrap_or((is_scattered || verdict.path.contains(&at)) && has_values_below(at))
     };
+
     let on_toggle = Callback::from({
         let toggled = toggled.clone();
         move |(at, open): (usize, bool)| {
@@ -55,20 +57,22 @@ pub fn TopDown(props: &TopDownProps) -> Html {
         }
     });
     let level_button = |level: u8| {
-        let (toggled, open) = (
-            toggled.setter(),
-            tree.nodes
-                .iter()
-                .map(|node| node.level < level)
-                .enumerate()
-                .collect::<BTreeMap<_, _>>(),
-        );
+        let toggled = toggled.setter();
+        let open = tree
+            .nodes
+            .iter()
+            .map(|node| node.level < level)
+            .enumerate()
+            .collect::<BTreeMap<_, _>>();
         html! { <button class="small" aria-label={format!("Open down to level {level}")} onclick={move |_| toggled.set(open.clone())}>{level}</button> }
     };
+
     let save = {
-        let (shown, tree) = (shown.clone(), tree.clone());
+        let shown = shown.clone();
+        let tree = tree.clone();
         move |_| save_file("top-down.csv", "text/csv", &csv(&shown, &tree))
     };
+
     let depth = tree.nodes.iter().map(|node| node.level).max().unwrap_or(1);
     let (title, stand_in) = match tree.stand_in {
         None => ("Top-down", None),
@@ -83,6 +87,7 @@ pub fn TopDown(props: &TopDownProps) -> Html {
     if !is_measured && shown.cpu.is_empty() && shown.sheet.is_none() {
         return Html::default();
     }
+
     html! {
         <section class="top-down">
             <div class="toolbar">
@@ -156,6 +161,7 @@ fn advice(
     if bottleneck.is_none() && !is_calm && next.is_none() {
         return Html::default();
     }
+
     html! {
         <div class="panel advice">
             if let Some(id) = bottleneck {

@@ -139,10 +139,9 @@ pub fn Rows(
     let on_select = on_spot.clone().map(|on_spot| {
         let rows = rows.clone();
         Callback::from(move |row: usize| {
-            rows[row]
-                .spot
-                .into_iter()
-                .for_each(|spot| on_spot.emit(spot))
+            if let Some(spot) = rows[row].spot {
+                on_spot.emit(spot);
+            }
         })
     });
     html! {
@@ -155,7 +154,8 @@ pub fn Rows(
 }
 
 fn column((at, (title, style)): (usize, &(String, Style))) -> Column<Row> {
-    let (title, style) = (title.clone(), *style);
+    let title = title.clone();
+    let style = *style;
     if let Some(format) = style.number_format() {
         let width = (title.len() as u32 * 8 + 30).max(92);
         return Column::number(title, format, move |row: &Row| row.cells[at].number()).width(width);

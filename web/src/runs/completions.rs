@@ -7,7 +7,7 @@ use yew::prelude::*;
 
 use crate::catalog::{catalog, graph};
 
-const MOST_OFFERED: usize = 40;
+const MAX_OFFERED: usize = 40;
 
 #[derive(PartialEq, Properties)]
 pub struct CompletionsProps {
@@ -15,7 +15,7 @@ pub struct CompletionsProps {
     pub id: AttrValue,
     /// The machine's CPU id.
     pub cpu: AttrValue,
-    /// Offer metrics and their groups, not events.
+    /// Whether to offer metrics and their groups instead of events.
     pub metrics: bool,
     pub typed: AttrValue,
 }
@@ -48,11 +48,12 @@ pub fn Completions(
                 .collect::<Vec<_>>(),
         }
     });
+
     let (before, last) = typed.split_at(typed.rfind([',', '{']).map_or(0, |mark| mark + 1));
     let last = last.trim().to_lowercase();
     html! {
         <datalist {id}>
-            for name in names.iter().filter(|name| name.to_lowercase().contains(&last)).take(MOST_OFFERED) {
+            for name in names.iter().filter(|name| name.to_lowercase().contains(&last)).take(MAX_OFFERED) {
                 <option value={format!("{before}{name}")} />
             }
         </datalist>

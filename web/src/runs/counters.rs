@@ -7,12 +7,13 @@ use pmuscope_shared::run::{self, Axis, Run};
 use pmuscope_shared::text;
 use yew::prelude::*;
 
-use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
+use super::chart::{Charts, Drawn, MAX_CHARTS, Step};
 use crate::catalog::event_link;
 use crate::widgets::{Column, Same, Table};
 
-/// A table draws all the columns of its visible rows. More events than this are found by name.
-const MOST_COLUMNS: usize = 100;
+/// The limit on a table's event columns, since it draws all the columns of its visible rows. The
+/// user finds other events by searching for their names.
+const MAX_COLUMNS: usize = 100;
 
 #[derive(PartialEq, Properties)]
 pub struct CountsProps {
@@ -39,7 +40,7 @@ impl CountsProps {
             .filter(move |(_, column)| column.name.to_lowercase().contains(&search))
     }
 
-    /// Those of them that were opened.
+    /// The matching columns whose events were opened.
     fn opened(&self) -> Vec<(usize, &run::Column)> {
         self.found()
             .filter(|&(at, _)| {
@@ -69,10 +70,10 @@ fn shown(count: Count) -> Html {
     }
 }
 
-fn left_out(most: usize, found: usize) -> Html {
+fn left_out(max_shown: usize, found: usize) -> Html {
     html! {
-        if found > most {
-            <p class="muted">{format!("These are the first {most} of {}. Search for the others by name.", text::counted(found, "event"))}</p>
+        if found > max_shown {
+            <p class="muted">{format!("These are the first {max_shown} of {}. Search for the others by name.", text::counted(found, "event"))}</p>
         }
     }
 }
@@ -85,11 +86,11 @@ pub fn EventCharts(props: &CountsProps) -> Html {
         columns.retain(|(_, column)| column.level_over != Some(Axis::Scopes));
         let charts = columns
             .iter()
-            .take(MOST_CHARTS)
+            .take(MAX_CHARTS)
             .map(|&(at, column)| chart(counts, at, column));
         (Same(Rc::new(charts.collect::<Vec<_>>())), columns.len())
     });
-    html! { <><Charts charts={drawn.0.clone()} />{left_out(MOST_CHARTS, drawn.1)}</> }
+    html! { <><Charts charts={drawn.0.clone()} />{left_out(MAX_CHARTS, drawn.1)}</> }
 }
 
 /// A column's rate in each interval, or its value if it is a level.
@@ -112,10 +113,8 @@ fn chart(counts: &Counts, at: usize, column: &run::Column) -> Drawn {
         _ if column.is_time() => "CPUs".into(),
         unit => format!("{unit}/s"),
     };
-    let (name, steps) = (
-        column.name.clone(),
-        Same(Rc::new(counts.rows.iter().filter_map(step).collect())),
-    );
+    let name = column.name.clone();
+    let steps = Same(Rc::new(counts.rows.iter().filter_map(step).collect()));
     Drawn {
         title: event_link(counts.cpu_id.as_deref().unwrap_or_default(), &name),
         name,
@@ -130,7 +129,7 @@ struct Total {
     rate: Option<f64>,
 }
 
-/// The one row of `counts`, an event a line.
+/// A table of the single row of `counts`, with a line for each event.
 #[component]
 pub fn Totals(props: &CountsProps) -> Html {
     let rows = use_memo(props.key(), |(counts, _)| {
@@ -144,6 +143,7 @@ pub fn Totals(props: &CountsProps) -> Html {
         };
         props.found().filter_map(total).collect::<Vec<_>>()
     });
+
     let columns = use_memo(props.run.header.host.cpu_id.clone(), |cpu| {
         let cpu = cpu.clone();
         let rate = |it: &Total| {
@@ -176,8 +176,8 @@ pub fn Totals(props: &CountsProps) -> Html {
     html! { <div class="totals"><Table<Total> name="totals" {rows} {columns} keep_scroll=true /></div> }
 }
 
-/// Every row of `counts`, an event a column. The rows are intervals if they have times, and else
-/// scopes.
+/// A table of every row of `counts`, with a column for each event. The rows are intervals if they
+/// have times, and otherwise scopes.
 #[component]
 pub fn Rows(props: &CountsProps) -> Html {
     let timed = props
@@ -186,6 +186,7 @@ pub fn Rows(props: &CountsProps) -> Html {
         .first()
         .is_some_and(|row| row.time.is_some());
     let rows = use_memo(props.counts.clone(), |counts| counts.rows.clone());
+
     let columns = use_memo(props.key(), |(counts, _)| {
         let first = match timed {
             true => Column::number(
@@ -205,6 +206,7 @@ pub fn Rows(props: &CountsProps) -> Html {
                     .width(width(longest.unwrap_or(0)))
             }
         };
+
         let event = |&(at, column): &(usize, &run::Column)| {
             let run::Column { name, unit, .. } = column;
             let title = if unit.is_empty() {
@@ -236,22 +238,23 @@ pub fn Rows(props: &CountsProps) -> Html {
                 column
             }
         };
+
         let opened = props.opened();
         (
             Rc::new(
                 [first]
                     .into_iter()
-                    .chain(opened.iter().take(MOST_COLUMNS).map(event))
+                    .chain(opened.iter().take(MAX_COLUMNS).map(event))
                     .collect::<Vec<_>>(),
             ),
             opened.len(),
         )
     });
     let name = if timed { "intervals" } else { "scopes" };
-    html! { <><Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />{left_out(MOST_COLUMNS, columns.1)}</> }
+    html! { <><Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />{left_out(MAX_COLUMNS, columns.1)}</> }
 }
 
-/// The pixels of a column that has so many letters.
+/// The width in pixels of a column that holds this many characters.
 fn width(letters: usize) -> u32 {
     (9 * letters.min(36) as u32 + 28).max(90)
 }

@@ -14,7 +14,7 @@ use crate::widgets::on_text;
 #[derive(PartialEq, Properties)]
 pub struct HeadingProps {
     pub entry: Entry,
-    /// Once it has been fetched.
+    /// The run's file, once it has been fetched.
     pub file: Option<File>,
 }
 
@@ -27,8 +27,10 @@ enum Mode {
 
 #[component]
 pub fn Heading(props: &HeadingProps) -> Html {
-    let (entry, typed) = (use_state(|| props.entry.clone()), use_state(String::new));
-    let (mode, action) = (use_state(|| None::<Mode>), use_action());
+    let entry = use_state(|| props.entry.clone());
+    let typed = use_state(String::new);
+    let mode = use_state(|| None::<Mode>);
+    let action = use_action();
     let navigator = use_navigator().expect("pages are inside the router");
     let url = use_memo(props.file.clone(), |file| {
         Some(gloo_file::ObjectUrl::from(gloo_file::File::from(
@@ -37,13 +39,20 @@ pub fn Heading(props: &HeadingProps) -> Html {
     });
     let focused = use_node_ref();
     use_title(&entry.name);
-    // The control that had the focus has just gone, unless the page is new.
+    // A change of mode removes the control that had the focus, so move the focus to its successor.
+    // A page that has just opened is left alone.
     use_effect_with((*mode, focused.clone()), |(mode, focused)| {
-        mode.and(focused.cast::<HtmlElement>())
-            .map(|element| element.focus());
+        if mode.is_some()
+            && let Some(element) = focused.cast::<HtmlElement>()
+        {
+            let _ = element.focus();
+        }
     });
+
     let enter = |next: Mode| {
-        let (mode, typed, name) = (mode.setter(), typed.setter(), entry.name.clone());
+        let mode = mode.setter();
+        let typed = typed.setter();
+        let name = entry.name.clone();
         Callback::from(move |()| {
             typed.set(name.clone());
             mode.set(Some(next));
@@ -53,6 +62,7 @@ pub fn Heading(props: &HeadingProps) -> Html {
     let onkeydown = enter(Mode::Showing)
         .filter_reform(|event: KeyboardEvent| (event.key() == "Escape").then_some(()));
     let onkeydown = Callback::from(move |event| _ = onkeydown.emit(event));
+
     let path = format!("runs/{}", entry.id);
     let bar = match mode.unwrap_or(Mode::Showing) {
         Mode::Showing => html! {
@@ -68,13 +78,12 @@ pub fn Heading(props: &HeadingProps) -> Html {
             </div>
         },
         Mode::Renaming => {
-            let (rename, on_input) = (
-                Rename {
-                    name: (*typed).clone(),
-                },
-                typed.setter(),
-            );
-            let (renamed, done) = (entry.setter(), enter(Mode::Showing));
+            let rename = Rename {
+                name: (*typed).clone(),
+            };
+            let on_input = typed.setter();
+            let renamed = entry.setter();
+            let done = enter(Mode::Showing);
             let save = action.callback(async move |()| {
                 renamed.set(api::patch(&path, &rename).await?);
                 done.emit(());
@@ -111,5 +120,6 @@ pub fn Heading(props: &HeadingProps) -> Html {
             }
         }
     };
+
     html! { <><>{bar}</>{action.notice()}</> }
 }

@@ -22,23 +22,23 @@ const RUNS_A_REFRESH: usize = 5000;
 #[component]
 pub fn RunsPage() -> Html {
     use_title("Runs");
-    let (navigator, action) = (
-        use_navigator().expect("pages are inside the router"),
-        use_action(),
-    );
-    let period = use_state_eq(|| REFRESH);
+let navigator = use_navigator().expect("pages are inside the router");
+    let action = use_action();
+let period = use_state_eq(|| REFRESH);
     let (listing, reload) = use_load((), Some(*period), async |(), last| Index::fetch(last).await);
     if let Some(Ok(index)) = &listing {
         // A fleet's list changes all the time, and each change fetches the whole of it.
         period.set(REFRESH * (1 + index.len() / RUNS_A_REFRESH) as u32);
     }
-    let open = action.callback(async move |files: Vec<File>| {
+
+let open = action.callback(async move |files: Vec<File>| {
         let run = file::read_run(&files[0], drop)
             .await
             .map_err(|error| about(&files[0], error))?;
         navigator.push(&open_dropped(run));
         Ok(())
     });
+
     let duplicates = use_state(Vec::new);
     let store = action.callback({
         let reload = reload.clone();
@@ -62,6 +62,7 @@ pub fn RunsPage() -> Html {
             }
         }
     });
+
     let connected = matches!(listing, Some(Ok(_)));
     html! {
         <>

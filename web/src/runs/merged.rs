@@ -14,11 +14,12 @@ use crate::recording::RecordingView;
 use crate::route::{Route, use_title};
 use crate::widgets;
 
-/// Starts an id that holds a filter. The address's query is the branch view's own.
+/// The prefix of an id that holds a filter. The filter can't go in the address's query, which the
+/// branch view uses for its own state.
 pub const PREFIX: &str = "merged:";
-/// Each is a request, and a file that the browser holds.
-const MOST_RECORDINGS: usize = 10_000;
-/// Enough to keep busy the six connections that a browser opens.
+/// The limit on merged recordings. Each one takes a request, and a file that the browser holds.
+const MAX_RECORDINGS: usize = 10_000;
+/// How many downloads are started at once. This keeps the browser's six connections busy.
 const AT_ONCE: usize = 24;
 
 /// The page of the recordings that `filter` finds.
@@ -47,12 +48,12 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
                 kind: Some(Kind::Recording),
                 ..filter
             });
-            let (Listing { runs }, mut files) =
-                (api::get(&format!("runs?{query}")).await?, Vec::new());
-            if runs.len() > MOST_RECORDINGS {
+            let Listing { runs } = api::get(&format!("runs?{query}")).await?;
+            let mut files = Vec::new();
+            if runs.len() > MAX_RECORDINGS {
                 return Err(api::Error::Other(format!(
                     "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope report --server`, which takes any number.",
-                    counted(MOST_RECORDINGS, "recording"),
+                    counted(MAX_RECORDINGS, "recording"),
                     thousands(runs.len() as u64)
                 )));
             }
@@ -66,6 +67,7 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
             Ok(Some(files))
         }
     });
+
     html! {
         <>
             <div class="toolbar">

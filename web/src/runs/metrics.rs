@@ -11,7 +11,7 @@ use pmuscope_shared::run::api::{Entry, Listing};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::chart::{Charts, Drawn, MOST_CHARTS, Step};
+use super::chart::{Charts, Drawn, MAX_CHARTS, Step};
 use super::notices::sentence;
 use super::request::use_load;
 use super::{MAX_LISTED, api, entry_text, file, stored_id};
@@ -24,7 +24,7 @@ use crate::widgets::{self, Same, Select};
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Choices {
-    /// The id of a stored run.
+    /// The id of the stored run to compare with.
     #[serde(skip_serializing_if = "String::is_empty")]
     against: String,
 }
@@ -42,7 +42,8 @@ pub struct RunMetricsProps {
 
 #[component]
 pub fn RunMetrics(props: &RunMetricsProps) -> Html {
-    let (choices, header) = (use_query::<Choices>(), &props.run.header);
+    let choices = use_query::<Choices>();
+    let header = &props.run.header;
     let (listing, _) = use_load((), None, async |(), _: Option<&Listing>| {
         api::get(&format!("runs?kind=counts&limit={MAX_LISTED}"))
             .await
@@ -60,6 +61,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             Ok(Some((entry, run)))
         },
     );
+
     let compared = use_memo(
         (other, props.run.clone(), props.scope.clone()),
         |(other, run, scope)| {
@@ -74,6 +76,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             Some(other.clone()?.and_then(sides))
         },
     );
+
     let own_id = yew_router::hooks::use_route::<Route>().and_then(stored_id);
     let in_full = own_id.filter(|_| !choices.against.is_empty()).map(|id| {
         let sides = compare::Choices::between(std::slice::from_ref(&choices.against), &[id]);
@@ -82,6 +85,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             ..sides
         })
     });
+
     let listing = listing.and_then(Result::ok);
     let is_other =
         |entry: &&Entry| (entry.started_ms, &entry.host) != (Some(header.started_ms), &header.host);
@@ -97,6 +101,7 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     if options.iter().all(|(id, _)| *id != choices.against) {
         options.push((choices.against.clone(), "an older run".into()));
     }
+
     html! {
         <>
             <div class="toolbar run-filters">
@@ -115,7 +120,8 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
     }
 }
 
-/// The counts of `run`, or of its scope of that name: one CPU is not to be put beside a whole machine.
+/// The counts of `run` as one side of a comparison. With a `scope`, only that scope is taken, so
+/// that one CPU is not compared with a whole machine.
 fn side(name: String, run: &Run, scope: Option<&str>) -> Result<Side<Measurement>, api::Error> {
     match Measurement::of_run(run, scope) {
         Ok(measurement) => Ok(Side::new(name, vec![measurement])),
@@ -135,17 +141,16 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
             return Vec::new();
         };
         let graph = graph.for_core_types(counts);
-        let (analysis, asked) = (
-            Analysis::new(graph.clone(), counts),
-            graph
-                .select(&run.header.metrics.join(","))
-                .unwrap_or_default(),
-        );
+        let analysis = Analysis::new(graph.clone(), counts);
+        let asked = graph
+            .select(&run.header.metrics.join(","))
+            .unwrap_or_default();
         let shown: Vec<MetricId> = asked
             .into_iter()
             .filter(|&id| analysis.covers(id))
-            .take(MOST_CHARTS)
+            .take(MAX_CHARTS)
             .collect();
+
         let mut steps = vec![Vec::new(); shown.len()];
         for row in &counts.rows {
             let values = analysis.evaluate(row);
@@ -156,8 +161,10 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
                 steps.extend(Step::of(row, value.value, value.estimate));
             }
         }
+
         let drawn = |(id, steps): (MetricId, Vec<Step>)| {
-            let (metric, name) = (&graph[id], graph[id].qualified_name());
+            let metric = &graph[id];
+            let name = graph[id].qualified_name();
             let title = html! { <a class="mono" href={item_href(ItemKind::Metric, cpu, &metric.pmu, &metric.name)}>{&name}</a> };
             Drawn {
                 name,

@@ -71,7 +71,7 @@ struct Fetched {
     file: File,
     /// What the server has of a recording's programs and symbols.
     binaries: Option<File>,
-    /// `None` for a recording.
+    /// The parsed run, which is `None` for a recording.
     run: Option<Same<Run>>,
 }
 
@@ -81,7 +81,8 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
     let (entry, retry) = use_load(id.clone(), None, async |id: AttrValue, _| {
         api::entry(&id).await.map(Some)
     });
-    let (entry, progress) = (entry.transpose(), use_state_eq(|| None));
+    let entry = entry.transpose();
+    let progress = use_state_eq(|| None);
     let (fetched, refetch) = use_load(entry.clone().ok().flatten(), None, {
         let progress = progress.setter();
         async move |entry: Option<Same<Entry>>, _: Option<&Fetched>| {
@@ -101,6 +102,7 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
             }))
         }
     });
+
     let entry = match entry {
         Ok(Some(entry)) => entry,
         Ok(None) => return html! { <><h1>{"Run"}</h1>{loading("Loading", None)}</> },

@@ -8,7 +8,7 @@ use pmuscope_shared::text::{self, counted};
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
-use super::chart::MOST_CHARTS;
+use super::chart::MAX_CHARTS;
 use super::counters::{EventCharts, Rows, Totals};
 use super::local_time;
 use super::metrics::RunMetrics;
@@ -16,14 +16,14 @@ use super::notices::sentence;
 use crate::route::use_query;
 use crate::widgets::{self, Same, Select, on_text};
 
-/// More than a collector writes.
-const MOST_NOTES: usize = 50;
+/// The limit on the notes that are shown. It is more than a collector writes.
+const MAX_NOTES: usize = 50;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Choices {
     show: Option<Tab>,
-    /// The name of a scope, or else their sum.
+    /// The name of the scope to show. Any other value shows the sum of all scopes.
     scope: String,
     /// Part of the names of the events to show.
     events: String,
@@ -41,7 +41,7 @@ enum Tab {
 #[derive(PartialEq, Properties)]
 pub struct RunViewProps {
     pub run: Same<Run>,
-    /// It is still being counted.
+    /// Whether the run is still being counted.
     #[prop_or_default]
     pub growing: bool,
 }
@@ -52,8 +52,8 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
     html! {
         <>
             {facts(run)}
-            {for notes.iter().take(MOST_NOTES).map(|note| widgets::warning(sentence(note)))}
-            if notes.len() > MOST_NOTES { {widgets::warning(format!("The run has {} in all.", counted(notes.len(), "warning")))} }
+            {for notes.iter().take(MAX_NOTES).map(|note| widgets::warning(sentence(note)))}
+            if notes.len() > MAX_NOTES { {widgets::warning(format!("The run has {} in all.", counted(notes.len(), "warning")))} }
             if run.ending.is_none() && !growing {
                 {widgets::warning("The run was cut short: its collector did not finish it. The intervals shown are whole.")}
             }
@@ -81,8 +81,10 @@ fn use_table(run: &Same<Run>, view: View) -> (Same<Counts>, Html) {
 
 #[component]
 fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
-    let (choices, header) = (use_query::<Choices>(), &run.header);
-    let (timed, scoped) = (header.interval_ms.is_some(), header.scopes.len() > 1);
+    let choices = use_query::<Choices>();
+    let header = &run.header;
+    let timed = header.interval_ms.is_some();
+    let scoped = header.scopes.len() > 1;
     let tabs = [
         (Tab::Counters, "Counters", true),
         (Tab::Metrics, "Metrics", true),
@@ -104,10 +106,8 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
         .scopes
         .iter()
         .position(|scope| scope.name.as_ref() == Some(&choices.scope));
-    let (scopes, scope) = (
-        chosen.map_or(Scopes::All, Scopes::One),
-        chosen.map(|_| choices.scope.clone()),
-    );
+    let scopes = chosen.map_or(Scopes::All, Scopes::One);
+    let scope = chosen.map(|_| choices.scope.clone());
     let (over_time, too_long) = use_table(
         run,
         View {
@@ -126,6 +126,7 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
             },
         },
     );
+
     let names = header
         .scopes
         .iter()
@@ -139,8 +140,10 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
     let scope_choice = html! {
         if scoped && tab != Tab::Scopes { <Select label="Scope" {options} value={scope.clone().unwrap_or_default()} {on_change} /> }
     };
-    let searched = header.columns.len() > MOST_CHARTS || !choices.events.is_empty();
-    let (run, search) = (run.clone(), AttrValue::from(choices.events.clone()));
+    let searched = header.columns.len() > MAX_CHARTS || !choices.events.is_empty();
+    let run = run.clone();
+    let search = AttrValue::from(choices.events.clone());
+
     html! {
         <>
             <nav class="tabs" aria-label="Views of the run">
@@ -176,10 +179,12 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
 }
 
 fn facts(run: &Run) -> Html {
-    let (header, host) = (&run.header, &run.header.host);
+    let header = &run.header;
+    let host = &run.header.host;
     let known =
         |parts: Vec<Option<String>>| parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let fact = |prefix: &str, text: &str| (!text.is_empty()).then(|| format!("{prefix}{text}"));
+
     let status = run
         .ending
         .as_ref()
@@ -205,6 +210,7 @@ fn facts(run: &Run) -> Html {
         intervals,
         repeats,
     ]);
+
     let machine = known(vec![
         fact("", &host.hostname),
         fact("", &host.cpu),

@@ -71,7 +71,8 @@ impl Printer for OwnFormats {
         self.spread = spread;
         let spread = self.spread.as_ref();
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
-        let (counts, mut out) = (&self.counts, terminal::stdout());
+        let counts = &self.counts;
+        let mut out = terminal::stdout();
         let Formulas {
             analysis,
             metrics,
@@ -91,7 +92,8 @@ impl Printer for OwnFormats {
                     b",\n"
                 })?;
                 let Row { time, duration, .. } = *row;
-                let (scope, metrics) = (row.scope.as_deref(), report.json(row));
+                let scope = row.scope.as_deref();
+                let metrics = report.json(row);
                 serde_json::to_writer(
                     &mut out,
                     &JsonRow {
@@ -192,13 +194,13 @@ fn json_counts<'a>(
 /// Writes generic metrics without passing them off as the CPU's nearest to a top-down tree.
 fn write_plainly(out: &mut impl Write, metrics: &[Report]) -> io::Result<()> {
     let mut table = Table::new(&["METRIC", ">VALUE", ""]);
-    metrics.iter().for_each(|metric| {
+    for metric in metrics.iter() {
         table.row([
             metric.name,
             &text::measured(metric.value, metric.estimate),
             metric.unit,
         ])
-    });
+    }
     writeln!(out)?;
     table.write(out)
 }
@@ -209,10 +211,8 @@ fn write_table(
     rows: &[Row],
     spread: Option<&Spread>,
 ) -> io::Result<()> {
-    let (timed, scoped) = (
-        rows.iter().any(|row| row.time.is_some()),
-        rows.iter().any(|row| row.scope.is_some()),
-    );
+    let timed = rows.iter().any(|row| row.time.is_some());
+    let scoped = rows.iter().any(|row| row.scope.is_some());
     let leading = [timed.then_some(">TIME"), scoped.then_some("SCOPE")]
         .into_iter()
         .flatten();

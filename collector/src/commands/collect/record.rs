@@ -106,7 +106,8 @@ impl Args {
         );
         self.check_call_graph()?;
         self.target.check_command()?;
-        let (machine, catalog) = (Machine::this(), optional_catalog(&self.catalog)?);
+        let machine = Machine::this();
+        let catalog = optional_catalog(&self.catalog)?;
         let topology = Topology::read(&machine.sys)?;
         let target = self.target.target(&machine, &topology)?;
         let start = || {
@@ -137,18 +138,20 @@ impl Args {
             )
         } else {
             let recorder = Recorder::open(&machine, &target, catalog.as_ref(), &self.options())?;
-            recorder.notes.iter().for_each(terminal::warn);
+            for note in &recorder.notes {
+                terminal::warn(note);
+            }
             (
                 recorder.event_names().join(", "),
                 recorder.record(&mut start()?, &self.output, self.command_line())?,
             )
         };
 
-        summary.notes.iter().for_each(terminal::warn);
-        let (path, samples) = (
-            self.output.display().to_string(),
-            text::counted(summary.samples as usize, "sample"),
-        );
+        for note in &summary.notes {
+            terminal::warn(note);
+        }
+        let path = self.output.display().to_string();
+        let samples = text::counted(summary.samples as usize, "sample");
         terminal::note(format_args!(
             "wrote {samples} of {events} to {path} ({})",
             text::bytes(summary.bytes)

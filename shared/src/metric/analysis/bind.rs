@@ -11,40 +11,42 @@ use crate::counters::{Counts, generic};
 use crate::metric::graph::{EventUse, Node};
 use crate::metric::{Definition, Graph, Parameter};
 
-/// A metric's place in the program, and what it rests on.
+/// A metric's slots in the program, and the nodes and events that it depends on.
 #[derive(Default)]
-pub struct Bound {
+pub struct BoundMetric {
     pub value: usize,
     pub threshold: Option<usize>,
     pub scale: f64,
     pub unit: String,
     pub is_percent: bool,
-    /// The slot of each node that it rests on.
+    /// The slot of each node that the metric depends on.
     pub slots: HashMap<usize, usize>,
-    /// The events that it rests on, in the order of the formula, each with its node and its column.
+    /// The events that the metric depends on, in the order of the formula, each with its node and
+    /// its column.
     pub events: Vec<(usize, usize, Option<usize>)>,
     pub mean_latencies: Vec<usize>,
     pub open: Vec<Parameter>,
     pub covered: bool,
-    /// Its core events come from more than one group.
+    /// Whether its core events come from more than one group.
     pub split: bool,
-    /// `has_event` steered it away from all counts.
+    /// Whether a false `has_event` chose a side of the formula that uses no counts.
     pub empty: bool,
-    /// The counts lack the events that correct a share of the PERF_METRICS register.
+    /// Whether the counts lack the events that correct a share of the PERF_METRICS register.
     pub is_uncorrected: bool,
-    /// What to say of the counts that it was given.
+    /// Caveats about the counts that the metric was bound to.
     pub caveats: Vec<&'static str>,
 }
 
 /// Binds each metric in the first of `views` that covers it.
-pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<Bound>) {
+pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<BoundMetric>) {
     let binders: Vec<Binder> = views
         .iter()
         .map(|columns| Binder::new(graph, counts, columns))
         .collect();
+
     let mut program = Program::default();
 
-    let mut bound: Vec<Bound> = Vec::new();
+    let mut bound: Vec<BoundMetric> = Vec::new();
     for metric in &graph.metrics {
         let definition = &metric.definition;
         let root = metric.value.root;
@@ -58,6 +60,7 @@ pub fn bind(graph: &Graph, counts: &Counts, views: &[Columns]) -> (Program, Vec<
                 .find(|other| other.covered)
                 .unwrap_or(own);
         }
+
         own.scale = definition.scale();
         own.unit = definition.unit().into();
         own.is_percent = definition.is_percent();
@@ -85,19 +88,19 @@ struct Binder<'a> {
     fixed: Vec<Option<f64>>,
     /// For each node, whether the counts have its events for some values of the parameters.
     coverable: Vec<bool>,
-    /// The same, if corrections may be lacking.
+    /// Like `coverable`, but allowing the correction events to be missing.
     coverable_uncorrected: Vec<bool>,
-    /// Some of the counts are of events that only this CPU's tables have.
+    /// Whether some of the counts are of events that only this CPU's tables have.
     has_own_events: bool,
 }
 
 /// What one formula is bound with.
 struct Task<'a> {
     definition: &'a Definition,
-    /// Corrections that the counts lack are left out.
+    /// Whether corrections that the counts lack are taken as zero.
     is_uncorrected: bool,
     /// The metrics that a threshold may refer to.
-    results: &'a [Bound],
+    results: &'a [BoundMetric],
 }
 
 impl<'a> Binder<'a> {
@@ -146,7 +149,12 @@ impl<'a> Binder<'a> {
         self.columns.copies[event].is_empty() && liberties::is_correction(self.name(event))
     }
 
-    fn bind_metric(&self, definition: &Definition, root: usize, program: &mut Program) -> Bound {
+    fn bind_metric(
+        &self,
+        definition: &Definition,
+        root: usize,
+        program: &mut Program,
+    ) -> BoundMetric {
         let task = Task {
             definition,
             is_uncorrected: self.lacks_only_corrections(definition, root),
@@ -222,7 +230,7 @@ impl<'a> Binder<'a> {
         can
     }
 
-    fn bind(&self, root: usize, task: &Task, program: &mut Program) -> Bound {
+    fn bind(&self, root: usize, task: &Task, program: &mut Program) -> BoundMetric {
         let mut nodes = self.graph.reach(root, &self.fixed);
         let event_of = |&node: &usize| {
             if let Node::Event(event) = self.graph.nodes[node] {
@@ -257,20 +265,22 @@ impl<'a> Binder<'a> {
         let steered = |&node: &usize| {
             matches!(self.graph.nodes[node], Node::HasEvent(_)) && self.fixed[node] == Some(0.0)
         };
-        let mut bound = Bound {
+        let mut bound = BoundMetric {
             split: groups.iter().any(|group| *group != groups[0]),
             empty: events.is_empty() && nodes.iter().any(steered),
             events: events
                 .into_iter()
                 .map(|(node, event)| (node, event, chosen.get(&event).copied()))
                 .collect(),
-            ..Bound::default()
+            ..BoundMetric::default()
         };
+
         nodes.sort_unstable();
         for node in nodes {
             let slot = self.slot(node, &chosen, task, &mut bound, program);
             bound.slots.insert(node, slot);
         }
+
         bound.value = bound.slots[&root];
         bound
     }
@@ -280,13 +290,14 @@ impl<'a> Binder<'a> {
         index: usize,
         chosen: &HashMap<usize, usize>,
         task: &Task,
-        bound: &mut Bound,
+        bound: &mut BoundMetric,
         program: &mut Program,
     ) -> usize {
         let node = self.graph.nodes[index];
         if let Some(value) = self.fixed[index] {
             return program.number(Some(value));
         }
+
         let slot = |node: usize| bound.slots[&node];
         let instruction = match (node, node.taken(&self.fixed)) {
             (_, Some(side)) | (Node::Metric(_, side), _) => return slot(side),
@@ -334,7 +345,7 @@ impl<'a> Binder<'a> {
         event: usize,
         column: Option<usize>,
         task: &Task,
-        bound: &mut Bound,
+        bound: &mut BoundMetric,
         program: &mut Program,
     ) -> usize {
         if let Some(mean) = self.mean_latency(event) {
@@ -358,6 +369,7 @@ impl<'a> Binder<'a> {
             Some(count) => program.slot(count),
             None => program.number(None),
         };
+
         if !self.is_duration(event) {
             return slot;
         }
@@ -369,7 +381,8 @@ impl<'a> Binder<'a> {
 
     /// What turns a column's values back into what formulas take: raw counts, or seconds.
     fn divisor(&self, event: usize, column: usize) -> Option<f64> {
-        let (event, column) = (&self.graph.events[event], &self.counts.events[column]);
+        let event = &self.graph.events[event];
+        let column = &self.counts.events[column];
         let listed = event
             .listed
             .as_ref()

@@ -9,7 +9,7 @@ mod program;
 
 use std::sync::Arc;
 
-use bind::Bound;
+use bind::BoundMetric;
 pub use explain::{Explanation, Source, Step};
 pub use flag::{Flag, Missing};
 use program::Program;
@@ -24,23 +24,24 @@ pub struct Analysis {
     graph: Arc<Graph>,
     events: Vec<CountedEvent>,
     program: Program,
-    /// One for each metric.
-    bound: Vec<Bound>,
+    /// The binding of each metric of the graph, by its id.
+    bound: Vec<BoundMetric>,
     user_only: bool,
 }
 
 /// A metric's result in one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Value {
-    /// After scaling. `None` if it cannot be known.
+    /// The value after scaling, or `None` if it is unknown.
     pub value: Option<f64>,
-    /// `None` if there is no threshold, or it cannot be known.
+    /// Whether the value is over its threshold. It is `None` if there is no threshold, or if the
+    /// threshold's value is unknown.
     pub over_threshold: Option<bool>,
-    /// The least share of the time that any of its counts ran. Below 1, the value is an estimate.
-    /// `None` if the value is unknown, or rests on no count.
+    /// The smallest share of the time that any of its counts ran. Below 1, the value is an
+    /// estimate. It is `None` if the value is unknown or uses no count.
     pub running: Option<f64>,
-    /// It is not exact: counts were multiplexed, a vendor's mean stands in for a latency, or a
-    /// correction is left out.
+    /// Whether the value is inexact: counts were multiplexed, a vendor's mean stands in for a
+    /// latency, or a correction is left out.
     pub estimate: bool,
 }
 
@@ -142,6 +143,7 @@ impl Analysis {
                 .map(|(at, flag)| (tree.nodes[at].metric, flag))
         });
         let of_levels: Vec<(MetricId, Flag)> = of_levels.collect();
+
         let report = |&id: &MetricId| {
             let mut report = self.report(id, row, values);
             report.flags.extend(
@@ -157,16 +159,15 @@ impl Analysis {
 
     /// A metric's result in `row`, whose values are `values`.
     pub fn report(&self, id: MetricId, row: &Row, values: &Values) -> Report<'_> {
-        let (
-            metric,
-            Value {
-                value,
-                over_threshold,
-                running,
-                estimate,
-            },
-        ) = (&self.graph[id], self.value(id, values));
-        let (flags, missing) = (self.flags(id, values), self.missing(id, row, values));
+        let metric = &self.graph[id];
+        let Value {
+            value,
+            over_threshold,
+            running,
+            estimate,
+        } = self.value(id, values);
+        let flags = self.flags(id, values);
+        let missing = self.missing(id, row, values);
         Report {
             pmu: &metric.pmu,
             name: &metric.name,

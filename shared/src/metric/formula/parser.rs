@@ -3,16 +3,17 @@
 use std::ops::Range;
 
 use super::lexer::{Token, token};
-use super::{Binary, MOST_LENGTH, MOST_NESTING, Operation, Query, SyntaxError};
+use super::{Binary, MAX_LENGTH, MAX_NESTING, Operation, Query, SyntaxError};
 
 /// The operations of a formula, in postfix order.
 pub fn parse(text: &str) -> Result<Vec<Operation>, SyntaxError> {
-    if text.len() > MOST_LENGTH {
+    if text.len() > MAX_LENGTH {
         return Err(SyntaxError {
             at: 0,
-            message: format!("the formula is longer than the limit of {MOST_LENGTH} bytes"),
+            message: format!("the formula is longer than the limit of {MAX_LENGTH} bytes"),
         });
     }
+
     let (next, place) = token(text, 0)?;
     let mut parser = Parser {
         text,
@@ -85,10 +86,10 @@ impl Parser<'_> {
     }
 
     fn nested(&mut self, inner: fn(&mut Self) -> Parsed) -> Parsed {
-        if self.depth == MOST_NESTING {
+        if self.depth == MAX_NESTING {
             return Err(SyntaxError {
                 at: self.place.start,
-                message: format!("nested deeper than the limit of {MOST_NESTING}"),
+                message: format!("nested deeper than the limit of {MAX_NESTING}"),
             });
         }
         self.depth += 1;
@@ -123,12 +124,14 @@ impl Parser<'_> {
     }
 
     fn operand(&mut self) -> Parsed {
-        let (token, place) = (self.next, self.place.clone());
+        let token = self.next;
+        let place = self.place.clone();
         if matches!(token, Token::End | Token::Name("if" | "else"))
             || matches!(token, Token::Sign(s) if !b"-(".contains(&s))
         {
             return Err(self.unexpected("a number, a name or `(`"));
         }
+
         self.advance()?;
         let operation = match token {
             Token::Number(value) => Operation::Number(value),
@@ -145,7 +148,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `next` is the `(` after the function's name.
+    /// Parses a function call. `next` must be the `(` after the function's name.
     fn call(&mut self, name: Range<usize>) -> Result<Operation, SyntaxError> {
         match &self.text[name.clone()] {
             "min" => self.two_arguments(Binary::Min),
@@ -179,6 +182,7 @@ impl Parser<'_> {
             Token::Number(_) if function == Query::CpuId => {}
             _ => return Err(self.unexpected("a name")),
         }
+
         self.advance()?;
         let call = start..self.place.end;
         self.expect(Token::Sign(b')'), "`)`")?;

@@ -10,13 +10,13 @@ pub(super) const WINDOW_BITS: u32 = 18;
 
 /// A window, and the low half of an offset.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Place {
+pub(crate) struct WindowOffset {
     pub window: u32,
     pub low: u32,
 }
 
-impl Place {
-    pub const UNMAPPED: Place = Place {
+impl WindowOffset {
+    pub const UNMAPPED: WindowOffset = WindowOffset {
         window: (1 << WINDOW_BITS) - 1,
         low: 0,
     };
@@ -42,8 +42,8 @@ impl Span {
 
     /// The place of an address that it holds.
     #[inline(always)]
-    pub fn place(&self, address: RuntimeAddress) -> Place {
-        Place {
+    pub fn place(&self, address: RuntimeAddress) -> WindowOffset {
+        WindowOffset {
             window: self.window,
             low: (address.0 as u32).wrapping_add(self.shift),
         }
@@ -87,11 +87,11 @@ impl Locator {
     }
 
     #[inline]
-    pub fn locate(&mut self, spaces: &AddressSpaces, address: RuntimeAddress) -> Place {
+    pub fn locate(&mut self, spaces: &AddressSpaces, address: RuntimeAddress) -> WindowOffset {
         if self.recent[0].holds(address) || self.find(spaces, address).is_some() {
             self.recent[0].place(address)
         } else {
-            Place::UNMAPPED
+            WindowOffset::UNMAPPED
         }
     }
 
@@ -103,7 +103,8 @@ impl Locator {
         }
         let mapping = spaces.find(self.pid, address)?;
         let offset = mapping.offset_of(address).0;
-        let (high, low) = ((offset >> 32) as u32, offset as u32);
+        let high = (offset >> 32) as u32;
+        let low = offset as u32;
         let before = u64::from(low).min(address.0 - mapping.start.0);
         let after = ((1 << 32) - u64::from(low)).min(mapping.end.0 - address.0);
         let window = *self
@@ -113,7 +114,8 @@ impl Locator {
                 self.windows.push(window);
                 self.windows.len() as u32 - 1
             });
-        let (start, shift) = (address.0 - before, low.wrapping_sub(address.0 as u32));
+        let start = address.0 - before;
+        let shift = low.wrapping_sub(address.0 as u32);
         let [first, second, third, _] = self.recent;
         let span = Span {
             start,
@@ -127,7 +129,7 @@ impl Locator {
     }
 
     /// The module and the offset of a place that is mapped.
-    pub fn resolve(&self, place: Place) -> Option<(u32, FileOffset)> {
+    pub fn resolve(&self, place: WindowOffset) -> Option<(u32, FileOffset)> {
         let &(module, high) = self.windows.get(place.window as usize)?;
         Some((
             module,

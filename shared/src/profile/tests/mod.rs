@@ -7,6 +7,7 @@ use std::io::Cursor;
 use crate::branch::*;
 use crate::perfdata::layout::{branch, field};
 use crate::perfdata::*;
+use crate::profile::ExecutedRange;
 
 const ENCODER: Encoder = Encoder {
     sample_type: field::IP | field::TID | field::TIME | field::BRANCH_STACK,
@@ -47,7 +48,8 @@ impl Recording {
     }
 
     pub fn map(&mut self, pid: u32, start: u64, size: u64, offset: u64, path: &str) {
-        let (start, offset) = (RuntimeAddress(start), FileOffset(offset));
+        let start = RuntimeAddress(start);
+        let offset = FileOffset(offset);
         self.mmap(Mmap {
             pid: Some(pid),
             start,
@@ -79,8 +81,8 @@ impl Recording {
     }
 
     pub fn sample_at(&mut self, pid: u32, address: RuntimeAddress, stack: &[Branch]) {
-        let (origin, stack): (_, Vec<_>) =
-            (self.origin(pid), stack.iter().rev().copied().collect());
+        let origin = self.origin(pid);
+        let stack: Vec<_> = stack.iter().rev().copied().collect();
         ENCODER.sample(&mut self.records, origin, address, 1, &stack);
     }
 
@@ -153,10 +155,11 @@ fn cycles_belong_to_the_range_that_ends_at_their_entry() {
         (profile.edges[0].weight, weight.mispredict_rate()),
         (weight, Some(0.5))
     );
-    let (begin, end) = (FileOffset(0x1010), FileOffset(0x1030));
+    let begin = FileOffset(0x1010);
+    let end = FileOffset(0x1030);
     assert_eq!(
         profile.ranges,
-        [Range {
+        [ExecutedRange {
             module: 0,
             begin,
             end,
@@ -202,7 +205,8 @@ fn only_a_repeated_forward_branch_is_dropped() {
 #[test]
 fn every_entry_and_range_that_is_dropped_has_its_reason() {
     let mut recording = Recording::of_app();
-    let (empty, stray) = (Branch::new(0, 0), Branch::new(BASE + 0x10_0300, 0x1234));
+    let empty = Branch::new(0, 0);
+    let stray = Branch::new(BASE + 0x10_0300, 0x1234);
     recording.sample(
         1,
         &[
@@ -285,7 +289,9 @@ fn a_fork_copies_the_mappings_unless_it_ran_before() {
     recording.fork(2, 1, true);
     recording.fork(3, 1, false);
     recording.map(1, BASE, 0x1000, 0, "/bin/other");
-    (1..=3).for_each(|pid| recording.sample(pid, &[jump(0, 8)]));
+    for pid in 1..=3 {
+        recording.sample(pid, &[jump(0, 8)]);
+    }
     let profile = recording.read();
     assert_eq!(
         edges(&profile),
@@ -361,7 +367,8 @@ fn filters_choose_by_process_event_and_time() {
 fn merging_goes_by_build_id_and_undoes_the_kernels_move() {
     let profile = |path: &str, id: &[u8], kernel_base: u64| {
         let mut recording = Recording::default();
-        let (start, build_id) = (RuntimeAddress(BASE), BuildId::new(id));
+        let start = RuntimeAddress(BASE);
+        let build_id = BuildId::new(id);
         recording.mmap(Mmap {
             pid: Some(1),
             start,
@@ -370,7 +377,8 @@ fn merging_goes_by_build_id_and_undoes_the_kernels_move() {
             build_id,
             ..Mmap::default()
         });
-        let (start, offset) = (RuntimeAddress(kernel_base), FileOffset(kernel_base));
+        let start = RuntimeAddress(kernel_base);
+        let offset = FileOffset(kernel_base);
         recording.mmap(Mmap {
             start,
             offset,
@@ -409,7 +417,9 @@ fn merging_goes_by_build_id_and_undoes_the_kernels_move() {
 #[test]
 fn many_distinct_edges_survive_the_tables_growth() {
     let mut recording = Recording::of_app();
-    (0..20_000).for_each(|n| recording.sample(1, &[jump(n % 10_000 * 16, 0)]));
+    for n in 0..20_000 {
+        recording.sample(1, &[jump(n % 10_000 * 16, 0)]);
+    }
     let profile = recording.read();
     assert_eq!(profile.edges.len(), 10_000);
     assert!(

@@ -4,7 +4,7 @@ mod axis;
 
 use std::rc::Rc;
 
-use pmuscope_shared::report::Arc;
+use pmuscope_shared::report::BranchArc;
 use pmuscope_shared::text::{self, thousands};
 use web_sys::Element;
 use yew::prelude::*;
@@ -17,7 +17,7 @@ use super::protocol::Request;
 /// The picture's own units. It is stretched to the page's width.
 const WIDTH: f64 = 1000.0;
 const HALF_HEIGHT: f64 = 120.0;
-const MOST_DRAWN: usize = 400;
+const MAX_DRAWN: usize = 400;
 
 /// The positions at which a drag began and is now.
 type Drag = Option<(f64, f64)>;
@@ -31,7 +31,7 @@ pub struct ArcsProps {
 #[component]
 pub fn Arcs(ArcsProps { engine, module }: &ArcsProps) -> Html {
     when_answered(
-        use_answer::<Vec<Arc>>(engine, Request::Arcs(*module)),
+        use_answer::<Vec<BranchArc>>(engine, Request::Arcs(*module)),
         |arcs| {
             let ends = || arcs.iter().flat_map(|arc| [arc.from.0, arc.to.0]);
             match ends().min().zip(ends().max()) {
@@ -47,13 +47,14 @@ pub fn Arcs(ArcsProps { engine, module }: &ArcsProps) -> Html {
 #[derive(PartialEq, Properties)]
 struct PictureProps {
     /// The hottest first.
-    arcs: Rc<Vec<Arc>>,
+    arcs: Rc<Vec<BranchArc>>,
     whole: Window,
 }
 
 #[component]
 fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
-    let (whole, frame) = (*whole, use_node_ref());
+    let whole = *whole;
+    let frame = use_node_ref();
     let shown = use_state_eq(|| whole);
     let dragged = use_state_eq(|| Drag::None);
     let window = *shown;
@@ -71,11 +72,13 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
         }
     });
     let pointer = |act: fn(Drag, f64) -> Drag| {
-        let (dragged, position) = (dragged.clone(), position.clone());
+        let dragged = dragged.clone();
+        let position = position.clone();
         move |event: PointerEvent| dragged.set(act(*dragged, position.emit(event.client_x())))
     };
     let onpointerup = {
-        let (dragged, show) = (dragged.clone(), show.clone());
+        let dragged = dragged.clone();
+        let show = show.clone();
         move |_| {
             if let Some((a, b)) = dragged.filter(|(a, b)| (a - b).abs() > 0.005) {
                 show.emit((a.min(b), a.max(b)));
@@ -128,21 +131,19 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
 }
 
 /// The hottest arcs that have an end in `window`, with the hottest on top.
-fn draw(arcs: &[Arc], window: Window) -> Html {
-    let in_view = |arc: &&Arc| {
+fn draw(arcs: &[BranchArc], window: Window) -> Html {
+    let in_view = |arc: &&BranchArc| {
         [arc.from, arc.to]
             .iter()
             .any(|end| (0.0..=1.0).contains(&window.position(end.0)))
     };
-    let drawn: Vec<&Arc> = arcs.iter().filter(in_view).take(MOST_DRAWN).collect();
-    let most = drawn.first().map_or(1, |arc| arc.weight.count) as f64;
-    let path = |Arc { from, to, weight }: &Arc| {
+    let drawn: Vec<&BranchArc> = arcs.iter().filter(in_view).take(MAX_DRAWN).collect();
+    let max_count = drawn.first().map_or(1, |arc| arc.weight.count) as f64;
+    let path = |BranchArc { from, to, weight }: &BranchArc| {
         // An end far outside is drawn nearer, since browsers lose precision there.
         let [start, end] = [from, to].map(|at| window.position(at.0).clamp(-3.0, 4.0) * WIDTH);
-        let (heat, span) = (
-            (weight.count as f64 / most).sqrt(),
-            ((end - start).abs() / WIDTH).min(1.0),
-        );
+        let heat = (weight.count as f64 / max_count).sqrt();
+        let span = ((end - start).abs() / WIDTH).min(1.0);
         // A short arc would be a speck, so heat gives it height too.
         let height = (HALF_HEIGHT - 8.0)
             * (0.06 + 0.94 * span.sqrt().max(0.7 * heat))

@@ -60,16 +60,18 @@ pub fn CompilerExports(
         let file = file_name(name, extension);
         let request = Request::Recipe(format, module.unwrap_or_default(), file.clone());
         let steps = html! { <Steps engine={engine.clone()} {request} /> };
-        let (engine, set) = (engine.clone(), outcome.setter());
+        let engine = engine.clone();
+        let set = outcome.setter();
         let onclick = move |_| {
-            let (file, set) = (file.clone(), set.clone());
+            let file = file.clone();
+            let set = set.clone();
             engine.ask(
                 &Request::Export(format, module),
                 &[],
                 move |export: Result<Export, String>| {
-                    export.iter().for_each(|export| {
-                        save_file(&file, "application/octet-stream", export.text.as_bytes())
-                    });
+                    if let Ok(export) = &export {
+                        save_file(&file, "application/octet-stream", export.text.as_bytes());
+                    }
                     set.set(Some(((format, module), export.map(|export| export.basis))));
                 },
             );

@@ -54,16 +54,17 @@ pub fn Graph(
     let zoom_button = |label: &'static str, sign: &'static str, factor: Option<f64>| {
         let frame = frame.clone();
         let onclick = move |_| {
-            Viewport::of(&frame)
-                .iter()
-                .for_each(|view| view.zoom(factor.unwrap_or(view.fit()), None))
+            if let Some(view) = Viewport::of(&frame) {
+                view.zoom(factor.unwrap_or(view.fit()), None);
+            }
         };
         html! { <button class="small" aria-label={label} title={label} {onclick}>{sign}</button> }
     };
     let save_button = |title: &'static str,
                        extension: &'static str,
                        text: fn(&Picture) -> &String| {
-        let (drawn, file) = (drawn.clone(), file_name(name, extension));
+        let drawn = drawn.clone();
+        let file = file_name(name, extension);
         let onclick = move |_| {
             if let Some(Some(picture)) = drawn.as_deref() {
                 save_file(&file, "application/octet-stream", text(picture).as_bytes());

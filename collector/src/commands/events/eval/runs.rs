@@ -72,7 +72,7 @@ impl<'a> Evaluator<'a> {
             .iter()
             .rfind(|(name, _)| name == "duration_time")
             .map(|&(_, seconds)| seconds);
-        let bytes = input::read(path, perfstat::MOST_BYTES)?;
+        let bytes = input::read(path, perfstat::MAX_BYTES)?;
         let runs =
             parse(path, bytes, total, duration).with_context(|| path.display().to_string())?;
         runs.into_iter()
@@ -107,10 +107,9 @@ impl<'a> Evaluator<'a> {
             metrics,
             sheet,
         };
-        evaluated
-            .notes()
-            .into_iter()
-            .for_each(|note| self.note(note));
+        for note in evaluated.notes() {
+            self.note(note);
+        }
         evaluated
     }
 
@@ -122,7 +121,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn prepare(&mut self, mut run: StatRun, spread: Option<Spread>) -> Result<Prepared<'a>> {
-        let (args, catalog) = (self.args, self.catalog);
+        let args = self.args;
+        let catalog = self.catalog;
         run.counts.constants.extend(args.set.iter().cloned());
         if let Some(id) = args
             .cpu

@@ -6,20 +6,21 @@ use std::sync::Arc;
 
 use super::cells::{self, Mark};
 use super::frame::{self, Frame, INTERVAL};
-use super::{Axis, Ending, Error, Header, Interval, Reader, Scope, Sum};
+use super::{Axis, Ending, Error, Header, Interval, Reader, ReadingSum, Scope};
 use crate::counters::{Count, Counts, Row};
 
-/// A cell of one byte becomes 24 in a table, so the size of a run does not bound that of its
-/// tables.
-pub(super) const MOST_TABLE_BYTES: u64 = 512 << 20;
-/// What a row takes besides its counts and its scope's name, with the allocator's share.
+/// The limit on a table's memory. A stored cell of one byte takes 24 in a table, so the limit on a
+/// run's size is not enough.
+pub(super) const MAX_TABLE_BYTES: u64 = 512 << 20;
+/// The memory that a row takes besides its counts and its scope's name, including the allocator's
+/// overhead.
 const ROW_BYTES: usize = 128;
 const BLOCK_BYTES: usize = 1 << 20;
 
 /// Which rows to make of a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct View {
-    /// Rows for each interval, not one for the whole time.
+    /// Whether each interval gets rows of its own, instead of being summed over the whole run.
     pub over_time: bool,
     pub scopes: Scopes,
 }
@@ -28,9 +29,9 @@ pub struct View {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scopes {
     Each,
-    /// Their sum.
+    /// One row holds the sum of all scopes.
     All,
-    /// The one at this index of [`Header::scopes`].
+    /// Only the scope at this index of [`Header::scopes`] gets rows.
     One(usize),
 }
 
@@ -63,7 +64,7 @@ pub struct Run {
     /// If there are several scopes, frames that hold their sums.
     summed: Vec<Arc<Block>>,
     /// Each cell's sum over time, once there is an interval.
-    totals: Vec<Sum>,
+    totals: Vec<ReadingSum>,
     /// The frames of its repeats. If there are any, every table is of their means.
     pub(super) repeat_frames: Vec<u8>,
 }
@@ -72,7 +73,7 @@ pub struct Run {
 #[derive(Debug, Default)]
 struct Block {
     frames: Vec<u8>,
-    /// Equally many for each frame.
+    /// The marks of all frames. Each frame has the same number of them.
     marks: Vec<Mark>,
     intervals: usize,
 }
@@ -80,7 +81,8 @@ struct Block {
 impl Block {
     /// The body of each frame, with its marks.
     fn bodies(&self) -> impl Iterator<Item = (&[u8], &[Mark])> {
-        let (mut frames, each) = (self.frames.as_slice(), self.marks.len() / self.intervals);
+        let mut frames = self.frames.as_slice();
+        let each = self.marks.len() / self.intervals;
         (0..self.intervals).map(move |at| {
             let frame = Frame::take(&mut frames)
                 .ok()
@@ -93,22 +95,23 @@ impl Block {
 
 impl Run {
     /// The size of the largest run that is opened.
-    pub const MOST_BYTES: u64 = 2 << 30;
+    pub const MAX_BYTES: u64 = 2 << 30;
+    #[deprecated(note = "renamed to `MAX_BYTES`")]
+    pub const MOST_BYTES: u64 = Self::MAX_BYTES;
 
     /// Reads a run, or at least its first [`Reader::START_BYTES`]. One that is cut short gives its
     /// whole intervals.
     pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Self, Error> {
         let (header, reader, rest) = Reader::start(bytes.as_ref())?;
-        let (stored, summed, totals) = Default::default();
         let mut run = Run {
             header,
             ending: None,
             intervals: 0,
             seconds: 0.0,
             reader,
-            stored,
-            summed,
-            totals,
+            stored: Vec::new(),
+            summed: Vec::new(),
+            totals: Vec::new(),
             repeat_frames: Vec::new(),
         };
         run.extend(rest)?;
@@ -118,7 +121,7 @@ impl Run {
     /// Reads the run's next bytes, which may start and end anywhere. After an error, the run is of
     /// no more use.
     pub fn extend(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        if self.size() + bytes.len() as u64 > Run::MOST_BYTES {
+        if self.size() + bytes.len() as u64 > Run::MAX_BYTES {
             return Err(Error::TooLarge);
         }
         bytes
@@ -136,7 +139,10 @@ impl Run {
     }
 
     fn add_block(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let (header, mut stored, mut summed) = (&self.header, Block::default(), Block::default());
+        let header = &self.header;
+        let mut stored = Block::default();
+        let mut summed = Block::default();
+
         let add_interval = |interval: &Interval, frame: &[u8], marks: &[Mark]| {
             stored.intervals += 1;
             stored.frames.extend(frame);
@@ -147,7 +153,8 @@ impl Run {
                     cells::encode(body, &header.sum_scopes(interval))
                 });
             }
-            self.totals.resize(interval.cells.len(), Sum::default());
+            self.totals
+                .resize(interval.cells.len(), ReadingSum::default());
             let columns = header.columns.len();
             for (sums, cells) in self
                 .totals
@@ -157,8 +164,10 @@ impl Run {
                 header.accumulate(sums, cells, Axis::Time);
             }
         };
+
         let add_repeat = |frame: &[u8]| self.repeat_frames.extend(frame);
         self.reader.feed_marked(bytes, add_interval, add_repeat)?;
+
         self.intervals += stored.intervals;
         for (blocks, mut block) in [(&mut self.stored, stored), (&mut self.summed, summed)] {
             block.frames.shrink_to_fit();
@@ -175,22 +184,25 @@ impl Run {
     /// The run's counts, scaled to the time that they were enabled. A table that is too large is
     /// refused.
     pub fn counts(&self, view: View) -> Result<Counts, Error> {
-        let (columns, scopes) = (self.header.columns.len(), self.scopes(view.scopes).0);
+        let columns = self.header.columns.len();
+        let scopes = self.scopes(view.scopes).0;
         let times = if view.over_time {
             self.intervals as u64
         } else {
             1
         };
+
         let row_bytes = |scope: &Scope| {
             (ROW_BYTES + columns * size_of::<Count>() + scope.name.as_ref().map_or(0, String::len))
                 as u64
         };
-        if times * scopes.iter().map(row_bytes).sum::<u64>() > MOST_TABLE_BYTES {
+        if times * scopes.iter().map(row_bytes).sum::<u64>() > MAX_TABLE_BYTES {
             return Err(Error::Table {
                 rows: times * scopes.len() as u64,
                 columns,
             });
         }
+
         Ok(Counts {
             rows: self.rows(view).collect(),
             ..self.header.counts()
@@ -202,7 +214,9 @@ impl Run {
         if let Some(averager) = self.averaged(view.scopes) {
             return Box::new(averager.rows().into_iter());
         }
-        let (header, (scopes, wanted)) = (&self.header, self.scopes(view.scopes));
+
+        let header = &self.header;
+        let (scopes, wanted) = self.scopes(view.scopes);
         let is_sum = matches!(scopes, Cow::Owned(_));
         if !view.over_time {
             let all = self
@@ -228,6 +242,7 @@ impl Run {
                     .map(|row| Row { time: None, ..row }),
             );
         }
+
         let blocks = if is_sum { &self.summed } else { &self.stored };
         let mut interval = Interval::default();
         Box::new(
@@ -246,7 +261,8 @@ impl Run {
     /// The scopes that get rows, which are owned if they are a sum, and where their cells are in an
     /// interval.
     pub(super) fn scopes(&self, chosen: Scopes) -> (Cow<'_, [Scope]>, Range<usize>) {
-        let (all, columns) = (&self.header.scopes, self.header.columns.len());
+        let all = &self.header.scopes;
+        let columns = self.header.columns.len();
         let places = match chosen {
             Scopes::All if all.len() > 1 => return (vec![self.header.whole()].into(), 0..columns),
             Scopes::All | Scopes::Each => 0..all.len(),
