@@ -8,14 +8,24 @@ use crate::text::dot_escaped;
 /// The top-down trees of a sheet's CPUs, one cluster each. A dashed edge leads to a node that a
 /// formula refers to.
 pub fn dot(cpus: &[SheetMetrics]) -> String {
-    let clusters: String = cpus
-        .iter()
-        .enumerate()
-        .map(|(number, cpu)| cluster(number, cpu))
-        .collect();
-    format!(
-        "digraph tma {{\n  rankdir=LR;\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];\n{clusters}}}\n"
-    )
+    let mut out = String::from(SheetMetrics::DOT_START);
+    for (number, cpu) in cpus.iter().enumerate() {
+        out += &cpu.dot_cluster(number);
+    }
+    out + SheetMetrics::DOT_END
+}
+
+impl SheetMetrics {
+    /// What [`dot`] writes before the clusters.
+    pub const DOT_START: &str = "digraph tma {\n  rankdir=LR;\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];\n";
+    /// What [`dot`] writes after the clusters.
+    pub const DOT_END: &str = "}\n";
+
+    /// This CPU's part of [`dot`], for a caller that holds one CPU in memory at a time. Each
+    /// cluster needs a `number` of its own.
+    pub fn dot_cluster(&self, number: usize) -> String {
+        cluster(number, self)
+    }
 }
 
 fn cluster(number: usize, cpu: &SheetMetrics) -> String {

@@ -63,7 +63,10 @@ const ROOTS: [(&str, &[&str]); 4] = [
 impl Tree {
     /// The indexes of the nodes just below `parent`, or of the roots.
     pub fn children(&self, parent: Option<usize>) -> impl Iterator<Item = usize> {
-        (0..self.nodes.len()).filter(move |&at| self.nodes[at].parent == parent)
+        // A node's descendants follow it, and none of them has a parent that comes before it.
+        (parent.map_or(0, |at| at + 1)..self.nodes.len())
+            .take_while(move |&at| self.nodes[at].parent >= parent)
+            .filter(move |&at| self.nodes[at].parent == parent)
     }
 
     /// The kind of core, for people. Empty unless the CPU is hybrid.
@@ -116,8 +119,10 @@ fn tree(graph: &Graph, pmu: &str, metrics: &[MetricId]) -> Tree {
             .unwrap_or(ROOTS.len())
     });
     let mut below = BTreeMap::<MetricId, Vec<(MetricId, bool)>>::new();
-    for &id in metrics.iter().filter(|id| !roots.contains(id)) {
-        if let Some((parent, of_parent)) = parent(graph, id, &roots) {
+    let named_roots =
+        ROOTS.map(|(word, _)| roots.iter().copied().find(|&id| has_word(&graph[id], word)));
+    for &id in metrics.iter().filter(|&&id| level(&graph[id]) != Some(1)) {
+        if let Some((parent, of_parent)) = parent(graph, id, &named_roots) {
             below.entry(parent).or_default().push((id, of_parent));
         }
     }
@@ -175,8 +180,9 @@ fn level(metric: &Definition) -> Option<u8> {
     metric.place.as_ref().map(|place| place.level).or(by_group)
 }
 
-/// A metric's parent, and whether its value is a share of the parent's.
-fn parent(graph: &Graph, id: MetricId, roots: &[MetricId]) -> Option<(MetricId, bool)> {
+/// A metric's parent, and whether its value is a share of the parent's. `roots` has the root for each
+/// of [`ROOTS`].
+fn parent(graph: &Graph, id: MetricId, roots: &[Option<MetricId>]) -> Option<(MetricId, bool)> {
     let metric = &graph[id];
     let find = |name: &str| graph.find(&metric.pmu, name);
     if let Some(place) = &metric.place {
@@ -196,10 +202,10 @@ fn parent(graph: &Graph, id: MetricId, roots: &[MetricId]) -> Option<(MetricId, 
         .find_map(|group| find(group.strip_suffix("_group")?));
     // Ampere and HiSilicon give levels but no parents. Only for the second level do the names tell.
     let by_name = || {
-        let (root, _) = ROOTS
+        let root = ROOTS
             .iter()
-            .find(|(_, words)| level == 2 && words.iter().any(|word| has_word(metric, word)))?;
-        roots.iter().copied().find(|&id| has_word(&graph[id], root))
+            .position(|(_, words)| level == 2 && words.iter().any(|word| has_word(metric, word)))?;
+        roots[root]
     };
     Some((by_group.or_else(by_name)?, false))
 }

@@ -1,12 +1,13 @@
 //! `pmuscope sheet`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use pmuscope_shared::metric::{Sheet, SheetCpu, SheetMetrics, dot};
+use pmuscope_shared::metric::{Sheet, SheetCpu, SheetMetrics};
 use pmuscope_shared::text;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::commands::CatalogArgs;
@@ -74,62 +75,113 @@ pub fn run(args: Args) -> Result<()> {
         .as_ref()
         .map(|name| catalog.model(name))
         .transpose()?;
-    let mut cpus = Vec::new();
-    for cpu in chosen(&sheet, &args)? {
-        let mut metrics = sheet.metrics(cpu, &catalog, model)?;
-        args.levels
-            .as_ref()
-            .inspect(|levels| metrics.keep_levels(levels));
-        if metrics.metrics.is_empty() {
-            terminal::note(format_args!(
-                "the sheet has no metrics for {}{}",
-                cpu.name,
-                if args.levels.is_some() {
-                    " at those levels"
-                } else {
-                    ""
-                }
-            ));
-        }
-        cpus.push(metrics);
-    }
+    let cpus = chosen(&sheet, &args)?;
     if args.verbose {
-        let found = sheet
-            .layout
-            .facts()
-            .into_iter()
-            .map(|(what, place)| format!("\n  {what}: {place}"));
-        let kind =
-            |cpu: &SheetCpu| format!("{}{}", cpu.name, if cpu.server { " (server)" } else { "" });
-        let names: Vec<String> = sheet.cpus.iter().map(kind).collect();
-        let version = sheet.version.as_deref().unwrap_or("not found");
-        terminal::note(format_args!(
-            "in the sheet\n  Version: {version}{}\n  Their names: {}",
-            found.collect::<String>(),
-            names.join(", ")
-        ));
+        note_layout(&sheet);
     }
     sheet.problems.iter().for_each(terminal::warn);
-    for cpu in &cpus {
-        cpu.problems
-            .iter()
-            .for_each(|problem| terminal::warn(format_args!("{}: {problem}", cpu.cpu)));
-    }
+
+    // Every CPU may inherit every cell, so only one CPU's metrics are in memory at a time.
+    let metrics_of = |cpu: &SheetCpu| -> Result<SheetMetrics> {
+        let mut metrics = sheet.metrics(cpu, &catalog, model)?;
+        if let Some(levels) = &args.levels {
+            metrics.keep_levels(levels);
+        }
+        Ok(metrics)
+    };
+    let reported = cpus.iter().map(|cpu| {
+        let metrics = metrics_of(cpu)?;
+        report_problems(&metrics, &args);
+        Ok::<_, anyhow::Error>(metrics)
+    });
 
     let mut out = terminal::stdout();
     match args.format {
-        Format::Tree => cpus
-            .iter()
-            .try_for_each(|cpu| write_tree(&mut out, &sheet, cpu))?,
-        Format::Dot => out.write_all(dot(&cpus).as_bytes())?,
-        Format::Json => terminal::print_json(&json!({
-            "version": sheet.version,
-            "cpus": cpus.iter().map(|it| json!({"name": it.cpu, "model": it.model, "problems": it.problems})).collect::<Vec<_>>(),
-            "problems": sheet.problems,
-            "metrics": cpus.iter().flat_map(|cpu| &cpu.metrics).collect::<Vec<_>>(),
-        }))?,
+        Format::Tree => {
+            for cpu in reported {
+                write_tree(&mut out, &sheet, &cpu?)?;
+                // The next CPU's warnings must not land in the middle of this table.
+                out.flush()?;
+            }
+        }
+        Format::Dot => {
+            out.write_all(SheetMetrics::DOT_START.as_bytes())?;
+            for (number, cpu) in reported.enumerate() {
+                out.write_all(cpu?.dot_cluster(number).as_bytes())?;
+            }
+            out.write_all(SheetMetrics::DOT_END.as_bytes())?;
+        }
+        Format::Json => {
+            // The two lists are written in two passes, since either may be too large to keep.
+            let summaries = reported.map(|cpu| {
+                let cpu = cpu?;
+                Ok([json!({"name": cpu.cpu, "model": cpu.model, "problems": cpu.problems})])
+            });
+            write!(out, r#"{{"cpus":"#)?;
+            write_json_list(&mut out, summaries)?;
+
+            let metrics = cpus.iter().map(|cpu| Ok(metrics_of(cpu)?.metrics));
+            write!(out, r#","metrics":"#)?;
+            write_json_list(&mut out, metrics)?;
+
+            write!(out, r#","problems":"#)?;
+            write_json_list(&mut out, [Ok(&sheet.problems)].into_iter())?;
+            writeln!(out, r#","version":{}}}"#, json!(sheet.version))?;
+        }
     }
     Ok(out.flush()?)
+}
+
+/// Writes the items of all `batches` as one JSON array.
+fn write_json_list<B: IntoIterator<Item: Serialize>>(
+    out: &mut impl Write,
+    batches: impl Iterator<Item = Result<B>>,
+) -> Result<()> {
+    write!(out, "[")?;
+    let mut separator = "";
+    for batch in batches {
+        for item in batch? {
+            write!(out, "{separator}")?;
+            // As an I/O error, a closed pipe is known for what it is.
+            serde_json::to_writer(&mut *out, &item).map_err(io::Error::from)?;
+            separator = ",";
+        }
+    }
+    Ok(write!(out, "]")?)
+}
+
+fn note_layout(sheet: &Sheet) {
+    let found = sheet
+        .layout
+        .facts()
+        .into_iter()
+        .map(|(what, place)| format!("\n  {what}: {place}"));
+    let kind =
+        |cpu: &SheetCpu| format!("{}{}", cpu.name, if cpu.server { " (server)" } else { "" });
+    let names: Vec<String> = sheet.cpus.iter().map(kind).collect();
+    let version = sheet.version.as_deref().unwrap_or("not found");
+    terminal::note(format_args!(
+        "in the sheet\n  Version: {version}{}\n  Their names: {}",
+        found.collect::<String>(),
+        names.join(", ")
+    ));
+}
+
+fn report_problems(cpu: &SheetMetrics, args: &Args) {
+    if cpu.metrics.is_empty() {
+        let levels = if args.levels.is_some() {
+            " at those levels"
+        } else {
+            ""
+        };
+        terminal::note(format_args!(
+            "the sheet has no metrics for {}{levels}",
+            cpu.cpu
+        ));
+    }
+    for problem in &cpu.problems {
+        terminal::warn(format_args!("{}: {problem}", cpu.cpu));
+    }
 }
 
 fn chosen<'a>(sheet: &'a Sheet, args: &Args) -> Result<Vec<&'a SheetCpu>> {

@@ -8,7 +8,7 @@ use super::program::{Instruction, Program};
 use crate::catalog::{is_core_pmu, scale_and_unit};
 use crate::counters::kernel_events::is_time;
 use crate::counters::{Counts, generic};
-use crate::metric::graph::{EventUse, Node};
+use crate::metric::graph::{Asked, EventUse, Node};
 use crate::metric::{Definition, Graph, Parameter};
 
 /// A metric's place in the program, and what it rests on.
@@ -25,6 +25,7 @@ pub struct Bound {
     pub events: Vec<(usize, usize, Option<usize>)>,
     pub mean_latencies: Vec<usize>,
     pub open: Vec<Parameter>,
+    asked: Asked,
     pub covered: bool,
     /// Its core events come from more than one group.
     pub split: bool,
@@ -321,7 +322,7 @@ impl<'a> Binder<'a> {
                 bound.open.extend(
                     self.graph
                         .parameter(index)
-                        .filter(|it| sources.is_none() && !bound.open.contains(it)),
+                        .filter(|it| sources.is_none() && bound.asked.is_new(it)),
                 );
                 return program.number(sources.map(f64::from));
             }

@@ -14,6 +14,11 @@ use crate::text;
 
 /// The node of every formula that has no value.
 const BROKEN: usize = 0;
+/// The most unknown names that are reported for one formula. A report is far larger than the name,
+/// and finding its position takes a pass over the formula.
+const MAX_UNKNOWN_NAMES: usize = 16;
+/// The most metrics that the report of a cycle names. Every metric of a long chain may close one.
+const MAX_CYCLE_NAMES: usize = 8;
 
 pub fn build(definitions: Vec<Definition>, listed: Option<&[Event]>) -> Graph {
     build_with(definitions, listed, &[])
@@ -55,6 +60,8 @@ fn build_with(
         inherited,
         nodes: HashMap::default(),
         events: HashMap::default(),
+        words: HashMap::default(),
+        unknown_names: 0,
     };
 
     let ids = (0..builder.graph.metrics.len()).map(MetricId);
@@ -107,6 +114,9 @@ struct Builder<'a> {
     nodes: HashMap<Node, usize>,
     /// By the metric's PMU and the event's spelling in the formula.
     events: HashMap<String, usize>,
+    words: HashMap<String, usize>,
+    /// How many have been reported for the formula that is being linked.
+    unknown_names: usize,
 }
 
 impl Builder<'_> {
@@ -158,57 +168,57 @@ impl Builder<'_> {
 
     /// The metrics, each after those that it refers to. The formula that closes a cycle is emptied.
     fn order(&mut self, formulas: &mut [Formula]) -> Vec<MetricId> {
-        let (mut order, mut seen, mut done) = (
-            Vec::new(),
-            vec![false; formulas.len()],
-            vec![false; formulas.len()],
-        );
+        let mut order = Vec::new();
+        // For each metric that has been reached, its place on the path at that time.
+        let mut depths = vec![None; formulas.len()];
+        let mut done = vec![false; formulas.len()];
         for first in 0..formulas.len() {
             // Each metric on the way down, with how many of its operations have been looked at.
-            let mut path = if seen[first] {
+            let mut path = if done[first] {
                 vec![]
             } else {
                 vec![(first, 0)]
             };
             while let Some((metric, next)) = path.pop() {
-                seen[metric] = true;
+                depths[metric] = Some(path.len());
                 let Some((operation, named)) = formulas[metric].get(next) else {
                     done[metric] = true;
                     order.push(MetricId(metric));
                     continue;
                 };
                 path.push((metric, next + 1));
-                match (operation, named.filter(|named| !done[named.0])) {
-                    (Operation::Name(place), Some(named)) if seen[named.0] => {
-                        let ring = path
-                            .iter()
-                            .map(|(metric, _)| *metric)
-                            .skip_while(|&it| it != named.0)
-                            .chain([named.0]);
-                        let names: Vec<&str> = ring
-                            .map(|it| self.graph[MetricId(it)].name.as_str())
-                            .collect();
-                        let message = format!("the metrics form a cycle: {}", names.join(" → "));
-                        self.report(
-                            Part {
-                                id: MetricId(metric),
-                                threshold: false,
-                            },
-                            place.start,
-                            ProblemKind::Cycle,
-                            message,
-                        );
-                        formulas[metric].clear();
-                    }
-                    (_, Some(named)) => path.push((named.0, 0)),
-                    (_, None) => {}
+                let Some(named) = named.filter(|named| !done[named.0]) else {
+                    continue;
+                };
+                if let (Operation::Name(place), Some(depth)) = (operation, depths[named.0]) {
+                    let part = Part {
+                        id: MetricId(metric),
+                        threshold: false,
+                    };
+                    let message = self.describe_cycle(&path[depth..]);
+                    self.report(part, place.start, ProblemKind::Cycle, message);
+                    formulas[metric].clear();
+                } else {
+                    path.push((named.0, 0));
                 }
             }
         }
         order
     }
 
+    /// `cycle` is the end of a path, whose last metric refers to its first.
+    fn describe_cycle(&self, cycle: &[(usize, usize)]) -> String {
+        let name = |&(metric, _): &(usize, usize)| self.graph[MetricId(metric)].name.as_str();
+        let mut names: Vec<&str> = cycle.iter().take(MAX_CYCLE_NAMES).map(name).collect();
+        if cycle.len() > MAX_CYCLE_NAMES {
+            names.push("…");
+        }
+        names.push(names[0]);
+        format!("the metrics form a cycle: {}", names.join(" → "))
+    }
+
     fn link(&mut self, part: Part, formula: &Formula) -> Compiled {
+        self.unknown_names = 0;
         let (mut stack, mut names) = (Vec::new(), Vec::new());
         for (operation, metric) in formula {
             let mut pop = || stack.pop().expect("the parser puts operands first");
@@ -262,14 +272,13 @@ impl Builder<'_> {
     }
 
     fn word(&mut self, word: String) -> usize {
-        self.graph
-            .words
-            .iter()
-            .position(|known| *known == word)
-            .unwrap_or_else(|| {
-                self.graph.words.push(word);
-                self.graph.words.len() - 1
-            })
+        if let Some(&index) = self.words.get(&word) {
+            return index;
+        }
+        let index = self.graph.words.len();
+        self.words.insert(word.clone(), index);
+        self.graph.words.push(word);
+        index
     }
 
     fn event(&mut self, part: Part, place: &Range<usize>, must_exist: bool) -> usize {
@@ -314,7 +323,9 @@ impl Builder<'_> {
             && listed.is_none()
             && from_tables
             && !may_come_from_kernel(&name.name)
+            && self.unknown_names < MAX_UNKNOWN_NAMES
         {
+            self.unknown_names += 1;
             let message = format!("`{spelling}` is neither a metric nor an event of this CPU");
             self.report(part, place.start, ProblemKind::UnknownName, message);
         }

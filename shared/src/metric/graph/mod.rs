@@ -11,6 +11,7 @@ mod select;
 use std::ops::Range;
 
 pub(super) use core_types::{core_pmus, core_types};
+pub(super) use needs::Asked;
 pub use needs::{Facts, Needs, Parameter};
 pub use pieces::{Piece, Target};
 pub use problem::{Problem, ProblemKind};

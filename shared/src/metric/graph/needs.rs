@@ -5,7 +5,7 @@ use std::fmt;
 
 use foldhash::HashSet;
 
-use super::{EventUse, Graph, MetricId, Node};
+use super::{Compiled, EventUse, Graph, MetricId, Node};
 use crate::catalog::cpu_id_matches;
 use crate::counters::Counts;
 
@@ -85,6 +85,28 @@ impl Parameter {
     }
 }
 
+/// Tells which of one formula's parameters are new, without searching those that came before.
+#[derive(Default)]
+pub(in crate::metric) struct Asked {
+    cpu_id: bool,
+    source_count: bool,
+    aggr_nr: bool,
+}
+
+impl Asked {
+    /// Each node may be offered once. A constant is one node, so only what a function asks for can
+    /// come up again.
+    pub fn is_new(&mut self, parameter: &Parameter) -> bool {
+        let asked = match parameter {
+            Parameter::CpuId => &mut self.cpu_id,
+            Parameter::Number(name) if name == "source_count" => &mut self.source_count,
+            Parameter::Number(name) if name == "aggr_nr" => &mut self.aggr_nr,
+            Parameter::Number(_) => return true,
+        };
+        !std::mem::replace(asked, true)
+    }
+}
+
 impl fmt::Display for Parameter {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(if let Parameter::Number(name) = self {
@@ -103,18 +125,46 @@ impl Graph {
         });
         let needs = |id: &MetricId| {
             let mut needs = Needs::default();
+            let mut asked = Asked::default();
             for node in self.reach(self.metrics[id.0].value.root, &fixed) {
                 if let Node::Event(event) = self.nodes[node] {
                     needs.events.push(self.events[event].spelling.clone());
                 }
-                let open = self
-                    .parameter(node)
-                    .filter(|it| fixed[node].is_none() && !needs.parameters.contains(it));
-                needs.parameters.extend(open);
+                let open = self.parameter(node).filter(|_| fixed[node].is_none());
+                needs.parameters.extend(open.filter(|it| asked.is_new(it)));
             }
             needs
         };
         metrics.iter().map(needs).collect()
+    }
+
+    /// Adds up what each of `metrics` depends on, directly or not: one for each operation and name,
+    /// and one for each byte of an event or a constant. The metric that takes the sum past `limit`
+    /// is returned, and it and all after it lose their formulas.
+    pub(in crate::metric) fn prune(
+        &mut self,
+        metrics: &[MetricId],
+        limit: usize,
+    ) -> Option<MetricId> {
+        let undecided = vec![None; self.nodes.len()];
+        let size = |node: usize| match self.nodes[node] {
+            Node::Event(event) => self.events[event].spelling.len(),
+            Node::Constant(word) => self.words[word].len(),
+            _ => 0,
+        };
+        let mut sum = 0;
+        let first = metrics.iter().position(|id| {
+            for node in self.reach(self.metrics[id.0].value.root, &undecided) {
+                sum += 1 + size(node);
+            }
+            sum > limit
+        })?;
+
+        for id in &metrics[first..] {
+            self.metrics[id.0].value = Compiled::default();
+            self.metrics[id.0].definition.formula.clear();
+        }
+        Some(metrics[first])
     }
 
     /// Whether any formula has a use for a number of this name.

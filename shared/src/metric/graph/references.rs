@@ -1,5 +1,7 @@
 //! Which metrics and events a metric refers to, and which metrics refer to an event.
 
+use foldhash::HashSet;
+
 use super::{Compiled, Graph, MetricId, Node, Piece, Target};
 
 impl Graph {
@@ -19,14 +21,11 @@ impl Graph {
 
     /// The events that a metric's own formula names, each once.
     pub fn names_events(&self, id: MetricId) -> Vec<Piece> {
-        let mut events: Vec<Piece> = Vec::new();
-        for piece in self
-            .formula(id)
-            .into_iter()
-            .filter(|piece| matches!(piece.target, Some(Target::Event(_))))
-        {
-            events.extend(Some(piece).filter(|piece| !events.contains(piece)));
-        }
+        let mut events = self.formula(id);
+        let mut seen = HashSet::default();
+        events.retain(|piece| {
+            matches!(piece.target, Some(Target::Event(_))) && seen.insert(piece.text.clone())
+        });
         events
     }
 
@@ -40,14 +39,12 @@ impl Graph {
     /// A metric and all that it refers to, directly or not, each before those that it refers to.
     pub fn dependencies(&self, id: MetricId) -> Vec<MetricId> {
         let mut found = vec![id];
+        let mut seen = HashSet::default();
+        seen.insert(id.0);
         let mut next = 0;
         while let Some(&metric) = found.get(next) {
-            let new: Vec<MetricId> = self
-                .refers_to(metric)
-                .into_iter()
-                .filter(|other| !found.contains(other))
-                .collect();
-            found.extend(new);
+            let named = self.refers_to(metric).into_iter();
+            found.extend(named.filter(|other| seen.insert(other.0)));
             next += 1;
         }
         // A formula's root comes after the roots that it refers to.
@@ -78,9 +75,12 @@ impl Graph {
 
     fn named_metrics(&self, formula: &Compiled) -> Vec<MetricId> {
         let mut found = Vec::new();
+        let mut seen = HashSet::default();
         for (_, node) in &formula.names {
-            if let Node::Metric(id, _) | Node::Result(id) = self.nodes[*node] {
-                found.extend(Some(id).filter(|id| !found.contains(id)));
+            if let Node::Metric(id, _) | Node::Result(id) = self.nodes[*node]
+                && seen.insert(id.0)
+            {
+                found.push(id);
             }
         }
         found

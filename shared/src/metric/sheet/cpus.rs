@@ -1,7 +1,7 @@
 //! The CPUs of a sheet, and their models in the catalog.
 
 use super::layout::{Grid, Layout, is_server_mark};
-use super::{Sheet, SheetError, cell};
+use super::{MAX_NAME, Sheet, SheetError, at_most, cell};
 use crate::catalog::{Catalog, Model};
 
 /// Intel's abbreviations, and the x86 model and PMU that has their events. Where one stands twice,
@@ -56,7 +56,7 @@ pub struct SheetCpu {
     pub column: usize,
 }
 
-pub fn read(grid: &Grid, layout: &Layout) -> Vec<SheetCpu> {
+pub fn read(grid: &Grid, layout: &Layout) -> Result<Vec<SheetCpu>, SheetError> {
     let row = |wanted| {
         grid.iter()
             .find(|(number, _)| Some(*number) == wanted)
@@ -69,24 +69,25 @@ pub fn read(grid: &Grid, layout: &Layout) -> Vec<SheetCpu> {
         .enumerate()
         .filter(|(column, _)| layout.cpu_columns.contains(column))
     {
-        let names = || {
-            heading
-                .split('/')
-                .map(|name| name.trim().to_ascii_uppercase())
-                .filter(|name| !name.is_empty())
-                .take(16)
-        };
-        for name in names() {
-            let aliases = names().filter(|other| *other != name).collect();
+        let mut names = Vec::new();
+        let parts = heading.split('/').map(str::trim);
+        for name in parts.filter(|name| !name.is_empty()).take(16) {
+            at_most(name.len(), MAX_NAME, "bytes in a name")?;
+            names.push(name.to_ascii_uppercase());
+        }
+
+        for name in &names {
+            let mut aliases = names.clone();
+            aliases.retain(|other| other != name);
             cpus.push(SheetCpu {
-                name,
+                name: name.clone(),
                 aliases,
                 server: is_server_mark(cell(marks, column)),
                 column,
             });
         }
     }
-    cpus
+    Ok(cpus)
 }
 
 /// The models and PMUs that an abbreviation stands for, the default first.

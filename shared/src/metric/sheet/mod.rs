@@ -4,6 +4,7 @@ mod cpus;
 mod events;
 mod layout;
 mod metrics;
+mod tokens;
 mod translate;
 
 use std::collections::HashMap;
@@ -21,6 +22,9 @@ const MOST_ROWS: usize = 5000;
 const MOST_COLUMNS: usize = 1024;
 const MOST_CPUS: usize = 256;
 const MOST_CELLS: usize = 1 << 20;
+/// The longest name of a metric or a CPU, and the longest key, in bytes. Each is repeated in many
+/// rows and messages, so a long one would be multiplied.
+const MAX_NAME: usize = 128;
 
 /// A sheet's rows, with a formula cell for each CPU.
 #[derive(Debug, PartialEq)]
@@ -46,6 +50,7 @@ struct Row {
     /// `None` outside the tree.
     level: Option<u8>,
     parent: Option<usize>,
+    children: Vec<usize>,
     cells: Vec<String>,
 }
 
@@ -102,7 +107,7 @@ impl Sheet {
             return Err(SheetError::Workbook);
         }
         let (grid, mut layout) = layout::read(text.trim_start_matches('\u{feff}'), overrides)?;
-        let (version, cpus) = (layout::version(&grid, &layout), cpus::read(&grid, &layout));
+        let (version, cpus) = (layout::version(&grid, &layout), cpus::read(&grid, &layout)?);
         at_most(cpus.len(), MOST_CPUS, "CPUs")?;
         if cpus.is_empty() {
             return Err(SheetError::NoCpus(layout.header_row));
@@ -128,6 +133,8 @@ impl Sheet {
                 continue;
             };
             let name = cell(&cells, column).to_owned();
+            at_most(name.len(), MAX_NAME, "bytes in a name")?;
+            at_most(key.len(), MAX_NAME, "bytes in a key")?;
             if let Some(&first) = by_name.get(&name.to_ascii_lowercase()) {
                 let message = format!(
                     "`{name}` is already defined in row {}, which counts",
@@ -148,7 +155,11 @@ impl Sheet {
                         .is_some_and(|level| usize::from(level) <= depth)
                 });
                 (level, parent) = (Some(depth as u8 + 1), path.last().copied());
-                path.push(rows.len());
+                let at = rows.len();
+                if let Some(parent) = parent {
+                    rows[parent].children.push(at);
+                }
+                path.push(at);
                 layout.tree_rows =
                     Some((layout.tree_rows.map_or(number, |(first, _)| first), number));
             }
@@ -159,6 +170,7 @@ impl Sheet {
                 name,
                 level,
                 parent,
+                children: Vec::new(),
                 cells,
             });
             at_most(rows.len(), MOST_ROWS, "metrics")?;
@@ -176,11 +188,9 @@ impl Sheet {
         })
     }
 
-    /// The row of that name, ignoring case.
-    fn row(&self, name: &str) -> Option<&Row> {
-        self.by_name
-            .get(&name.to_ascii_lowercase())
-            .map(|&at| &self.rows[at])
+    /// The index of the row of that name, ignoring case.
+    fn find(&self, name: &str) -> Option<usize> {
+        self.by_name.get(&name.to_ascii_lowercase()).copied()
     }
 
     /// A row's formula for a CPU, and the column that it stands in. An empty cell inherits from the
@@ -201,6 +211,14 @@ impl Sheet {
 impl Row {
     fn field(&self, column: Option<usize>) -> &str {
         column.map_or("", |column| cell(&self.cells, column))
+    }
+
+    fn problem(&self, column: usize, message: &str) -> SheetProblem {
+        SheetProblem {
+            row: self.number,
+            column: column_name(column),
+            message: format!("{}: {message}", self.name),
+        }
     }
 }
 

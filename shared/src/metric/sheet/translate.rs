@@ -1,12 +1,16 @@
 //! Rewrites a sheet's formulas, thresholds and `Locate-with` cells in the language of the kernel's.
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
+use std::cell::Cell;
 
 use super::events::Events;
+use super::tokens::tokens;
 use super::{Row, Sheet, SheetCpu, is_not_available};
 use crate::metric::MOST_LENGTH;
+
+/// The most text that one CPU's formulas, thresholds, groups and `Locate-with` cells may come to, in
+/// bytes. A token such as `##Name` or `P` stands for far more text than it takes, so the file's size
+/// does not bound this.
+pub const MAX_EXPANSION: usize = 1 << 20;
 
 /// Names that a sheet leaves to the tool, and what they are here.
 const OUTSIDE: [(&str, &str); 14] = [
@@ -37,15 +41,6 @@ const OUTSIDE: [(&str, &str); 14] = [
     ),
 ];
 
-/// A test of the CPU's name, a quoted event, a number, a name, or any other character.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?:##\??|[#$]|%_)?[A-Za-z_][\w.]*(?::[\w=]+)*";
-    Regex::new(&format!(
-        r#"#Model\s+in\s*\[[^\]]*\]|"[^"]*"|\d[\w.]*|{name}|(?s:.)"#
-    ))
-    .expect("the pattern is sound")
-});
-
 /// What a name that the sheet leaves to the tool is here.
 pub fn outside(name: &str) -> Option<&'static str> {
     OUTSIDE
@@ -54,15 +49,62 @@ pub fn outside(name: &str) -> Option<&'static str> {
         .map(|(_, formula)| *formula)
 }
 
+/// Translates the cells of one CPU.
 pub struct Translator<'a> {
-    pub sheet: &'a Sheet,
+    sheet: &'a Sheet,
     pub cpu: &'a SheetCpu,
     pub events: Events<'a>,
+    /// Each row's formula for the CPU, and the column that it stands in.
+    pub formulas: Vec<Option<(&'a str, usize)>>,
+    /// The bytes that count against [`MAX_EXPANSION`] so far.
+    spent: Cell<usize>,
 }
 
-impl Translator<'_> {
-    pub fn has(&self, row: &Row) -> bool {
-        self.sheet.formula(row, self.cpu).is_some()
+impl<'a> Translator<'a> {
+    pub fn new(sheet: &'a Sheet, cpu: &'a SheetCpu, events: Events<'a>) -> Self {
+        let formulas = sheet.rows.iter().map(|row| sheet.formula(row, cpu));
+        Translator {
+            sheet,
+            cpu,
+            events,
+            formulas: formulas.collect(),
+            spent: Cell::new(0),
+        }
+    }
+
+    /// Whether the row with this index has a formula for the CPU.
+    pub fn has(&self, row: usize) -> bool {
+        self.formulas[row].is_some()
+    }
+
+    /// Whether [`MAX_EXPANSION`] has been passed, after which nothing more is translated.
+    pub fn is_exhausted(&self) -> bool {
+        self.spent.get() > MAX_EXPANSION
+    }
+
+    /// Counts `bytes` against [`MAX_EXPANSION`].
+    pub fn spend(&self, bytes: usize) -> Result<(), String> {
+        self.spent.set(self.spent.get().saturating_add(bytes));
+        if self.is_exhausted() {
+            return Err(format!(
+                "the sheet expands past the limit of {} MiB for one CPU, \
+                 so this metric and those below it are unknown",
+                MAX_EXPANSION >> 20
+            ));
+        }
+        Ok(())
+    }
+
+    /// Adds `piece` to a formula or a threshold, which `what` names.
+    fn append(&self, out: &mut String, piece: &str, what: &str) -> Result<(), String> {
+        self.spend(piece.len())?;
+        out.push_str(piece);
+        if out.len() > MOST_LENGTH {
+            return Err(format!(
+                "the {what} is longer than the limit of {MOST_LENGTH} bytes"
+            ));
+        }
+        Ok(())
     }
 
     /// A cell's formula. The error says what is wrong with it.
@@ -74,30 +116,27 @@ impl Translator<'_> {
         {
             return Ok(number);
         }
-        let (mut out, mut last_event) = (String::new(), None);
-        for token in TOKEN
-            .find_iter(cell)
-            .map(|token| token.as_str().trim_matches('"'))
-        {
-            if let Some(event) = last_event.filter(|_| token == "$PEBS") {
-                out += &self.event(&format!("{event}:R"))?;
-            } else if token.starts_with(|c: char| c.is_ascii_alphabetic() || "#$".contains(c))
-                || token.contains('_')
-            {
-                out += &self.name(token)?;
+
+        let mut out = String::new();
+        let mut last_event: Option<&str> = None;
+        for token in tokens(cell).map(|token| token.trim_matches('"')) {
+            let is_name = token.starts_with(|c: char| c.is_ascii_alphabetic() || "#$".contains(c))
+                || token.contains('_');
+            let piece = if let Some(event) = last_event.filter(|_| token == "$PEBS") {
+                // The event is read again, and may be longer than its translation.
+                self.spend(event.len())?;
+                self.event(&format!("{event}:R"))?
+            } else if is_name {
                 last_event = token
                     .split(':')
                     .next()
                     .filter(|name| Events::looks_like_one(name))
                     .or(last_event);
+                self.name(token)?
             } else {
-                out += token;
-            }
-            if out.len() > MOST_LENGTH {
-                return Err(format!(
-                    "the formula is longer than the limit of {MOST_LENGTH} bytes"
-                ));
-            }
+                token.into()
+            };
+            self.append(&mut out, &piece, "formula")?;
         }
         Ok(out)
     }
@@ -118,12 +157,13 @@ impl Translator<'_> {
                 .any(|name| name.eq_ignore_ascii_case(&self.cpu.name));
             return Ok(u8::from(listed).to_string());
         }
-        match (outside(token), self.sheet.row(token)) {
+        let at = self.sheet.find(token);
+        match (outside(token), at.map(|at| &self.sheet.rows[at])) {
             (Some(formula), _) => Ok(formula.into()),
             _ if ["if", "else", "min", "max"].contains(&token.to_ascii_lowercase().as_str()) => {
                 Ok(token.to_ascii_lowercase())
             }
-            (_, Some(row)) if self.has(row) => Ok(row.name.clone()),
+            (_, Some(row)) if at.is_some_and(|at| self.has(at)) => Ok(row.name.clone()),
             (_, Some(row)) if row.field(self.sheet.layout.domain).ends_with("Parameter") => {
                 Ok(format!("#{}", token.trim_start_matches('#')))
             }
@@ -143,17 +183,18 @@ impl Translator<'_> {
 
     /// The sum of a node's children, or the larger of that and the node.
     fn children(&self, parent: &str, at_least_itself: bool) -> Result<String, String> {
-        let row = self
+        let at = self
             .sheet
-            .row(parent)
+            .find(parent)
             .ok_or_else(|| format!("`{parent}` is not defined"))?;
-        let children = self.sheet.rows.iter().filter(|it| {
-            it.parent
-                .is_some_and(|at| self.sheet.rows[at].number == row.number)
-        });
+        let children = &self.sheet.rows[at].children;
+        // A child that the CPU lacks adds no text, but it takes time to pass over.
+        self.spend(children.len())?;
+
         let names: Vec<&str> = children
-            .filter(|child| self.has(child))
-            .map(|child| child.name.as_str())
+            .iter()
+            .filter(|&&child| self.has(child))
+            .map(|&child| self.sheet.rows[child].name.as_str())
             .collect();
         let sum = if names.is_empty() {
             "0".into()
@@ -180,8 +221,11 @@ impl Translator<'_> {
             .field(self.sheet.layout.threshold)
             .split(';')
             .next()
-            .unwrap_or_default()
-            .replace(',', ".");
+            .unwrap_or_default();
+        // A cell is read again for each threshold that names its row.
+        self.spend(cell.len())?;
+        let cell = cell.replace(',', ".");
+
         let or_true = |threshold: &str| {
             if threshold.is_empty() {
                 "1".into()
@@ -190,24 +234,25 @@ impl Translator<'_> {
             }
         };
         let (mut out, mut starts_term) = (String::new(), true);
-        for token in TOKEN.find_iter(cell.trim()).map(|token| token.as_str()) {
-            out += &match self.sheet.row(token).filter(|other| other.level.is_some()) {
+        for token in tokens(cell.trim()) {
+            let rows = &self.sheet.rows;
+            let node = self
+                .sheet
+                .find(token)
+                .filter(|&at| rows[at].level.is_some());
+            let piece = match node {
                 _ if starts_term && ["<", ">"].contains(&token) => format!("{} {token}", row.name),
                 _ if token.eq_ignore_ascii_case("P") => or_true(parent),
                 Some(other) if may_name_others && self.has(other) => {
-                    or_true(&self.threshold(other, "", false)?)
+                    or_true(&self.threshold(&rows[other], "", false)?)
                 }
                 Some(_) => "0".into(),
                 None if token.trim().is_empty() => token.into(),
                 None => self.formula(token)?,
             };
+            self.append(&mut out, &piece, "threshold")?;
             starts_term =
                 ["(", "|", "&"].contains(&token) || (starts_term && token.trim().is_empty());
-            if out.len() > MOST_LENGTH {
-                return Err(format!(
-                    "the threshold is longer than the limit of {MOST_LENGTH} bytes"
-                ));
-            }
         }
         Ok(out)
     }
