@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::store::{Entry, JsonRecord, Table, Tables, Variant};
-use super::{Catalog, CatalogError, EventDetails, MetricDetails, Model, ModelKind};
+use super::{Catalog, CatalogError, EventDetails, KernelEvent, MetricDetails, Model, ModelKind};
 
 /// In a long description, stands for the summary that it starts with.
 pub(super) const SUMMARY_MARK: char = '\u{1}';
@@ -17,6 +17,8 @@ pub struct Item<'a, D> {
     details: &'a D,
     models: &'a [u16],
     catalog: &'a Catalog,
+    /// Set if it is one of the kernel's own events, and so not in the tables.
+    pub(super) kernel: Option<&'a KernelEvent>,
 }
 
 /// An event of the catalog.
@@ -61,7 +63,10 @@ impl<'a, D> Item<'a, D> {
 
     /// The short description, or the long one if there is no other.
     pub fn summary(&self) -> Result<&'a str, CatalogError> {
-        self.catalog.text(self.variant.summary)
+        match self.kernel {
+            Some(event) => Ok(&event.summary),
+            None => self.catalog.text(self.variant.summary),
+        }
     }
 
     /// The long description. It is empty if it would only repeat the summary.
@@ -75,6 +80,29 @@ impl<'a, D> Item<'a, D> {
 }
 
 impl<'a> Event<'a> {
+    /// One of the kernel's own events, on the models with these indexes.
+    pub(super) fn of_kernel(
+        catalog: &'a Catalog,
+        event: &'a KernelEvent,
+        models: &'a [u16],
+    ) -> Self {
+        Item {
+            name: event.name(),
+            code: &event.encoding,
+            variant: &Variant {
+                models: 0,
+                details: 0,
+                code: 0,
+                summary: None,
+                description: None,
+            },
+            details: &event.details,
+            models,
+            catalog,
+            kernel: Some(event),
+        }
+    }
+
     /// perf's term list: `event=0xc4,umask=0x20`.
     pub fn encoding(&self) -> &'a str {
         self.code
@@ -158,6 +186,7 @@ impl<D: JsonRecord> Items<D> {
                     details,
                     models,
                     catalog,
+                    kernel: None,
                 });
             }
         }

@@ -8,12 +8,14 @@ mod encoding;
 mod error;
 mod import;
 mod item;
+mod kernel;
 mod model;
 mod search;
 mod store;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 pub use compare::{Change, Difference, compare};
 pub use cpu::{
@@ -26,8 +28,9 @@ pub use encoding::{is_core_pmu, number, perf_event, raw_code, scale_and_unit, te
 pub use error::{CatalogError, CpuError, ImportError};
 pub use import::{Import, import};
 pub use item::{Event, Item, Metric};
+pub use kernel::KernelEvent;
 pub use model::{Counters, Model, ModelKind};
-pub use search::{Filter, Hit, Index, Kind};
+pub use search::{Filter, Found, Hit, Index, Kind};
 pub use store::{Codec, FORMAT_VERSION, MOST_BYTES};
 
 use item::Items;
@@ -47,6 +50,8 @@ pub struct Catalog {
     texts: Table<Box<str>>,
     events: Items<EventDetails>,
     metrics: Items<MetricDetails>,
+    /// The kernel's own events: first for no model, and then for each.
+    kernel_events: Vec<OnceLock<Vec<KernelEvent>>>,
 }
 
 impl Catalog {
@@ -55,6 +60,7 @@ impl Catalog {
         let (store, mut tables) = Store::open(bytes.into())?;
         let header = tables.next::<Header>()?.get(&store, 0)?.clone();
         Ok(Catalog {
+            kernel_events: (0..=header.models.len()).map(|_| OnceLock::new()).collect(),
             header,
             group_descriptions: tables.next()?,
             model_sets: tables.next()?,
@@ -114,6 +120,27 @@ impl Catalog {
         name: &str,
     ) -> Result<Vec<Event<'_>>, CatalogError> {
         self.events.find(self, model, name)
+    }
+
+    /// The events that the kernel names itself, such as `cache-misses`, `slots` and `page-faults`,
+    /// with what each is on `model`. They are in no table, so [`Catalog::events`] lacks them.
+    pub fn kernel_events(&self, model: Option<&Model>) -> Result<Vec<Event<'_>>, CatalogError> {
+        let own = model.and_then(|model| self.models().iter().position(|it| it.id == model.id));
+        let model = own.map(|at| &self.models()[at]);
+        let slot = &self.kernel_events[own.map_or(0, |at| at + 1)];
+        let events = match slot.get() {
+            Some(events) => events,
+            None => {
+                let made = kernel::events(self, model)?;
+                slot.get_or_init(|| made)
+            }
+        };
+
+        let models = model.map_or(&[][..], |model| std::slice::from_ref(&model.index));
+        Ok(events
+            .iter()
+            .map(|event| Event::of_kernel(self, event, models))
+            .collect())
     }
 
     /// As [`Catalog::events`], for metrics.

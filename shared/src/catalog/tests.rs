@@ -259,6 +259,33 @@ fn search_ranks_names_first_and_knows_raw_codes() {
 }
 
 #[test]
+fn a_query_is_corrected_only_if_it_finds_nothing_as_it_is() {
+    let catalog = catalog();
+    let index = Index::with_kernel_events(&catalog, catalog.model("newlake").ok()).unwrap();
+    let pieces = [
+        "jumps", "jmups", "takne", "cpu", "event", "r21c4", "0x", "cs", "the", "é", " ", "/", ":",
+        "=", ",", "-", ".", "*", "@", "\n",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        let length = random.usize(..6);
+        let query: String = (0..length).filter_map(|_| random.choice(pieces)).collect();
+        let filter = Filter {
+            query: &query,
+            ..Filter::default()
+        };
+
+        let found = index.find(&filter);
+        let as_typed = if found.corrected.is_some() {
+            0
+        } else {
+            found.hits.len()
+        };
+        assert_eq!(index.search(&filter).len(), as_typed, "{query}");
+    }
+}
+
+#[test]
 fn two_cpus_compare() {
     let catalog = catalog();
     let changes = compare(

@@ -13,8 +13,8 @@ use crate::terminal::{self, Table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Words to find in names and descriptions, a raw code (r20c4), or terms
-    /// (event=0xc4,umask=0x20)
+    /// Words to find in names and descriptions (L2 misses), an event as perf spells it
+    /// (cpu_core/cycles/u), a raw code (r20c4), or terms (event=0xc4,umask=0x20)
     query: Vec<String>,
     #[command(flatten)]
     cpu: CpuArgs,
@@ -41,6 +41,24 @@ pub struct Args {
     format: Format,
 }
 
+/// The lists that the output is divided into.
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Events,
+    KernelEvents,
+    Metrics,
+}
+
+impl Section {
+    fn of(hit: &Hit) -> Self {
+        match hit {
+            Hit::Event(_) if hit.kernel().is_some() => Section::KernelEvents,
+            Hit::Event(_) => Section::Events,
+            Hit::Metric(_) => Section::Metrics,
+        }
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
     // Freeing its records one by one would take a tenth of the command's time.
     let catalog = ManuallyDrop::new(args.catalog.open()?);
@@ -58,21 +76,38 @@ pub fn run(args: Args) -> Result<()> {
         topic: &args.topic,
         kind,
     };
-    let index = Index::new(&catalog, Some(model))?;
-    let hits = index.search(&filter);
+    let index = Index::with_kernel_events(&catalog, Some(model))?;
+    let found = index.find(&filter);
+    let hits = found.hits;
     if hits.is_empty() {
         terminal::note(why_nothing(&catalog, model, &index, &filter)?);
+    } else if let Some(corrected) = &found.corrected {
+        let name = hits[0].name();
+        let meant = if name.eq_ignore_ascii_case(corrected) {
+            name
+        } else {
+            corrected
+        };
+        terminal::note(format_args!(
+            "no event or metric of {} matches; did you mean {meant}? These are its matches",
+            model.id
+        ));
     }
+
     if args.format == Format::Json {
-        let of = |kind| {
+        let of = |section| {
             hits.iter()
-                .filter(|hit| hit.kind() == kind)
+                .filter(|hit| Section::of(hit) == section)
                 .map(to_json)
                 .collect::<Result<Vec<_>, _>>()
         };
-        return Ok(terminal::print_json(
-            &json!({"cpu": model.id, "events": of(Kind::Event)?, "metrics": of(Kind::Metric)?}),
-        )?);
+        return Ok(terminal::print_json(&json!({
+            "cpu": model.id,
+            "corrected": found.corrected,
+            "events": of(Section::Events)?,
+            "kernel_events": of(Section::KernelEvents)?,
+            "metrics": of(Section::Metrics)?,
+        }))?);
     }
     let mut out = terminal::stdout();
     if args.details || hits.len() == 1 {
@@ -117,10 +152,18 @@ fn why_nothing(catalog: &Catalog, model: &Model, index: &Index, filter: &Filter)
 }
 
 fn write_tables(hits: &[Hit], model: &Model, out: &mut impl Write) -> Result<()> {
-    for (kind, noun) in [(Kind::Event, "event"), (Kind::Metric, "metric")] {
+    let mut sections = [
+        (Section::Events, "event"),
+        (Section::KernelEvents, "kernel event"),
+        (Section::Metrics, "metric"),
+    ];
+    // The table with the best match comes first.
+    sections.sort_by_key(|(section, _)| hits.iter().position(|hit| Section::of(hit) == *section));
+
+    for (section, noun) in sections {
         let mut table = Table::new(&["NAME", "PMU", "SUMMARY"]).fit_terminal();
         let mut count = 0;
-        for hit in hits.iter().filter(|hit| hit.kind() == kind) {
+        for hit in hits.iter().filter(|hit| Section::of(hit) == section) {
             table.row([hit.name(), hit.pmu(), &hit.summary()?.replace('\n', " ")]);
             count += 1;
         }
@@ -149,8 +192,16 @@ fn write_details(hit: &Hit, model: &Model, out: &mut impl Write) -> Result<()> {
     match hit {
         Hit::Event(event) => {
             row("Description", &event.description()?);
-            row("Encoding", &format!("{}/{}/", event.pmu, event.encoding()));
-            let raw = raw_code(event, model).filter(|(_, whole)| *whole);
+            let aliases = hit.kernel().into_iter().flat_map(|it| it.names().skip(1));
+            row("Aliases", &aliases.collect::<Vec<_>>().join(", "));
+
+            let has_code = hit.kernel().is_none() || !event.encoding().is_empty();
+            if has_code {
+                row("Encoding", &format!("{}/{}/", event.pmu, event.encoding()));
+            } else {
+                row("PMU", &event.pmu);
+            }
+            let raw = raw_code(event, model).filter(|(_, whole)| *whole && has_code);
             row(
                 "Raw code",
                 &raw.map(|(code, _)| format!("r{code:x}"))
@@ -177,6 +228,18 @@ fn write_details(hit: &Hit, model: &Model, out: &mut impl Write) -> Result<()> {
 
 fn to_json(hit: &Hit) -> Result<Value, CatalogError> {
     let some = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+    if let (Hit::Event(event), Some(kernel)) = (hit, hit.kernel()) {
+        return Ok(json!({
+            "pmu": event.pmu,
+            "name": event.name,
+            "aliases": kernel.names().skip(1).collect::<Vec<_>>(),
+            "summary": event.summary()?,
+            "supported": kernel.supported,
+            "counts_as": kernel.counts_as,
+            "encoding": some(event.encoding()),
+        }));
+    }
+
     Ok(match hit {
         Hit::Event(event) => json!({
             "pmu": event.pmu,
