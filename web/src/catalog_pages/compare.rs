@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
 use super::elsewhere::marked;
+use super::search::{kind_named, kind_select};
 use crate::catalog::cpu_picker::CpuSelect;
 use crate::catalog::frame::{self, Tabs};
 use crate::catalog::{catalog, links};
@@ -20,6 +21,8 @@ struct Choices {
     /// One of [`STATES`], or empty for all but the last.
     show: String,
     q: String,
+    /// `event`, `metric` or empty.
+    kind: String,
     /// The change that is shown in full, as `PMU/NAME`.
     item: String,
 }
@@ -82,8 +85,17 @@ fn columns(before: &'static Model, after: &'static Model) -> Vec<Column<Row>> {
             .and_then(Result::ok)
             .unwrap_or_default()
         };
+        // A cell has room for the first difference. Its tooltip and the saved file have them all.
         Column::text(model.title(), move |change: &Row| {
-            pair(change).map_or(summary(change).into(), |(own, _)| own)
+            if change.differences.len() < 2 {
+                return pair(change).map_or(summary(change).into(), |(own, _)| own);
+            }
+            let mut lines = Vec::new();
+            for it in &change.differences {
+                let own = if is_after { &it.after } else { &it.before };
+                lines.push(format!("{}: {own}", it.field));
+            }
+            lines.join("\n")
         })
         .view(move |change: &Row| {
             pair(change).map_or(summary(change).into(), |(own, other)| marked(&own, &other))
@@ -134,6 +146,26 @@ fn in_full(change: &Row, (before, after): (&Model, &Model)) -> Html {
     }
 }
 
+/// Says which of the choices leave the table empty.
+fn why_nothing(choices: &Choices) -> String {
+    let noun = if kind_named(&choices.kind).is_some() {
+        &choices.kind
+    } else {
+        "event or metric"
+    };
+    let state = if choices.show.is_empty() {
+        "added, removed or changed"
+    } else {
+        &choices.show
+    };
+    match choices.q.trim() {
+        "" => format!("No {noun} was {state}."),
+        name => format!(
+            "No {noun} that was {state} has `{name}` in its name. Clear the name filter to see the others."
+        ),
+    }
+}
+
 #[component]
 pub fn ComparePage() -> Html {
     let choices = use_query::<Choices>();
@@ -154,8 +186,9 @@ pub fn ComparePage() -> Html {
             Same(changes.clone()),
             choices.show.clone(),
             choices.q.to_ascii_lowercase(),
+            kind_named(&choices.kind),
         ),
-        |(changes, show, query)| {
+        |(changes, show, query, kind)| {
             let is_shown = |change: &&Row| {
                 if show.is_empty() {
                     state(change) != STATES[3]
@@ -163,7 +196,8 @@ pub fn ComparePage() -> Html {
                     state(change) == show
                 }
             };
-            let all = changes.iter().flatten().filter(is_shown);
+            let is_of_kind = |change: &&Row| kind.is_none_or(|kind| kind == change.hit().kind());
+            let all = changes.iter().flatten().filter(is_shown).filter(is_of_kind);
             all.filter(|change| {
                 change
                     .hit()
@@ -213,6 +247,7 @@ pub fn ComparePage() -> Html {
                 <CpuSelect label="To" value={id(after)} none="Choose…" on_change={choices.push(|choices, cpu| choices.to = cpu)} />
                 <input class="grow" type="search" aria-label="Filter by name" placeholder="Filter by name" value={choices.q.clone()}
                        oninput={on_text(choices.replace(|choices, text| choices.q = text))} />
+                {kind_select(&choices.kind, choices.push(|choices, kind| choices.kind = kind))}
             </div>
             if let Err(error) = &*changes {
                 {widgets::error(error.to_string())}
@@ -221,9 +256,9 @@ pub fn ComparePage() -> Html {
             } else {
                 <div class="toolbar">{for STATES.into_iter().map(button)}</div>
                 if rows.is_empty() {
-                    {widgets::info("No event or metric differs in that way.")}
+                    {widgets::info(why_nothing(&choices))}
                 } else {
-                    <Table<Row> name="differences" rows={rows.clone()} {columns} {selected} {on_select} height={if selected.is_some() { "40vh" } else { "max(260px, calc(100vh - 262px))" }} />
+                    <Table<Row> name="differences" rows={rows.clone()} {columns} {selected} {on_select} remembers_place=true height={if selected.is_some() { "40vh" } else { "max(260px, calc(100vh - 262px))" }} />
                     {for selected.zip(pair).map(|(at, pair)| in_full(&rows[at], pair))}
                 }
             }

@@ -9,10 +9,10 @@ use pmuscope_shared::metric::{Definition, MetricId};
 use pmuscope_shared::text::{self, shell_word};
 use yew::prelude::*;
 
-use super::elsewhere;
+use super::{elsewhere, kernel_event};
 use crate::catalog::links::{Item, item_href};
-use crate::catalog::{frame, graph};
-use crate::route::{Route, use_query, use_title};
+use crate::catalog::{catalog, frame, graph};
+use crate::route::{Query, Route, use_query, use_title};
 use crate::scroll::use_fresh_start;
 use crate::widgets::{self, Column, CommandLine, Table};
 
@@ -24,8 +24,16 @@ pub fn EventPage() -> Html {
     widgets::or_error(page(&item))
 }
 
-fn page(item: &Item) -> Result<Html, CatalogError> {
+fn page(item: &Query<Item>) -> Result<Html, CatalogError> {
     let uses = elsewhere::uses(Kind::Event, &item.name)?;
+    // A CPU's own event comes before the kernel's of the same name.
+    let wanted = catalog().model(&item.cpu).ok();
+    if uses.iter().all(|(model, _)| Some(*model) != wanted)
+        && let Some(page) = kernel_event::page(item, wanted)?
+    {
+        return Ok(page);
+    }
+
     let Some((shown @ (model, Hit::Event(event)), word)) = elsewhere::chosen(&uses, item) else {
         return Ok(elsewhere::not_found(&item.name));
     };

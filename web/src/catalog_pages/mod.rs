@@ -3,6 +3,7 @@
 mod compare;
 mod elsewhere;
 mod event;
+mod kernel_event;
 mod metric;
 mod search;
 mod top_down;

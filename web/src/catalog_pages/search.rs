@@ -44,7 +44,7 @@ fn searchable(model: Option<&Model>) -> Result<Rc<Searchable>, CatalogError> {
     if let Some(known) = SEARCHABLE.with_borrow(|all| all.get(&key).cloned()) {
         return Ok(known);
     }
-    let index = Index::new(catalog(), model)?;
+    let index = Index::with_kernel_events(catalog(), model)?;
     let [topics, groups] =
         [Kind::Event, Kind::Metric].map(|kind| Vec::from_iter(index.topics(kind)));
     let made = Rc::new(Searchable {
@@ -68,26 +68,24 @@ impl Row {
         &self.hits[self.own.start]
     }
 
-    /// Counted only for the rows that are drawn, which keeps a keystroke quick.
-    fn cpus(&self) -> usize {
+    /// Counted only for the rows that are drawn, which keeps a keystroke quick. It is not known for
+    /// the kernel's own events.
+    fn cpus(&self) -> Option<f64> {
         let models = self.hits[self.own.clone()].iter().flat_map(Hit::models);
-        models
-            .map(|model| model.index)
-            .collect::<HashSet<_>>()
-            .len()
+        let models: HashSet<_> = models.map(|model| model.index).collect();
+        (!models.is_empty()).then_some(models.len() as f64)
     }
 }
 
-fn rows(index: &Index<'static>, search: &Search, merge: bool) -> Vec<Row> {
-    let kind = [("event", Kind::Event), ("metric", Kind::Metric)]
-        .into_iter()
-        .find(|(name, _)| *name == search.kind);
-    let hits = Rc::new(index.search(&Filter {
+/// The rows for a search, and the spelling that they are for if that is not what was typed.
+fn rows(index: &Index<'static>, search: &Search, merge: bool) -> (Rc<Vec<Row>>, Option<String>) {
+    let found = index.find(&Filter {
         query: &search.q,
         pmu: &search.pmu,
         topic: &search.topic,
-        kind: kind.map(|(_, kind)| kind),
-    }));
+        kind: kind_named(&search.kind),
+    });
+    let hits = Rc::new(found.hits);
     let mut end = 0;
     let row = |same: &[Hit]| {
         end += same.len();
@@ -96,9 +94,24 @@ fn rows(index: &Index<'static>, search: &Search, merge: bool) -> Vec<Row> {
             own: end - same.len()..end,
         }
     };
-    hits.chunk_by(|a, b| merge && a.kind() == b.kind() && a.name() == b.name())
-        .map(row)
-        .collect()
+    let names = hits.chunk_by(|a, b| merge && a.kind() == b.kind() && a.name() == b.name());
+    (Rc::new(names.map(row).collect()), found.corrected)
+}
+
+/// The kind that an address names as `event` or `metric`.
+pub fn kind_named(name: &str) -> Option<Kind> {
+    match name {
+        "event" => Some(Kind::Event),
+        "metric" => Some(Kind::Metric),
+        _ => None,
+    }
+}
+
+/// The choice between events, metrics and both.
+pub fn kind_select(value: &str, on_change: Callback<String>) -> Html {
+    let kinds = [("", "all"), ("event", "events"), ("metric", "metrics")];
+    let options = Vec::from(kinds.map(|(value, text)| (value.to_owned(), text.to_owned())));
+    html! { <Select label="Kind" {options} value={value.to_owned()} {on_change} /> }
 }
 
 fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
@@ -109,12 +122,17 @@ fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
                 .or(row.hit().models().first().copied())
                 .map_or("", |model| &model.id),
         );
-        let badge = match row.hit() {
-            Hit::Metric(_) => html! { <span class="badge">{"metric"}</span> },
-            Hit::Event(event) if event.deprecated && model.is_some() => {
-                html! { <span class="badge warn">{"deprecated"}</span> }
+        let badge = |class: &'static str, text: &'static str| html! { <span {class}>{text}</span> };
+        let badge = match (row.hit(), row.hit().kernel()) {
+            (Hit::Metric(_), _) => badge("badge", "metric"),
+            (_, Some(event)) if event.supported == Some(false) => {
+                badge("badge warn", "unsupported")
             }
-            Hit::Event(_) => Html::default(),
+            (_, Some(_)) => badge("badge", "kernel"),
+            (Hit::Event(event), _) if event.deprecated && model.is_some() => {
+                badge("badge warn", "deprecated")
+            }
+            _ => Html::default(),
         };
         html! { <>{link}{" "}{badge}</> }
     };
@@ -139,7 +157,7 @@ fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
     ];
     columns.push(match model {
         Some(_) => Column::text("Encoding", code).mono().width(210),
-        None => Column::number("CPUs", text::number, |row: &Row| Some(row.cpus() as f64)).width(64),
+        None => Column::number("CPUs", text::number, Row::cpus).width(64),
     });
     columns
 }
@@ -154,11 +172,13 @@ pub fn CatalogPage() -> Html {
     let identifying = use_state(|| false);
     use_title(&model.map_or("Catalog".into(), Model::title));
     let searchable = searchable(model);
-    let rows = use_memo((*search).clone(), |search| {
+    let found = use_memo((*search).clone(), |search| {
         searchable
             .as_ref()
-            .map_or(Vec::new(), |it| rows(&it.index, search, model.is_none()))
+            .map(|it| rows(&it.index, search, model.is_none()))
+            .unwrap_or_default()
     });
+    let (rows, corrected) = (*found).clone();
     let columns = use_memo(model.map(|model| model.index), |_| columns(model));
     let choose = search.push(|search, cpu| {
         *search = Search {
@@ -184,10 +204,13 @@ pub fn CatalogPage() -> Html {
             if *identifying { <Identify on_change={choose} /> }
             if let Err(error) = chosen { {widgets::warning(format!("{error}. All CPUs are shown."))} }
             {widgets::or_error(searchable.map(|searchable| filters(&search, &searchable)))}
+            if let Some(corrected) = corrected {
+                {widgets::info(format!("Nothing matches as it was typed. These are the matches for `{corrected}`."))}
+            }
             if rows.is_empty() {
                 {nothing(&search, model)}
             } else {
-                <Table<Row> name="events and metrics" {rows} {columns} height="max(260px, calc(100vh - 262px))" />
+                <Table<Row> name="events and metrics" {rows} {columns} remembers_place=true height="max(260px, calc(100vh - 262px))" />
             }
             {frame::notice()}
         </>
@@ -217,9 +240,6 @@ fn filters(search: &Query<Search>, searchable: &Searchable) -> Html {
             .chain(names.iter().map(|&name| (name.into(), name.into())))
             .collect()
     };
-    let kinds: Vec<(String, String)> = [("", "all"), ("event", "events"), ("metric", "metrics")]
-        .map(|(a, b)| (a.into(), b.into()))
-        .into();
     let (label, topics) = if search.kind == "metric" {
         ("Group", &searchable.groups)
     } else {
@@ -228,10 +248,9 @@ fn filters(search: &Query<Search>, searchable: &Searchable) -> Html {
     html! {
         <div class="toolbar filters">
             <input class="grow" type="search" name="search" aria-label="Search" autofocus=true spellcheck="false" autocomplete="off"
-                   placeholder="Search names and descriptions, or a raw code such as r20c4" value={search.q.clone()}
+                   placeholder="Search for L2 misses, cache-misses, r20c4 or event=0xc4" value={search.q.clone()}
                    oninput={on_text(search.replace(|search, text| search.q = text))} />
-            <Select label="Kind" options={kinds} value={search.kind.clone()}
-                    on_change={search.push(|search, kind| (search.kind, search.topic) = (kind, String::new()))} />
+            {kind_select(&search.kind, search.push(|search, kind| (search.kind, search.topic) = (kind, String::new())))}
             <Select label="PMU" options={options(&searchable.pmus)} value={search.pmu.clone()} on_change={search.push(|search, pmu| search.pmu = pmu)} />
             <Select {label} options={options(topics)} value={search.topic.clone()} on_change={search.push(|search, topic| search.topic = topic)} />
         </div>

@@ -5,6 +5,7 @@ use pmuscope_shared::metric::{Graph, MetricId, Piece, Target};
 use yew::prelude::*;
 
 use super::formula::href;
+use crate::widgets;
 
 /// In pixels. The text is 11.5px of a fixed-width face.
 const CHARACTER: f64 = 7.0;
@@ -13,8 +14,11 @@ const HEIGHT: f64 = 20.0;
 /// drawn closer.
 const SQUEEZE: f64 = 0.35;
 
-/// Each metric and event once, and an edge for each mention.
-fn nodes_and_edges(graph: &Graph, id: MetricId) -> (Vec<Piece>, Vec<Edge>) {
+/// The most edges that are drawn. The layout's work grows with the square of their number.
+const MAX_EDGES: usize = 1000;
+
+/// Each metric and event once, and an edge for each mention. `None` if there are too many.
+fn nodes_and_edges(graph: &Graph, id: MetricId) -> Option<(Vec<Piece>, Vec<Edge>)> {
     let metrics = graph.dependencies(id);
     let piece = |&id: &MetricId| Piece {
         text: graph[id].name.clone(),
@@ -29,6 +33,9 @@ fn nodes_and_edges(graph: &Graph, id: MetricId) -> (Vec<Piece>, Vec<Edge>) {
             .map(piece)
             .chain(graph.names_events(metric))
         {
+            if edges.len() == MAX_EDGES {
+                return None;
+            }
             let to = nodes
                 .iter()
                 .position(|node| *node == named)
@@ -41,7 +48,7 @@ fn nodes_and_edges(graph: &Graph, id: MetricId) -> (Vec<Piece>, Vec<Edge>) {
             });
         }
     }
-    (nodes, edges)
+    Some((nodes, edges))
 }
 
 /// A picture in which each name links as it does in a formula.
@@ -51,7 +58,9 @@ pub fn dependency_graph(
     cpu: &str,
     metric_href: &dyn Fn(MetricId) -> String,
 ) -> Html {
-    let (nodes, edges) = nodes_and_edges(graph, id);
+    let Some((nodes, edges)) = nodes_and_edges(graph, id) else {
+        return widgets::info("This metric has too many dependencies to draw.");
+    };
     let width = |node: &Piece| node.text.chars().count() as f64 * CHARACTER + 14.0;
     // The layout runs from top to bottom, so it is given each node on its side.
     let sizes: Vec<Size> = nodes

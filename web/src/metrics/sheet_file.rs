@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use pmuscope_shared::metric::Sheet;
+use pmuscope_shared::metric::{Overrides, Sheet, SheetError};
 use web_sys::File;
 use yew::prelude::*;
 
@@ -14,8 +14,12 @@ pub struct SheetFile {
     pub text: String,
 }
 
-/// The sheet if there is one, or why it could not be read.
-pub type Dropped = Result<Option<Same<SheetFile>>, String>;
+#[derive(Clone)]
+pub struct Dropped {
+    pub sheet: Option<Same<SheetFile>>,
+    /// Why the last file was not taken. The sheet before it then stays.
+    pub refusal: Option<String>,
+}
 
 thread_local! {
     static DROPPED: RefCell<Option<Same<SheetFile>>> = const { RefCell::new(None) };
@@ -24,23 +28,37 @@ thread_local! {
 /// The sheet, and a callback that takes another. No files means none.
 #[hook]
 pub fn use_sheet_file() -> (Dropped, Callback<Vec<File>>) {
-    let sheet = use_state(|| Ok(DROPPED.with_borrow(Clone::clone)));
-    let take = use_callback(sheet.setter(), |files: Vec<File>, sheet| {
-        let sheet = sheet.clone();
+    let dropped = use_state(|| current(None));
+    let take = use_callback(dropped.setter(), |files: Vec<File>, dropped| {
+        let dropped = dropped.clone();
         wasm_bindgen_futures::spawn_local(async move {
-            let dropped = match files.into_iter().next() {
-                Some(file) => match read_text(&file, Sheet::MOST_BYTES).await {
-                    Ok(text) => Ok(Some(Same(Rc::new(SheetFile {
-                        name: file.name(),
-                        text,
-                    })))),
-                    Err(problem) => Err(format!("{} cannot be read: {problem}.", file.name())),
+            let mut refusal = None;
+            match files.first() {
+                Some(file) => match read(file).await {
+                    Ok(sheet) => DROPPED.set(Some(Same(Rc::new(sheet)))),
+                    Err(why) => refusal = Some(format!("{} cannot be read: {why}.", file.name())),
                 },
-                None => Ok(None),
-            };
-            DROPPED.set(dropped.clone().ok().flatten());
-            sheet.set(dropped);
+                None => DROPPED.set(None),
+            }
+            dropped.set(current(refusal));
         });
     });
-    ((*sheet).clone(), take)
+    ((*dropped).clone(), take)
+}
+
+fn current(refusal: Option<String>) -> Dropped {
+    let sheet = DROPPED.with_borrow(Clone::clone);
+    Dropped { sheet, refusal }
+}
+
+async fn read(file: &File) -> Result<SheetFile, String> {
+    let text = read_text(file, Sheet::MOST_BYTES).await?;
+    match Sheet::parse(&text, &Overrides::default()) {
+        // The user may yet say where the parts of such a sheet are.
+        Ok(_) | Err(SheetError::NoCpus(_) | SheetError::NoMetrics(_)) => {
+            let name = file.name();
+            Ok(SheetFile { name, text })
+        }
+        Err(error) => Err(error.to_string()),
+    }
 }

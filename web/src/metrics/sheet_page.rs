@@ -6,6 +6,7 @@ use std::rc::Rc;
 use pmuscope_shared::metric::{
     MetricId, Overrides, Sheet, SheetMetric, SheetMetrics, column_range, dot,
 };
+use pmuscope_shared::text;
 use serde::{Deserialize, Serialize};
 use yew::prelude::*;
 
@@ -14,6 +15,9 @@ use super::{dependency_graph, formula};
 use crate::catalog::{CpuSelect, Tabs, catalog};
 use crate::route::{Query, Route, use_query, use_title};
 use crate::widgets::{self, Column, FileDrop, Select, Table, on_text, save_file};
+
+/// The most problems that are listed. A sheet may have one in every row.
+const MAX_PROBLEMS: usize = 100;
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default)]
@@ -78,7 +82,25 @@ fn read(file: &SheetFile, choices: &Choices) -> Result<Rc<Read>, Box<dyn Error>>
 pub fn SheetPage() -> Html {
     use_title("TMA sheet");
     let (choices, (dropped, on_files)) = (use_query::<Choices>(), use_sheet_file());
-    let file = dropped.clone().ok().flatten();
+    let file = dropped.sheet;
+
+    // The choices that describe one file are dropped with it. The first sheet takes those of the
+    // address, which may come from a link.
+    let had_file = use_mut_ref(|| false);
+    let forget = choices.replace(|it, ()| {
+        *it = Choices {
+            column: it.column.clone(),
+            first: it.first,
+            last: it.last,
+            ..Choices::default()
+        }
+    });
+    use_effect_with(file.clone(), move |file| {
+        if had_file.replace(file.is_some()) {
+            forget.emit(());
+        }
+    });
+
     let read = use_memo(
         (
             file.clone(),
@@ -96,7 +118,7 @@ pub fn SheetPage() -> Html {
         <>
             <h1 class="unseen">{"TMA sheet"}</h1>
             <Tabs />
-            {for dropped.err().map(widgets::error)}
+            {for dropped.refusal.map(widgets::error)}
             if let Some(Ok(read)) = &*read {
                 <div class="toolbar">
                     <b>{file.map(|file| file.name.clone())}</b>
@@ -180,6 +202,36 @@ fn layout(read: Option<&Read>, choices: &Query<Choices>) -> Html {
     }
 }
 
+/// What the address asks for in vain, and then the sheet's problems.
+fn warnings(read: &Read, choices: &Choices) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !choices.column.is_empty()
+        && let Err(error) = read.sheet.cpu(&choices.column)
+    {
+        let error = text::sentence(&error.to_string());
+        warnings.push(format!(
+            "{error} The formulas of {} are shown.",
+            read.cpu.cpu
+        ));
+    }
+    if !choices.model.is_empty() && catalog().model(&choices.model).is_err() {
+        warnings.push(format!(
+            "The catalog has no CPU `{}`, so the events are those of the column's own model.",
+            choices.model
+        ));
+    }
+
+    let mut problems = read.sheet.problems.iter().chain(&read.cpu.problems);
+    for problem in problems.by_ref().take(MAX_PROBLEMS) {
+        warnings.push(problem.to_string());
+    }
+    match problems.count() {
+        0 => {}
+        rest => warnings.push(format!("And {}.", text::counted(rest, "more problem"))),
+    }
+    warnings
+}
+
 fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
     let name = |metric: &SheetMetric| html! { <span style={format!("margin-left:{}px", 18 * metric.level.map_or(0, |level| u32::from(level) - 1))}>{&metric.name}</span> };
     let columns = vec![
@@ -207,7 +259,7 @@ fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
     });
     html! {
         <>
-            {for read.sheet.problems.iter().chain(&read.cpu.problems).map(|problem| widgets::warning(problem.to_string()))}
+            {for warnings(read, choices).into_iter().map(widgets::warning)}
             if rows.is_empty() {
                 {widgets::info("The sheet has no metric for this CPU at those levels.")}
             } else {

@@ -72,7 +72,7 @@ fn Metrics(
 ) -> Html {
     let choices = use_query::<Choices>();
     let (dropped, take_sheet) = use_sheet_file();
-    let sheet = dropped.clone().ok().flatten();
+    let sheet = dropped.sheet;
     let formulas = (
         choices.cpu.clone(),
         choices.sheet_cpu.clone(),
@@ -126,7 +126,7 @@ fn Metrics(
                 }
                 {interval_button(&choices, over_time)}
             </div>
-            {for dropped.err().into_iter().chain(source.graph.clone().err()).map(widgets::error)}
+            {for dropped.refusal.into_iter().chain(source.graph.clone().err()).map(widgets::error)}
             {source.offer(&choices)}
             if let Some(shown) = &*shown {
                 {answers.form(&shown.analysis.open_parameters(&shown.analysis.covered()), &choices.replace(|it, set| it.set = set))}

@@ -2,11 +2,13 @@
 
 mod column;
 mod keys;
+mod place;
 mod window;
 
 use std::rc::Rc;
 
 pub use column::Column;
+use place::{Place, use_place_left};
 use pmuscope_shared::text;
 use web_sys::Element;
 use window::Window;
@@ -39,6 +41,9 @@ pub struct TableProps<T> {
     /// Keeps the scroll position when `rows` changes, for a table that updates itself.
     #[prop_or_default]
     pub keep_scroll: bool,
+    /// Comes back at the same scroll position and in the same order when its address does.
+    #[prop_or_default]
+    pub remembers_place: bool,
     /// The title of the column that the user sorts by, and whether it descends, if the parent keeps that.
     #[prop_or_default]
     pub order: Option<(AttrValue, bool)>,
@@ -65,17 +70,23 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         columns,
         ..
     } = props;
+    let left = use_place_left(props.remembers_place);
     let own_sort = use_state(|| {
-        props
-            .sort
-            .and_then(|at| Some((at, columns.get(at)?.is_numeric())))
+        let first = |at: usize| Some((at, columns.get(at)?.is_numeric()));
+        left.get().sort.or(props.sort.and_then(first))
     });
     let kept_sort = props.order.as_ref().and_then(|(title, descending)| {
         let at = columns.iter().position(|column| column.title == *title)?;
         Some((at, *descending))
     });
     let sort = kept_sort.or(*own_sort);
-    let scrolled = use_state_eq(|| 0);
+    let scrolled = use_state_eq(|| left.get().scrolled);
+    let place = props.remembers_place.then_some(Place {
+        scrolled: *scrolled,
+        sort,
+    });
+    place::remember(place);
+
     let scroller = use_node_ref();
     let order = use_memo((Same(rows.clone()), sort), |_| {
         match sort.filter(|(at, _)| *at < columns.len()) {
@@ -87,7 +98,8 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         let scroller = scroller.clone();
         move |_| {
             if let Some(element) = scroller.cast::<Element>() {
-                element.set_scroll_top(0);
+                // The place that was left holds once. Other rows or another order start at the top.
+                element.set_scroll_top(left.take().scrolled);
             }
         }
     });
@@ -155,6 +167,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
                 .as_ref()
                 .map(|select| select.reform(move |()| at)),
             props.selected == Some(at),
+            place,
         )
     };
     let save = {
@@ -211,8 +224,21 @@ fn on_screen<T>(column: &Column<T>) -> String {
     )
 }
 
-fn row_view(position: usize, cells: Html, select: Option<Callback<()>>, selected: bool) -> Html {
-    let onkeydown = select.clone().map(|select| {
+fn row_view(
+    position: usize,
+    cells: Html,
+    select: Option<Callback<()>>,
+    selected: bool,
+    place: Option<Place>,
+) -> Html {
+    let onclick = select.clone().map(|select| {
+        Callback::from(move |_| {
+            select.emit(());
+            // Selecting may change the address, and a link in the row leaves it before the next render.
+            place::remember(place);
+        })
+    });
+    let onkeydown = select.map(|select| {
         Callback::from(move |event: KeyboardEvent| {
             // On a link in the row, the key is the link's.
             if event.key() == "Enter" && event.target_unchecked_into::<Element>().tag_name() == "TR"
@@ -221,9 +247,10 @@ fn row_view(position: usize, cells: Html, select: Option<Callback<()>>, selected
             }
         })
     });
+    let tabindex = onclick.is_some().then_some("0");
     html! {
         <tr key={position} aria-rowindex={(position + 2).to_string()} class={selected.then_some("selected")}
-            tabindex={select.is_some().then_some("0")} onclick={select.map(|select| select.reform(|_| ()))} {onkeydown}>
+            {tabindex} {onclick} {onkeydown}>
             {cells}
         </tr>
     }
