@@ -129,6 +129,43 @@ async fn another_kind_of_file_leaves_the_page_usable() {
 }
 
 #[tokio::test]
+async fn a_read_that_is_under_way_can_be_cancelled() {
+    let Some((browser, folder)) = open().await else {
+        return;
+    };
+    // Links make gigabytes to read out of one small file. Only the first few are ever read.
+    let paths: Vec<_> = (0..500)
+        .map(|number| folder.path().join(format!("{number}.data")))
+        .collect();
+    recordings::random_walks(&paths[0], 100, 5 << 20);
+    for link in &paths[1..] {
+        std::fs::hard_link(&paths[0], link).unwrap();
+    }
+
+    // Clicks as soon as the worker has reported that it has read something.
+    let cancel = "const watcher = new MutationObserver(() => {
+            window.shareRead = document.querySelector('.reading progress')?.value;
+            if (!(window.shareRead > 0)) return;
+            watcher.disconnect();
+            document.querySelector('.reading button').click();
+        });
+        watcher.observe(document.body, {attributes: true, childList: true, subtree: true})";
+    browser.find(".drop").await;
+    browser.run(cancel, vec![]).await;
+    let dropped: Vec<_> = paths.iter().map(|path| path.as_path()).collect();
+    browser.drop_files(".drop", &dropped).await;
+    browser.find_text(".notice", "Reading was cancelled").await;
+    let share = browser.run("return window.shareRead", vec![]).await;
+    assert!(share.as_f64().unwrap() < 1.0, "{share}");
+
+    // Nothing of the cancelled read is left in the next one.
+    let small = folder.path().join("small.data");
+    recordings::two_programs(&small);
+    browser.drop_files(".drop", &[&small]).await;
+    assert!(browser.read(EDGES, "0x1234").await.starts_with("3,000"));
+}
+
+#[tokio::test]
 async fn reading_can_be_cancelled_and_begun_again() {
     let Some((browser, folder)) = open().await else {
         return;

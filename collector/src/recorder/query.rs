@@ -103,6 +103,8 @@ pub fn covering(maps: &File, address: u64) -> io::Result<(std::ops::Range<u64>, 
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     #[test]
@@ -114,11 +116,19 @@ mod tests {
         );
         match executable(&maps, |mapping| asked.push(format!("{mapping:?}"))) {
             Err(error) => {
-                return assert_eq!(
+                assert_eq!(
                     error.raw_os_error(),
                     Some(libc::ENOTTY),
                     "only an older kernel may refuse"
                 );
+                let why = "PROCMAP_QUERY needs Linux 6.11";
+                assert!(
+                    std::env::var_os("CI").is_none(),
+                    "{why}, and CI skips nothing"
+                );
+                // Unlike `eprintln!`, this is not captured by the test harness.
+                let name = "the_query_gives_what_the_text_does";
+                return writeln!(io::stderr(), "SKIPPED {name}: {why}").unwrap();
             }
             Ok(()) => assert!(asked.len() >= 2),
         }

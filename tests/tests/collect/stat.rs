@@ -450,10 +450,12 @@ fn a_pipe_that_is_closed_from_the_start_keeps_the_exit_status() {
         return;
     }
     let bench = Bench::new();
+    // pmuscope's own failures have the statuses 1 to 3, so the command's must be another.
+    fs::write(bench.path("fail.sh"), "exit 7").unwrap();
     let commands = [
-        ("stat -e task-clock -o x.pmurun false", 1),
-        ("stat -e task-clock --format json false", 1),
-        ("record -e cpu-clock --format json false", 1),
+        ("stat -e task-clock -o x.pmurun sh fail.sh", 7),
+        ("stat -e task-clock --format json sh fail.sh", 7),
+        ("record -e cpu-clock --format json sh fail.sh", 7),
         ("stat --dry-run", 0),
         ("doctor", 0),
         ("encode faults", 0),
@@ -474,7 +476,7 @@ fn a_pipe_that_is_closed_from_the_start_keeps_the_exit_status() {
             .ending
             .unwrap()
             .exit_status,
-        Some(1)
+        Some(7)
     );
 }
 

@@ -38,23 +38,19 @@ fn without_perf(folder: &Path, command: &Command) -> Command {
 #[test]
 fn measured_odds_are_within_three_points() {
     let folder = TempDir::new().unwrap();
-    let (odds, recording) = (
-        build(folder.path(), "odds", &[]),
-        folder.path().join("perf.data"),
-    );
+    // Unoptimized, each `if` jumps over its body when its condition is false. An optimizer would
+    // choose for itself which side is the taken one.
+    let odds = build(folder.path(), "odds", &["-O0"]);
+    let recording = folder.path().join("perf.data");
     succeeds(step(&recording).arg(&odds).arg("100000"));
     let rows = table(&mut branches(&recording), "odds");
-    for (line, expected) in [("odds.c:16", 0.1), ("odds.c:18", 0.5), ("odds.c:20", 0.7)] {
+    for (line, expected) in [("odds.c:16", 0.9), ("odds.c:18", 0.5), ("odds.c:20", 0.3)] {
         let row = rows
             .iter()
             .find(|row| row["source"] == line)
             .unwrap_or_else(|| panic!("{line} is not in {rows:?}"));
-        // The compiler chooses which side is the taken one.
         let taken = row["taken"].as_f64().unwrap();
-        assert!(
-            (taken - expected).abs().min((1.0 - taken - expected).abs()) < 0.03,
-            "{row}"
-        );
+        assert!((taken - expected).abs() < 0.03, "{row}");
     }
     let profile = json(branches(&recording).args(["--format", "json"]));
     assert_eq!(profile["events"][0]["stepped"], true);
