@@ -153,7 +153,7 @@ async fn a_sheet_with_too_much_to_show_says_what_is_left_out() {
     };
     let folder = TempDir::new().unwrap();
     let sheet = folder.path().join("wide.csv");
-    let events: Vec<String> = (0..1200)
+    let events: Vec<String> = (0..1600)
         .map(|n| format!("INST_RETIRED.ANY:c{n}"))
         .collect();
     let broken: String = (0..130).map(|n| format!("Info,M{n},Undefined\n")).collect();

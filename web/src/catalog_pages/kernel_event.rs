@@ -50,17 +50,14 @@ fn on_one_pmu(event: &Event, kernel: &KernelEvent, cpu: &str) -> Result<Html, Ca
     }
 
     Ok(html! {
-        <>
-            <p>{event.summary()?}</p>
-            <div class="columns">
-                <section><h2>{"Definition"}</h2>{widgets::facts(facts)}</section>
-                if kernel.supported != Some(false) {
-                    <section>
-                        <h2>{"Commands"}</h2>
-                        <CommandLine text={format!("pmuscope stat -e {} -- COMMAND", perf_event(event))} />
-                    </section>
-                }
-            </div>
-        </>
+        <div class="columns">
+            <section><h2>{"Definition"}</h2><p>{event.summary()?}</p>{widgets::facts(facts)}</section>
+            if kernel.supported != Some(false) {
+                <section>
+                    <h2>{"Commands"}</h2>
+                    <CommandLine text={format!("pmuscope stat -e {} -- COMMAND", perf_event(event))} />
+                </section>
+            }
+        </div>
     })
 }

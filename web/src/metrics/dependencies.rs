@@ -15,7 +15,7 @@ const HEIGHT: f64 = 20.0;
 const SQUEEZE: f64 = 0.35;
 
 /// The most edges that are drawn. The layout's work grows with the square of their number.
-const MAX_EDGES: usize = 1000;
+const MAX_EDGES: usize = 1500;
 
 /// Each metric and event once, and an edge for each mention. `None` if there are too many.
 fn nodes_and_edges(graph: &Graph, id: MetricId) -> Option<(Vec<Piece>, Vec<Edge>)> {
