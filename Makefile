@@ -9,7 +9,7 @@ SERVE   ?=
 
 sources = $(shell find $(1) -type f) Cargo.toml Cargo.lock
 
-.PHONY: run build quick test lint compat bench dist clean always
+.PHONY: run build quick test test-firefox lint compat bench dist clean always
 .DELETE_ON_ERROR:
 
 run: build
@@ -29,6 +29,12 @@ quick: $(CATALOG)
 test: build
 	@echo "==> Testing"
 	@cargo test --workspace --locked --no-fail-fast
+
+# The tests of the pages, in Firefox. `make test` runs them in Chromium.
+FIREFOX_TESTS ?= catalog_pages metrics_page recording_page flame_page explorer_page page_manners
+test-firefox: build
+	@echo "==> Testing in Firefox"
+	@PMUSCOPE_BROWSER=firefox cargo test --workspace --locked --no-fail-fast $(FIREFOX_TESTS:%=--test %)
 
 lint:
 	cargo fmt --all --check

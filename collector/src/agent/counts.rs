@@ -24,10 +24,9 @@ struct Intervals<'a>(&'a Agent, Vec<Interval>);
 
 impl Sink for Intervals<'_> {
     fn begin(&mut self, header: &Header) -> Result<()> {
-        header
-            .notes
-            .iter()
-            .for_each(|note| self.0.warn(note.clone()));
+        for note in &header.notes {
+            self.0.warn(note.clone());
+        }
         Ok(())
     }
 

@@ -129,17 +129,18 @@ impl Agent {
             Some(recorder) => recorder,
             None => open(last)?,
         };
-        recorder
-            .notes
-            .iter()
-            .for_each(|note| self.warn(note.clone()));
+        for note in &recorder.notes {
+            self.warn(note.clone());
+        }
 
         let started_ms = now_ms();
         let (mut watch, _stopper) = stop.watch(sampling.length)?;
         // The real command line may hold a token.
         let command = vec!["pmuscope".into(), "agent".into()];
         let (summary, _) = recorder.record(&mut watch, path, command)?;
-        summary.notes.into_iter().for_each(|note| self.warn(note));
+        for note in summary.notes {
+            self.warn(note);
+        }
         Ok(Timing {
             started_ms,
             seconds: summary.sampled_for.as_secs_f64(),

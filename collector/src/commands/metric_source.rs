@@ -45,7 +45,7 @@ impl LayoutArgs {
             cpu_columns: self.cpu_columns.clone(),
         };
         Sheet::parse(
-            &text::decode(&input::read(path, Sheet::MOST_BYTES)?),
+            &text::decode(&input::read(path, Sheet::MAX_BYTES)?),
             &overrides,
         )
         .with_context(|| path.display().to_string())

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 pub use download::{KERNEL_REPOSITORY, KERNEL_TAG, download};
-use pmuscope_shared::catalog::{Catalog, MOST_BYTES};
+use pmuscope_shared::catalog::{Catalog, MAX_BYTES};
 use tempfile::NamedTempFile;
 pub use tree::EventTree;
 
@@ -36,8 +36,7 @@ pub fn open_catalog(named: Option<&Path>) -> Result<Catalog> {
         )?;
         return Ok(Catalog::open(built_in.data)?);
     };
-    Catalog::open(crate::input::read(&path, MOST_BYTES)?)
-        .with_context(|| path.display().to_string())
+    Catalog::open(crate::input::read(&path, MAX_BYTES)?).with_context(|| path.display().to_string())
 }
 
 /// Writes a catalog atomically, so that a reader sees either the old one or the new one.

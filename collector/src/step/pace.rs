@@ -56,7 +56,9 @@ mod tests {
         let period = Duration::from_millis(20);
         let admitted = |period, cost| {
             let mut pace = Pace::new(period);
-            (0..500).for_each(|_| pace.note_cost(cost));
+            for _ in 0..500 {
+                pace.note_cost(cost);
+            }
             (0..1000).filter(|_| pace.admits()).count()
         };
 

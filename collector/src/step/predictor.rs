@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::Job;
-use super::interpreter::{Interpreter, Memory, Path, Registers, look_ahead};
+use super::interpreter::{Interpreter, Memory, PredictedPath, Registers, look_ahead};
 use super::pace::Pace;
 use super::process::{Reader, Thread};
 use super::tally::Miss;
@@ -35,7 +35,7 @@ impl Predictor {
         mut registers: Registers,
         stack: &[u8],
         is_held: &dyn Fn() -> bool,
-    ) -> Result<Path, Miss> {
+    ) -> Result<PredictedPath, Miss> {
         if !self.pace.admits() {
             return Err(Miss::Paced);
         }

@@ -3,7 +3,7 @@
 use pmuscope_shared::perfdata::{Encoder, Origin};
 
 use super::Job;
-use super::interpreter::Path;
+use super::interpreter::PredictedPath;
 use super::process::Thread;
 use super::tally::{Miss, Tally};
 
@@ -30,7 +30,13 @@ impl Samples {
 
     /// A sample without a path still tells where the time went. A path that is too long for one
     /// sample makes several, which share its period.
-    pub fn add(&mut self, thread: Thread, time: u64, chain: &[u64], mut path: Result<Path, Miss>) {
+    pub fn add(
+        &mut self,
+        thread: Thread,
+        time: u64,
+        chain: &[u64],
+        mut path: Result<PredictedPath, Miss>,
+    ) {
         let origin = Origin {
             pid: thread.pid as u32,
             tid: thread.tid as u32,

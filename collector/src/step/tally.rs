@@ -6,7 +6,7 @@ use pmuscope_shared::text::thousands;
 use serde_json::{Value, json};
 
 use super::DENIED;
-use super::interpreter::{End, Path};
+use super::interpreter::{End, PredictedPath};
 
 /// Why a sample has no path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -29,7 +29,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn count(&mut self, path: Result<Path, Miss>) {
+    pub(super) fn count(&mut self, path: Result<PredictedPath, Miss>) {
         self.samples += 1;
         match path {
             Ok(path) if path.end == End::RanOn && path.branches.is_empty() => {

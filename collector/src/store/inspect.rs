@@ -152,10 +152,8 @@ impl perfdata::Sink for Ignore {
 }
 
 fn recording(file: &File) -> Result<Entry, Error> {
-    let (mut reader, mut chunk) = (
-        perfdata::Reader::new(Access::Random, Ignore),
-        vec![0; CHUNK],
-    );
+    let mut reader = perfdata::Reader::new(Access::Random, Ignore);
+    let mut chunk = vec![0; CHUNK];
     let length = file.metadata()?.len();
     while let Some(wanted) = reader.wanted() {
         let size = file.read_at(&mut chunk, wanted.min(length))?;

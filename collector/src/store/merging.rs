@@ -17,7 +17,7 @@ const MAX_WARNINGS: usize = 10;
 
 /// Some recordings, summed.
 #[derive(Default)]
-struct Sums {
+struct MergedRecordings {
     /// By the name of the recordings' first event.
     by_event: BTreeMap<String, Merger>,
     /// How many recordings have each warning.
@@ -26,7 +26,7 @@ struct Sums {
     left_out: BTreeMap<String, usize>,
 }
 
-impl Sums {
+impl MergedRecordings {
     fn add(&mut self, summary: RunSummary) -> Result<(), Error> {
         let mut profile = match summary {
             RunSummary::Profile(profile) => *profile,
@@ -45,7 +45,7 @@ impl Sums {
     }
 
     /// Moves the remarks of `other` here, and gives its profiles.
-    fn take_remarks(&mut self, other: Sums) -> BTreeMap<String, Merger> {
+    fn take_remarks(&mut self, other: MergedRecordings) -> BTreeMap<String, Merger> {
         for (warning, count) in other.warnings {
             *self.warnings.entry(warning).or_default() += count;
         }
@@ -74,7 +74,7 @@ impl Sums {
 }
 
 impl Store {
-    /// Sums `recordings` in at most so many batches, which follow each other in time. The first has
+    /// MergedRecordings `recordings` in at most so many batches, which follow each other in time. The first has
     /// the warnings of all, and there is one even if no recording could be read.
     ///
     /// With `one_event`, the recordings of other events than the commonest are left out, so that a
@@ -88,7 +88,7 @@ impl Store {
         recordings.sort_by(|a, b| (a.entry.time_ms(), a.id()).cmp(&(b.entry.time_ms(), b.id())));
         let count = recordings.len();
         let batches = batches.min(count);
-        let mut all = Sums::default();
+        let mut all = MergedRecordings::default();
         let mut sums = Vec::new();
         for batch in 0..batches {
             let own = &recordings[batch * count / batches..(batch + 1) * count / batches];
@@ -105,8 +105,9 @@ impl Store {
                 let why = format!("the event is {event}, and most are of {kept}");
                 all.left_out.insert(why, count);
             }
-            sums.iter_mut()
-                .for_each(|sum| sum.retain(|event, _| event == kept));
+            for sum in sums.iter_mut() {
+                sum.retain(|event, _| event == kept);
+            }
         }
 
         let mut profiles = Vec::new();
@@ -127,10 +128,10 @@ impl Store {
     fn sum_by_event(
         &self,
         recordings: &[Arc<Record>],
-        all: &mut Sums,
+        all: &mut MergedRecordings,
     ) -> Result<BTreeMap<String, Profile>, Error> {
         let shares = share_out(recordings, |share| {
-            let mut sums = Sums::default();
+            let mut sums = MergedRecordings::default();
             for some in share.chunks(PREFETCHED) {
                 self.backend.prefetch(some)?;
                 for record in some {

@@ -93,7 +93,9 @@ impl Store {
             }
             let warning = outcome.unwrap_or_else(|error| Some(format!("retention: {error}")));
             if warning != last_warning {
-                warning.iter().for_each(terminal::warn);
+                if let Some(warning) = &warning {
+                    terminal::warn(warning);
+                }
                 last_warning = warning;
             }
             std::thread::sleep(PERIOD);

@@ -58,7 +58,8 @@ pub fn raw_code(event: &Event, model: &Model) -> Option<(u64, bool)> {
     if !is_core_pmu(&event.pmu) {
         return None;
     }
-    let (mut code, mut whole) = (0, true);
+    let mut code = 0;
+    let mut whole = true;
     let architectural =
         architectural_encoding(event.encoding()).filter(|_| model.vendor() == "Intel");
     for (name, value) in terms(architectural.unwrap_or(event.encoding())) {

@@ -1,6 +1,6 @@
 //! What can go wrong with a catalog.
 
-use super::{FORMAT_VERSION, MOST_BYTES};
+use super::{FORMAT_VERSION, MAX_BYTES};
 
 /// A catalog file that cannot be read.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -11,7 +11,7 @@ pub enum CatalogError {
         "the catalog has format version {0}, and this pmuscope reads up to {FORMAT_VERSION}; upgrade pmuscope"
     )]
     TooNew(u32),
-    #[error("the catalog is past the limit of {} MiB, stored or inflated, of a million records, or of 1 MiB in a block", MOST_BYTES >> 20)]
+    #[error("the catalog is past the limit of {} MiB, stored or inflated, of a million records, or of 1 MiB in a block", MAX_BYTES >> 20)]
     TooLarge,
     #[error("the catalog is damaged ({0}); `pmuscope catalog update` makes a new one")]
     Damaged(&'static str),

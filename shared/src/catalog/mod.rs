@@ -31,7 +31,10 @@ pub use item::{Event, Item, Metric};
 pub use kernel::KernelEvent;
 pub use model::{Counters, Model, ModelKind};
 pub use search::{Filter, Found, Hit, Index, Kind};
-pub use store::{Codec, FORMAT_VERSION, MOST_BYTES};
+pub use store::{Codec, FORMAT_VERSION, MAX_BYTES};
+
+#[deprecated(note = "renamed to `MAX_BYTES`")]
+pub const MOST_BYTES: usize = MAX_BYTES;
 
 use item::Items;
 use model::Header;

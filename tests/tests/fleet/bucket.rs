@@ -304,7 +304,9 @@ fn three_agents_and_two_servers_lose_nothing_when_a_server_and_the_bucket_are_ki
         });
         first
     });
-    agents.into_iter().for_each(Agent::stop);
+    for agent in agents {
+        Agent::stop(agent);
+    }
 
     let fresh = serve_bucket(&bucket, &folder.path().join("fresh"), 0, &[]);
     let ids = |server| {

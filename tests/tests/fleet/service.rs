@@ -95,7 +95,9 @@ impl Build {
 /// which is a tenth more in all. `quiet` has the same noise, and no change. Gives the files of `api`.
 pub fn store_two_services(server: &Server, folder: &Path) -> Vec<PathBuf> {
     let builds = [1, 2].map(|number| Build::new(folder, number));
-    builds.iter().for_each(|build| build.send(server));
+    for build in builds.iter() {
+        build.send(server);
+    }
     let noise = |seed: u64| {
         (seed + 1)
             .wrapping_mul(0x9e37_79b9_7f4a_7c15)

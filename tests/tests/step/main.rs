@@ -133,10 +133,8 @@ fn an_ordinary_user_gets_paths() {
 #[test]
 fn an_exec_changes_the_module_even_at_the_same_addresses() {
     let folder = TempDir::new().unwrap();
-    let (first, second) = (
-        build(folder.path(), "odds", &["-no-pie"]),
-        folder.path().join("second"),
-    );
+    let first = build(folder.path(), "odds", &["-no-pie"]);
+    let second = folder.path().join("second");
     std::fs::copy(&first, &second).unwrap();
     let recording = folder.path().join("perf.data");
     succeeds(
@@ -158,10 +156,8 @@ fn an_exec_changes_the_module_even_at_the_same_addresses() {
 #[test]
 fn a_process_that_was_attached_to_runs_on_to_the_same_result() {
     let folder = TempDir::new().unwrap();
-    let (odds, recording) = (
-        build(folder.path(), "odds", &[]),
-        folder.path().join("perf.data"),
-    );
+    let odds = build(folder.path(), "odds", &[]);
+    let recording = folder.path().join("perf.data");
     // The shell becomes the collector, so that it is the program's parent and may trace it under any ptrace_scope.
     let script = "\"$0\" 150000 & exec \"$1\" record --step -F 2000 --duration 0.5 -o \"$2\" -p $!";
     let mut shell = Command::new("sh");

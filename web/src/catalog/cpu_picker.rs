@@ -54,7 +54,8 @@ pub struct IdentifyProps {
 pub fn Identify(props: &IdentifyProps) -> Html {
     let typed = use_state(String::new);
     let oninput = on_text(Callback::from({
-        let (typed, on_change) = (typed.setter(), props.on_change.clone());
+        let typed = typed.setter();
+        let on_change = props.on_change.clone();
         move |text: String| {
             if let Some((_, Ok(model))) = identify(&text).first() {
                 on_change.emit(model.id.clone());

@@ -18,7 +18,8 @@ pub struct Cpu {
 
 #[component]
 pub fn Tabs() -> Html {
-    let (cpu, current) = (use_query::<Cpu>(), use_route::<Route>());
+    let cpu = use_query::<Cpu>();
+    let current = use_route::<Route>();
     let tabs = [
         (Route::Catalog, "Events and metrics"),
         (Route::TopDown, "Top-down tree"),

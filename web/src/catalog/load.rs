@@ -84,10 +84,8 @@ pub fn WithCatalog(props: &WithCatalogProps) -> Html {
     match (CATALOG.get(), &*outcome) {
         (Some(_), _) => props.children.clone(),
         (None, Some(Err(error))) => {
-            let (message, outcome) = (
-                format!("The catalog could not be loaded: {error}. "),
-                outcome.setter(),
-            );
+            let message = format!("The catalog could not be loaded: {error}. ");
+            let outcome = outcome.setter();
             widgets::error(
                 html! { <>{message}<button class="small" onclick={move |_| outcome.set(None)}>{"Try again"}</button></> },
             )

@@ -171,7 +171,8 @@ pub fn ComparePage() -> Html {
     let choices = use_query::<Choices>();
     use_title("Compare CPUs");
     let [before, after] = [&choices.cpu, &choices.to].map(|cpu| catalog().model(cpu).ok());
-    let (pair, key) = (before.zip(after), (choices.cpu.clone(), choices.to.clone()));
+    let pair = before.zip(after);
+    let key = (choices.cpu.clone(), choices.to.clone());
     let changes = use_memo(key.clone(), |_| {
         pair.map_or(Ok(Vec::new()), |(before, after)| {
             compare(catalog(), before, after)

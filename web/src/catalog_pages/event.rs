@@ -37,7 +37,8 @@ fn page(item: &Query<Item>) -> Result<Html, CatalogError> {
     let Some((shown @ (model, Hit::Event(event)), word)) = elsewhere::chosen(&uses, item) else {
         return Ok(elsewhere::not_found(&item.name));
     };
-    let (summary, description) = (event.summary()?, event.description()?);
+    let summary = event.summary()?;
+    let description = event.description()?;
     Ok(html! {
         <>
             {frame::crumbs(&model.id, &model.title())}

@@ -38,10 +38,8 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
             &graph[other].name,
         )
     };
-    let (metric, commands) = (
-        &graph[id],
-        counting_commands(&graph, &[id], &Facts::NONE, None),
-    );
+    let metric = &graph[id];
+    let commands = counting_commands(&graph, &[id], &Facts::NONE, None);
     let problems = graph
         .problems()
         .iter()
@@ -83,7 +81,8 @@ fn definition(
     model: &Model,
     href: &dyn Fn(MetricId) -> String,
 ) -> Html {
-    let (metric, needs) = (&graph[id], graph.needs(&[id], &Facts::NONE).remove(0));
+    let metric = &graph[id];
+    let needs = graph.needs(&[id], &Facts::NONE).remove(0);
     let list = |items: Vec<Html>| {
         (!items.is_empty()).then(|| html! { <span class="list">{for items}</span> })
     };

@@ -52,7 +52,7 @@ fn current(refusal: Option<String>) -> Dropped {
 }
 
 async fn read(file: &File) -> Result<SheetFile, String> {
-    let text = read_text(file, Sheet::MOST_BYTES).await?;
+    let text = read_text(file, Sheet::MAX_BYTES).await?;
     match Sheet::parse(&text, &Overrides::default()) {
         // The user may yet say where the parts of such a sheet are.
         Ok(_) | Err(SheetError::NoCpus(_) | SheetError::NoMetrics(_)) => {

@@ -81,7 +81,8 @@ fn read(file: &SheetFile, choices: &Choices) -> Result<Rc<Read>, Box<dyn Error>>
 #[component]
 pub fn SheetPage() -> Html {
     use_title("TMA sheet");
-    let (choices, (dropped, on_files)) = (use_query::<Choices>(), use_sheet_file());
+    let choices = use_query::<Choices>();
+    let (dropped, on_files) = use_sheet_file();
     let file = dropped.sheet;
 
     // The choices that describe one file are dropped with it. The first sheet takes those of the
@@ -246,15 +247,14 @@ fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
             .mono()
             .width(130),
     ];
-    let (graph, cpu, rows) = (
-        &read.cpu.graph,
-        read.cpu.model.as_deref().unwrap_or_default(),
-        read.rows.clone(),
-    );
+    let graph = &read.cpu.graph;
+    let cpu = read.cpu.model.as_deref().unwrap_or_default();
+    let rows = read.rows.clone();
     let href = |id: MetricId| choices.href(|it| it.metric = graph[id].qualified_name());
     let chosen = graph.named(&choices.metric);
     let on_select = choices.push({
-        let (rows, graph) = (rows.clone(), graph.clone());
+        let rows = rows.clone();
+        let graph = graph.clone();
         move |it, at: usize| it.metric = graph[rows[at].id].qualified_name()
     });
     html! {

@@ -22,16 +22,16 @@ const RUNS_A_REFRESH: usize = 5000;
 #[component]
 pub fn RunsPage() -> Html {
     use_title("Runs");
-let navigator = use_navigator().expect("pages are inside the router");
+    let navigator = use_navigator().expect("pages are inside the router");
     let action = use_action();
-let period = use_state_eq(|| REFRESH);
+    let period = use_state_eq(|| REFRESH);
     let (listing, reload) = use_load((), Some(*period), async |(), last| Index::fetch(last).await);
     if let Some(Ok(index)) = &listing {
         // A fleet's list changes all the time, and each change fetches the whole of it.
         period.set(REFRESH * (1 + index.len() / RUNS_A_REFRESH) as u32);
     }
 
-let open = action.callback(async move |files: Vec<File>| {
+    let open = action.callback(async move |files: Vec<File>| {
         let run = file::read_run(&files[0], drop)
             .await
             .map_err(|error| about(&files[0], error))?;

@@ -153,7 +153,10 @@ impl Args {
         }
         if !self.fail_if.is_empty() {
             let limits = text::counted(self.fail_if.len(), "limit");
-            terminal::tell("passed", format_args!("no change is clearly past its limit ({limits})"));
+            terminal::tell(
+                "passed",
+                format_args!("no change is clearly past its limit ({limits})"),
+            );
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -69,7 +69,8 @@ fn levels(text: &str) -> Result<RangeInclusive<u8>, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (sheet, catalog) = (args.layout.read(&args.file)?, args.catalog.open()?);
+    let sheet = args.layout.read(&args.file)?;
+    let catalog = args.catalog.open()?;
     let model = args
         .model
         .as_ref()
@@ -79,7 +80,9 @@ pub fn run(args: Args) -> Result<()> {
     if args.verbose {
         note_layout(&sheet);
     }
-    sheet.problems.iter().for_each(terminal::warn);
+    for problem in &sheet.problems {
+        terminal::warn(problem);
+    }
 
     // Every CPU may inherit every cell, so only one CPU's metrics are in memory at a time.
     let metrics_of = |cpu: &SheetCpu| -> Result<SheetMetrics> {
@@ -191,7 +194,8 @@ fn chosen<'a>(sheet: &'a Sheet, args: &Args) -> Result<Vec<&'a SheetCpu>> {
             .map(|name| sheet.cpu(name))
             .collect::<Result<Vec<_>, _>>()
     };
-    let (mut cpus, excluded) = (named(&args.cpu)?, named(&args.exclude)?);
+    let mut cpus = named(&args.cpu)?;
+    let excluded = named(&args.exclude)?;
     if cpus.is_empty() {
         cpus.extend(&sheet.cpus);
     }

@@ -54,7 +54,7 @@ pub enum End {
 pub type Step<T = ()> = Result<T, End>;
 
 /// The way that a thread will go.
-pub struct Path {
+pub struct PredictedPath {
     /// The taken branches, oldest first.
     pub branches: Vec<Branch>,
     pub end: End,
@@ -79,7 +79,7 @@ pub fn look_ahead(
     mut registers: Registers,
     memory: &mut Memory,
     is_held: &dyn Fn() -> bool,
-) -> Path {
+) -> PredictedPath {
     let mut run = |instructions, branches: &mut Vec<Branch>| {
         let before = branches.len();
         let stepped = (0..instructions).try_for_each(|_| {
@@ -101,7 +101,7 @@ pub fn look_ahead(
 
     // Code that makes frequent system calls has only short paths, and must not vanish.
     branches.drain(..skipped.min(branches.len() / 4));
-    Path {
+    PredictedPath {
         branches,
         end,
         culprit: interpreter.take_culprit(end),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use pmuscope_shared::perfdata::layout::field;
 
 use super::super::Job;
-use super::super::interpreter::{Path, Registers};
+use super::super::interpreter::{PredictedPath, Registers};
 use super::super::predictor::Predictor;
 
 use super::super::samples::Samples;
@@ -147,7 +147,7 @@ impl<'m> Lane<'m> {
         bytes
     }
 
-    fn predict(&mut self, sample: &Sample) -> Result<Path, Miss> {
+    fn predict(&mut self, sample: &Sample) -> Result<PredictedPath, Miss> {
         let registers = Registers::from_sample(&sample.registers).ok_or(Miss::Not64Bit)?;
         let stat = sample
             .thread
@@ -167,7 +167,7 @@ impl<'m> Lane<'m> {
         }
     }
 
-    fn finish(&mut self, sample: &Sample, path: Result<Path, Miss>) {
+    fn finish(&mut self, sample: &Sample, path: Result<PredictedPath, Miss>) {
         self.samples
             .add(sample.thread, sample.time, &sample.chain, path);
     }

@@ -63,7 +63,8 @@ impl Mappings {
         // Without its mappings a sample still counts, and shows as unmapped.
         let _ = self.describer.process(machine, pid, &mut records);
         let is_news = known.is_none_or(|known| known.records != records);
-        let (mut timed, mut code) = (records.clone(), Vec::new());
+        let mut timed = records.clone();
+        let mut code = Vec::new();
         let mut rest = &mut timed[..];
         while let [_, _, _, _, _, _, low, high, ..] = *rest {
             let record;

@@ -10,7 +10,8 @@ pub struct HeldBack(libc::sigset_t);
 
 impl HeldBack {
     pub fn new() -> Self {
-        let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+        let mut all = MaybeUninit::zeroed();
+        let mut before = MaybeUninit::zeroed();
         // SAFETY: both pointers are to signal sets, which are valid when zeroed.
         unsafe {
             libc::sigfillset(all.as_mut_ptr());

@@ -64,7 +64,8 @@ fn numeric(fields: &Fields, name: &str) -> Option<u64> {
 }
 
 fn x86(fields: &Fields) -> Option<String> {
-    let (family, model) = (numeric(fields, "cpu family")?, numeric(fields, "model")?);
+    let family = numeric(fields, "cpu family")?;
+    let model = numeric(fields, "model")?;
     let stepping = numeric(fields, "stepping")
         .map(|stepping| format!("-{stepping:X}"))
         .unwrap_or_default();

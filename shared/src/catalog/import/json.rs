@@ -10,7 +10,7 @@ use crate::catalog::ImportError;
 use crate::catalog::number;
 
 /// How many links may lead to a file.
-const MOST_LINKS: usize = 8;
+const MAX_LINKS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Files<'a>(pub &'a BTreeMap<String, Vec<u8>>);
@@ -25,7 +25,7 @@ impl<'a> Files<'a> {
             problem,
         };
         let mut current = path.to_owned();
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             let bytes = self
                 .0
                 .get(&current)
@@ -55,7 +55,8 @@ impl<'a> Files<'a> {
     /// The objects of a file that is a list of them.
     pub fn objects(self, path: &str) -> Result<Vec<Object>, ImportError> {
         let text = self.text(path)?;
-        let (mut line, mut counted) = (1, 0);
+        let mut line = 1;
+        let mut counted = 0;
         let object = |raw: &RawValue| {
             let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
             line += line_at(&text.as_bytes()[counted..], start - counted) - 1;

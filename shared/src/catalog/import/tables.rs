@@ -22,11 +22,10 @@ impl<D> Definitions<D> {
     }
 
     /// Calls `visit` with the model of each definition.
-    pub fn each_model(&self, visit: impl FnMut(usize)) {
-        self.0
-            .keys()
-            .map(|(_, model, _)| usize::from(*model))
-            .for_each(visit);
+    pub fn each_model(&self, mut visit: impl FnMut(usize)) {
+        for model in self.0.keys().map(|(_, model, _)| usize::from(*model)) {
+            visit(model);
+        }
     }
 }
 
@@ -37,10 +36,8 @@ pub fn write(
     metrics: Definitions<MetricDetails>,
 ) -> Writer {
     let mut shared = Shared::default();
-    let (events, metrics) = (
-        ItemTables::new(events, &mut shared),
-        ItemTables::new(metrics, &mut shared),
-    );
+    let events = ItemTables::new(events, &mut shared);
+    let metrics = ItemTables::new(metrics, &mut shared);
     let mut writer = Writer::default();
     writer.table(&[header]);
     writer.table(&[groups]);

@@ -47,10 +47,9 @@ pub fn train(blocks: &[&[u8]]) -> Vec<u8> {
     for (number, part) in grams.chunks(stretch).enumerate() {
         let (score, start) = best_phrase(part, &worth, &mut in_window);
         if score > 0 {
-            part[start..]
-                .iter()
-                .take(PHRASE - GRAM + 1)
-                .for_each(|&gram| worth[gram as usize] = 0);
+            for &gram in part[start..].iter().take(PHRASE - GRAM + 1) {
+                worth[gram as usize] = 0;
+            }
             phrases.push((score, number * stretch + start));
         }
     }
@@ -65,7 +64,8 @@ pub fn train(blocks: &[&[u8]]) -> Vec<u8> {
 /// The worth and the start of the best phrase in `grams`. `in_window` is all zero before and after.
 fn best_phrase(grams: &[u32], worth: &[u32], in_window: &mut [u16]) -> (u32, usize) {
     let width = PHRASE - GRAM + 1;
-    let (mut score, mut best) = (0, (0, 0));
+    let mut score = 0;
+    let mut best = (0, 0);
     for end in 0..grams.len() + width {
         if let Some(&gram) = end.checked_sub(width).map(|start| &grams[start]) {
             in_window[gram as usize] -= 1;

@@ -52,7 +52,9 @@ impl Frontier {
 
 impl Record for Entry {
     fn pack(records: &[Self]) -> Vec<u8> {
-        let (mut codes, mut texts, mut before) = (Frontier::default(), Frontier::default(), "");
+        let mut codes = Frontier::default();
+        let mut texts = Frontier::default();
+        let mut before = "";
         let mut packed: Vec<Packed> = Vec::new();
         for Entry { name, variants } in records {
             let shared = name
@@ -81,7 +83,9 @@ impl Record for Entry {
     /// Listing one CPU unpacks every entry, so this takes each [`Packed`] field by field, with no
     /// copy between.
     fn unpack(mut block: &[u8]) -> Option<Vec<Self>> {
-        let (mut codes, mut texts, block) = (Frontier::default(), Frontier::default(), &mut block);
+        let mut codes = Frontier::default();
+        let mut texts = Frontier::default();
+        let block = &mut block;
         let count: usize = take(block)?;
         let mut entries: Vec<Entry> = Vec::with_capacity(count.min(block.len()));
         for _ in 0..count {
@@ -93,10 +97,8 @@ impl Record for Entry {
             let mut variants = Vec::with_capacity(count.min(block.len()));
             for _ in 0..count {
                 let (models, details, code, summary, description): PackedVariant = take(block)?;
-                let (summary, description) = (
-                    texts.optional_reference(summary)?,
-                    texts.optional_reference(description)?,
-                );
+                let summary = texts.optional_reference(summary)?;
+                let description = texts.optional_reference(description)?;
                 variants.push(Variant {
                     models,
                     details,

@@ -20,11 +20,11 @@ const MAGIC: &[u8; 8] = b"PMUSCCAT";
 /// The version of the catalog format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
 /// The most that a catalog may hold, stored or inflated. That of Linux 7.3 inflates to about 4 MiB.
-pub const MOST_BYTES: usize = 64 << 20;
+pub const MAX_BYTES: usize = 64 << 20;
 /// A record of three bytes can unpack to a hundred times that, so these bound what the bytes may
 /// become. Linux 7.3 has 63,000 records, and no block larger than its dictionary.
-const MOST_RECORDS: u64 = 1_000_000;
-const MOST_BLOCK_BYTES: u32 = 1 << 20;
+const MAX_RECORDS: u64 = 1_000_000;
+const MAX_BLOCK_BYTES: u32 = 1 << 20;
 
 /// Follows the magic, the version and the checksum. The dictionary, the tables' blocks and the
 /// notice follow it.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::record::Record;
 use super::{
-    BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, MOST_BLOCK_BYTES, MOST_BYTES, MOST_RECORDS,
+    BlockSize, Codec, Directory, FORMAT_VERSION, MAGIC, MAX_BLOCK_BYTES, MAX_BYTES, MAX_RECORDS,
     Writer,
 };
 use crate::catalog::CatalogError::{self, Damaged};
@@ -21,7 +21,7 @@ pub struct Store {
 }
 
 /// Where a block is in the file and in its table.
-struct Place {
+struct BlockPlace {
     bytes: Range<usize>,
     inflated: usize,
     records: Range<u32>,
@@ -40,7 +40,7 @@ impl Store {
             1..=FORMAT_VERSION => {}
             _ => return Err(CatalogError::TooNew(version)),
         }
-        if bytes.len() > MOST_BYTES {
+        if bytes.len() > MAX_BYTES {
             return Err(CatalogError::TooLarge);
         }
         if crc32fast::hash(rest) != checksum {
@@ -58,9 +58,9 @@ impl Store {
         };
         let total =
             |of: fn(&BlockSize) -> u32| sizes().map(|size| u64::from(of(size))).sum::<u64>();
-        if total(|size| size.inflated) > MOST_BYTES as u64
-            || total(|size| size.records) > MOST_RECORDS
-            || sizes().any(|size| size.inflated > MOST_BLOCK_BYTES)
+        if total(|size| size.inflated) > MAX_BYTES as u64
+            || total(|size| size.records) > MAX_RECORDS
+            || sizes().any(|size| size.inflated > MAX_BLOCK_BYTES)
         {
             return Err(CatalogError::TooLarge);
         }
@@ -71,7 +71,7 @@ impl Store {
         let mut place = |size: &BlockSize, first: u32| {
             let start = offset;
             offset += size.stored as usize;
-            Place {
+            BlockPlace {
                 bytes: start..offset,
                 inflated: size.inflated as usize,
                 records: first..first + size.records,
@@ -80,7 +80,7 @@ impl Store {
         let dictionary = place(&directory.dictionary, 0);
         let mut tables = Vec::new();
         for sizes in &directory.tables {
-            let mut places: Vec<Place> = Vec::new();
+            let mut places: Vec<BlockPlace> = Vec::new();
             for size in sizes {
                 places.push(place(
                     size,
@@ -115,7 +115,7 @@ impl Store {
         self.blocks_read.load(Ordering::Relaxed)
     }
 
-    fn inflate(&self, place: &Place) -> Option<Vec<u8>> {
+    fn inflate(&self, place: &BlockPlace) -> Option<Vec<u8>> {
         self.blocks_read.fetch_add(1, Ordering::Relaxed);
         self.codec.inflate(
             &self.dictionary,
@@ -130,7 +130,7 @@ pub fn recode(bytes: &[u8], codec: Codec) -> Result<Vec<u8>, CatalogError> {
     let (store, Tables(tables)) = Store::open(bytes.to_vec().into())?;
     let mut writer = Writer::default();
     for places in tables {
-        let block = |place: &Place| Some((place.records.len(), store.inflate(place)?));
+        let block = |place: &BlockPlace| Some((place.records.len(), store.inflate(place)?));
         let blocks = places.iter().map(block).collect::<Option<_>>();
         writer
             .tables
@@ -140,7 +140,7 @@ pub fn recode(bytes: &[u8], codec: Codec) -> Result<Vec<u8>, CatalogError> {
 }
 
 /// The tables that are yet to be given a record type.
-pub struct Tables(std::vec::IntoIter<Vec<Place>>);
+pub struct Tables(std::vec::IntoIter<Vec<BlockPlace>>);
 
 impl Tables {
     pub fn next<T>(&mut self) -> Result<Table<T>, CatalogError> {
@@ -163,7 +163,7 @@ pub struct Table<T> {
 }
 
 struct Block<T> {
-    place: Place,
+    place: BlockPlace,
     records: OnceLock<Option<Vec<T>>>,
 }
 
@@ -209,7 +209,8 @@ impl<T: Record> Table<T> {
         store: &Store,
         before: impl Fn(&T) -> bool,
     ) -> Result<u32, CatalogError> {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low.midpoint(high);
             if before(self.get(store, middle)?) {

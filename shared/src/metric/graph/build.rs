@@ -222,7 +222,8 @@ impl Builder<'_> {
 
     fn link(&mut self, part: Part, formula: &Formula) -> Compiled {
         self.unknown_names = 0;
-        let (mut stack, mut names) = (Vec::new(), Vec::new());
+        let mut stack = Vec::new();
+        let mut names = Vec::new();
         for (operation, metric) in formula {
             let mut pop = || stack.pop().expect("the parser puts operands first");
             let node = match (operation, *metric) {

@@ -62,7 +62,8 @@ pub fn read(grid: &Grid, layout: &Layout) -> Result<Vec<SheetCpu>, SheetError> {
             .find(|(number, _)| Some(*number) == wanted)
             .map_or(&[][..], |(_, cells)| cells)
     };
-    let (header, marks) = (row(Some(layout.header_row)), row(layout.server_row));
+    let header = row(Some(layout.header_row));
+    let marks = row(layout.server_row);
     let mut cpus = Vec::new();
     for (column, heading) in header
         .iter()

@@ -34,7 +34,9 @@ impl Events<'_> {
         let mut parts = written.split([':', '/']);
         let name = parts.next().unwrap_or_default();
         let is_uncore = name.starts_with("UNC_");
-        let (mut terms, mut modifiers, mut one_unit) = (Vec::new(), String::new(), false);
+        let mut terms = Vec::new();
+        let mut modifiers = String::new();
+        let mut one_unit = false;
         for suffix in parts {
             let lower = suffix.to_ascii_lowercase();
             let (key, value) = lower.split_once('=').unwrap_or(

@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::{MOST_CELLS, MOST_COLUMNS, SheetError, at_most, cell};
+use super::{MAX_CELLS, MAX_COLUMNS, SheetError, at_most, cell};
 
 /// The deepest level that a header may name.
-const MOST_LEVELS: usize = 16;
+const MAX_LEVELS: usize = 16;
 
 /// Each row's number, from 1, and its cells without the spaces around them.
 pub type Grid = Vec<(usize, Vec<String>)>;
@@ -135,11 +135,13 @@ fn grid(text: &str, separator: u8) -> Result<Option<Grid>, SheetError> {
         .flexible(true)
         .delimiter(separator)
         .from_reader(text.as_bytes());
-    let (mut record, mut rows, mut number, mut cells) =
-        (csv::StringRecord::new(), Grid::new(), 0, 0);
+    let mut record = csv::StringRecord::new();
+    let mut rows = Grid::new();
+    let mut number = 0;
+    let mut cells = 0;
     while reader.read_record(&mut record).is_ok_and(|more| more) {
         cells += record.len();
-        at_most(record.len(), MOST_COLUMNS, "columns").and(at_most(cells, MOST_CELLS, "cells"))?;
+        at_most(record.len(), MAX_COLUMNS, "columns").and(at_most(cells, MAX_CELLS, "cells"))?;
         // The reader passes over empty lines, which a spreadsheet shows as rows.
         let start = record
             .position()
@@ -196,15 +198,15 @@ pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetEr
             .iter()
             .position(|label| names.contains(&label.as_str()))
     };
-    let levels: Vec<usize> = (1..=MOST_LEVELS)
+    let levels: Vec<usize> = (1..=MAX_LEVELS)
         .map_while(|level| find(&[&format!("level{level}")]))
         .collect();
-    let (locate_with, domain) = (find(&["locatewith"]), find(&["countdomain"]));
-    let (description, group) = (
-        find(&["metricdescription", "description"]),
-        find(&["metricgroup", "group"]),
-    );
-    let (key, threshold) = (find(&["key"]), find(&["threshold"]));
+    let locate_with = find(&["locatewith"]);
+    let domain = find(&["countdomain"]);
+    let description = find(&["metricdescription", "description"]);
+    let group = find(&["metricgroup", "group"]);
+    let key = find(&["key"]);
+    let threshold = find(&["threshold"]);
 
     let first = levels.iter().max().map_or(0, |last| last + 1);
     let others = [locate_with, domain, description, group, key, threshold]
@@ -231,7 +233,8 @@ pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetEr
             .find(|(_, cells)| marks_servers(cells))
             .map(|(number, _)| *number),
     };
-    let (separator, header_row) = (separator.into(), *header_row);
+    let separator = separator.into();
+    let header_row = *header_row;
     let layout = Layout {
         separator,
         header_row,

@@ -17,11 +17,11 @@ pub use metrics::{SheetMetric, SheetMetrics};
 use serde::Serialize;
 
 /// The most rows with a metric. Version 5.2 has under 400.
-const MOST_ROWS: usize = 5000;
+const MAX_ROWS: usize = 5000;
 /// Version 5.2 has 46 columns, 31 CPUs and 18,000 cells.
-const MOST_COLUMNS: usize = 1024;
-const MOST_CPUS: usize = 256;
-const MOST_CELLS: usize = 1 << 20;
+const MAX_COLUMNS: usize = 1024;
+const MAX_CPUS: usize = 256;
+const MAX_CELLS: usize = 1 << 20;
 /// The longest name of a metric or a CPU, and the longest key, in bytes. Each is repeated in many
 /// rows and messages, so a long one would be multiplied.
 const MAX_NAME: usize = 128;
@@ -99,24 +99,25 @@ pub enum SheetError {
 
 impl Sheet {
     /// The largest sheet. Version 5.2 has 171 KB.
-    pub const MOST_BYTES: usize = 8 << 20;
+    pub const MAX_BYTES: usize = 8 << 20;
+    #[deprecated(note = "renamed to `MAX_BYTES`")]
+    pub const MOST_BYTES: usize = Self::MAX_BYTES;
 
     pub fn parse(text: &str, overrides: &Overrides) -> Result<Self, SheetError> {
-        at_most(text.len().div_ceil(1 << 20), Sheet::MOST_BYTES >> 20, "MiB")?;
+        at_most(text.len().div_ceil(1 << 20), Sheet::MAX_BYTES >> 20, "MiB")?;
         if text.starts_with("PK\x03\x04") {
             return Err(SheetError::Workbook);
         }
         let (grid, mut layout) = layout::read(text.trim_start_matches('\u{feff}'), overrides)?;
-        let (version, cpus) = (layout::version(&grid, &layout), cpus::read(&grid, &layout)?);
-        at_most(cpus.len(), MOST_CPUS, "CPUs")?;
+        let version = layout::version(&grid, &layout);
+        let cpus = cpus::read(&grid, &layout)?;
+        at_most(cpus.len(), MAX_CPUS, "CPUs")?;
         if cpus.is_empty() {
             return Err(SheetError::NoCpus(layout.header_row));
         }
-        let (mut rows, mut by_name, mut problems) = (
-            Vec::<Row>::new(),
-            HashMap::<String, usize>::new(),
-            Vec::new(),
-        );
+        let mut rows = Vec::<Row>::new();
+        let mut by_name = HashMap::<String, usize>::new();
+        let mut problems = Vec::new();
         let mut path: Vec<usize> = Vec::new();
         for (number, cells) in grid
             .into_iter()
@@ -147,14 +148,16 @@ impl Sheet {
                 });
                 continue;
             }
-            let (mut level, mut parent) = (None, None);
+            let mut level = None;
+            let mut parent = None;
             if is_tree_key(key) {
                 path.retain(|&above| {
                     rows[above]
                         .level
                         .is_some_and(|level| usize::from(level) <= depth)
                 });
-                (level, parent) = (Some(depth as u8 + 1), path.last().copied());
+                level = Some(depth as u8 + 1);
+                parent = path.last().copied();
                 let at = rows.len();
                 if let Some(parent) = parent {
                     rows[parent].children.push(at);
@@ -173,7 +176,7 @@ impl Sheet {
                 children: Vec::new(),
                 cells,
             });
-            at_most(rows.len(), MOST_ROWS, "metrics")?;
+            at_most(rows.len(), MAX_ROWS, "metrics")?;
         }
         if rows.is_empty() {
             return Err(SheetError::NoMetrics(layout.header_row));

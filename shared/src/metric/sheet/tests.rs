@@ -249,7 +249,7 @@ fn a_sheet_past_a_limit_is_refused() {
             .unwrap_err()
             .to_string()
     };
-    let rows: String = (0..=MOST_ROWS).map(|row| format!("m{row},1\n")).collect();
+    let rows: String = (0..=MAX_ROWS).map(|row| format!("m{row},1\n")).collect();
     assert_eq!(
         refusal(format!("Level1,SKL\n{rows}")),
         "the sheet is past the limit of 5000 metrics"
@@ -259,7 +259,7 @@ fn a_sheet_past_a_limit_is_refused() {
         "the sheet is past the limit of 256 CPUs"
     );
     assert_eq!(
-        refusal(",".repeat(MOST_COLUMNS)),
+        refusal(",".repeat(MAX_COLUMNS)),
         "the sheet is past the limit of 1024 columns"
     );
     assert!(refusal(format!("{}\n", ",".repeat(999)).repeat(1100)).ends_with(" cells"));

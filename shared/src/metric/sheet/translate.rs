@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::events::Events;
 use super::tokens::tokens;
 use super::{Row, Sheet, SheetCpu, is_not_available};
-use crate::metric::MAX_LENGTH as MOST_LENGTH;
+use crate::metric::MAX_LENGTH;
 
 /// The most text that one CPU's formulas, thresholds, groups and `Locate-with` cells may come to, in
 /// bytes. A token such as `##Name` or `P` stands for far more text than it takes, so the file's size
@@ -99,9 +99,9 @@ impl<'a> Translator<'a> {
     fn append(&self, out: &mut String, piece: &str, what: &str) -> Result<(), String> {
         self.spend(piece.len())?;
         out.push_str(piece);
-        if out.len() > MOST_LENGTH {
+        if out.len() > MAX_LENGTH {
             return Err(format!(
-                "the {what} is longer than the limit of {MOST_LENGTH} bytes"
+                "the {what} is longer than the limit of {MAX_LENGTH} bytes"
             ));
         }
         Ok(())
@@ -233,7 +233,8 @@ impl<'a> Translator<'a> {
                 format!("({threshold})")
             }
         };
-        let (mut out, mut starts_term) = (String::new(), true);
+        let mut out = String::new();
+        let mut starts_term = true;
         for token in tokens(cell.trim()) {
             let rows = &self.sheet.rows;
             let node = self

@@ -106,13 +106,14 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
 
     // A link or Back may select a row that is out of sight.
     use_effect_with(props.selected, {
-        let (scroller, order) = (scroller.clone(), order.clone());
+        let scroller = scroller.clone();
+        let order = order.clone();
         move |selected| {
             let position =
                 selected.and_then(|selected| order.iter().position(|&at| at == selected));
             if let Some((element, position)) = scroller.cast::<Element>().zip(position) {
-                let (scrolled, height) =
-                    (element.scroll_top().into(), element.client_height().into());
+                let scrolled = element.scroll_top().into();
+                let height = element.client_height().into();
                 element.set_scroll_top(window::scrolled_to_show(position, scrolled, height) as i32);
             }
         }
@@ -171,8 +172,10 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         )
     };
     let save = {
-        let (name, rows, columns, order) =
-            (name.clone(), rows.clone(), columns.clone(), order.clone());
+        let name = name.clone();
+        let rows = rows.clone();
+        let columns = columns.clone();
+        let order = order.clone();
         move |_| {
             let titles = columns
                 .iter()

@@ -6,7 +6,7 @@ use std::ops::Range;
 const ROW_HEIGHT: f64 = 26.0;
 /// Browsers cut off elements not much taller than this, so a longer table scrolls by more than a
 /// row per row height.
-const MOST_HEIGHT: f64 = 8_000_000.0;
+const MAX_HEIGHT: f64 = 8_000_000.0;
 /// Rows drawn beyond each edge, which let the arrow keys and a quick wheel go on.
 const MARGIN_ROWS: usize = 8;
 
@@ -22,7 +22,7 @@ impl Window {
     pub fn at(scrolled: f64, screen: f64, count: usize) -> Self {
         let drawn = count.min((screen / ROW_HEIGHT) as usize + 2 * MARGIN_ROWS);
         let hidden_rows = (count - drawn) as f64;
-        let hidden_height = (hidden_rows * ROW_HEIGHT).min(MOST_HEIGHT);
+        let hidden_height = (hidden_rows * ROW_HEIGHT).min(MAX_HEIGHT);
         let steps = (scrolled / ROW_HEIGHT).floor() - MARGIN_ROWS as f64;
         let above = (steps * ROW_HEIGHT).clamp(0.0, hidden_height);
         let first = if above > 0.0 {
@@ -44,7 +44,7 @@ pub fn scrolled_to_show(position: usize, scrolled: f64, height: f64) -> f64 {
     let top = position as f64 * ROW_HEIGHT;
     // The heading covers one row's height.
     let is_shown = (scrolled - ROW_HEIGHT..scrolled + height - ROW_HEIGHT).contains(&top);
-    if is_shown || top > MOST_HEIGHT {
+    if is_shown || top > MAX_HEIGHT {
         scrolled
     } else {
         (top + ROW_HEIGHT - height / 2.0).max(0.0)
@@ -90,7 +90,7 @@ mod tests {
     #[test]
     fn the_last_of_millions_of_rows_can_be_reached() {
         assert_eq!(
-            Window::at(MOST_HEIGHT + 300.0, 800.0, 5_000_000).rows.end,
+            Window::at(MAX_HEIGHT + 300.0, 800.0, 5_000_000).rows.end,
             5_000_000
         );
     }
