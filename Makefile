@@ -31,7 +31,7 @@ test: build
 	@cargo test --workspace --locked --no-fail-fast
 
 # The tests of the pages, in Firefox. `make test` runs them in Chromium.
-FIREFOX_TESTS ?= catalog_pages metrics_page recording_page flame_page explorer_page page_manners
+FIREFOX_TESTS ?= catalog_pages catalog_choices metrics_page recording_page flame_page explorer_page page_manners
 test-firefox: build
 	@echo "==> Testing in Firefox"
 	@PMUSCOPE_BROWSER=firefox cargo test --workspace --locked --no-fail-fast $(FIREFOX_TESTS:%=--test %)

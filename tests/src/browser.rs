@@ -4,6 +4,7 @@ use std::path::Path;
 
 use std::time::{Duration, Instant};
 
+use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
 use fantoccini::elements::Element;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -83,9 +84,37 @@ impl Browser {
     /// Clicks the first element that matches `css` and holds `text`.
     pub async fn click(&self, css: &str, text: &str) {
         self.until(&format!("a click on `{css}`"), async || {
-            self.find_text(css, text).await.click().await.ok()
+            let element = self.find_text(css, text).await;
+            let holder = Locator::XPath("ancestor::tbody | ancestor::*[local-name() = 'svg']");
+            if drivers::is_firefox() && element.find(holder).await.is_ok() {
+                return self.point_and_click(element).await;
+            }
+            element.click().await.ok()
         })
         .await;
+    }
+
+    /// Firefox's driver refuses to click a row or a group of shapes, which their parts cover, or a link
+    /// whose middle is cut off.
+    async fn point_and_click(&self, element: Element) -> Option<()> {
+        let script = "const [element] = arguments;
+            element.scrollIntoView({block: 'nearest', inline: 'nearest'});
+            const own = element.getBoundingClientRect();
+            const right = Math.min(own.right, element.parentElement.getBoundingClientRect().right);
+            return [(own.left + right) / 2, (own.top + own.bottom) / 2].map(Math.round)";
+        let argument = serde_json::to_value(&element).ok()?;
+        let middle = self.client.execute(script, vec![argument]).await.ok()?;
+
+        let button = MOUSE_BUTTON_LEFT;
+        let steps = MouseActions::new("mouse".into())
+            .then(PointerAction::MoveTo {
+                duration: None,
+                x: middle[0].as_f64()?,
+                y: middle[1].as_f64()?,
+            })
+            .then(PointerAction::Down { button })
+            .then(PointerAction::Up { button });
+        self.client.perform_actions(steps).await.ok()
     }
 
     /// Types `text`, key by key.
@@ -108,7 +137,17 @@ impl Browser {
     /// Chooses `value` in a drop-down list.
     pub async fn choose(&self, css: &str, value: &str) {
         self.until(value, async || {
-            self.find(css).await.select_by_value(value).await.ok()
+            let list = self.find(css).await;
+            list.select_by_value(value).await.ok()?;
+            // Firefox's driver takes the focus away again, as a user's choice does not.
+            if drivers::is_firefox() {
+                let list = serde_json::to_value(&list).ok()?;
+                let _ = self
+                    .client
+                    .execute("arguments[0].focus()", vec![list])
+                    .await;
+            }
+            Some(())
         })
         .await;
     }
@@ -138,7 +177,8 @@ impl Browser {
         self.until(&format!("the download of {name}"), read).await
     }
 
-    /// The bytes that have come over the network for this page.
+    /// The bytes that have come over the network for this page. Firefox counts a cached file whole, even
+    /// if the server has only confirmed it.
     pub async fn transferred(&self) -> u64 {
         let script = "return performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
         self.run(script, vec![])
