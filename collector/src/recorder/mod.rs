@@ -204,6 +204,10 @@ impl<'a> Recorder<'a> {
         events.extend(self.looker.as_ref().map(|_| Looker::event()));
         let mut output = Output::create(machine, path, events, self.rings.encoder(), self.data)?;
         output.tracing = std::mem::take(&mut self.tracing);
+        // A program may begin its longest wait before the buffers are first emptied.
+        if matches!(self.looker, Some((_, true))) {
+            output.switches = Some(Vec::new());
+        }
         if self.rings.samples_kernel() {
             output.describe_kernel()?;
         }

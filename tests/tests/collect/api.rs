@@ -104,7 +104,7 @@ fn the_routes_of_runs_keep_their_fields() {
     });
     let id = ids[0].as_str();
     let entry = format!(
-        "{{bytes# {HOST} id$ kind$ labels{{env$}} name$ received_ms# seconds# started_ms-}}"
+        "{{bytes# {HOST} id$ kind$ labels{{env$}} name$ pinned? received_ms# seconds# started_ms-}}"
     );
     tags.push(tag());
     call(

@@ -22,6 +22,8 @@ const PERIOD: Duration = Duration::from_millis(4);
 const STACK_BYTES: usize = 8192;
 /// The most threads of one look, which bounds its cost. The others are left for the next.
 const MAX_THREADS: usize = 32;
+/// A thread that has only just blocked can still count as running, so a look that finds nothing is repeated.
+const MAX_TRIES: u8 = 4;
 /// The kernel numbers its events from 1.
 const EVENT_ID: u64 = 1 << 62;
 /// The bits of the stack pointer and the instruction pointer in the kernel's `asm/perf_regs.h`.
@@ -48,10 +50,17 @@ pub struct Switched {
     pub direction: Direction,
 }
 
+struct Unseen {
+    pid: u32,
+    /// When the wait began.
+    time: u64,
+    tries: u8,
+}
+
 pub struct Looker<'a> {
     machine: &'a Machine,
-    /// The process of each thread whose present wait has not been looked at.
-    unseen: HashMap<u32, u32>,
+    /// The threads whose present wait has not been looked at, by their ids.
+    unseen: HashMap<u32, Unseen>,
     next: Instant,
     /// Whether a thread's memory was not to be read.
     pub was_denied: bool,
@@ -86,8 +95,21 @@ impl<'a> Looker<'a> {
         let switches = output.switches.get_or_insert_default();
         switches.sort_by_key(|switch| switch.time);
         for switch in switches.drain(..) {
+            // The CPUs' buffers are emptied one after another, so an older record can come a round later.
+            if self
+                .unseen
+                .get(&switch.tid)
+                .is_some_and(|wait| wait.time > switch.time)
+            {
+                continue;
+            }
+            let wait = Unseen {
+                pid: switch.pid,
+                time: switch.time,
+                tries: 0,
+            };
             match switch.direction {
-                Direction::Blocked => self.unseen.insert(switch.tid, switch.pid),
+                Direction::Blocked => self.unseen.insert(switch.tid, wait),
                 _ => self.unseen.remove(&switch.tid),
             };
         }
@@ -98,27 +120,27 @@ impl<'a> Looker<'a> {
 
         // A fixed period could keep step with the program's own.
         self.next = now + PERIOD.mul_f64(0.5 + fastrand::f64());
-        let threads = Vec::from_iter(
-            self.unseen
-                .iter()
-                .take(MAX_THREADS)
-                .map(|(&tid, &pid)| (pid, tid)),
-        );
-        for (pid, tid) in threads {
-            self.unseen.remove(&tid);
-            self.look(pid, tid, output)?;
+        let threads = Vec::from_iter(self.unseen.keys().copied().take(MAX_THREADS));
+        for tid in threads {
+            let Some(mut wait) = self.unseen.remove(&tid) else {
+                continue;
+            };
+            wait.tries += 1;
+            if !self.look(wait.pid, tid, output)? && wait.tries < MAX_TRIES {
+                self.unseen.insert(tid, wait);
+            }
         }
         Ok(())
     }
 
-    /// Writes a sample of a thread, if it is blocked.
-    pub fn look(&mut self, pid: u32, tid: u32, output: &mut Output) -> Result<()> {
+    /// Writes a sample of a thread, if it is blocked. Gives `false` if the thread seems to run.
+    pub fn look(&mut self, pid: u32, tid: u32, output: &mut Output) -> Result<bool> {
         match self.sample(pid, tid) {
-            Ok(mut record) => output.write(&mut record),
+            Ok(mut record) => output.write(&mut record).map(|()| !record.is_empty()),
             // Otherwise the thread has ended.
             Err(error) => {
                 self.was_denied |= is_denied(&error);
-                Ok(())
+                Ok(true)
             }
         }
     }
