@@ -396,7 +396,12 @@ impl Restorer {
         let ranges = &profile.ranges;
         let is_sorted = profile.edges.is_sorted_by_key(Edge::ends)
             && ranges.is_sorted_by_key(|range| (range.module, range.begin, range.end));
-        is_sorted.then_some(())
+        // The analysis divides by the number of runs.
+        let have_run = profile.edges.iter().all(|edge| edge.weight.count > 0)
+            && ranges
+                .iter()
+                .all(|range| range.count > 0 && range.cycles.is_some() == (range.timed > 0));
+        (is_sorted && have_run).then_some(())
     }
 
     fn stacks(&mut self, detail: &Detail) -> Option<Stacks> {

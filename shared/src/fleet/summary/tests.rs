@@ -62,12 +62,14 @@ fn damage_and_a_later_version_are_told() {
 }
 
 #[test]
-fn an_index_past_its_list_is_refused() {
-    let faults: [fn(&mut Profile); 4] = [
+fn an_index_past_its_list_and_an_impossible_count_are_refused() {
+    let faults: [fn(&mut Profile); 6] = [
         |it| it.edges[0].to_module = 9,
         |it| it.addresses[0].event.0 = 9,
         |it| it.stacks.nodes[1].frame.0 = 9,
         |it| it.ranges[0].count = u64::MAX,
+        |it| it.ranges[0].count = 0,
+        |it| it.ranges[0].timed = 0,
     ];
     for fault in faults {
         let mut profile = made_up_profile();
