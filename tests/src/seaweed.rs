@@ -108,7 +108,12 @@ impl Seaweed {
 
         let deadline = Instant::now() + Duration::from_secs(120);
         let s3_answers = || std::net::TcpStream::connect(("127.0.0.1", self.ports[3][0])).is_ok();
-        while !(s3_answers() && self.try_put("../ready", b"yes")) {
+        // Writes can fail for a moment after the first one has succeeded.
+        let stores = |_| {
+            std::thread::sleep(Duration::from_millis(200));
+            self.try_put("../ready", &[0; 1000]).is_ok()
+        };
+        while !(s3_answers() && (0..4).all(stores)) {
             let log = || fs::read_to_string(self.log()).unwrap_or_default();
             assert!(
                 Instant::now() < deadline,
@@ -134,16 +139,24 @@ impl Seaweed {
         )
     }
 
-    fn try_put(&self, key: &str, bytes: &[u8]) -> bool {
-        self.connections
-            .put(self.filer_url(key))
-            .send(bytes)
-            .is_ok()
+    fn try_put(&self, key: &str, bytes: &[u8]) -> Result<(), ureq::Error> {
+        let mut response = self.connections.put(self.filer_url(key)).send(bytes)?;
+        // A connection is used again only once its answer has been read.
+        response.body_mut().read_to_vec().map(drop)
     }
 
     /// Writes an object behind the servers' backs. The `key` is within the store's prefix.
     pub fn put(&self, key: &str, bytes: &[u8]) {
-        assert!(self.try_put(key, bytes), "can't write {key}");
+        let deadline = Instant::now() + Duration::from_secs(20);
+        while let Err(error) = self.try_put(key, bytes) {
+            let log = || fs::read_to_string(self.log()).unwrap_or_default();
+            assert!(
+                Instant::now() < deadline,
+                "can't write {key}: {error}\n{}",
+                log()
+            );
+            std::thread::sleep(Duration::from_millis(100));
+        }
     }
 
     /// The bytes of an object, or for a key that ends in `/` a listing in JSON.
