@@ -128,10 +128,14 @@ impl Browser {
 
     /// Replaces a field's text at once, as pasting does.
     pub async fn paste(&self, css: &str, text: &str) {
-        self.find(css).await;
+        // The field is found and filled in one script, since the page may replace it at any moment.
         let script = "const field = document.querySelector(arguments[0]);
-            field.focus(); field.select(); document.execCommand('insertText', false, arguments[1])";
-        self.run(script, vec![css.into(), text.into()]).await;
+            if (!field) return false;
+            field.focus(); field.select(); document.execCommand('insertText', false, arguments[1]);
+            return true";
+        let attempt =
+            async || (self.run(script, vec![css.into(), text.into()]).await == true).then_some(());
+        self.until(&format!("the field `{css}`"), attempt).await;
     }
 
     /// Chooses `value` in a drop-down list.

@@ -26,9 +26,15 @@ async fn page_with(files: &[&PathBuf]) -> Option<Browser> {
 }
 
 async fn assert_matches(browser: &Browser, search: &str, samples: &str) {
-    browser.paste("input[name=find]", search).await;
     let matched = format!("({samples} samples)");
-    browser.find_text(".matched", &matched).await;
+    let script = "return document.querySelector('.matched')?.innerText.includes(arguments[0])";
+    // A file that was just dropped replaces the graph, and with it the field and its text.
+    let attempt = async || {
+        browser.paste("input[name=find]", search).await;
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+        (browser.run(script, vec![matched.as_str().into()]).await == true).then_some(())
+    };
+    browser.until(&matched, attempt).await;
 }
 
 async fn download(browser: &Browser, file: &str) -> Vec<u8> {
