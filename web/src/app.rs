@@ -54,6 +54,7 @@ fn page(route: Route) -> Html {
 fn Header() -> Html {
     let route = use_route::<Route>();
     use_fresh_start(route.clone());
+
     // The tabs of the profiles and of the comparison lead back to the place that the user left.
     let left =
         use_mut_ref(|| [Route::Recording, Route::Changes].map(|route| (route.href(), route)));
@@ -64,6 +65,7 @@ fn Header() -> Html {
     {
         *href = gloo_utils::window().location().hash().unwrap_or_default();
     }
+
     let section = match route {
         Some(Route::Event | Route::Metric | Route::TopDown | Route::Compare | Route::Sheet) => {
             Some(Route::Catalog)
@@ -71,6 +73,7 @@ fn Header() -> Html {
         Some(Route::Run { .. }) => Some(Route::Runs),
         other => other,
     };
+
     let tab = |(route, title): (Route, &str)| {
         let current = (section.as_ref() == Some(&route)).then_some("page");
         let left = left.borrow();
@@ -89,6 +92,7 @@ fn Header() -> Html {
         (Route::Trends, "Trends"),
         (Route::Live, "Live"),
     ];
+
     html! {
         <header class="top">
             <a class="brand" href={Route::Home.href()}>{"pmu"}<span>{"scope"}</span></a>

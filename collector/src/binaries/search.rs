@@ -134,6 +134,7 @@ impl Search {
             if receiver.image().program.is_some() {
                 return None;
             }
+
             let refusal = match self.open(&path, module) {
                 Ok(_) if self.has_changed(module, &path, inodes) => Some(Unused {
                     absence: Absence::Changed,

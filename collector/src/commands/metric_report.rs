@@ -34,12 +34,13 @@ impl MetricReport<'_> {
     pub fn write(&self, out: &mut impl Write, row: &Row, advise: bool) -> io::Result<()> {
         let graph = self.analysis.graph();
         let values = self.analysis.evaluate(row);
+
+        let is_chosen = |tree: &&Tree| {
+            let mut metrics = tree.nodes.iter().map(|node| node.metric);
+            metrics.any(|metric| self.metrics.contains(&metric))
+        };
         let mut others = self.metrics.to_vec();
-        for tree in graph.trees().iter().filter(|tree| {
-            tree.nodes
-                .iter()
-                .any(|node| self.metrics.contains(&node.metric))
-        }) {
+        for tree in graph.trees().iter().filter(is_chosen) {
             others.retain(|&id| tree.nodes.iter().all(|node| node.metric != id));
             let verdict = self.analysis.verdict(tree, &values);
             self.write_tree(out, tree, &verdict, row, &values)?;
@@ -47,8 +48,9 @@ impl MetricReport<'_> {
                 self.write_advice(out, tree, &verdict)?;
             }
         }
+
         let mut groups = BTreeMap::<&str, Vec<MetricId>>::new();
-        for &id in others.iter() {
+        for &id in &others {
             groups.entry(graph[id].main_group()).or_default().push(id);
         }
         let mut table = Self::table("METRIC");
@@ -61,6 +63,7 @@ impl MetricReport<'_> {
                 ));
             }
         }
+
         if !groups.is_empty() {
             writeln!(out)?;
             table.write(out)?;
@@ -85,11 +88,12 @@ impl MetricReport<'_> {
         } else {
             "TOP-DOWN"
         };
-        let mut table = Self::table(&if tree.core().is_empty() {
-            title.into()
-        } else {
-            format!("{title}, {}", tree.core())
-        });
+        let title = match tree.core() {
+            "" => title.to_owned(),
+            core => format!("{title}, {core}"),
+        };
+        let mut table = Self::table(&title);
+
         // A chosen node's ancestors are shown too, or it would seem to be below another.
         let mut shown: Vec<bool> = tree
             .nodes
@@ -103,6 +107,7 @@ impl MetricReport<'_> {
                 shown[parent] = true;
             }
         }
+
         for (at, node) in tree.nodes.iter().enumerate().filter(|(at, _)| shown[*at]) {
             let mut report = Report {
                 flags: verdict.flags[at].clone(),
@@ -111,14 +116,9 @@ impl MetricReport<'_> {
             if !self.metrics.contains(&node.metric) && report.value.is_none() {
                 report.missing.clear();
             }
-            let mut cells = cells(
-                format!(
-                    "{}{}",
-                    "  ".repeat(usize::from(node.level) - 1),
-                    report.name
-                ),
-                &report,
-            );
+
+            let indent = "  ".repeat(usize::from(node.level) - 1);
+            let mut cells = cells(format!("{indent}{}", report.name), &report);
             if node.of_parent {
                 cells[2] = "% of parent".into();
             }
@@ -127,6 +127,7 @@ impl MetricReport<'_> {
             }
             table.row(cells);
         }
+
         writeln!(out)?;
         table.write(out)
     }
@@ -136,6 +137,7 @@ impl MetricReport<'_> {
         if let Some(why) = tree.stand_in {
             return terminal::paragraph(out, "\n", why);
         }
+
         let last = verdict.path.last().copied();
         if let Some(metric) = last.map(|at| tree.nodes[at].metric) {
             let path: Vec<&str> = verdict
@@ -164,6 +166,7 @@ impl MetricReport<'_> {
         } else if tree.children(None).all(|at| verdict.shares[at].is_some()) {
             writeln!(out, "\nNo node is over its threshold.")?;
         }
+
         if let Some((what, metrics)) = self.analysis.next_to_count(tree, verdict) {
             let commands = counting_commands(graph, &metrics, &self.facts, self.sheet);
             let [ours, perf] =

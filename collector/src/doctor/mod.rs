@@ -10,7 +10,7 @@ pub use loops::{Runner, ThisCpu};
 use perf_event_open_sys::bindings::{
     PERF_SAMPLE_BRANCH_ANY, PERF_SAMPLE_BRANCH_STACK, PERF_SAMPLE_BRANCH_USER, perf_event_attr,
 };
-use pmuscope_shared::catalog::Catalog;
+use pmuscope_shared::catalog::{Catalog, Model};
 use pmuscope_shared::counters::{Class, Encoder, Event, Pmu};
 use pmuscope_shared::text::{counted, thousands};
 use serde::Serialize;
@@ -78,11 +78,54 @@ pub fn examine(
     let topology = Topology::read(&machine.sys)?;
     let tables = machine.tables(catalog);
     let encoder = machine.encoder(&tables);
+
     let sizes = [
         (topology.sockets(), "socket"),
         (topology.cores(), "core"),
         (topology.0.len(), "CPU"),
     ];
+    let sizes = sizes.map(|(count, noun)| counted(count, noun)).join(", ");
+    let virtualization = match machine.hypervisor() {
+        Some(maker) => format!("a virtual machine ({maker})"),
+        None => "none seen".into(),
+    };
+    let mut checks = vec![
+        Check::ok("CPU", format!("{} ({}), {sizes}", host.cpu, host.cpu_id)),
+        catalog_coverage(catalog, tables.main.model),
+        Check::ok("Kernel", format!("Linux {} on {}", host.kernel, host.arch)),
+        Check::ok("Virtualization", virtualization),
+        paranoid_level(machine),
+    ];
+
+    let first_cpu = topology.0.first().map_or(0, |first| first.cpu);
+    checks.extend(permissions(machine, first_cpu));
+    checks.push(pmus(machine, encoder.pmus()));
+
+    // A hybrid CPU has one such event for each core type, and each type has its own counters.
+    let instructions = encoder.encode_for_metric("", "instructions:u")?;
+    for event in &instructions {
+        checks.push(counters(machine, &topology, runner, event));
+    }
+    checks.push(branch_records(machine, &encoder, &instructions[0]));
+    checks.push(watchdog(machine));
+    Ok(checks)
+}
+
+fn catalog_coverage(catalog: Option<&Catalog>, model: Option<&Model>) -> Check {
+    const CURE: &str = "only generic and sysfs events can be named, and there are no metrics: \
+        `pmuscope catalog update` gets the kernel's tables";
+    match (model, catalog) {
+        (Some(model), _) => {
+            let events = counted(model.events, "event");
+            let metrics = counted(model.metrics, "metric");
+            Check::ok("Catalog", format!("{}: {events}, {metrics}", model.id))
+        }
+        (None, Some(_)) => Check::limited("Catalog", "it does not have this CPU", CURE),
+        (None, None) => Check::limited("Catalog", "none", CURE),
+    }
+}
+
+fn paranoid_level(machine: &Machine) -> Check {
     let level = machine
         .paranoid()
         .map_or("unknown".into(), |level| level.to_string());
@@ -91,66 +134,18 @@ pub fn examine(
     } else {
         ""
     };
-    let mut checks = vec![
-        Check::ok(
-            "CPU",
-            format!(
-                "{} ({}), {}",
-                host.cpu,
-                host.cpu_id,
-                sizes.map(|(count, noun)| counted(count, noun)).join(", ")
-            ),
-        ),
-        match (tables.main.model, catalog) {
-            (Some(model), _) => Check::ok(
-                "Catalog",
-                format!(
-                    "{}: {}, {}",
-                    model.id,
-                    counted(model.events, "event"),
-                    counted(model.metrics, "metric")
-                ),
-            ),
-            (None, found) => Check::limited(
-                "Catalog",
-                if found.is_some() {
-                    "it does not have this CPU"
-                } else {
-                    "none"
-                },
-                "only generic and sysfs events can be named, and there are no metrics: `pmuscope catalog update` gets the kernel's tables",
-            ),
-        },
-        Check::ok("Kernel", format!("Linux {} on {}", host.kernel, host.arch)),
-        Check::ok(
-            "Virtualization",
-            machine.hypervisor().map_or("none seen".into(), |maker| {
-                format!("a virtual machine ({maker})")
-            }),
-        ),
-        Check::ok("Paranoid level", format!("{level}{exempt}")),
-    ];
-    checks.extend(permissions(
-        machine,
-        topology.0.first().map_or(0, |first| first.cpu),
-    ));
-    checks.push(pmus(machine, encoder.pmus()));
-    let instructions = encoder.encode_for_metric("", "instructions:u")?;
-    checks.extend(
-        instructions
-            .iter()
-            .map(|event| counters(machine, &topology, runner, event)),
-    );
-    checks.push(branch_records(machine, &encoder, &instructions[0]));
-    checks.push(match machine.watchdog() {
-        true => Check::limited(
-            "NMI watchdog",
-            "on",
-            "it holds a counter of each core: `sudo sysctl kernel.nmi_watchdog=0` frees it",
-        ),
-        false => Check::ok("NMI watchdog", "off"),
-    });
-    Ok(checks)
+    Check::ok("Paranoid level", format!("{level}{exempt}"))
+}
+
+fn watchdog(machine: &Machine) -> Check {
+    if !machine.watchdog() {
+        return Check::ok("NMI watchdog", "off");
+    }
+    Check::limited(
+        "NMI watchdog",
+        "on",
+        "it holds a counter of each core: `sudo sysctl kernel.nmi_watchdog=0` frees it",
+    )
 }
 
 /// Why `attr` does not open at `place`, if it does not.

@@ -43,6 +43,7 @@ impl Describer {
         let Ok(directory) = File::open(machine.proc.join(format!("{pid}/task"))) else {
             return Ok(0);
         };
+
         // The directory has a link for each thread, besides `.` and `..`. Most processes have one, and need no listing.
         let alone = std::os::unix::fs::MetadataExt::nlink(&directory.metadata()?) == 3;
         let encoder = self.encoder;
@@ -52,6 +53,7 @@ impl Describer {
         } else {
             machine.threads(pid)
         };
+
         for &tid in &threads {
             let pid = pid as u32;
             let tid = tid as u32;
@@ -60,6 +62,7 @@ impl Describer {
             else {
                 continue;
             };
+
             if tid != pid {
                 encoder.fork(
                     out,
@@ -85,6 +88,7 @@ impl Describer {
             );
             records += 1 + usize::from(tid != pid);
         }
+
         // The first thread has no mappings left if it has ended before the others.
         for tid in [pid]
             .into_iter()
@@ -191,6 +195,8 @@ fn mapping_record(encoder: Encoder, pid: u32, mapping: Mapping, out: &mut Vec<u8
         inode,
         path,
     } = mapping;
+
+    // The letters of "rwx" are in the order of the bits PROT_READ, PROT_WRITE and PROT_EXEC.
     let protection: u32 = (0..3)
         .filter(|&bit| permissions[bit] != b'-')
         .map(|bit| 1 << bit)
@@ -200,12 +206,11 @@ fn mapping_record(encoder: Encoder, pid: u32, mapping: Mapping, out: &mut Vec<u8
     } else {
         libc::MAP_PRIVATE
     } as u32;
-    let flags = misc::USER
-        | if permissions[2] == b'x' {
-            0
-        } else {
-            misc::MMAP_DATA
-        };
+    let mut flags = misc::USER;
+    if permissions[2] != b'x' {
+        flags |= misc::MMAP_DATA;
+    }
+
     let path = if path.is_empty() { b"//anon" } else { path };
     encoder.side_band(
         out,

@@ -42,6 +42,7 @@ pub fn parse(
     let mut carried = [0; MAX_LINE];
     let mut length = 0;
     let mut number = 0;
+
     loop {
         let mut rest = match input.read(buffer) {
             Ok(0) => return Ok(()),
@@ -50,6 +51,7 @@ pub fn parse(
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => return Ok(()),
             Err(error) => return Err(error.into()),
         };
+
         while !rest.is_empty() {
             let end = memchr::memchr(b'\n', rest);
             let mut line = &rest[..end.unwrap_or(rest.len())];

@@ -81,6 +81,7 @@ impl<'a> Recorder<'a> {
         };
         let mut places = on_cpus(&target.places(machine));
         places.retain(|place| place.is_alive(machine));
+
         let tables = machine.tables(catalog);
         let encoder = machine.encoder(&tables);
         let mut options = options.clone();
@@ -91,6 +92,7 @@ impl<'a> Recorder<'a> {
             &options.metrics,
         )?);
         let options = &options;
+
         let mut trial = Trial {
             machine,
             options,
@@ -98,22 +100,25 @@ impl<'a> Recorder<'a> {
             notes: Vec::new(),
         };
         let mut events = trial.events(&encoder)?;
+
+        // Where the scheduler's events can't be sampled, the stacks of waiting threads are looked
+        // at instead.
         let mut must_look = options.off_cpu.is_some();
         if options.off_cpu == Some(OffCpu::Exact) {
             let of_waits = trial.wait_events(&encoder);
             must_look = of_waits.is_empty();
-            trial
-                .notes
-                .extend(must_look.then(|| NO_SWITCH_SAMPLES.into()));
+            if must_look {
+                trial.notes.push(NO_SWITCH_SAMPLES.into());
+            }
             events.extend(of_waits);
         }
-        let tracing = tracing::data(
-            machine,
-            events
-                .iter()
-                .filter_map(|event| event.tracepoint.as_deref()),
-        )?;
+
+        let tracepoints = events
+            .iter()
+            .filter_map(|event| event.tracepoint.as_deref());
+        let tracing = tracing::data(machine, tracepoints)?;
         events.push(trial.tracker());
+
         let (rings, missed) = target.open_all(machine, |places| {
             let places = on_cpus(places);
             // A process may map a file on one CPU, or in one cgroup, and then run in another.
@@ -131,6 +136,7 @@ impl<'a> Recorder<'a> {
                 options.pages,
             )
         })?;
+
         let mut notes = trial.notes;
         notes.dedup();
         notes.extend(missed);

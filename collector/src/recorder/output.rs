@@ -71,6 +71,7 @@ impl<'a> Output<'a> {
             cfg!(target_endian = "little"),
             "recording needs a little-endian machine"
         );
+
         let create = || {
             if path
                 .metadata()
@@ -86,6 +87,7 @@ impl<'a> Output<'a> {
                 .open(path)?;
             Writer::new(BufWriter::with_capacity(1 << 18, file), events)
         };
+
         Ok(Output {
             machine,
             writer: create().with_context(|| format!("can't write {}", path.display()))?,
@@ -181,6 +183,7 @@ impl<'a> Output<'a> {
             build_ids: self.build_ids,
             tracing: self.tracing,
         };
+
         let file = self.writer.finish(&info).context(UNWRITTEN)?;
         let mut file = file.into_inner().context(UNWRITTEN)?;
         file.seek(SeekFrom::End(0))?;
@@ -188,39 +191,30 @@ impl<'a> Output<'a> {
             crate::terminal::note(note);
         }
         self.summary.bytes = file.metadata()?.len();
-        let Summary { samples, lost, .. } = self.summary;
-        let notes = [
-            (
-                samples == 0,
-                "no samples were taken: record for longer, or at a higher rate".into(),
-            ),
-            (
-                lost > 0,
-                format!(
-                    "{} samples were lost to full buffers: lower the rate, or raise -m",
-                    thousands(lost)
-                ),
-            ),
-            (
-                self.throttles > 0,
-                format!(
-                    "the kernel paused sampling {}, as it cost too much: lower the rate",
-                    counted(self.throttles, "time")
-                ),
-            ),
-            (
-                self.unreadable > 0,
-                format!(
-                    "the mappings of {} of the processes may not be read, so their samples have no module",
-                    self.unreadable
-                ),
-            ),
-        ];
-        self.summary.notes.extend(
-            notes
-                .into_iter()
-                .filter_map(|(applies, note)| applies.then_some(note)),
-        );
+
+        let summary = &mut self.summary;
+        if summary.samples == 0 {
+            let note = "no samples were taken: record for longer, or at a higher rate";
+            summary.notes.push(note.into());
+        }
+        if summary.lost > 0 {
+            summary.notes.push(format!(
+                "{} samples were lost to full buffers: lower the rate, or raise -m",
+                thousands(summary.lost)
+            ));
+        }
+        if self.throttles > 0 {
+            summary.notes.push(format!(
+                "the kernel paused sampling {}, as it cost too much: lower the rate",
+                counted(self.throttles, "time")
+            ));
+        }
+        if self.unreadable > 0 {
+            summary.notes.push(format!(
+                "the mappings of {} of the processes may not be read, so their samples have no module",
+                self.unreadable
+            ));
+        }
         Ok(self.summary)
     }
 
@@ -246,12 +240,15 @@ impl<'a> Output<'a> {
         if flags & misc::MMAP_DATA != 0 {
             return;
         }
+
         let pid = word(record, 8) as u32;
         self.containers
             .note_mapping(self.machine, pid, &String::from_utf8_lossy(path));
+        // Names such as "[vdso]" and "//anon" are not files.
         if !path.starts_with(b"/") || path.starts_with(b"//") {
             return;
         }
+
         // A failure is tried again: it may only mean that the process which mapped the file had already ended.
         let build_id = self
             .files
@@ -280,10 +277,10 @@ impl<'a> Output<'a> {
             }
             Some(build_id)
         });
-        if let Some(id) = build_id
-            .as_ref()
-            .map(|id| &id.bytes()[..id.bytes().len().min(BuildId::RECORDED_SIZE)])
-        {
+
+        // The id takes the place of the device and the inode, as in the kernel's own records with ids.
+        if let Some(id) = build_id {
+            let id = &id.bytes()[..id.bytes().len().min(BuildId::RECORDED_SIZE)];
             record[4..6].copy_from_slice(&(flags | misc::MMAP_BUILD_ID).to_le_bytes());
             let identity = &mut record[IDENTITY];
             identity.fill(0);

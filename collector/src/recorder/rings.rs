@@ -91,6 +91,7 @@ impl Rings {
             descriptors: HashMap::new(),
             ids: Vec::new(),
         };
+
         let is_its_cpu = |cpu: &u32| event.cpus.as_ref().is_none_or(|cpus| cpus.contains(cpu));
         for &place in places {
             let Some(cpu) = place.cpu().filter(is_its_cpu) else {
@@ -99,9 +100,11 @@ impl Rings {
             let leader = event
                 .leader
                 .and_then(|leader| self.events[leader].descriptors.get(&place));
+            // A member can't be opened where its leader was not.
             if !leads && leader.is_none() {
                 continue;
             }
+
             target.follow(&mut open.attr, place, leads);
             let descriptor =
                 match machine
@@ -121,6 +124,7 @@ impl Rings {
                         bail!("can't sample {}: {}", event.name, refusal.explain(machine));
                     }
                 };
+
             self.attach(cpu, &*descriptor, pages)?;
             open.ids.push((place, descriptor.id()?));
             open.descriptors.insert(place, descriptor);

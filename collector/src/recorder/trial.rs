@@ -177,6 +177,7 @@ impl Trial<'_> {
                 }
             }
         }
+
         if sampled.is_empty() {
             bail!(
                 "can't sample {list}: its PMU has none of the measured CPUs, or the process has ended"
@@ -216,6 +217,7 @@ impl Trial<'_> {
             "can't sample {}: uncore events and times can only be counted, with `pmuscope stat`",
             event.name
         );
+
         let cpus = event.attrs[0].cpus.clone();
         let fits = |place: &&Place| {
             cpus.as_ref()
@@ -225,12 +227,16 @@ impl Trial<'_> {
         let Some(&place) = self.places.iter().find(fits) else {
             return Ok(None);
         };
+
         let each = event.is_tracepoint().then_some(Rate::Period(1));
         let attempt = Attempt {
             rate: self.rate(event.rate.or(self.options.rate).or(default_rate).or(each)),
             place,
             leader,
         };
+
+        // A plain user may not sample the kernel. Unless the event asks for that, user space alone
+        // will do.
         let mut opened = self.open(&event, attempt, self.options.branch_sample_type());
         let restricted = opened.as_ref().is_err_and(is_denied)
             && !event.modifiers.chooses_levels()
@@ -240,6 +246,7 @@ impl Trial<'_> {
             opened = self.open(&event, attempt, self.options.branch_sample_type());
         }
         let (attr, open) = opened.map_err(|error| self.explain(&error, &event, attempt))?;
+
         if restricted {
             let note = "only user space is sampled: the kernel too needs root, or kernel.perf_event_paranoid of 1 or less";
             self.notes.push(note.into());
@@ -251,6 +258,7 @@ impl Trial<'_> {
                 "{name} is sampled at precise level {level}, the highest that the kernel accepts"
             ));
         }
+
         Ok(Some((
             Sampled {
                 name,
@@ -272,34 +280,35 @@ impl Trial<'_> {
         branches: Option<u64>,
     ) -> io::Result<(perf_event_attr, Box<dyn Descriptor>)> {
         let mut attr = sampling(attribute(&event.attrs[0], event.modifiers), attempt.rate);
-        let extras = [
-            (self.options.data, field::ADDR | field::DATA_SRC),
-            (branches.is_some(), field::BRANCH_STACK),
-            (event.is_tracepoint(), field::RAW),
+        if self.options.data {
+            attr.sample_type |= field::ADDR | field::DATA_SRC;
+        }
+        if branches.is_some() {
+            attr.sample_type |= field::BRANCH_STACK;
+        }
+        if event.is_tracepoint() {
+            attr.sample_type |= field::RAW;
             // One hit of a tracepoint may count for many, such as the nanoseconds that a task ran.
-            (
-                event.is_tracepoint() && attempt.rate == Rate::Period(1),
-                field::PERIOD,
-            ),
-        ];
-        attr.sample_type |= extras
-            .iter()
-            .filter(|(wanted, _)| *wanted)
-            .map(|(_, field)| field)
-            .sum::<u64>();
+            if attempt.rate == Rate::Period(1) {
+                attr.sample_type |= field::PERIOD;
+            }
+        }
         attr.branch_sample_type = branches.unwrap_or(0);
+
         if attempt.leader.is_none() {
             lead(&mut attr, event.modifiers);
         }
         if let Some(call_graph) = self.options.call_graph {
             call_graph.request(&mut attr);
         }
+
         // Intel's PEBS and Apple's PMU want guests left out, and AMD's IBS refuses to leave anything out.
         let guests = if event.modifiers.chooses_machine() {
             vec![attr.exclude_guest()]
         } else {
             vec![1, 0]
         };
+
         let mut last = io::Error::other("no attempt");
         for precise in (0..=event.modifiers.precise).rev() {
             // Linux 6.0 and later count the samples that an event lost.

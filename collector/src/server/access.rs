@@ -86,12 +86,14 @@ pub(super) async fn require_token<H: Host>(
     let given = bearer
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map_or("", |(_, token)| token.trim());
+
     // Hashing first hides the token's length too.
     let is = |token: &str| bool::from(Sha256::digest(given).ct_eq(&Sha256::digest(token)));
     let access = server.access();
     let full = is(&access.token);
     let uploads = is(&access.upload_token);
     let metrics = is(&access.metrics_token);
+
     let path = request.uri().path();
     let is_upload = match *request.method() {
         Method::POST => path == "/api/runs",
@@ -99,6 +101,7 @@ pub(super) async fn require_token<H: Host>(
         _ => false,
     };
     let is_scrape = matches!(*request.method(), Method::GET | Method::HEAD) && path == "/metrics";
+
     if full || (uploads && is_upload) || (metrics && is_scrape) {
         Ok(next.run(request).await)
     } else if uploads || metrics {

@@ -34,6 +34,7 @@ pub async fn accept(
     http.timer(TokioTimer::new())
         .header_read_timeout(patience)
         .max_buf_size(BUFFER_BYTES);
+
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let place = room
@@ -42,10 +43,12 @@ pub async fn accept(
             .await
             .map_err(io::Error::other)?;
         let (stream, _) = Listener::accept(&mut listener).await;
+
         // This fails only for a connection that is gone.
         let _ = SockRef::from(&stream)
             .set_tcp_user_timeout(Some(patience))
             .and(stream.set_nodelay(true));
+
         let connection = http.serve_connection(TokioIo::new(stream), service.clone());
         tokio::spawn(async move {
             // A client that leaves or stalls is no fault of the server's.

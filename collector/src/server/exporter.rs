@@ -63,6 +63,7 @@ impl Exporter {
                 let (mut watch, _stopper) = Watch::new(None)?;
                 counting.run(&mut watch, &mut sink)
             };
+
             // Replace the page with the error, so that stale values are not scraped as new ones.
             if let Err(error) = count() {
                 server.exporter.set(Err(Failure::new(
@@ -72,6 +73,7 @@ impl Exporter {
                 let _ = opened.send(Err(error));
             }
         });
+
         outcome.recv().context("counting ended at once")?
     }
 

@@ -39,6 +39,7 @@ pub(super) async fn file<H: Host>(
             ),
             (_, None) => return (StatusCode::NOT_FOUND, why_missing(path)).into_response(),
         };
+
     // Weak, since the bytes on the wire may be compressed.
     let tag = format!("W/\"{}\"", hex::encode(&hash[..12]));
     let unchanged = request
@@ -53,6 +54,7 @@ pub(super) async fn file<H: Host>(
     if unchanged {
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }
+
     // Browsers ask for Brotli only over HTTPS and on loopback. Other answers get gzip from the
     // router. The user's own catalog has no compressed copy.
     let mut encoding = None;

@@ -81,6 +81,7 @@ pub fn describe(path: &Path, upload: Upload) -> Result<Entry, Error> {
     } else {
         recording(&file)?
     };
+
     entry.name = description.name.unwrap_or(entry.name);
     entry.host.catalog = description.catalog.unwrap_or(entry.host.catalog);
     entry.labels.extend(description.labels);
@@ -89,6 +90,7 @@ pub fn describe(path: &Path, upload: Upload) -> Result<Entry, Error> {
         entry.seconds = Some(timing.seconds);
     }
     api::check_labels(&entry.labels)?;
+
     // The file keeps the whole text.
     let Host {
         hostname,
@@ -109,6 +111,7 @@ pub fn describe(path: &Path, upload: Upload) -> Result<Entry, Error> {
     ] {
         *text = api::shortened(text);
     }
+
     Ok(Entry {
         id: id_of(path)?,
         received_ms: now_ms(),
@@ -159,6 +162,7 @@ fn recording(file: &File) -> Result<Entry, Error> {
         let size = file.read_at(&mut chunk, wanted.min(length))?;
         reader.feed(wanted, &chunk[..size])?;
     }
+
     let info = reader.finish()?.1.info;
     let [hostname, cpu, cpu_id, arch, kernel] =
         [info.host, info.cpu, info.cpu_id, info.arch, info.kernel].map(Option::unwrap_or_default);
@@ -168,6 +172,7 @@ fn recording(file: &File) -> Result<Entry, Error> {
         .splitn(2, |word| word == "--")
         .last()
         .filter(|words| !words.is_empty());
+
     Ok(Entry {
         kind: Kind::Recording,
         name: program.map_or("perf.data".into(), |words| {

@@ -69,20 +69,21 @@ impl Table {
     /// Writes the table.
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let last = self.flush_right.len().saturating_sub(1);
-        let width = |column: usize| match column == last && !self.flush_right[column] {
-            true => 0,
-            false => self
-                .rows
-                .iter()
-                .filter_map(|row| row.get(column))
-                .map(|it| it.chars().count())
-                .max()
-                .unwrap_or(0),
+        let width = |column: usize| {
+            // Nothing follows the last column, so text there needs no padding.
+            if column == last && !self.flush_right[column] {
+                return 0;
+            }
+            let cells = self.rows.iter().filter_map(|row| row.get(column));
+            cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
         };
         let widths: Vec<usize> = (0..self.flush_right.len()).map(width).collect();
+
+        // Only the last column is cut or wrapped to fit the terminal.
         let indent = widths.iter().take(last).map(|width| width + 2).sum();
         let screen = super::width().filter(|_| self.overflow != Overflow::Keep);
         let room = screen.map(|width| width.saturating_sub(indent).max(24));
+
         let mut line = String::new();
         for row in &self.rows {
             line.clear();

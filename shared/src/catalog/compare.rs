@@ -112,6 +112,7 @@ pub fn compare<'a>(
                 .or(Some(hit));
         }
     }
+
     let mut changes = Vec::new();
     for [before, after] in pairs.into_values() {
         let differences = before

@@ -189,6 +189,7 @@ impl Comparison {
                 function.line_text().unwrap_or_default(),
             ]
         };
+
         let in_unit = match unit.name.as_str() {
             "" => String::new(),
             name => format!(", in {name}"),
@@ -198,6 +199,7 @@ impl Comparison {
             profile.event,
             self.basis.suffix()
         );
+
         TextTable {
             title: with_count(title, sampled.len(), limit),
             columns: vec![
@@ -282,6 +284,7 @@ fn branch_table(
             item.module.clone().unwrap_or_default(),
         ]
     };
+
     TextTable {
         title: with_count(title.into(), items.len(), limit),
         columns: vec![

@@ -85,6 +85,7 @@ pub(crate) fn for_compiler(
     let own = &profile.modules[module as usize];
     let samples = own.samples.map(|_| symbolized.sampled_in(module).samples);
     let has_ranges = !profile.ranges_of(module).is_empty();
+
     let empty = |missing| ExportError::Empty {
         module: own.path.clone(),
         missing,
@@ -104,6 +105,7 @@ pub(crate) fn for_compiler(
     if text.is_empty() {
         return Err(empty("samples in functions with symbols"));
     }
+
     let all = thousands(symbolized.whole().samples);
     let samples = samples.map(|own| {
         format!(

@@ -147,6 +147,7 @@ impl<S: Sink> Stream<S> {
             router.warnings.extend(fault.or(inner.finish()));
         }
 
+        // A record is held for one whole round after its own, so two ends release them all.
         router.end_round();
         router.end_round();
 
@@ -163,6 +164,7 @@ impl<S: Sink> Stream<S> {
             late,
             ..
         } = router;
+
         // A truncated file usually ends in half a record, which needs no second warning.
         let is_cut = warnings
             .iter()
@@ -173,9 +175,11 @@ impl<S: Sink> Stream<S> {
                 .filter(|fault| !(is_cut && matches!(fault, Warning::PartialRecord(_)))),
         );
         warnings.extend((late > 0).then_some(Warning::Late(late)));
+
         // perf ends a recording with each event's total of lost samples. The kernel's LOST records
         // reported the same losses, so the two are not added.
         tally.lost = tally.lost.max(router.lost_samples);
+
         Ok((
             sink,
             Outcome {

@@ -144,6 +144,7 @@ impl Summary {
         } = &self.info;
         let joined =
             |parts: Vec<String>, between| Some(parts.join(between)).filter(|text| !text.is_empty());
+
         let kernel = kernel.as_ref().map(|release| format!("Linux {release}"));
         let cpus = cpus.map(|n| counted(n as usize, "CPU"));
         let sampled = self
@@ -151,47 +152,27 @@ impl Summary {
             .iter()
             .filter(|event| event.samples > 0 || self.samples == 0);
         let events = sampled.map(|event| {
-            format!(
-                "{}{}",
-                event.name,
-                if event.stepped { " (stepped)" } else { "" }
-            )
+            let mark = if event.stepped { " (stepped)" } else { "" };
+            format!("{}{mark}", event.name)
         });
+        let machine = [host, &kernel, arch, &cpus].into_iter().flatten().cloned();
+        let words = command
+            .iter()
+            .map(|word| text::shell_word(word).into_owned());
+        let recordings = (self.recordings > 1).then(|| thousands(self.recordings));
+        let duration = self
+            .seconds
+            .map(|seconds| format!("{} s", text::number(seconds)));
+
         let facts = [
-            (
-                "Recordings",
-                (self.recordings > 1).then(|| thousands(self.recordings)),
-            ),
+            ("Recordings", recordings),
             ("Samples", Some(thousands(self.samples))),
             ("Branches", Some(thousands(self.branches))),
-            (
-                "Duration",
-                self.seconds
-                    .map(|seconds| format!("{} s", text::number(seconds))),
-            ),
+            ("Duration", duration),
             ("Events", joined(events.collect(), ", ")),
             ("CPU", cpu.clone()),
-            (
-                "Machine",
-                joined(
-                    [host, &kernel, arch, &cpus]
-                        .into_iter()
-                        .flatten()
-                        .cloned()
-                        .collect(),
-                    ", ",
-                ),
-            ),
-            (
-                "Command",
-                joined(
-                    command
-                        .iter()
-                        .map(|word| text::shell_word(word).into_owned())
-                        .collect(),
-                    " ",
-                ),
-            ),
+            ("Machine", joined(machine.collect(), ", ")),
+            ("Command", joined(words.collect(), " ")),
         ];
         facts
             .into_iter()

@@ -115,6 +115,7 @@ pub(crate) fn detail(symbolized: &Symbolized, spot: Spot) -> Option<Detail> {
     let Function {
         module, begin, end, ..
     } = *function;
+
     let calls = |edge: &&Edge| {
         symbolized
             .function_at(edge.target())
@@ -129,6 +130,7 @@ pub(crate) fn detail(symbolized: &Symbolized, spot: Spot) -> Option<Detail> {
         .edges_within(module, begin, end)
         .iter()
         .filter(calls);
+
     let offsets = listed_offsets(symbolized, function);
     let totals = Totals::of(symbolized);
     let has_edges = !symbolized.profile().edges.is_empty();
@@ -165,11 +167,13 @@ fn calls_table(
     let mut sums = BTreeMap::<Spot, (Spot, &str, u64)>::new();
     for (spot, count) in calls {
         if let Some(function) = symbolized.function_at(spot) {
-            sums.entry(function.spot())
-                .or_insert((spot, &function.name, 0))
-                .2 += count;
+            let (.., sum) = sums
+                .entry(function.spot())
+                .or_insert((spot, &function.name, 0));
+            *sum += count;
         }
     }
+
     let total = sums.values().map(|&(.., count)| count).sum();
     Table::ranked(
         [
@@ -287,6 +291,7 @@ fn line(symbolized: &Symbolized, module: u32, at: u64) -> Line {
         }
         (None, None) => String::new(),
     };
+
     let sampled = symbolized.sampled_within(module, at, at.saturating_add(1));
     let odds = block.map(|block| {
         if block.branch == Some(at) {
@@ -295,6 +300,7 @@ fn line(symbolized: &Symbolized, module: u32, at: u64) -> Line {
             0.0
         }
     });
+
     Line {
         offset,
         address,

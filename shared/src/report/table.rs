@@ -142,11 +142,13 @@ impl Table {
             .map(|item| std::cmp::Reverse(rank(item)))
             .zip(0..items.len())
             .collect();
+        // Only the rows that are shown need to be in order.
         if limit < order.len() {
             order.select_nth_unstable(limit);
             order.truncate(limit);
         }
         order.sort_unstable();
+
         let rows = order
             .iter()
             .map(|&(_, at)| row(&items[at]))

@@ -32,6 +32,7 @@ impl Modules {
         let mut path = String::from_utf8_lossy(mmap.path).into_owned();
         let mut anchor = None;
         let mut loaded_at = None;
+
         match (pid, path.strip_prefix(KERNEL)) {
             (None, Some(symbol)) => {
                 // Old versions of perf start the kernel near 0, where it would claim every stray user address.
@@ -54,6 +55,7 @@ impl Modules {
             (Some(_), _) if path == "[vdso]" => offset = FileOffset(0),
             _ => {}
         }
+
         let module = *self
             .index
             .entry((path, build_id))
@@ -68,6 +70,7 @@ impl Modules {
                 });
                 self.list.len() as u32 - 1
             });
+
         Mapping {
             start,
             end,

@@ -107,6 +107,7 @@ impl Binary {
         if format == Format::Elf && compressed::is_compressed((*bytes).as_ref()) {
             bytes = Rc::new(compressed::unpack((*bytes).as_ref()).ok_or(Error::Unknown)?);
         }
+
         let content = (*bytes).as_ref();
         let mut binary = Binary {
             name,
@@ -125,6 +126,7 @@ impl Binary {
             symbols: OnceCell::new(),
             dwarf: OnceCell::new(),
         };
+
         match format {
             Format::Elf => binary.read_headers(&object::File::parse(content)?)?,
             Format::Kallsyms => {

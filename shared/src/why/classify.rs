@@ -44,6 +44,7 @@ pub fn classify(
         .iter()
         .filter(|spent| is_member(spent.thread))
     {
+        // This is time in a kernel that may not be sampled. It is shared out below.
         if spent.state == State::Running
             && spent.stack == StackId::EMPTY
             && profile.waits.hides_kernel
@@ -51,6 +52,7 @@ pub fn classify(
             hidden += spent.length.nanoseconds;
             continue;
         }
+
         let reading = reader.read(spent.stack);
         stretches.push(Stretch {
             thread: spent.thread,

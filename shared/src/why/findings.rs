@@ -34,6 +34,7 @@ pub fn diagnose(symbolized: &Symbolized, facts: &Facts) -> Option<Diagnosis> {
         .iter()
         .find(|(pid, span)| *pid == root && span.alive > 0)?;
     let mut stretches = explain(&|thread| pid_of(thread) == Some(root), Group::Process, span);
+
     let mut notes = Vec::new();
     let mut in_children = None;
     if waits.processes.len() > 1 {
@@ -77,6 +78,7 @@ pub fn diagnose(symbolized: &Symbolized, facts: &Facts) -> Option<Diagnosis> {
     } else {
         wording.findings(&stretches)
     };
+
     let is_in_kernel = |it: &Finding| matches!(it.kind, Kind::SystemCalls | Kind::PageFaults);
     if waits.hides_kernel && findings.iter().any(is_in_kernel) {
         notes.push("The kernel may not be sampled by this user, so its time is inferred from what the samples miss. Root sees it directly.".into());
@@ -90,6 +92,7 @@ pub fn diagnose(symbolized: &Symbolized, facts: &Facts) -> Option<Diagnosis> {
                 .into(),
         );
     }
+
     Some(Diagnosis {
         findings,
         split,

@@ -114,6 +114,7 @@ impl<'a> Reader<'a> {
                 reading.kernel.get_or_insert_default().extend(names);
                 continue;
             }
+
             if std::mem::take(&mut is_first_in_user_mode) {
                 reading.follows_system_call = follows_system_call(symbolized, frame);
             }

@@ -170,6 +170,7 @@ fn why_nothing(choices: &Choices) -> String {
 pub fn ComparePage() -> Html {
     let choices = use_query::<Choices>();
     use_title("Compare CPUs");
+
     let [before, after] = [&choices.cpu, &choices.to].map(|cpu| catalog().model(cpu).ok());
     let pair = before.zip(after);
     let key = (choices.cpu.clone(), choices.to.clone());
@@ -182,6 +183,7 @@ pub fn ComparePage() -> Html {
         pair.map(|(before, after)| columns(before, after))
             .unwrap_or_default()
     });
+
     let rows = use_memo(
         (
             Same(changes.clone()),
@@ -197,19 +199,16 @@ pub fn ComparePage() -> Html {
                     state(change) == show
                 }
             };
-            let is_of_kind = |change: &&Row| kind.is_none_or(|kind| kind == change.hit().kind());
-            let all = changes.iter().flatten().filter(is_shown).filter(is_of_kind);
-            all.filter(|change| {
-                change
-                    .hit()
-                    .name()
-                    .to_ascii_lowercase()
-                    .contains(query.trim())
-            })
-            .cloned()
-            .collect::<Vec<_>>()
+            let is_named = |change: &&Row| {
+                let name = change.hit().name().to_ascii_lowercase();
+                name.contains(query.trim())
+            };
+            let all = changes.iter().flatten();
+            let shown = all.filter(is_shown).filter(is_of_kind).filter(is_named);
+            shown.cloned().collect::<Vec<_>>()
         },
     );
+
     let button = |wanted: &'static str| {
         let count = |kind| {
             changes
@@ -232,6 +231,7 @@ pub fn ComparePage() -> Html {
         );
         html! { <button aria-pressed={(choices.show == wanted).to_string()} onclick={toggle}>{label}</button> }
     };
+
     let key = |change: &Row| format!("{}/{}", change.hit().pmu(), change.hit().name());
     let selected = rows.iter().position(|change| key(change) == choices.item);
     let on_select = choices.replace({
@@ -239,6 +239,7 @@ pub fn ComparePage() -> Html {
         move |choices, at: usize| choices.item = key(&rows[at])
     });
     let id = |model: Option<&'static Model>| model.map_or("", |model| &model.id);
+
     html! {
         <>
             <h1 class="unseen">{"Compare CPUs"}</h1>

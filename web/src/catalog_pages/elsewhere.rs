@@ -99,15 +99,18 @@ pub fn table(uses: &[Use], (model, hit): Use) -> Result<Html, CatalogError> {
         })
     });
     let rows = rows.collect::<Result<Vec<_>, CatalogError>>()?;
-    let link = |row: &Row| html! { <a href={item_href(row.hit.kind(), &row.model.id, row.hit.pmu(), row.hit.name())}>{row.model.title()}</a> };
-    let differing = |row: &Row| match row
-        .differences
-        .iter()
-        .map(|difference| difference.field)
-        .collect::<Vec<_>>()
-    {
-        fields if fields.is_empty() => "nothing".into(),
-        fields => fields.join(", "),
+
+    let link = |row: &Row| {
+        let href = item_href(row.hit.kind(), &row.model.id, row.hit.pmu(), row.hit.name());
+        html! { <a {href}>{row.model.title()}</a> }
+    };
+    let differing = |row: &Row| {
+        let fields = row.differences.iter().map(|difference| difference.field);
+        if row.differences.is_empty() {
+            "nothing".into()
+        } else {
+            Vec::from_iter(fields).join(", ")
+        }
     };
     let mut columns = vec![
         Column::text("CPU", |row: &Row| row.model.title())
@@ -116,6 +119,7 @@ pub fn table(uses: &[Use], (model, hit): Use) -> Result<Html, CatalogError> {
         Column::text("PMU", |row: &Row| row.hit.pmu().into()).width(110),
         Column::text("Differs in", differing).width(210),
     ];
+
     for (field, own) in hit
         .fields()?
         .into_iter()
@@ -137,6 +141,7 @@ pub fn table(uses: &[Use], (model, hit): Use) -> Result<Html, CatalogError> {
             _ => column.mono(),
         });
     }
+
     Ok(html! {
         <>
             <h2>{"Other CPUs that have it"}</h2>

@@ -60,26 +60,23 @@ fn page(item: &Query<Item>) -> Result<Html, CatalogError> {
 fn definition(event: &Event, model: &Model) -> Html {
     let code = |text: &str| html! { <code>{text}</code> };
     let filled = |text: &str| (!text.is_empty()).then(|| Html::from(text));
-    let raw = raw_code(event, model)
-        .map(|(raw, whole)| html! { <>{code(&format!("r{raw:x}"))}if !whole { {", with an extra register"} }</> });
+    let or_muted = |text: &str, instead: &str| {
+        filled(text).unwrap_or_else(|| html! { <span class="muted">{instead}</span> })
+    };
+    let raw = raw_code(event, model).map(|(raw, is_whole)| {
+        html! { <>{code(&format!("r{raw:x}"))}if !is_whole { {", with an extra register"} }</> }
+    });
+    let counters = or_muted(&event.counters.replace(',', ", "), "not stated");
+    let period = event.period.map(|period| text::thousands(period).into());
     let topic = Route::Catalog.href_with(&[("cpu", &model.id), ("topic", &event.topic)]);
+
     let facts = [
         ("PMU", Some(code(&event.pmu))),
         ("Encoding", Some(code(event.encoding()))),
         ("Raw code", raw),
-        (
-            "Counters",
-            filled(&event.counters.replace(',', ", "))
-                .or(Some(html! { <span class="muted">{"not stated"}</span> })),
-        ),
-        (
-            "Errata",
-            filled(&event.errata).or(Some(html! { <span class="muted">{"none listed"}</span> })),
-        ),
-        (
-            "Sample period",
-            event.period.map(|period| text::thousands(period).into()),
-        ),
+        ("Counters", Some(counters)),
+        ("Errata", Some(or_muted(&event.errata, "none listed"))),
+        ("Sample period", period),
         ("Scale and unit", filled(&event.scale_unit)),
         ("For PMU ids", filled(&event.compat)),
         ("Topic", Some(html! { <a href={topic}>{&event.topic}</a> })),
@@ -133,8 +130,12 @@ fn users(event: &Event, model: &'static Model) -> Result<Html, CatalogError> {
         .map(|id| (graph[id].clone(), names_it(id)))
         .collect();
     rows.sort_by_key(|(_, directly)| !directly);
+
     type Row = (Definition, bool);
-    let link = |(metric, _): &Row| html! { <a class="mono" href={item_href(Kind::Metric, &model.id, &metric.pmu, &metric.name)}>{&metric.name}</a> };
+    let link = |(metric, _): &Row| {
+        let href = item_href(Kind::Metric, &model.id, &metric.pmu, &metric.name);
+        html! { <a class="mono" {href}>{&metric.name}</a> }
+    };
     let columns = vec![
         Column::text("Metric", |(metric, _): &Row| metric.name.clone())
             .view(link)
@@ -150,6 +151,7 @@ fn users(event: &Event, model: &'static Model) -> Result<Html, CatalogError> {
         .width(120),
         Column::text("Summary", |(metric, _): &Row| metric.summary().into()),
     ];
+
     Ok(html! {
         <>
             <h2>{"Metrics that use it"}</h2>

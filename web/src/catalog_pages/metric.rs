@@ -30,6 +30,7 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
     let Some(id) = graph.find(hit.pmu(), hit.name()) else {
         return Ok(elsewhere::not_found(&item.name));
     };
+
     let href = |other: MetricId| {
         item_href(
             Kind::Metric,
@@ -44,6 +45,7 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
         .problems()
         .iter()
         .filter(|problem| problem.metric == metric.name && problem.pmu == metric.pmu);
+
     Ok(html! {
         <>
             {frame::crumbs(&model.id, &model.title())}
@@ -83,6 +85,7 @@ fn definition(
 ) -> Html {
     let metric = &graph[id];
     let needs = graph.needs(&[id], &Facts::NONE).remove(0);
+
     let list = |items: Vec<Html>| {
         (!items.is_empty()).then(|| html! { <span class="list">{for items}</span> })
     };
@@ -96,74 +99,47 @@ fn definition(
         ]);
         html! { <a {href} title={catalog().group_description(group).ok().flatten()}>{group}</a> }
     };
+
     let place = graph
         .trees()
         .iter()
         .find_map(|tree| Some((tree, tree.nodes.iter().position(|node| node.metric == id)?)));
     let above = place.and_then(|(tree, at)| Some(link(tree.nodes[tree.nodes[at].parent?].metric)));
     let below = place.and_then(|(tree, at)| {
+        let children = tree.children(Some(at));
         list(
-            tree.children(Some(at))
+            children
                 .map(|child| link(tree.nodes[child].metric))
                 .collect(),
         )
     });
-    let unit = format!(
-        "{} (the formula × {})",
-        if metric.unit().is_empty() {
-            "none"
-        } else {
-            metric.unit()
-        },
-        metric.scale()
-    );
+
+    let unit = match (metric.unit(), metric.scale()) {
+        ("", 1.0) => None,
+        (unit, 1.0) => Some(unit.to_owned()),
+        ("", scale) => Some(format!("none (the formula × {scale})")),
+        (unit, scale) => Some(format!("{unit} (the formula × {scale})")),
+    };
+    let events = |names: &[String]| {
+        let link = |event: &String| event_link(&model.id, &on_pmu(&metric.pmu, event));
+        list(names.iter().map(link).collect())
+    };
+    let parameters = needs.parameters.iter().map(|parameter| {
+        html! { <code title={parameter.help()}>{parameter.to_string()}</code> }
+    });
+    let grouping =
+        (!metric.constraint.is_empty()).then(|| html! { <code>{&metric.constraint}</code> });
+
     let facts = [
         ("PMU", Some(html! { <code>{&metric.pmu}</code> })),
-        (
-            "Unit",
-            if metric.scale() == 1.0 {
-                (!metric.unit().is_empty()).then(|| metric.unit().into())
-            } else {
-                Some(unit.into())
-            },
-        ),
+        ("Unit", unit.map(Html::from)),
         ("Groups", list(metric.groups.iter().map(group).collect())),
         ("Above it", above),
         ("Below it", below),
-        (
-            "Events needed",
-            list(
-                needs
-                    .events
-                    .iter()
-                    .map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event)))
-                    .collect(),
-            ),
-        ),
-        (
-            "Depends on",
-            list(
-                needs
-                    .parameters
-                    .iter()
-                    .map(|it| html! { <code title={it.help()}>{it.to_string()}</code> })
-                    .collect(),
-            ),
-        ),
-        (
-            "Sample with",
-            list(
-                metric
-                    .sample_with
-                    .iter()
-                    .map(|event| event_link(&model.id, &on_pmu(&metric.pmu, event)))
-                    .collect(),
-            ),
-        ),
-        (
-            "Grouping",
-            (!metric.constraint.is_empty()).then(|| html! { <code>{&metric.constraint}</code> }),
-        ),
+        ("Events needed", events(&needs.events)),
+        ("Depends on", list(parameters.collect())),
+        ("Sample with", events(&metric.sample_with)),
+        ("Grouping", grouping),
     ];
     widgets::facts(
         facts

@@ -171,6 +171,7 @@ pub fn CatalogPage() -> Html {
     let model = chosen.clone().ok().flatten();
     let identifying = use_state(|| false);
     use_title(&model.map_or("Catalog".into(), Model::title));
+
     let searchable = searchable(model);
     let found = use_memo((*search).clone(), |search| {
         searchable
@@ -180,6 +181,8 @@ pub fn CatalogPage() -> Html {
     });
     let (rows, corrected) = (*found).clone();
     let columns = use_memo(model.map(|model| model.index), |_| columns(model));
+
+    // Another CPU has other PMUs and topics, so those filters are cleared.
     let choose = search.push(|search, cpu| {
         *search = Search {
             cpu,
@@ -192,6 +195,7 @@ pub fn CatalogPage() -> Html {
         let identifying = identifying.clone();
         move |_| identifying.set(!*identifying)
     };
+
     html! {
         <>
             <h1 class="unseen">{"Catalog"}</h1>

@@ -48,6 +48,7 @@ fn trees(model: &'static Model, query: &Query<Choices>) -> Result<Html, CatalogE
             "This model has no CPU core, and so no top-down tree.",
         ));
     }
+
     let deepest = graph
         .trees()
         .iter()
@@ -64,6 +65,7 @@ fn trees(model: &'static Model, query: &Query<Choices>) -> Result<Html, CatalogE
         .into_iter()
         .map(|id| graph[id].qualified_name())
         .collect();
+
     Ok(html! {
         <>
             {for graph.trees().iter().map(|tree| table(&graph, tree, model))}
@@ -84,9 +86,12 @@ fn table(graph: &Graph, tree: &Tree, model: &'static Model) -> Html {
         .iter()
         .map(|node| (node.level, graph[node.metric].clone()))
         .collect();
+
     let name = |(level, metric): &Row| {
         let style = format!("margin-left:{}px", 18 * (u32::from(*level) - 1));
-        html! { <a class={classes!("mono", (*level == 1).then_some("root"))} {style} href={item_href(Kind::Metric, &model.id, &metric.pmu, &metric.name)}>{&metric.name}</a> }
+        let class = classes!("mono", (*level == 1).then_some("root"));
+        let href = item_href(Kind::Metric, &model.id, &metric.pmu, &metric.name);
+        html! { <a {class} {style} {href}>{&metric.name}</a> }
     };
     let mut columns = vec![
         Column::text("Node", |(_, metric): &Row| metric.name.clone())
@@ -110,6 +115,7 @@ fn table(graph: &Graph, tree: &Tree, model: &'static Model) -> Html {
             .width(300),
         );
     }
+
     html! {
         <>
             if !tree.core().is_empty() { <h2>{tree.core()}</h2> }

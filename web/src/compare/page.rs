@@ -139,6 +139,7 @@ fn basis_choice(choices: &Query<Choices>) -> Html {
             .find(|basis| basis.1 == title)
             .and_then(|basis| basis.0)
     });
+
     let units = |title: &str, typed: &Option<String>, set: fn(&mut Choices, String)| {
         html! {
             <label>
@@ -147,6 +148,7 @@ fn basis_choice(choices: &Query<Choices>) -> Html {
             </label>
         }
     };
+
     html! {
         <>
             <Select label="Compare" {options} {value} {on_change} />

@@ -38,6 +38,7 @@ fn rows(shown: &Evaluated, filter: &str) -> Vec<Row> {
             .chain([&graph[*id].name])
             .any(|it| it.to_ascii_lowercase().contains(filter))
     };
+
     let row = |id: MetricId| {
         let metric = &graph[id];
         let report = shown.report(id);
@@ -59,6 +60,7 @@ fn rows(shown: &Evaluated, filter: &str) -> Vec<Row> {
                 .unwrap_or_default(),
         }
     };
+
     let mut rows: Vec<Row> = shown
         .analysis
         .covered()
@@ -110,6 +112,7 @@ pub fn Listing(
         |(shown, filter)| rows(shown, filter),
     );
     let columns = use_memo((), |()| columns());
+
     let selected = rows.iter().position(|row| Some(row.id) == *selected);
     let on_select = on_select.reform({
         let rows = rows.clone();
@@ -119,10 +122,12 @@ pub fn Listing(
         let filter = filter.setter();
         move |text| filter.set(text)
     }));
+
     // With no CPU chosen yet, there is nothing to say.
     if rows.is_empty() && filter.is_empty() && shown.lacks_cpu() {
         return widgets::info("Choose the CPU that the counts are from to see its metrics.");
     }
+
     html! {
         <section class="listing">
             <div class="toolbar">

@@ -48,6 +48,7 @@ impl Outline<'_> {
         let open = (self.is_open)(at);
         let is_percent = graph[id].is_percent();
         let is_known = report.value.is_some();
+
         let class = classes!(
             self.verdict.path.contains(&at).then_some("path"),
             (self.selected == Some(id)).then_some("selected")
@@ -57,6 +58,7 @@ impl Outline<'_> {
             node.level - 1,
             colour(graph, self.tree, at)
         );
+
         html! {
             <li key={at} {class} {style} data-name={report.name.to_owned()}>
                 <span class="name">

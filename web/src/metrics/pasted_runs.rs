@@ -45,6 +45,7 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
             .over_time(scope)
             .or_duration(duration)
     };
+
     let index = |number: Option<usize>| number?.checked_sub(1).filter(|&at| at < input.runs.len());
     let at = index(choices.run).unwrap_or(input.runs.len() - 1);
 
@@ -66,6 +67,7 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
         |(_, _, scope, _)| intervals(at, scope.as_deref()),
     ));
     let total = Same(use_memo(over_time.clone(), |over_time| over_time.total()));
+
     // Exactly two runs are compared by default, until the user chooses 0, which means no
     // comparison.
     let other = index(

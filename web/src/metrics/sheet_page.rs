@@ -43,26 +43,22 @@ struct Read {
 
 fn read(file: &SheetFile, choices: &Choices) -> Result<Rc<Read>, Box<dyn Error>> {
     let row = |typed: &str| {
-        (!typed.is_empty())
-            .then(|| {
-                typed
-                    .trim()
-                    .parse()
-                    .map_err(|_| format!("`{typed}` is not a row number"))
-            })
-            .transpose()
+        if typed.is_empty() {
+            return Ok(None);
+        }
+        let number = typed.trim().parse().map(Some);
+        number.map_err(|_| format!("`{typed}` is not a row number"))
     };
     let cpu_columns = (!choices.cpu_columns.is_empty())
         .then(|| column_range(&choices.cpu_columns))
         .transpose()?;
-    let sheet = Sheet::parse(
-        &file.text,
-        &Overrides {
-            header_row: row(&choices.header_row)?,
-            server_row: row(&choices.server_row)?,
-            cpu_columns,
-        },
-    )?;
+    let overrides = Overrides {
+        header_row: row(&choices.header_row)?,
+        server_row: row(&choices.server_row)?,
+        cpu_columns,
+    };
+    let sheet = Sheet::parse(&file.text, &overrides)?;
+
     let mut cpu = sheet.metrics(
         sheet.cpu(&choices.column).unwrap_or(&sheet.cpus[0]),
         catalog(),
@@ -71,6 +67,7 @@ fn read(file: &SheetFile, choices: &Choices) -> Result<Rc<Read>, Box<dyn Error>>
     if choices.first.or(choices.last).is_some() {
         cpu.keep_levels(&(choices.first.unwrap_or(1)..=choices.last.unwrap_or(u8::MAX)));
     }
+
     Ok(Rc::new(Read {
         sheet,
         rows: Rc::new(cpu.metrics.clone()),
@@ -161,6 +158,7 @@ fn controls(read: &Rc<Read>, choices: &Query<Choices>) -> Html {
         .chain(numbers)
         .collect();
     let level = |level: Option<u8>| level.map(|level| level.to_string()).unwrap_or_default();
+
     let save = |label: &'static str, extension: &'static str, write: fn(&Read) -> String| {
         let read = read.clone();
         let onclick = move |_| {
@@ -172,6 +170,7 @@ fn controls(read: &Rc<Read>, choices: &Query<Choices>) -> Html {
         };
         html! { <button {onclick}>{label}</button> }
     };
+
     html! {
         <div class="toolbar">
             <Select label="CPU" options={cpus} value={read.cpu.cpu.clone()} on_change={choices.push(|it, name| (it.column, it.model) = (name, String::new()))} />
@@ -234,7 +233,10 @@ fn warnings(read: &Read, choices: &Choices) -> Vec<String> {
 }
 
 fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
-    let name = |metric: &SheetMetric| html! { <span style={format!("margin-left:{}px", 18 * metric.level.map_or(0, |level| u32::from(level) - 1))}>{&metric.name}</span> };
+    let name = |metric: &SheetMetric| {
+        let depth = metric.level.map_or(0, |level| u32::from(level) - 1);
+        html! { <span style={format!("margin-left:{}px", 18 * depth)}>{&metric.name}</span> }
+    };
     let columns = vec![
         Column::text("Metric", |metric: &SheetMetric| metric.name.clone())
             .view(name)
@@ -247,6 +249,7 @@ fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
             .mono()
             .width(130),
     ];
+
     let graph = &read.cpu.graph;
     let cpu = read.cpu.model.as_deref().unwrap_or_default();
     let rows = read.rows.clone();
@@ -257,6 +260,7 @@ fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
         let graph = graph.clone();
         move |it, at: usize| it.metric = graph[rows[at].id].qualified_name()
     });
+
     html! {
         <>
             {for warnings(read, choices).into_iter().map(widgets::warning)}

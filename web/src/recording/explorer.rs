@@ -105,6 +105,7 @@ fn tabs(opened: &Opened) -> Vec<Tab> {
             ),
         ]
     };
+
     if opened.diagnosis.is_some() {
         tabs.insert(0, page("Findings", Page::Findings));
     }

@@ -37,6 +37,7 @@ pub fn Heading(
         [] => String::new(),
     };
     use_title(&title);
+
     // Files with no recording among them are meant for the one that is open.
     let open = on_open.clone();
     let add = on_add.clone();
@@ -56,6 +57,7 @@ pub fn Heading(
             open.emit(files);
         });
     };
+
     html! {
         <div class="toolbar heading">
             <h1>{title}</h1>

@@ -43,6 +43,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     // The panes below are drawn again whenever this is another.
     let add = use_memo(given.address.clone(), |_| given.change(Extras::add));
     let add = (*add).clone();
+
     let all_files = extras.with(files);
     let session = use_session::<Opened>(Job {
         files: all_files.clone(),
@@ -53,6 +54,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         }),
     });
     let compare = use_compare(&all_files, &extras.added);
+
     // The filters and the timeline stay, and keep the focus, while a change to them has the files read again.
     let last_opened = use_memo(files.clone(), |_| {
         std::cell::RefCell::new(None::<Rc<Opened>>)
@@ -60,6 +62,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     if let State::Open(_, opened) = &*session.state {
         last_opened.replace(Some(opened.clone()));
     }
+
     let actions = html! {
         <>
             <FileDrop on_files={&add} multiple=true compact=true whole_page={on_open.is_none()}>{"Add binary or source"}</FileDrop>
@@ -82,6 +85,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         }
         _ => Html::default(),
     };
+
     let recipient = last_opened.borrow().as_ref().map(|opened| {
         let context = Recipient {
             build_ids: opened.build_ids.as_slice().into(),
@@ -89,6 +93,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         };
         (context, opened.lacking.clone())
     });
+
     let body = match &*session.state {
         State::Reading(_) | State::Stopped(_) => session.progress(),
         State::Refused(why) => error(html! {
@@ -103,6 +108,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             <>{for opened.remarks.iter().take(MAX_REMARKS).map(remark)}<Explorer engine={engine.clone()} opened={opened.clone()} /></>
         },
     };
+
     // The button stays while the files that it fetched are read, and so does its word on those that it could not.
     let body = match recipient {
         None => body,
@@ -115,6 +121,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             </ContextProvider<Recipient>>
         },
     };
+
     let filters = last_opened
         .borrow()
         .as_ref()
@@ -123,6 +130,7 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         .borrow()
         .clone()
         .filter(|opened| query.destination(opened).is_of_stacks());
+
     html! {
         <div class="recording">
             if let Some(on_open) = on_open {

@@ -90,6 +90,7 @@ fn start<T: DeserializeOwned + 'static>(
         engine: None,
         state: State::Reading(0.0).into(),
     }));
+
     // A strong reference from the engine's callbacks would keep the worker alive for good.
     let weak = Rc::downgrade(&attempt);
     let set = Callback::from(move |state: State<T>| {
@@ -101,6 +102,7 @@ fn start<T: DeserializeOwned + 'static>(
             redraw.force_update();
         }
     });
+
     let engine = Engine::start(set.reform(|news| match news {
         News::Progress(share) => State::Reading(share),
         News::Failure(why) => State::Stopped(Some(why)),
@@ -127,5 +129,6 @@ fn start<T: DeserializeOwned + 'static>(
             attempt.borrow_mut().engine = Some(engine);
         }
     }
+
     attempt
 }

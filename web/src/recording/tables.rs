@@ -40,12 +40,14 @@ pub fn Answers(
         on_spot,
     }: &AnswersProps,
 ) -> Html {
+    // The table of modules is where one is chosen, so it always lists them all.
     let lists_modules = matches!(
         view,
         AnyView::Branches(View::Modules) | AnyView::Stacks(StackView::Modules)
     );
     let scope = module.filter(|_| !lists_modules);
     let answer = use_answer::<report::Table>(engine, Request::Table(*view, scope, MAX_ROWS));
+
     let failure = use_state(|| None);
     let save_all = {
         let engine = engine.clone();
@@ -67,6 +69,7 @@ pub fn Answers(
             );
         }
     };
+
     when_answered(answer, |table| {
         let is_chosen =
             |row: &Row| lists_modules && row.spot.is_some_and(|spot| Some(spot.module) == *module);
@@ -119,6 +122,7 @@ pub fn Rows(
             choices.sort_by(&name, &title, descends)
         }
     });
+
     let rows = use_memo(table.clone(), |table| table.rows.clone());
     let columns = use_memo(table.columns.clone(), |columns| {
         let mut columns: Vec<_> = columns.iter().enumerate().collect();
@@ -136,6 +140,7 @@ pub fn Rows(
         }
         columns.into_iter().map(column).collect::<Vec<_>>()
     });
+
     let on_select = on_spot.clone().map(|on_spot| {
         let rows = rows.clone();
         Callback::from(move |row: usize| {
@@ -144,6 +149,7 @@ pub fn Rows(
             }
         })
     });
+
     html! {
         if rows.is_empty() {
             <p class="muted">{empty}</p>

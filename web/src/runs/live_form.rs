@@ -96,12 +96,14 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
         )
     };
     let levels: Vec<_> = (0..=6).map(level).collect();
+
     // The clock of a CPU runs while it is idle, so the whole machine's load needs other events.
     let (metric_example, event_example) = match (props.hardware, request.pid) {
         (true, _) => ("insn_per_cycle", "cycles,{branches,branch-misses}"),
         (false, Some(_)) => ("CPUs_utilized", "task-clock,page-faults"),
         (false, None) => ("cs_per_second", "user_time,system_time"),
     };
+
     // Ignore the second click of a double click, since the first has turned Stop into Start or
     // Start into Stop.
     let only_once = |click: MouseEvent| {

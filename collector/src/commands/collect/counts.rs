@@ -72,6 +72,7 @@ impl Printer for OwnFormats {
         let spread = self.spread.as_ref();
         let first = std::mem::replace(&mut self.counts.rows, rows).is_empty();
         let counts = &self.counts;
+
         let mut out = terminal::stdout();
         let Formulas {
             analysis,
@@ -84,6 +85,7 @@ impl Printer for OwnFormats {
             facts: Facts::of(counts),
             sheet: self.style.sheet.as_deref(),
         };
+
         if self.style.format == Format::Json {
             for (at, row) in counts.rows.iter().enumerate() {
                 out.write_all(if first && at == 0 {
@@ -107,6 +109,7 @@ impl Printer for OwnFormats {
             }
             return out.flush();
         }
+
         if self.style.counts {
             writeln!(out)?;
             if let Some(spread) = spread {
@@ -114,20 +117,17 @@ impl Printer for OwnFormats {
             }
             write_table(&mut out, &header.columns, &counts.rows, spread)?;
         }
+
         for row in counts.rows.iter().filter(|_| !metrics.is_empty()) {
-            let time = row
-                .time
-                .filter(|_| !self.style.counts || row.scope.is_some())
-                .map(|time| format!("at {time:.3} s"));
-            if let Some(heading) = row
-                .scope
-                .clone()
-                .into_iter()
-                .chain(time)
-                .reduce(|scope, time| format!("{scope} {time}"))
-            {
-                write!(out, "\n{}", text::printable(&heading))?;
+            // The table of counts has the time already, unless a scope's heading must repeat it.
+            let needs_time = !self.style.counts || row.scope.is_some();
+            let time = row.time.filter(|_| needs_time);
+            let mut heading = Vec::from_iter(row.scope.clone());
+            heading.extend(time.map(|time| format!("at {time:.3} s")));
+            if !heading.is_empty() {
+                write!(out, "\n{}", text::printable(&heading.join(" ")))?;
             }
+
             if *only_generic {
                 write_plainly(&mut out, &report.json(row))?;
             } else {
@@ -211,17 +211,19 @@ fn write_table(
     rows: &[Row],
     spread: Option<&Spread>,
 ) -> io::Result<()> {
-    let timed = rows.iter().any(|row| row.time.is_some());
-    let scoped = rows.iter().any(|row| row.scope.is_some());
-    let leading = [timed.then_some(">TIME"), scoped.then_some("SCOPE")]
-        .into_iter()
-        .flatten();
-    let mut table = Table::new(
-        &leading
-            .chain([">COUNT", "", "EVENT", ">PER SECOND", ">RAN"])
-            .chain(spread.map(|_| ">SPREAD"))
-            .collect::<Vec<_>>(),
-    );
+    let mut titles = Vec::new();
+    if rows.iter().any(|row| row.time.is_some()) {
+        titles.push(">TIME");
+    }
+    if rows.iter().any(|row| row.scope.is_some()) {
+        titles.push("SCOPE");
+    }
+    titles.extend([">COUNT", "", "EVENT", ">PER SECOND", ">RAN"]);
+    if spread.is_some() {
+        titles.push(">SPREAD");
+    }
+    let mut table = Table::new(&titles);
+
     for (row_index, row) in rows.iter().enumerate() {
         let time = row.time.map(|time| format!("{time:.3}"));
         for (index, (column, &count)) in columns.iter().zip(&row.counts).enumerate() {
@@ -252,5 +254,6 @@ fn write_table(
             );
         }
     }
+
     table.write(out)
 }

@@ -49,6 +49,9 @@ impl Args {
             }
             _ => CatalogTable::for_id(catalog.as_ref(), &machine.host(None).cpu_id),
         };
+
+        // With --cpu alone, this machine's PMUs say nothing of that CPU's, so the usual ones are
+        // assumed.
         let sys = SysDirectory(self.sysfs.clone().unwrap_or("/sys".into()));
         let assumed = self.sysfs.is_none() && self.cpu.cpu.is_some();
         let tables = Tables::new(&sys, table);
@@ -62,6 +65,7 @@ impl Args {
             "{} has no PMUs in bus/event_source/devices",
             sys.0.display()
         );
+
         let mut encoded = Vec::new();
         for event in &self.events {
             let mut attrs = Vec::new();
@@ -77,6 +81,7 @@ impl Args {
             }
             encoded.push(Encoded { event, attrs });
         }
+
         if assumed {
             terminal::note(
                 "without --sysfs, core PMUs are taken to have their usual layout; what depends on the machine is unknown",
@@ -86,6 +91,7 @@ impl Args {
             Format::Json => terminal::print_json(&encoded)?,
             Format::Table => print_table(encoded)?,
         }
+
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -125,6 +131,7 @@ impl Shown {
         let [config, config1, config2, config3, _] = attr
             .config
             .map(|config| (!attr.unpacked).then(|| format!("{config:#x}")));
+
         let modifiers = event.modifiers;
         let set = attribute(attr, event.modifiers);
         let flags = [
@@ -138,6 +145,7 @@ impl Shown {
             ("exclusive", modifiers.exclusive.into()),
             ("precise_ip", modifiers.precise.into()),
         ];
+
         Shown {
             flags: flags.into_iter().filter(|&(_, value)| value > 0).collect(),
             name: event.name.clone(),

@@ -326,6 +326,7 @@ fn json_line(
         Grouping::Thread | Grouping::All => ("thread", json!(scope)),
     }));
     fields.extend(origin.cpus.map(|cpus| ("aggregate-number", json!(cpus))));
+
     if let Some(count) = count {
         fields.push(("counter-value", json!(count.value)));
         fields.push(("unit", json!(count.unit)));
@@ -341,6 +342,7 @@ fn json_line(
         fields.push(("event-runtime", json!(count.nanoseconds)));
         fields.push(("pcnt-running", json!(count.percent)));
     }
+
     if let Some(metric) = metric {
         fields.push(("metric-value", json!(metric.value)));
         fields.push(("metric-unit", json!(label(metric))));

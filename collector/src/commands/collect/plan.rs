@@ -11,20 +11,16 @@ use crate::terminal::{self, Table};
 
 pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
     if format == Format::Json {
-        let group = |group: &Group| {
-            let events = group.members.iter().map(
-                |member| json!({"names": member.names, "counter": member.counter.to_string()}),
-            );
-            let events: Vec<_> = events.collect();
-            json!({"pmu": group.leader().pmu, "running": group.share, "pass": group.pass, "metrics": group.metrics, "events": events})
-        };
-        let groups: Vec<_> = plan.groups.iter().map(group).collect();
+        let groups: Vec<_> = plan.groups.iter().map(group_json).collect();
+        let passes = plan.passes();
         return terminal::print_json(
-            &json!({"groups": groups, "split": plan.split, "passes": plan.passes()}),
+            &json!({"groups": groups, "split": plan.split, "passes": passes}),
         );
     }
+
     let mut table = Table::new(&[">GROUP", "PMU", ">RUNS", "COUNTER", "EVENT"]);
     for (number, group) in (1..).zip(&plan.groups) {
+        // Only a group's first row has its number, PMU and share.
         let mut heading = [
             format!("{number}"),
             group.leader().pmu.clone(),
@@ -38,6 +34,7 @@ pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
             );
         }
     }
+
     let mut out = terminal::stdout();
     table.write(&mut out)?;
     writeln!(out, "\n{}", plan.summary())?;
@@ -49,4 +46,18 @@ pub fn print(plan: &Plan, format: Format) -> io::Result<()> {
         )?;
     }
     out.flush()
+}
+
+fn group_json(group: &Group) -> serde_json::Value {
+    let events = group
+        .members
+        .iter()
+        .map(|member| json!({"names": member.names, "counter": member.counter.to_string()}));
+    json!({
+        "pmu": group.leader().pmu,
+        "running": group.share,
+        "pass": group.pass,
+        "metrics": group.metrics,
+        "events": events.collect::<Vec<_>>(),
+    })
 }

@@ -94,6 +94,8 @@ impl Args {
             !(self.step && self.freq == Some(MAX_FREQUENCY)),
             "--step has no highest rate: give -F a number"
         );
+
+        // Check the destination first, so that a typing error does not cost a whole recording.
         let destination = self
             .upload
             .as_ref()
@@ -106,6 +108,7 @@ impl Args {
         );
         self.check_call_graph()?;
         self.target.check_command()?;
+
         let machine = Machine::this();
         let catalog = optional_catalog(&self.catalog)?;
         let topology = Topology::read(&machine.sys)?;
@@ -120,6 +123,7 @@ impl Args {
             }
             watch
         };
+
         let mut paths = None;
         let (events, (summary, status)) = if self.step {
             let job = step::Job {
@@ -156,6 +160,7 @@ impl Args {
             "wrote {samples} of {events} to {path} ({})",
             text::bytes(summary.bytes)
         ));
+
         if self.pack {
             pack(&self.output, &Default::default(), None, true)?;
         }
@@ -179,27 +184,33 @@ impl Args {
                 },
             )?;
         }
+
         if self.open {
             return browse(std::slice::from_ref(&self.output), &Default::default());
         }
+
         let Summary {
             samples,
             lost,
             bytes,
             ..
         } = summary;
-        let mut result = json!({"file": path, "samples": samples, "lost": lost, "bytes": bytes, "exit_status": status});
+        let mut result = json!({
+            "file": path,
+            "samples": samples,
+            "lost": lost,
+            "bytes": bytes,
+            "exit_status": status,
+        });
         if let Some(paths) = paths {
             result["paths"] = paths;
         }
-        exit_code(
-            status,
-            if self.format == Format::Json {
-                terminal::print_json(&result)
-            } else {
-                Ok(())
-            },
-        )
+        let printed = if self.format == Format::Json {
+            terminal::print_json(&result)
+        } else {
+            Ok(())
+        };
+        exit_code(status, printed)
     }
 
     fn call_graph(&self) -> Option<CallGraph> {

@@ -126,6 +126,7 @@ impl Command {
 
 impl BuildArgs {
     fn run(&self, read: impl FnOnce() -> Result<EventTree>, output: &Path) -> Result<()> {
+        // The names are in order of preference, and the first one that we have is used.
         let known = self
             .compress
             .iter()
@@ -144,6 +145,7 @@ impl BuildArgs {
                 codec.name()
             ));
         }
+
         let tree = read()?;
         let kernel_version = self
             .kernel_version
@@ -155,6 +157,7 @@ impl BuildArgs {
             kernel_version,
             codec,
         })?)?;
+
         event_data::save_catalog(&catalog, output)?;
         describe(&catalog, Some(output), false, self.format)
     }
@@ -173,6 +176,7 @@ fn describe(catalog: &Catalog, file: Option<&Path>, list_cpus: bool, format: For
         .collect();
     let events: usize = models.iter().map(|model| model.events).sum();
     let metrics: usize = models.iter().map(|model| model.metrics).sum();
+
     if format == Format::Json {
         let models = models.iter().map(|model| {
             let ids: Vec<_> = model.id_patterns().collect();
@@ -191,6 +195,7 @@ fn describe(catalog: &Catalog, file: Option<&Path>, list_cpus: bool, format: For
             "notice": NOTICE,
         }))?);
     }
+
     let mut out = terminal::stdout();
     let mut table = Table::new(&["", ""]);
     table.row([
@@ -216,6 +221,7 @@ fn describe(catalog: &Catalog, file: Option<&Path>, list_cpus: bool, format: For
     table.row(["Events", &thousands(events as u64)]);
     table.row(["Metrics", &thousands(metrics as u64)]);
     table.write(&mut out)?;
+
     if list_cpus {
         let mut table = Table::new(&["CPU", "Name", ">Events", ">Metrics"]);
         for model in models {
@@ -229,6 +235,7 @@ fn describe(catalog: &Catalog, file: Option<&Path>, list_cpus: bool, format: For
         writeln!(out)?;
         table.write(&mut out)?;
     }
+
     writeln!(out, "\n{NOTICE}")?;
     Ok(out.flush()?)
 }

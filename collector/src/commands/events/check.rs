@@ -48,10 +48,13 @@ pub fn run(args: Args) -> Result<()> {
         metrics += model.metrics;
         cpus += 1;
     }
+
+    // An unknown name may be an event that only sysfs supplies, so it fails only with --strict.
     let broken = found
         .iter()
         .filter(|it| it.problem.kind != ProblemKind::UnknownName)
         .count();
+
     if args.format == Format::Json {
         terminal::print_json(
             &json!({"cpus": cpus, "metrics": metrics, "thresholds": thresholds, "problems": found}),
@@ -75,6 +78,7 @@ pub fn run(args: Args) -> Result<()> {
         )?;
         out.flush()?;
     }
+
     ensure!(
         broken == 0 && (found.is_empty() || !args.strict),
         "not every metric resolves"

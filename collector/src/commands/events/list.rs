@@ -76,6 +76,7 @@ pub fn run(args: Args) -> Result<()> {
         topic: &args.topic,
         kind,
     };
+
     let index = Index::with_kernel_events(&catalog, Some(model))?;
     let found = index.find(&filter);
     let hits = found.hits;
@@ -109,10 +110,12 @@ pub fn run(args: Args) -> Result<()> {
             "metrics": of(Section::Metrics)?,
         }))?);
     }
+
     let mut out = terminal::stdout();
     if args.details || hits.len() == 1 {
-        hits.iter()
-            .try_for_each(|hit| write_details(hit, model, &mut out))?;
+        for hit in &hits {
+            write_details(hit, model, &mut out)?;
+        }
     } else {
         write_tables(&hits, model, &mut out)?;
     }

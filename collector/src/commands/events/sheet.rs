@@ -217,6 +217,7 @@ fn write_tree(out: &mut impl Write, sheet: &Sheet, cpu: &SheetMetrics) -> Result
         sheet.version.as_deref().unwrap_or("of unknown version")
     );
     writeln!(out, "{}\n", text::printable(&heading))?;
+
     let mut table = Table::new(&["METRIC", "CELL", "FORMULA"]).wrap_terminal();
     let mut section = "";
     for metric in &cpu.metrics {
@@ -225,19 +226,16 @@ fn write_tree(out: &mut impl Write, sheet: &Sheet, cpu: &SheetMetrics) -> Result
         } else {
             &metric.key
         };
-        if std::mem::replace(&mut section, key) != key {
+        if key != section {
             table.row([key]);
+            section = key;
         }
-        table.row([
-            &format!(
-                "{}{}",
-                "  ".repeat(metric.level.map_or(1, usize::from)),
-                metric.name
-            ),
-            &metric.cell,
-            &metric.formula,
-        ]);
+
+        let indent = "  ".repeat(metric.level.map_or(1, usize::from));
+        let name = format!("{indent}{}", metric.name);
+        table.row([&name, &metric.cell, &metric.formula]);
     }
+
     table.write(out)?;
     Ok(writeln!(out)?)
 }

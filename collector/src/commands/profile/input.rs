@@ -29,6 +29,7 @@ pub fn read(paths: &[PathBuf], options: &PassOptions, symbols: &SymbolArgs) -> R
             .filter(|it| it.is_file())
             .map(|it| it.len())
     };
+    // A pipe has no size, so then the bar has no end.
     let (bar, template) = match paths.iter().map(size).sum() {
         Some(total) => (
             ProgressBar::new(total),
@@ -37,6 +38,7 @@ pub fn read(paths: &[PathBuf], options: &PassOptions, symbols: &SymbolArgs) -> R
         None => (ProgressBar::no_length(), "{bytes} read, at {bytes_per_sec}"),
     };
     let bar = bar.with_style(ProgressStyle::with_template(template)?);
+
     let read_share = |share: &[PathBuf]| {
         let mut sum = Merger::default();
         let mut unshown = 0;
@@ -56,6 +58,7 @@ pub fn read(paths: &[PathBuf], options: &PassOptions, symbols: &SymbolArgs) -> R
         }
         anyhow::Ok(sum.finish())
     };
+
     let shares = crate::threads::share_out(paths, read_share);
     bar.finish_and_clear();
 

@@ -59,10 +59,14 @@ impl Mappings {
         }) {
             return Vec::new();
         }
+
         let mut records = Vec::new();
         // Without its mappings a sample still counts, and shows as unmapped.
         let _ = self.describer.process(machine, pid, &mut records);
         let is_news = known.is_none_or(|known| known.records != records);
+
+        // The records get the sample's time, which is their last word. A record's size is in its
+        // bytes 6 and 7.
         let mut timed = records.clone();
         let mut code = Vec::new();
         let mut rest = &mut timed[..];
@@ -76,6 +80,7 @@ impl Mappings {
             }
             words[words.len() - 1] = time.to_le_bytes();
         }
+
         self.processes.insert(
             pid,
             Known {

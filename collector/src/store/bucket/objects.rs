@@ -43,10 +43,12 @@ impl Objects {
     /// The credentials and the endpoint come from each provider's usual variables.
     pub fn connect(url: &str) -> anyhow::Result<Self> {
         const FORMS: &str = "--store takes s3://BUCKET/PREFIX, gs://BUCKET/PREFIX or az://CONTAINER/PREFIX. A local folder goes with --data";
+
         // This fails only if a provider has been chosen already.
         let _ = crate::client::crypto_provider().install_default();
         let (scheme, prefix) =
             ObjectStoreScheme::parse(&url.parse().ok().context(FORMS)?).context(FORMS)?;
+
         // The sender of an upload retries too, so a store that is away is better told of soon.
         let retry = RetryConfig {
             max_retries: 3,
@@ -68,6 +70,7 @@ impl Objects {
             }
             _ => bail!(FORMS),
         };
+
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()

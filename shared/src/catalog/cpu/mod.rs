@@ -101,9 +101,12 @@ pub(super) fn resolve<'a>(models: &'a [Model], name: &str) -> Result<&'a Model, 
             letters(&model.name()),
         ]
     };
+
     if let Some(model) = models.iter().find(|model| model.id == name) {
         return Ok(model);
     }
+
+    // A whole name is preferred to a CPU id, and a CPU id to a part of a name.
     let mut fitting: Vec<&Model> = models
         .iter()
         .filter(|model| names(model).contains(&wanted))
@@ -117,6 +120,7 @@ pub(super) fn resolve<'a>(models: &'a [Model], name: &str) -> Result<&'a Model, 
             !wanted.is_empty() && names(model).iter().any(|it| it.contains(&wanted))
         }));
     }
+
     match fitting[..] {
         [] => {
             let short = name.rsplit('/').next().unwrap_or(name);

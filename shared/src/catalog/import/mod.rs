@@ -29,6 +29,7 @@ pub struct Import<'a> {
 pub fn import(import: &Import) -> Result<Vec<u8>, ImportError> {
     let files = Files(import.files);
     let folders = model_folders(import)?;
+
     let mut found = Found::default();
     let mut standards = BTreeMap::new();
     for (index, (folder, paths)) in folders.iter().enumerate() {
@@ -48,6 +49,7 @@ pub fn import(import: &Import) -> Result<Vec<u8>, ImportError> {
         }
         found.models.push(model);
     }
+
     let Found {
         mut models,
         events,
@@ -59,6 +61,7 @@ pub fn import(import: &Import) -> Result<Vec<u8>, ImportError> {
     if models.iter().all(|model| model.events + model.metrics == 0) {
         return Err(ImportError::Empty);
     }
+
     let header = Header {
         kernel_version: import.kernel_version.map(String::from),
         models,
@@ -92,6 +95,7 @@ impl Found {
                 .extend(files.parse::<BTreeMap<String, String>>(path)?);
             return Ok(());
         }
+
         let topic = stem.replace(['-', '_'], " ");
         for mut object in files.objects(path)? {
             if let Some(name) = object.get("ArchStdEvent") {
@@ -105,6 +109,7 @@ impl Found {
                     .ok_or_else(problem)?;
                 object.inherit(base);
             }
+
             if let Some(event) = Definition::event(&object, &topic)? {
                 self.events
                     .add(model.index, event.details.pmu.clone(), event);
@@ -146,6 +151,7 @@ fn model_folders<'a>(import: &Import<'a>) -> Result<BTreeMap<&'a str, Vec<&'a st
             folders.entry(folder).or_default().push(path.as_str());
         }
     }
+
     let known: BTreeSet<&str> = folders.keys().map(|folder| split(folder).0).collect();
     let is = |wanted: &String, architecture: &str| wanted.trim().eq_ignore_ascii_case(architecture);
     if known.is_empty() {
@@ -162,6 +168,8 @@ fn model_folders<'a>(import: &Import<'a>) -> Result<BTreeMap<&'a str, Vec<&'a st
             known,
         });
     }
+
+    // The events that all architectures have in common are always kept.
     folders.retain(|folder, _| {
         let architecture = split(folder).0;
         import.architectures.is_empty()
@@ -201,6 +209,7 @@ fn id_patterns(files: Files, folder: &str) -> Result<Vec<(usize, String)>, Impor
     if !files.0.contains_key(&path) {
         return Ok(Vec::new());
     }
+
     let mut patterns = Vec::new();
     for (at, line) in files.text(&path)?.lines().enumerate() {
         let error = |problem: String| ImportError::InFile {

@@ -86,14 +86,18 @@ impl Record for Entry {
         let mut codes = Frontier::default();
         let mut texts = Frontier::default();
         let block = &mut block;
+
         let count: usize = take(block)?;
         let mut entries: Vec<Entry> = Vec::with_capacity(count.min(block.len()));
         for _ in 0..count {
+            // A name is stored as the number of bytes that it shares with the one before, and the
+            // rest.
             let (shared, rest, count): (u8, &str, usize) = take(block)?;
             let start = entries
                 .last()
                 .map_or("", |entry| &entry.name)
                 .get(..usize::from(shared))?;
+
             let mut variants = Vec::with_capacity(count.min(block.len()));
             for _ in 0..count {
                 let (models, details, code, summary, description): PackedVariant = take(block)?;
@@ -107,6 +111,7 @@ impl Record for Entry {
                     description,
                 });
             }
+
             entries.push(Entry {
                 name: [start, rest].concat().into(),
                 variants,

@@ -40,6 +40,7 @@ impl Store {
             1..=FORMAT_VERSION => {}
             _ => return Err(CatalogError::TooNew(version)),
         }
+
         if bytes.len() > MAX_BYTES {
             return Err(CatalogError::TooLarge);
         }
@@ -49,6 +50,8 @@ impl Store {
         let (directory, body) =
             postcard::take_from_bytes::<Directory>(rest).map_err(|_| Damaged("its directory"))?;
 
+        // The sizes are checked before any block is inflated, so that a small file can't claim much
+        // memory.
         let sizes = || {
             directory
                 .tables
@@ -67,6 +70,7 @@ impl Store {
         if total(|size| size.stored) > body.len() as u64 {
             return Err(Damaged("its blocks do not fit in it"));
         }
+
         let mut offset = bytes.len() - body.len();
         let mut place = |size: &BlockSize, first: u32| {
             let start = offset;

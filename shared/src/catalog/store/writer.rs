@@ -42,6 +42,7 @@ impl Writer {
         } else {
             Vec::new()
         };
+
         let mut body = Vec::new();
         let mut store = |records: usize, bytes: &[u8], dictionary: &[u8]| {
             let stored = codec.compress(dictionary, bytes);
@@ -64,6 +65,7 @@ impl Writer {
             dictionary,
             tables: self.tables.iter().map(&mut table).collect(),
         };
+
         // In plain text, so that it reaches whoever gets the file, with or without pmuscope.
         let notice = format!("\n{NOTICE}\n").into_bytes();
         let checked = [

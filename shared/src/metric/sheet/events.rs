@@ -34,18 +34,17 @@ impl Events<'_> {
         let mut parts = written.split([':', '/']);
         let name = parts.next().unwrap_or_default();
         let is_uncore = name.starts_with("UNC_");
+
         let mut terms = Vec::new();
         let mut modifiers = String::new();
         let mut one_unit = false;
         for suffix in parts {
             let lower = suffix.to_ascii_lowercase();
-            let (key, value) = lower.split_once('=').unwrap_or(
-                lower.split_at(
-                    lower
-                        .find(|c: char| c.is_ascii_digit())
-                        .unwrap_or(lower.len()),
-                ),
-            );
+            // A suffix is "key=value", or a key with its number right after it, as in "c1".
+            let first_digit = lower.find(|c: char| c.is_ascii_digit());
+            let (key, value) = lower
+                .split_once('=')
+                .unwrap_or(lower.split_at(first_digit.unwrap_or(lower.len())));
             match (key, value) {
                 ("sup", "") => modifiers.push('k'),
                 ("user", "") => modifiers.push('u'),
@@ -61,6 +60,7 @@ impl Events<'_> {
                 )),
             }
         }
+
         let event = self.spelling(&self.name(name), is_uncore, terms, &modifiers);
         Ok(if one_unit {
             format!("({event} / source_count({event}))")
@@ -107,6 +107,7 @@ impl Events<'_> {
                 .replace(',', r"\,")
                 .replace('=', r"\=")
         };
+
         let head = match self.find(name) {
             Some((borrowed, true)) => {
                 if terms.is_empty() {
@@ -128,6 +129,7 @@ impl Events<'_> {
                 self.pmu
             }
         };
+
         format!("{head}@{}@{modifiers}", escaped(&terms.join(",")))
     }
 }

@@ -135,6 +135,7 @@ fn grid(text: &str, separator: u8) -> Result<Option<Grid>, SheetError> {
         .flexible(true)
         .delimiter(separator)
         .from_reader(text.as_bytes());
+
     let mut record = csv::StringRecord::new();
     let mut rows = Grid::new();
     let mut number = 0;
@@ -142,6 +143,7 @@ fn grid(text: &str, separator: u8) -> Result<Option<Grid>, SheetError> {
     while reader.read_record(&mut record).is_ok_and(|more| more) {
         cells += record.len();
         at_most(record.len(), MAX_COLUMNS, "columns").and(at_most(cells, MAX_CELLS, "cells"))?;
+
         // The reader passes over empty lines, which a spreadsheet shows as rows.
         let start = record
             .position()
@@ -153,11 +155,13 @@ fn grid(text: &str, separator: u8) -> Result<Option<Grid>, SheetError> {
             .count();
         let ends_last_row = start > 0 && text.as_bytes()[start - 1] == b'\r' && skipped > 0;
         number += 1 + skipped - usize::from(ends_last_row);
+
         rows.push((
             number,
             record.iter().map(|cell| cell.trim().into()).collect(),
         ));
     }
+
     Ok(rows
         .iter()
         .any(|(_, cells)| is_header(cells))
@@ -176,6 +180,7 @@ pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetEr
         .into_iter()
         .find_map(cut_at)
         .ok_or(SheetError::NoHeader)??;
+
     let numbered = |wanted: usize| {
         grid.iter()
             .find(|(number, _)| *number == wanted)
@@ -192,6 +197,7 @@ pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetEr
             .find(|(_, cells)| is_header(cells))
             .ok_or(SheetError::NoHeader)?,
     };
+
     let labels: Vec<String> = header.iter().map(|cell| label(cell)).collect();
     let find = |names: &[&str]| {
         labels
@@ -208,6 +214,7 @@ pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetEr
     let key = find(&["key"]);
     let threshold = find(&["threshold"]);
 
+    // The CPUs' columns lie between the last level and the next column that has a known title.
     let first = levels.iter().max().map_or(0, |last| last + 1);
     let others = [locate_with, domain, description, group, key, threshold]
         .into_iter()
@@ -220,6 +227,7 @@ pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetEr
         .cpu_columns
         .clone()
         .unwrap_or(first..=end.saturating_sub(1));
+
     let marks_servers = |cells: &[String]| {
         cells
             .iter()
@@ -233,6 +241,7 @@ pub fn read(text: &str, overrides: &Overrides) -> Result<(Grid, Layout), SheetEr
             .find(|(_, cells)| marks_servers(cells))
             .map(|(number, _)| *number),
     };
+
     let separator = separator.into();
     let header_row = *header_row;
     let layout = Layout {

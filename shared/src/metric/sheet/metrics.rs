@@ -249,6 +249,7 @@ impl Sheet {
             &shown.iter().map(|(_, id, _)| *id).collect::<Vec<_>>(),
             &Facts::NONE,
         );
+
         let metric =
             |((row, id, (formula, column)), needs): ((&Row, MetricId, (&str, usize)), Needs)| {
                 SheetMetric {
@@ -273,6 +274,7 @@ impl Sheet {
                     id,
                 }
             };
+
         shown.into_iter().zip(needs).map(metric).collect()
     }
 }

@@ -105,9 +105,11 @@ impl Sheet {
 
     pub fn parse(text: &str, overrides: &Overrides) -> Result<Self, SheetError> {
         at_most(text.len().div_ceil(1 << 20), Sheet::MAX_BYTES >> 20, "MiB")?;
+        // A workbook is a zip file.
         if text.starts_with("PK\x03\x04") {
             return Err(SheetError::Workbook);
         }
+
         let (grid, mut layout) = layout::read(text.trim_start_matches('\u{feff}'), overrides)?;
         let version = layout::version(&grid, &layout);
         let cpus = cpus::read(&grid, &layout)?;
@@ -115,9 +117,11 @@ impl Sheet {
         if cpus.is_empty() {
             return Err(SheetError::NoCpus(layout.header_row));
         }
+
         let mut rows = Vec::<Row>::new();
         let mut by_name = HashMap::<String, usize>::new();
         let mut problems = Vec::new();
+        // The rows of the tree from its root down to the latest node.
         let mut path: Vec<usize> = Vec::new();
         for (number, cells) in grid
             .into_iter()
@@ -133,6 +137,7 @@ impl Sheet {
             let Some((depth, &column)) = named.filter(|_| key != ".") else {
                 continue;
             };
+
             let name = cell(&cells, column).to_owned();
             at_most(name.len(), MAX_NAME, "bytes in a name")?;
             at_most(key.len(), MAX_NAME, "bytes in a key")?;
@@ -148,6 +153,7 @@ impl Sheet {
                 });
                 continue;
             }
+
             let mut level = None;
             let mut parent = None;
             if is_tree_key(key) {
@@ -166,6 +172,7 @@ impl Sheet {
                 layout.tree_rows =
                     Some((layout.tree_rows.map_or(number, |(first, _)| first), number));
             }
+
             by_name.insert(name.to_ascii_lowercase(), rows.len());
             rows.push(Row {
                 number,
@@ -178,6 +185,7 @@ impl Sheet {
             });
             at_most(rows.len(), MAX_ROWS, "metrics")?;
         }
+
         if rows.is_empty() {
             return Err(SheetError::NoMetrics(layout.header_row));
         }

@@ -101,6 +101,7 @@ impl BranchSums {
             }
             return;
         }
+
         let from = self.locator.locate(spaces, entry.from);
         let up_to_source = self.locator.latest().mapping_start..=entry.from.0;
         let length = match begin {
@@ -114,6 +115,7 @@ impl BranchSums {
                 _ => UNMAPPED_RANGE,
             },
         };
+
         self.paths.add(PackedRun::new(
             from,
             self.locator.locate(spaces, entry.to),
@@ -134,6 +136,7 @@ impl BranchSums {
         if paths.len() > max_paths {
             return Err(SumError::TooManyPaths);
         }
+
         for (path, first_time) in paths {
             let key = path.key;
             let weight = path.weight();
@@ -145,6 +148,7 @@ impl BranchSums {
             } = weight;
             let [source, target] = key.places().map(|place| locator.resolve(place));
             profile.summary.branches += count;
+
             if let Some(((from_module, from), (to_module, to))) = source.zip(target) {
                 let edge = Edge {
                     from_module,
@@ -162,6 +166,7 @@ impl BranchSums {
             } else {
                 dropped.unmapped_edges += count;
             }
+
             match (key.length(), source) {
                 (NO_RANGE, _) => {}
                 (BACKWARD_RANGE, _) => dropped.backward_ranges += count,
@@ -182,6 +187,7 @@ impl BranchSums {
                 _ => dropped.unmapped_ranges += count,
             }
         }
+
         profile.summary.dropped = dropped;
         Ok(profile)
     }

@@ -201,6 +201,7 @@ pub(crate) fn symbols_table(symbolized: &Symbolized, scope: Scope) -> Table {
         .retain(|spot| scope.holds(spot.module) && symbolized.image(spot.module).program.is_some());
     spots.sort_unstable();
     spots.dedup();
+
     Table::ranked(
         [
             ("Module", Text),

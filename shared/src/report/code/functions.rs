@@ -178,6 +178,7 @@ fn touches(symbolized: &Symbolized, module: u32) -> Vec<Touch> {
         end: begin.saturating_add(1),
         reach,
     };
+
     let reach = |edge: &Edge| {
         let is_jump = matches!(
             symbolized.kind_of(edge),
@@ -191,6 +192,7 @@ fn touches(symbolized: &Symbolized, module: u32) -> Vec<Touch> {
             0
         }
     };
+
     let from_kernel = |edge: &Edge| {
         symbolized.profile().modules[edge.from_module as usize]
             .anchor
@@ -212,6 +214,7 @@ fn touches(symbolized: &Symbolized, module: u32) -> Vec<Touch> {
             ..point(edge.to, reach(edge))
         }
     };
+
     let blocks = symbolized.flow(module).blocks.iter();
     let mut touches: Vec<_> = blocks
         .map(|block| Touch {
@@ -219,20 +222,12 @@ fn touches(symbolized: &Symbolized, module: u32) -> Vec<Touch> {
             ..point(FileOffset(block.begin), 0)
         })
         .collect();
-    touches.extend(
-        symbolized
-            .profile()
-            .edges_from(module)
-            .iter()
-            .map(|edge| point(edge.from, reach(edge))),
-    );
+    let edges_out = symbolized.profile().edges_from(module).iter();
+    touches.extend(edges_out.map(|edge| point(edge.from, reach(edge))));
     touches.extend(symbolized.edges_into(module, 0, u64::MAX).map(target));
-    touches.extend(
-        symbolized
-            .addresses_of(module)
-            .iter()
-            .map(|address| point(address.spot.offset, 0)),
-    );
+    let sampled = symbolized.addresses_of(module).iter();
+    touches.extend(sampled.map(|address| point(address.spot.offset, 0)));
+
     touches.sort_unstable();
     touches
 }

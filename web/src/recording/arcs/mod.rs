@@ -59,6 +59,8 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
     let dragged = use_state_eq(|| Drag::None);
     let window = *shown;
     let drawing = use_memo((arcs.clone(), window), |(arcs, window)| draw(arcs, *window));
+
+    // Positions are shares of the frame's width: 0 at its left edge and 1 at its right.
     let show = Callback::from(move |(left, right)| shown.set(window.part(left, right, whole)));
     let position = Callback::from({
         let frame = frame.clone();
@@ -71,6 +73,7 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
             })
         }
     });
+
     let pointer = |act: fn(Drag, f64) -> Drag| {
         let dragged = dragged.clone();
         let position = position.clone();
@@ -86,6 +89,7 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
             dragged.set(None);
         }
     };
+
     let zoom_in_at = |at: f64| (at - at / 4.0, at + (1.0 - at) / 4.0);
     let ondblclick = show.reform({
         let position = position.clone();
@@ -94,6 +98,7 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
     let button = |label: &'static str, sign: &'static str, part: (f64, f64)| {
         html! { <button class="small" aria-label={label} title={label} onclick={show.reform(move |_| part)}>{sign}</button> }
     };
+
     // Zooming in closes on the hottest edge in view, since the middle of a module is mostly empty.
     let in_view = |at: &f64| (0.0..=1.0).contains(at);
     let hottest = arcs
@@ -104,6 +109,7 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
     let tick = |address: u64| {
         html! { <span style={format!("left:{:.2}%", window.position(address) * 100.0)}>{format!("{address:#x}")}</span> }
     };
+
     html! {
         <figure class="arcs">
             <div class="toolbar">

@@ -52,6 +52,7 @@ pub fn CompilerExports(
     let Some(name) = module.and_then(|module| opened.modules.get(module as usize)) else {
         return info("No sample is in any known module, so there is nothing to export.");
     };
+
     let card = |Offer {
                     format,
                     title,
@@ -60,6 +61,7 @@ pub fn CompilerExports(
         let file = file_name(name, extension);
         let request = Request::Recipe(format, module.unwrap_or_default(), file.clone());
         let steps = html! { <Steps engine={engine.clone()} {request} /> };
+
         let engine = engine.clone();
         let set = outcome.setter();
         let onclick = move |_| {
@@ -76,6 +78,7 @@ pub fn CompilerExports(
                 },
             );
         };
+
         html! {
             <section class="panel" data-format={extension}>
                 <div class="toolbar">
@@ -91,6 +94,7 @@ pub fn CompilerExports(
             </section>
         }
     };
+
     html! {
         <>
             <h2>{"For compilers and linkers: the profile of "}{name}</h2>

@@ -49,6 +49,7 @@ pub(super) fn Graph(
             }
         }
     });
+
     // A link or Back may zoom into a frame that is out of sight.
     use_effect_with(layout.zoomed(), {
         let scroller = scroller.clone();
@@ -87,6 +88,7 @@ pub(super) fn Graph(
             }
         })
     };
+
     let onmousemove = {
         let pointed_at = pointed_at.clone();
         let cursor = cursor.setter();
@@ -101,6 +103,7 @@ pub(super) fn Graph(
             }
         }
     };
+
     let onkeydown = {
         let layout = layout.clone();
         let scroller = scroller.clone();
@@ -136,6 +139,7 @@ pub(super) fn Graph(
             }));
         }
     };
+
     let forget_cursor = {
         let cursor = cursor.setter();
         Callback::from(move |()| cursor.set(None))
@@ -144,6 +148,7 @@ pub(super) fn Graph(
         let top = top.setter();
         move |event: Event| top.set(event.target_unchecked_into::<Element>().scroll_top())
     };
+
     // The style sheet gives the text's colour a transition, whose end tells that the theme has changed.
     let ontransitionend = move |_| theme_changes.set(*theme_changes + 1);
 

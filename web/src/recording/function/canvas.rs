@@ -33,6 +33,8 @@ pub fn Canvas(
     let svg = use_memo(picture.clone(), |it| {
         Html::from_html_unchecked(it.iter().map(|it| &*it.svg).collect::<String>().into())
     });
+
+    // A new picture is fitted to the frame, but never so small that its text can't be read.
     use_effect_with((picture.clone(), frame.clone()), |(_, frame)| {
         let listener = Viewport::of(frame).map(|view| {
             view.zoom(view.fit().clamp(READABLE, 1.0), None);
@@ -40,6 +42,8 @@ pub fn Canvas(
         });
         move || drop(listener)
     });
+
+    // The chosen blocks are marked in the SVG itself, which is not drawn again for that.
     use_effect_with(
         (picture.clone(), frame.clone(), chosen.clone()),
         |(_, frame, chosen)| {
@@ -64,6 +68,7 @@ pub fn Canvas(
             }
         },
     );
+
     // The frame itself may reach out of the window. The page is scrolled only when the graph opens.
     use_effect_with((picture.clone(), frame.clone()), |(_, frame)| {
         if let Some(view) = Viewport::of(frame)
@@ -72,6 +77,7 @@ pub fn Canvas(
             view.bring_into_window(&block);
         }
     });
+
     let onkeydown = {
         let frame = frame.clone();
         let at = chosen.first().copied();
@@ -94,6 +100,7 @@ pub fn Canvas(
             }
         }
     };
+
     let onpointermove = {
         let frame = frame.clone();
         move |event: PointerEvent| {
@@ -108,6 +115,7 @@ pub fn Canvas(
             }
         }
     };
+
     let on_block = on_block.clone();
     let onclick = move |event: MouseEvent| {
         let block = event
@@ -119,6 +127,7 @@ pub fn Canvas(
             on_block.emit(block);
         }
     };
+
     html! {
         <>
             <div class="canvas" ref={frame} tabindex="0" role="group" aria-label="Control-flow graph" {onclick} {onkeydown} {onpointermove}>

@@ -51,6 +51,7 @@ pub fn Graph(
     let answer = use_answer::<Option<Picture>>(engine, Request::Graph(*spot, cold));
     let drawn = answer.clone().and_then(Result::ok);
     let picture = drawn.as_deref().and_then(Option::as_ref);
+
     let zoom_button = |label: &'static str, sign: &'static str, factor: Option<f64>| {
         let frame = frame.clone();
         let onclick = move |_| {
@@ -72,6 +73,7 @@ pub fn Graph(
         };
         html! { <button class="small" aria-label={format!("Save as {title}")} {onclick}>{title}</button> }
     };
+
     html! {
         <section class="pane graph">
             <div class="toolbar">

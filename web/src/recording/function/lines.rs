@@ -34,6 +34,8 @@ pub fn Lines(
 ) -> Html {
     let frame = use_node_ref();
     let top = use_state_eq(|| 0_usize);
+
+    // A chosen line that is out of sight is brought to the upper third of the frame.
     use_effect_with(
         (chosen.first().copied(), frame.clone(), *count),
         |(line, frame, _)| {
@@ -48,6 +50,8 @@ pub fn Lines(
             }
         },
     );
+
+    // Only the lines near the visible ones are drawn. Padding stands in for the others.
     let first = top.saturating_sub(10).min(count.saturating_sub(DRAWN));
     let drawn = first..(first + DRAWN).min(*count);
     let style = format!(
@@ -55,6 +59,7 @@ pub fn Lines(
         first * LINE_HEIGHT,
         (count - drawn.end) * LINE_HEIGHT
     );
+
     let onscroll = move |event: Event| {
         top.set(event.target_unchecked_into::<Element>().scroll_top().max(0) as usize / LINE_HEIGHT)
     };
@@ -81,6 +86,7 @@ pub fn Lines(
             }
         }
     };
+
     let id = |line: usize| format!("{label}-{line}");
     let line = |line: usize| {
         let is_chosen = chosen.contains(&line);
@@ -95,6 +101,7 @@ pub fn Lines(
         .first()
         .filter(|line| drawn.contains(line))
         .map(|&line| id(line));
+
     html! {
         <div class="lines-of-code mono" ref={frame} tabindex="0" role="listbox" aria-label={label}
              aria-multiselectable="true" aria-activedescendant={active} {onscroll} {onkeydown}>

@@ -29,6 +29,7 @@ pub(super) fn Listing(
     let columns = HeatColumns::new(function, (0..lines.len()).map(|at| heat_of(function, at)));
     let has_counts = lines.iter().any(|line| line.count.is_some());
     let has_predictions = lines.iter().any(|line| line.mispredicted.is_some());
+
     let shown = function.clone();
     let cells = move |at: usize| {
         let line = &shown.detail.listing[at];
@@ -59,6 +60,7 @@ pub(super) fn Listing(
             if has_predictions { <span class="share" title="Mispredicted, of the times that it was taken">{"Missed"}</span> }
         </>
     };
+
     let saved = function.clone();
     let save = move |_| {
         let table = if has_counts {
@@ -68,6 +70,7 @@ pub(super) fn Listing(
         };
         save_file("instructions.csv", "text/csv", table.to_csv().as_bytes());
     };
+
     html! {
         <section class="pane listing">
             <div class="toolbar">

@@ -92,12 +92,14 @@ fn Panes(
             choices.chosen = Some(written_selection(&function.detail, &lines))
         }
     });
+
     // A row that names an inlined line leads to that line's file, and not to that of the call.
     let first_file = start.and_then(|start| {
         let line = detail.listing.iter().rfind(|line| line.offset <= start)?;
         let frame = line.frames.iter().find(|frame| frame.line.is_some())?;
         frame.file.clone()
     });
+
     let select_block = use_callback(
         (function.clone(), select.clone()),
         |block, (function, select)| {
@@ -108,6 +110,7 @@ fn Panes(
         .iter()
         .filter_map(|&line| detail.listing[line].block)
         .collect();
+
     let calls = use_memo(function.clone(), |function| {
         function.calls.clone().map(Rc::new)
     });
@@ -116,6 +119,7 @@ fn Panes(
         Some(calls) if !has_ranges => calls.standing(true),
         _ => detail.standing(),
     };
+
     let heading = use_node_ref();
     // The row that led here is gone, and the focus with it.
     use_effect_with(heading.clone(), |heading| {
@@ -125,6 +129,7 @@ fn Panes(
             let _ = heading.focus();
         }
     });
+
     let has_lines = detail.listing.iter().any(|line| !line.frames.is_empty());
     html! {
         <div class="function">

@@ -34,6 +34,13 @@ fn origins<'a>(instruction: &'a Line, file: &'a str) -> impl Iterator<Item = usi
     frames.filter_map(|frame| (frame.line? as usize).checked_sub(1))
 }
 
+/// A click on a source line, with the instructions that it selected.
+struct Click {
+    file: String,
+    line: usize,
+    selection: Vec<usize>,
+}
+
 #[component]
 pub(super) fn Source(
     SourceProps {
@@ -70,6 +77,7 @@ pub(super) fn Source(
         .or(files.first())
         .cloned()
         .unwrap_or_default();
+
     // The user's answer holds for the one file that it was asked about.
     let answer = use_state(|| None::<(String, usize)>);
     let request = SourceRequest {
@@ -91,6 +99,7 @@ pub(super) fn Source(
         let file = file.clone();
         Callback::from(move |index| answer.set(Some((file.clone(), index))))
     };
+
     let heats = use_memo((function.clone(), file.clone()), |(function, file)| {
         let lines = function.source.iter().filter(|line| line.file == *file);
         let heats = lines.map(|line| {
@@ -105,10 +114,15 @@ pub(super) fn Source(
         });
         heats.collect::<BTreeMap<_, _>>()
     });
-    // The line that was chosen here, which may have no instructions, with the selection that it made.
-    let clicked = use_state(|| None::<(usize, Vec<usize>)>);
-    let chosen: Vec<usize> = match clicked.as_ref().filter(|(_, made)| *made == **selection) {
-        Some(&(line, _)) => vec![line],
+
+    // The line that was clicked here may have no instructions. It stays marked for as long as its
+    // file is shown and the selection is the one that the click made.
+    let clicked = use_state(|| None::<Click>);
+    let standing = clicked
+        .as_ref()
+        .filter(|click| click.file == file && click.selection == **selection);
+    let chosen: Vec<usize> = match standing {
+        Some(click) => vec![click.line],
         None => selection
             .iter()
             .flat_map(|&at| origins(&listing[at], &file))
@@ -130,10 +144,15 @@ pub(super) fn Source(
                     weights[at].total.unwrap_or(weights[at].own).period,
                 ))
             });
-            clicked.set(Some((line, made.clone())));
+            clicked.set(Some(Click {
+                file: file.clone(),
+                line,
+                selection: made.clone(),
+            }));
             on_select.emit(made);
         }
     };
+
     let count = lines.len();
     let columns = HeatColumns::new(function, heats.values().copied());
     let cells = move |at: usize| {
@@ -146,6 +165,7 @@ pub(super) fn Source(
             </>
         }
     };
+
     let is_absent = matches!(&text, Some(Ok(text)) if !matches!(**text, SourceText::Found(_)));
     let wanted = vec![Fetchable {
         module: function.detail.spot.module,
@@ -156,6 +176,7 @@ pub(super) fn Source(
         name: file.clone(),
     }];
     let name = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+
     html! {
         <section class={classes!("pane", "source", (count == 0).then_some("empty"))}>
             <div class="toolbar">

@@ -70,6 +70,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         columns,
         ..
     } = props;
+
     let left = use_place_left(props.remembers_place);
     let own_sort = use_state(|| {
         let first = |at: usize| Some((at, columns.get(at)?.is_numeric()));
@@ -80,6 +81,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         Some((at, *descending))
     });
     let sort = kept_sort.or(*own_sort);
+
     let scrolled = use_state_eq(|| left.get().scrolled);
     let place = props.remembers_place.then_some(Place {
         scrolled: *scrolled,
@@ -94,6 +96,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
             None => (0..rows.len()).collect(),
         }
     });
+
     use_effect_with(((!props.keep_scroll).then(|| Same(rows.clone())), sort), {
         let scroller = scroller.clone();
         move |_| {
@@ -125,6 +128,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         .and_then(|height| height.as_f64())
         .unwrap_or(1200.0);
     let window = Window::at(f64::from(*scrolled), screen, rows.len());
+
     let heading = |(at, column): (usize, &Column<T>)| {
         let current = sort
             .filter(|(by, _)| *by == at)
@@ -154,6 +158,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
             </th>
         }
     };
+
     let row = |position: usize| {
         let at = order[position];
         let cells = columns
@@ -171,6 +176,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
             place,
         )
     };
+
     let save = {
         let name = name.clone();
         let rows = rows.clone();
@@ -194,6 +200,7 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
             );
         }
     };
+
     let onscroll =
         move |event: Event| scrolled.set(event.target_unchecked_into::<Element>().scroll_top());
     let least: Vec<String> = columns.iter().map(on_screen).collect();

@@ -22,6 +22,7 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
     let [Some(left), Some(right)] = sides else {
         bail!("one of the runs has no counts")
     };
+
     let pairs = side_by_side(&left, &right);
     if let Some(why) = mismatch(left.analysis, right.analysis) {
         terminal::warn(why);
@@ -29,6 +30,7 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
     terminal::note(
         "--against has no idea of the noise. `pmuscope compare OLD NEW` gives intervals, and the times and counts too",
     );
+
     if format == Format::Json {
         let metrics = pairs.iter().map(|pair| {
             json!({
@@ -41,6 +43,7 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
             &json!({"metrics": metrics.collect::<Vec<_>>()}),
         )?);
     }
+
     let mut table = Table::new(&[
         "METRIC",
         ">BEFORE",
@@ -63,6 +66,7 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
             change,
         ]);
     }
+
     let mut out = terminal::stdout();
     table.write(&mut out)?;
     Ok(out.flush()?)

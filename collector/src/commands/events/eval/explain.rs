@@ -54,6 +54,7 @@ fn write(
 ) -> Result<()> {
     let graph = run.analysis.graph();
     let metric = &graph[explanation.steps[0].metric];
+
     writeln!(out, "{}\n", text::printable(&run.heading(row)))?;
     terminal::paragraph(
         out,
@@ -66,27 +67,24 @@ fn write(
         ),
     )?;
     terminal::paragraph(out, "  ", &metric.description)?;
-    for note in report
-        .flags
-        .iter()
-        .map(ToString::to_string)
-        .chain(report.missing.iter().map(ToString::to_string))
-    {
-        terminal::paragraph(out, "  ", &format!("! {note}"))?;
+    for flag in &report.flags {
+        terminal::paragraph(out, "  ", &format!("! {flag}"))?;
     }
+    for missing in &report.missing {
+        terminal::paragraph(out, "  ", &format!("! {missing}"))?;
+    }
+
+    // An equation shows the formula as written, then with its values filled in, then the result.
     let mut equation = |name: &str, pieces: &[Piece], result: String| {
         terminal::paragraph(out, "\n", name)?;
+        terminal::paragraph(out, "  ", &format!("= {}", Piece::written(pieces)))?;
         let filled_in = Piece::filled_in(pieces);
-        let lines = [
-            Some(Piece::written(pieces)),
-            (filled_in != result).then_some(filled_in),
-            Some(result),
-        ];
-        lines
-            .into_iter()
-            .flatten()
-            .try_for_each(|line| terminal::paragraph(out, "  ", &format!("= {line}")))
+        if filled_in != result {
+            terminal::paragraph(out, "  ", &format!("= {filled_in}"))?;
+        }
+        terminal::paragraph(out, "  ", &format!("= {result}"))
     };
+
     for step in &explanation.steps {
         equation(
             &graph[step.metric].name,
@@ -104,6 +102,7 @@ fn write(
                 .into(),
         )?;
     }
+
     let mut table = Table::new(&["EVENT", ">VALUE", ">RAN", ""]);
     for source in &explanation.sources {
         let value = source.value.map(text::precise);

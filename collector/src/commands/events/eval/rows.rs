@@ -132,6 +132,7 @@ pub fn write_json<'a, W: Write>(
         r#"{{"cpu":{},"rows":["#,
         json(runs.peek().and_then(|run| Some(&run.model?.id)))
     )?;
+
     let mut comma = "";
     for (number, run) in runs.enumerate() {
         for (index, row) in run.counts.rows.iter().enumerate() {
@@ -154,6 +155,7 @@ pub fn write_json<'a, W: Write>(
             write!(out, "}}")?;
         }
     }
+
     writeln!(out, "\n]}}")
 }
 

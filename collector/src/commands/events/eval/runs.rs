@@ -107,6 +107,7 @@ impl<'a> Evaluator<'a> {
             metrics,
             sheet,
         };
+
         for note in evaluated.notes() {
             self.note(note);
         }
@@ -124,6 +125,7 @@ impl<'a> Evaluator<'a> {
         let args = self.args;
         let catalog = self.catalog;
         run.counts.constants.extend(args.set.iter().cloned());
+        // A --cpu that is a CPU id also answers the formulas that ask for the id.
         if let Some(id) = args
             .cpu
             .as_ref()
@@ -131,6 +133,7 @@ impl<'a> Evaluator<'a> {
         {
             run.counts.cpu_id = Some(id.clone());
         }
+
         let model = self.model(&run.counts)?;
         let graph = match self.graphs.entry(model.map(|model| model.index)) {
             Entry::Occupied(known) => known.get().clone(),
@@ -142,6 +145,7 @@ impl<'a> Evaluator<'a> {
                 "--set {name} has no effect: none of these formulas has such a constant"
             ));
         }
+
         let names = args.explain.clone().unwrap_or(args.metrics.join(","));
         let chosen = (!names.is_empty())
             .then(|| graph.select(&names))
@@ -224,6 +228,7 @@ fn parse(
         };
         return Ok(vec![(stored, run.spread(view.scopes))]);
     }
+
     let finished = |(StatRun { subject, counts }, spread): (StatRun, Option<Spread>)| {
         let mut counts = counts.with_duration(duration);
         let mut spread = spread;
@@ -233,6 +238,7 @@ fn parse(
         }
         (StatRun { subject, counts }, spread)
     };
+
     let paste = perfstat::read(&text::decode(&bytes))?;
     tell_remarks(path, &paste.remarks);
     Ok(paste
@@ -284,6 +290,7 @@ impl Evaluated<'_> {
                 .is_user_only()
                 .then(|| "these counts are of user mode only".into()),
         );
+
         for parameter in analysis.open_parameters(metrics) {
             let flag = if let Parameter::Number(name) = &parameter {
                 format!("--set {name}=N")
@@ -292,6 +299,7 @@ impl Evaluated<'_> {
             };
             notes.push(format!("some metrics need {flag}: {}", parameter.help()));
         }
+
         let lacking: Vec<MetricId> = metrics
             .iter()
             .copied()
