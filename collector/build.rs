@@ -1,7 +1,7 @@
 //! Makes the folders that `assets.rs` embeds: the site, and its code compressed with Brotli.
 //!
-//! The site is `PMUSCOPE_SITE`, else the workspace's `dist/`. A release build that has neither, as under
-//! `cargo install`, builds the web app itself if trunk is at hand.
+//! The site is `PMUSCOPE_SITE`, else the workspace's `dist/`. A release build that has neither, as
+//! under `cargo install`, builds the web app itself if trunk is at hand.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,7 +20,8 @@ fn main() -> io::Result<()> {
     let mut site =
         path("PMUSCOPE_SITE").map_or(workspace.join("dist"), |named| workspace.join(named));
     println!("cargo::rerun-if-env-changed=PMUSCOPE_SITE");
-    // A debug build reads the site when it runs, and so has no compressed copy, which would grow stale.
+    // A debug build reads the site when it runs, and so has no compressed copy, which would grow
+    // stale.
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
         // cargo takes a missing path for a changed one.
         if site.exists() {
@@ -46,7 +47,8 @@ fn build_site(workspace: &Path, out: &Path) -> PathBuf {
         .arg(&site)
         .current_dir(workspace)
         .stdout(io::stderr());
-    // The outer cargo holds the lock of its own target folder, and its flags are for another target.
+    // The outer cargo holds the lock of its own target folder, and its flags are for another
+    // target.
     trunk
         .env("CARGO_TARGET_DIR", out.join("wasm"))
         .env_remove("CARGO_ENCODED_RUSTFLAGS");
@@ -62,15 +64,16 @@ fn build_site(workspace: &Path, out: &Path) -> PathBuf {
     site
 }
 
-/// The site's catalog without its own compression, if `make` has left that. The catalog's blocks are
-/// compressed one by one, and Brotli makes the whole a third smaller than they are.
+/// The site's catalog without its own compression, if `make` has left that. The catalog's blocks
+/// are compressed one by one, and Brotli makes the whole a third smaller than they are.
 fn inflated_catalog(workspace: &Path, site: &Path) -> Option<PathBuf> {
     let made = workspace.join("target").join(CATALOG);
     let is_the_site_s = fs::read(site.join(CATALOG)).ok()? == fs::read(&made).ok()?;
     Some(made.with_added_extension("inflated")).filter(|it| is_the_site_s && it.exists())
 }
 
-/// At its best, Brotli makes the page's module a quarter smaller than gzip does, and takes far too long for a request.
+/// At its best, Brotli makes the page's module a quarter smaller than gzip does, and takes far too
+/// long for a request.
 fn compress(site: &Path, catalog: Option<PathBuf>, folder: &Path) -> io::Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;

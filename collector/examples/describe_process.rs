@@ -1,5 +1,5 @@
-//! Times the making of a process's records from /proc, for `bench_collector`. Takes a process id, and prints the
-//! microseconds a record with executable mappings only, and then with all.
+//! Times the making of a process's records from /proc, for `bench_collector`. Takes a process id,
+//! and prints the microseconds a record with executable mappings only, and then with all.
 
 use std::time::Instant;
 

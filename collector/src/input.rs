@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use pmuscope_shared::text;
 
-/// The content of a file, or of standard input for `-`. More than `max_bytes` bytes are refused, unread
-/// if the size is known.
+/// The content of a file, or of standard input for `-`. More than `max_bytes` bytes are refused,
+/// unread if the size is known.
 pub fn read(path: &Path, max_bytes: usize) -> Result<Vec<u8>> {
     let read = |input: &mut dyn Read, size: u64| {
         let max_bytes = max_bytes as u64;

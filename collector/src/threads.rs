@@ -1,7 +1,8 @@
 //! Work on all cores.
 
 /// Calls `work` on a thread for each core, with a stretch of `items` each, and gives the results in
-/// order. The stretches are fixed, so a sum of the results does not depend on which thread ends first.
+/// order. The stretches are fixed, so a sum of the results does not depend on which thread ends
+/// first.
 pub fn share_out<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let shares = items.chunks(items.len().div_ceil(cores).max(1));

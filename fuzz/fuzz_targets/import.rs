@@ -1,4 +1,5 @@
-//! What a catalog is built from and chosen by, parted by NULs: a model's JSON, a map file and /proc/cpuinfo.
+//! What a catalog is built from and chosen by, parted by NULs: a model's JSON, a map file and
+//! /proc/cpuinfo.
 
 #![no_main]
 

@@ -1,4 +1,5 @@
-//! A program, and a second file that is offered as its `.dwo`, its `.dwp` and its supplementary file.
+//! A program, and a second file that is offered as its `.dwo`, its `.dwp` and its supplementary
+//! file.
 
 #![no_main]
 

@@ -8,7 +8,8 @@ use pmuscope_shared::profile::Merger;
 use pmuscope_shared::report::stacks::{self, StackScope, StackView};
 use pmuscope_shared::report::{Scope, View};
 
-/// A summary with these two sections. A changed byte of a compressed one would only fail its checksum.
+/// A summary with these two sections. A changed byte of a compressed one would only fail its
+/// checksum.
 fn framed(sections: [&[u8]; 2]) -> Vec<u8> {
     let mut summary = b"PMUSUMRY\x01\0\0\0".to_vec();
     for section in sections {

@@ -43,7 +43,8 @@ address! {
     RuntimeAddress
 }
 address! {
-    /// Where something is in a file. Code that has no file (the kernel, a JIT's output) keeps its run-time address.
+    /// Where something is in a file. Code that has no file (the kernel, a JIT's output) keeps its
+    /// run-time address.
     FileOffset
 }
 address! {

@@ -86,8 +86,8 @@ impl Explorer {
         self.symbolized.image(module)
     }
 
-    /// Uses a program, its debug information or a list of symbols for the modules that it is of, here
-    /// or in the baseline. Add programs before their debug information.
+    /// Uses a program, its debug information or a list of symbols for the modules that it is of,
+    /// here or in the baseline. Add programs before their debug information.
     pub fn add_binary(&mut self, binary: &Rc<Binary>, leniency: Leniency) -> Result<(), Mismatch> {
         let strict = Leniency::default();
         if let Some(baseline) = &mut self.baseline
@@ -100,8 +100,8 @@ impl Explorer {
         self.symbolized.add_binary(binary, leniency)
     }
 
-    /// Uses each of the `offered` files, and gives those that the user named and that match nothing. The
-    /// `leniency` is only for those.
+    /// Uses each of the `offered` files, and gives those that the user named and that match
+    /// nothing. The `leniency` is only for those.
     pub fn add_offered(
         &mut self,
         offered: &Offered,
@@ -205,8 +205,8 @@ impl Explorer {
             .build_id(&self.symbolized.profile().modules[module as usize])
     }
 
-    /// The module that an export is of if the user names none: the hottest that is not the kernel or
-    /// anonymous.
+    /// The module that an export is of if the user names none: the hottest that is not the kernel
+    /// or anonymous.
     pub fn main_module(&self) -> Option<u32> {
         export::main_module(&self.symbolized)
     }

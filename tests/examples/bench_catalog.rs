@@ -42,7 +42,8 @@ fn beside(what: &str, ours: Cost, peer: &str, theirs: Cost) {
     );
 }
 
-/// perf cannot evaluate saved counts, so the peer is a tool that only splits the same text into fields.
+/// perf cannot evaluate saved counts, so the peer is a tool that only splits the same text into
+/// fields.
 fn many_intervals() {
     const INTERVALS: u64 = 10_000;
     let catalog =

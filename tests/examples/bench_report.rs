@@ -2,8 +2,8 @@
 //!
 //! `BIG_RECORDING` names a program that is run as `PROGRAM OUT --mib N --repeat FILE` to make a
 //! large recording of a small one, and `CHAINS_RECORDING` a small one with call chains. `PYTHON`
-//! names the CPython to record, which should have debug information. `LARGE_BINARY` names a build of
-//! pmuscope with all of its debug information, which is otherwise made.
+//! names the CPython to record, which should have debug information. `LARGE_BINARY` names a build
+//! of pmuscope with all of its debug information, which is otherwise made.
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,5 @@
-//! What `pmuscope why` costs a program: one that computes, one that makes system calls, and one that
-//! switches all the time.
+//! What `pmuscope why` costs a program: one that computes, one that makes system calls, and one
+//! that switches all the time.
 
 use std::process::Command;
 

@@ -16,7 +16,8 @@ use crate::{Background, drivers};
 /// How long a page may take to show something. It is generous because a test never measures time.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// A browser with one tab. Each step waits until the page is ready for it, and panics with the page's text if it never is.
+/// A browser with one tab. Each step waits until the page is ready for it, and panics with the
+/// page's text if it never is.
 pub struct Browser {
     /// For steps that have no method here.
     pub client: Client,
@@ -94,8 +95,8 @@ impl Browser {
         .await;
     }
 
-    /// Firefox's driver refuses to click a row or a group of shapes, which their parts cover, or a link
-    /// whose middle is cut off.
+    /// Firefox's driver refuses to click a row or a group of shapes, which their parts cover, or a
+    /// link whose middle is cut off.
     async fn point_and_click(&self, element: Element) -> Option<()> {
         let script = "const [element] = arguments;
             element.scrollIntoView({block: 'nearest', inline: 'nearest'});
@@ -181,8 +182,8 @@ impl Browser {
         self.until(&format!("the download of {name}"), read).await
     }
 
-    /// The bytes that have come over the network for this page. Firefox counts a cached file whole, even
-    /// if the server has only confirmed it.
+    /// The bytes that have come over the network for this page. Firefox counts a cached file whole,
+    /// even if the server has only confirmed it.
     pub async fn transferred(&self) -> u64 {
         let script = "return performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)";
         self.run(script, vec![])

@@ -9,7 +9,8 @@ use std::time::Instant;
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
-    /// The most memory that it had resident, or its parent's peak if that is more: Linux starts it there.
+    /// The most memory that it had resident, or its parent's peak if that is more: Linux starts it
+    /// there.
     pub mebibytes: i64,
 }
 
@@ -51,7 +52,8 @@ pub fn best_of(runs: usize, command: &mut Command) -> Cost {
         .expect("there is a run")
 }
 
-/// Lets a command have only so much writable memory. Past that it aborts, which [`fails`](crate::fails) tells from a refusal.
+/// Lets a command have only so much writable memory. Past that it aborts, which
+/// [`fails`](crate::fails) tells from a refusal.
 pub fn capped(command: &mut Command, mebibytes: u64) -> &mut Command {
     let limit = libc::rlimit {
         rlim_cur: mebibytes << 20,

@@ -1,4 +1,5 @@
-//! What the end-to-end tests and the benchmarks share. They run the binary and the site that `make build` leaves.
+//! What the end-to-end tests and the benchmarks share. They run the binary and the site that
+//! `make build` leaves.
 
 mod browser;
 mod cost;

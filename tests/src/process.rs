@@ -39,8 +39,8 @@ pub fn pmuscope() -> Command {
     command
 }
 
-/// Has `command` start with no signal ignored. A shell starts its background jobs with some ignored,
-/// and the tests may be one.
+/// Has `command` start with no signal ignored. A shell starts its background jobs with some
+/// ignored, and the tests may be one.
 fn heed_signals(command: &mut Command) {
     let reset = || {
         for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
@@ -111,7 +111,8 @@ pub fn fails(command: &mut Command) -> String {
 pub struct Background(Child);
 
 impl Background {
-    /// Starts `command`, and waits for the first line of its standard output in which `ready` finds something.
+    /// Starts `command`, and waits for the first line of its standard output in which `ready` finds
+    /// something.
     pub fn start<T>(command: &mut Command, ready: impl Fn(&str) -> Option<T>) -> (Self, T) {
         Self::try_start(command, ready).unwrap_or_else(|| panic!("{command:?} never became ready"))
     }
@@ -161,7 +162,8 @@ impl Background {
 
 impl Drop for Background {
     fn drop(&mut self) {
-        // SAFETY: `kill` takes no pointers. The group is the child's own, and the child is not yet reaped.
+        // SAFETY: `kill` takes no pointers. The group is the child's own, and the child is not yet
+        // reaped.
         unsafe { libc::kill(-(self.0.id() as i32), libc::SIGKILL) };
         let _ = self.0.wait();
     }

@@ -20,7 +20,8 @@ const KEY: [(&str, &str); 2] = [
 /// Each of its four servers has a port for HTTP and one for gRPC.
 const SERVERS: [&str; 4] = ["master", "volume", "filer", "s3"];
 
-/// A port of loopback that stays free while its server is away. The kernel gives out only higher ones.
+/// A port of loopback that stays free while its server is away. The kernel gives out only higher
+/// ones.
 pub fn lasting_port() -> u16 {
     static TAKEN: AtomicU16 = AtomicU16::new(0);
     let first = 20_000 + (std::process::id() % 40) as u16 * 250;

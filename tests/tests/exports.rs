@@ -1,5 +1,5 @@
-//! Each export, read by the tool that it is for. They write an empty profile and succeed if the addresses are wrong,
-//! so what they made is read too.
+//! Each export, read by the tool that it is for. They write an empty profile and succeed if the
+//! addresses are wrong, so what they made is read too.
 
 #![cfg(target_arch = "x86_64")]
 
@@ -37,7 +37,8 @@ fn export(recording: &Path, format: &str) -> PathBuf {
     path
 }
 
-/// The first function of a profile in LLVM's text form, which `dump_gcov` also writes, and its count.
+/// The first function of a profile in LLVM's text form, which `dump_gcov` also writes, and its
+/// count.
 fn first_function(profile: &str) -> (&str, u64) {
     let mut words = profile
         .lines()
@@ -130,7 +131,8 @@ fn perf2bolt_reads_bolt() {
                 .arg("-o")
                 .arg(&fdata),
         );
-        // Now and then a stack passes through a stub of the PLT, where BOLT takes every range for a mismatch.
+        // Now and then a stack passes through a stub of the PLT, where BOLT takes every range for a
+        // mismatch.
         let after = log
             .split_once("traces mismatching disassembled function contents: ")
             .unwrap()
@@ -210,7 +212,8 @@ fn ordinary_build(compiler: &str, source: &str) -> TempDir {
     folder
 }
 
-/// Saves the page's export in `folder`, and gives the commands and the warnings that the page has for it.
+/// Saves the page's export in `folder`, and gives the commands and the warnings that the page has
+/// for it.
 async fn offer(browser: &Browser, folder: &Path, format: &str) -> (Vec<String>, String) {
     let card = format!("[data-format={format}]");
     browser.find(&format!("{card} .command")).await;

@@ -1,4 +1,5 @@
-//! Counts, sheets and catalogs past their limits are refused, under a cap on memory that reading them would break.
+//! Counts, sheets and catalogs past their limits are refused, under a cap on memory that reading
+//! them would break.
 
 use std::fs::{self, File};
 use std::process::Stdio;

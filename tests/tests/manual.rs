@@ -151,7 +151,8 @@ fn the_readme_s_commands_work() {
     let mut transcript = Transcript::default();
     for block in Block::all_of("README.md") {
         for line in block.commands() {
-            // `make` has built the binary and is running this test, so only its targets are checked.
+            // `make` has built the binary and is running this test, so only its targets are
+            // checked.
             if let Some(arguments) = line.strip_prefix("make ") {
                 let target = arguments.split(' ').next().unwrap();
                 assert_has(&makefile, &format!("\n{target}:"));

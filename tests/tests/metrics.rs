@@ -27,7 +27,8 @@ fn metric<'a>(row: &'a Value, name: &str) -> &'a Value {
         .unwrap_or_else(|| panic!("no {name} in {row}"))
 }
 
-/// Counts of Zen 4, which has six slots in a cycle: 60% of them are back-end bound, and 10% front-end bound.
+/// Counts of Zen 4, which has six slots in a cycle: 60% of them are back-end bound, and 10%
+/// front-end bound.
 fn zen4(folder: &TempDir, name: &str, retired: u32) -> PathBuf {
     let counts = [
         ("ls_not_halted_cyc", 1000),

@@ -9,7 +9,8 @@ use pmuscope_tests::{Background, Browser, pmuscope, root, static_host};
 use serde_json::json;
 use tempfile::TempDir;
 
-/// A file that starts with `start` and is a byte past `limit`. The rest is a hole, which takes no room.
+/// A file that starts with `start` and is a byte past `limit`. The rest is a hole, which takes no
+/// room.
 fn past(limit: u64, start: &[u8], path: PathBuf) -> PathBuf {
     fs::write(&path, start).unwrap();
     fs::File::options()

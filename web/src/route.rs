@@ -1,4 +1,5 @@
-//! The address of each view. All of it follows the `#`, so the site works on any static host, under any path.
+//! The address of each view. All of it follows the `#`, so the site works on any static host, under
+//! any path.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -56,7 +57,8 @@ impl Route {
     }
 }
 
-/// The state that a view keeps in the address. Several views on a page may each have their own keys.
+/// The state that a view keeps in the address. Several views on a page may each have their own
+/// keys.
 #[derive(Clone, PartialEq)]
 pub struct Query<Q> {
     value: Q,

@@ -115,8 +115,9 @@ impl BuildFile {
     }
 }
 
-/// Copies the functions of the kernel itself, which every boot of one build has at the same distances
-/// from each other. Its modules' are elsewhere each time. Gives `false` if the addresses are hidden.
+/// Copies the functions of the kernel itself, which every boot of one build has at the same
+/// distances from each other. Its modules' are elsewhere each time. Gives `false` if the addresses
+/// are hidden.
 fn write_kernel_functions(machine: &Machine, out: &File) -> io::Result<bool> {
     let mut out = BufWriter::new(out);
     let mut has_addresses = false;

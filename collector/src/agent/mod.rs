@@ -82,8 +82,8 @@ impl Agent {
         }
     }
 
-    /// Measures and sends until it is stopped. If nothing can be counted in the first period it fails,
-    /// and after that it warns and tries again.
+    /// Measures and sends until it is stopped. If nothing can be counted in the first period it
+    /// fails, and after that it warns and tries again.
     pub fn run(&self, servers: Vec<Client>) -> Result<()> {
         let sender = Sender::new(servers, self.spool.clone(), self.plan.period);
         std::thread::spawn(move || sender.run());
@@ -127,7 +127,8 @@ impl Agent {
         let (counted, program) = std::thread::scope(|threads| {
             let recorder = threads.spawn(|| {
                 let sampling = self.plan.sampling.as_ref()?;
-                // A recording at a fixed time in each period would keep meeting the same periodic job.
+                // A recording at a fixed time in each period would keep meeting the same periodic
+                // job.
                 let room = self.plan.period.saturating_sub(sampling.length);
                 period_over.sleep(room.mul_f64(fastrand::f64()));
                 let labels = (!period_over.is_asked())

@@ -148,7 +148,8 @@ impl Agent {
     }
 }
 
-/// Stepping changes how its process is scheduled and takes signals, so it gets a process of its own.
+/// Stepping changes how its process is scheduled and takes signals, so it gets a process of its
+/// own.
 fn step(pid: i32, length: Duration, path: &Path, stop: &Stop) -> Result<Timing> {
     let started_ms = now_ms();
     let start = Instant::now();
@@ -181,8 +182,9 @@ fn step(pid: i32, length: Duration, path: &Path, stop: &Stop) -> Result<Timing> 
     })
 }
 
-/// The name and the build id of the busiest process's program. An interpreter's own file may have no
-/// samples at all. If that process has ended, it is the program with the most samples in its own code.
+/// The name and the build id of the busiest process's program. An interpreter's own file may have
+/// no samples at all. If that process has ended, it is the program with the most samples in its own
+/// code.
 fn program_labels(machine: &Machine, profile: &Profile) -> Labels {
     let running = || {
         let pid = profile.summary.processes.first()?.pid;

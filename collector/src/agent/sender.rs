@@ -156,7 +156,8 @@ impl Sender {
         Ok(())
     }
 
-    /// Copies the unsent binaries of the waiting runs, which an upgrade may replace before the server is back.
+    /// Copies the unsent binaries of the waiting runs, which an upgrade may replace before the
+    /// server is back.
     fn secure_binaries(&mut self) -> Result<()> {
         for item in self.spool.after(self.secured.as_ref()) {
             let manifest = self.secured.insert(item).manifest();

@@ -1,5 +1,5 @@
-//! Writes the files that a profile needs one after another, with their index. `pack` puts that behind
-//! a recording, and `--open` serves it beside one.
+//! Writes the files that a profile needs one after another, with their index. `pack` puts that
+//! behind a recording, and `--open` serves it beside one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -54,7 +54,8 @@ impl<'a> Bundle<'a> {
         let image = explorer.image(module);
         let described = &explorer.symbolized().profile().modules[module as usize];
         if let Some(program) = &image.program {
-            // A program goes by its module's path, by which it is found again if it has no build id.
+            // A program goes by its module's path, by which it is found again if it has no build
+            // id.
             let has_path = described.is_file() || described.path == vdso::NAME;
             self.add_binary(
                 if has_path {
@@ -121,7 +122,8 @@ impl<'a> Bundle<'a> {
         Ok(())
     }
 
-    /// Adds the source files of the code that ran in a module. It was built no later than `recorded`.
+    /// Adds the source files of the code that ran in a module. It was built no later than
+    /// `recorded`.
     pub fn add_sources(
         &mut self,
         explorer: &Explorer,
@@ -195,8 +197,8 @@ impl<'a> Bundle<'a> {
         Ok(&mut self.entries[index])
     }
 
-    /// Writes the index, and warns of the sources that are left out. Gives the number and the size of
-    /// the files, and their paths with a line end before each.
+    /// Writes the index, and warns of the sources that are left out. Gives the number and the size
+    /// of the files, and their paths with a line end before each.
     pub fn finish(self) -> Result<(String, String)> {
         self.out
             .write_all(&attachments::trailer_of(&self.entries)?)?;
@@ -229,8 +231,8 @@ fn lines<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
         .collect()
 }
 
-/// Adds files of our own, each a name and its content, to those that a recording holds. They go as source
-/// files, which every release carries along.
+/// Adds files of our own, each a name and its content, to those that a recording holds. They go as
+/// source files, which every release carries along.
 pub fn append_texts(recording: &Path, texts: &[(&str, &[u8])]) -> Result<()> {
     let mut entries = attachments::entries(&super::map(recording)?)?;
     let mut file = File::options().append(true).open(recording)?;

@@ -28,7 +28,8 @@ pub use sources::{SourceMap, SourceSearch};
 /// Maps a regular file, so that only what is touched of it is read.
 pub fn map(path: &Path) -> Result<Mmap> {
     let file = open_regular(path)?;
-    // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as it does perf's.
+    // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as it
+    // does perf's.
     Ok(unsafe { Mmap::map(&file) }?)
 }
 

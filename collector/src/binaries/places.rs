@@ -46,7 +46,8 @@ impl Places {
             && info.host == machine.sysctl("hostname")
             && info.kernel == machine.sysctl("osrelease");
         Origin {
-            // A server's recording has lost its file's time, which would tell what was rebuilt since.
+            // A server's recording has lost its file's time, which would tell what was rebuilt
+            // since.
             is_local: is_this_machine && self.server.is_none(),
             kernel_release: info.kernel.clone(),
         }

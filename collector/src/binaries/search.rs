@@ -83,8 +83,9 @@ impl Search {
         }
     }
 
-    /// Gives each module that lacks them its program and its debug information, as far as they can be found.
-    /// Returns warnings of the files that are where a module's should be, but are not the ones that ran.
+    /// Gives each module that lacks them its program and its debug information, as far as they can
+    /// be found. Returns warnings of the files that are where a module's should be, but are not the
+    /// ones that ran.
     pub fn complete(&mut self, explorer: &mut Explorer, offered: &Offered) -> Vec<String> {
         let given = offered.companion_finder();
         let profile = explorer.symbolized().profile();
@@ -180,8 +181,9 @@ impl Search {
         unused.filter(|_| receiver.image().program.is_none())
     }
 
-    /// Whether the file at a module's recorded path is known not to be the one that ran. With a build id
-    /// there is no need to ask, and a copy below `--symfs` has another inode and time anyway.
+    /// Whether the file at a module's recorded path is known not to be the one that ran. With a
+    /// build id there is no need to ask, and a copy below `--symfs` has another inode and time
+    /// anyway.
     fn has_changed(&self, module: &Module, path: &Path, inodes: Option<&BTreeSet<u64>>) -> bool {
         let is_unverified =
             module.build_id.is_none() && module.is_file() && self.places.symfs.is_none();
@@ -281,7 +283,8 @@ impl Search {
 }
 
 fn mismatched(path: &Path, mismatch: Mismatch) -> Option<Unused> {
-    // Nobody expects another machine's vDSO to be this one's, or kallsyms to have an unloaded module.
+    // Nobody expects another machine's vDSO to be this one's, or kallsyms to have an unloaded
+    // module.
     let is_expected =
         path == Path::new(vdso::NAME) || matches!(mismatch, Mismatch::NotListed { .. });
     (!is_expected).then(|| Unused {

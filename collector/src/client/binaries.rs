@@ -40,7 +40,8 @@ impl Client {
             .map(drop)
     }
 
-    /// A copy in this user's cache, which is fetched if need be. `None` if the server lacks the file.
+    /// A copy in this user's cache, which is fetched if need be. `None` if the server lacks the
+    /// file.
     pub fn binary(&self, id: &BuildId, kind: FileKind) -> Result<Option<PathBuf>> {
         let cache = dirs::cache_dir().context("there is no home folder for a cache of binaries")?;
         let folder = cache

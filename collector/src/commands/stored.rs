@@ -37,7 +37,8 @@ pub struct StoredArgs {
     /// The runs of this host
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
-    /// Those measured since then: an age such as 7d or 12h, or in UTC 2026-03-14 or 2026-03-14T09:30
+    /// Those measured since then: an age such as 7d or 12h, or in UTC 2026-03-14 or
+    /// 2026-03-14T09:30
     #[arg(long, value_name = "TIME", value_parser = moments::parse)]
     since: Option<u64>,
     /// Those measured before then
@@ -144,7 +145,8 @@ pub fn download(client: &Client, runs: &[Entry]) -> Result<StoredFiles> {
     })
 }
 
-/// The name to save a run under. It has the whole id, since among many runs the starts of two agree.
+/// The name to save a run under. It has the whole id, since among many runs the starts of two
+/// agree.
 pub fn file_name(run: &Entry) -> Result<String> {
     let is_plain = run
         .id

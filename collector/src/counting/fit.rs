@@ -1,5 +1,5 @@
-//! Asks the kernel which groups fit on a PMU. Only it knows the constraints of cache and raw events,
-//! the counters of an uncore unit that the catalog lacks, and what other programs hold.
+//! Asks the kernel which groups fit on a PMU. Only it knows the constraints of cache and raw
+//! events, the counters of an uncore unit that the catalog lacks, and what other programs hold.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -60,9 +60,9 @@ fn where_it_counts<T: Send>(
     }
 }
 
-/// Whether the kernel accepts `events` as a group and gives it the counters. It accepts a group that
-/// would fit if the PMU were empty, though the watchdog, a hypervisor or a pinned event may hold a
-/// counter for good.
+/// Whether the kernel accepts `events` as a group and gives it the counters. It accepts a group
+/// that would fit if the PMU were empty, though the watchdog, a hypervisor or a pinned event may
+/// hold a counter for good.
 pub fn is_scheduled(machine: &Machine, events: &[&Event]) -> bool {
     let runs = |place| {
         let probe = Probe::start(machine, events, place)?;
@@ -95,7 +95,8 @@ pub fn count_counters(machine: &Machine, events: &[&Event]) -> u32 {
     counters as u32
 }
 
-/// Moves each group that would be multiplexed with the others of its pass to a pass where it is not.
+/// Moves each group that would be multiplexed with the others of its pass to a pass where it is
+/// not.
 pub fn fit_passes(machine: &Machine, plan: &mut Plan) {
     let counted = plan.groups.iter().filter(|group| group.takes_counters());
     let pmus: BTreeSet<String> = counted.map(|group| group.leader().pmu.clone()).collect();

@@ -61,8 +61,8 @@ impl<'a> Hotplug<'a> {
         (!self.cpus.is_empty()).then(|| self.last_look + period)
     }
 
-    /// Closes the sources of CPUs that have been offline, and adds new ones for those that are back.
-    /// The session is `now` nanoseconds old.
+    /// Closes the sources of CPUs that have been offline, and adds new ones for those that are
+    /// back. The session is `now` nanoseconds old.
     pub fn look(
         &mut self,
         machine: &Machine,
@@ -120,8 +120,8 @@ impl<'a> Hotplug<'a> {
     }
 }
 
-/// The CPU that a source's events belong to. A thread's events belong to the thread, and outlast any
-/// CPU.
+/// The CPU that a source's events belong to. A thread's events belong to the thread, and outlast
+/// any CPU.
 fn bound_cpu(source: &Source) -> Option<u32> {
     match source.assignment.place {
         Place::Cpu(cpu) | Place::Cgroup { cpu, .. } => Some(cpu),

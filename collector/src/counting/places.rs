@@ -12,7 +12,8 @@ pub struct Opening {
     pub place: Place,
     /// The index of the target's cgroup.
     pub cgroup: usize,
-    /// For an uncore unit that is read on a CPU which is not measured: a measured CPU that it serves.
+    /// For an uncore unit that is read on a CPU which is not measured: a measured CPU that it
+    /// serves.
     pub serves: Option<u32>,
 }
 

@@ -68,7 +68,8 @@ impl Check {
     }
 }
 
-/// Every check, in the order to show them. Without a `runner`, this architecture has no known loops.
+/// Every check, in the order to show them. Without a `runner`, this architecture has no known
+/// loops.
 pub fn examine(
     machine: &Machine,
     catalog: Option<&Catalog>,

@@ -53,8 +53,9 @@ pub trait Kernel: Send + Sync {
 pub trait Descriptor: Send {
     fn fd(&self) -> RawFd;
     fn set_enabled(&self, enabled: bool) -> io::Result<()>;
-    /// Fills `words` in the event's `read_format`, and gives how many it filled. A pinned event that
-    /// has lost its counter fills none, and a group that the kernel has taken apart fills fewer.
+    /// Fills `words` in the event's `read_format`, and gives how many it filled. A pinned event
+    /// that has lost its counter fills none, and a group that the kernel has taken apart fills
+    /// fewer.
     fn read(&self, words: &mut [u64]) -> io::Result<usize>;
     /// The id that the event's records carry.
     fn id(&self) -> io::Result<u64>;
@@ -133,8 +134,8 @@ pub fn dummy() -> perf_event_attr {
     )
 }
 
-/// An attribute as a perf.data stores it. An older perf refuses flags that it does not know, so this
-/// leaves out those that change nothing for a reader.
+/// An attribute as a perf.data stores it. An older perf refuses flags that it does not know, so
+/// this leaves out those that change nothing for a reader.
 pub fn attribute_bytes(attr: &perf_event_attr) -> Vec<u8> {
     let mut attr = *attr;
     attr.set_build_id(0);

@@ -26,8 +26,8 @@ pub fn of_kernel(machine: &Machine) -> Option<BuildId> {
     )
 }
 
-/// Reads the file at the absolute `path` as the process sees it, in its container. `map_files` reaches even a file that
-/// was deleted, but only for root.
+/// Reads the file at the absolute `path` as the process sees it, in its container. `map_files`
+/// reaches even a file that was deleted, but only for root.
 pub fn of_mapping(
     machine: &Machine,
     pid: u32,

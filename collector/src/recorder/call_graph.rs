@@ -9,8 +9,8 @@ const DEFAULT_STACK_BYTES: u32 = 8192;
 /// A record's size has 16 bits, and the copy is a multiple of 8 bytes.
 const MAX_STACK_BYTES: u32 = 65_528;
 
-/// The registers that perf's unwinders expect, by the bits of the kernel's `asm/perf_regs.h`. On x86-64
-/// they are all but the data segments, which the kernel refuses.
+/// The registers that perf's unwinders expect, by the bits of the kernel's `asm/perf_regs.h`. On
+/// x86-64 they are all but the data segments, which the kernel refuses.
 const USER_REGISTERS: Option<u64> = if cfg!(target_arch = "x86_64") {
     Some(0xff_0fff)
 } else if cfg!(target_arch = "aarch64") {
@@ -67,11 +67,12 @@ impl CallGraph {
             .then_some(branch::USER | branch::CALL_STACK | branch::NO_CYCLES | branch::NO_FLAGS)
     }
 
-    /// Asks for it in `attr`, but for the branch stack. The kernel's own frames always come as a chain.
+    /// Asks for it in `attr`, but for the branch stack. The kernel's own frames always come as a
+    /// chain.
     pub fn request(self, attr: &mut perf_event_attr) {
         attr.sample_type |= field::CALLCHAIN;
-        // Linux 7.3 takes a call chain for a look into the kernel, even that of an event which leaves the
-        // kernel out.
+        // Linux 7.3 takes a call chain for a look into the kernel, even that of an event which
+        // leaves the kernel out.
         attr.set_exclude_callchain_kernel(attr.exclude_kernel());
 
         if let CallGraph::Dwarf { stack_bytes } = self {

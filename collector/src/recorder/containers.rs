@@ -60,7 +60,8 @@ impl ContainerFiles {
         self.files.entry(packed_as).or_insert_with(hold);
     }
 
-    /// Appends the files that exist to a finished `recording`. Gives a note on them, if there are any.
+    /// Appends the files that exist to a finished `recording`. Gives a note on them, if there are
+    /// any.
     pub fn pack(&self, recording: &mut File) -> Result<Option<String>> {
         let mut bundle = Bundle::new(recording);
         for (packed_as, held) in &self.files {

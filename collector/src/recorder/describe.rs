@@ -1,4 +1,5 @@
-//! The records for what was there before the recording began: processes, their mappings, and the kernel.
+//! The records for what was there before the recording began: processes, their mappings, and the
+//! kernel.
 
 use std::ffi::CString;
 use std::fs::File;
@@ -32,8 +33,8 @@ impl Describer {
         }
     }
 
-    /// Appends the threads and mappings of a process to `out`, and gives how many records that is. A process that has
-    /// ended is no error.
+    /// Appends the threads and mappings of a process to `out`, and gives how many records that is.
+    /// A process that has ended is no error.
     pub fn process(
         &mut self,
         machine: &Machine,
@@ -44,7 +45,8 @@ impl Describer {
             return Ok(0);
         };
 
-        // The directory has a link for each thread, besides `.` and `..`. Most processes have one, and need no listing.
+        // The directory has a link for each thread, besides `.` and `..`. Most processes have one,
+        // and need no listing.
         let alone = std::os::unix::fs::MetadataExt::nlink(&directory.metadata()?) == 3;
         let encoder = self.encoder;
         let mut records = 0;
@@ -131,7 +133,8 @@ impl Describer {
         Ok(read)
     }
 
-    /// Appends the mappings of the kernel and its modules. Gives `false` if their addresses are hidden from this user.
+    /// Appends the mappings of the kernel and its modules. Gives `false` if their addresses are
+    /// hidden from this user.
     pub fn kernel(&self, machine: &Machine, out: &mut Vec<u8>) -> bool {
         let Some((symbol, start, end)) = kernel_text(machine) else {
             return false;

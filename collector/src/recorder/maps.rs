@@ -1,4 +1,5 @@
-//! A parser for /proc/PID/maps that allocates nothing and reads through the caller's buffer, whatever its size.
+//! A parser for /proc/PID/maps that allocates nothing and reads through the caller's buffer,
+//! whatever its size.
 
 use std::io::{self, Read};
 
@@ -32,7 +33,8 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
-/// Calls `each` for every mapping of `input`. If the process exits midway, the mappings so far are all there are.
+/// Calls `each` for every mapping of `input`. If the process exits midway, the mappings so far are
+/// all there are.
 pub fn parse(
     mut input: impl Read,
     buffer: &mut [u8],

@@ -6,8 +6,8 @@ use pmuscope_shared::metric::{Facts, Graph};
 
 use crate::machine::{Machine, Tables, Topology};
 
-/// The events of `metrics` as one group, so that all have their counters at the same times. `None` if
-/// there are no metrics.
+/// The events of `metrics` as one group, so that all have their counters at the same times. `None`
+/// if there are no metrics.
 pub fn group(
     machine: &Machine,
     tables: &Tables,
@@ -32,7 +32,8 @@ pub fn group(
     let mut events = Vec::new();
     for (&id, needs) in chosen.iter().zip(graph.needs(&chosen, &facts)) {
         for event in needs.events {
-            // The kernel derives Intel's topdown-* events from one register, which can't overflow for them.
+            // The kernel derives Intel's topdown-* events from one register, which can't overflow
+            // for them.
             ensure!(
                 !event.contains("_time") && !event.contains("topdown-"),
                 "{} needs {event}, which can be counted but not sampled: `pmuscope why` or `stat -M` gives it for the whole program",

@@ -36,7 +36,8 @@ use crate::kernel::Place;
 use crate::machine::{Machine, Sentinel, Topology};
 use crate::target::{Target, Watch, ranges};
 
-/// Buffers are emptied when half full, and at least this often, so that a mapped file is looked at while its process lives.
+/// Buffers are emptied when half full, and at least this often, so that a mapped file is looked at
+/// while its process lives.
 const DRAIN_PERIOD: Duration = Duration::from_millis(100);
 
 const NO_SWITCH_SAMPLES: &str = "context switches may not be sampled, so the stacks of short waits are estimated: root, or kernel.perf_event_paranoid of 1 or less, gets them all";
@@ -50,8 +51,8 @@ pub struct Recorder<'a> {
     data: bool,
     /// The formats of the tracepoints.
     tracing: Vec<u8>,
-    /// With `--off-cpu`, what looks at blocked threads, and whether it has to find every wait or only those that
-    /// are under way at the start and at the end.
+    /// With `--off-cpu`, what looks at blocked threads, and whether it has to find every wait or
+    /// only those that are under way at the start and at the end.
     looker: Option<(Looker<'a>, bool)>,
     /// What the user should be warned of before it starts.
     pub notes: Vec<String>,
@@ -160,7 +161,8 @@ impl<'a> Recorder<'a> {
             .collect()
     }
 
-    /// Records until `watch` ends, and gives the command's exit status too. `command` is the recorder's command line.
+    /// Records until `watch` ends, and gives the command's exit status too. `command` is the
+    /// recorder's command line.
     pub fn record(
         mut self,
         watch: &mut Watch,
@@ -218,7 +220,8 @@ impl<'a> Recorder<'a> {
             output.describe_kernel()?;
         }
 
-        // From here on the kernel reports every change, so nothing falls between it and what /proc shows.
+        // From here on the kernel reports every change, so nothing falls between it and what /proc
+        // shows.
         self.rings.start_tracking()?;
         let running: BTreeSet<i32> = match self.target {
             Target::Command => BTreeSet::new(),

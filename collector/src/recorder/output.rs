@@ -1,4 +1,5 @@
-//! The perf.data that is being written. It looks at each record on its way, to count samples and find build ids.
+//! The perf.data that is being written. It looks at each record on its way, to count samples and
+//! find build ids.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -20,7 +21,8 @@ use super::waits::Switched;
 use super::{build_id, maps};
 use crate::machine::{Machine, Topology};
 
-/// In an MMAP2 record: where the file's device and inode, or its build id, are; and where its path starts.
+/// In an MMAP2 record: where the file's device and inode, or its build id, are; and where its path
+/// starts.
 const IDENTITY: std::ops::Range<usize> = 40..64;
 const PATH: usize = 72;
 const UNWRITTEN: &str = "can't write the rest of the recording";
@@ -58,8 +60,9 @@ pub struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    /// Starts a recording that only this user can read, since it shows addresses. A file that is there already gets
-    /// `.old` added to its name, as in perf. `encoder` is for the event that records from /proc are to belong to.
+    /// Starts a recording that only this user can read, since it shows addresses. A file that is
+    /// there already gets `.old` added to its name, as in perf. `encoder` is for the event that
+    /// records from /proc are to belong to.
     pub fn create(
         machine: &'a Machine,
         path: &Path,
@@ -130,7 +133,8 @@ impl<'a> Output<'a> {
         self.write(&mut records)
     }
 
-    /// Writes whole records. Mapping records get their file's build id, since two containers may use the same path.
+    /// Writes whole records. Mapping records get their file's build id, since two containers may
+    /// use the same path.
     pub fn write(&mut self, records: &mut [u8]) -> Result<()> {
         let mut rest = &mut *records;
         while let [a, b, c, d, _, _, low, high, ..] = *rest {
@@ -154,13 +158,15 @@ impl<'a> Output<'a> {
         self.writer.write_records(records).context(UNWRITTEN)
     }
 
-    /// Marks that every ring buffer has been emptied. All up to here can be read even if the collector is killed.
+    /// Marks that every ring buffer has been emptied. All up to here can be read even if the
+    /// collector is killed.
     pub fn end_round(&mut self) -> Result<()> {
         self.writer.end_round().context(UNWRITTEN)?;
         self.writer.flush().context(UNWRITTEN)
     }
 
-    /// Writes how many samples an event lost in all. The kernel's own records leave out the last losses.
+    /// Writes how many samples an event lost in all. The kernel's own records leave out the last
+    /// losses.
     pub fn write_lost(&mut self, id: u64, lost: u64) -> Result<()> {
         let mut record = Vec::new();
         Encoder { id, ..self.encoder }.lost_samples(&mut record, lost);
@@ -249,7 +255,8 @@ impl<'a> Output<'a> {
             return;
         }
 
-        // A failure is tried again: it may only mean that the process which mapped the file had already ended.
+        // A failure is tried again: it may only mean that the process which mapped the file had
+        // already ended.
         let build_id = self
             .files
             .entry([&record[IDENTITY], path].concat())
@@ -278,7 +285,8 @@ impl<'a> Output<'a> {
             Some(build_id)
         });
 
-        // The id takes the place of the device and the inode, as in the kernel's own records with ids.
+        // The id takes the place of the device and the inode, as in the kernel's own records with
+        // ids.
         if let Some(id) = build_id {
             let id = &id.bytes()[..id.bytes().len().min(BuildId::RECORDED_SIZE)];
             record[4..6].copy_from_slice(&(flags | misc::MMAP_BUILD_ID).to_le_bytes());

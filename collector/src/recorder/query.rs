@@ -1,6 +1,8 @@
-//! Asks /proc/PID/maps for its executable mappings alone, with the `PROCMAP_QUERY` ioctl of Linux 6.11.
+//! Asks /proc/PID/maps for its executable mappings alone, with the `PROCMAP_QUERY` ioctl of Linux
+//! 6.11.
 //!
-//! Reading the file costs what the kernel takes to format every line, and only about one in five is executable.
+//! Reading the file costs what the kernel takes to format every line, and only about one in five is
+//! executable.
 
 use std::fs::File;
 use std::io;
@@ -33,7 +35,8 @@ const REQUEST: libc::Ioctl = libc::_IOWR::<Query>(b'f' as u32, 17);
 const EXECUTABLE: u64 = 0x04;
 const COVERING_OR_NEXT: u64 = 0x10;
 
-/// Calls `each` for every executable mapping. On an error, as from an older kernel, the file has to be read instead.
+/// Calls `each` for every executable mapping. On an error, as from an older kernel, the file has to
+/// be read instead.
 pub fn executable(maps: &File, mut each: impl FnMut(Mapping)) -> io::Result<()> {
     let mut name = [0u8; MAX_PATH];
     let mut address = 0;

@@ -1,4 +1,5 @@
-//! The formats of tracepoints' records, in the form that a perf.data carries them. perf reads no tracepoint without.
+//! The formats of tracepoints' records, in the form that a perf.data carries them. perf reads no
+//! tracepoint without.
 
 use anyhow::{Context, Result};
 use pmuscope_shared::counters::Sysfs;
@@ -53,7 +54,8 @@ pub fn data<'a>(machine: &Machine, tracepoints: impl Iterator<Item = &'a str>) -
             put_file(&mut out, &format!("{system}/{name}/format"))
         })?;
     }
-    // The sizes of three parts that are left out: the kernel's symbols, its printk formats, and its names of processes.
+    // The sizes of three parts that are left out: the kernel's symbols, its printk formats, and its
+    // names of processes.
     out.extend([0; 4 + 4 + 8]);
     Ok(out)
 }

@@ -16,8 +16,9 @@ use crate::machine::{Machine, Refusal};
 const DEFAULT_FREQUENCY: u64 = 4000;
 /// The kernel's default for `perf_event_max_sample_rate`.
 const USUAL_FREQUENCY_LIMIT: u64 = 100_000;
-/// Events that fire on taken branches weigh each path by how often it ran, which is what compilers want. Zen 3 samples
-/// branches with its own event only. Then come Intel's, AMD's and Arm's. The period is a prime, to keep out of step with loops.
+/// Events that fire on taken branches weigh each path by how often it ran, which is what compilers
+/// want. Zen 3 samples branches with its own event only. Then come Intel's, AMD's and Arm's. The
+/// period is a prime, to keep out of step with loops.
 const BRANCH_EVENTS: [&str; 4] = [
     "branch-brs",
     "BR_INST_RETIRED.NEAR_TAKEN:P",
@@ -81,8 +82,8 @@ impl Trial<'_> {
         })
     }
 
-    /// The events that sample each context switch with its stack, and each wakeup. There are none for a
-    /// user who may not sample the kernel, and no wakeups without tracepoints.
+    /// The events that sample each context switch with its stack, and each wakeup. There are none
+    /// for a user who may not sample the kernel, and no wakeups without tracepoints.
     pub fn wait_events(&self, encoder: &Encoder) -> Vec<Sampled> {
         let first_of = |names: &[&str], call_graph| {
             let options = Options {
@@ -115,7 +116,8 @@ impl Trial<'_> {
         events
     }
 
-    /// The event that reports processes and their mappings. It counts nothing, and owns the ring buffers.
+    /// The event that reports processes and their mappings. It counts nothing, and owns the ring
+    /// buffers.
     pub fn tracker(&self) -> Sampled {
         let mut attr = sampling(dummy(), Rate::Period(1));
         attr.set_mmap(1);
@@ -125,7 +127,8 @@ impl Trial<'_> {
         attr.set_task(1);
         attr.set_context_switch(self.options.off_cpu.is_some().into());
         attr.set_mmap_data(self.options.maps_data().into());
-        // From Linux 5.12 the kernel gives build ids itself, even for a process that is gone before we look.
+        // From Linux 5.12 the kernel gives build ids itself, even for a process that is gone before
+        // we look.
         attr.set_build_id(1);
         if self
             .machine
@@ -205,7 +208,8 @@ impl Trial<'_> {
         }
     }
 
-    /// Gives up what the kernel refuses, in order of least loss. `None` if the event's PMU has none of the CPUs.
+    /// Gives up what the kernel refuses, in order of least loss. `None` if the event's PMU has none
+    /// of the CPUs.
     fn event(
         &mut self,
         mut event: Event,
@@ -272,7 +276,8 @@ impl Trial<'_> {
         )))
     }
 
-    /// Opens `event` at the highest precise level that the kernel accepts. The error is that of the plainest attribute.
+    /// Opens `event` at the highest precise level that the kernel accepts. The error is that of the
+    /// plainest attribute.
     fn open(
         &self,
         event: &Event,
@@ -302,7 +307,8 @@ impl Trial<'_> {
             call_graph.request(&mut attr);
         }
 
-        // Intel's PEBS and Apple's PMU want guests left out, and AMD's IBS refuses to leave anything out.
+        // Intel's PEBS and Apple's PMU want guests left out, and AMD's IBS refuses to leave
+        // anything out.
         let guests = if event.modifiers.chooses_machine() {
             vec![attr.exclude_guest()]
         } else {

@@ -84,13 +84,15 @@ async fn send_bundle(
     }
 }
 
-/// The files that `runs` need, packed as they would be behind a recording. `None` if there are none.
+/// The files that `runs` need, packed as they would be behind a recording. `None` if there are
+/// none.
 fn bundle(store: &Store, runs: &[Arc<Record>]) -> Result<Option<Staged>, store::Error> {
     let mut seen = HashSet::new();
     let builds = runs.iter().flat_map(|run| &run.extras.builds);
     let builds = builds.filter(|&build| seen.insert(build));
     let builds = Vec::from_iter(builds.take(MAX_BUNDLE_BUILDS));
-    // A list of symbols has no build id, so with two kernels it would name the other one's code too.
+    // A list of symbols has no build id, so with two kernels it would name the other one's code
+    // too.
     let kernels = HashSet::<_>::from_iter(runs.iter().map(|run| run.extras.kernel));
     let has_one_kernel = kernels.iter().flatten().count() == 1;
 

@@ -47,8 +47,8 @@ use crate::store::{Retention, Store};
 
 /// Room for the longest list of events.
 const MAX_JSON_BYTES: usize = 256 << 10;
-/// For the disk, the object store, uploads, questions and a recording. Each has a stack and an arena
-/// of its own.
+/// For the disk, the object store, uploads, questions and a recording. Each has a stack and an
+/// arena of its own.
 const MAX_THREADS: usize = 24;
 
 /// What a server allows its clients.

@@ -19,7 +19,8 @@ impl<S: Sync> FromRequestParts<S> for Parameters {
 }
 
 impl Parameters {
-    /// The value of `name`, unless it is absent or empty. If it is given twice, [`Self::runs`] fails.
+    /// The value of `name`, unless it is absent or empty. If it is given twice, [`Self::runs`]
+    /// fails.
     pub fn take(&mut self, name: &str) -> Option<String> {
         let at = self.0.iter().position(|(key, _)| key == name)?;
         Some(self.0.remove(at).1).filter(|value| !value.is_empty())

@@ -1,8 +1,8 @@
 //! Finds a thread's thread pointer, which a perf sample lacks.
 //!
-//! glibc gives the kernel the address of a field of each thread's descriptor, the head of its list of
-//! robust mutexes. The thread pointer is near that, and is known by what it points to. With another
-//! C library it stays unknown.
+//! glibc gives the kernel the address of a field of each thread's descriptor, the head of its list
+//! of robust mutexes. The thread pointer is near that, and is known by what it points to. With
+//! another C library it stays unknown.
 
 use super::interpreter::Memory;
 
@@ -22,8 +22,8 @@ pub fn find(tid: i32, memory: &mut Memory) -> Option<u64> {
     })
 }
 
-/// The descriptor starts at the thread pointer, on a cache line, and its first and third words point
-/// to itself.
+/// The descriptor starts at the thread pointer, on a cache line, and its first and third words
+/// point to itself.
 #[cfg(target_arch = "x86_64")]
 fn search(head: u64, mut word: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
     let distances = (0..MAX_DISTANCE).step_by(64);
@@ -31,8 +31,9 @@ fn search(head: u64, mut word: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
     candidates.find(|&at| word(at) == Some(at) && word(at.wrapping_add(16)) == Some(at))
 }
 
-/// The descriptor ends at the thread pointer. That points to a table whose second entry is the address
-/// of the first block of thread-local variables, which starts two words on, or at its own alignment.
+/// The descriptor ends at the thread pointer. That points to a table whose second entry is the
+/// address of the first block of thread-local variables, which starts two words on, or at its own
+/// alignment.
 #[cfg(target_arch = "aarch64")]
 fn search(head: u64, mut word: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
     let distances = (0..MAX_DISTANCE).step_by(16);

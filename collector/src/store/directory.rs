@@ -1,8 +1,8 @@
 //! Runs in a local directory, which one server at a time may have open.
 //!
 //! A run is a directory, `runs/ID`, with the uploaded file, its summary and an entry that describes
-//! it. It is put together under `incoming`, synced, and then renamed into place, so a crash leaves it
-//! whole or not at all.
+//! it. It is put together under `incoming`, synced, and then renamed into place, so a crash leaves
+//! it whole or not at all.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -32,7 +32,8 @@ pub fn make_private(directory: &Path) -> anyhow::Result<()> {
     made.with_context(|| format!("can't make {}", directory.display()))
 }
 
-/// Keeps other processes from locking `directory` for as long as the file is open. `None` if one has.
+/// Keeps other processes from locking `directory` for as long as the file is open. `None` if one
+/// has.
 pub fn lock(directory: &Path) -> io::Result<Option<File>> {
     let lock = File::open(directory)?;
     // A file system that has no locks is used without one.

@@ -12,7 +12,8 @@ use crate::threads::share_out;
 
 /// So many summaries are fetched from an object store at a time.
 pub const PREFETCHED: usize = 256;
-/// Warnings can name counts and offsets, so thousands of recordings may have as many different ones.
+/// Warnings can name counts and offsets, so thousands of recordings may have as many different
+/// ones.
 const MAX_WARNINGS: usize = 10;
 
 /// Some recordings, summed.
@@ -74,8 +75,8 @@ impl MergedRecordings {
 }
 
 impl Store {
-    /// MergedRecordings `recordings` in at most so many batches, which follow each other in time. The first has
-    /// the warnings of all, and there is one even if no recording could be read.
+    /// MergedRecordings `recordings` in at most so many batches, which follow each other in time.
+    /// The first has the warnings of all, and there is one even if no recording could be read.
     ///
     /// With `one_event`, the recordings of other events than the commonest are left out, so that a
     /// batch's weight over its number of recordings is their mean.

@@ -127,7 +127,8 @@ impl Store {
     }
 
     /// The store at `url`, with a cache of at most `cache_bytes` in `root`. `shared` has the
-    /// names of secrets, each with a value for if the bucket has none yet. They are copied into `root`.
+    /// names of secrets, each with a value for if the bucket has none yet. They are copied into
+    /// `root`.
     #[cfg(feature = "object-store")]
     pub fn in_bucket(
         url: &str,

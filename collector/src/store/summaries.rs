@@ -83,7 +83,8 @@ impl Store {
             Kind::Counts => self.summarizer.figures(path).map(RunSummary::Counts),
             Kind::Recording => {
                 let mut packed = Offered::default();
-                // A damaged list of packed files costs only their names, and the run's page tells of it.
+                // A damaged list of packed files costs only their names, and the run's page tells
+                // of it.
                 let _ = binaries::add_packed(path, &mut packed);
                 let profile = read_profile(path, image_finder(&self.backend, packed.clone()));
                 if let Ok(profile) = &profile {
@@ -114,7 +115,8 @@ impl Store {
         Ok(bytes)
     }
 
-    /// Reads a run's summary with `parse`. One that is missing or damaged is made anew from the run.
+    /// Reads a run's summary with `parse`. One that is missing or damaged is made anew from the
+    /// run.
     pub(super) fn summary(
         &self,
         record: &Record,
@@ -185,8 +187,8 @@ pub fn files_of(backend: &dyn Backend, id: &BuildId) -> Result<Vec<Rc<Binary>>, 
     Ok(files)
 }
 
-/// Stacks are unwound by packed and stored files only. A recording may name any path, and the server
-/// opens none of them.
+/// Stacks are unwound by packed and stored files only. A recording may name any path, and the
+/// server opens none of them.
 fn image_finder(backend: &Arc<dyn Backend>, packed: Offered) -> FindImage {
     let backend = backend.clone();
     Box::new(move |module, _| {
@@ -201,8 +203,8 @@ fn image_finder(backend: &Arc<dyn Backend>, packed: Offered) -> FindImage {
     })
 }
 
-/// The sums of all samples of the recording at `path`. It is read in small pieces, and not mapped, so
-/// that its size does not count as this process's memory.
+/// The sums of all samples of the recording at `path`. It is read in small pieces, and not mapped,
+/// so that its size does not count as this process's memory.
 pub fn read_profile(path: &Path, find_image: FindImage) -> anyhow::Result<Profile> {
     let options = PassOptions::new(Filter::default());
     let mut pass = Pass::new(Access::Random, options, find_image);

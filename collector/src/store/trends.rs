@@ -83,7 +83,8 @@ impl Store {
 /// Leaves at most [`MAX_RUNS`], and gives a note if that is not all.
 fn thin_out(runs: &mut Vec<Arc<Record>>) -> Option<String> {
     let found = runs.len();
-    // An id is a hash, so the lowest are a random choice that stays the same from one visit to the next.
+    // An id is a hash, so the lowest are a random choice that stays the same from one visit to the
+    // next.
     (found > MAX_RUNS).then(|| {
         runs.select_nth_unstable_by(MAX_RUNS, |a, b| a.id().cmp(b.id()));
         runs.truncate(MAX_RUNS);

@@ -45,10 +45,12 @@ fn own_peak_kibibytes() -> Option<u64> {
     rest.split_whitespace().next()?.parse().ok()
 }
 
-/// Reaps `child` if it has ended. After that its id may be another process's, so it must be dropped.
+/// Reaps `child` if it has ended. After that its id may be another process's, so it must be
+/// dropped.
 pub(super) fn try_reap(child: &Child) -> io::Result<Option<(ExitStatus, libc::rusage)>> {
     let mut status = 0;
-    // SAFETY: zeros are a valid `rusage`, and the call writes no more than a status and one of those.
+    // SAFETY: zeros are a valid `rusage`, and the call writes no more than a status and one of
+    // those.
     let (reaped, usage) = unsafe {
         let mut usage = std::mem::zeroed();
         let reaped = libc::wait4(child.id() as i32, &mut status, libc::WNOHANG, &mut usage);

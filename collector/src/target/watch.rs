@@ -88,8 +88,9 @@ impl Watch {
         ))
     }
 
-    /// Watches for `limit`, for the signals that ask a program to end, and for the end of `command`.
-    /// With neither a limit nor a command, it also ends when nobody reads the output any more.
+    /// Watches for `limit`, for the signals that ask a program to end, and for the end of
+    /// `command`. With neither a limit nor a command, it also ends when nobody reads the output any
+    /// more.
     pub fn with_signals(command: Option<Command>, limit: Option<Duration>) -> io::Result<Self> {
         let (mut watch, stopper) = Watch::new(limit)?;
         let heeded = FROM_TERMINAL

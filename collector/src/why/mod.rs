@@ -18,7 +18,8 @@ use crate::machine::{Machine, Topology};
 use crate::recorder::{CallGraph, OffCpu, Options, Recorder};
 use crate::target::{Target, Watch};
 
-/// Samples a second. Each copies 8 KiB of stack, so with the events of a PMU beside it the clock gets fewer.
+/// Samples a second. Each copies 8 KiB of stack, so with the events of a PMU beside it the clock
+/// gets fewer.
 const FREQUENCY: u64 = 499;
 const FREQUENCY_WITH_PMU: u64 = 251;
 /// A fixed period, since a frequency would start by sampling every fault.

@@ -20,7 +20,8 @@ const MISPREDICTS: u64 = 0x52;
 struct Vendor {
     architecture: &'static str,
     id: &'static str,
-    /// The names and groups of the back end, its memory node, bad speculation and its mispredict node.
+    /// The names and groups of the back end, its memory node, bad speculation and its mispredict
+    /// node.
     nodes: [(&'static str, &'static str); 4],
     /// The events that locate cache misses and mispredicts.
     locators: [&'static str; 2],
@@ -128,7 +129,8 @@ impl Vendor {
     }
 }
 
-/// A second of running, of which `chase` has 80% and `setup` the rest. Only `chase` has the `event`.
+/// A second of running, of which `chase` has 80% and `setup` the rest. Only `chase` has the
+/// `event`.
 fn recording(event: &str) -> Explorer {
     const CODE: u64 = 0x10_0000;
     let encoder = |id| perfdata::Encoder {

@@ -1,8 +1,8 @@
 //! The interface of the first release, which programs written against it keep using.
 //!
-//! Most of these items have moved to `session`, `profile`, `report` and `export`. [`Profile`], [`Pass`]
-//! and [`Sum`] could not take periods and call stacks without breaking their callers, so they convert
-//! to and from their successors in [`crate::profile`].
+//! Most of these items have moved to `session`, `profile`, `report` and `export`. [`Profile`],
+//! [`Pass`] and [`Sum`] could not take periods and call stacks without breaking their callers, so
+//! they convert to and from their successors in [`crate::profile`].
 
 mod pass;
 mod profile;

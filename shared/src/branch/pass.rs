@@ -9,7 +9,8 @@ use crate::session::Filter;
 pub struct Pass(Driver<()>);
 
 impl Pass {
-    /// A pass over the samples that `filter` admits, which also counts the `sampled_addresses` if asked.
+    /// A pass over the samples that `filter` admits, which also counts the `sampled_addresses` if
+    /// asked.
     pub fn new(access: Access, filter: Filter, sampled_addresses: bool) -> Self {
         let options = PassOptions {
             filter,
@@ -30,8 +31,8 @@ impl Pass {
         self.0.wanted()
     }
 
-    /// Takes what it needs of `bytes`, which are those at `offset`. No bytes mean that the input ends
-    /// there or before.
+    /// Takes what it needs of `bytes`, which are those at `offset`. No bytes mean that the input
+    /// ends there or before.
     pub fn feed(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
         self.0.feed(offset, bytes).map_err(released)
     }
@@ -41,8 +42,8 @@ impl Pass {
     }
 }
 
-/// Profiles that are being added up. Modules with one build id become one, whatever their paths, and
-/// those with none go by path.
+/// Profiles that are being added up. Modules with one build id become one, whatever their paths,
+/// and those with none go by path.
 #[derive(Default)]
 pub struct Sum(Merger);
 

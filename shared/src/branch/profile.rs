@@ -12,8 +12,8 @@ use crate::session::{EventId, Module, Thread, ThreadId};
 /// The counts of one or more recordings. A module is an index into `modules`, which has the hottest
 /// first. The other lists are sorted by module and offset, and hold each key once.
 ///
-/// It has no periods and does not tell events apart, so a share of its samples is a share of records.
-/// [`profile::Profile`] has both.
+/// It has no periods and does not tell events apart, so a share of its samples is a share of
+/// records. [`profile::Profile`] has both.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Profile {
     #[serde(flatten)]
@@ -34,7 +34,8 @@ pub struct Address {
 }
 
 impl Profile {
-    /// The module that has this path, or else this file name, start of a build id, or part of a path.
+    /// The module that has this path, or else this file name, start of a build id, or part of a
+    /// path.
     pub fn find_module(&self, wanted: &str) -> Result<u32, ModuleError> {
         profile::find_module(&self.modules, wanted)
     }

@@ -11,7 +11,8 @@ const MAX_NAMED_COUNTS: usize = 3;
 const MAX_CALLER_SHARE: f64 = 0.9;
 
 impl Comparison {
-    /// The change that the headline is of: the elapsed time if that tells anything, or else the first.
+    /// The change that the headline is of: the elapsed time if that tells anything, or else the
+    /// first.
     pub fn main_change(&self) -> Option<&Change> {
         let is_divided_by =
             |change: &&Change| self.basis == Basis::PerSecond && change.name == "duration_time";

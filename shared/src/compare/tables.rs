@@ -218,7 +218,8 @@ impl Comparison {
         }
     }
 
-    /// What could not be compared, with a sentence for each reason. `limit` is the most names in each.
+    /// What could not be compared, with a sentence for each reason. `limit` is the most names in
+    /// each.
     pub fn unpaired_sentences(&self, limit: usize) -> Vec<String> {
         let mut by_reason = std::collections::BTreeMap::<&str, Vec<&str>>::new();
         for unpaired in &self.unpaired {

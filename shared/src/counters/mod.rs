@@ -1,8 +1,8 @@
 //! Events and their counts.
 //!
 //! An event's text is parsed by `syntax` and turned into attributes by `encode`, with the PMUs of
-//! `pmu` and the names of `generic` and `event_table`. `wants` gathers the events of lists and metrics,
-//! and `plan` packs them into groups by the rules of `constraint`.
+//! `pmu` and the names of `generic` and `event_table`. `wants` gathers the events of lists and
+//! metrics, and `plan` packs them into groups by the rules of `constraint`.
 
 mod assumed;
 mod constraint;

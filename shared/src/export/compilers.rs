@@ -1,7 +1,7 @@
 //! Profiles for compilers and linkers.
 //!
-//! Given addresses in the wrong base, each consumer writes an empty profile and exits with 0, so the base is what
-//! matters most here.
+//! Given addresses in the wrong base, each consumer writes an empty profile and exits with 0, so
+//! the base is what matters most here.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,8 @@ use crate::session::list_modules;
 use crate::symbols::Binary;
 use crate::text::{printable, thousands};
 
-/// `llvm-profgen` rounds the first executable segment's address down to this, whatever the machine's page size.
+/// `llvm-profgen` rounds the first executable segment's address down to this, whatever the
+/// machine's page size.
 const LLVM_PAGE: u64 = 4096;
 
 /// Who the profile is for.
@@ -62,7 +63,8 @@ pub enum ExportError {
     },
 }
 
-/// The module that an export is of if the user names none: the hottest that is not the kernel or anonymous.
+/// The module that an export is of if the user names none: the hottest that is not the kernel or
+/// anonymous.
 pub(crate) fn main_module(symbolized: &Symbolized) -> Option<u32> {
     let is_file = |&module: &u32| symbolized.profile().modules[module as usize].is_file();
     symbolized
@@ -166,7 +168,8 @@ fn llvm(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
     Ok(section(ranges.collect::<Result<_, _>>()?) + &section(edges.collect::<Result<_, _>>()?))
 }
 
-/// An end in another module is written as 0, which BOLT reads as unknown: such edges still count calls.
+/// An end in another module is written as 0, which BOLT reads as unknown: such edges still count
+/// calls.
 fn bolt(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
     let end = |of: u32, offset| {
         if of == module {
@@ -208,7 +211,8 @@ fn order(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
     let mut functions: Vec<_> = symbolized.functions(module).iter().collect();
     functions.sort_by_key(|function| function.first_time);
     let mut seen = foldhash::HashSet::default();
-    // A line of the file can't hold a control character, and a linker takes one that starts with # for a comment.
+    // A line of the file can't hold a control character, and a linker takes one that starts with #
+    // for a comment.
     let is_usable = |symbol: &str| {
         !symbol.starts_with(".plt")
             && !symbol.starts_with('#')

@@ -61,8 +61,8 @@ pub(super) fn write(
     Ok(Some(format!("In the Firefox Profiler, {meaning}.")))
 }
 
-/// The period that is written as a weight of 1, and whether all are multiples of it. The format's weights
-/// have 31 bits, and with a fixed period they come out as plain counts of samples.
+/// The period that is written as a weight of 1, and whether all are multiples of it. The format's
+/// weights have 31 bits, and with a fixed period they come out as plain counts of samples.
 fn weight_unit(periods: impl Iterator<Item = u64>) -> (u64, bool) {
     let mut divisor = 0;
     let mut largest = 0;

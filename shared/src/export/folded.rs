@@ -16,8 +16,8 @@ pub(super) fn write(
 ) -> io::Result<()> {
     let named = symbolized.named_stacks();
 
-    // Two modules may each have a function of one name, and a line must hold all the weight of its names.
-    // Numbering the names in their order also sorts the lines.
+    // Two modules may each have a function of one name, and a line must hold all the weight of its
+    // names. Numbering the names in their order also sorts the lines.
     let mut names: Vec<String> = named.functions.iter().map(folded_name).collect();
     let unsorted = names.clone();
     names.sort_unstable();

@@ -11,8 +11,8 @@ use crate::report::Symbolized;
 use crate::report::stacks::{FunctionId, NamedStacks};
 use crate::session::spelling;
 
-/// The messages and fields that are written, under the numbers that the format gives them. A string is
-/// an index into the profile's strings, and an id counts from 1.
+/// The messages and fields that are written, under the numbers that the format gives them. A string
+/// is an index into the profile's strings, and an id counts from 1.
 mod proto {
     use prost::Message;
 
@@ -265,7 +265,8 @@ impl<'a> Builder<'a> {
             return self.marker(FunctionId::UNKNOWN);
         };
 
-        // Both lists are read from the outermost function inward, since the first may lack inlined ones.
+        // Both lists are read from the outermost function inward, since the first may lack inlined
+        // ones.
         let functions = &self.named.frame_functions[frame.0 as usize];
         let mut origins = self
             .symbolized

@@ -26,7 +26,8 @@ struct Build {
     has_relocations: bool,
     has_lines: bool,
     has_dwarf_5: bool,
-    /// Whether the code is further from the first segment in memory than in the file, as lld puts it.
+    /// Whether the code is further from the first segment in memory than in the file, as lld puts
+    /// it.
     has_shifted_code: bool,
 }
 

@@ -18,7 +18,8 @@ pub enum StackFormat {
     Svg,
     /// For `go tool pprof`.
     Pprof,
-    /// For the Firefox Profiler. The pass must have kept [each sample](crate::profile::PassOptions::log).
+    /// For the Firefox Profiler. The pass must have kept [each
+    /// sample](crate::profile::PassOptions::log).
     Firefox,
 }
 

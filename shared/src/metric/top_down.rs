@@ -187,8 +187,8 @@ fn level(metric: &Definition) -> Option<u8> {
     metric.place.as_ref().map(|place| place.level).or(by_group)
 }
 
-/// A metric's parent, and whether its value is a share of the parent's. `roots` has the root for each
-/// of [`ROOTS`].
+/// A metric's parent, and whether its value is a share of the parent's. `roots` has the root for
+/// each of [`ROOTS`].
 fn parent(graph: &Graph, id: MetricId, roots: &[Option<MetricId>]) -> Option<(MetricId, bool)> {
     let metric = &graph[id];
     let find = |name: &str| graph.find(&metric.pmu, name);

@@ -1,7 +1,8 @@
-//! Files that travel at the end of a recording, so that one file opens anywhere with its symbols and source.
+//! Files that travel at the end of a recording, so that one file opens anywhere with its symbols
+//! and source.
 //!
-//! They follow the feature sections, where perf does not look: the files' bytes, an index in JSON, the index's size as
-//! a little-endian 64-bit number, and [`MARK`].
+//! They follow the feature sections, where perf does not look: the files' bytes, an index in JSON,
+//! the index's size as a little-endian 64-bit number, and [`MARK`].
 
 use std::ops::Range;
 
@@ -104,7 +105,8 @@ pub fn trailer_of(entries: &[Entry]) -> Result<Vec<u8>, Error> {
     }
 }
 
-/// Where the index is in a file of `size` bytes that ends with `footer`. `None` if nothing is attached.
+/// Where the index is in a file of `size` bytes that ends with `footer`. `None` if nothing is
+/// attached.
 pub fn find_index(footer: &[u8], size: u64) -> Result<Option<Range<u64>>, Error> {
     let Some((footer, mark)) = footer
         .split_last_chunk::<8>()

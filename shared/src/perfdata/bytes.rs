@@ -8,7 +8,8 @@ pub(super) enum Order {
 }
 
 impl Order {
-    /// The C bit field of `width` bits that is declared after `at` others. Big-endian compilers fill from the top.
+    /// The C bit field of `width` bits that is declared after `at` others. Big-endian compilers
+    /// fill from the top.
     pub fn bit_field(self, word: u64, at: u32, width: u32) -> u64 {
         let shift = if self == Order::Big {
             64 - at - width

@@ -19,7 +19,8 @@ pub struct Origin {
     pub cpu: u32,
 }
 
-/// Appends records to a buffer, for an event that has `sample_id_all`. It allocates nothing of its own.
+/// Appends records to a buffer, for an event that has `sample_id_all`. It allocates nothing of its
+/// own.
 #[derive(Clone, Copy, Debug)]
 pub struct Encoder {
     /// The event's `sample_type`.
@@ -29,7 +30,8 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// A `perf_event_attr` for a software clock with stepped branch stacks, which fits this encoder's records.
+    /// A `perf_event_attr` for a software clock with stepped branch stacks, which fits this
+    /// encoder's records.
     pub fn stepped_attr(&self, period: u64) -> Vec<u8> {
         let unknowns = branch::NO_FLAGS | branch::NO_CYCLES;
         self.attr(
@@ -39,7 +41,8 @@ impl Encoder {
         )
     }
 
-    /// A `perf_event_attr` for the first event of `pmu_type` (cycles, cpu-clock), which fits this encoder's records.
+    /// A `perf_event_attr` for the first event of `pmu_type` (cycles, cpu-clock), which fits this
+    /// encoder's records.
     pub fn attr(&self, pmu_type: u32, period: u64, branch_sample_type: u64) -> Vec<u8> {
         const SIZE: u64 = 128;
         // The bits are exclude_kernel, mmap, comm, task, sample_id_all and mmap2.
@@ -112,7 +115,8 @@ impl Encoder {
         );
     }
 
-    /// A new thread or process. One that ran before the recording began does not `inherit` mappings.
+    /// A new thread or process. One that ran before the recording began does not `inherit`
+    /// mappings.
     pub fn fork(&self, out: &mut Vec<u8>, time: u64, task: Task, inherits: bool) {
         self.task(
             out,
@@ -149,8 +153,8 @@ impl Encoder {
         | field::REGS_USER
         | field::STACK_USER;
 
-    /// A `perf_event_attr` for looks that come every `period` nanoseconds. `registers` has a bit for the stack
-    /// pointer and one for the instruction pointer, which is the higher.
+    /// A `perf_event_attr` for looks that come every `period` nanoseconds. `registers` has a bit
+    /// for the stack pointer and one for the instruction pointer, which is the higher.
     pub fn look_attr(period: u64, registers: u64, stack_bytes: u32) -> Vec<u8> {
         const SOFTWARE: u32 = 1;
         const DUMMY: u64 = 9;
@@ -211,7 +215,8 @@ impl Encoder {
         });
     }
 
-    /// A user-mode sample, with `branches` newest first. The event must have no fields but these and the ids.
+    /// A user-mode sample, with `branches` newest first. The event must have no fields but these
+    /// and the ids.
     pub fn sample(
         &self,
         out: &mut Vec<u8>,
@@ -223,8 +228,8 @@ impl Encoder {
         self.sample_with_call_chain(out, origin, &[ip.0], period, branches);
     }
 
-    /// As [`sample`](Self::sample), for an event that may have call chains too. `chain` has the sampled
-    /// address and then the return addresses.
+    /// As [`sample`](Self::sample), for an event that may have call chains too. `chain` has the
+    /// sampled address and then the return addresses.
     pub fn sample_with_call_chain(
         &self,
         out: &mut Vec<u8>,
@@ -272,7 +277,8 @@ impl Encoder {
         });
     }
 
-    /// Any record but a sample: what `body` appends, which must be a multiple of 8 bytes, and then the origin.
+    /// Any record but a sample: what `body` appends, which must be a multiple of 8 bytes, and then
+    /// the origin.
     pub fn side_band(
         &self,
         out: &mut Vec<u8>,

@@ -123,7 +123,8 @@ impl Event {
         (self.sample_type & fields).count_ones().into()
     }
 
-    /// Whether a branch stack holds every taken branch, so that the code between two entries ran straight through.
+    /// Whether a branch stack holds every taken branch, so that the code between two entries ran
+    /// straight through.
     pub fn records_every_branch(&self) -> bool {
         use branch::*;
         const KINDS: u64 = ANY_CALL | ANY_RETURN | IND_CALL | ABORT_TX | COND | IND_JUMP | CALL;
@@ -150,7 +151,8 @@ impl Event {
         self.has(field::REGS_USER) && self.has(field::STACK_USER)
     }
 
-    /// Whether the branch stacks came of `record --step`. The kernel gives none for a software event.
+    /// Whether the branch stacks came of `record --step`. The kernel gives none for a software
+    /// event.
     pub fn is_stepped(&self) -> bool {
         self.pmu_type == SOFTWARE
             && self.has(field::BRANCH_STACK)

@@ -16,7 +16,8 @@ pub(super) struct Framer {
     order: Order,
     /// The start of a record that the last chunk did not finish.
     carry: Vec<u8>,
-    /// Bytes of trace data still to pass over. They follow their record, whose size leaves them out.
+    /// Bytes of trace data still to pass over. They follow their record, whose size leaves them
+    /// out.
     skip: u64,
     /// The file offset of the next record.
     offset: u64,

@@ -18,7 +18,8 @@ pub(super) struct FileHeader {
 }
 
 impl FileHeader {
-    /// Reads the header's bytes after the magic and its own size. The oldest files end before the features.
+    /// Reads the header's bytes after the magic and its own size. The oldest files end before the
+    /// features.
     pub fn parse(mut cursor: ByteCursor) -> Option<Self> {
         let attr_stride = cursor.u64()?;
         let attrs = section(&mut cursor)?;
@@ -26,7 +27,8 @@ impl FileHeader {
         let _event_types = section(&mut cursor)?;
 
         let mut words: Vec<u64> = cursor.words().take(4).collect();
-        // The bits are in `long`s, so a 32-bit big-endian machine has the halves of each word the other way round.
+        // The bits are in `long`s, so a 32-bit big-endian machine has the halves of each word the
+        // other way round.
         if cursor.order == Order::Big && words.first().is_some_and(|&word| word as u32 == 0) {
             for word in words.iter_mut() {
                 *word = word.rotate_left(32);

@@ -148,8 +148,9 @@ fn read_event_names(mut body: ByteCursor, events: &mut Events) -> Option<()> {
     Some(())
 }
 
-/// The section has keys and values in turn, each ended by a NUL. One value has a line `NAME,TYPE,CONFIG`
-/// for each event. Only a tracepoint needs that, since its number differs between machines.
+/// The section has keys and values in turn, each ended by a NUL. One value has a line
+/// `NAME,TYPE,CONFIG` for each event. Only a tracepoint needs that, since its number differs
+/// between machines.
 fn name_simpleperf_tracepoints(section: &[u8], events: &mut Events) {
     const TRACEPOINT: u32 = 2;
     let mut strings = section.split(|&byte| byte == 0);

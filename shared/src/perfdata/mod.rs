@@ -1,7 +1,8 @@
 //! The perf.data format: a streaming [`Reader`] and a [`Writer`].
 //!
-//! Bytes pass through these stages. `reader` finds the sections of the file, `framing` cuts the data section into
-//! records, `zstd` unpacks the compressed ones, `order` sorts them by time, and `record` and `sample` parse them.
+//! Bytes pass through these stages. `reader` finds the sections of the file, `framing` cuts the
+//! data section into records, `zstd` unpacks the compressed ones, `order` sorts them by time, and
+//! `record` and `sample` parse them.
 
 pub mod attachments;
 mod bytes;

@@ -1,8 +1,9 @@
 //! Putting records in order of time.
 //!
-//! The recorder empties the buffer of each CPU in turn, and then marks the end of a round. A record may be older than
-//! others of its round and of the round before, but not older than any from before that. So when a round ends, all
-//! that is no newer than the newest record of the round before can go, and two rounds are all that is ever held.
+//! The recorder empties the buffer of each CPU in turn, and then marks the end of a round. A record
+//! may be older than others of its round and of the round before, but not older than any from
+//! before that. So when a round ends, all that is no newer than the newest record of the round
+//! before can go, and two rounds are all that is ever held.
 
 use super::bytes::{ByteCursor, Order};
 use super::framing::Frame;

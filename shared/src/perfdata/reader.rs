@@ -26,7 +26,8 @@ pub enum Access {
 enum Part {
     Magic,
     Header,
-    /// The events' attributes, with what lies between them and the header, since their ids are usually there.
+    /// The events' attributes, with what lies between them and the header, since their ids are
+    /// usually there.
     Attrs {
         stride: usize,
         start: u64,
@@ -37,10 +38,12 @@ enum Part {
     Data,
 }
 
-/// Reads a perf.data, in file or pipe mode, from chunks of any size, and hands its records to a [`Sink`].
+/// Reads a perf.data, in file or pipe mode, from chunks of any size, and hands its records to a
+/// [`Sink`].
 ///
-/// While [`wanted`](Self::wanted) gives an offset, [`feed`](Self::feed) the bytes from there, or none if the input
-/// ends before. A caller that can't seek just feeds all that it has. Then call [`finish`](Self::finish).
+/// While [`wanted`](Self::wanted) gives an offset, [`feed`](Self::feed) the bytes from there, or
+/// none if the input ends before. A caller that can't seek just feeds all that it has. Then call
+/// [`finish`](Self::finish).
 pub struct Reader<S> {
     access: Access,
     order: Order,
@@ -144,7 +147,8 @@ impl<S: Sink> Reader<S> {
         }
     }
 
-    /// Goes on without the part that is being read, or fails with `error` if nothing can be read without it.
+    /// Goes on without the part that is being read, or fails with `error` if nothing can be read
+    /// without it.
     fn give_up_part(&mut self, error: Error) -> Result<(), Error> {
         match self.next_part() {
             Some((Part::FeatureTable(_) | Part::Feature(_), ..)) => {

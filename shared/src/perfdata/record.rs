@@ -15,7 +15,8 @@ pub enum Record<'a> {
         tid: u32,
         name: &'a [u8],
     },
-    /// A thread or process began. One that was running before the recording does not inherit: its mappings follow.
+    /// A thread or process began. One that was running before the recording does not inherit: its
+    /// mappings follow.
     Fork {
         task: Task,
         inherits: bool,

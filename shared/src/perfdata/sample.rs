@@ -7,7 +7,8 @@ use super::stack::ENTRY_SIZE;
 use super::user_state::UserState;
 use super::{Branch, BranchStack, Event, Info, RuntimeAddress};
 
-/// `perf record --off-cpu` gives its sums times from here on, so that they come after all real samples.
+/// `perf record --off-cpu` gives its sums times from here on, so that they come after all real
+/// samples.
 const MADE_UP_TIMES: u64 = u64::MAX << 32;
 
 /// The fields of a sample that every analysis needs. A field that the event does not record is
@@ -148,12 +149,14 @@ impl<'a> SampleRecord<'a> {
         self.fixed.at(self.event.places.address).u64()
     }
 
-    /// The id of the thread that a sample of `sched_waking` wakes. It follows the common fields and a name.
+    /// The id of the thread that a sample of `sched_waking` wakes. It follows the common fields and
+    /// a name.
     pub(crate) fn woken_thread(&self) -> Option<u32> {
         ByteCursor::new(self.raw, self.fixed.order).at(24).u32()
     }
 
-    /// How many events the sample stands for: the record's own period, or else the event's fixed one.
+    /// How many events the sample stands for: the record's own period, or else the event's fixed
+    /// one.
     #[inline]
     pub fn period(&self) -> Option<u64> {
         self.fixed

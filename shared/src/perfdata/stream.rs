@@ -17,7 +17,8 @@ pub trait Sink {
     /// Called in order of time. `events` are those that a sample's `event` is an index into.
     fn record(&mut self, events: &[Event], record: Record);
 
-    /// Takes a sample with all of its fields. Unless this is overridden, `record` gets the basic ones.
+    /// Takes a sample with all of its fields. Unless this is overridden, `record` gets the basic
+    /// ones.
     fn sample(&mut self, record: &SampleRecord) {
         self.record(record.events(), Record::Sample(record.sample));
     }
@@ -41,7 +42,8 @@ pub trait Sink {
 pub struct Tally {
     /// All sample records, the unreadable ones included.
     pub samples: u64,
-    /// Samples that are shorter than their fields, or of an event that the recording does not describe.
+    /// Samples that are shorter than their fields, or of an event that the recording does not
+    /// describe.
     pub bad_samples: u64,
     /// Other records that are shorter than their fields.
     pub bad_records: u64,

@@ -89,8 +89,8 @@ pub(crate) enum WaitRole {
     Leaving,
     /// Each sample is of a thread that wakes another.
     Waking,
-    /// Each is of a blocked thread that the recorder has looked at. Its address is a [`WaitCause`], and
-    /// the event's period is the time between two looks.
+    /// Each is of a blocked thread that the recorder has looked at. Its address is a [`WaitCause`],
+    /// and the event's period is the time between two looks.
     Looked,
 }
 

@@ -36,7 +36,8 @@ impl<'a> UserState<'a> {
         let mask = event.user_registers;
         let values = ByteCursor::new(body.take(8 * u64::from(mask.count_ones()))?, body.order);
 
-        // The room is followed by the size of the part that the kernel filled, unless there is no room.
+        // The room is followed by the size of the part that the kernel filled, unless there is no
+        // room.
         let room = body.u64()?;
         let stack = body.take(room)?;
         let filled = if room == 0 { 0 } else { body.u64()? };

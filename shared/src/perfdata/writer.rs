@@ -17,7 +17,8 @@ pub struct EventDescription {
     pub ids: Vec<u64>,
 }
 
-/// Streams a little-endian perf.data. Until it is finished the file reads as an unfinished recording.
+/// Streams a little-endian perf.data. Until it is finished the file reads as an unfinished
+/// recording.
 pub struct Writer<W> {
     out: W,
     events: Vec<EventDescription>,
@@ -62,14 +63,16 @@ impl<W: Write + Seek> Writer<W> {
         Ok(writer)
     }
 
-    /// Appends records as the kernel or an [`Encoder`](super::Encoder) made them. One may span two calls.
+    /// Appends records as the kernel or an [`Encoder`](super::Encoder) made them. One may span two
+    /// calls.
     pub fn write_records(&mut self, records: &[u8]) -> io::Result<()> {
         self.out.write_all(records)?;
         self.data_size += records.len() as u64;
         Ok(())
     }
 
-    /// Marks that every CPU's buffer has been emptied once more, which lets a reader sort in bounded memory.
+    /// Marks that every CPU's buffer has been emptied once more, which lets a reader sort in
+    /// bounded memory.
     pub fn end_round(&mut self) -> io::Result<()> {
         let mut mark = Vec::new();
         record(&mut mark, kind::FINISHED_ROUND, 0, |_| {});

@@ -11,7 +11,8 @@ const MAX_WINDOW: u64 = 128 << 20;
 /// input beyond this is a decompression bomb.
 const MAX_RATIO: u64 = 5000;
 const MAX_FRAME_HEADER: usize = 18;
-/// An empty last block, and a checksum in case the frame announced one. The decoder does not verify it.
+/// An empty last block, and a checksum in case the frame announced one. The decoder does not verify
+/// it.
 const CLOSING_BLOCK: [u8; 7] = [1, 0, 0, 0, 0, 0, 0];
 
 pub(super) struct Unpacker {
@@ -38,7 +39,8 @@ impl Unpacker {
         }
     }
 
-    /// Unpacks block by block, so that memory stays flat. The decoder holds back its window until the end.
+    /// Unpacks block by block, so that memory stays flat. The decoder holds back its window until
+    /// the end.
     pub fn feed(
         &mut self,
         bytes: &[u8],

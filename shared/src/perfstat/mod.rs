@@ -3,8 +3,8 @@
 //!
 //! `tidy` undoes what passing it on has done to the text, and `block` cuts that at the headings.
 //! `text`, `separated`, `short` and `json` each read a line of one form. `runs` puts the lines into
-//! tables, which `repeats`, `intervals` and `summary` tell apart. `own` rewrites what `pmuscope stat`
-//! prints into one of those forms.
+//! tables, which `repeats`, `intervals` and `summary` tell apart. `own` rewrites what
+//! `pmuscope stat` prints into one of those forms.
 
 mod block;
 mod counts_builder;

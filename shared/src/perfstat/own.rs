@@ -1,4 +1,5 @@
-//! What `pmuscope stat` prints, as a table or as JSON. It is rewritten as perf's `-j`, and read as that.
+//! What `pmuscope stat` prints, as a table or as JSON. It is rewritten as perf's `-j`, and read as
+//! that.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -60,8 +61,8 @@ fn from_json(text: &str) -> Option<String> {
     (!out.is_empty()).then_some(out)
 }
 
-/// Gives a line for each line, so that a message can name one by its number. Text outside the tables
-/// is kept, but for the metrics, which are computed anew.
+/// Gives a line for each line, so that a message can name one by its number. Text outside the
+/// tables is kept, but for the metrics, which are computed anew.
 fn from_table(text: &str) -> Option<String> {
     memchr::memmem::find(text.as_bytes(), b"PER SECOND")?;
     let mut out = String::new();

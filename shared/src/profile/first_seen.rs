@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-/// When the first sample that has something was taken. Samples without a time still have an order, after all others.
+/// When the first sample that has something was taken. Samples without a time still have an order,
+/// after all others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FirstSeen(pub(crate) u64);
 
@@ -11,7 +12,8 @@ impl FirstSeen {
     /// After any other.
     pub(crate) const LAST: FirstSeen = FirstSeen(u64::MAX);
 
-    /// Of the sample with this number, which was taken so many `nanoseconds` after the recording's first.
+    /// Of the sample with this number, which was taken so many `nanoseconds` after the recording's
+    /// first.
     pub(crate) fn new(nanoseconds: Option<u64>, number: u64) -> Self {
         FirstSeen(nanoseconds.map_or(Self::UNTIMED | number, |time| time.min(Self::UNTIMED - 1)))
     }

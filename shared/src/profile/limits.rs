@@ -4,14 +4,15 @@
 use crate::perfdata;
 use crate::text::{bytes, thousands};
 
-/// Distinct sampled addresses, and pairs of a branch and the range before it. The table would double just past this.
+/// Distinct sampled addresses, and pairs of a branch and the range before it. The table would
+/// double just past this.
 pub(crate) const MAX_PATHS: usize = 4_000_000;
 /// The edges, ranges and addresses of several recordings together. A path is an edge and a range.
 pub(crate) const MAX_SUMMED: usize = 2 * MAX_PATHS;
 /// The mappings in force, and the processes and modules that there have been.
 pub(crate) const MAX_MAPPINGS: usize = 2_000_000;
-/// The modules that ran, each counted for every 4 GiB of it that did. With the most that one sample can add, their
-/// numbers still fit in a path's key.
+/// The modules that ran, each counted for every 4 GiB of it that did. With the most that one sample
+/// can add, their numbers still fit in a path's key.
 pub(crate) const MAX_WINDOWS: usize = 250_000;
 /// The paths of all modules together.
 pub(crate) const MAX_PATH_BYTES: usize = 64 << 20;

@@ -13,7 +13,8 @@ pub enum ModuleError {
 }
 
 impl Profile {
-    /// The module that has this path, or else this file name, start of a build id, or part of a path.
+    /// The module that has this path, or else this file name, start of a build id, or part of a
+    /// path.
     pub fn find_module(&self, wanted: &str) -> Result<u32, ModuleError> {
         find_module(&self.modules, wanted)
     }

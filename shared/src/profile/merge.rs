@@ -25,8 +25,8 @@ impl Identity {
     }
 }
 
-/// What to add to the offsets of `module` to have them as those of `known`. Each boot puts the kernel
-/// somewhere else.
+/// What to add to the offsets of `module` to have them as those of `known`. Each boot puts the
+/// kernel somewhere else.
 fn shift(module: &Module, known: &Module) -> u64 {
     match (&module.anchor, &known.anchor) {
         (Some(ours), Some(theirs)) => theirs.address.0.wrapping_sub(ours.address.0),
@@ -34,8 +34,8 @@ fn shift(module: &Module, known: &Module) -> u64 {
     }
 }
 
-/// Profiles that are being added up. Modules with one build id become one, whatever their paths, and
-/// those with none go by path. Events go by name.
+/// Profiles that are being added up. Modules with one build id become one, whatever their paths,
+/// and those with none go by path. Events go by name.
 #[derive(Default)]
 pub struct Merger {
     /// The first profile, until there is a second. One alone needs no work.
@@ -47,8 +47,8 @@ pub struct Merger {
     threads: HashMap<Thread, ThreadId>,
     activities: Activities,
     stacks: StackTable,
-    /// The size of the sum when its lists were last summed. They may grow by a third before they are
-    /// summed again, so that adding a profile takes time in proportion to its own size.
+    /// The size of the sum when its lists were last summed. They may grow by a third before they
+    /// are summed again, so that adding a profile takes time in proportion to its own size.
     summed_size: usize,
 }
 

@@ -1,5 +1,5 @@
-//! What one pass over a recording sums: its `samples`, its call `stacks` and its `branches`. Each kind
-//! adds and merges by itself.
+//! What one pass over a recording sums: its `samples`, its call `stacks` and its `branches`. Each
+//! kind adds and merges by itself.
 //!
 //! ```
 //! use pmuscope_shared::profile::{Pass, PassOptions};

@@ -14,7 +14,8 @@ pub(super) struct Target {
 }
 
 impl Profile {
-    /// Drops the modules that nothing touches, puts the hottest first, and sorts and sums the lists.
+    /// Drops the modules that nothing touches, puts the hottest first, and sorts and sums the
+    /// lists.
     pub(crate) fn normalize(&mut self) {
         let touched = self.count_modules();
         let modules = std::mem::take(&mut self.modules).into_iter().enumerate();
@@ -44,8 +45,8 @@ impl Profile {
         processes.sort_by_key(|process| Reverse(process.samples));
     }
 
-    /// Gives each module its counts of branches and of sample records, and tells which have any part in
-    /// the profile.
+    /// Gives each module its counts of branches and of sample records, and tells which have any
+    /// part in the profile.
     fn count_modules(&mut self) -> Vec<bool> {
         let mut touched = vec![false; self.modules.len()];
         for module in &mut self.modules {
@@ -75,8 +76,8 @@ impl Profile {
         touched
     }
 
-    /// For each event, whether its samples count as records. The members of a group share their leader's,
-    /// so one of them counts only where the filter has left all leaders out.
+    /// For each event, whether its samples count as records. The members of a group share their
+    /// leader's, so one of them counts only where the filter has left all leaders out.
     pub(crate) fn counts_records(&self) -> Vec<bool> {
         let mut counts: Vec<bool> = self
             .events

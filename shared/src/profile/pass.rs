@@ -51,8 +51,8 @@ impl PassOptions {
 pub struct Pass(Driver<StackUnwinder>);
 
 impl Pass {
-    /// `find_image` is asked for a module's files when a stack has to be unwound through it, and for
-    /// each jitdump.
+    /// `find_image` is asked for a module's files when a stack has to be unwound through it, and
+    /// for each jitdump.
     pub fn new(access: Access, options: PassOptions, find_image: FindImage) -> Self {
         Pass(Driver::new(access, options, StackUnwinder::new(find_image)))
     }
@@ -72,8 +72,8 @@ impl Pass {
         self.0.wanted()
     }
 
-    /// Takes what it needs of `bytes`, which are those at `offset`. No bytes mean that the input ends
-    /// there or before.
+    /// Takes what it needs of `bytes`, which are those at `offset`. No bytes mean that the input
+    /// ends there or before.
     pub fn feed(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
         self.0.feed(offset, bytes)
     }
@@ -83,8 +83,8 @@ impl Pass {
     }
 }
 
-/// An unwinder holds binaries, which can't be sent to another thread. The first release's pass can be,
-/// so it has `()` in this place.
+/// An unwinder holds binaries, which can't be sent to another thread. The first release's pass can
+/// be, so it has `()` in this place.
 pub(crate) trait Unwinding {
     fn unwinder(&mut self) -> Option<&mut StackUnwinder>;
 }

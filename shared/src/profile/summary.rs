@@ -14,7 +14,8 @@ pub struct Summary {
     pub samples: u64,
     /// The entries of branch stacks that were kept.
     pub branches: u64,
-    /// From the first sample to the last, summed over the recordings. `None` if the samples have no times, or all the same.
+    /// From the first sample to the last, summed over the recordings. `None` if the samples have no
+    /// times, or all the same.
     pub seconds: Option<f64>,
     /// Of merged recordings, what they all agree on.
     pub info: Info,
@@ -54,7 +55,8 @@ macro_rules! dropped {
         }
 
         impl Dropped {
-            /// Each count that is not zero, with what it counts, why that was left out, and its field's name.
+            /// Each count that is not zero, with what it counts, why that was left out, and its
+            /// field's name.
             pub fn reasons(&self) -> Vec<(u64, &'static str, &'static str, &'static str)> {
                 [$((self.$field, if self.$field == 1 { $one } else { $what }, $why, stringify!($field))),*].into_iter().filter(|(count, ..)| *count > 0).collect()
             }
@@ -117,7 +119,8 @@ impl Summary {
             .saturating_sub(unreadable_samples + filtered_samples + guest_samples)
     }
 
-    /// Whether the stacks were made from an Arm ETM trace. It has no predictions, yet perf marks every branch as predicted.
+    /// Whether the stacks were made from an Arm ETM trace. It has no predictions, yet perf marks
+    /// every branch as predicted.
     pub(crate) fn is_from_etm(&self) -> bool {
         self.events
             .iter()
@@ -180,7 +183,8 @@ impl Summary {
             .collect()
     }
 
-    /// What a reader of plain counts should know: above all why there are none, and what to do about it.
+    /// What a reader of plain counts should know: above all why there are none, and what to do
+    /// about it.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = self.branch_notes();
         if self.sampled_events().count() > 1 && self.dropped.filtered_samples == 0 {

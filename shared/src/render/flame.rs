@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-/// The hue and the saturation of each series. They are near Okabe and Ito's orange, sky blue, green and
-/// purple, which stay apart under the common kinds of colour blindness. The last is grey.
+/// The hue and the saturation of each series. They are near Okabe and Ito's orange, sky blue, green
+/// and purple, which stay apart under the common kinds of colour blindness. The last is grey.
 const SERIES: [(u32, u32); 5] = [(36, 88), (204, 72), (160, 46), (322, 48), (220, 8)];
 
-/// The CSS colour of a frame. Its `name` varies the shade, so that neighbours differ, and a frame that
-/// `is_faint` is nearer the background.
+/// The CSS colour of a frame. Its `name` varies the shade, so that neighbours differ, and a frame
+/// that `is_faint` is nearer the background.
 pub fn colour(series: usize, name: &str, is_faint: bool, is_dark: bool) -> String {
     let (hue, saturation) = SERIES[series % SERIES.len()];
     let shade = crc32fast::hash(name.as_bytes()) % 9;
@@ -23,7 +23,8 @@ pub fn colour(series: usize, name: &str, is_faint: bool, is_dark: bool) -> Strin
     }
 }
 
-/// The CSS colour of a frame whose weight has shifted, from -1 for what has gone to 1 for what is new.
+/// The CSS colour of a frame whose weight has shifted, from -1 for what has gone to 1 for what is
+/// new.
 pub fn change_colour(shift: f64, is_dark: bool) -> String {
     let (hue, saturation) = match shift {
         0.0 => SERIES[4],

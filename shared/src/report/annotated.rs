@@ -34,8 +34,8 @@ pub struct InstructionWeight {
     pub total: Option<SampleSum>,
 }
 
-/// A line that some of a function's instructions came from. A call that was inlined has the counts of
-/// the code that took its place.
+/// A line that some of a function's instructions came from. A call that was inlined has the counts
+/// of the code that took its place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SourceLine {

@@ -54,7 +54,8 @@ impl Pair {
     }
 }
 
-/// Pairs up the items of the two profiles. `items` gets each profile, with the names of its modules.
+/// Pairs up the items of the two profiles. `items` gets each profile, with the names of its
+/// modules.
 fn pairs(
     Comparison { before, after }: Comparison,
     scope: Scope,
@@ -84,8 +85,8 @@ fn pairs(
     pairs
 }
 
-/// What the modules of `side` are called in the `newer` profile. The hottest programs of the two are
-/// one, as `app` and `app.old` are, unless either profile has both names.
+/// What the modules of `side` are called in the `newer` profile. The hottest programs of the two
+/// are one, as `app` and `app.old` are, unless either profile has both names.
 fn common_names<'a>(newer: &'a Symbolized, side: &'a Symbolized) -> Vec<&'a str> {
     let names = |of: &'a Symbolized| Vec::from_iter(of.profile().modules.iter().map(Module::name));
     let program = |of: &Symbolized| of.profile().modules.iter().position(Module::is_program);

@@ -7,7 +7,8 @@ use crate::profile::SampleSum;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LineCounts {
-    /// How often the line ran in the branch stacks, which is as often as its most frequent instruction.
+    /// How often the line ran in the branch stacks, which is as often as its most frequent
+    /// instruction.
     pub runs: u64,
     /// How many instructions it executed in them.
     pub instructions: u64,

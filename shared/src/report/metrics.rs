@@ -145,8 +145,8 @@ impl EventWeights {
         )
     }
 
-    /// The weights of one place, as counts that are marked as estimates. An event with too few samples
-    /// there is unknown.
+    /// The weights of one place, as counts that are marked as estimates. An event with too few
+    /// samples there is unknown.
     pub fn counts(&self, place: &SampledPlace) -> Counts {
         let count = |sum: &SampleSum| match sum.samples {
             ..MIN_SAMPLES => Count::NotCounted,
@@ -231,8 +231,8 @@ impl PlaceMetrics {
         self.analysis.graph()
     }
 
-    /// A value for each metric. It is unknown if its margin is as large as both itself and the whole
-    /// recording's, since it then tells nothing.
+    /// A value for each metric. It is unknown if its margin is as large as both itself and the
+    /// whole recording's, since it then tells nothing.
     pub fn values(&self, place: &SampledPlace) -> Vec<Option<SampledValue>> {
         let evaluate = |weights: &[f64]| {
             let counts = weights.iter().copied().map(exact).collect();
@@ -249,7 +249,8 @@ impl PlaceMetrics {
         let weights = Vec::from_iter(place.sums.iter().map(|sum| sum.period as f64));
         let values = evaluate(&weights);
 
-        // Each event's samples are independent of the others', and no sample is as uncertain as one.
+        // Each event's samples are independent of the others', and no sample is as uncertain as
+        // one.
         let mut variances = vec![Some(0.0); values.len()];
         for (event, period) in self.periods.iter().enumerate() {
             let mut varied = weights.clone();

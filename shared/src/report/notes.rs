@@ -45,7 +45,8 @@ pub fn stack_notes(symbolized: &Symbolized) -> Vec<String> {
     notes
 }
 
-/// What a person wants to know of the recording and of the event that is shown, as titles and values.
+/// What a person wants to know of the recording and of the event that is shown, as titles and
+/// values.
 pub fn stack_facts(symbolized: &Symbolized) -> Vec<(&'static str, String)> {
     let summary = &symbolized.profile().summary;
     let mut facts = summary.facts();

@@ -46,8 +46,8 @@ struct ModuleCode {
 }
 
 impl Symbolized {
-    /// Shows the event with the `preferred` name, or else the first. One with branch stacks comes before
-    /// those without, so that the samples go with the edges.
+    /// Shows the event with the `preferred` name, or else the first. One with branch stacks comes
+    /// before those without, so that the samples go with the edges.
     pub(crate) fn new(profile: Profile, preferred: Option<&str>) -> Self {
         let choices = profile.event_choices().into_iter();
         let parts = |choice: &EventChoice| {
@@ -209,8 +209,8 @@ impl Symbolized {
         Ok(())
     }
 
-    /// Uses a file that is packed into a recording. One that matches nothing is of a module that a filter
-    /// has left out.
+    /// Uses a file that is packed into a recording. One that matches nothing is of a module that a
+    /// filter has left out.
     pub(crate) fn add_packed(&mut self, binary: &Rc<Binary>) {
         let at_path = self
             .profile
@@ -351,7 +351,8 @@ impl Symbolized {
         self.flow(edge.from_module).kind_at(edge.from.0)
     }
 
-    /// What to call a spot beside its address: its place in its function, or without a symbol its module.
+    /// What to call a spot beside its address: its place in its function, or without a symbol its
+    /// module.
     pub(crate) fn label(&self, spot: Spot) -> String {
         self.symbol_and_offset(spot)
             .unwrap_or_else(|| self.module_name(spot.module).into())

@@ -183,8 +183,8 @@ impl Table {
         self
     }
 
-    /// The table as people read it: [trimmed](Self::trimmed), with each function's name indented by its
-    /// depth in a tree and marked if it is inlined.
+    /// The table as people read it: [trimmed](Self::trimmed), with each function's name indented by
+    /// its depth in a tree and marked if it is inlined.
     pub fn for_people(mut self) -> Table {
         let column = |title: &str| self.columns.iter().position(|(own, _)| own == title);
         let depth = column("Depth");

@@ -9,8 +9,9 @@ use crate::branch::{Explorer, ExportError, ExportFormat};
 use crate::perfdata::Branch;
 use crate::profile::tests::{BASE, Recording, jump};
 
-/// A loop from 0x1100 to 0x1160. Its branch at 0x1110 skips to 0x1140 in three trips of four, and in the fourth is
-/// mispredicted not to; then 0x1120 calls the function at 0x1800. One trip in 200 also takes a detour to 0x1170.
+/// A loop from 0x1100 to 0x1160. Its branch at 0x1110 skips to 0x1140 in three trips of four, and
+/// in the fourth is mispredicted not to; then 0x1120 calls the function at 0x1800. One trip in 200
+/// also takes a detour to 0x1170.
 fn program(name: &str, trips: usize, calls_every: usize) -> Explorer {
     let mut recording = Recording::default();
     recording.map(1, BASE, 0x1000, 0x1000, name);

@@ -34,7 +34,8 @@ impl Totals {
         }
     }
 
-    /// A share of the executed instructions, or in a recording without ranges of the samples' weight.
+    /// A share of the executed instructions, or in a recording without ranges of the samples'
+    /// weight.
     pub fn share(self, instructions: u64, sampled: SampleSum) -> f64 {
         if self.instructions > 0 {
             instructions as f64 / self.instructions as f64

@@ -115,8 +115,8 @@ impl Cause {
     }
 }
 
-/// A note for each cause of missing names, the weightiest first. Ask for them after the tables, which
-/// may have shown that parts of the debug information are missing.
+/// A note for each cause of missing names, the weightiest first. Ask for them after the tables,
+/// which may have shown that parts of the debug information are missing.
 pub fn name_notes(symbolized: &Symbolized, reader: Reader) -> Vec<String> {
     let mut causes: Vec<_> = unnamed_by_cause(symbolized).into_iter().collect();
     let sum_of = |parts: &[(SampleSum, &str)]| parts.iter().map(|(sum, _)| *sum).sum::<SampleSum>();

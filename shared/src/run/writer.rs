@@ -30,7 +30,8 @@ impl<W: Write> Writer<W> {
         self.write(INTERVAL, |body| cells::encode(body, interval))
     }
 
-    /// Writes one repeat, whose `end` is its length. The mean of all follows them as the run's one interval.
+    /// Writes one repeat, whose `end` is its length. The mean of all follows them as the run's one
+    /// interval.
     pub fn repeat(&mut self, repeat: &Interval) -> io::Result<()> {
         let mut body = Vec::new();
         cells::encode(&mut body, repeat);

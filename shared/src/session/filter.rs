@@ -28,8 +28,8 @@ impl Filter {
                     .any(|command| Some(command.as_str()) == name))
     }
 
-    /// Whether `event`, which is one of `all`, is wanted. A name that an event has exactly picks no other,
-    /// so `cycles` leaves out `cycles:u` where a recording has both.
+    /// Whether `event`, which is one of `all`, is wanted. A name that an event has exactly picks no
+    /// other, so `cycles` leaves out `cycles:u` where a recording has both.
     pub(crate) fn admits_event(&self, event: &Event, all: &[Event]) -> bool {
         let picks = |wanted: &String| {
             let is_exact = |event: &Event| wanted.eq_ignore_ascii_case(&event.name);

@@ -98,7 +98,8 @@ impl Image {
         self.files().any(|file| file.has_dwarf)
     }
 
-    /// The address that the binary has for an offset. The kernel's are moved by as much as it was at boot.
+    /// The address that the binary has for an offset. The kernel's are moved by as much as it was
+    /// at boot.
     pub(crate) fn address_of(&self, offset: FileOffset) -> Option<VirtualAddress> {
         let Some(anchor) = &self.anchor else {
             let program = self.program.as_ref()?;

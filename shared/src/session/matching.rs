@@ -148,8 +148,8 @@ impl Candidates<'_> {
         }
     }
 
-    /// The module that has the file's name. Of several, it is the one that the file is `meant` for, or
-    /// else the one that shares most of its path.
+    /// The module that has the file's name. Of several, it is the one that the file is `meant` for,
+    /// or else the one that shares most of its path.
     fn namesake(
         self,
         binary: &Binary,
@@ -205,7 +205,8 @@ impl Candidates<'_> {
     }
 }
 
-/// Whether a list of symbols is of `module`. The kernel's modules are put elsewhere each time that they are loaded.
+/// Whether a list of symbols is of `module`. The kernel's modules are put elsewhere each time that
+/// they are loaded.
 fn lists_symbols_of(list: &Binary, module: &Module) -> bool {
     /// A module's code can start with padding that has no symbol.
     const SLACK: u64 = 4096;

@@ -32,7 +32,8 @@ impl Module {
         self.path.strip_prefix(Self::ANONYMOUS)?.parse().ok()
     }
 
-    /// The pid in its name, if it is the jitdump in which a JIT compiler keeps a copy of its output.
+    /// The pid in its name, if it is the jitdump in which a JIT compiler keeps a copy of its
+    /// output.
     pub fn jit_dump_of(&self) -> Option<u32> {
         jitdump::pid_in_name(self.file_path())
     }

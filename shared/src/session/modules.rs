@@ -35,7 +35,8 @@ impl Modules {
 
         match (pid, path.strip_prefix(KERNEL)) {
             (None, Some(symbol)) => {
-                // Old versions of perf start the kernel near 0, where it would claim every stray user address.
+                // Old versions of perf start the kernel near 0, where it would claim every stray
+                // user address.
                 if start.0 < 1 << 31 && (start.0..end.0).contains(&offset.0) {
                     start = RuntimeAddress(offset.0 & !0xfff);
                 }
@@ -120,13 +121,15 @@ impl Module {
     }
 }
 
-/// The path of the module that a build id is listed for. The kernel's may be listed under its image.
+/// The path of the module that a build id is listed for. The kernel's may be listed under its
+/// image.
 fn module_path(file: &FileId) -> &str {
     let is_kernel_image = file.kernel && !file.path.starts_with('[') && !file.path.contains(".ko");
     if is_kernel_image { KERNEL } else { &file.path }
 }
 
-/// Whether the name is one that the kernel gives to memory that has no file, and so is a process's own.
+/// Whether the name is one that the kernel gives to memory that has no file, and so is a process's
+/// own.
 fn is_anonymous(path: &str) -> bool {
     path.is_empty()
         || [

@@ -18,8 +18,8 @@ const MAX_NAME_BYTES: usize = 128;
 #[derive(Default)]
 struct ProcessMappings {
     space: Space,
-    /// The functions of a jitdump. They outlast changes to the permissions of the memory that they are in.
-    /// Most processes have none, and so cost no allocation for them.
+    /// The functions of a jitdump. They outlast changes to the permissions of the memory that they
+    /// are in. Most processes have none, and so cost no allocation for them.
     jit_code: Option<Arc<Layer>>,
     name: Option<Arc<str>>,
     other_threads: u32,

@@ -39,7 +39,8 @@ pub(crate) fn is_name_of(typed: &str, name: &str) -> bool {
         return true;
     }
 
-    // What precedes the first slash is a PMU, as in `cpu/cycles/`, or an event, as in `cycles/freq=9/`.
+    // What precedes the first slash is a PMU, as in `cpu/cycles/`, or an event, as in
+    // `cycles/freq=9/`.
     split_pmu(name).is_some_and(|(head, event)| {
         let without_suffix = &name[..=name.rfind('/').unwrap_or(0)];
         is_typed(&event) || is_typed(head) || is_typed(without_suffix)

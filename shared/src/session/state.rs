@@ -5,7 +5,8 @@ use super::{AddressSpaces, Mapping, Modules};
 use crate::address::{RuntimeAddress, Spot};
 use crate::perfdata::{Mmap, Record};
 
-/// How many threads are remembered by their tid. Samples alternate between as many as there are CPUs.
+/// How many threads are remembered by their tid. Samples alternate between as many as there are
+/// CPUs.
 const RECENT_THREADS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -103,7 +104,8 @@ impl Session {
         self.generation
     }
 
-    /// How many mappings, processes, threads and modules are held, for a caller that bounds its memory.
+    /// How many mappings, processes, threads and modules are held, for a caller that bounds its
+    /// memory.
     pub fn held(&self) -> usize {
         self.spaces.held() + self.modules.list.len() + self.threads.held() + self.jit_dumps.len()
     }

@@ -29,8 +29,8 @@ impl Weigher {
         self.last_values.len()
     }
 
-    /// Puts the samples of `record` into `samples`. It must see every record, filtered or not, since a
-    /// member's period is its rise since the record before.
+    /// Puts the samples of `record` into `samples`. It must see every record, filtered or not,
+    /// since a member's period is its rise since the record before.
     #[inline]
     pub fn weigh(&mut self, record: &SampleRecord, samples: &mut Vec<Weighed>) {
         samples.clear();

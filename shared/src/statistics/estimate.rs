@@ -180,7 +180,8 @@ impl Estimate {
                 .map(|noise| Interval::around(logarithm, noise.margin(RISK)).map(f64::exp_m1));
             (Some(shift / before), interval)
         } else if size > 0.0 {
-            // What has fallen to 0 is a count or a time, and can't have fallen by more than all of it.
+            // What has fallen to 0 is a count or a time, and can't have fallen by more than all of
+            // it.
             let floor = if after == 0.0 && before > 0.0 {
                 -1.0
             } else {

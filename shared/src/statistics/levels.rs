@@ -1,8 +1,8 @@
 //! Finds the places where the level of a noisy series has changed.
 //!
 //! The series is first cut into more pieces than it needs, wherever a cut explains most. Then the
-//! least convincing cut is undone until all that remain are beyond the noise. Judging each cut as it
-//! is made would miss a rise that is followed by a fall.
+//! least convincing cut is undone until all that remain are beyond the noise. Judging each cut as
+//! it is made would miss a rise that is followed by a fall.
 
 use std::ops::Range;
 
@@ -13,7 +13,8 @@ const MAX_CUTS: usize = 12;
 const MIN_VALUES: usize = 3;
 /// With enough values any wobble is beyond the noise, so a level must also change by this share.
 const MIN_CHANGE: f64 = 0.01;
-/// A timer's samples of a busy function can be steadier than chance, so the floor on noise stops here.
+/// A timer's samples of a busy function can be steadier than chance, so the floor on noise stops
+/// here.
 const FEW_SAMPLES: f64 = 10.0;
 /// Keeps the allowance for correlated noise finite.
 const MAX_CORRELATION: f64 = 0.9;
@@ -65,14 +66,16 @@ fn median(values: &mut [f64]) -> f64 {
     *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
-/// A spike would hide a change by swelling the noise. A median of five follows a step, and not a spike.
+/// A spike would hide a change by swelling the noise. A median of five follows a step, and not a
+/// spike.
 fn without_spikes(values: &[f64], quantum: f64) -> Vec<f64> {
     const WINDOW: usize = 5;
     if values.len() < WINDOW {
         return values.into();
     }
     let mut steps = Vec::from_iter(values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
-    // Where something is rare most steps are next to 0, and the others are its noise, and no spikes.
+    // Where something is rare most steps are next to 0, and the others are its noise, and no
+    // spikes.
     let mean_step = steps.iter().sum::<f64>() / steps.len() as f64;
     let reach = OUTLIER_STEPS * median(&mut steps).max(mean_step / 2.0).max(quantum);
 
@@ -142,10 +145,12 @@ fn strength(sides: [Moments; 2], quantum: f64, inflation: f64, risk: f64) -> f64
     let counts = sides.map(|side| side.count() as f64);
     let variances = sides.map(|side| side.variance().unwrap_or(0.0));
 
-    // A short piece can be steady by chance, so it is taken to be at least as noisy as both together.
+    // A short piece can be steady by chance, so it is taken to be at least as noisy as both
+    // together.
     let freedom = counts[0] + counts[1] - 2.0;
     let pooled = (variances[0] * (counts[0] - 1.0) + variances[1] * (counts[1] - 1.0)) / freedom;
-    // A few samples are far from normally distributed, and are at least as noisy as a Poisson count.
+    // A few samples are far from normally distributed, and are at least as noisy as a Poisson
+    // count.
     let of_sampling = quantum * old.max(new).min(FEW_SAMPLES * quantum);
     let of_mean = |side: usize| variances[side].max(pooled).max(of_sampling) / counts[side];
     let noise = Noise {

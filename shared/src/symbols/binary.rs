@@ -12,7 +12,8 @@ use super::jitdump::{self, JitDump};
 use super::{Arch, Companions, Frame, SourceChecksum, Symbol, compressed, kernel_module, lists};
 use crate::address::{BuildId, FileOffset, VirtualAddress};
 
-/// A file's content, however the caller holds it. A mapped file is only read where the profile touches it.
+/// A file's content, however the caller holds it. A mapped file is only read where the profile
+/// touches it.
 pub type Bytes = Rc<dyn AsRef<[u8]>>;
 
 /// Why a file gives no symbols.
@@ -75,7 +76,8 @@ enum Role {
     Companion,
 }
 
-/// A program, a library, a kernel, or a file of their debug information. Only its headers are read at first.
+/// A program, a library, a kernel, or a file of their debug information. Only its headers are read
+/// at first.
 pub struct Binary {
     /// What the caller calls the file.
     pub name: String,
@@ -200,7 +202,8 @@ impl Binary {
         self.jit_dump.as_ref()
     }
 
-    /// Whether `debug` has the checksum that this file's debug link gives. `None` if it has no link.
+    /// Whether `debug` has the checksum that this file's debug link gives. `None` if it has no
+    /// link.
     pub fn links_to(&self, debug: &Binary) -> Option<bool> {
         Some(self.debug_link_checksum? == crc32fast::hash(debug.content()))
     }
@@ -226,7 +229,8 @@ impl Binary {
             .map(|segment| VirtualAddress(segment.address))
     }
 
-    /// Through the executable segment that holds the offset. Segments need not be aligned to any page size.
+    /// Through the executable segment that holds the offset. Segments need not be aligned to any
+    /// page size.
     pub fn address_of(&self, FileOffset(offset): FileOffset) -> Option<VirtualAddress> {
         // A recording knows a kernel module's code by its place in memory, and not in the file.
         if self.is_kernel_module() {
@@ -271,7 +275,8 @@ impl Binary {
         self.symbols().kernel_module_start(name)
     }
 
-    /// Where the instruction at `address` came from: the innermost function first, then those it was inlined into.
+    /// Where the instruction at `address` came from: the innermost function first, then those it
+    /// was inlined into.
     pub fn frames_at(&self, address: VirtualAddress) -> Vec<Frame> {
         if let Some(Ok(dwarf)) = self.dwarf() {
             return dwarf.frames_at(self, address);

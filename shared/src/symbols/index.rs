@@ -32,8 +32,8 @@ struct SymbolEntry {
     address: u64,
     /// This is 0 for a symbol without a size, until [`Symbols::sorted`] infers one.
     size: u64,
-    /// The name's position in the file or, past the file's end, in [`Symbols::other_names`]. A name is
-    /// copied only if the profile needs it.
+    /// The name's position in the file or, past the file's end, in [`Symbols::other_names`]. A name
+    /// is copied only if the profile needs it.
     name: Range<usize>,
     /// Among aliases at one address, the entry with the lowest rank is kept.
     rank: (u8, usize),
@@ -200,7 +200,8 @@ impl Symbols {
             if is_label && !symbol.is_global() {
                 self.add(content, name, address, 0, LOCAL_LABEL);
             } else if symbol.kind() == SymbolKind::Text || is_label {
-                // Among aliases, one with a size is preferred, then a strong one, then a global one.
+                // Among aliases, one with a size is preferred, then a strong one, then a global
+                // one.
                 let flaws = [symbol.size() == 0, symbol.is_weak(), !symbol.is_global()];
                 let class = flaws
                     .into_iter()
@@ -239,7 +240,8 @@ impl Symbols {
         }
     }
 
-    /// Adds the functions that Fedora and Android keep in a stripped file, as a compressed ELF file.
+    /// Adds the functions that Fedora and Android keep in a stripped file, as a compressed ELF
+    /// file.
     fn add_mini_debug_info(&mut self, content: &[u8], file: &object::File) -> Option<()> {
         let inner = compressed::unpack(file.section_by_name(".gnu_debugdata")?.data().ok()?)?;
         let mut functions = Symbols::default();

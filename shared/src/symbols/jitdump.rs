@@ -1,8 +1,8 @@
-//! The `jit-PID.dump` file of a JIT compiler: each function that it made, with its time, its code and
-//! its source lines.
+//! The `jit-PID.dump` file of a JIT compiler: each function that it made, with its time, its code
+//! and its source lines.
 //!
-//! One address can hold several functions in turn. So a function is known by the place of its code in
-//! this file, and a pass maps that place when the function is made.
+//! One address can hold several functions in turn. So a function is known by the place of its code
+//! in this file, and a pass maps that place when the function is made.
 
 use std::ops::Range;
 
@@ -23,7 +23,8 @@ const DEBUG_INFO: u32 = 2;
 /// A function that became executable at an address.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct CodeLoad {
-    /// In nanoseconds of `CLOCK_MONOTONIC`, unless the dump [tells otherwise](JitDump::is_monotonic).
+    /// In nanoseconds of `CLOCK_MONOTONIC`, unless the dump [tells
+    /// otherwise](JitDump::is_monotonic).
     pub time: u64,
     pub address: u64,
     pub size: u64,
@@ -255,7 +256,8 @@ mod v8 {
         (space < end).then(|| function.start + space + 1..function.start + end)
     }
 
-    /// Whether a freed name, with its NUL, was `script`. That of an inlined function may be another.
+    /// Whether a freed name, with its NUL, was `script`. That of an inlined function may be
+    /// another.
     pub fn are_remains_of(remains: &[u8], script: &[u8]) -> bool {
         let kept = OVERWRITTEN_BYTES.min(script.len());
         remains[kept..].strip_suffix(&[0]) == Some(&script[kept..])

@@ -54,7 +54,8 @@ fn callees<'data>(
 ) -> HashMap<u64, Option<&'data [u8]>> {
     let mut callees: HashMap<_, _> = slots.map(|slot| (slot, None)).collect();
     let symbols = file.dynamic_symbol_table();
-    // The slot of an indirect function gets what its resolver returns, and has only that one's address.
+    // The slot of an indirect function gets what its resolver returns, and has only that one's
+    // address.
     let mut resolvers: HashMap<u64, Vec<u64>> = HashMap::default();
 
     for (slot, relocation) in file.dynamic_relocations().into_iter().flatten() {

@@ -59,7 +59,8 @@ impl<T> Sources<T> {
         self.named.push((name, file));
     }
 
-    /// The file for a `path` in the debug information of `build`, among whose sources are `all_paths`.
+    /// The file for a `path` in the debug information of `build`, among whose sources are
+    /// `all_paths`.
     pub fn find(
         &self,
         path: &str,

@@ -7,8 +7,8 @@ use crate::metric::{Analysis, Graph, MetricId};
 /// A node with less of the pipeline's slots is no bottleneck.
 const MIN_SHARE: f64 = 0.15;
 
-/// For each kind, words that mark its nodes' names, and the events that locate it: Intel's, AMD's, Arm's,
-/// and last the kernel's generic one.
+/// For each kind, words that mark its nodes' names, and the events that locate it: Intel's, AMD's,
+/// Arm's, and last the kernel's generic one.
 const LOCATORS: [(Kind, &[&str], &[&str]); 3] = [
     (
         Kind::Mispredicts,

@@ -179,10 +179,11 @@ fn add_inferred(
     }
 }
 
-/// Divides the time in the kernel, where that may not be sampled, between page faults and system calls.
+/// Divides the time in the kernel, where that may not be sampled, between page faults and system
+/// calls.
 ///
-/// Faults can be sampled in user mode. So can the end of a system call: a timer that fires while the
-/// kernel has interrupts off is taken at the next instruction of the program.
+/// Faults can be sampled in user mode. So can the end of a system call: a timer that fires while
+/// the kernel has interrupts off is taken at the next instruction of the program.
 fn add_hidden_kernel(
     stretches: &mut Vec<Stretch>,
     mut hidden: f64,
@@ -265,7 +266,8 @@ fn split_bottleneck(stretches: &mut Vec<Stretch>, places: &mut Places, facts: &F
     }
     let lost = nanoseconds_of(stretches, |kind| kind == Kind::Computing) * bottleneck.share;
 
-    // The time is taken from the functions that have the events, and none can lose more than it has.
+    // The time is taken from the functions that have the events, and none can lose more than it
+    // has.
     let function = |reading: &Reading| {
         reading
             .own

@@ -103,7 +103,8 @@ pub fn diagnose(symbolized: &Symbolized, facts: &Facts) -> Option<Diagnosis> {
     })
 }
 
-/// Whether a process is one such as a shell or make: it waits for others, in code that is not the user's.
+/// Whether a process is one such as a shell or make: it waits for others, in code that is not the
+/// user's.
 fn is_wrapper(stretches: &[Stretch]) -> bool {
     let is_idle = |it: &&Stretch| {
         let has_source = it

@@ -1,9 +1,9 @@
-//! From a recording with its waits, and counts of the same run, to a few findings. docs/why.md gives
-//! the rules.
+//! From a recording with its waits, and counts of the same run, to a few findings. docs/why.md
+//! gives the rules.
 //!
-//! `classify` gives each stretch of a thread's time its kind, and `share` its part of the wall time.
-//! `place` finds the user's own function in a stack, `bottleneck` reads the top-down tree, and
-//! `findings` puts it in words.
+//! `classify` gives each stretch of a thread's time its kind, and `share` its part of the wall
+//! time. `place` finds the user's own function in a stack, `bottleneck` reads the top-down tree,
+//! and `findings` puts it in words.
 
 mod bottleneck;
 mod classify;
@@ -153,7 +153,8 @@ impl Finding {
         crate::text::measured_as(Some(self.share), self.estimate, percent)
     }
 
-    /// Its line without the folders, or else its module's name if the function's does not have that.
+    /// Its line without the folders, or else its module's name if the function's does not have
+    /// that.
     pub fn short_place(&self) -> Option<&str> {
         let path = self.source.as_ref().or(self.module.as_ref())?;
         let place = path.rsplit('/').next()?;

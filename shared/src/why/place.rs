@@ -127,8 +127,8 @@ impl<'a> Reader<'a> {
             }
         }
 
-        // Code with debug information is most likely the user's. A library without it gets the blame only
-        // if no such code called it.
+        // Code with debug information is most likely the user's. A library without it gets the
+        // blame only if no such code called it.
         let with_source = places
             .iter()
             .position(|place| !place.is_runtime && place.source.is_some());

@@ -1,8 +1,8 @@
 //! Dividing the wall time among the stretches of several threads.
 //!
-//! While any thread can run, the time goes to the threads that can, and to those that a lock or a disk
-//! keeps from it. A thread that waits for anything else meanwhile is idle, and gets none. While none can
-//! run, the time goes to the waits that most likely hold the program up.
+//! While any thread can run, the time goes to the threads that can, and to those that a lock or a
+//! disk keeps from it. A thread that waits for anything else meanwhile is idle, and gets none.
+//! While none can run, the time goes to the waits that most likely hold the program up.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

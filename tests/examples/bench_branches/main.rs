@@ -1,8 +1,9 @@
 //! `pmuscope branches` beside `perf report -b`, and the page beside the command.
 //!
-//! `BIG_RECORDING` may name a program that is run as `PROGRAM OUT --mib N [--repeat FILE]` to make the input, and
-//! `REPEAT_RECORDING` that file. Without them the input is made here. With `REPEAT_BINARY`, the program that
-//! `REPEAT_RECORDING` is of, the export for `create_gcov` is timed too.
+//! `BIG_RECORDING` may name a program that is run as `PROGRAM OUT --mib N [--repeat FILE]` to make
+//! the input, and `REPEAT_RECORDING` that file. Without them the input is made here. With
+//! `REPEAT_BINARY`, the program that `REPEAT_RECORDING` is of, the export for `create_gcov` is
+//! timed too.
 
 mod page;
 #[path = "../../tests/recordings/mod.rs"]

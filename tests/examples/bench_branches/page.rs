@@ -7,7 +7,8 @@ use pmuscope_tests::{Browser, static_host};
 
 use crate::recordings;
 
-/// Gives the seconds from the drop to the first edge, and the longest time for which the page could not have reacted.
+/// Gives the seconds from the drop to the first edge, and the longest time for which the page could
+/// not have reacted.
 const WATCH: &str = "window.timing = new Promise(done => addEventListener('drop', () => {
         let start = performance.now(), last = start, pause = 0;
         const timer = setInterval(() => {

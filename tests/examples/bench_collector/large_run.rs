@@ -12,7 +12,8 @@ use crate::rig::{Page, wait_long};
 use crate::server::Server;
 
 const SECOND: u64 = 1_000_000_000;
-/// Sapphire Rapids' first level of top-down and a few more, with their millions a second on one CPU.
+/// Sapphire Rapids' first level of top-down and a few more, with their millions a second on one
+/// CPU.
 const EVENTS: [(&str, u64); 10] = [
     ("TOPDOWN.SLOTS", 12_000),
     ("topdown-retiring", 3000),

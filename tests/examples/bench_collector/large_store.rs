@@ -14,7 +14,8 @@ use crate::large_run;
 use crate::rig::{Page, wait_long};
 use crate::server::Server;
 
-/// Lays out `runs` runs, each with a label of its own. The first `recordings` are links to one short recording.
+/// Lays out `runs` runs, each with a label of its own. The first `recordings` are links to one
+/// short recording.
 fn fill(data: &Path, runs: u64, recordings: u64) -> io::Result<()> {
     let recording = data.join("perf.data");
     succeeds(

@@ -1,4 +1,5 @@
-//! The collector's cost beside perf's, and the server and the dashboard at scale and at ten times that.
+//! The collector's cost beside perf's, and the server and the dashboard at scale and at ten times
+//! that.
 //!
 //! Arguments choose among `cost`, `run`, `store` and `uploads`.
 

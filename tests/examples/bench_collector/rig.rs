@@ -19,7 +19,8 @@ impl Page {
         Some(Page(browser))
     }
 
-    /// Prints how long `steps` take, which end by waiting for their result, and the longest task of the page meanwhile.
+    /// Prints how long `steps` take, which end by waiting for their result, and the longest task of
+    /// the page meanwhile.
     pub async fn time(&self, what: &str, steps: impl AsyncFnOnce(&Browser)) {
         let start = Instant::now();
         steps(&self.0).await;
@@ -43,7 +44,8 @@ impl Page {
     }
 }
 
-/// Waits for an element that matches `css`, for longer than a test would. A message of failure ends the wait too.
+/// Waits for an element that matches `css`, for longer than a test would. A message of failure ends
+/// the wait too.
 pub async fn wait_long(browser: &Browser, css: &str) {
     let script = "return !document.querySelector(arguments[0] + ', .notice.error')";
     while browser.run(script, vec![css.into()]).await == true {

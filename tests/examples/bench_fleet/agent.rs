@@ -14,7 +14,8 @@ const SECONDS: u64 = 303;
 
 /// Waits for a process, and gives the seconds of CPU time that it and its children have taken.
 fn cpu_seconds(pid: u32) -> f64 {
-    // SAFETY: `rusage` is plain numbers, for which zero is valid, and both pointers are to live values.
+    // SAFETY: `rusage` is plain numbers, for which zero is valid, and both pointers are to live
+    // values.
     let usage = unsafe {
         let mut usage = std::mem::zeroed::<libc::rusage>();
         libc::wait4(pid as i32, &mut 0, 0, &mut usage);

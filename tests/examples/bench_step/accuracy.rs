@@ -70,7 +70,8 @@ fn callgrind(folder: &Path, workload: &Workload) -> Branches {
                 .next()
                 .is_some_and(|it| it.contains(workload.module));
         }
-        // After `calls=` comes the cost of the callee, and after `jcnd=TAKEN/RAN` the jump's address.
+        // After `calls=` comes the cost of the callee, and after `jcnd=TAKEN/RAN` the jump's
+        // address.
         if !is_in_module || !line.starts_with("0x") || before.starts_with("calls=") {
             continue;
         }
@@ -92,8 +93,8 @@ fn hexadecimal(text: &str) -> u64 {
     u64::from_str_radix(text, 16).expect("an address")
 }
 
-/// Records a run. In BOLT's format, `F FIRST LAST COUNT` is code that ran straight through and ended
-/// with a taken branch.
+/// Records a run. In BOLT's format, `F FIRST LAST COUNT` is code that ran straight through and
+/// ended with a taken branch.
 fn add_recording(folder: &Path, workload: &Workload, sum: &mut Branches) {
     let recording = folder.join("perf.data");
     record(&recording, &[], &workload.words);

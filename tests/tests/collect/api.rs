@@ -1,5 +1,6 @@
-//! The fields that programs read, in the HTTP API and in the commands' JSON. Each is pinned here, and is in its page of
-//! the manual. A release may add fields, and may never remove one or change its type.
+//! The fields that programs read, in the HTTP API and in the commands' JSON. Each is pinned here,
+//! and is in its page of the manual. A release may add fields, and may never remove one or change
+//! its type.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,7 +12,8 @@ use crate::support::{Bench, Server, can, upload, write_run};
 
 const HOST: &str = "host{arch$ catalog$ cpu$ cpu_id$ hostname$ kernel$}";
 
-/// The names and types in `value`: `$` marks text, `#` a number, `?` a boolean and `-` null. A list shows its first item.
+/// The names and types in `value`: `$` marks text, `#` a number, `?` a boolean and `-` null. A list
+/// shows its first item.
 fn shape(value: &Value) -> String {
     match value {
         Value::Object(fields) => {

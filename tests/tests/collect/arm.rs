@@ -1,5 +1,5 @@
-//! The real binary on a real kernel's PMU driver: Debian's arm64 kernel on QEMU's Neoverse N1, which has six counters
-//! and a cycle counter. With `-icount` its counts of instructions are exact.
+//! The real binary on a real kernel's PMU driver: Debian's arm64 kernel on QEMU's Neoverse N1,
+//! which has six counters and a cycle counter. With `-icount` its counts of instructions are exact.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,8 @@ use crate::programs::split::{DWARF, EVERY_FAULT, assert_known_stacks};
 const TARGET: &str = "aarch64-unknown-linux-gnu";
 const LOOP_INSTRUCTIONS: f64 = 180e6;
 
-/// Gets the kernel with apt's own sources, into lists of our own, so that it needs no root and changes nothing.
+/// Gets the kernel with apt's own sources, into lists of our own, so that it needs no root and
+/// changes nothing.
 fn kernel(cache: &Path) -> PathBuf {
     let script = r#"set -e; rm -rf apt; mkdir -p apt/lists/partial; cd apt
         set -- -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::status=/dev/null -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD"
@@ -135,7 +136,8 @@ fn json_in(output: &str) -> Value {
     serde_json::from_str(&output[start..]).unwrap_or_else(|error| panic!("{error}: {output}"))
 }
 
-/// Checks that each count is the loop's length to within 1%, and gives their running shares and groups.
+/// Checks that each count is the loop's length to within 1%, and gives their running shares and
+/// groups.
 fn loop_counts(output: &str) -> Vec<(f64, u64)> {
     let check = |count: &Value| {
         assert!(

@@ -1,4 +1,5 @@
-//! What users have stored keeps opening: `version-1/` is a data directory as the first release left it. Never change it.
+//! What users have stored keeps opening: `version-1/` is a data directory as the first release left
+//! it. Never change it.
 
 use std::fs;
 use std::path::PathBuf;

@@ -200,7 +200,8 @@ fn threads_are_counted_alone_or_each_in_its_row() {
             .spawn()
             .unwrap();
         let errors = wait_for_line(child.stderr.take().unwrap(), "until Ctrl-C");
-        // The note comes a moment before the counters are switched on, and the first interval after.
+        // The note comes a moment before the counters are switched on, and the first interval
+        // after.
         let rest = wait_for_line(child.stdout.take().unwrap(), "page-faults");
         (child, rest, errors)
     };

@@ -1,4 +1,5 @@
-//! Input past each stated limit is refused with a message, under a cap on memory, and costs nothing that was stored.
+//! Input past each stated limit is refused with a message, under a cap on memory, and costs nothing
+//! that was stored.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -50,7 +51,8 @@ pub fn begin_upload(server: &Server, framing: &str) -> TcpStream {
     server.begin("POST api/runs", &["connection: close", framing])
 }
 
-/// What the server says before it closes the connection, which is a reset if it has left something unread.
+/// What the server says before it closes the connection, which is a reset if it has left something
+/// unread.
 pub fn answer(mut stream: &TcpStream) -> String {
     let mut bytes = Vec::new();
     let _ = stream.read_to_end(&mut bytes);
@@ -254,7 +256,8 @@ fn a_recording_that_unpacks_without_end_is_refused() {
     let folder = TempDir::new().unwrap();
     let server = start(folder.path(), &[]);
     let path = folder.path().join("file");
-    // A zstd frame that has a window of 1 MiB, and then 1.2 GiB in blocks that each repeat one byte.
+    // A zstd frame that has a window of 1 MiB, and then 1.2 GiB in blocks that each repeat one
+    // byte.
     let packed = [
         &b"\x28\xb5\x2f\xfd\x00\x50"[..],
         &b"\x02\x00\x10\x44".repeat(10_000),

@@ -97,7 +97,8 @@ impl Page {
         self.server.call("GET api/live", Value::Null).1["collection"].take()
     }
 
-    /// Has the page's requests whose address ends with `end` fail, until this is called with `None`.
+    /// Has the page's requests whose address ends with `end` fail, until this is called with
+    /// `None`.
     async fn fail_requests(&self, end: Option<&str>) {
         let script = "window.realFetch ??= window.fetch;
             window.fetch = (request, ...rest) => arguments[0] && request.url.endsWith(arguments[0])

@@ -1,4 +1,5 @@
-//! The plans of every CPU in the catalog, held against its tables by a check that shares nothing with the planner.
+//! The plans of every CPU in the catalog, held against its tables by a check that shares nothing
+//! with the planner.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -49,7 +50,8 @@ fn check_group(catalog: &Catalog, model: &Model, group: &Group) {
                 .and_then(|event| terms(event.encoding()).find(|term| term.0 == name)?.1)
                 .unwrap_or(0)
         };
-        // The kernel puts these two architectural events on a fixed or a general counter, whatever they are called.
+        // The kernel puts these two architectural events on a fixed or a general counter, whatever
+        // they are called.
         let either = matches!((code("event"), code("umask")), (0x3c | 0xc0, 0));
         match member.counter {
             Counter::General(number) => {
@@ -176,7 +178,8 @@ fn check_names(model: &Model, graph: &Arc<Graph>, selection: &Selection, plan: &
     );
     let chosen = selection.chosen(graph).unwrap();
     for (&id, needs) in chosen.iter().zip(graph.needs(&chosen, &Facts::NONE)) {
-        // Retire latencies are not counted, and only a machine's driver names the events of transactions.
+        // Retire latencies are not counted, and only a machine's driver names the events of
+        // transactions.
         let excused = needs
             .events
             .iter()

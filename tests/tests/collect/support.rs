@@ -73,7 +73,8 @@ impl Bench {
     /// pmuscope, run by a user without privileges in this folder.
     pub fn unprivileged(&self) -> Command {
         fs::set_permissions(self.folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
-        // Another process copies it, so that no test's child inherits a descriptor that keeps it from being run.
+        // Another process copies it, so that no test's child inherits a descriptor that keeps it
+        // from being run.
         succeeds(
             Command::new("cp")
                 .arg("-n")
@@ -226,7 +227,8 @@ impl Server {
         )
     }
 
-    /// Sends the head of `METHOD path` with the token, and leaves the body and the answer to the caller.
+    /// Sends the head of `METHOD path` with the token, and leaves the body and the answer to the
+    /// caller.
     pub fn begin(&self, route: &str, headers: &[&str]) -> TcpStream {
         let mut stream = TcpStream::connect(self.address()).unwrap();
         let token = &self.token;
@@ -275,8 +277,9 @@ impl Server {
     }
 }
 
-/// Writes a made-up run of two CPUs, which needs no permission to count. In second N, CPU0 has 1,000 × N page faults
-/// and CPU1 has 7, and `cycles` runs half of the time, but not at all in the second second.
+/// Writes a made-up run of two CPUs, which needs no permission to count. In second N, CPU0 has
+/// 1,000 × N page faults and CPU1 has 7, and `cycles` runs half of the time, but not at all in the
+/// second second.
 pub fn write_run(path: &Path, name: &str, hostname: &str, seconds: u64) {
     use pmuscope_shared::run::*;
     const SECOND: u64 = 1_000_000_000;

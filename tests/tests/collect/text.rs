@@ -1,4 +1,5 @@
-//! Users' text stays text: in the page, in saved tables, in headers, in the terminal and in commands to copy.
+//! Users' text stays text: in the page, in saved tables, in headers, in the terminal and in
+//! commands to copy.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -10,7 +11,8 @@ use serde_json::Value;
 
 use crate::support::{Bench, Server, can, eventually, upload};
 
-/// A formula to a spreadsheet, markup to a page, a command to a shell and to a terminal, and the end of a header.
+/// A formula to a spreadsheet, markup to a page, a command to a shell and to a terminal, and the
+/// end of a header.
 const HOSTILE: &str = "=1+1<img src=x><b>\"'$(touch ran)`touch ran`\x1b[2J\r\nx-added: 1\\";
 
 fn write_hostile_run(path: &Path) {

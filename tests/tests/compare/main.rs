@@ -1,5 +1,5 @@
-//! `stat -r`, `compare` and the Compare view. Verdicts are asked of page faults, which do not vary with
-//! the machine's load, or of differences of several times.
+//! `stat -r`, `compare` and the Compare view. Verdicts are asked of page faults, which do not vary
+//! with the machine's load, or of differences of several times.
 
 mod commands;
 mod files;
@@ -47,8 +47,8 @@ impl Folder {
         command
     }
 
-    /// Builds `app` from `app.c`, whose `parse` takes `factor` times the steps, and records it. Then it moves
-    /// all three into the folder `side`, so the next build has the same paths.
+    /// Builds `app` from `app.c`, whose `parse` takes `factor` times the steps, and records it.
+    /// Then it moves all three into the folder `side`, so the next build has the same paths.
     fn record_build(&self, side: &str, factor: u32) -> [PathBuf; 3] {
         let source = fs::read_to_string(root().join("tests/tests/programs/phases.c")).unwrap();
         fs::write(

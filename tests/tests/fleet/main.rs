@@ -23,7 +23,8 @@ use serde_json::Value;
 
 use crate::support::{Server, upload, write_run};
 
-/// pmuscope with these words, which have no spaces in them, against `server`. Its caches are in `home`.
+/// pmuscope with these words, which have no spaces in them, against `server`. Its caches are in
+/// `home`.
 fn ask(server: &Server, home: &Path, words: &str) -> Command {
     let mut command = pmuscope();
     command

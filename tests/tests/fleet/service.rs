@@ -91,8 +91,9 @@ impl Build {
     }
 }
 
-/// 60 hours of two services. From the 40th on, a new build of `api` spends a quarter more in `parse`,
-/// which is a tenth more in all. `quiet` has the same noise, and no change. Gives the files of `api`.
+/// 60 hours of two services. From the 40th on, a new build of `api` spends a quarter more in
+/// `parse`, which is a tenth more in all. `quiet` has the same noise, and no change. Gives the
+/// files of `api`.
 pub fn store_two_services(server: &Server, folder: &Path) -> Vec<PathBuf> {
     let builds = [1, 2].map(|number| Build::new(folder, number));
     for build in builds.iter() {

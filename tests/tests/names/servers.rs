@@ -56,8 +56,8 @@ fn file_server(folder: PathBuf) -> String {
     url
 }
 
-/// Moves `split`, its debug information and its source to a debuginfod server. Gives the build id and
-/// the server's URL.
+/// Moves `split`, its debug information and its source to a debuginfod server. Gives the build id
+/// and the server's URL.
 fn publish(folder: &Path) -> (String, String) {
     let script = r#"id=$(readelf -n split | sed -n 's/.*Build ID: //p'); to=public/buildid/$id
         mkdir -p "$to/source$(pwd -P)"; mv split.c "$to/source$(pwd -P)"

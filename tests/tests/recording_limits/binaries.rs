@@ -13,7 +13,8 @@ fn debug_sections_that_claim_a_gigabyte_cost_only_the_lines() {
     let folder = TempDir::new().unwrap();
     let odds = build(folder.path(), "odds", &["-gz=zlib"]);
     let mut bytes = fs::read(&odds).unwrap();
-    // A compressed section starts with the method, padding, its size and its alignment, and then zlib's header.
+    // A compressed section starts with the method, padding, its size and its alignment, and then
+    // zlib's header.
     let is_header = |bytes: &[u8]| {
         bytes[..8] == 1_u64.to_le_bytes() && bytes[16..] == [1, 0, 0, 0, 0, 0, 0, 0, 0x78]
     };

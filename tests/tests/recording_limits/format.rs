@@ -80,7 +80,8 @@ fn too_long_a_description_in_a_pipe() {
 
 #[test]
 fn compressed_records_that_grow_without_bound() {
-    // After a window of 128 KiB, each block repeats the byte 1 for as long, which reads as records of 257 bytes.
+    // After a window of 128 KiB, each block repeats the byte 1 for as long, which reads as records
+    // of 257 bytes.
     let frame = [
         &ZSTD_MAGIC[..],
         &[0, 0x38],

@@ -1,4 +1,5 @@
-//! Well-formed recordings that hold too much, or that a careless method would take quadratic room for.
+//! Well-formed recordings that hold too much, or that a careless method would take quadratic room
+//! for.
 
 use pmuscope_shared::perfdata::Branch;
 use pmuscope_tests::{capped, succeeds};
@@ -118,8 +119,8 @@ fn pages_are_counted_without_being_listed() {
     );
 }
 
-/// One function whose loops all lie inside each other: each block can go on to the next, or back to its mirror image.
-/// No branch parts the two in the middle, which so are one.
+/// One function whose loops all lie inside each other: each block can go on to the next, or back to
+/// its mirror image. No branch parts the two in the middle, which so are one.
 fn nested_loops(depth: u64) -> NamedTempFile {
     let begin = |block: u64| block * 4;
     let end = |block: u64| block * 4 + 2;

@@ -130,7 +130,8 @@ impl Recording {
         });
     }
 
-    /// Adds a sample of a thread, whose `chain` has offsets of the program and starts at the sampled one.
+    /// Adds a sample of a thread, whose `chain` has offsets of the program and starts at the
+    /// sampled one.
     pub fn call_chain(&mut self, pid: u32, tid: u32, chain: impl IntoIterator<Item = u64>) {
         let chain = Vec::from_iter(chain.into_iter().map(|offset| BASE + offset));
         self.write_sample(pid, |encoder, out, origin| {
@@ -180,9 +181,9 @@ pub fn jump(from: u64, to: u64) -> Branch {
     Branch::new(BASE + from, BASE + to)
 }
 
-/// Two processes. In `/opt/app`, the edge 0x1234 → 0x1200 is taken 3,000 times, a third of them mispredicted, in 12
-/// cycles each; 0x1180 → 0x1200 is taken 1,000 times. The other program has markup for a name and one edge, taken
-/// 100 times, beside 100 empty entries.
+/// Two processes. In `/opt/app`, the edge 0x1234 → 0x1200 is taken 3,000 times, a third of them
+/// mispredicted, in 12 cycles each; 0x1180 → 0x1200 is taken 1,000 times. The other program has
+/// markup for a name and one edge, taken 100 times, beside 100 empty entries.
 pub fn two_programs(path: &Path) {
     let mut recording = Recording::create(path);
     recording.run(10, "/opt/app");
@@ -205,8 +206,8 @@ pub fn two_programs(path: &Path) {
     recording.finish();
 }
 
-/// At least `size` bytes of stacks from random walks, in eight processes, over a program of `blocks` blocks.
-/// As in real programs, a few blocks have most of the samples.
+/// At least `size` bytes of stacks from random walks, in eight processes, over a program of
+/// `blocks` blocks. As in real programs, a few blocks have most of the samples.
 pub fn random_walks(path: &Path, blocks: u64, size: u64) {
     const DEPTH: usize = 32;
     const BLOCK_SIZE: u64 = 36;
@@ -243,8 +244,8 @@ pub fn random_walks(path: &Path, blocks: u64, size: u64) {
     recording.finish();
 }
 
-/// Two seconds of `/opt/app`, with call chains. Thread 10 has the first 1,500 samples, and thread 11
-/// the last 500.
+/// Two seconds of `/opt/app`, with call chains. Thread 10 has the first 1,500 samples, and thread
+/// 11 the last 500.
 pub fn one_thread_after_another(path: &Path) {
     let mut recording = Recording::with_call_chains(path);
     recording.run(10, "/opt/app");

@@ -158,7 +158,8 @@ fn a_process_that_was_attached_to_runs_on_to_the_same_result() {
     let folder = TempDir::new().unwrap();
     let odds = build(folder.path(), "odds", &[]);
     let recording = folder.path().join("perf.data");
-    // The shell becomes the collector, so that it is the program's parent and may trace it under any ptrace_scope.
+    // The shell becomes the collector, so that it is the program's parent and may trace it under
+    // any ptrace_scope.
     let script = "\"$0\" 150000 & exec \"$1\" record --step -F 2000 --duration 0.5 -o \"$2\" -p $!";
     let mut shell = Command::new("sh");
     let output = shell

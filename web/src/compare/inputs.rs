@@ -1,7 +1,8 @@
 //! From the ids in the address to each side's files.
 //!
 //! An id is that of a stored run, or `label:KEY=VALUE` for all stored runs with that label, or
-//! `runs:FILTERS` for all that the API's filters find, or `local:TIME` for files that the user gave this page.
+//! `runs:FILTERS` for all that the API's filters find, or `local:TIME` for files that the user gave
+//! this page.
 
 use std::cell::RefCell;
 use std::collections::HashSet;

@@ -35,7 +35,8 @@ pub fn use_compared_counts(
         |(sides, basis, sheet, _)| {
             let mut sides = <[_; 2]>::clone(sides.as_ref()?);
 
-            // A duration is a fact of one run, unlike the other answers, which are facts of a machine.
+            // A duration is a fact of one run, unlike the other answers, which are facts of a
+            // machine.
             let answers = Answers::read(&Answers::read(&choices.set).without("duration_time"));
             for measurement in sides.iter_mut().flat_map(|side| &mut side.inputs) {
                 let counts = &mut measurement.counts;

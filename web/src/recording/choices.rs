@@ -1,4 +1,5 @@
-//! What the user has chosen in the view of a recording. It is kept in the address, so that Back works.
+//! What the user has chosen in the view of a recording. It is kept in the address, so that Back
+//! works.
 
 use pmuscope_shared::address::{FileOffset, Spot};
 use pmuscope_shared::counters::cpu_list;
@@ -21,7 +22,8 @@ pub struct Choices {
     pub served: bool,
     /// When the user opened the files, in milliseconds since 1970, which tells them from others.
     pub opened: Option<u64>,
-    /// A table of branches. With neither this, a `table` nor a `page`, the recording's first tab is shown.
+    /// A table of branches. With neither this, a `table` nor a `page`, the recording's first tab is
+    /// shown.
     pub view: Option<View>,
     pub table: Option<StackView>,
     pub page: Option<Page>,
@@ -54,7 +56,8 @@ pub struct Choices {
     pub zoom: Option<String>,
     /// What is searched for in it.
     pub find: Option<String>,
-    /// Whether metrics are of lines, the function or line that is chosen among them, and the metric that is explained.
+    /// Whether metrics are of lines, the function or line that is chosen among them, and the metric
+    /// that is explained.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub by_line: bool,
     pub place: Option<String>,

@@ -13,7 +13,8 @@ use yew::prelude::*;
 
 use super::protocol::{Reply, Request};
 
-/// A worker, which ends when the last handle to it is dropped. That is also how its work is cancelled.
+/// A worker, which ends when the last handle to it is dropped. That is also how its work is
+/// cancelled.
 #[derive(Clone)]
 pub struct Engine(Rc<Inner>);
 
@@ -51,7 +52,8 @@ impl Drop for Inner {
 
 impl Engine {
     pub fn start(on_news: Callback<News>) -> Result<Self, &'static str> {
-        // A module tells the page when it fails to load its WebAssembly. A classic script would only fall silent.
+        // A module tells the page when it fails to load its WebAssembly. A classic script would
+        // only fall silent.
         let options = WorkerOptions::new();
         options.set_type(WorkerType::Module);
         let worker = Worker::new_with_options("./worker_loader.js", &options)
@@ -81,7 +83,8 @@ impl Engine {
         })))
     }
 
-    /// Sends `request`, and later calls `then` with its answer, unless the engine fails or is dropped first.
+    /// Sends `request`, and later calls `then` with its answer, unless the engine fails or is
+    /// dropped first.
     pub fn ask<T: DeserializeOwned>(
         &self,
         request: &Request,
@@ -171,7 +174,8 @@ pub fn use_answer<T: DeserializeOwned + 'static>(
     slot.borrow().clone()
 }
 
-/// As [`use_answer`], but it keeps the last answer until the next has come, so that nothing flickers.
+/// As [`use_answer`], but it keeps the last answer until the next has come, so that nothing
+/// flickers.
 #[hook]
 pub fn use_latest_answer<T: DeserializeOwned + 'static>(
     engine: &Engine,

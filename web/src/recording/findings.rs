@@ -1,4 +1,5 @@
-//! The findings of a result of `why`, each with the way to its flame graph, its source and its tree.
+//! The findings of a result of `why`, each with the way to its flame graph, its source and its
+//! tree.
 
 use std::rc::Rc;
 

@@ -55,7 +55,8 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     });
     let compare = use_compare(&all_files, &extras.added);
 
-    // The filters and the timeline stay, and keep the focus, while a change to them has the files read again.
+    // The filters and the timeline stay, and keep the focus, while a change to them has the files
+    // read again.
     let last_opened = use_memo(files.clone(), |_| {
         std::cell::RefCell::new(None::<Rc<Opened>>)
     });
@@ -109,7 +110,8 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
         },
     };
 
-    // The button stays while the files that it fetched are read, and so does its word on those that it could not.
+    // The button stays while the files that it fetched are read, and so does its word on those that
+    // it could not.
     let body = match recipient {
         None => body,
         Some((context, wanted)) => html! {
@@ -147,8 +149,8 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
     }
 }
 
-/// A callback that opens the Compare view, with the files that it gets as before and the `shown` ones
-/// as after. A stored recording goes by its id there, beside what was `added` to it.
+/// A callback that opens the Compare view, with the files that it gets as before and the `shown`
+/// ones as after. A stored recording goes by its id there, beside what was `added` to it.
 #[hook]
 fn use_compare(shown: &[File], added: &[File]) -> Callback<Vec<File>> {
     let navigator = use_navigator().expect("pages are inside the router");

@@ -50,7 +50,8 @@ thread_local! {
     static OPENED: RefCell<Vec<(u64, Vec<File>)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// The files that the choices were made for. An address that has choices but no time is of the latest.
+/// The files that the choices were made for. An address that has choices but no time is of the
+/// latest.
 fn opened_files(choices: &Choices) -> Option<(u64, Vec<File>)> {
     OPENED.with_borrow(|opened| {
         let found = match choices.opened {

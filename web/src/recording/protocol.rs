@@ -1,4 +1,5 @@
-//! What the page and its worker say to each other. A message is an array: one of these as JSON, then any files.
+//! What the page and its worker say to each other. A message is an array: one of these as JSON,
+//! then any files.
 
 use pmuscope_shared::address::Spot;
 use pmuscope_shared::compare::{Basis, ChangeFlame, Comparison};
@@ -19,7 +20,8 @@ pub enum Request {
     Table(AnyView, Option<u32>, usize),
     /// The whole of a table as a CSV file: a `String`.
     Csv(AnyView, Option<u32>),
-    /// The `EventWeights` of lines, or else of functions, in a module or in all, and at most so many.
+    /// The `EventWeights` of lines, or else of functions, in a module or in all, and at most so
+    /// many.
     Weights(bool, Option<u32>, usize),
     /// A `CallTree`.
     Tree(TreeOptions),
@@ -31,7 +33,8 @@ pub enum Request {
     Arcs(u32),
     /// The `Annotated` function at a spot, or without one the hottest in a module or in all.
     Function(Option<Spot>, Option<u32>),
-    /// The graph of the function at a spot, with blocks folded below a share of the hottest: `Option<Picture>`.
+    /// The graph of the function at a spot, with blocks folded below a share of the hottest:
+    /// `Option<Picture>`.
     Graph(Spot, f64),
     /// A [`SourceText`].
     Source(SourceRequest),
@@ -90,8 +93,8 @@ pub enum SourceText {
     Absent,
     /// The names of the user's files that may be it.
     Ambiguous(Vec<String>),
-    /// The user's file of this name is not what was compiled. `is_certain` if its checksum tells, and
-    /// not only its time.
+    /// The user's file of this name is not what was compiled. `is_certain` if its checksum tells,
+    /// and not only its time.
     Edited {
         name: String,
         is_certain: bool,

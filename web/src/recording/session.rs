@@ -55,7 +55,8 @@ impl<T> Session<T> {
     }
 }
 
-/// The page's only lasting handles to the worker are in here, so the worker ends when this is dropped or emptied.
+/// The page's only lasting handles to the worker are in here, so the worker ends when this is
+/// dropped or emptied.
 struct Attempt<T> {
     engine: Option<Engine>,
     state: Rc<State<T>>,

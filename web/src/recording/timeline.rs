@@ -1,4 +1,5 @@
-//! When each thread ran. Dragging across it chooses a time, and a thread's name chooses that thread.
+//! When each thread ran. Dragging across it chooses a time, and a thread's name chooses that
+//! thread.
 
 use std::fmt::Write;
 
@@ -58,7 +59,8 @@ pub fn Threads(ThreadsProps { opened }: &ThreadsProps) -> Html {
         let drag = drag.setter();
         move |event: PointerEvent| {
             if let Some(element) = tracks.cast::<Element>().filter(|_| event.button() == 0) {
-                // The drag then goes on outside the timeline. A pointer that is gone needs no capture.
+                // The drag then goes on outside the timeline. A pointer that is gone needs no
+                // capture.
                 let _ = element.set_pointer_capture(event.pointer_id());
                 let at = position(&tracks, &event);
                 drag.set(Some(Drag { from: at, to: at }));

@@ -55,7 +55,8 @@ impl Scale {
 
         let least = points.iter().map(|it| it.min).fold(f64::MAX, f64::min);
         let most = points.iter().map(|it| it.max).fold(f64::MIN, f64::max);
-        // The axis spans at least a fifth of the values, so that a wobble does not look like a swing.
+        // The axis spans at least a fifth of the values, so that a wobble does not look like a
+        // swing.
         let range = (most - least).max(most.abs() / 5.0);
         let margin = (range - (most - least)) / 2.0;
         let rough = if range > 0.0 { range / 4.0 } else { 0.25 };

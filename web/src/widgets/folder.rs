@@ -40,7 +40,8 @@ fn skipped(path: &str) -> File {
     renamed(None, path, SKIPPED, 0.0)
 }
 
-/// The start of `path` up to a folder that is hidden or holds packages. The outermost is the user's choice.
+/// The start of `path` up to a folder that is hidden or holds packages. The outermost is the user's
+/// choice.
 fn unwanted_folder(path: &str) -> Option<&str> {
     let starts = [path.find("/."), path.find("/node_modules/")];
     let start = starts.into_iter().flatten().min()? + 1;

@@ -96,7 +96,8 @@ struct RecordingArgs {
     /// Record no branch stacks, even where the hardware has them
     #[arg(long)]
     no_branches: bool,
-    /// Get branch stacks without the hardware, as `record --step` does. This slows the process while it is recorded
+    /// Get branch stacks without the hardware, as `record --step` does. This slows the process
+    /// while it is recorded
     #[arg(long, requires = "pid", conflicts_with_all = ["sample", "freq", "call_graph", "no_branches"])]
     step: bool,
     /// Send no programs, libraries or kernel symbols. The server then has no names for functions

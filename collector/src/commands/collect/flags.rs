@@ -40,8 +40,8 @@ pub struct SelectionArgs {
     /// Leave out the events that only the metrics' thresholds need
     #[arg(long)]
     metric_no_threshold: bool,
-    /// Count the first- and last-level data caches too. -dd adds the instruction cache and the TLBs,
-    /// and -ddd prefetches
+    /// Count the first- and last-level data caches too. -dd adds the instruction cache and the
+    /// TLBs, and -ddd prefetches
     #[arg(short, long, action = clap::ArgAction::Count)]
     detailed: u8,
 }

@@ -35,22 +35,26 @@ pub struct Args {
     /// Take a sample every N events
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,
-    /// Take this many samples a second, or max for the kernel's limit [default: 4000; with --step, 43]
+    /// Take this many samples a second, or max for the kernel's limit [default: 4000; with --step,
+    /// 43]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "count", value_parser = frequency)]
     freq: Option<u64>,
     /// Record call chains, by frame pointers
     #[arg(short = 'g')]
     call_chains: bool,
-    /// Record call stacks: fp; dwarf, for code without frame pointers, with SIZE bytes of each stack [default: 8192]; or lbr
+    /// Record call stacks: fp; dwarf, for code without frame pointers, with SIZE bytes of each
+    /// stack [default: 8192]; or lbr
     #[arg(long, value_name = "fp|dwarf[,SIZE]|lbr")]
     call_graph: Option<CallGraph>,
     /// Record the last taken branches with each sample (LBR, BRBE or AMD branch sampling)
     #[arg(short, long)]
     branch_any: bool,
-    /// Record only some branches: any_call, any_ret, ind_call, cond, stack, u, k and more, as in perf
+    /// Record only some branches: any_call, any_ret, ind_call, cond, stack, u, k and more, as in
+    /// perf
     #[arg(short = 'j', long, value_name = "FILTER", conflicts_with = "branch_any", value_parser = branch_filter)]
     branch_filter: Option<u64>,
-    /// Get branch stacks without the hardware, by interpreting a thread's next instructions on a timer
+    /// Get branch stacks without the hardware, by interpreting a thread's next instructions on a
+    /// timer
     #[arg(long, conflicts_with_all = ["events", "count", "branch_filter", "data", "mmap_pages"])]
     step: bool,
     /// Record data addresses, the mappings that they fall in, and where the data came from
@@ -74,7 +78,8 @@ pub struct Args {
     /// Where to write the recording. A file that is there already gets .old added to its name
     #[arg(short, long, value_name = "FILE", default_value = "perf.data")]
     output: PathBuf,
-    /// Put the programs that ran, and their source files, inside the recording, as `pack --source` does
+    /// Put the programs that ran, and their source files, inside the recording, as `pack --source`
+    /// does
     #[arg(long)]
     pack: bool,
     /// Then open the recording in the browser, as `report --open` does

@@ -26,7 +26,8 @@ struct Done {
 }
 
 impl Repeated<'_> {
-    /// Counts the repeats, and reports their mean. After a failure, it reports those that were made.
+    /// Counts the repeats, and reports their mean. After a failure, it reports those that were
+    /// made.
     pub fn run(
         &self,
         counting: &mut Counting,

@@ -58,10 +58,12 @@ pub struct Args {
 
 #[derive(clap::Args)]
 struct StorageArgs {
-    /// Where to keep the runs and the tokens, or with --store the cache [default: ~/.local/share/pmuscope/server]
+    /// Where to keep the runs and the tokens, or with --store the cache [default:
+    /// ~/.local/share/pmuscope/server]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// Keep them in an object store, which several servers can share: s3://BUCKET/PREFIX, gs://… or az://…
+    /// Keep them in an object store, which several servers can share: s3://BUCKET/PREFIX, gs://… or
+    /// az://…
     #[arg(long, value_name = "URL")]
     store: Option<String>,
     /// The most that the local cache of --store may hold

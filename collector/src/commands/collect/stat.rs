@@ -34,7 +34,8 @@ pub struct Args {
     /// Print the counts of each interval of this many milliseconds
     #[arg(short = 'I', long, alias = "interval-print", value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=MAX_MILLISECONDS))]
     interval: Option<u64>,
-    /// Run the command N times, keep each repeat, and print the means with their spread. 0 repeats until Ctrl-C
+    /// Run the command N times, keep each repeat, and print the means with their spread. 0 repeats
+    /// until Ctrl-C
     #[arg(short, long, value_name = "N", requires = "command", conflicts_with_all = ["interval", "per_thread"], value_parser = clap::value_parser!(u64).range(..=Run::MAX_REPEATS as u64))]
     repeat: Option<u64>,
     /// Leave out the first MS milliseconds, such as a program's start-up

@@ -38,8 +38,8 @@ pub struct Args {
     /// Stop after this many seconds [default: with -p, 10]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     duration: Option<Duration>,
-    /// How often the command may run. With 2, the first run only counts, one level deeper, and the second
-    /// samples the very event of the bottleneck. Without hardware counters it runs once
+    /// How often the command may run. With 2, the first run only counts, one level deeper, and the
+    /// second samples the very event of the bottleneck. Without hardware counters it runs once
     #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "pid", value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// How to print the findings. With json, the command's own output goes to standard error
@@ -157,7 +157,8 @@ impl Args {
         exit_code(measured.exit_status, printed)
     }
 
-    /// Where a result lies that is not to be kept. One that is to be sent must outlast a failure of that.
+    /// Where a result lies that is not to be kept. One that is to be sent must outlast a failure of
+    /// that.
     fn scratch_folder(&self) -> Result<PathBuf> {
         let Some(folder) = store::user_file("unsent").filter(|_| self.upload.is_some()) else {
             return Ok(std::env::temp_dir());

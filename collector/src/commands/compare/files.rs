@@ -22,8 +22,8 @@ use crate::{input, terminal};
 // clap leaves the group of a struct empty if another is flattened into it.
 #[group(conflicts_with = "RaceArgs", args = ["files", "before", "after", "scope", "before_label", "after_label", "split", "data"], multiple = true)]
 pub struct FileArgs {
-    /// Before, and then after. Each is a saved run, the output of `perf stat`, a perf.data, or a folder
-    /// of such. One file alone must hold two runs
+    /// Before, and then after. Each is a saved run, the output of `perf stat`, a perf.data, or a
+    /// folder of such. One file alone must hold two runs
     #[arg(value_name = "FILE", conflicts_with_all = ["before", "after", "before_label", "after_label", "split", "server", "labels", "host", "since", "until"])]
     files: Vec<PathBuf>,
     /// Several files that are repeats of the side before

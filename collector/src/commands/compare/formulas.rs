@@ -15,7 +15,8 @@ use crate::commands::events::setting;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Metrics")]
 pub struct FormulaArgs {
-    /// The CPU that pasted counts are from: a model or a CPU id [default: the one that fits the events]
+    /// The CPU that pasted counts are from: a model or a CPU id [default: the one that fits the
+    /// events]
     #[arg(long, conflicts_with = "commands")]
     cpu: Option<String>,
     /// Give a formula's constant, as in smt_on=1
@@ -74,7 +75,8 @@ impl<'a> Formulas<'a> {
         let Some(catalog) = self.catalog else {
             return Ok(Graph::generic().into());
         };
-        // A run that names its CPU has that CPU's formulas, whatever is named for a paste beside it.
+        // A run that names its CPU has that CPU's formulas, whatever is named for a paste beside
+        // it.
         let cpu_id = counts.cpu_id.as_deref();
         let named = self.named.filter(|_| cpu_id.is_none());
         let model = match catalog.choose_model(

@@ -34,8 +34,8 @@ const INTERRUPTED: u8 = 130;
 pub struct Args {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Exit with 3 if the whole interval of a change is past this limit: 'task-clock>5%' for a rise,
-    /// 'insn_per_cycle<5%' for a fall; may be repeated
+    /// Exit with 3 if the whole interval of a change is past this limit: 'task-clock>5%' for a
+    /// rise, 'insn_per_cycle<5%' for a fall; may be repeated
     #[arg(long, value_name = "LIMIT")]
     fail_if: Vec<Limit>,
     /// Judge --fail-if even if a command failed
@@ -44,7 +44,8 @@ pub struct Args {
     /// Compare times, counts and weights for each second of the run
     #[arg(long)]
     per_second: bool,
-    /// Compare them for each unit of work, such as a request: give how many one run did before, and after
+    /// Compare them for each unit of work, such as a request: give how many one run did before, and
+    /// after
     #[arg(long, value_name = "BEFORE,AFTER", value_parser = work, conflicts_with = "per_second")]
     work: Option<[f64; 2]>,
     /// The most rows of a table of functions or branches; 0 for all [default: 12; in JSON, all]

@@ -257,7 +257,8 @@ impl Race<'_> {
         Ok(None)
     }
 
-    /// A misspelt limit must not cost the whole measurement. With `--profile` it may name a function.
+    /// A misspelt limit must not cost the whole measurement. With `--profile` it may name a
+    /// function.
     fn check_limits(&self) -> Result<()> {
         let comparison = self.comparison()?;
         for limit in self.args.fail_if.iter().filter(|_| !self.args.race.profile) {

@@ -38,7 +38,8 @@ enum Format {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Recordings to sum, or - for standard input [default: standard input unless it is a terminal, else perf.data]
+    /// Recordings to sum, or - for standard input [default: standard input unless it is a terminal,
+    /// else perf.data]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
@@ -64,7 +65,8 @@ pub fn view_named(name: &str) -> Option<View> {
 /// The tables that `--baseline` gives by default.
 pub const CHANGES: [View; 2] = [View::FunctionChanges, View::EdgeChanges];
 
-/// Refuses the flags that would go unused. `views` are the tables of branches among those of `--show`.
+/// Refuses the flags that would go unused. `views` are the tables of branches among those of
+/// `--show`.
 pub fn check_flags(
     args: &ProfileArgs,
     is_tabular: bool,

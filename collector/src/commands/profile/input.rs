@@ -14,7 +14,8 @@ use pmuscope_shared::profile::{Merger, Pass, PassOptions, Profile};
 
 use super::symbols::SymbolArgs;
 
-/// How much of a file is mapped at a time. A copy by the kernel would take as long as the analysis does.
+/// How much of a file is mapped at a time. A copy by the kernel would take as long as the analysis
+/// does.
 const WINDOW: u64 = 4 << 20;
 const PIPE_CHUNK: usize = 256 << 10;
 /// A bar that would only flash is not shown.
@@ -110,7 +111,8 @@ fn read_file(file: &File, mut pass: Pass, mut progress: impl FnMut(usize)) -> Re
             pass.feed(at, &[])?;
             continue;
         }
-        // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as it does perf's.
+        // SAFETY: the bytes are only read. A file that is cut short meanwhile ends the process, as
+        // it does perf's.
         let window = unsafe {
             MmapOptions::new()
                 .offset(at)

@@ -21,9 +21,11 @@ pub use symbols::SymbolArgs;
 pub enum Command {
     /// Show the hot functions, call stacks and lines of perf.data files, or export a flame graph
     Report(Box<report::Args>),
-    /// Show the branch edges, hot code and mispredicts of perf.data files, or export them for a compiler
+    /// Show the branch edges, hot code and mispredicts of perf.data files, or export them for a
+    /// compiler
     Branches(Box<branches::Args>),
-    /// Put the programs and source files that a recording needs inside it, so that it opens anywhere with symbols
+    /// Put the programs and source files that a recording needs inside it, so that it opens
+    /// anywhere with symbols
     Pack(Box<pack::Args>),
 }
 

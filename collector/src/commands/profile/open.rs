@@ -1,4 +1,5 @@
-//! The flags that `report` and `branches` share: which recordings to read, and which of their samples.
+//! The flags that `report` and `branches` share: which recordings to read, and which of their
+//! samples.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,7 +28,8 @@ pub struct ProfileArgs {
     /// Only this module: its path, file name or build id, or a part of its path
     #[arg(long, visible_alias = "dso", value_name = "M")]
     module: Option<String>,
-    /// Show this function's callers, callees and instructions, or its graph: a name, a part of one, or an offset
+    /// Show this function's callers, callees and instructions, or its graph: a name, a part of one,
+    /// or an offset
     #[arg(
         long,
         visible_alias = "symbol",
@@ -35,10 +37,12 @@ pub struct ProfileArgs {
         conflicts_with = "show"
     )]
     pub function: Option<String>,
-    /// In a control-flow graph, fold the blocks that ran less than this percentage as often as the hottest
+    /// In a control-flow graph, fold the blocks that ran less than this percentage as often as the
+    /// hottest
     #[arg(long, value_name = "PERCENT", default_value_t = DEFAULT_COLD * 100.0, value_parser = percentage)]
     pub fold: f64,
-    /// A recording to compare the shares with; may be repeated. `compare` compares weights, with intervals
+    /// A recording to compare the shares with; may be repeated. `compare` compares weights, with
+    /// intervals
     #[arg(long, value_name = "FILE")]
     pub baseline: Vec<PathBuf>,
     /// The most rows of each table; 0 for all [default: 20; in JSON, all]
@@ -71,7 +75,8 @@ struct FilterArgs {
     /// Only these threads
     #[arg(long, value_delimiter = ',')]
     tid: Vec<u32>,
-    /// Only processes with these names, with all their threads. Unlike perf, this does not match a thread's own name
+    /// Only processes with these names, with all their threads. Unlike perf, this does not match a
+    /// thread's own name
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     comms: Vec<String>,
     /// Only the samples that were taken on these CPUs, as in 0-3,8

@@ -46,7 +46,8 @@ impl Args {
     }
 }
 
-/// Replaces the recording at `path` by one that also holds its binaries, and gives the number of files in it.
+/// Replaces the recording at `path` by one that also holds its binaries, and gives the number of
+/// files in it.
 pub fn pack(
     path: &Path,
     symbols: &SymbolArgs,

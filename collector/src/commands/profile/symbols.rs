@@ -15,8 +15,8 @@ use crate::terminal;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct SymbolArgs {
-    /// A program, library, debug file, .dwo, .dwp, vmlinux, .ko, copy of /proc/kallsyms, perf-PID.map or jit-PID.dump;
-    /// may be repeated
+    /// A program, library, debug file, .dwo, .dwp, vmlinux, .ko, copy of /proc/kallsyms,
+    /// perf-PID.map or jit-PID.dump; may be repeated
     #[arg(long, visible_aliases = ["vmlinux", "kallsyms"], short_alias = 'k', value_name = "FILE")]
     binary: Vec<PathBuf>,
     /// Look for the recorded paths below this folder
@@ -25,10 +25,12 @@ pub struct SymbolArgs {
     /// perf's build-id cache [default: ~/.debug]
     #[arg(long, value_name = "DIR", env = "PERF_BUILDID_DIR")]
     buildid_dir: Option<PathBuf>,
-    /// For `pack --source` and --open: the sources that were compiled below OLD are now below NEW; may be repeated
+    /// For `pack --source` and --open: the sources that were compiled below OLD are now below NEW;
+    /// may be repeated
     #[arg(long, value_name = "OLD=NEW")]
     source_map: Vec<SourceMap>,
-    /// Use a --binary even if it is another build than the one that ran, and sources that were edited since
+    /// Use a --binary even if it is another build than the one that ran, and sources that were
+    /// edited since
     #[arg(short, long)]
     force: bool,
     /// The server that the recordings come from, which may have their binaries.
@@ -52,8 +54,8 @@ impl SymbolArgs {
         !self.binary.is_empty() || self.symfs.is_some()
     }
 
-    /// Gives `explorer` the files that were named, then those packed into `recordings`, then those that can be found.
-    /// A named file that matches no module is taken to be meant for `module`.
+    /// Gives `explorer` the files that were named, then those packed into `recordings`, then those
+    /// that can be found. A named file that matches no module is taken to be meant for `module`.
     pub fn attach(
         &self,
         explorer: &mut Explorer,
@@ -115,8 +117,8 @@ impl SymbolArgs {
         Ok(warnings)
     }
 
-    /// What finds the files that the stacks of `recording` are unwound by. It opens none until a stack needs
-    /// one, and leaves it to `attach` to tell of those that can't be used.
+    /// What finds the files that the stacks of `recording` are unwound by. It opens none until a
+    /// stack needs one, and leaves it to `attach` to tell of those that can't be used.
     pub fn finder(&self, recording: &Path) -> FindImage {
         let args = self.clone();
         let recording = recording.to_owned();

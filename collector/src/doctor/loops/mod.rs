@@ -123,7 +123,8 @@ impl Runner for ThisCpu {
             match known {
                 Loop::Arithmetic => arch::arithmetic(ROUNDS_AT_ONCE),
                 Loop::CoinToss => state = arch::coin_toss(ROUNDS_AT_ONCE, state),
-                // SAFETY: `state` is the address of a line of the chain, as is what each line holds.
+                // SAFETY: `state` is the address of a line of the chain, as is what each line
+                // holds.
                 Loop::PointerChase => state = unsafe { arch::chase(ROUNDS_AT_ONCE, state) },
                 Loop::Jumps => state = arch::jumps(ROUNDS_AT_ONCE),
             }

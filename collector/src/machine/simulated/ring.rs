@@ -51,7 +51,8 @@ impl Ring for SmallRing {
     }
 }
 
-/// A sample as the kernel lays it out, with branches as `(from, to, mispredicted)`, the newest first.
+/// A sample as the kernel lays it out, with branches as `(from, to, mispredicted)`, the newest
+/// first.
 pub fn sample(time: u64, branches: &[(u64, u64, bool)]) -> Vec<u8> {
     let entries = branches
         .iter()

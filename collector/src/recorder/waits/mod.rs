@@ -1,8 +1,8 @@
 //! Finding where blocked threads wait, without the right to sample the kernel.
 //!
-//! The switch records tell which threads are blocked. For such a thread /proc gives its system call, its
-//! stack pointer and its instruction pointer, and its stack can be read. None of that stops, wakes or
-//! signals it.
+//! The switch records tell which threads are blocked. For such a thread /proc gives its system
+//! call, its stack pointer and its instruction pointer, and its stack can be read. None of that
+//! stops, wakes or signals it.
 
 mod cause;
 
@@ -17,12 +17,14 @@ use super::Output;
 use crate::kernel::is_denied;
 use crate::machine::Machine;
 
-/// The mean time between two looks. Each wait is looked at once, so a long one costs no more than a short one.
+/// The mean time between two looks. Each wait is looked at once, so a long one costs no more than a
+/// short one.
 const PERIOD: Duration = Duration::from_millis(4);
 const STACK_BYTES: usize = 8192;
 /// The most threads of one look, which bounds its cost. The others are left for the next.
 const MAX_THREADS: usize = 32;
-/// A thread that has only just blocked can still count as running, so a look that finds nothing is repeated.
+/// A thread that has only just blocked can still count as running, so a look that finds nothing is
+/// repeated.
 const MAX_TRIES: u8 = 4;
 /// The kernel numbers its events from 1.
 const EVENT_ID: u64 = 1 << 62;
@@ -90,12 +92,14 @@ impl<'a> Looker<'a> {
         self.next
     }
 
-    /// Takes the switches that `output` has written, and looks at the blocked threads if that is due.
+    /// Takes the switches that `output` has written, and looks at the blocked threads if that is
+    /// due.
     pub fn follow(&mut self, output: &mut Output) -> Result<()> {
         let switches = output.switches.get_or_insert_default();
         switches.sort_by_key(|switch| switch.time);
         for switch in switches.drain(..) {
-            // The CPUs' buffers are emptied one after another, so an older record can come a round later.
+            // The CPUs' buffers are emptied one after another, so an older record can come a round
+            // later.
             if self
                 .unseen
                 .get(&switch.tid)

@@ -63,17 +63,17 @@ pub struct PredictedPath {
     pub culprit: Option<String>,
 }
 
-/// A timer finds a thread where it is slow, as just after a mispredicted branch or a cache miss. The
-/// start of a path shares that bias, so the branches of this many instructions are left out.
+/// A timer finds a thread where it is slow, as just after a mispredicted branch or a cache miss.
+/// The start of a path shares that bias, so the branches of this many instructions are left out.
 const SKIPPED: usize = 500;
 /// The instructions of a stretch, after which the thread must be found still held.
 const STRETCH: usize = 3000;
-/// Paths are equal in instructions and not in branches, or code with few branches would count for too
-/// much. They are long because most of their cost is in the first touch of each page.
+/// Paths are equal in instructions and not in branches, or code with few branches would count for
+/// too much. They are long because most of their cost is in the first touch of each page.
 const STRETCHES: usize = 8;
 
-/// Interprets from `registers` until the path ends. `is_held` tells whether the thread has stood still
-/// so far.
+/// Interprets from `registers` until the path ends. `is_held` tells whether the thread has stood
+/// still so far.
 pub fn look_ahead(
     interpreter: &mut Interpreter,
     mut registers: Registers,

@@ -19,13 +19,15 @@ use crate::machine::Machine;
 
 const RING_BYTES: usize = 256 << 10;
 /// The most nanoseconds from a sample to the preemption that it causes. In a virtual machine the
-/// interrupts alone take tens of microseconds. A later preemption has another cause, such as a tick.
+/// interrupts alone take tens of microseconds. A later preemption has another cause, such as a
+/// tick.
 const MAX_LATENCY: u64 = 250_000;
 
 pub struct Lane<'m> {
     machine: &'m Machine,
     cpu: u32,
-    /// An event of our own, since one of the program's could not be waited on once its thread ended.
+    /// An event of our own, since one of the program's could not be waited on once its thread
+    /// ended.
     owner: Box<dyn Descriptor>,
     ring: Box<dyn Ring>,
     tail: u64,
@@ -89,8 +91,8 @@ impl<'m> Lane<'m> {
         std::mem::take(&mut self.samples.records)
     }
 
-    /// Empties the ring. If the caller `has_the_cpu`, the last sample's thread may still be where it
-    /// was sampled, and gets its path.
+    /// Empties the ring. If the caller `has_the_cpu`, the last sample's thread may still be where
+    /// it was sampled, and gets its path.
     pub fn drain(&mut self, has_the_cpu: bool) {
         let bytes = self.take_from_ring();
         let has_call_chain = self.samples.encoder.sample_type & field::CALLCHAIN != 0;

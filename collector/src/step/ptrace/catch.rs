@@ -49,7 +49,8 @@ pub fn interrupt(tracee: &Tracee) -> io::Result<Caught> {
     })
 }
 
-/// How many bytes a call was to move. For one that takes a list of buffers, any result may be short.
+/// How many bytes a call was to move. For one that takes a list of buffers, any result may be
+/// short.
 fn requested_bytes(registers: &user_regs_struct) -> Option<u64> {
     match registers.orig_rax as libc::c_long {
         libc::SYS_getrandom => Some(registers.rsi),

@@ -1,4 +1,5 @@
-//! Local copies of a bucket's objects, and of its index. All of it may be deleted while no server runs.
+//! Local copies of a bucket's objects, and of its index. All of it may be deleted while no server
+//! runs.
 
 use std::fs::{self, File};
 use std::io;

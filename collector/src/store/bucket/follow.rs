@@ -1,8 +1,8 @@
 //! Keeps a server's index in step with what other servers do to the bucket.
 //!
 //! After each change a server writes an empty marker, whose name has the time and the run's id. All
-//! servers list the newest markers every second, and read those runs' entries again. Now and then they
-//! also list all entries, which finds a change whose server died before it wrote the marker.
+//! servers list the newest markers every second, and read those runs' entries again. Now and then
+//! they also list all entries, which finds a change whose server died before it wrote the marker.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering;

@@ -1,8 +1,9 @@
 //! Runs in an object store, which several servers share. docs/run-format.md gives the layout.
 //!
 //! A run exists once its entry does, and the entry is written last. Entries change only by
-//! conditional writes, so two servers never undo each other's work. Each upload puts its files under a
-//! name of its own, so deleting a run can't take away the files of a later upload of the same bytes.
+//! conditional writes, so two servers never undo each other's work. Each upload puts its files
+//! under a name of its own, so deleting a run can't take away the files of a later upload of the
+//! same bytes.
 
 mod cache;
 mod follow;
@@ -228,7 +229,8 @@ impl Bucket {
         self.objects.delete(keys.map(Into::into))
     }
 
-    /// Replaces the file of a run that is `kept` already, if it is damaged. Gives whether it was whole.
+    /// Replaces the file of a run that is `kept` already, if it is damaged. Gives whether it was
+    /// whole.
     fn mend(&self, staged: &Staged, kept: &Record) -> Result<bool, Error> {
         let mut hash = inspect::IdHash::default();
         self.objects
@@ -321,7 +323,8 @@ impl Backend for Bucket {
             if unless_pinned && record.extras.pinned {
                 return Ok(false);
             }
-            // Not every store can delete on a condition. This write fails if the run was just pinned.
+            // Not every store can delete on a condition. This write fails if the run was just
+            // pinned.
             record.extras.deleted_ms = Some(now_ms());
             if self.write_entry(&record, Some(version))? {
                 self.index.remove(id);

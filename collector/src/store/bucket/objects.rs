@@ -211,7 +211,8 @@ impl Objects {
             .try_for_each(|_| self.wait(upload.put_part(next_part()?.into())))
             .and_then(|()| self.wait(upload.complete()).map(drop));
         if sent.is_err() {
-            // If this fails too, the parts are left to the bucket's own rule for unfinished uploads.
+            // If this fails too, the parts are left to the bucket's own rule for unfinished
+            // uploads.
             let _ = self.wait(upload.abort());
         }
         sent

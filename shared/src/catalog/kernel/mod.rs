@@ -1,5 +1,5 @@
-//! The events that the kernel names itself, such as `cache-misses` and `slots`. The event data lacks
-//! them, so they are made here, for each CPU when it is first asked for.
+//! The events that the kernel names itself, such as `cache-misses` and `slots`. The event data
+//! lacks them, so they are made here, for each CPU when it is first asked for.
 
 mod drivers;
 mod names;

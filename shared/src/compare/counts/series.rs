@@ -89,8 +89,8 @@ impl Series {
     }
 }
 
-/// The elapsed time, each event and each metric. `factor` gives what the `basis` multiplies a repeat
-/// of so many seconds by.
+/// The elapsed time, each event and each metric. `factor` gives what the `basis` multiplies a
+/// repeat of so many seconds by.
 pub fn series_of(
     measurement: &Measurement,
     graph: Arc<Graph>,
@@ -266,8 +266,8 @@ fn metric_series(measurement: &Measurement, analysis: &Analysis) -> Vec<(Key, Se
 }
 
 /// The most that the standard error of each result can be, where only the means of the counts are
-/// known. Each count is moved by its own error in turn, and the effects are added, since nothing tells
-/// whether they would cancel.
+/// known. Each count is moved by its own error in turn, and the effects are added, since nothing
+/// tells whether they would cancel.
 fn worst_errors(
     means: &Row,
     spread: &Spread,

@@ -1,5 +1,5 @@
-//! What a comparison needs of one recording. It holds names and no binaries, so the files that it was
-//! made from may be rebuilt or closed.
+//! What a comparison needs of one recording. It holds names and no binaries, so the files that it
+//! was made from may be rebuilt or closed.
 
 use foldhash::HashMap;
 
@@ -66,7 +66,8 @@ impl Digest {
         }
     }
 
-    /// `None` if the profile has no weight. A sum of recordings counts as one repeat, with their mean weight.
+    /// `None` if the profile has no weight. A sum of recordings counts as one repeat, with their
+    /// mean weight.
     pub fn of(symbolized: &Symbolized) -> Option<Self> {
         let profile = symbolized.profile();
         let whole = Some(symbolized.whole()).filter(|whole| whole.period > 0)?;

@@ -11,8 +11,8 @@ use crate::statistics::{Moments, Noise};
 /// Frames with less of the two sides' weight are left out.
 const MIN_SHARE: f64 = 1e-4;
 const MAX_FRAMES: usize = 100_000;
-/// The risk that noise gives a frame a colour. A graph has about a hundred frames that are wide enough
-/// to be noticed.
+/// The risk that noise gives a frame a colour. A graph has about a hundred frames that are wide
+/// enough to be noticed.
 const COLOUR_RISK: f64 = 0.002;
 
 /// A function at one place in the tree. Its width is the sum of both weights, so that what has gone
@@ -59,8 +59,8 @@ pub struct ChangeFlame {
     pub width: f64,
     /// Whether frames were left out for being too narrow.
     pub omits_frames: bool,
-    /// Whether there are recordings enough to tell the noise between them. If not, only the noise of
-    /// sampling is known.
+    /// Whether there are recordings enough to tell the noise between them. If not, only the noise
+    /// of sampling is known.
     pub knows_noise: bool,
 }
 

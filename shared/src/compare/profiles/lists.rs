@@ -81,7 +81,8 @@ impl<'a, 'b> Lists<'a, 'b> {
         self.of_branch_stacks(sides, |digest| &digest.cycles, || ShareNoise::Unknown)
     }
 
-    /// The branches of one stack are not independent, so their noise is that of the number of stacks.
+    /// The branches of one stack are not independent, so their noise is that of the number of
+    /// stacks.
     pub fn branches(&self, sides: [&'a Side<Digest>; 2]) -> Vec<ItemChange> {
         self.of_branch_stacks(sides, |digest| &digest.branches, || ShareNoise::Samples)
     }

@@ -90,8 +90,8 @@ impl ProfileChanges {
     }
 }
 
-/// Compares recordings. `is_interleaved` tells that each was made beside the one at the same place in
-/// the other side. Each side must have at least one.
+/// Compares recordings. `is_interleaved` tells that each was made beside the one at the same place
+/// in the other side. Each side must have at least one.
 pub fn compare_profiles(
     before: &Side<Digest>,
     after: &Side<Digest>,

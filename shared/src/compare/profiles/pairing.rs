@@ -112,7 +112,8 @@ impl<'a> Pairing<'a> {
             return self.number(item, false);
         };
 
-        // A function of a stripped file is named by its offset, and all of a missing file by no spot.
+        // A function of a stripped file is named by its offset, and all of a missing file by no
+        // spot.
         let offset = function
             .name
             .strip_prefix(&module.name)
@@ -191,8 +192,8 @@ fn module_shares(digest: &Digest) -> Vec<f64> {
     shares
 }
 
-/// The hottest programs of the two sides are one, as `app` and `app.old` are, unless a side has both
-/// names.
+/// The hottest programs of the two sides are one, as `app` and `app.old` are, unless a side has
+/// both names.
 fn renamed_program(sides: [&Side<Digest>; 2]) -> Option<(&str, &str)> {
     let modules = |side: usize| sides[side].inputs.iter().flat_map(|digest| &digest.modules);
     let program = |side| {

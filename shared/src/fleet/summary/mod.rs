@@ -1,7 +1,7 @@
 //! The summary of a run: all that a question over many runs needs of it, in a few kilobytes.
 //!
-//! docs/run-format.md gives the layout. The types in this folder are that layout, field by field, so
-//! a change to one of them takes a new version.
+//! docs/run-format.md gives the layout. The types in this folder are that layout, field by field,
+//! so a change to one of them takes a new version.
 
 mod figures;
 mod profile;

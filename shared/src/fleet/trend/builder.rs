@@ -16,7 +16,8 @@ use crate::statistics::Moments;
 use crate::symbols::Binary;
 use crate::text::counted;
 
-/// The functions that are searched for changes. Each further one would make the test of all stricter.
+/// The functions that are searched for changes. Each further one would make the test of all
+/// stricter.
 const MAX_FUNCTIONS: usize = 100;
 /// Runs may name any events, and each quantity takes a pass over all runs.
 const MAX_FIGURES: usize = 1000;
@@ -173,8 +174,8 @@ impl<'a> TrendBuilder<'a> {
         }))
     }
 
-    /// The trend, with the points of the quantity whose key or name is `wanted`. Without one, it has
-    /// those of the most telling one that has changed.
+    /// The trend, with the points of the quantity whose key or name is `wanted`. Without one, it
+    /// has those of the most telling one that has changed.
     pub fn finish(mut self, wanted: Option<&str>) -> Trend {
         let event = self.keep_one_event();
         self.sort();

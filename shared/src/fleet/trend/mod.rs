@@ -134,7 +134,8 @@ impl Trend {
     /// The functions that changed in the same direction as `shift` and at about its time, the one
     /// that changed most first.
     pub fn functions_behind(&self, shift: &Shift) -> Vec<(&Quantity, &Shift)> {
-        // A function is noisier than the whole, so its change is not placed at exactly the same run.
+        // A function is noisier than the whole, so its change is not placed at exactly the same
+        // run.
         let [start, change, end] = shift.times_ms;
         let reach = change.abs_diff(start).min(end.abs_diff(change)) / 4;
         let size = |shift: &Shift| shift.after - shift.before;

@@ -56,7 +56,8 @@ impl<'a> Values<'a> {
         self.starts.iter().zip(ends).map(point).collect()
     }
 
-    /// `tests` is the number of quantities that are searched, and `quantum` is what one sample adds to a value.
+    /// `tests` is the number of quantities that are searched, and `quantum` is what one sample adds
+    /// to a value.
     pub fn shifts(&self, tests: usize, quantum: f64) -> Vec<Shift> {
         let levels = levels(&self.values, &self.starts[1..], tests, quantum);
         let shifts = levels.windows(2).filter_map(|pair| {

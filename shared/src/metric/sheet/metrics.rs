@@ -12,8 +12,8 @@ use crate::catalog::{Catalog, CatalogError, Model};
 use crate::metric::{Definition, Facts, Graph, MetricId, Needs, TreePosition};
 use crate::text;
 
-/// The most that one CPU's metrics may depend on, summed over the metrics, as [`Graph::prune`] counts
-/// it. Each metric lists all events that it needs, so a chain of references is quadratic.
+/// The most that one CPU's metrics may depend on, summed over the metrics, as [`Graph::prune`]
+/// counts it. Each metric lists all events that it needs, so a chain of references is quadratic.
 const MAX_DEPENDENCIES: usize = 4_000_000;
 
 /// What a sheet defines for one CPU.

@@ -7,9 +7,9 @@ use super::tokens::tokens;
 use super::{Row, Sheet, SheetCpu, is_not_available};
 use crate::metric::MAX_LENGTH;
 
-/// The most text that one CPU's formulas, thresholds, groups and `Locate-with` cells may come to, in
-/// bytes. A token such as `##Name` or `P` stands for far more text than it takes, so the file's size
-/// does not bound this.
+/// The most text that one CPU's formulas, thresholds, groups and `Locate-with` cells may come to,
+/// in bytes. A token such as `##Name` or `P` stands for far more text than it takes, so the file's
+/// size does not bound this.
 pub const MAX_EXPANSION: usize = 1 << 20;
 
 /// Names that a sheet leaves to the tool, and what they are here.

@@ -254,8 +254,8 @@ impl Accumulator {
         }
     }
 
-    /// Adds the record's samples to their events and their thread. Returns whether it passes the filters
-    /// by process, thread, CPU and time.
+    /// Adds the record's samples to their events and their thread. Returns whether it passes the
+    /// filters by process, thread, CPU and time.
     #[inline(always)]
     fn add_to_totals(
         &mut self,
@@ -430,7 +430,8 @@ impl Accumulator {
     }
 }
 
-/// Notes what an event's samples hold. A member of a group has the fields of its `leader`'s records.
+/// Notes what an event's samples hold. A member of a group has the fields of its `leader`'s
+/// records.
 #[inline(never)]
 fn describe(sums: &mut SampledEvent, leader: &Event) {
     sums.has_call_stacks = leader.has(field::CALLCHAIN)

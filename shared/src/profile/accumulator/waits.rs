@@ -11,8 +11,8 @@ use crate::session::ThreadId;
 const MAX_SEARCHED: usize = 64;
 
 impl Accumulator {
-    /// Whether switch records are of use. Those of our own `--off-cpu` always are, and those of a CPU
-    /// that a filter has chosen never: a wait is on no CPU.
+    /// Whether switch records are of use. Those of our own `--off-cpu` always are, and those of a
+    /// CPU that a filter has chosen never: a wait is on no CPU.
     pub fn wants_switches(&self, events: &[Event]) -> bool {
         let is_ours = || {
             events
@@ -63,7 +63,8 @@ impl Accumulator {
                 self.change_state(events, (task.pid, task.tid), Some(State::Runnable), time)
             }
             Record::Exit(task) => self.change_state(events, (task.pid, task.tid), None, time),
-            // Only a thread that runs can be renamed by an exec, which is how a command's recording starts.
+            // Only a thread that runs can be renamed by an exec, which is how a command's recording
+            // starts.
             Record::Comm { pid, tid, .. }
                 if self.waits.as_ref().is_none_or(|it| it.state(tid).is_none()) =>
             {

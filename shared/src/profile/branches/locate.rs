@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use crate::address::{FileOffset, RuntimeAddress};
 use crate::session::AddressSpaces;
 
-/// The bits of a window's number. A window is 4 GiB of one module, and is numbered when it is first touched.
+/// The bits of a window's number. A window is 4 GiB of one module, and is numbered when it is first
+/// touched.
 pub(super) const WINDOW_BITS: u32 = 18;
 
 /// A window, and the low half of an offset.

@@ -9,7 +9,8 @@ use crate::perfdata::{Branch, BranchStack, Sample};
 use crate::profile::{Dropped, FirstSeen, Profile, SumError};
 use crate::session::AddressSpaces;
 
-/// No compiler emits this much code without a taken branch: a longer range spans entries that were lost.
+/// No compiler emits this much code without a taken branch: a longer range spans entries that were
+/// lost.
 const MAX_RANGE: u32 = 1 << 20;
 
 /// In place of the length of the range before a branch, why there is none.
@@ -124,7 +125,8 @@ impl BranchSums {
         ));
     }
 
-    /// Takes the paths apart. The profile's lists are in no order, and may hold a key several times.
+    /// Takes the paths apart. The profile's lists are in no order, and may hold a key several
+    /// times.
     pub fn finish(self, max_paths: usize) -> Result<Profile, SumError> {
         let BranchSums {
             locator,
@@ -193,8 +195,9 @@ impl BranchSums {
     }
 }
 
-/// The short way, which nearly all entries take. Counts the oldest entries of `stack` for as long as they are kept and
-/// have both ends and their range in `span`, and gives their number. `begin` follows where each went.
+/// The short way, which nearly all entries take. Counts the oldest entries of `stack` for as long
+/// as they are kept and have both ends and their range in `span`, and gives their number. `begin`
+/// follows where each went.
 #[inline(never)]
 fn add_usual_entries(
     paths: &mut Paths,

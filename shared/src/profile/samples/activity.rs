@@ -27,8 +27,8 @@ pub struct Activity {
     pub recorded: SampleSum,
     /// Those that passed the filter.
     pub kept: SampleSum,
-    /// The buckets that have any, in order. They ignore a filter by thread or time, since the timeline
-    /// is where those are chosen.
+    /// The buckets that have any, in order. They ignore a filter by thread or time, since the
+    /// timeline is where those are chosen.
     pub buckets: Vec<Bucket>,
 }
 

@@ -25,8 +25,8 @@ pub struct SampledEvent {
     pub has_periods: bool,
     /// Whether its samples tell their CPU.
     pub has_cpus: bool,
-    /// Of an event of waits: the weight whose stacks were inferred, that of waits with no stack at all, and
-    /// the idle threads that it leaves out.
+    /// Of an event of waits: the weight whose stacks were inferred, that of waits with no stack at
+    /// all, and the idle threads that it leaves out.
     pub estimated: u64,
     pub unplaced: u64,
     pub idle_threads: usize,

@@ -129,7 +129,8 @@ impl StackUnwinder {
             });
             match table {
                 Some(table) => Some(table.rule_at(spot.offset, is_return_address)),
-                // Most programs lack frame pointers, and following them would skip callers unnoticed.
+                // Most programs lack frame pointers, and following them would skip callers
+                // unnoticed.
                 None if module.is_file() => None,
                 None if module.path == "[vdso]" && !machine.has_frames_in_vdso() => None,
                 // The output of JIT compilers keeps them.

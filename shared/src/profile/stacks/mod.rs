@@ -44,8 +44,8 @@ pub struct StackFrame {
 }
 
 impl StackFrame {
-    /// A byte of the instruction that the frame stands for. A return address may already belong to the
-    /// next line, or after a call that never returns to the next function.
+    /// A byte of the instruction that the frame stands for. A return address may already belong to
+    /// the next line, or after a call that never returns to the next function.
     pub fn instruction(&self) -> Option<Spot> {
         let offset = self.address.saturating_sub(self.is_return_address.into());
         Some(Spot {
@@ -71,7 +71,8 @@ pub enum StackEnd {
     NotRecorded,
     /// Unwinding reached a function that has no caller.
     Root,
-    /// The kernel found no further frame pointer, as it does both at the root and in code without them.
+    /// The kernel found no further frame pointer, as it does both at the root and in code without
+    /// them.
     FramePointers,
     /// The hardware's call stack has no more entries.
     Lbr,

@@ -10,8 +10,8 @@ use crate::session::{Session, ThreadId, Weighed};
 /// How many threads have their last stack remembered.
 const RECENT_STACKS: usize = 64;
 
-/// The last stack of a thread. The next one mostly has the same outer frames, which then need neither
-/// their mappings nor their nodes looked up.
+/// The last stack of a thread. The next one mostly has the same outer frames, which then need
+/// neither their mappings nor their nodes looked up.
 #[derive(Clone, Default)]
 struct RecentStack {
     thread: ThreadId,

@@ -13,7 +13,8 @@ use crate::session::{EventId, ThreadId};
 /// The stacks of one or more recordings so far.
 pub(crate) struct StackTable {
     stacks: Stacks,
-    /// By the parent and the whole frame, in two words, so that a known stack takes one lookup a frame.
+    /// By the parent and the whole frame, in two words, so that a known stack takes one lookup a
+    /// frame.
     nodes: HashMap<(u64, u64), StackId>,
     frames: HashMap<StackFrame, FrameId>,
     sums: HashMap<(StackId, EventId, StackEnd), u32>,
@@ -36,8 +37,8 @@ impl Default for StackTable {
 }
 
 impl StackTable {
-    /// How many distinct things are held, for a caller that bounds its memory. A frame and a sum each
-    /// take about as much as a node, and a slice a quarter of that.
+    /// How many distinct things are held, for a caller that bounds its memory. A frame and a sum
+    /// each take about as much as a node, and a slice a quarter of that.
     pub fn held(&self) -> usize {
         self.nodes.len() + self.frames.len() + self.sums.len() + self.slices.held() / 4
     }

@@ -12,8 +12,8 @@ use crate::profile::{
 use crate::session::spelling::{OFF_CPU, WALL_TIME, is_clock, is_name_of};
 use crate::session::{EventId, Filter, ThreadId};
 
-/// A thread other than its process's first is idle if it ran for less than this share of its time, and
-/// blocked less often than this in a second.
+/// A thread other than its process's first is idle if it ran for less than this share of its time,
+/// and blocked less often than this in a second.
 const IDLE_SHARE: f64 = 0.01;
 const IDLE_WAITS_A_SECOND: f64 = 20.0;
 
@@ -60,8 +60,8 @@ pub(crate) fn choose_event(profile: &mut Profile, name: &str) {
     }
 }
 
-/// Ends the tracking, and gives `profile` its waits and their events. `recorded` are the recording's own
-/// events. With no `stacks`, the two get only their totals.
+/// Ends the tracking, and gives `profile` its waits and their events. `recorded` are the
+/// recording's own events. With no `stacks`, the two get only their totals.
 pub(crate) fn add_events(
     tracker: Tracker,
     profile: &mut Profile,

@@ -1,7 +1,7 @@
 //! Where each thread's wall time went: running, waiting for a CPU, or blocked.
 //!
-//! The kernel's switch records give the lengths, exactly. `tracker` follows them, and `spread` gives
-//! stacks to the time that no sample saw. The results become two more events of the profile.
+//! The kernel's switch records give the lengths, exactly. `tracker` follows them, and `spread`
+//! gives stacks to the time that no sample saw. The results become two more events of the profile.
 
 mod events;
 mod spread;

@@ -13,7 +13,8 @@ pub(crate) struct Context<'a> {
     pub threads: &'a [Thread],
     /// The events whose samples tell where threads ran: a clock, or cycles on each type of core.
     pub timing: Vec<EventId>,
-    /// Whether that is a clock which leaves out the kernel. What it misses is then time in the kernel.
+    /// Whether that is a clock which leaves out the kernel. What it misses is then time in the
+    /// kernel.
     pub hides_kernel: bool,
 }
 
@@ -30,8 +31,8 @@ pub(super) fn spread(
     samples: &[ThreadSamples],
     context: &Context,
 ) -> Vec<Spent> {
-    // A short-lived thread may end before any look finds it blocked. It most likely waited where its
-    // siblings did.
+    // A short-lived thread may end before any look finds it blocked. It most likely waited where
+    // its siblings did.
     let pid_of = |thread: ThreadId| context.threads[thread.0 as usize].pid;
     let mut usual = HashMap::<Option<u32>, (f64, WaitStack)>::default();
     for &((thread, _, stack), Stretches { stands_for, .. }) in stretches {

@@ -35,8 +35,8 @@ struct Live {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stretches {
     pub length: Length,
-    /// The nanoseconds of unseen waits that these stand for. A wait that is half as long as the time
-    /// between two looks is seen half of the time.
+    /// The nanoseconds of unseen waits that these stand for. A wait that is half as long as the
+    /// time between two looks is seen half of the time.
     pub stands_for: f64,
 }
 

@@ -9,7 +9,8 @@ use crate::profile::{Edge, FirstSeen, SampleSum};
 use crate::report::Symbolized;
 use crate::symbols::demangle;
 
-/// Without symbols, code that is further apart than this, with no jump between, is taken for two functions.
+/// Without symbols, code that is further apart than this, with no jump between, is taken for two
+/// functions.
 const MAX_GAP: u64 = 256;
 /// A longer jump is a tail call, or goes to a cold part.
 const MAX_JUMP: u64 = 16 << 10;
@@ -107,7 +108,8 @@ pub(crate) fn blocks_of<'a>(symbolized: &'a Symbolized, function: &Function) -> 
     &symbolized.flow(function.module).blocks[function.blocks.clone()]
 }
 
-/// Whether an edge enters `target` as a call does: a jump to its start from elsewhere is a tail call.
+/// Whether an edge enters `target` as a call does: a jump to its start from elsewhere is a tail
+/// call.
 pub(crate) fn is_call(symbolized: &Symbolized, edge: &Edge, target: &Function) -> bool {
     match symbolized.kind_of(edge) {
         Some(BranchKind::Call | BranchKind::IndirectCall) => true,

@@ -1,7 +1,7 @@
 //! Telling whether a stack reaches the start of its thread.
 //!
-//! An unwinder knows why it stopped. The kernel's walk by frame pointers does not, and neither does the
-//! hardware's call stack, so those are judged by their outermost frames. A stack is only called
+//! An unwinder knows why it stopped. The kernel's walk by frame pointers does not, and neither does
+//! the hardware's call stack, so those are judged by their outermost frames. A stack is only called
 //! incomplete on evidence: without symbols, some that are go unmarked.
 
 use crate::profile::{StackEnd, StackFrame, StackId, Stacks};
@@ -42,7 +42,8 @@ enum Evidence {
     Garbage,
     /// The outermost frame is a nameless one of the C library. It starts a thread if it calls out.
     InCLibrary(u32),
-    /// The outermost frame is in a file that is not at hand, and is the only one in user mode so far.
+    /// The outermost frame is in a file that is not at hand, and is the only one in user mode so
+    /// far.
     OneUnknown,
     Unknown,
     StartsMidway,
@@ -99,7 +100,8 @@ enum FrameFacts {
 impl FrameFacts {
     fn of(symbolized: &Symbolized, frame: StackFrame) -> Self {
         let Some(spot) = frame.instruction() else {
-            // The kernel has no mapping in the recording of a user from whom its addresses are hidden.
+            // The kernel has no mapping in the recording of a user from whom its addresses are
+            // hidden.
             let is_kernel = frame.address >> 48 == 0xffff;
             return if is_kernel {
                 FrameFacts::Kernel

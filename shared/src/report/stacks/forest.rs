@@ -17,7 +17,8 @@ pub(crate) struct Forest {
 }
 
 impl Forest {
-    /// Each node must come after its parent. Nodes without samples below them are left out of all walks.
+    /// Each node must come after its parent. Nodes without samples below them are left out of all
+    /// walks.
     pub fn new(parents: Vec<u32>, own: Vec<SampleSum>) -> Self {
         let mut first_children = vec![0; parents.len()];
         let mut next_siblings = vec![0; parents.len()];
@@ -92,8 +93,8 @@ impl Forest {
         found
     }
 
-    /// For each of so many `keys`, the samples whose stacks have a node with that key. A sample counts
-    /// once, however often the key recurs in its stack.
+    /// For each of so many `keys`, the samples whose stacks have a node with that key. A sample
+    /// counts once, however often the key recurs in its stack.
     pub fn totals_by<K: IntoIterator<Item = usize>>(
         &self,
         keys: usize,

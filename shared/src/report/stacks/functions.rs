@@ -27,8 +27,8 @@ impl FunctionId {
     }
 }
 
-/// Names a function in a page's address. It is a hash of the function's name and module, so it stays
-/// the same under another filter.
+/// Names a function in a page's address. It is a hash of the function's name and module, so it
+/// stays the same under another filter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FunctionKey(u32);
 
@@ -88,14 +88,16 @@ impl CodeKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StackFunction {
-    /// Demangled. A function of a stripped file is `FILE+0xOFFSET`, and all of a missing file is `[FILE]`.
+    /// Demangled. A function of a stripped file is `FILE+0xOFFSET`, and all of a missing file is
+    /// `[FILE]`.
     pub name: String,
     pub module: Option<u32>,
     pub module_name: Option<String>,
     pub is_inlined: bool,
     pub kind: CodeKind,
     pub key: FunctionKey,
-    /// Where it begins, or for an inlined one some instruction of it. `None` without the module's file.
+    /// Where it begins, or for an inlined one some instruction of it. `None` without the module's
+    /// file.
     pub spot: Option<Spot>,
 }
 

@@ -9,7 +9,8 @@ use crate::profile::{Dropped, StackId, Stacks};
 use crate::report::Symbolized;
 use crate::session::{EventId, Module};
 
-/// What `report --format json` prints. The frames are written as it is serialized, and never all held.
+/// What `report --format json` prints. The frames are written as it is serialized, and never all
+/// held.
 #[derive(Serialize)]
 pub struct StackJson<'a> {
     recordings: u64,
@@ -51,7 +52,8 @@ impl Serialize for Frames<'_> {
     }
 }
 
-/// The stacks of every event that the filter admits. With a `module`, those that were sampled in it.
+/// The stacks of every event that the filter admits. With a `module`, those that were sampled in
+/// it.
 pub fn stack_json(symbolized: &Symbolized, module: Option<u32>) -> StackJson<'_> {
     let profile = symbolized.profile();
     let summary = &profile.summary;

@@ -61,14 +61,16 @@ struct Line {
     total: SampleSum,
 }
 
-/// The lines that the frames came from, and for each frame the indexes of its own, the innermost first.
+/// The lines that the frames came from, and for each frame the indexes of its own, the innermost
+/// first.
 fn lines_of_frames(symbolized: &Symbolized, scope: StackScope) -> (Vec<Line>, Vec<Vec<usize>>) {
     let mut lines = Vec::new();
     let mut indexes = HashMap::default();
     let mut lines_at = |spot: Spot| {
         let mut own = Vec::new();
         for frame in symbolized.image(spot.module).frames_at(spot.offset) {
-            // Code that the compiler made up has line 0, and counts for the call that it was inlined at.
+            // Code that the compiler made up has line 0, and counts for the call that it was
+            // inlined at.
             let (Some(file), Some(number)) = (frame.file, frame.line) else {
                 continue;
             };

@@ -25,8 +25,8 @@ pub(crate) struct NamedStacks {
     pub forest: Forest,
     /// The function of each node.
     node_functions: Vec<FunctionId>,
-    /// For each of the profile's frames, its function and then those inlined there. Empty for a frame
-    /// that only other events have.
+    /// For each of the profile's frames, its function and then those inlined there. Empty for a
+    /// frame that only other events have.
     pub frame_functions: Vec<Vec<FunctionId>>,
     /// For each of the profile's stack sums. `None` for those of other events.
     pub sums: Vec<Option<NamedSum>>,
@@ -98,7 +98,8 @@ struct Builder<'a> {
     parents: Vec<u32>,
     node_functions: Vec<FunctionId>,
     own: Vec<SampleSum>,
-    /// The node of each stack that has been named: first as a complete one, and then as an incomplete one.
+    /// The node of each stack that has been named: first as a complete one, and then as an
+    /// incomplete one.
     named: [Vec<Option<NodeId>>; 2],
 }
 
@@ -117,8 +118,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The node for a stack. An incomplete one gets a root of its own, so that it does not pass for a
-    /// thread's start.
+    /// The node for a stack. An incomplete one gets a root of its own, so that it does not pass for
+    /// a thread's start.
     fn node_of(&mut self, stack: StackId, is_incomplete: bool) -> NodeId {
         let mut node = NodeId(ROOT as u32);
         if is_incomplete {

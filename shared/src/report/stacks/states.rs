@@ -97,8 +97,8 @@ pub(super) fn states_table(symbolized: &Symbolized, scope: StackScope) -> Table 
     )
 }
 
-/// The timelines of the `limit` threads that ran longest, and one more for all others. `None` if the
-/// recording does not tell its threads' states.
+/// The timelines of the `limit` threads that ran longest, and one more for all others. `None` if
+/// the recording does not tell its threads' states.
 pub(super) fn state_timeline(profile: &Profile, limit: usize) -> Option<Timeline> {
     let waits = &profile.waits;
     let last = waits

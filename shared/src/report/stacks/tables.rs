@@ -83,7 +83,8 @@ pub(super) fn tree_table(symbolized: &Symbolized, scope: StackScope, inverted: b
 }
 
 impl super::CallTree {
-    /// A row for each of the tree's. An `inverted` one shows no self weight, which is its first level's total.
+    /// A row for each of the tree's. An `inverted` one shows no self weight, which is its first
+    /// level's total.
     pub fn to_table(&self, inverted: bool) -> Table {
         Table::ranked(
             [

@@ -59,7 +59,8 @@ pub(super) fn processes_table(symbolized: &Symbolized, scope: StackScope) -> Tab
     )
 }
 
-/// A thread under its last name, with its activities: one for each core type, and more after an `exec`.
+/// A thread under its last name, with its activities: one for each core type, and more after an
+/// `exec`.
 struct Grouped<'a> {
     thread: &'a Thread,
     activities: Vec<&'a Activity>,
@@ -138,7 +139,8 @@ pub struct ThreadTimeline {
     pub share: f64,
     /// The weight in each bucket. With `waiting`, it is the nanoseconds that the thread ran.
     pub periods: Vec<u64>,
-    /// If the recording tells, the nanoseconds in each bucket that it waited for a CPU, and that it was blocked.
+    /// If the recording tells, the nanoseconds in each bucket that it waited for a CPU, and that it
+    /// was blocked.
     pub waiting: Option<[Vec<u64>; 2]>,
 }
 

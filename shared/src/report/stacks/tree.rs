@@ -58,8 +58,8 @@ pub struct TreeRow {
     /// The weight that a flame graph has to the left of it.
     pub start: u64,
     pub total: SampleSum,
-    /// The part of that which was sampled in the function itself. In an inverted tree only the first level
-    /// has any.
+    /// The part of that which was sampled in the function itself. In an inverted tree only the
+    /// first level has any.
     pub own: SampleSum,
     /// Whether the search matches the function.
     pub is_match: bool,
@@ -75,7 +75,8 @@ pub struct CallTree {
     pub whole: SampleSum,
     /// Those in the tree, before any zoom.
     pub total: SampleSum,
-    /// How many of the first rows are the zoomed path. It is shorter than was asked if the path ends.
+    /// How many of the first rows are the zoomed path. It is shorter than was asked if the path
+    /// ends.
     pub zoomed: usize,
     /// The samples whose stacks have a function that the search matches, drawn or not.
     pub matched: Option<SampleSum>,

@@ -1,4 +1,5 @@
-//! Source lines and inlined functions. A compilation unit is parsed when an address in it is first asked for.
+//! Source lines and inlined functions. A compilation unit is parsed when an address in it is first
+//! asked for.
 
 mod checksums;
 mod sections;
@@ -209,7 +210,8 @@ fn supplementary_file(binary: &Binary) -> Option<Rc<Binary>> {
     found
 }
 
-/// addr2line adds 1 to an address, which overflows for the last one. No code is at either of the last two.
+/// addr2line adds 1 to an address, which overflows for the last one. No code is at either of the
+/// last two.
 fn probe(VirtualAddress(address): VirtualAddress) -> u64 {
     address.min(u64::MAX - 1)
 }

@@ -11,7 +11,8 @@ use crate::text::bytes;
 
 /// The most that the compressed sections of a file may hold together.
 const MAX_UNPACKED: u64 = 2 << 30;
-/// Debug information shrinks some five times. Memory is taken on a section's word, so its claim must be believable.
+/// Debug information shrinks some five times. Memory is taken on a section's word, so its claim
+/// must be believable.
 const MAX_RATIO: u64 = 200;
 /// Sections this small may claim any ratio.
 const ALWAYS_UNPACKED: u64 = 16 << 20;
@@ -62,7 +63,8 @@ pub(in crate::symbols) fn unpacked_limit(packed: u64) -> u64 {
     (packed * MAX_RATIO).clamp(ALWAYS_UNPACKED, MAX_UNPACKED)
 }
 
-/// The section with this id, unless it tells only of variables, types or macros, as some of the largest do.
+/// The section with this id, unless it tells only of variables, types or macros, as some of the
+/// largest do.
 fn needed<'data>(
     file: &object::File<'data>,
     id: SectionId,

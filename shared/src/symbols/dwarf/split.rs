@@ -1,5 +1,5 @@
-//! Split DWARF. The program keeps its line tables, and each unit's functions are in a `.dwo` file or
-//! in a `.dwp` package of those.
+//! Split DWARF. The program keeps its line tables, and each unit's functions are in a `.dwo` file
+//! or in a `.dwp` package of those.
 
 use std::rc::Rc;
 use std::sync::Arc;

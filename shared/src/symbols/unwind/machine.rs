@@ -33,7 +33,8 @@ static X86: Machine = Machine {
     frame_pointer: X86_64::RBP,
     return_address: X86_64::RA,
     from_perf: |number| match number {
-        // ax, bx, cx, dx, si, di, bp, sp and ip. The flags and the segments follow, and then r8 to r15.
+        // ax, bx, cx, dx, si, di, bp, sp and ip. The flags and the segments follow, and then r8 to
+        // r15.
         0..=8 => Some([0, 3, 2, 1, 4, 5, 6, 7, 16][number as usize]),
         16..=23 => Some(number as u16 - 8),
         _ => None,
@@ -69,8 +70,8 @@ impl Machine {
         self.arch == Arch::X86_64
     }
 
-    /// The machine that `uname -m` calls `arch`. A recording that does not tell is known by the `mask`
-    /// of registers that perf asks for.
+    /// The machine that `uname -m` calls `arch`. A recording that does not tell is known by the
+    /// `mask` of registers that perf asks for.
     #[inline]
     pub fn of(arch: Option<&str>, mask: u64) -> Option<&'static Machine> {
         match (arch, mask) {

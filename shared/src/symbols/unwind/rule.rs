@@ -92,8 +92,8 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
-    /// For a function that keeps its caller's frame pointer and its return address where its own frame
-    /// pointer points.
+    /// For a function that keeps its caller's frame pointer and its return address where its own
+    /// frame pointer points.
     pub fn by_frame_pointer(machine: &Machine) -> Rule {
         Rule {
             kind: FrameKind::FramePointer,
@@ -168,7 +168,8 @@ impl Rule {
             return Step::Lost;
         };
 
-        // A handler may run on another stack, so a signal's frame says nothing of the next one's place.
+        // A handler may run on another stack, so a signal's frame says nothing of the next one's
+        // place.
         let is_signal = self.kind == FrameKind::Signal;
         if !is_signal && (frame_address <= registers.floor || frame_address < stack.start) {
             return Step::Lost;
@@ -187,9 +188,9 @@ impl Rule {
         self.arrive(address, registers, stack)
     }
 
-    /// After a step by frame pointer on AArch64, the stack pointer is unknown. The frame pointer then
-    /// leads on only through a function that has a frame record. In any other it is a caller's, and
-    /// following it would skip frames unnoticed.
+    /// After a step by frame pointer on AArch64, the stack pointer is unknown. The frame pointer
+    /// then leads on only through a function that has a frame record. In any other it is a
+    /// caller's, and following it would skip frames unnoticed.
     fn frame_address_by_record(&self, registers: &Registers) -> Option<u64> {
         let machine = registers.machine;
         let offset_of = |wanted: Register| {
@@ -219,7 +220,8 @@ impl Rule {
     #[inline]
     fn restore(&self, frame_address: u64, registers: &mut Registers, stack: &StackCopy) {
         let machine = registers.machine;
-        // On AArch64 the frame pointer points at the bottom of a frame, whose size it does not tell.
+        // On AArch64 the frame pointer points at the bottom of a frame, whose size it does not
+        // tell.
         let knows_sp = self.kind != FrameKind::FramePointer || machine.arch != Arch::Aarch64;
         let mut sp = knows_sp.then_some(frame_address);
 

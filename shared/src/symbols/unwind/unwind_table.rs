@@ -77,7 +77,8 @@ impl UnwindTable {
     pub fn rule_at(&mut self, offset: FileOffset, is_return_address: bool) -> Rule {
         let machine = self.machine;
 
-        // The kernel's own signal return on AArch64 has no unwind information, and neither has musl's.
+        // The kernel's own signal return on AArch64 has no unwind information, and neither has
+        // musl's.
         let code = self
             .program
             .address_of(offset)
@@ -102,7 +103,8 @@ impl UnwindTable {
             None if !is_return_address && self.is_in_leaf(VirtualAddress(address)) => {
                 Rule::in_leaf(machine)
             }
-            // Code that was not made by a compiler, such as V8's built-in functions, keeps frame pointers.
+            // Code that was not made by a compiler, such as V8's built-in functions, keeps frame
+            // pointers.
             None => Rule::by_frame_pointer(machine),
         }
     }
@@ -139,7 +141,8 @@ impl UnwindTable {
     }
 }
 
-/// Whether an AArch64 instruction is a call, moves the stack pointer, or loads or stores through it.
+/// Whether an AArch64 instruction is a call, moves the stack pointer, or loads or stores through
+/// it.
 fn needs_frame(instruction: u32) -> bool {
     const SP: u32 = 31;
     let is_call =
@@ -287,8 +290,8 @@ fn read_rule<'a, S: UnwindSection<Slice<'a>>>(
         saved.push((*register, place));
     }
 
-    // A return address that stays in its register is a leaf's on AArch64. On x86-64 there is no such
-    // register, so the function has no caller.
+    // A return address that stays in its register is a leaf's on AArch64. On x86-64 there is no
+    // such register, so the function has no caller.
     let is_saved = saved
         .iter()
         .any(|(register, _)| *register == machine.return_address);

@@ -149,7 +149,8 @@ pub(super) fn Graph(
         move |event: Event| top.set(event.target_unchecked_into::<Element>().scroll_top())
     };
 
-    // The style sheet gives the text's colour a transition, whose end tells that the theme has changed.
+    // The style sheet gives the text's colour a transition, whose end tells that the theme has
+    // changed.
     let ontransitionend = move |_| theme_changes.set(*theme_changes + 1);
 
     let shown = cursor
@@ -202,7 +203,8 @@ fn tooltip(layout: &Layout, cursor: FocusedFrame, top: f64, is_inverted: bool) -
         html! { <div>{title}{" "}<strong>{percent(sum.share_of(tree.whole))}</strong>{" "}<span class="muted">{samples}</span></div> }
     };
 
-    // It begins at the pointer on the left, and ends there on the right, so that it stays on the page.
+    // It begins at the pointer on the left, and ends there on the right, so that it stays on the
+    // page.
     let (left, width) = span_of(layout, cursor.position);
     let x = cursor.pointer.unwrap_or(left + width / 2.0) * 100.0;
     let y = (cursor.position.level + 1) as f64 * ROW_HEIGHT - top + 6.0;

@@ -7,8 +7,8 @@ use pmuscope_shared::report::stacks::{CallTree, FunctionKey, StackFunction, Tree
 /// In pixels.
 pub const ROW_HEIGHT: f64 = 19.0;
 
-/// A frame, by its level and the weight to its left. Unlike a row's index, that stays the same when the
-/// graph is zoomed or searched.
+/// A frame, by its level and the weight to its left. Unlike a row's index, that stays the same when
+/// the graph is zoomed or searched.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Position {
     /// 0 is the frame that stands for all samples.
@@ -94,7 +94,8 @@ impl Layout {
             .map(position_of)
     }
 
-    /// A row's left edge and its width, as shares of the graph's width. Its callers are cut to that.
+    /// A row's left edge and its width, as shares of the graph's width. Its callers are cut to
+    /// that.
     pub fn span(&self, row: &TreeRow) -> (f64, f64) {
         let (first, weight) = self.window;
         let share = |at: u64| (at.saturating_sub(first) as f64 / weight.max(1) as f64).min(1.0);

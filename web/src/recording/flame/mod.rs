@@ -17,8 +17,8 @@ use super::protocol::Request;
 use crate::route::use_query;
 use crate::widgets::{Same, on_text};
 
-/// About half a pixel on a wide screen. The worker leaves narrower frames out, which is what keeps a graph
-/// of any number of stacks quick to send and to draw. Zooming asks for them.
+/// About half a pixel on a wide screen. The worker leaves narrower frames out, which is what keeps
+/// a graph of any number of stacks quick to send and to draw. Zooming asks for them.
 const MIN_SHARE: f64 = 1.0 / 3000.0;
 const MAX_FRAMES: usize = 20_000;
 

@@ -24,7 +24,8 @@ struct Painter {
     character_width: f64,
 }
 
-/// Draws the part of the graph that begins `top` pixels down. `None` if the browser gives no canvas.
+/// Draws the part of the graph that begins `top` pixels down. `None` if the browser gives no
+/// canvas.
 pub fn paint(canvas: &HtmlCanvasElement, layout: &Layout, top: f64) -> Option<()> {
     let window = gloo_utils::window();
     let width = f64::from(canvas.client_width());

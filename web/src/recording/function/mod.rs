@@ -1,4 +1,5 @@
-//! One function: its graph, its instructions and its source, each following what is chosen in the others.
+//! One function: its graph, its instructions and its source, each following what is chosen in the
+//! others.
 
 mod canvas;
 mod graph;

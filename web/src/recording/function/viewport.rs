@@ -56,7 +56,8 @@ impl Viewport {
         );
     }
 
-    /// Zooms by the wheel with Ctrl held, which is also how a touchpad tells of a pinch, until the result is dropped.
+    /// Zooms by the wheel with Ctrl held, which is also how a touchpad tells of a pinch, until the
+    /// result is dropped.
     pub fn zoom_by_wheel(self) -> EventListener {
         let target = self.frame.clone();
         let options = EventListenerOptions::enable_prevent_default();
@@ -86,7 +87,8 @@ impl Viewport {
         gloo_utils::window().scroll_by_with_x_and_y(0.0, distance);
     }
 
-    /// Scrolls the frame, and not the page, to put `block` in the middle if it is out of view or at the edge.
+    /// Scrolls the frame, and not the page, to put `block` in the middle if it is out of view or at
+    /// the edge.
     pub fn reveal(&self, block: &Element) {
         let frame = self.frame.get_bounding_client_rect();
         let block = block.get_bounding_client_rect();

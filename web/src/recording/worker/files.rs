@@ -54,7 +54,8 @@ pub struct Others {
 
 impl Others {
     /// Keeps what is not a recording, and gives the recordings. If
-    /// there is no recording and the first file is of no known kind it gives that, so that reading it tells why.
+    /// there is no recording and the first file is of no known kind it gives that, so that reading
+    /// it tells why.
     pub async fn sort_out(&mut self, files: &[File]) -> Vec<File> {
         let mut recordings = Vec::new();
         let mut unknown = Vec::new();

@@ -17,7 +17,8 @@ fn base_name(path: &str) -> &str {
 }
 
 impl Others {
-    /// Takes the folders' binaries that have the name and the build id of a module. Gives whether there are any.
+    /// Takes the folders' binaries that have the name and the build id of a module. Gives whether
+    /// there are any.
     pub async fn take_binaries_of(&mut self, profile: &Profile) -> bool {
         let mut found = false;
         let mut split_files = Vec::new();

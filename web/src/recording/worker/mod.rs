@@ -1,4 +1,5 @@
-//! The worker: it holds the profile, so that the page gets only what it shows and never waits for the analysis.
+//! The worker: it holds the profile, so that the page gets only what it shows and never waits for
+//! the analysis.
 
 mod files;
 mod folders;
@@ -38,7 +39,8 @@ struct Open {
     sides: OnceCell<Sides>,
 }
 
-/// Starts to answer the page. A worker opens one set of files, and is ended when the page wants another.
+/// Starts to answer the page. A worker opens one set of files, and is ended when the page wants
+/// another.
 pub fn start() {
     std::panic::set_hook(Box::new(|panic| {
         send(&Reply::Panicked(panic.to_string()), "")

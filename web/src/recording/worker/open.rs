@@ -94,7 +94,8 @@ impl Session {
         }
         let mut explorer = Explorer::showing(profile, inputs.options.event.as_deref());
 
-        // With no sample left there are no modules, and that the files match none would only mislead.
+        // With no sample left there are no modules, and that the files match none would only
+        // mislead.
         let mut refused = Vec::new();
         if explorer.symbolized().profile().summary.samples_used() > 0 {
             refused = inputs.attach(&mut explorer);

@@ -9,7 +9,8 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, File, ReadableStreamByobReader, ReadableStreamReadResult};
 
 const SLICE: u32 = 4 << 20;
-/// The bytes that are copied into the module's memory at once: few enough to still be in the cache when they are read.
+/// The bytes that are copied into the module's memory at once: few enough to still be in the cache
+/// when they are read.
 const PIECE: u32 = 128 << 10;
 const MILLISECONDS_BETWEEN_REPORTS: f64 = 50.0;
 
@@ -117,8 +118,8 @@ pub async fn is_recording(file: &Blob) -> bool {
 
 const UNREADABLE: &str = "the browser could not read it. Is it a folder, or was it changed or removed since it was opened?";
 
-/// A file from some offset on. Reading into one buffer over and over is three times as fast as asking for slices,
-/// each of which gets fresh pages from the system.
+/// A file from some offset on. Reading into one buffer over and over is three times as fast as
+/// asking for slices, each of which gets fresh pages from the system.
 struct Slices {
     reader: ReadableStreamByobReader,
     buffer: Uint8Array,

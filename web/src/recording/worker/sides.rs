@@ -193,7 +193,8 @@ impl Sides {
     }
 }
 
-/// A recording under its own name, without that of its folder. A session does not look in folders for one.
+/// A recording under its own name, without that of its folder. A session does not look in folders
+/// for one.
 fn loose(recording: &File) -> Result<File, String> {
     if !is_from_folder(recording) {
         return Ok(recording.clone());

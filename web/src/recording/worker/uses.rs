@@ -203,7 +203,8 @@ fn some_of(names: &[String]) -> String {
     }
 }
 
-/// The programs and the debug information that the modules lack, and that have a build id to ask for.
+/// The programs and the debug information that the modules lack, and that have a build id to ask
+/// for.
 pub fn lacking(explorer: &Explorer) -> Vec<Fetchable> {
     let mut lacking = Vec::new();
     for (described, module) in explorer.symbolized().profile().modules.iter().zip(0..) {

@@ -44,7 +44,8 @@ pub struct TableProps<T> {
     /// Comes back at the same scroll position and in the same order when its address does.
     #[prop_or_default]
     pub remembers_place: bool,
-    /// The title of the column that the user sorts by, and whether it descends, if the parent keeps that.
+    /// The title of the column that the user sorts by, and whether it descends, if the parent keeps
+    /// that.
     #[prop_or_default]
     pub order: Option<(AttrValue, bool)>,
     /// Gets each new `order`. Without it the table keeps its own.
@@ -244,7 +245,8 @@ fn row_view(
     let onclick = select.clone().map(|select| {
         Callback::from(move |_| {
             select.emit(());
-            // Selecting may change the address, and a link in the row leaves it before the next render.
+            // Selecting may change the address, and a link in the row leaves it before the next
+            // render.
             place::remember(place);
         })
     });

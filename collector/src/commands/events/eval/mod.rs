@@ -36,7 +36,8 @@ pub struct Args {
     /// Show how a metric's value comes from the counts
     #[arg(long, value_name = "NAME", conflicts_with_all = ["metrics", "against"])]
     explain: Option<String>,
-    /// Put the totals beside those of these earlier counts, with the differences. `compare` tells them from noise
+    /// Put the totals beside those of these earlier counts, with the differences. `compare` tells
+    /// them from noise
     #[arg(long, value_name = "FILE")]
     against: Option<PathBuf>,
     #[command(flatten)]

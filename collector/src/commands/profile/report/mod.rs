@@ -60,7 +60,8 @@ pub struct Args {
     /// The tables to show [default: an overview; in JSON, every stack]
     #[arg(long, value_name = "TABLES", value_delimiter = ',', value_parser = view_parser())]
     show: Vec<AnyView>,
-    /// Give each function's metrics, from the weights of several events: all that they allow, or with -M=NAMES these
+    /// Give each function's metrics, from the weights of several events: all that they allow, or
+    /// with -M=NAMES these
     #[arg(short = 'M', long, value_name = "NAMES", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with_all = ["open", "baseline"])]
     metrics: Option<String>,
     #[command(flatten)]
@@ -68,7 +69,8 @@ pub struct Args {
     /// Rank functions, lines and modules by their total weight, and not by their self weight
     #[arg(long)]
     children: bool,
-    /// In a tree, leave out what has less than this percentage of the weight [default: 1; in JSON, 0]
+    /// In a tree, leave out what has less than this percentage of the weight [default: 1; in JSON,
+    /// 0]
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     percent_limit: Option<f64>,
     /// In folded stacks and flame graphs, go from the sampled functions to their callers
@@ -104,7 +106,8 @@ impl Args {
         let mut options = self.profile.options();
         options.stacks = self.is_of_stacks();
         options.log = self.format == Format::Firefox;
-        // The JSON of all stacks has the recording's own events, unless a filter names one of waits.
+        // The JSON of all stacks has the recording's own events, unless a filter names one of
+        // waits.
         options.waits = options.stacks && !(self.format == Format::Json && self.views().is_empty());
         let mut opened = self.profile.open(inputs, &options)?;
         opened.explorer.show_inlined(!self.no_inline);

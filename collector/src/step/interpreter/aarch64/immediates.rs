@@ -45,7 +45,8 @@ pub fn run(cpu: &mut Cpu, word: Word) -> Step {
     Ok(())
 }
 
-/// Register 31 is the zero register for an instruction that sets the flags, and else the stack pointer.
+/// Register 31 is the zero register for an instruction that sets the flags, and else the stack
+/// pointer.
 pub fn set_unless_comparing(cpu: &mut Cpu, word: Word, sets_flags: bool, result: Option<u64>) {
     if sets_flags {
         cpu.registers.set(word.rd(), word.size(), result);

@@ -32,8 +32,8 @@ impl Debugger {
 
     /// Starts a copy of this process that does `work` for ever, and stops it before that.
     pub fn fork(work: fn()) -> Self {
-        // SAFETY: the child never returns, and glibc keeps its allocator usable in it. It closes the
-        // pipes of other tests, which would otherwise wait for it.
+        // SAFETY: the child never returns, and glibc keeps its allocator usable in it. It closes
+        // the pipes of other tests, which would otherwise wait for it.
         unsafe {
             let pid = libc::fork();
             if pid != 0 {

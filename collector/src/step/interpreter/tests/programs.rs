@@ -10,11 +10,13 @@ use super::{Debugger, Random};
 use crate::step::process::Reader;
 use crate::step::thread_pointer;
 
-/// A few points can all fall where paths are short, so more are taken until the mean is long enough.
+/// A few points can all fall where paths are short, so more are taken until the mean is long
+/// enough.
 const POINTS: std::ops::RangeInclusive<usize> = 15..=90;
 const INSTRUCTIONS: usize = 1500;
 
-/// Checks the registers after each instruction, and that paths reach a quarter of their full length on average.
+/// Checks the registers after each instruction, and that paths reach a quarter of their full length
+/// on average.
 fn follows(debugger: Debugger) {
     let mut reader = Reader::new(Path::new("/proc"));
     let mut interpreter = Interpreter::default();

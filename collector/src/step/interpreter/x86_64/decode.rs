@@ -183,8 +183,8 @@ fn address(instruction: &Instruction) -> Address {
 
 /// Decodes the instruction that `bytes` start with.
 pub fn instruction(ip: u64, bytes: &[u8]) -> Step<Instruction> {
-    // AMD and Intel differ on branches with an operand-size prefix. Decoded as AMD has them, they are
-    // 16-bit branches, which have no handler.
+    // AMD and Intel differ on branches with an operand-size prefix. Decoded as AMD has them, they
+    // are 16-bit branches, which have no handler.
     let mut decoder = Decoder::with_ip(64, bytes, ip, DecoderOptions::AMD);
     let instruction = decoder.decode();
     match decoder.last_error() {

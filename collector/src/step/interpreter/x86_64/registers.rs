@@ -27,8 +27,8 @@ pub struct Registers {
 }
 
 impl Registers {
-    /// The `sample_regs_user` that asks the kernel for all that [`Self::from_sample`] takes: `ax` to
-    /// `flags`, and `r8` to `r15`.
+    /// The `sample_regs_user` that asks the kernel for all that [`Self::from_sample`] takes: `ax`
+    /// to `flags`, and `r8` to `r15`.
     pub const SAMPLED: u64 = 0xff_03ff;
 
     /// A sample has no vector registers and no thread pointer, so those are unknown.

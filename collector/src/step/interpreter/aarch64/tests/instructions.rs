@@ -12,7 +12,8 @@ use crate::step::process::Reader;
 
 const CASES_OF_A_CLASS: usize = 120;
 const DATA_BYTES: usize = 256;
-/// Few instructions of this class are interpreted. It checks that the others forget what they write.
+/// Few instructions of this class are interpreted. It checks that the others forget what they
+/// write.
 const ANY_SIMD: u32 = 0x0e00_0000;
 
 /// The fixed bits of each class of instruction, and their values. The other bits are drawn. The
@@ -103,7 +104,8 @@ impl Rig {
         registers
     }
 
-    /// Runs one case. Tells whether the destination is known, or gives `None` if either side refuses.
+    /// Runs one case. Tells whether the destination is known, or gives `None` if either side
+    /// refuses.
     fn check(&mut self, word: Word, has_unknowns: bool) -> Result<Option<bool>, String> {
         let mut predicted = self.registers_for(word);
         let mut data = self.random.awkward_bytes(DATA_BYTES);

@@ -22,7 +22,8 @@ impl Debugger {
             .collect()
     }
 
-    /// The registers that a sample has, and the thread pointer, unless the child is in a system call.
+    /// The registers that a sample has, and the thread pointer, unless the child is in a system
+    /// call.
     pub fn sample(&self) -> Option<Registers> {
         let mut registers = Registers::from_sample(&self.words(GENERAL, 34))?;
         registers.thread_pointer = Some(self.words(THREAD_POINTER, 1)[0]);

@@ -41,7 +41,8 @@ impl Debugger {
         unsafe { bytes.as_ptr().cast::<user_regs_struct>().read_unaligned() }
     }
 
-    /// The registers that a sample has, and the thread pointer, unless the child is in a system call.
+    /// The registers that a sample has, and the thread pointer, unless the child is in a system
+    /// call.
     pub fn sample(&self) -> Option<Registers> {
         let user = self.user();
         ((user.orig_rax as i64) < 0).then(|| Registers::from_ptrace(&user))
