@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use pmuscope_shared::run::api::{Entry, Filter, Kind, RunQuery};
+use pmuscope_shared::run::api::{Entry, Filter, Kind, RunQuery, is_run_id};
 use tempfile::TempDir;
 
 use super::collect::TokenArgs;
@@ -148,12 +148,8 @@ pub fn download(client: &Client, runs: &[Entry]) -> Result<StoredFiles> {
 /// The name to save a run under. It has the whole id, since among many runs the starts of two
 /// agree.
 pub fn file_name(run: &Entry) -> Result<String> {
-    let is_plain = run
-        .id
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     ensure!(
-        is_plain,
+        is_run_id(&run.id),
         "the server lists `{}`, which is not the id of a run",
         run.id
     );

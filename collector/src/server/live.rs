@@ -111,16 +111,11 @@ pub fn target_of(
     )
 }
 
-/// The events that a request counts. A CPU's clock also runs while it is idle, so the default
-/// events of `stat` do not show the load of the whole machine. User and system time are added for
-/// that.
+/// The events that a request counts.
 fn selection(request: &LiveRequest) -> Selection {
     let mut selection = request.selection();
     if selection.is_empty() && request.pid.is_none() {
-        selection.events = vec![
-            "user_time,system_time".into(),
-            Selection::default_events(true),
-        ];
+        selection.events = Selection::machine_load_events();
     }
     selection
 }

@@ -51,6 +51,12 @@ impl Selection {
         )
     }
 
+    /// The default events, with the two times that show the load of a whole machine. A CPU's clock
+    /// does not show that, since it also runs while the CPU is idle.
+    pub fn machine_load_events() -> Vec<String> {
+        vec!["user_time,system_time".into(), Self::default_events(true)]
+    }
+
     /// Adds the cache and TLB events of perf's `-d`, given `level` times, to the chosen events or
     /// to the default ones.
     pub fn add_details(&mut self, level: usize, whole_cpus: bool) {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use gloo_net::http::{Method, RequestBuilder, Response};
-use pmuscope_shared::run::api::{Entry, Failure};
+use pmuscope_shared::run::api::{Entry, Failure, is_run_id};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::JsValue;
@@ -117,10 +117,7 @@ pub async fn get_changed<T: DeserializeOwned>(
 /// Fetches a run's entry. The id comes from the address bar, so it is checked to keep it from
 /// adding a path or a query to the URL.
 pub async fn entry(id: &str) -> Result<Entry, Error> {
-    if !id
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-    {
+    if !is_run_id(id) {
         return Err(Error::Other(format!("`{id}` is not the id of a run.")));
     }
     get(&format!("runs/{id}")).await

@@ -200,11 +200,10 @@ impl Args {
         let whole_cpus = !matches!(scope, Scope::Process(_));
         let mut selection = self.selection.selection(whole_cpus);
         if selection.is_empty() {
-            // A CPU's clock runs while it is idle, so only the two times show a machine's load.
-            if matches!(scope, Scope::Machine) {
-                selection.events.push("user_time,system_time".into());
-            }
-            selection.events.push(Selection::default_events(whole_cpus));
+            selection.events = match scope {
+                Scope::Machine => Selection::machine_load_events(),
+                _ => vec![Selection::default_events(whole_cpus)],
+            };
             selection.topdown = Machine::this().has_core_pmu().then_some(1);
         }
         selection

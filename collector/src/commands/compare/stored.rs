@@ -51,9 +51,14 @@ impl StoredSides {
 
     /// For each side that is of stored runs, its name and what finds them.
     fn queries(&self) -> [Option<(String, RunQuery)>; 2] {
-        let sides = [(&self.before_label, "before"), (&self.after_label, "since")];
-        sides.map(|(label, word)| {
-            let mut query = self.both.query(None);
+        let mut before = self.both.query(None);
+        let mut after = before.clone();
+        if let Some(split) = self.split {
+            before.until_ms = Some(before.until_ms.map_or(split, |until| until.min(split)));
+            after.since_ms = after.since_ms.max(Some(split));
+        }
+
+        let side = |mut query: RunQuery, label: &Option<String>, word: &str| {
             let mut names = Vec::from_iter(label.clone());
             if let Some(label) = label {
                 let all = [&query.filter.label, label]
@@ -63,14 +68,13 @@ impl StoredSides {
             }
             if let Some(split) = self.split {
                 names.push(format!("{word} {}", moments::text(split)));
-                if word == "before" {
-                    query.until_ms = Some(query.until_ms.map_or(split, |it| it.min(split)));
-                } else {
-                    query.since_ms = query.since_ms.max(Some(split));
-                }
             }
             (!names.is_empty()).then(|| (names.join(", "), query))
-        })
+        };
+        [
+            side(before, &self.before_label, "before"),
+            side(after, &self.after_label, "since"),
+        ]
     }
 
     /// The files of each side that is of stored runs.

@@ -180,7 +180,13 @@ fn describe(catalog: &Catalog, file: Option<&Path>, list_cpus: bool, format: For
     if format == Format::Json {
         let models = models.iter().map(|model| {
             let ids: Vec<_> = model.id_patterns().collect();
-            json!({"cpu": model.id, "title": model.title(), "ids": ids, "events": model.events, "metrics": model.metrics})
+            json!({
+                "cpu": model.id,
+                "title": model.title(),
+                "ids": ids,
+                "events": model.events,
+                "metrics": model.metrics,
+            })
         });
         return Ok(terminal::print_json(&json!({
             "file": file.map(Path::to_string_lossy),

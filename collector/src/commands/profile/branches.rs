@@ -139,7 +139,7 @@ impl Args {
         }
         let opened = self.profile.open(inputs, &self.profile.options())?;
         let symbolized = opened.explorer.symbolized();
-        for note in branch_notes(symbolized).iter() {
+        for note in branch_notes(symbolized) {
             terminal::note(note);
         }
         if symbolized

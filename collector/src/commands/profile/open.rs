@@ -134,8 +134,7 @@ pub struct Opened {
 impl Opened {
     /// Tells what share of the weight has no name, and why. It goes below the tables.
     pub fn note_missing_names(&self) {
-        let notes = name_notes(self.explorer.symbolized(), Reader::CommandLine);
-        for note in notes.iter() {
+        for note in name_notes(self.explorer.symbolized(), Reader::CommandLine) {
             terminal::note(note);
         }
     }

@@ -31,9 +31,10 @@ impl Graph {
 
     /// Whether a metric's own formula names the catalog's event `name` of `pmu`.
     pub fn names_listed_event(&self, id: MetricId, pmu: &str, name: &str) -> bool {
-        self.formula(id)
-            .iter()
-            .any(|piece| matches!(&piece.target, Some(Target::Event(Some(it))) if it.0 == pmu && it.1 == name))
+        self.formula(id).iter().any(|piece| match &piece.target {
+            Some(Target::Event(Some((its_pmu, its_name)))) => its_pmu == pmu && its_name == name,
+            _ => false,
+        })
     }
 
     /// A metric and all that it refers to, directly or not, each before those that it refers to.

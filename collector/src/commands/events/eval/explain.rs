@@ -121,9 +121,12 @@ fn write(
 
 fn to_json(graph: &Graph, report: &Report, explanation: &Explanation) -> Value {
     let steps = explanation.steps.iter().map(|step| {
-        let formula = Piece::written(&step.pieces);
-let filled_in = Piece::filled_in(&step.pieces);
-        json!({"name": graph[step.metric].name, "formula": formula, "filled_in": filled_in, "value": step.value})
+        json!({
+            "name": graph[step.metric].name,
+            "formula": Piece::written(&step.pieces),
+            "filled_in": Piece::filled_in(&step.pieces),
+            "value": step.value,
+        })
     });
     let counts = explanation
         .sources

@@ -124,7 +124,7 @@ impl Args {
         } else {
             branch_notes(symbolized)
         };
-        for note in notes.iter() {
+        for note in &notes {
             terminal::note(note);
         }
 
