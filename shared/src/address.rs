@@ -52,10 +52,16 @@ address! {
     VirtualAddress
 }
 
+/// A module's index in a profile's list of modules.
+///
+/// Unlike the other ids it is not a type of its own, because the first release's public fields and
+/// methods have it as a `u32`.
+pub type ModuleId = u32;
+
 /// Somewhere in the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Spot {
-    pub module: u32,
+    pub module: ModuleId,
     pub offset: FileOffset,
 }
 

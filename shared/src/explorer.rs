@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::address::{BuildId, Spot};
+use crate::address::{BuildId, ModuleId, Spot};
 use crate::export::{self, Export, ExportError, ExportFormat};
 use crate::report::{
     self, Absence, BranchArc, Comparison, Detail, FunctionError, Graph, Scope, Symbolized, Table,
@@ -82,7 +82,7 @@ impl Explorer {
             .any(|module| self.image(module).program.is_some())
     }
 
-    pub fn image(&self, module: u32) -> &Image {
+    pub fn image(&self, module: ModuleId) -> &Image {
         self.symbolized.image(module)
     }
 
@@ -128,7 +128,7 @@ impl Explorer {
     }
 
     /// Uses a file that was found for one module of this profile, and not for the baseline.
-    pub fn add_found(&mut self, module: u32, binary: &Rc<Binary>) -> Result<(), Mismatch> {
+    pub fn add_found(&mut self, module: ModuleId, binary: &Rc<Binary>) -> Result<(), Mismatch> {
         let leniency = Leniency {
             module: Some(module),
             force: false,
@@ -137,7 +137,7 @@ impl Explorer {
     }
 
     /// Tells why a file that was looked for is not used, for the notes on missing names.
-    pub fn note_absence(&mut self, module: u32, absence: Absence) {
+    pub fn note_absence(&mut self, module: ModuleId, absence: Absence) {
         self.symbolized.note_absence(module, absence);
     }
 
@@ -156,13 +156,13 @@ impl Explorer {
     pub fn find_function(
         &self,
         wanted: Option<&str>,
-        module: Option<u32>,
+        module: Option<ModuleId>,
     ) -> Result<Spot, FunctionError> {
         report::find_function(&self.symbolized, wanted, module)
     }
 
     /// The `chosen` module, or all.
-    pub fn modules(&self, chosen: Option<u32>) -> impl Iterator<Item = u32> + use<> {
+    pub fn modules(&self, chosen: Option<ModuleId>) -> impl Iterator<Item = ModuleId> + use<> {
         self.symbolized.modules(chosen)
     }
 
@@ -172,7 +172,7 @@ impl Explorer {
     }
 
     /// The `limit` hottest edges within a module, the hottest first.
-    pub fn arcs(&self, module: u32, limit: usize) -> Vec<BranchArc> {
+    pub fn arcs(&self, module: ModuleId, limit: usize) -> Vec<BranchArc> {
         report::arcs(&self.symbolized, module, limit)
     }
 
@@ -188,31 +188,35 @@ impl Explorer {
     }
 
     /// The source files that the code which ran came from, inlined or not.
-    pub fn source_files(&self, module: u32) -> BTreeSet<String> {
+    pub fn source_files(&self, module: ModuleId) -> BTreeSet<String> {
         report::source_files(&self.symbolized, module)
     }
 
     /// The checksums that the debug information has for those source files.
-    pub fn source_checksums(&self, module: u32) -> BTreeMap<String, SourceChecksum> {
+    pub fn source_checksums(&self, module: ModuleId) -> BTreeMap<String, SourceChecksum> {
         let file = self.image(module).files().find(|file| file.has_dwarf);
         file.map(|file| file.source_checksums(&self.source_files(module)))
             .unwrap_or_default()
     }
 
     /// The module's build id, by the recording or else by its program.
-    pub fn build_id(&self, module: u32) -> Option<&BuildId> {
+    pub fn build_id(&self, module: ModuleId) -> Option<&BuildId> {
         self.image(module)
             .build_id(&self.symbolized.profile().modules[module as usize])
     }
 
     /// The module that an export is of if the user names none: the hottest that is not the kernel
     /// or anonymous.
-    pub fn main_module(&self) -> Option<u32> {
+    pub fn main_module(&self) -> Option<ModuleId> {
         export::main_module(&self.symbolized)
     }
 
     /// A module's profile in a compiler's format.
-    pub fn export(&self, format: ExportFormat, module: Option<u32>) -> Result<Export, ExportError> {
+    pub fn export(
+        &self,
+        format: ExportFormat,
+        module: Option<ModuleId>,
+    ) -> Result<Export, ExportError> {
         export::for_compiler(&self.symbolized, format, module)
     }
 

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use pmuscope_shared::Explorer;
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::perfdata::BuildId;
 use pmuscope_shared::perfdata::attachments::{self, Attachment, Entry, Kind};
 use pmuscope_shared::symbols::Binary;
@@ -50,7 +51,7 @@ impl<'a> Bundle<'a> {
     }
 
     /// Adds a module's program and all of its debug information that the profile needs.
-    pub fn add_binaries(&mut self, explorer: &Explorer, module: u32) -> Result<()> {
+    pub fn add_binaries(&mut self, explorer: &Explorer, module: ModuleId) -> Result<()> {
         let image = explorer.image(module);
         let described = &explorer.symbolized().profile().modules[module as usize];
         if let Some(program) = &image.program {
@@ -127,7 +128,7 @@ impl<'a> Bundle<'a> {
     pub fn add_sources(
         &mut self,
         explorer: &Explorer,
-        module: u32,
+        module: ModuleId,
         search: &SourceSearch,
         recorded: Option<SystemTime>,
     ) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::profile::{
     self, Activity, Edge, ExecutedRange, FirstSeen, ModuleError, SampleSum, SampledAddress,
     SampledEvent, Summary, sum_by_key,
@@ -27,7 +27,7 @@ pub struct Profile {
 /// An instruction at which samples were taken.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Address {
-    pub module: u32,
+    pub module: ModuleId,
     pub address: FileOffset,
     pub count: u64,
     pub first_time: FirstSeen,
@@ -36,12 +36,12 @@ pub struct Address {
 impl Profile {
     /// The module that has this path, or else this file name, start of a build id, or part of a
     /// path.
-    pub fn find_module(&self, wanted: &str) -> Result<u32, ModuleError> {
+    pub fn find_module(&self, wanted: &str) -> Result<ModuleId, ModuleError> {
         profile::find_module(&self.modules, wanted)
     }
 
     /// Keeps only what touches a module. The modules keep their numbers.
-    pub fn restrict(&mut self, module: u32) {
+    pub fn restrict(&mut self, module: ModuleId) {
         self.edges
             .retain(|edge| edge.from_module == module || edge.to_module == module);
         self.ranges.retain(|range| range.module == module);

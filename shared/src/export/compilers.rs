@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::address::FileOffset;
+use crate::address::{FileOffset, ModuleId};
 use crate::profile::Edge;
 use crate::report::Symbolized;
 use crate::session::list_modules;
@@ -65,8 +65,8 @@ pub enum ExportError {
 
 /// The module that an export is of if the user names none: the hottest that is not the kernel or
 /// anonymous.
-pub(crate) fn main_module(symbolized: &Symbolized) -> Option<u32> {
-    let is_file = |&module: &u32| symbolized.profile().modules[module as usize].is_file();
+pub(crate) fn main_module(symbolized: &Symbolized) -> Option<ModuleId> {
+    let is_file = |&module: &ModuleId| symbolized.profile().modules[module as usize].is_file();
     symbolized
         .modules(None)
         .find(is_file)
@@ -77,7 +77,7 @@ pub(crate) fn main_module(symbolized: &Symbolized) -> Option<u32> {
 pub(crate) fn for_compiler(
     symbolized: &Symbolized,
     format: ExportFormat,
-    module: Option<u32>,
+    module: Option<ModuleId>,
 ) -> Result<Export, ExportError> {
     let module = symbolized
         .modules(module.or(main_module(symbolized)))
@@ -127,7 +127,7 @@ pub(crate) fn for_compiler(
     Ok(Export { text, basis })
 }
 
-fn autofdo(symbolized: &Symbolized, module: u32) -> String {
+fn autofdo(symbolized: &Symbolized, module: ModuleId) -> String {
     let profile = symbolized.profile();
     let ranges = profile
         .ranges_of(module)
@@ -143,7 +143,7 @@ fn autofdo(symbolized: &Symbolized, module: u32) -> String {
     section(ranges.collect()) + &section(addresses.collect()) + &section(edges.collect())
 }
 
-fn llvm(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
+fn llvm(symbolized: &Symbolized, module: ModuleId) -> Result<String, ExportError> {
     let start = program(symbolized, module)?
         .code_start()
         .ok_or_else(|| needs_binary(symbolized, module))?;
@@ -170,8 +170,8 @@ fn llvm(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
 
 /// An end in another module is written as 0, which BOLT reads as unknown: such edges still count
 /// calls.
-fn bolt(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
-    let end = |of: u32, offset| {
+fn bolt(symbolized: &Symbolized, module: ModuleId) -> Result<String, ExportError> {
+    let end = |of: ModuleId, offset| {
         if of == module {
             linked(symbolized, module, offset)
         } else {
@@ -206,7 +206,7 @@ fn bolt(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
     Ok(text)
 }
 
-fn order(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
+fn order(symbolized: &Symbolized, module: ModuleId) -> Result<String, ExportError> {
     program(symbolized, module)?;
     let mut functions: Vec<_> = symbolized.functions(module).iter().collect();
     functions.sort_by_key(|function| function.first_time);
@@ -227,7 +227,11 @@ fn order(symbolized: &Symbolized, module: u32) -> Result<String, ExportError> {
         .collect())
 }
 
-fn linked(symbolized: &Symbolized, module: u32, offset: FileOffset) -> Result<u64, ExportError> {
+fn linked(
+    symbolized: &Symbolized,
+    module: ModuleId,
+    offset: FileOffset,
+) -> Result<u64, ExportError> {
     let program = program(symbolized, module)?;
     match symbolized.image(module).address_of(offset) {
         _ if !program.has_code() => Err(needs_binary(symbolized, module)),
@@ -240,7 +244,7 @@ fn linked(symbolized: &Symbolized, module: u32, offset: FileOffset) -> Result<u6
     }
 }
 
-fn program(symbolized: &Symbolized, module: u32) -> Result<&Binary, ExportError> {
+fn program(symbolized: &Symbolized, module: ModuleId) -> Result<&Binary, ExportError> {
     symbolized
         .image(module)
         .program
@@ -248,11 +252,11 @@ fn program(symbolized: &Symbolized, module: u32) -> Result<&Binary, ExportError>
         .ok_or_else(|| needs_binary(symbolized, module))
 }
 
-fn needs_binary(symbolized: &Symbolized, module: u32) -> ExportError {
+fn needs_binary(symbolized: &Symbolized, module: ModuleId) -> ExportError {
     ExportError::NeedsBinary(path(symbolized, module))
 }
 
-fn path(symbolized: &Symbolized, module: u32) -> String {
+fn path(symbolized: &Symbolized, module: ModuleId) -> String {
     symbolized.profile().modules[module as usize].path.clone()
 }
 

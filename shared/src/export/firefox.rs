@@ -8,6 +8,7 @@ use fxprof_processed_profile::{
     ReferenceTimestamp, SamplingInterval, StackHandle, ThreadHandle, Timestamp,
 };
 
+use crate::address::ModuleId;
 use crate::profile::LoggedSample;
 use crate::report::Symbolized;
 use crate::report::stacks::{CodeKind, NamedStacks, NodeId};
@@ -26,7 +27,7 @@ const COLOURS: [CategoryColor; 5] = [
 /// Returns what one unit of the profiler's weight is, since it calls them all samples.
 pub(super) fn write(
     symbolized: &Symbolized,
-    module: Option<u32>,
+    module: Option<ModuleId>,
     out: &mut dyn Write,
 ) -> io::Result<Option<String>> {
     let named = symbolized.named_stacks();

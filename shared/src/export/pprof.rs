@@ -6,6 +6,7 @@ use flate2::write::GzEncoder;
 use foldhash::HashMap;
 use prost::Message;
 
+use crate::address::ModuleId;
 use crate::profile::FrameId;
 use crate::report::Symbolized;
 use crate::report::stacks::{FunctionId, NamedStacks};
@@ -106,7 +107,7 @@ mod proto {
 
 pub(super) fn write(
     symbolized: &Symbolized,
-    module: Option<u32>,
+    module: Option<ModuleId>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut builder = Builder::new(symbolized);

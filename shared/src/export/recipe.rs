@@ -4,6 +4,7 @@ use object::{Object, ObjectSegment};
 use serde::{Deserialize, Serialize};
 
 use super::ExportFormat;
+use crate::address::ModuleId;
 use crate::report::{Symbolized, source_files};
 use crate::symbols::Binary;
 use crate::text::{printable, shell_word};
@@ -83,7 +84,7 @@ impl Build {
 }
 
 /// The extension of a module's C++ or Rust sources, or else that of C.
-fn source_extension(symbolized: &Symbolized, module: u32) -> &'static str {
+fn source_extension(symbolized: &Symbolized, module: ModuleId) -> &'static str {
     let files = source_files(symbolized, module);
     let is_used = |extension: &&str| files.iter().any(|file| file.ends_with(extension));
     let known = [".rs", ".cpp", ".cc", ".cxx"];
@@ -91,7 +92,12 @@ fn source_extension(symbolized: &Symbolized, module: u32) -> &'static str {
 }
 
 /// How to use the export of `module` that was saved as `file`.
-pub fn recipe(symbolized: &Symbolized, format: ExportFormat, module: u32, file: &str) -> Recipe {
+pub fn recipe(
+    symbolized: &Symbolized,
+    format: ExportFormat,
+    module: ModuleId,
+    file: &str,
+) -> Recipe {
     let name = symbolized.module_name(module);
     let path = format!("./{name}");
     let program = shell_word(&path);

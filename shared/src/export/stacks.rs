@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::{Deserialize, Serialize};
 
 use super::{firefox, flame_svg, folded, pprof};
+use crate::address::ModuleId;
 use crate::report::Symbolized;
 use crate::report::stacks::FunctionKey;
 
@@ -28,7 +29,7 @@ pub enum StackFormat {
 #[non_exhaustive]
 pub struct StackExport {
     /// Only the samples that were taken in this module.
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     /// In folded stacks and flame graphs, start at this function.
     pub focus: Option<FunctionKey>,
     /// In folded stacks and flame graphs, go from callees to callers.

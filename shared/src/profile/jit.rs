@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use foldhash::HashSet;
 
 use super::stacks::StackUnwinder;
-use crate::address::{FileOffset, RuntimeAddress};
+use crate::address::{FileOffset, ModuleId, RuntimeAddress};
 use crate::perfdata::SampleRecord;
 use crate::session::{Mapping, Session};
 use crate::symbols::jitdump::CodeLoad;
@@ -18,7 +18,7 @@ struct Pending {
     time: u64,
     number: usize,
     pid: u32,
-    module: u32,
+    module: ModuleId,
     address: u64,
     size: u64,
     offset: u64,

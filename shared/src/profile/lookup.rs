@@ -1,6 +1,7 @@
 //! Finding modules by name, and edges and ranges by place.
 
 use super::{Edge, ExecutedRange, Profile};
+use crate::address::ModuleId;
 use crate::session::{Module, list_modules};
 
 /// Why a name picks no module. Each has the modules that the user may have meant.
@@ -15,30 +16,30 @@ pub enum ModuleError {
 impl Profile {
     /// The module that has this path, or else this file name, start of a build id, or part of a
     /// path.
-    pub fn find_module(&self, wanted: &str) -> Result<u32, ModuleError> {
+    pub fn find_module(&self, wanted: &str) -> Result<ModuleId, ModuleError> {
         find_module(&self.modules, wanted)
     }
 
     /// The edges that start in a module.
-    pub(crate) fn edges_from(&self, module: u32) -> &[Edge] {
+    pub(crate) fn edges_from(&self, module: ModuleId) -> &[Edge] {
         between(&self.edges, module, module + 1, |edge| edge.from_module)
     }
 
     /// The edges that have both ends in a module.
-    pub(crate) fn edges_inside(&self, module: u32) -> impl Iterator<Item = &Edge> {
+    pub(crate) fn edges_inside(&self, module: ModuleId) -> impl Iterator<Item = &Edge> {
         self.edges_from(module)
             .iter()
             .filter(move |edge| edge.to_module == module)
     }
 
     /// The edges whose sources are from `begin` up to `end` of a module.
-    pub(crate) fn edges_within(&self, module: u32, begin: u64, end: u64) -> &[Edge] {
+    pub(crate) fn edges_within(&self, module: ModuleId, begin: u64, end: u64) -> &[Edge] {
         between(&self.edges, (module, begin), (module, end), |edge| {
             (edge.from_module, edge.from.0)
         })
     }
 
-    pub(crate) fn ranges_of(&self, module: u32) -> &[ExecutedRange] {
+    pub(crate) fn ranges_of(&self, module: ModuleId) -> &[ExecutedRange] {
         between(&self.ranges, module, module + 1, |range| range.module)
     }
 }
@@ -49,7 +50,7 @@ pub(crate) fn between<T, K: Ord>(list: &[T], first: K, end: K, key: impl Fn(&T) 
         ..list.partition_point(|item| key(item) < end)]
 }
 
-pub(crate) fn find_module(modules: &[Module], wanted: &str) -> Result<u32, ModuleError> {
+pub(crate) fn find_module(modules: &[Module], wanted: &str) -> Result<ModuleId, ModuleError> {
     let id = wanted.to_ascii_lowercase();
     let tests: [&dyn Fn(&Module) -> bool; 4] = [
         &|module| module.path == wanted,

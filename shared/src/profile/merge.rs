@@ -7,6 +7,7 @@ use super::normalize::{Target, sum_by_key};
 use super::samples::{Activities, same_events};
 use super::stacks::StackTable;
 use super::{Activity, Profile, SampledEvent, Summary};
+use crate::address::ModuleId;
 use crate::session::{EventId, Module, Thread, ThreadId};
 
 /// What makes two modules one: the build id, or without one the path.
@@ -42,7 +43,7 @@ pub struct Merger {
     first: Option<Profile>,
     has_begun: bool,
     sum: Profile,
-    modules: HashMap<Identity, u32>,
+    modules: HashMap<Identity, ModuleId>,
     events: HashMap<(String, usize), EventId>,
     threads: HashMap<Thread, ThreadId>,
     activities: Activities,

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use super::branches::add_known;
 use super::{Edge, Profile, SampledAddress};
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 
 /// What becomes of a module: its new number, and what is added to its offsets.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Target {
-    pub module: u32,
+    pub module: ModuleId,
     pub shift: u64,
 }
 
@@ -112,7 +112,7 @@ impl Profile {
 
     /// Moves all that is in each module to its target.
     pub(super) fn renumber(&mut self, targets: &[Target]) {
-        let moved = |module: u32, offset: FileOffset| {
+        let moved = |module: ModuleId, offset: FileOffset| {
             let Target { module, shift } = targets[module as usize];
             Spot {
                 module,

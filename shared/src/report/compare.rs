@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Style::{Change, Share, Short, Text};
 use super::totals::Totals;
 use super::{Cell, Scope, Symbolized, Table};
-use crate::address::Spot;
+use crate::address::{ModuleId, Spot};
 use crate::session::Module;
 
 /// The two profiles of a comparison.
@@ -112,9 +112,9 @@ pub(crate) fn unpaired_events(Comparison { before, after }: Comparison) -> Optio
 /// A warning for each module whose functions will not find their own in the baseline.
 pub(crate) fn unpaired_modules(Comparison { before, after }: Comparison) -> Vec<String> {
     let old_names = common_names(after, before);
-    let old_modules: BTreeMap<&str, u32> = old_names.into_iter().zip(0..).collect();
+    let old_modules: BTreeMap<&str, ModuleId> = old_names.into_iter().zip(0..).collect();
 
-    let warning = |new: u32| {
+    let warning = |new: ModuleId| {
         let name = after.module_name(new);
         let old = *old_modules.get(name)?;
         let has_old_file = before.image(old).files().next().is_some();

@@ -8,7 +8,7 @@ use super::Style::{Code, Count, Share, Text};
 use super::code::{Function, blocks_of, edges_of_branch, is_call};
 use super::totals::Totals;
 use super::{Symbolized, Table, share};
-use crate::address::{FileOffset, Spot, VirtualAddress};
+use crate::address::{FileOffset, ModuleId, Spot, VirtualAddress};
 use crate::perfdata::BranchKind;
 use crate::profile::{Edge, Weight};
 use crate::symbols::Frame;
@@ -257,7 +257,7 @@ fn call_sites(symbolized: &Symbolized, function: &Function) -> Vec<u64> {
     sites.map(|(at, _)| at).collect()
 }
 
-fn line(symbolized: &Symbolized, module: u32, at: u64) -> Line {
+fn line(symbolized: &Symbolized, module: ModuleId, at: u64) -> Line {
     let image = symbolized.image(module);
     let flow = symbolized.flow(module);
     let offset = FileOffset(at);

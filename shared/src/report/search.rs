@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Symbolized;
 use super::code::Function;
-use crate::address::Spot;
+use crate::address::{ModuleId, Spot};
 
 /// The most functions that an error lists.
 pub(super) const MAX_SUGGESTIONS: usize = 8;
@@ -25,7 +25,7 @@ pub enum FunctionError {
 pub(crate) fn find_function(
     symbolized: &Symbolized,
     wanted: Option<&str>,
-    module: Option<u32>,
+    module: Option<ModuleId>,
 ) -> Result<Spot, FunctionError> {
     let mut all: Vec<&Function> = symbolized.functions_in(module).collect();
     all.sort_by_key(|function| Reverse(function.heat()));

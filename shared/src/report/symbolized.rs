@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::code::{Flow, Function, functions};
 use super::stacks::NamedStacks;
 use super::unnamed::Absence;
-use crate::address::Spot;
+use crate::address::{ModuleId, Spot};
 use crate::perfdata::BranchKind;
 use crate::profile::{
     Activity, Edge, EventChoice, Profile, SampleSum, SampledAddress, SampledEvent, between,
@@ -132,27 +132,32 @@ impl Symbolized {
         &self.addresses
     }
 
-    pub(crate) fn addresses_of(&self, module: u32) -> &[SampledAddress] {
+    pub(crate) fn addresses_of(&self, module: ModuleId) -> &[SampledAddress] {
         between(&self.addresses, module, module + 1, |address| {
             address.spot.module
         })
     }
 
     /// The sampled addresses from `begin` up to `end` of a module.
-    pub(crate) fn addresses_within(&self, module: u32, begin: u64, end: u64) -> &[SampledAddress] {
+    pub(crate) fn addresses_within(
+        &self,
+        module: ModuleId,
+        begin: u64,
+        end: u64,
+    ) -> &[SampledAddress] {
         between(self.addresses_of(module), begin, end, |address| {
             address.spot.offset.0
         })
     }
 
-    pub(crate) fn sampled_in(&self, module: u32) -> SampleSum {
+    pub(crate) fn sampled_in(&self, module: ModuleId) -> SampleSum {
         self.addresses_of(module)
             .iter()
             .map(|address| address.sum)
             .sum()
     }
 
-    pub(crate) fn sampled_within(&self, module: u32, begin: u64, end: u64) -> SampleSum {
+    pub(crate) fn sampled_within(&self, module: ModuleId, begin: u64, end: u64) -> SampleSum {
         self.addresses_within(module, begin, end)
             .iter()
             .map(|address| address.sum)
@@ -181,7 +186,7 @@ impl Symbolized {
         self.profile
     }
 
-    pub fn image(&self, module: u32) -> &Image {
+    pub fn image(&self, module: ModuleId) -> &Image {
         &self.images[module as usize]
     }
 
@@ -246,11 +251,11 @@ impl Symbolized {
         self.named_stacks.take();
     }
 
-    pub(crate) fn note_absence(&mut self, module: u32, absence: Absence) {
+    pub(crate) fn note_absence(&mut self, module: ModuleId, absence: Absence) {
         self.absences[module as usize] = Some(absence);
     }
 
-    pub(crate) fn absence(&self, module: u32) -> Option<Absence> {
+    pub(crate) fn absence(&self, module: ModuleId) -> Option<Absence> {
         self.absences[module as usize]
     }
 
@@ -262,29 +267,29 @@ impl Symbolized {
     }
 
     /// The functions of the `chosen` module, or of all.
-    pub(crate) fn functions_in(&self, chosen: Option<u32>) -> impl Iterator<Item = &Function> {
+    pub(crate) fn functions_in(&self, chosen: Option<ModuleId>) -> impl Iterator<Item = &Function> {
         self.modules(chosen)
             .flat_map(|module| self.functions(module))
     }
 
     /// The `chosen` module, or all.
-    pub fn modules(&self, chosen: Option<u32>) -> impl Iterator<Item = u32> + use<> {
+    pub fn modules(&self, chosen: Option<ModuleId>) -> impl Iterator<Item = ModuleId> + use<> {
         (0..self.images.len() as u32)
             .filter(move |&module| chosen.is_none_or(|chosen| chosen == module))
     }
 
-    pub(crate) fn module_name(&self, module: u32) -> &str {
+    pub(crate) fn module_name(&self, module: ModuleId) -> &str {
         self.profile.modules[module as usize].name()
     }
 
-    pub(crate) fn flow(&self, module: u32) -> &Flow {
+    pub(crate) fn flow(&self, module: ModuleId) -> &Flow {
         self.code[module as usize]
             .flow
             .get_or_init(|| Flow::of(self, module))
     }
 
     /// In order of address.
-    pub(crate) fn functions(&self, module: u32) -> &[Function] {
+    pub(crate) fn functions(&self, module: ModuleId) -> &[Function] {
         self.code[module as usize]
             .functions
             .get_or_init(|| functions(self, module))
@@ -323,7 +328,7 @@ impl Symbolized {
     /// The edges whose targets are from `begin` up to `end` of a module.
     pub(crate) fn edges_into(
         &self,
-        module: u32,
+        module: ModuleId,
         begin: u64,
         end: u64,
     ) -> impl Iterator<Item = &Edge> {

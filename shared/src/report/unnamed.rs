@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Symbolized;
 use super::notes::listed;
+use crate::address::ModuleId;
 use crate::profile::SampleSum;
 use crate::text::percent;
 
@@ -43,7 +44,7 @@ enum Cause {
 }
 
 impl Cause {
-    fn of(symbolized: &Symbolized, module: u32) -> Cause {
+    fn of(symbolized: &Symbolized, module: ModuleId) -> Cause {
         let described = &symbolized.profile().modules[module as usize];
         let is_hidden = described
             .anchor

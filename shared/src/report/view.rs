@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::branches::{functions, hot_code, outcomes, raw};
 use super::{Comparison, Symbolized, Table, compare};
+use crate::address::ModuleId;
 
 macro_rules! views {
     ($($view:ident: $name:literal, $title:literal, $about:literal;)*) => {
@@ -99,13 +100,13 @@ impl View {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     /// `None` for all.
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     /// The most rows to give.
     pub limit: usize,
 }
 
 impl Scope {
-    pub(super) fn holds(&self, module: u32) -> bool {
+    pub(super) fn holds(&self, module: ModuleId) -> bool {
         self.module.is_none_or(|chosen| chosen == module)
     }
 }

@@ -1,7 +1,7 @@
 //! The rules by which a file is taken to be a module's.
 
 use super::{Image, Module, list_modules};
-use crate::address::BuildId;
+use crate::address::{BuildId, ModuleId};
 use crate::symbols::{Binary, Format, shared_parts};
 
 /// Why a file is not used.
@@ -53,7 +53,7 @@ pub enum Evidence {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Leniency {
     /// The module that it is meant for, whatever its name.
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     /// Use it even if it is of another build, and for the hottest module if nothing else tells.
     pub force: bool,
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Anchor, Mapping, Module};
-use crate::address::{BuildId, FileOffset, RuntimeAddress};
+use crate::address::{BuildId, FileOffset, ModuleId, RuntimeAddress};
 use crate::perfdata::{FileId, Mmap};
 
 const KERNEL: &str = "[kernel.kallsyms]";
@@ -14,7 +14,7 @@ pub(crate) struct Modules {
     pub list: Vec<Module>,
     /// The size of all their paths.
     pub path_bytes: usize,
-    index: HashMap<(String, Option<BuildId>), u32>,
+    index: HashMap<(String, Option<BuildId>), ModuleId>,
 }
 
 impl Modules {

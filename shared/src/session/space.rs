@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::address::{FileOffset, RuntimeAddress};
+use crate::address::{FileOffset, ModuleId, RuntimeAddress};
 
 /// Once a space has laid more mappings than this over its shared layer, it copies that layer.
 const MAX_OVERLAY_MAPPINGS: usize = 256;
@@ -17,7 +17,7 @@ pub struct Mapping {
     /// The file offset that is mapped at `start`.
     pub offset: FileOffset,
     /// The caller's number for the module.
-    pub module: u32,
+    pub module: ModuleId,
 }
 
 impl Mapping {

@@ -1,7 +1,7 @@
 //! What the user has chosen in the view of a recording. It is kept in the address, so that Back
 //! works.
 
-use pmuscope_shared::address::{FileOffset, Spot};
+use pmuscope_shared::address::{FileOffset, ModuleId, Spot};
 use pmuscope_shared::counters::cpu_list;
 use pmuscope_shared::profile::PassOptions;
 use pmuscope_shared::report::stacks::{FunctionKey, StackView};
@@ -40,7 +40,7 @@ pub struct Choices {
     pub fold: Option<f64>,
     /// The order of each table that was sorted, as `functions.Self.down`, with semicolons between.
     pub sort: Option<String>,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     pub pid: Option<u32>,
     pub tid: Option<u32>,
     /// As `0-3,8`.
@@ -169,7 +169,7 @@ impl Choices {
         self.file = None;
     }
 
-    pub fn choose_module(&mut self, module: Option<u32>) {
+    pub fn choose_module(&mut self, module: Option<ModuleId>) {
         self.module = module;
         self.of = None;
         self.within = None;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pmuscope_shared::address::Spot;
+use pmuscope_shared::address::{ModuleId, Spot};
 use pmuscope_shared::report::stacks::StackView;
 use pmuscope_shared::report::{AnyView, View};
 use pmuscope_shared::text::thousands;
@@ -213,7 +213,7 @@ fn view(here: Destination, engine: &Engine, opened: &Rc<Opened>, query: &Query<C
     }
 }
 
-fn table(view: AnyView, engine: Engine, module: Option<u32>, query: &Query<Choices>) -> Html {
+fn table(view: AnyView, engine: Engine, module: Option<ModuleId>, query: &Query<Choices>) -> Html {
     use AnyView::{Branches, Stacks};
     let on_spot = match view {
         Stacks(tree @ (StackView::Tree | StackView::Inverted)) => {

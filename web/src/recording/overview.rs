@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pmuscope_shared::address::Spot;
+use pmuscope_shared::address::{ModuleId, Spot};
 use pmuscope_shared::report::{AnyView, View};
 use pmuscope_shared::text::thousands;
 use yew::prelude::*;
@@ -19,7 +19,7 @@ use crate::widgets::facts;
 pub struct OverviewProps {
     pub engine: Engine,
     pub opened: Rc<Opened>,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
 }
 
 #[component]
@@ -32,7 +32,10 @@ pub fn Overview(
 ) -> Html {
     let query = use_query::<Choices>();
     let summary = &opened.summary;
-    let table = |view: View, module: Option<u32>, height: &'static str, on_spot: Callback<Spot>| {
+    let table = |view: View,
+                 module: Option<ModuleId>,
+                 height: &'static str,
+                 on_spot: Callback<Spot>| {
         html! { <Answers key={view.name()} engine={engine.clone()} view={AnyView::Branches(view)} {module} {height} {on_spot} /> }
     };
     let choose_module = query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module)));

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::metric::Graph;
 use pmuscope_shared::report::{EventWeights, PlaceMetrics, SampledPlace, SampledValue};
 use pmuscope_shared::text::{self, thousands};
@@ -21,7 +22,7 @@ const MAX_PLACES: usize = 500;
 #[derive(PartialEq, Properties)]
 pub struct MetricsPageProps {
     pub engine: Engine,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
 }
 
 #[component]

@@ -1,7 +1,7 @@
 //! What the page and its worker say to each other. A message is an array: one of these as JSON,
 //! then any files.
 
-use pmuscope_shared::address::Spot;
+use pmuscope_shared::address::{ModuleId, Spot};
 use pmuscope_shared::compare::{Basis, ChangeFlame, Comparison};
 use pmuscope_shared::export::{ExportFormat, StackExport, StackFormat};
 use pmuscope_shared::profile::{EventChoice, PassOptions, Summary};
@@ -17,12 +17,12 @@ pub enum Request {
     /// Reads the message's files: [`Opened`].
     Open(Options),
     /// A `Table` of a module or of all, with at most so many rows.
-    Table(AnyView, Option<u32>, usize),
+    Table(AnyView, Option<ModuleId>, usize),
     /// The whole of a table as a CSV file: a `String`.
-    Csv(AnyView, Option<u32>),
+    Csv(AnyView, Option<ModuleId>),
     /// The `EventWeights` of lines, or else of functions, in a module or in all, and at most so
     /// many.
-    Weights(bool, Option<u32>, usize),
+    Weights(bool, Option<ModuleId>, usize),
     /// A `CallTree`.
     Tree(TreeOptions),
     /// A function's `Calls`.
@@ -30,18 +30,18 @@ pub enum Request {
     /// The call stacks as a file: a [`Download`].
     Stacks(StackFormat, StackExport),
     /// A module's `Vec<BranchArc>`.
-    Arcs(u32),
+    Arcs(ModuleId),
     /// The `Annotated` function at a spot, or without one the hottest in a module or in all.
-    Function(Option<Spot>, Option<u32>),
+    Function(Option<Spot>, Option<ModuleId>),
     /// The graph of the function at a spot, with blocks folded below a share of the hottest:
     /// `Option<Picture>`.
     Graph(Spot, f64),
     /// A [`SourceText`].
     Source(SourceRequest),
     /// A module's `Export`.
-    Export(ExportFormat, Option<u32>),
+    Export(ExportFormat, Option<ModuleId>),
     /// The `Recipe` for a module's export under this file name.
-    Recipe(ExportFormat, u32, String),
+    Recipe(ExportFormat, ModuleId, String),
     /// Reads the message's files as the two sides of a comparison: [`OpenedSides`].
     OpenSides([SideFiles; 2], Filter),
     /// What has changed between them: [`Compared`].
@@ -80,7 +80,7 @@ pub struct Compared {
 /// A source file of a module.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceRequest {
-    pub module: u32,
+    pub module: ModuleId,
     /// As the debug information has it.
     pub path: String,
     /// The index of the candidate that the user has chosen, whatever speaks against it.
@@ -151,7 +151,7 @@ pub struct Opened {
     /// Whether it has more than one event of its own.
     pub has_several_events: bool,
     /// The module that an export is of, unless the user chooses.
-    pub main_module: Option<u32>,
+    pub main_module: Option<ModuleId>,
     pub has_binaries: bool,
 
     /// Whether any event has branch stacks that are not call stacks.
@@ -190,7 +190,7 @@ pub struct FileUse {
 /// A file of a module that debuginfod may have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fetchable {
-    pub module: u32,
+    pub module: ModuleId,
     /// What follows the build id in its URL.
     pub route: String,
     pub name: String,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pmuscope_shared::address::Spot;
+use pmuscope_shared::address::{ModuleId, Spot};
 use pmuscope_shared::report::stacks::StackView;
 use pmuscope_shared::report::{self, AnyView, Row, Style, View};
 use pmuscope_shared::text::thousands;
@@ -23,7 +23,7 @@ const NARROW: i32 = 640;
 pub struct AnswersProps {
     pub engine: Engine,
     pub view: AnyView,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     pub height: AttrValue,
     /// Gets the code that a row tells of, when the row is chosen.
     pub on_spot: Option<Callback<Spot>>,

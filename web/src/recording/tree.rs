@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::report::stacks::{CallTree, TreeOptions};
 use pmuscope_shared::text::{percent, thousands};
 use yew::prelude::*;
@@ -22,7 +23,7 @@ const MAX_INDENT: f64 = 420.0;
 #[derive(PartialEq, Properties)]
 pub struct TreePageProps {
     pub engine: Engine,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     pub is_inverted: bool,
 }
 

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use pmuscope_shared::Explorer;
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::profile::{PassOptions, Profile};
 use pmuscope_shared::report::{DEFAULT_COLD, Reader, name_notes};
 use pmuscope_shared::run::api::Kind;
@@ -128,7 +129,7 @@ impl Inputs {
 pub struct Opened {
     pub explorer: Explorer,
     /// That of `--module`.
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
 }
 
 impl Opened {

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use pmuscope_shared::Explorer;
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::profile::FindImage;
 use pmuscope_shared::session::{Leniency, Offered};
 
@@ -60,7 +61,7 @@ impl SymbolArgs {
         &self,
         explorer: &mut Explorer,
         recordings: &[PathBuf],
-        module: Option<u32>,
+        module: Option<ModuleId>,
     ) -> Result<()> {
         let warnings = self.attach_quietly(explorer, recordings, module)?;
         for warning in warnings.iter() {
@@ -74,7 +75,7 @@ impl SymbolArgs {
         &self,
         explorer: &mut Explorer,
         recordings: &[PathBuf],
-        module: Option<u32>,
+        module: Option<ModuleId>,
     ) -> Result<Vec<String>> {
         if let Some(symfs) = &self.symfs {
             ensure!(

@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 
 use super::HotLine;
-use crate::address::{BuildId, Spot};
+use crate::address::{BuildId, ModuleId, Spot};
 use crate::profile::{EventChoice, PassOptions, SampleSum};
 use crate::report::Symbolized;
 use crate::report::stacks::{Forest, NamedStacks, StackFunction};
@@ -48,7 +48,7 @@ pub(super) struct DigestModule {
 /// A function's cycles, or a branch's count.
 pub(super) struct BranchItem {
     pub name: String,
-    pub module: u32,
+    pub module: ModuleId,
     /// Whether the name is of symbols, and not of offsets that only this build has.
     pub has_symbols: bool,
     pub amount: f64,
@@ -82,7 +82,7 @@ impl Digest {
             }
         }
 
-        let module = |number: u32| {
+        let module = |number: ModuleId| {
             let module = &profile.modules[number as usize];
             let image = symbolized.image(number);
             DigestModule {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::address::{FileOffset, RuntimeAddress};
+use crate::address::{FileOffset, ModuleId, RuntimeAddress};
 use crate::session::AddressSpaces;
 
 /// The bits of a window's number. A window is 4 GiB of one module, and is numbered when it is first
@@ -130,7 +130,7 @@ impl Locator {
     }
 
     /// The module and the offset of a place that is mapped.
-    pub fn resolve(&self, place: WindowOffset) -> Option<(u32, FileOffset)> {
+    pub fn resolve(&self, place: WindowOffset) -> Option<(ModuleId, FileOffset)> {
         let &(module, high) = self.windows.get(place.window as usize)?;
         Some((
             module,

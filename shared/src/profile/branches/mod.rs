@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::sums::BranchSums;
 use super::FirstSeen;
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::perfdata::BranchKind;
 
 /// What was summed over some entries of branch stacks.
@@ -67,9 +67,9 @@ pub(crate) fn add_known(a: Option<u64>, b: Option<u64>) -> Option<u64> {
 /// A taken branch. Its cycles are those from the branch before.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Edge {
-    pub from_module: u32,
+    pub from_module: ModuleId,
     pub from: FileOffset,
-    pub to_module: u32,
+    pub to_module: ModuleId,
     pub to: FileOffset,
     #[serde(flatten)]
     pub weight: Weight,
@@ -81,7 +81,7 @@ pub struct Edge {
 
 impl Edge {
     /// What tells it from other edges, and orders them.
-    pub(crate) fn ends(&self) -> (u32, FileOffset, u32, FileOffset) {
+    pub(crate) fn ends(&self) -> (ModuleId, FileOffset, ModuleId, FileOffset) {
         (self.from_module, self.from, self.to_module, self.to)
     }
 
@@ -110,7 +110,7 @@ impl Edge {
 /// Code that ran straight through, from a branch's target to the next taken branch, inclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct ExecutedRange {
-    pub module: u32,
+    pub module: ModuleId,
     pub begin: FileOffset,
     pub end: FileOffset,
     pub count: u64,

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::StackEnd;
 use super::walk::RawFrame;
-use crate::address::{RuntimeAddress, Spot};
+use crate::address::{ModuleId, RuntimeAddress, Spot};
 use crate::perfdata::{Info, SampleRecord, UserState};
 use crate::session::{Image, Module, Session};
 use crate::symbols::unwind::{Machine, Registers, Rule, StackCopy, Step, UnwindTable};
@@ -18,7 +18,7 @@ pub type FindImage = Box<dyn FnMut(&Module, &Info) -> Image>;
 pub(crate) struct StackUnwinder {
     find_image: FindImage,
     /// By module. `None` if its file was not found.
-    tables: HashMap<u32, Option<UnwindTable>>,
+    tables: HashMap<ModuleId, Option<UnwindTable>>,
     /// By the place and whether it is a return address. `None` if the module's file was not found.
     rules: HashMap<(Spot, bool), Option<Rule>>,
 }

@@ -15,7 +15,7 @@ pub(crate) use self::recorder::StackRecorder;
 pub use self::slices::{MAX_SLICES, SliceSum};
 pub(crate) use self::stack_table::StackTable;
 use super::SampleSum;
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::session::{EventId, ThreadId};
 
 /// An index into [`Stacks::nodes`].
@@ -36,7 +36,7 @@ pub struct FrameId(pub u32);
 #[non_exhaustive]
 pub struct StackFrame {
     /// `None` for an address in no mapping.
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     /// The offset in the module, or without one the run-time address.
     pub address: u64,
     /// Whether it is the address after a call, and not that of the instruction which was running.

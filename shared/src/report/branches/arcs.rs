@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use crate::address::FileOffset;
+use crate::address::{FileOffset, ModuleId};
 use crate::profile::Weight;
 use crate::report::Symbolized;
 
@@ -17,7 +17,7 @@ pub struct BranchArc {
 }
 
 /// The `limit` hottest edges within a module, the hottest first.
-pub(crate) fn arcs(symbolized: &Symbolized, module: u32, limit: usize) -> Vec<BranchArc> {
+pub(crate) fn arcs(symbolized: &Symbolized, module: ModuleId, limit: usize) -> Vec<BranchArc> {
     let mut edges: Vec<_> = symbolized.profile().edges_inside(module).collect();
     edges.sort_by_key(|edge| Reverse(edge.weight.count));
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::profile::SampleSum;
 use crate::report::Style::{Code, Count, Id, Number, Share, Short, Text};
 use crate::report::totals::Totals;
@@ -20,7 +20,7 @@ struct CountedLine {
 }
 
 /// Whether a module's instructions were estimated from their bytes.
-pub(crate) fn is_estimate(symbolized: &Symbolized, module: u32) -> Cell {
+pub(crate) fn is_estimate(symbolized: &Symbolized, module: ModuleId) -> Cell {
     Cell::Flag(!symbolized.flow(module).is_exact)
 }
 
@@ -85,7 +85,7 @@ pub(crate) fn startup_table(symbolized: &Symbolized, scope: Scope) -> Table {
 }
 
 /// The lines that ran or were sampled, by file and line.
-fn lines(symbolized: &Symbolized, module: Option<u32>) -> Vec<CountedLine> {
+fn lines(symbolized: &Symbolized, module: Option<ModuleId>) -> Vec<CountedLine> {
     let mut lines = HashMap::<_, (Spot, LineCounts)>::default();
     for module in symbolized
         .modules(module)
@@ -126,7 +126,7 @@ fn lines(symbolized: &Symbolized, module: Option<u32>) -> Vec<CountedLine> {
 }
 
 /// The source files that the code which ran or is in a stack came from, inlined or not.
-pub(crate) fn source_files(symbolized: &Symbolized, module: u32) -> BTreeSet<String> {
+pub(crate) fn source_files(symbolized: &Symbolized, module: ModuleId) -> BTreeSet<String> {
     let profile = symbolized.profile();
     let entries = symbolized
         .functions(module)

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::functions::is_estimate;
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::report::Style::{Code, Count, Key, Number, Share, Short, Text};
 use crate::report::code::{Block, loops_of};
 use crate::report::totals::Totals;
@@ -35,7 +35,7 @@ pub(crate) fn blocks_table(symbolized: &Symbolized, scope: Scope) -> Table {
         ("Source", Text),
         ("Estimate", Short),
     ];
-    let row = |&(module, block): &(u32, &Block)| {
+    let row = |&(module, block): &(ModuleId, &Block)| {
         let spot = start_of(module, block);
         let cycle_share = (block.timed > 0).then_some(block.cycles / totals.cycles);
         let cells = [
@@ -54,7 +54,7 @@ pub(crate) fn blocks_table(symbolized: &Symbolized, scope: Scope) -> Table {
         (Some(spot), cells)
     };
 
-    let rank = |(_, block): &(u32, &Block)| (block.cycles as u64, block.executed());
+    let rank = |(_, block): &(ModuleId, &Block)| (block.cycles as u64, block.executed());
     Table::ranked(columns, (blocks, scope.limit), rank, row)
 }
 
@@ -102,7 +102,7 @@ pub(crate) fn loops_table(symbolized: &Symbolized, scope: Scope) -> Table {
 /// For each module, how many pages its hot code touches, and how many it would if it were packed.
 pub(crate) fn pages_table(symbolized: &Symbolized, scope: Scope) -> Table {
     let totals = Totals::of(symbolized);
-    let blocks_in = |module: u32| &symbolized.flow(module).blocks;
+    let blocks_in = |module: ModuleId| &symbolized.flow(module).blocks;
     let modules = symbolized
         .modules(scope.module)
         .map(|module| (module, executed(blocks_in(module))))
@@ -117,7 +117,7 @@ pub(crate) fn pages_table(symbolized: &Symbolized, scope: Scope) -> Table {
         ("Huge pages", Count),
         ("Module", Text),
     ];
-    let row = |&(module, instructions): &(u32, u64)| {
+    let row = |&(module, instructions): &(ModuleId, u64)| {
         let hot = hot_code(blocks_in(module));
         let bytes: u64 = hot.iter().map(|block| block.end - block.begin).sum();
         let pages = pages_touched(&hot, PAGE_SIZE);
@@ -141,7 +141,7 @@ pub(crate) fn pages_table(symbolized: &Symbolized, scope: Scope) -> Table {
     )
 }
 
-fn start_of(module: u32, block: &Block) -> Spot {
+fn start_of(module: ModuleId, block: &Block) -> Spot {
     Spot {
         module,
         offset: FileOffset(block.begin),

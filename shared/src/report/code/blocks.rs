@@ -2,6 +2,7 @@
 //! the bottom.
 
 use super::kinds::kinds;
+use crate::address::ModuleId;
 use crate::perfdata::BranchKind;
 use crate::profile::ExecutedRange;
 use crate::report::Symbolized;
@@ -66,7 +67,7 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn of(symbolized: &Symbolized, module: u32) -> Flow {
+    pub fn of(symbolized: &Symbolized, module: ModuleId) -> Flow {
         let profile = symbolized.profile();
         let image = symbolized.image(module);
         let step = instruction_step(profile.summary.info.arch.as_deref());

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Block;
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::perfdata::BranchKind;
 use crate::profile::{Edge, FirstSeen, SampleSum};
 use crate::report::Symbolized;
@@ -17,7 +17,7 @@ const MAX_JUMP: u64 = 16 << 10;
 
 #[derive(Clone)]
 pub struct Function {
-    pub module: u32,
+    pub module: ModuleId,
     pub begin: u64,
     /// The first offset past it.
     pub end: u64,
@@ -39,7 +39,12 @@ pub struct Function {
 
 impl Function {
     /// The function with this extent, and all that the profile has in it. `symbol` may be empty.
-    pub fn new(symbolized: &Symbolized, module: u32, extent: Range<u64>, symbol: &[u8]) -> Self {
+    pub fn new(
+        symbolized: &Symbolized,
+        module: ModuleId,
+        extent: Range<u64>,
+        symbol: &[u8],
+    ) -> Self {
         let Range { start: begin, end } = extent;
         let symbol = (!symbol.is_empty()).then(|| String::from_utf8_lossy(symbol).into_owned());
 
@@ -119,7 +124,7 @@ pub(crate) fn is_call(symbolized: &Symbolized, edge: &Edge, target: &Function) -
 }
 
 /// The functions of a module that the profile touches, in order of address.
-pub fn functions(symbolized: &Symbolized, module: u32) -> Vec<Function> {
+pub fn functions(symbolized: &Symbolized, module: ModuleId) -> Vec<Function> {
     let extents = extents(symbolized, module).into_iter();
     extents
         .map(|(extent, symbol)| Function::new(symbolized, module, extent, symbol))
@@ -136,7 +141,7 @@ struct Touch {
     reach: u64,
 }
 
-fn extents(symbolized: &Symbolized, module: u32) -> Vec<(Range<u64>, &[u8])> {
+fn extents(symbolized: &Symbolized, module: ModuleId) -> Vec<(Range<u64>, &[u8])> {
     let mut extents: Vec<(Range<u64>, &[u8])> = Vec::new();
     // Whether the last extent has no symbol, and how far its jumps reach.
     let mut is_guess = false;
@@ -173,7 +178,7 @@ fn extents(symbolized: &Symbolized, module: u32) -> Vec<(Range<u64>, &[u8])> {
     extents
 }
 
-fn touches(symbolized: &Symbolized, module: u32) -> Vec<Touch> {
+fn touches(symbolized: &Symbolized, module: ModuleId) -> Vec<Touch> {
     let point = |FileOffset(begin), reach| Touch {
         begin,
         is_inside: true,

@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 use foldhash::HashMap;
 
 use super::Flow;
-use crate::address::FileOffset;
+use crate::address::{FileOffset, ModuleId};
 use crate::perfdata::BranchKind;
 use crate::profile::{Edge, Profile};
 use crate::report::Symbolized;
@@ -18,7 +18,11 @@ const X86_CALL_SIZES: [u64; 5] = [5, 2, 3, 6, 7];
 const MAX_CALL_TARGETS: usize = 64;
 
 /// The kind of each branch of a module for which one can be found, sorted by offset.
-pub(crate) fn kinds(symbolized: &Symbolized, module: u32, flow: &Flow) -> Vec<(u64, BranchKind)> {
+pub(crate) fn kinds(
+    symbolized: &Symbolized,
+    module: ModuleId,
+    flow: &Flow,
+) -> Vec<(u64, BranchKind)> {
     // Pairing visits every edge, and is not needed if each branch can be decoded.
     let pairs = LazyCell::new(|| calls_and_returns(symbolized, module, flow));
     let kind = |edges: &[Edge]| {
@@ -60,7 +64,7 @@ fn falls_through(flow: &Flow, branch: FileOffset) -> bool {
 /// counts as a call.
 fn calls_and_returns(
     symbolized: &Symbolized,
-    module: u32,
+    module: ModuleId,
     flow: &Flow,
 ) -> HashMap<FileOffset, BranchKind> {
     let profile = symbolized.profile();

@@ -1,6 +1,7 @@
 //! How control passes between the blocks of one function.
 
 use super::{Block, Function, blocks_of};
+use crate::address::ModuleId;
 use crate::perfdata::BranchKind;
 use crate::profile::Edge;
 use crate::report::Symbolized;
@@ -90,7 +91,7 @@ fn link_to_next(blocks: &[Block], from: usize, ends_in_call: bool) -> Option<Lin
 /// The edges that start at the offset `branch`, one for each target.
 pub(crate) fn edges_of_branch(
     symbolized: &Symbolized,
-    module: u32,
+    module: ModuleId,
     branch: Option<u64>,
 ) -> &[Edge] {
     let Some(branch) = branch else {

@@ -1,6 +1,6 @@
 //! The text in a graph's nodes.
 
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::perfdata::BranchKind;
 use crate::report::Symbolized;
 use crate::report::code::{Block, Function, edges_of_branch};
@@ -56,7 +56,7 @@ pub(super) fn fold_caption(blocks: &[Block], members: &[usize]) -> Vec<String> {
 }
 
 /// The block's address and source line. Without the binary, its file offset.
-fn heading(symbolized: &Symbolized, module: u32, block: &Block) -> String {
+fn heading(symbolized: &Symbolized, module: ModuleId, block: &Block) -> String {
     let offset = FileOffset(block.begin);
     let address = symbolized
         .image(module)

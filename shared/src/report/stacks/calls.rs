@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::forest::ROOT;
 use super::{FunctionKey, StackFunction};
-use crate::address::Spot;
+use crate::address::{ModuleId, Spot};
 use crate::profile::SampleSum;
 use crate::report::Style::{Count, Key, Share, Text};
 use crate::report::search::{MAX_SUGGESTIONS, typed_offset};
@@ -141,7 +141,7 @@ fn calls_table(symbolized: &Symbolized, sums: &[SampleSum], total: SampleSum) ->
 pub fn find_function(
     symbolized: &Symbolized,
     wanted: &str,
-    module: Option<u32>,
+    module: Option<ModuleId>,
 ) -> Result<StackFunction, FunctionError> {
     let named = symbolized.named_stacks();
     let in_scope = |function: &StackFunction| module.is_none() || function.module == module;

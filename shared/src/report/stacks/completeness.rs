@@ -4,6 +4,7 @@
 //! the hardware's call stack, so those are judged by their outermost frames. A stack is only called
 //! incomplete on evidence: without symbols, some that are go unmarked.
 
+use crate::address::ModuleId;
 use crate::profile::{StackEnd, StackFrame, StackId, Stacks};
 use crate::report::Symbolized;
 
@@ -41,7 +42,7 @@ enum Evidence {
     /// So far there are only addresses that are no code, which is what a lost frame pointer gives.
     Garbage,
     /// The outermost frame is a nameless one of the C library. It starts a thread if it calls out.
-    InCLibrary(u32),
+    InCLibrary(ModuleId),
     /// The outermost frame is in a file that is not at hand, and is the only one in user mode so
     /// far.
     OneUnknown,
@@ -92,9 +93,9 @@ enum FrameFacts {
     Unmapped,
     Kernel,
     ThreadStart,
-    NamelessInCLibrary(u32),
+    NamelessInCLibrary(ModuleId),
     /// In user mode, with its module and whether the bounds of its function are known.
-    Other(u32, bool),
+    Other(ModuleId, bool),
 }
 
 impl FrameFacts {

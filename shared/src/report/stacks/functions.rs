@@ -6,7 +6,7 @@ use std::str::FromStr;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::address::{FileOffset, Spot};
+use crate::address::{FileOffset, ModuleId, Spot};
 use crate::profile::StackFrame;
 use crate::report::Symbolized;
 use crate::session::Module;
@@ -91,7 +91,7 @@ pub struct StackFunction {
     /// Demangled. A function of a stripped file is `FILE+0xOFFSET`, and all of a missing file is
     /// `[FILE]`.
     pub name: String,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     pub module_name: Option<String>,
     pub is_inlined: bool,
     pub kind: CodeKind,

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::completeness::{Completeness, cause_name};
-use crate::address::FileOffset;
+use crate::address::{FileOffset, ModuleId};
 use crate::perfdata::Info;
 use crate::profile::{Dropped, StackId, Stacks};
 use crate::report::Symbolized;
@@ -54,7 +54,7 @@ impl Serialize for Frames<'_> {
 
 /// The stacks of every event that the filter admits. With a `module`, those that were sampled in
 /// it.
-pub fn stack_json(symbolized: &Symbolized, module: Option<u32>) -> StackJson<'_> {
+pub fn stack_json(symbolized: &Symbolized, module: Option<ModuleId>) -> StackJson<'_> {
     let profile = symbolized.profile();
     let summary = &profile.summary;
     let stacks = &profile.stacks;

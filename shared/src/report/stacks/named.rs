@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::completeness::Completeness;
 use super::forest::{Forest, ROOT};
 use super::functions::{FunctionId, FunctionTable, StackFunction};
+use crate::address::ModuleId;
 use crate::profile::{SampleSum, StackEnd, StackId, Stacks};
 use crate::report::Symbolized;
 
@@ -68,7 +69,7 @@ impl NamedStacks {
     }
 
     /// Whether the stack that ends at `node` was sampled in the `chosen` module, or there is none.
-    pub fn is_sampled_in(&self, node: usize, chosen: Option<u32>) -> bool {
+    pub fn is_sampled_in(&self, node: usize, chosen: Option<ModuleId>) -> bool {
         chosen.is_none() || self.function(node).module == chosen
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::forest::{Forest, ROOT};
 use super::{FunctionId, FunctionKey, NamedStacks, StackFunction};
+use crate::address::ModuleId;
 use crate::profile::SampleSum;
 use crate::report::Symbolized;
 
@@ -19,7 +20,7 @@ pub struct TreeOptions {
     /// Start at this function, wherever it was called from.
     pub focus: Option<FunctionKey>,
     /// Only the samples that were taken in this module.
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     /// Only this path from the start, and all below it.
     pub zoom: Vec<FunctionKey>,
     /// Leave out what has less than this share of the zoomed path's weight.

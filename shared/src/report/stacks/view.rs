@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{lines, states, tables, threads};
+use crate::address::ModuleId;
 use crate::profile::SampleSum;
 use crate::report::{Style, Symbolized, Table};
 
@@ -132,7 +133,7 @@ impl StackView {
 #[non_exhaustive]
 pub struct StackScope {
     /// `None` for all.
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     /// The most rows to give.
     pub limit: usize,
     /// Rank by total weight, and not by self weight.
@@ -140,7 +141,7 @@ pub struct StackScope {
 }
 
 impl StackScope {
-    pub fn new(module: Option<u32>, limit: usize) -> Self {
+    pub fn new(module: Option<ModuleId>, limit: usize) -> Self {
         StackScope {
             module,
             limit,
@@ -148,7 +149,7 @@ impl StackScope {
         }
     }
 
-    pub(super) fn holds(self, module: Option<u32>) -> bool {
+    pub(super) fn holds(self, module: Option<ModuleId>) -> bool {
         self.module.is_none() || self.module == module
     }
 

@@ -8,8 +8,8 @@ mod stored;
 pub use filter::Filter;
 pub use machine::{Collection, Live, LiveRequest, LiveState, Process, Processes, RecordRequest};
 pub use runs::{
-    BadText, Description, Entry, Kind, Listing, MAX_TEXT, Receipt, Rename, check_labels, label,
-    name, shortened,
+    BadText, Description, Entry, Kind, Listing, MAX_TEXT, Receipt, Rename, check_labels, is_run_id,
+    label, name, shortened,
 };
 use serde::{Deserialize, Serialize};
 pub use stored::{Listed, RunQuery};

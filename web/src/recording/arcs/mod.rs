@@ -4,6 +4,7 @@ mod axis;
 
 use std::rc::Rc;
 
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::report::BranchArc;
 use pmuscope_shared::text::{self, thousands};
 use web_sys::Element;
@@ -25,7 +26,7 @@ type Drag = Option<(f64, f64)>;
 #[derive(PartialEq, Properties)]
 pub struct ArcsProps {
     pub engine: Engine,
-    pub module: u32,
+    pub module: ModuleId,
 }
 
 #[component]

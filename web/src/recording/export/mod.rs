@@ -5,6 +5,7 @@ mod stacks;
 
 use std::rc::Rc;
 
+use pmuscope_shared::address::ModuleId;
 use yew::prelude::*;
 
 use self::compilers::CompilerExports;
@@ -16,7 +17,7 @@ use super::protocol::Opened;
 pub struct ExportsProps {
     pub engine: Engine,
     pub opened: Rc<Opened>,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
 }
 
 #[component]

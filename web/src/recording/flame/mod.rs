@@ -4,6 +4,7 @@ mod graph;
 mod layout;
 mod paint;
 
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::render::flame::colour;
 use pmuscope_shared::report::stacks::{CallTree, Calls, CodeKind, FunctionKey, TreeOptions};
 use pmuscope_shared::text::{counted, percent};
@@ -25,7 +26,7 @@ const MAX_FRAMES: usize = 20_000;
 #[derive(PartialEq, Properties)]
 pub struct FlamePageProps {
     pub engine: Engine,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     pub has_call_stacks: bool,
 }
 

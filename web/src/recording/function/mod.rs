@@ -11,7 +11,7 @@ mod weights;
 
 use std::rc::Rc;
 
-use pmuscope_shared::address::{FileOffset, Spot};
+use pmuscope_shared::address::{FileOffset, ModuleId, Spot};
 use pmuscope_shared::report::{Annotated, Detail};
 use web_sys::HtmlElement;
 use yew::prelude::*;
@@ -36,7 +36,7 @@ pub struct FunctionPageProps {
     pub engine: Engine,
     /// `None` for the hottest function of `module`.
     pub spot: Option<Spot>,
-    pub module: Option<u32>,
+    pub module: Option<ModuleId>,
     pub on_spot: Callback<Spot>,
 }
 

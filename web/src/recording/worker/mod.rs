@@ -15,6 +15,7 @@ use std::rc::Rc;
 use gloo_events::EventListener;
 use js_sys::Array;
 use pmuscope_shared::Explorer;
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::export::recipe;
 use pmuscope_shared::report::stacks::{self, StackScope};
 use pmuscope_shared::report::{AnyView, EventWeights, Scope, Table, annotate};
@@ -130,7 +131,7 @@ async fn answer(open: &Open, request: Request, files: Vec<File>) -> Answer {
     }
 }
 
-fn table(explorer: &Explorer, view: AnyView, module: Option<u32>, limit: usize) -> Table {
+fn table(explorer: &Explorer, view: AnyView, module: Option<ModuleId>, limit: usize) -> Table {
     match view {
         AnyView::Branches(view) => explorer.table(view, Scope { module, limit }),
         AnyView::Stacks(view) => {

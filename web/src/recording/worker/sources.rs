@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use pmuscope_shared::Explorer;
+use pmuscope_shared::address::ModuleId;
 use pmuscope_shared::symbols::{SourceChecksum, SourceMatch, Sources};
 use pmuscope_shared::text;
 use wasm_bindgen::JsCast;
@@ -27,7 +28,7 @@ pub struct SourceFiles {
     pub files: Sources<Blob>,
     /// When each of the user's binaries was last written, by its name, in milliseconds since 1970.
     pub binary_times: HashMap<String, f64>,
-    compiled: RefCell<HashMap<u32, Rc<Compiled>>>,
+    compiled: RefCell<HashMap<ModuleId, Rc<Compiled>>>,
 }
 
 impl SourceFiles {
@@ -86,7 +87,7 @@ impl SourceFiles {
 
     /// The text of the source at `path`, in whichever module has it, if nothing speaks against it.
     pub async fn sure_text(&self, explorer: &Explorer, path: &str) -> Option<String> {
-        let has_it = |&module: &u32| self.compiled(explorer, module).paths.contains(path);
+        let has_it = |&module: &ModuleId| self.compiled(explorer, module).paths.contains(path);
         let request = SourceRequest {
             module: explorer.modules(None).find(has_it)?,
             path: path.into(),
@@ -98,7 +99,7 @@ impl SourceFiles {
         }
     }
 
-    fn compiled(&self, explorer: &Explorer, module: u32) -> Rc<Compiled> {
+    fn compiled(&self, explorer: &Explorer, module: ModuleId) -> Rc<Compiled> {
         let read = || {
             Rc::new(Compiled {
                 paths: explorer.source_files(module),
@@ -113,7 +114,7 @@ impl SourceFiles {
     }
 
     /// Whether `source` was written after a file of the module that the user gave.
-    fn is_newer(&self, source: &Blob, explorer: &Explorer, module: u32) -> bool {
+    fn is_newer(&self, source: &Blob, explorer: &Explorer, module: ModuleId) -> bool {
         let edited = source.dyn_ref().map(File::last_modified);
         let mut built = explorer
             .image(module)
