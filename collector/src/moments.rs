@@ -10,7 +10,10 @@ const MIN_DIGITS_OF_MILLISECONDS: usize = 12;
 /// Parses an age, a date or a time in UTC, or a number of milliseconds since 1970. Gives the last.
 pub fn parse(text: &str) -> Result<u64, String> {
     parse_at(text.trim(), now_ms()).ok_or_else(|| {
-        format!("`{text}` is not a time: give an age such as 7d or 12h, or in UTC 2026-03-14 or 2026-03-14T09:30:00")
+        format!(
+            "`{text}` is not a time: give an age such as 7d or 12h, or in UTC 2026-03-14 or \
+             2026-03-14T09:30:00"
+        )
     })
 }
 

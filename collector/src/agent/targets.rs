@@ -45,7 +45,8 @@ impl Scope {
         names.dedup();
         if names.len() > MAX_CGROUPS {
             agent.warn(format!(
-                "more than {MAX_CGROUPS} cgroups match, so each period takes a random {MAX_CGROUPS}"
+                "more than {MAX_CGROUPS} cgroups match, so each period takes a random \
+                 {MAX_CGROUPS}"
             ));
             fastrand::shuffle(&mut names);
             names.truncate(MAX_CGROUPS);

@@ -205,13 +205,15 @@ impl<'a> Bundle<'a> {
             .write_all(&attachments::trailer_of(&self.entries)?)?;
         if !self.edited.is_empty() {
             terminal::warn(format_args!(
-                "these source files are left out, since they were edited after the build. --force takes them anyway:{}",
+                "these source files are left out, since they were edited after the build. --force \
+                 takes them anyway:{}",
                 lines(&self.edited)
             ));
         }
         if let Some(first) = self.absent_sources.first() {
             terminal::note(format_args!(
-                "{} could not be read, such as {first}. --source-map OLD=NEW tells where a build's sources are now",
+                "{} could not be read, such as {first}. --source-map OLD=NEW tells where a \
+                 build's sources are now",
                 counted(self.absent_sources.len(), "source file")
             ));
         }

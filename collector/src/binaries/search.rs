@@ -140,7 +140,8 @@ impl Search {
                 Ok(_) if self.has_changed(module, &path, inodes) => Some(Unused {
                     absence: Absence::Changed,
                     warning: Some(format!(
-                        "{} is not used: it has been replaced or changed since it ran. --binary uses it anyway",
+                        "{} is not used: it has been replaced or changed since it ran. --binary \
+                         uses it anyway",
                         path.display()
                     )),
                 }),

@@ -100,10 +100,14 @@ impl Client {
             .find(|(name, _)| name == "token")
             .map(|(_, token)| token);
         Ok(Client {
-            base: format!("{}/", address.trim_end_matches("index.html").trim_end_matches('/')),
+            base: format!(
+                "{}/",
+                address.trim_end_matches("index.html").trim_end_matches('/')
+            ),
             token_in_url: in_url.is_some(),
             token: in_url.or(token).context(
-                "the server needs its token: use the whole URL that `pmuscope serve` prints, PMUSCOPE_TOKEN or --token-file",
+                "the server needs its token: use the whole URL that `pmuscope serve` prints, \
+                 PMUSCOPE_TOKEN or --token-file",
             )?,
             patience: DEFAULT_PATIENCE,
             connections: http_config().max_redirects(0).build().new_agent(),

@@ -50,8 +50,8 @@ pub fn settle(
     {
         let level = machine.paranoid().unwrap_or(2);
         notes.push(format!(
-            "only user space is counted, since perf_event_paranoid is {level}: to count the kernel too, run as root or run \
-             `sudo sysctl kernel.perf_event_paranoid=1`"
+            "only user space is counted, since perf_event_paranoid is {level}: to count the \
+             kernel too, run as root or run `sudo sysctl kernel.perf_event_paranoid=1`"
         ));
     }
 
@@ -62,7 +62,8 @@ pub fn settle(
         if capacity.busy > 0 {
             let free = capacity.general - capacity.busy;
             notes.push(format!(
-                "the kernel refused or never scheduled a group on {pmu}, so groups use {free} of its {} general counters",
+                "the kernel refused or never scheduled a group on {pmu}, so groups use {free} of \
+                 its {} general counters",
                 capacity.general
             ));
         }

@@ -109,7 +109,8 @@ impl<'a> Counting<'a> {
             .extend(passes_note(&passes, plan.passes()));
         let waited = |reading: &Reading| (1..reading.enabled).contains(&reading.running);
         if merged.cells.iter().flatten().any(waited) {
-            let note = "some events were multiplexed all the same, as when another program uses the counters";
+            let note = "some events were multiplexed all the same, as when another program uses \
+                        the counters";
             self.header.notes.push(note.into());
         }
 
@@ -250,7 +251,8 @@ fn passes_note(passes: &[Interval], planned: usize) -> Option<String> {
     let seconds = || passes.iter().map(|pass| pass.end as f64 / 1e9);
     (planned > 1).then(|| {
         format!(
-            "the counts are from {} of {planned} runs of the command, which took {:.3} to {:.3} s; times are the first run's",
+            "the counts are from {} of {planned} runs of the command, which took {:.3} to {:.3} \
+             s; times are the first run's",
             passes.len(),
             seconds().fold(f64::INFINITY, f64::min),
             seconds().fold(0.0, f64::max),

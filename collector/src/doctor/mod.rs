@@ -114,7 +114,7 @@ pub fn examine(
 
 fn catalog_coverage(catalog: Option<&Catalog>, model: Option<&Model>) -> Check {
     const CURE: &str = "only generic and sysfs events can be named, and there are no metrics: \
-        `pmuscope catalog update` gets the kernel's tables";
+                        `pmuscope catalog update` gets the kernel's tables";
     match (model, catalog) {
         (Some(model), _) => {
             let events = counted(model.events, "event");
@@ -261,7 +261,8 @@ fn counters(
     Check::missing(
         NAME,
         found,
-        "the PMU accepts events but does not count them right, as under some hypervisors: don't trust its counts",
+        "the PMU accepts events but does not count them right, as under some hypervisors: don't \
+         trust its counts",
     )
 }
 
@@ -294,5 +295,6 @@ fn branch_records(machine: &Machine, encoder: &Encoder, instructions: &Event) ->
 }
 
 /// What to tell a user whose machine can't record branches.
-pub const NO_BRANCH_RECORDS: &str = "this machine has no LBR, BRBE or AMD branch sampling, or its hypervisor hides them: \
-                                     `pmuscope record --step` gets branch stacks without the hardware";
+pub const NO_BRANCH_RECORDS: &str = "this machine has no LBR, BRBE or AMD branch sampling, or its \
+                                     hypervisor hides them: `pmuscope record --step` gets branch \
+                                     stacks without the hardware";

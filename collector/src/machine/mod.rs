@@ -133,10 +133,11 @@ impl Machine {
     /// What to tell a user who asks for a hardware event where there is no PMU.
     pub fn why_no_core_pmu(&self) -> &'static str {
         if self.hypervisor().is_some() {
-            "this virtual machine has no hardware counters: turn on the hypervisor's virtual PMU (QEMU: `-cpu host`), \
-             or choose a cloud instance type that has one"
+            "this virtual machine has no hardware counters: turn on the hypervisor's virtual PMU \
+             (QEMU: `-cpu host`), or choose a cloud instance type that has one"
         } else {
-            "the kernel has no driver for this CPU's counters: see `dmesg | grep -i -e pmu -e 'performance events'`"
+            "the kernel has no driver for this CPU's counters: see `dmesg | grep -i -e pmu -e \
+             'performance events'`"
         }
     }
 

@@ -36,7 +36,8 @@ pub fn group(
             // for them.
             ensure!(
                 !event.contains("_time") && !event.contains("topdown-"),
-                "{} needs {event}, which can be counted but not sampled: `pmuscope why` or `stat -M` gives it for the whole program",
+                "{} needs {event}, which can be counted but not sampled: `pmuscope why` or `stat \
+                 -M` gives it for the whole program",
                 graph[id].name
             );
             if !events.contains(&event) {

@@ -40,8 +40,11 @@ use crate::target::{Target, Watch, ranges};
 /// while its process lives.
 const DRAIN_PERIOD: Duration = Duration::from_millis(100);
 
-const NO_SWITCH_SAMPLES: &str = "context switches may not be sampled, so the stacks of short waits are estimated: root, or kernel.perf_event_paranoid of 1 or less, gets them all";
-const NO_LOOKS: &str = "some waits have no stack or cause, since this user may not read the program's memory: see kernel.yama.ptrace_scope";
+const NO_SWITCH_SAMPLES: &str = "context switches may not be sampled, so the stacks of short \
+                                 waits are estimated: root, or kernel.perf_event_paranoid of 1 or \
+                                 less, gets them all";
+const NO_LOOKS: &str = "some waits have no stack or cause, since this user may not read the \
+                        program's memory: see kernel.yama.ptrace_scope";
 
 /// Events that are open and ready to sample.
 pub struct Recorder<'a> {

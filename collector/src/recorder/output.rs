@@ -121,7 +121,8 @@ impl<'a> Output<'a> {
     pub fn describe_kernel(&mut self) -> Result<()> {
         let mut records = Vec::new();
         if !self.describer.kernel(self.machine, &mut records) {
-            let note = "the kernel's addresses are hidden, so its samples will have no module: run as root, with kernel.kptr_restrict below 2";
+            let note = "the kernel's addresses are hidden, so its samples will have no module: \
+                        run as root, with kernel.kptr_restrict below 2";
             self.summary.notes.push(note.into());
         }
         self.build_ids
@@ -217,7 +218,8 @@ impl<'a> Output<'a> {
         }
         if self.unreadable > 0 {
             summary.notes.push(format!(
-                "the mappings of {} of the processes may not be read, so their samples have no module",
+                "the mappings of {} of the processes may not be read, so their samples have no \
+                 module",
                 self.unreadable
             ));
         }

@@ -147,7 +147,10 @@ impl Rings {
             .unwrap_or((DEFAULT_BYTES / crate::kernel::page_size()).max(1))
             .next_power_of_two();
         let ring = descriptor.map(pages).with_context(|| {
-            format!("can't lock a buffer of {pages} pages for each CPU: lower -m, end other recordings, or raise kernel.perf_event_mlock_kb")
+            format!(
+                "can't lock a buffer of {pages} pages for each CPU: lower -m, end other \
+                 recordings, or raise kernel.perf_event_mlock_kb"
+            )
         })?;
         self.buffers.insert(
             cpu,

@@ -183,7 +183,8 @@ impl Trial<'_> {
 
         if sampled.is_empty() {
             bail!(
-                "can't sample {list}: its PMU has none of the measured CPUs, or the process has ended"
+                "can't sample {list}: its PMU has none of the measured CPUs, or the process has \
+                 ended"
             );
         }
         Ok(sampled)
@@ -252,7 +253,8 @@ impl Trial<'_> {
         let (attr, open) = opened.map_err(|error| self.explain(&error, &event, attempt))?;
 
         if restricted {
-            let note = "only user space is sampled: the kernel too needs root, or kernel.perf_event_paranoid of 1 or less";
+            let note = "only user space is sampled: the kernel too needs root, or \
+                        kernel.perf_event_paranoid of 1 or less";
             self.notes.push(note.into());
         }
         let name = event.name;
@@ -353,13 +355,15 @@ impl Trial<'_> {
             .filter(|_| !is_denied(error) && (opens(None) || !self.machine.has_core_pmu()))
         {
             Some(_) if self.options.call_graph == Some(CallGraph::Lbr) => anyhow!(
-                "can't record LBR call stacks on {}: only the CPU's own events have them, on Intel from Haswell on, and \
- few virtual machines pass them through. `--call-graph dwarf` works on any machine",
+                "can't record LBR call stacks on {}: only the CPU's own events have them, on \
+                 Intel from Haswell on, and few virtual machines pass them through. `--call-graph \
+                 dwarf` works on any machine",
                 event.name
             ),
             Some(_) if event.class == Class::Core && self.has_zen3_sampling() => anyhow!(
-                "can't record branches on {}: this CPU records all taken branches, but only on the event \
-                 branch-brs and at a fixed period. Give -b with neither -e nor -F, or `-e branch-brs -c {BRANCH_PERIOD}`",
+                "can't record branches on {}: this CPU records all taken branches, but only on \
+                 the event branch-brs and at a fixed period. Give -b with neither -e nor -F, or \
+                 `-e branch-brs -c {BRANCH_PERIOD}`",
                 event.name
             ),
             Some(filter) if filter & !BRANCH_LEVELS != branch::ANY && opens(Some(branch::ANY)) => {
@@ -367,7 +371,8 @@ impl Trial<'_> {
             }
             Some(_) if event.class != Class::Core && self.machine.has_core_pmu() => {
                 anyhow!(
-                    "can't record branches on {}: only the CPU's own events have them, so leave -e out",
+                    "can't record branches on {}: only the CPU's own events have them, so leave \
+                     -e out",
                     event.name
                 )
             }

@@ -142,7 +142,8 @@ pub(super) async fn require_own_origin<H: Host>(
             .is_ok_and(|origin| origin.authority() == authority.as_ref())
     };
     if !header(&request, ORIGIN).is_none_or(is_own) {
-        let message = "the request comes from another site's page. A proxy must pass the Host header on unchanged";
+        let message = "the request comes from another site's page. A proxy must pass the Host \
+                       header on unchanged";
         return Err(Failure::new(StatusCode::FORBIDDEN, message));
     }
     Ok(next.run(request).await)

@@ -76,10 +76,12 @@ fn takes_brotli(request: &HeaderMap) -> bool {
 fn why_missing(path: &str) -> &'static str {
     match path {
         INDEX => {
-            "This pmuscope was built without its web app. The API works; `make build` builds both.\n"
+            "This pmuscope was built without its web app. The API works; `make build` builds \
+             both.\n"
         }
         CATALOG_FILE => {
-            "This pmuscope was built without one. Run `pmuscope catalog update`, and start it again.\n"
+            "This pmuscope was built without one. Run `pmuscope catalog update`, and start it \
+             again.\n"
         }
         _ => "No such file.\n",
     }
@@ -130,8 +132,9 @@ fn policy() -> HeaderValue {
         })
         .collect();
     let policy = format!(
-        "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self' 'unsafe-inline'; \
-         img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'{hashes}; style-src 'self' \
+         'unsafe-inline'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; \
+         form-action 'none'; frame-ancestors 'none'"
     );
     policy.try_into().expect("the policy is ASCII")
 }

@@ -40,7 +40,8 @@ pub(super) fn kept(data: &Path, name: &str) -> Result<String> {
         let is_private = found.uid() == unsafe { libc::geteuid() } && found.mode() & 0o077 == 0;
         ensure!(
             is_private,
-            "it must be this user's alone: run `chmod 600` on it, or delete it to have a new one made"
+            "it must be this user's alone: run `chmod 600` on it, or delete it to have a new one \
+             made"
         );
         parse_token(&io::read_to_string(file)?)
     };

@@ -58,7 +58,8 @@ impl Uploads {
         }
         let limit = text::bytes(self.max_bytes);
         let message = format!(
-            "the file is over this server's limit of {limit}: see `serve --max-upload` and `--quota`"
+            "the file is over this server's limit of {limit}: see `serve --max-upload` and \
+             `--quota`"
         );
         Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message))
     }
@@ -186,7 +187,8 @@ fn upload_of(query: Vec<(String, String)>) -> Result<Upload, Failure> {
             "seconds" => seconds = Some(value.parse().unwrap_or(f64::NAN)),
             _ => {
                 return Err(Failure::bad_request(format!(
-                    "an upload takes `name`, `label`, `catalog`, `started` and `seconds`, not `{key}`"
+                    "an upload takes `name`, `label`, `catalog`, `started` and `seconds`, not \
+                     `{key}`"
                 )));
             }
         }

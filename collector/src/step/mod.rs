@@ -36,7 +36,8 @@ pub const EVENT: &str = "cpu-clock:u";
 const DEFAULT_FREQUENCY: u64 = 43;
 
 const DENIED: &str = "its memory may not be read. It may be another user's, or setuid; a process \
-    that pmuscope did not start also needs kernel.yama.ptrace_scope=0 or CAP_SYS_PTRACE";
+                      that pmuscope did not start also needs kernel.yama.ptrace_scope=0 or \
+                      CAP_SYS_PTRACE";
 
 /// What to record, and where to.
 pub struct Job<'a> {
@@ -62,12 +63,14 @@ pub struct Outcome {
 pub fn record(machine: &Machine, watch: &mut Watch, job: Job) -> Result<Outcome> {
     if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
         bail!(
-            "--step works only on x86-64 and AArch64. `record -b` uses this machine's branch records, if it has them"
+            "--step works only on x86-64 and AArch64. `record -b` uses this machine's branch \
+             records, if it has them"
         );
     }
     if matches!(job.target, Target::Threads(_) | Target::Cpus { .. }) {
         bail!(
-            "--step follows a command or the processes of -p, and not whole CPUs, cgroups or single threads"
+            "--step follows a command or the processes of -p, and not whole CPUs, cgroups or \
+             single threads"
         );
     }
     for pid in job.attached() {

@@ -85,8 +85,8 @@ impl Tally {
                 // Some always do, at random, and that only lowers the rate.
                 Miss::RanOn if count <= self.samples / 2 => continue,
                 Miss::RanOn => {
-                    "the thread ran on before pmuscope got its CPU. Run as root, or with a real-time \
-                     limit (ulimit -r) above the program's priority"
+                    "the thread ran on before pmuscope got its CPU. Run as root, or with a \
+                     real-time limit (ulimit -r) above the program's priority"
                 }
                 Miss::Denied => DENIED,
                 Miss::Not64Bit => "32-bit code can't be interpreted",
@@ -104,8 +104,8 @@ impl Tally {
         let unknown: u64 = ends.map(|(_, count)| count).sum();
         if unknown > self.ends.values().sum::<u64>() / 2 {
             notes.push(format!(
-                "the paths of {} ended early at an unknown value, so some code has too few branches. \
-                 --format json tells where they ended",
+                "the paths of {} ended early at an unknown value, so some code has too few \
+                 branches. --format json tells where they ended",
                 of_all(unknown)
             ));
         }

@@ -213,7 +213,8 @@ fn check_layout(root: &Path) -> anyhow::Result<bool> {
         .with_context(|| format!("{} is not a store's version", path.display()))?;
     ensure!(
         version == LAYOUT_VERSION,
-        "the store in {} has version {version}, and this pmuscope reads version {LAYOUT_VERSION}: use a newer pmuscope",
+        "the store in {} has version {version}, and this pmuscope reads version {LAYOUT_VERSION}: \
+         use a newer pmuscope",
         root.display()
     );
     Ok(true)

@@ -33,7 +33,8 @@ pub struct Extras {
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
     #[error(
-        "its entry has version {0}, and this pmuscope reads version {ENTRY_VERSION}: use a newer pmuscope"
+        "its entry has version {0}, and this pmuscope reads version {ENTRY_VERSION}: use a newer \
+         pmuscope"
     )]
     Version(u32),
     #[error("its entry is damaged ({0}): uploading its file `data` again mends it")]

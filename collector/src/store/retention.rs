@@ -146,7 +146,8 @@ impl Store {
         let missed = retention.quota.filter(|&quota| plan.kept_bytes > quota);
         Ok(missed.map(|quota| {
             format!(
-                "the pinned runs alone take more than the quota of {}, so every other run is removed",
+                "the pinned runs alone take more than the quota of {}, so every other run is \
+                 removed",
                 bytes(quota)
             )
         }))

@@ -197,7 +197,8 @@ impl Target {
                 && self.places(machine).iter().any(|it| !known.contains(it));
             tries += 1;
             if !grew || tries == 5 {
-                let note = "the process kept starting threads while its events were opened: some may be left out";
+                let note = "the process kept starting threads while its events were opened: some \
+                            may be left out";
                 return Ok((opened, grew.then(|| note.into())));
             }
         }

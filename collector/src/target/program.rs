@@ -19,8 +19,9 @@ pub fn check_program(program: &OsStr, measured: bool) -> Result<()> {
             )
         }
         Ok(path) if measured && sheds_counters(&path) => bail!(
-            "the kernel takes the counters off {}, as it is setuid, setgid, has capabilities or may not be read: \
-             run pmuscope as the user that it becomes, or measure the whole machine with -a",
+            "the kernel takes the counters off {}, as it is setuid, setgid, has capabilities or \
+             may not be read: run pmuscope as the user that it becomes, or measure the whole \
+             machine with -a",
             path.display()
         ),
         _ => Ok(()),

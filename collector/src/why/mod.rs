@@ -25,7 +25,8 @@ const FREQUENCY_WITH_PMU: u64 = 251;
 /// A fixed period, since a frequency would start by sampling every fault.
 const TIMING_EVENTS: &str = "cpu-clock,page-faults/period=251/";
 const COUNTED_EVENTS: &str = "task-clock,page-faults,user_time,system_time";
-const NO_PMU: &str = "This machine has no hardware counters, so cache misses and mispredicted branches can't be told from other computing.";
+const NO_PMU: &str = "This machine has no hardware counters, so cache misses and mispredicted \
+                      branches can't be told from other computing.";
 
 pub struct Inquiry<'a> {
     pub machine: &'a Machine,
@@ -148,7 +149,11 @@ impl<'a> Inquiry<'a> {
         }) {
             return Ok(with_tree);
         }
-        notes.push("No top-down tree can be counted on this CPU, so computing is not divided further. `pmuscope doctor` tells why.".into());
+        notes.push(
+            "No top-down tree can be counted on this CPU, so computing is not divided further. \
+             `pmuscope doctor` tells why."
+                .into(),
+        );
         select(None)
     }
 

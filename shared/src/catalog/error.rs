@@ -8,7 +8,8 @@ pub enum CatalogError {
     #[error("not a pmuscope catalog; `pmuscope catalog update` makes one")]
     NotACatalog,
     #[error(
-        "the catalog has format version {0}, and this pmuscope reads up to {FORMAT_VERSION}; upgrade pmuscope"
+        "the catalog has format version {0}, and this pmuscope reads up to {FORMAT_VERSION}; \
+         upgrade pmuscope"
     )]
     TooNew(u32),
     #[error("the catalog is past the limit of {} MiB, stored or inflated, of a million records, or of 1 MiB in a block", MAX_BYTES >> 20)]
@@ -29,7 +30,8 @@ pub enum ImportError {
     #[error("no architecture `{wanted}` in the event data, which has {}", .known.join(", "))]
     NoSuchArchitecture { wanted: String, known: Vec<String> },
     #[error(
-        "no events found; expected the layout of the kernel's tools/perf/pmu-events/arch, as in x86/skylake/cache.json"
+        "no events found; expected the layout of the kernel's tools/perf/pmu-events/arch, as in \
+         x86/skylake/cache.json"
     )]
     Empty,
     #[error("the event data has {0} models, past the limit of {max}", max = u16::MAX)]

@@ -20,7 +20,8 @@ pub struct Limit {
 /// Text that is not a [`Limit`].
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "give a name, > or <, and a percentage: 'task-clock>5%' fails on a rise of over 5%, and 'insn_per_cycle<5%' on such a fall"
+    "give a name, > or <, and a percentage: 'task-clock>5%' fails on a rise of over 5%, and \
+     'insn_per_cycle<5%' on such a fall"
 )]
 pub struct BadLimit;
 
@@ -31,7 +32,8 @@ pub enum GateError {
     #[error("`{name}` is not among what was compared{hint}")]
     NoSuchName { name: String, hint: String },
     #[error(
-        "`{0}` has no interval, so nothing tells a change from noise. Repeat both sides, with `stat -r` or `compare --command`"
+        "`{0}` has no interval, so nothing tells a change from noise. Repeat both sides, with \
+         `stat -r` or `compare --command`"
     )]
     NoInterval(String),
 }

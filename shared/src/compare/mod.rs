@@ -164,4 +164,5 @@ fn difference<'a, T>(
     })
 }
 
-const NOT_INTERLEAVED: &str = "The sides were not interleaved, so the intervals leave out any drift of the machine between them.";
+const NOT_INTERLEAVED: &str = "The sides were not interleaved, so the intervals leave out any \
+                               drift of the machine between them.";

@@ -15,7 +15,8 @@ pub enum Error {
         expected: &'static str,
     },
     #[error(
-        "`{0}` is not a set of modifiers: use u, k, h, G, H, I, p (up to three times), P, D, e or W"
+        "`{0}` is not a set of modifiers: use u, k, h, G, H, I, p (up to three times), P, D, e or \
+         W"
     )]
     Modifiers(String),
     #[error("at most {MAX_EVENTS} events can be named at once")]
@@ -42,7 +43,8 @@ pub enum Error {
         bits: u32,
     },
     #[error(
-        "the PMU `{pmu}` describes `{term}` as `{format}`, which is not a list of bits in a config register"
+        "the PMU `{pmu}` describes `{term}` as `{format}`, which is not a list of bits in a \
+         config register"
     )]
     Format {
         pmu: String,
@@ -52,7 +54,8 @@ pub enum Error {
     #[error("`{0}` is not a list of CPUs such as 0,2-5")]
     CpuList(String),
     #[error(
-        "the tracepoint `{0}` is not in /sys/kernel/tracing/events: check its name, mount tracefs there, or run as root"
+        "the tracepoint `{0}` is not in /sys/kernel/tracing/events: check its name, mount tracefs \
+         there, or run as root"
     )]
     Tracepoint(String),
     #[error(transparent)]

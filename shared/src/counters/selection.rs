@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 /// that their ratio is exact.
 const DETAILS: [&str; 3] = [
     "{L1-dcache-loads,L1-dcache-load-misses},{LLC-loads,LLC-load-misses}",
-    "{L1-icache-loads,L1-icache-load-misses},{dTLB-loads,dTLB-load-misses},{iTLB-loads,iTLB-load-misses}",
+    "{L1-icache-loads,L1-icache-load-misses},{dTLB-loads,dTLB-load-misses},{iTLB-loads,\
+     iTLB-load-misses}",
     "{L1-dcache-prefetches,L1-dcache-prefetch-misses}",
 ];
 
@@ -47,7 +48,8 @@ impl Selection {
             "task-clock"
         };
         format!(
-            "{clock},context-switches,cpu-migrations,page-faults,{{cycles,instructions}},{{branches,branch-misses}}"
+            "{clock},context-switches,cpu-migrations,page-faults,{{cycles,instructions}},\
+             {{branches,branch-misses}}"
         )
     }
 

@@ -54,7 +54,8 @@ pub enum ExportError {
     #[error("this format needs the addresses or symbols of {0}, so its file must be given too")]
     NeedsBinary(String),
     #[error(
-        "offset {offset} of {module} is in no executable segment of {file}, so that is not the file that ran"
+        "offset {offset} of {module} is in no executable segment of {file}, so that is not the \
+         file that ran"
     )]
     OutsideCode {
         module: String,
@@ -122,7 +123,8 @@ pub(crate) fn for_compiler(
         samples.unwrap_or_default()
     );
     if format == ExportFormat::Autofdo && !has_ranges {
-        basis += " It has no ranges, so create_gcov needs --use_lbr=false, or it writes an empty profile.";
+        basis += " It has no ranges, so create_gcov needs --use_lbr=false, or it writes an empty \
+                  profile.";
     }
     Ok(Export { text, basis })
 }

@@ -58,13 +58,13 @@ impl Build {
             ),
             (
                 format == Bolt && !self.has_relocations,
-                "has no relocations, so BOLT can reorder its blocks but not its functions. For both, \
-                 link with `-Wl,--emit-relocs` and record again.",
+                "has no relocations, so BOLT can reorder its blocks but not its functions. For \
+                 both, link with `-Wl,--emit-relocs` and record again.",
             ),
             (
                 matches!(format, Autofdo | Llvm) && !self.has_lines,
-                "has no debug information in it, so the profile would be empty. Use the same build \
-                 before it was stripped, or build with `-g` and record again.",
+                "has no debug information in it, so the profile would be empty. Use the same \
+                 build before it was stripped, or build with `-g` and record again.",
             ),
             (
                 format == Autofdo && self.has_dwarf_5,
@@ -73,8 +73,8 @@ impl Build {
             ),
             (
                 format == Autofdo && self.has_shifted_code,
-                "has its segments laid out as lld does, of which create_gcov 0.19, as in Debian, makes \
-                 an empty profile. Link with `-Wl,-z,separate-code`, which for Rust is \
+                "has its segments laid out as lld does, of which create_gcov 0.19, as in Debian, \
+                 makes an empty profile. Link with `-Wl,-z,separate-code`, which for Rust is \
                  `-Clink-arg=-Wl,-z,separate-code`, and record again.",
             ),
         ];
@@ -127,7 +127,8 @@ pub fn recipe(
         }
         ExportFormat::Llvm => {
             recipe.commands.push(format!(
-                "llvm-profgen --binary={program} --unsymbolized-profile={file} --output=profile.prof"
+                "llvm-profgen --binary={program} --unsymbolized-profile={file} \
+                 --output=profile.prof"
             ));
             if is_rust {
                 let build = cargo("-Zprofile-sample-use=profile.prof");
@@ -149,8 +150,9 @@ pub fn recipe(
                 recipe.commands.push(build);
             }
             recipe.versions = Some(
-                "GCC 12 rejects what create_gcov 0.19, as in Debian, writes: it needs a create_gcov from \
-                 after July 2021. With 0.19, use GCC 11 or older, and `--gcov_version=1`."
+                "GCC 12 rejects what create_gcov 0.19, as in Debian, writes: it needs a \
+                 create_gcov from after July 2021. With 0.19, use GCC 11 or older, and \
+                 `--gcov_version=1`."
                     .into(),
             );
         }

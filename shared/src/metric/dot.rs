@@ -17,7 +17,8 @@ pub fn dot(cpus: &[SheetMetrics]) -> String {
 
 impl SheetMetrics {
     /// What [`dot`] writes before the clusters.
-    pub const DOT_START: &str = "digraph tma {\n  rankdir=LR;\n  node [shape=box, style=rounded, fontname=\"sans-serif\"];\n";
+    pub const DOT_START: &str = "digraph tma {\n  rankdir=LR;\n  node [shape=box, style=rounded, \
+                                 fontname=\"sans-serif\"];\n";
     /// What [`dot`] writes after the clusters.
     pub const DOT_END: &str = "}\n";
 

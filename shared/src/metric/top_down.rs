@@ -34,8 +34,8 @@ pub struct TreeNode {
 const STAND_INS: [(&[&str], &str); 4] = [
     (
         &["Cycle_Accounting"],
-        "This CPU counts stalled cycles but not pipeline slots, so it has no top-down tree. \
-         These are the shares of cycles in which each end of the pipeline stalled.",
+        "This CPU counts stalled cycles but not pipeline slots, so it has no top-down tree. These \
+         are the shares of cycles in which each end of the pipeline stalled.",
     ),
     (
         &["branch_prediction", "l2_cache", "tlb", "decoder"],
@@ -48,8 +48,8 @@ const STAND_INS: [(&[&str], &str); 4] = [
     ),
     (
         &[GENERIC_GROUP],
-        "The catalog has no top-down metrics for this CPU, though a later kernel's may (`pmuscope catalog update`). \
-         These generic ones come nearest.",
+        "The catalog has no top-down metrics for this CPU, though a later kernel's may (`pmuscope \
+         catalog update`). These generic ones come nearest.",
     ),
 ];
 

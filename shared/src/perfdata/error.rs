@@ -16,11 +16,13 @@ pub enum Error {
     #[error("the recording has more than {} events", thousands(*.0 as u64))]
     TooManyEvents(usize),
     #[error(
-        "this recording has its event descriptions after its samples, so it can't be piped: give its file name"
+        "this recording has its event descriptions after its samples, so it can't be piped: give \
+         its file name"
     )]
     NeedsSeeking,
     #[error(
-        "the compressed records grow more than {0} times when unpacked, which no real recording does"
+        "the compressed records grow more than {0} times when unpacked, which no real recording \
+         does"
     )]
     Expands(u64),
 }
@@ -29,7 +31,8 @@ pub enum Error {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Warning {
     #[error(
-        "the recording was never finished (was the recorder killed?), so it has no build ids or event names"
+        "the recording was never finished (was the recorder killed?), so it has no build ids or \
+         event names"
     )]
     Unfinished,
     #[error("the recording is cut short at byte {}, of {} that it should have", thousands(*at), thousands(*expected))]
@@ -39,16 +42,18 @@ pub enum Warning {
     #[error("the record at byte {} claims {size} bytes, so nothing after it could be read", thousands(*at))]
     BadRecord { at: u64, size: u16 },
     #[error(
-        "the compressed records are damaged, so those near and after the damage could not be read: {0}"
+        "the compressed records are damaged, so those near and after the damage could not be \
+         read: {0}"
     )]
     BadCompression(String),
     #[error(
-        "the description of the recording (build ids, host, event names) is missing or damaged in part"
+        "the description of the recording (build ids, host, event names) is missing or damaged in \
+         part"
     )]
     BadFeatures,
     #[error(
-        "this file is one part of a recording made with `perf record --threads`: \
-         join the parts with `perf inject -i DIRECTORY -o perf.data`"
+        "this file is one part of a recording made with `perf record --threads`: join the parts \
+         with `perf inject -i DIRECTORY -o perf.data`"
     )]
     Directory,
     #[error(

@@ -62,23 +62,28 @@ pub struct Paste {
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StatError {
     #[error(
-        "no counts found. Expected what `perf stat` writes to standard error or to -o FILE, as text, with -x or with -j"
+        "no counts found. Expected what `perf stat` writes to standard error or to -o FILE, as \
+         text, with -x or with -j"
     )]
     NoCounts,
     #[error(
-        "this has metrics but no counts, as `perf stat --metric-only` prints. Run it without that flag"
+        "this has metrics but no counts, as `perf stat --metric-only` prints. Run it without that \
+         flag"
     )]
     MetricsOnly,
     #[error(
-        "this is a perf.data, not the output of `perf stat`. `pmuscope report` and the Profiles page read it"
+        "this is a perf.data, not the output of `perf stat`. `pmuscope report` and the Profiles \
+         page read it"
     )]
     Recording,
     #[error(
-        "line {line}: `{number}` could be a whole number or a fraction, and no other line tells. Run perf with LC_ALL=C"
+        "line {line}: `{number}` could be a whole number or a fraction, and no other line tells. \
+         Run perf with LC_ALL=C"
     )]
     AmbiguousNumber { line: usize, number: String },
     #[error(
-        "line {line}: `{number}` is not a number with `{decimal}` as its decimal mark, which the lines around it have"
+        "line {line}: `{number}` is not a number with `{decimal}` as its decimal mark, which the \
+         lines around it have"
     )]
     BadNumber {
         line: usize,
@@ -86,7 +91,8 @@ pub enum StatError {
         decimal: char,
     },
     #[error(
-        "line {0} looks like a count, but is not as perf writes one. A spreadsheet may have changed it, or its line ends were lost"
+        "line {0} looks like a count, but is not as perf writes one. A spreadsheet may have \
+         changed it, or its line ends were lost"
     )]
     DamagedLine(usize),
     #[error("the text is longer than the limit of {} MiB", MAX_BYTES >> 20)]

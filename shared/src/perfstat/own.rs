@@ -192,7 +192,8 @@ fn json_line(time: Option<f64>, scope: Option<&str>, count: &PrintedCount) -> St
     });
 
     format!(
-        "{{{time}{scope}{spread}\"counter-value\" : \"{value}\", \"unit\" : {}, \"event\" : {}, \"pcnt-running\" : {percent:.2}}}\n",
+        "{{{time}{scope}{spread}\"counter-value\" : \"{value}\", \"unit\" : {}, \"event\" : {}, \
+         \"pcnt-running\" : {percent:.2}}}\n",
         json!(count.unit),
         json!(count.event)
     )

@@ -71,8 +71,9 @@ impl JitSchedule {
             let has_times = dump.is_monotonic && record.event().has_monotonic_clock;
             if !has_times && reuses_addresses(&dump.loads) {
                 self.warnings.push(format!(
-                    "the recording and {path} have different clocks. Where the JIT compiler reused an address, \
-                     every sample gets the newest function's name: record with `pmuscope record` or `perf record -k mono`"
+                    "the recording and {path} have different clocks. Where the JIT compiler \
+                     reused an address, every sample gets the newest function's name: record with \
+                     `pmuscope record` or `perf record -k mono`"
                 ));
             }
             self.pending

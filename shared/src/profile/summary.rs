@@ -246,21 +246,31 @@ impl Summary {
             notes = why_empty;
         } else if with_stacks().next().is_none() {
             notes.push(
-            "The recording has no branch stacks, so only its sampled addresses are shown. Record them with \
-             `pmuscope record -b -- COMMAND` or `perf record -b -- COMMAND`, or on a machine without the hardware \
-             with `pmuscope record --step -- COMMAND`."
-                .into(),
-        );
+                "The recording has no branch stacks, so only its sampled addresses are shown. \
+                 Record them with `pmuscope record -b -- COMMAND` or `perf record -b -- COMMAND`, \
+                 or on a machine without the hardware with `pmuscope record --step -- COMMAND`."
+                    .into(),
+            );
         } else if self.branches == 0 {
-            notes.push("Branch stacks were asked for, but none of these samples has an entry that can be kept.".into());
+            notes.push(
+                "Branch stacks were asked for, but none of these samples has an entry that can be \
+                 kept."
+                    .into(),
+            );
         } else if with_stacks().all(|event| !event.every_branch) {
-            notes.push("Only some kinds of branch were recorded, so there are no ranges. `-b` records all.".into());
+            notes.push(
+                "Only some kinds of branch were recorded, so there are no ranges. `-b` records \
+                 all."
+                    .into(),
+            );
         }
 
         if with_stacks().any(|event| event.stepped) {
             notes.push(
-                "The branch stacks were stepped, so mispredicts and cycles are unknown. They are predicted \
-                 paths, which other threads and signals can make differ from the real ones.".into(),
+                "The branch stacks were stepped, so mispredicts and cycles are unknown. They are \
+                 predicted paths, which other threads and signals can make differ from the real \
+                 ones."
+                    .into(),
             );
         }
         if self.branches > 0 && self.is_from_etm() {

@@ -130,7 +130,8 @@ pub(crate) fn unpaired_modules(Comparison { before, after }: Comparison) -> Vec<
             _ => return None,
         };
         Some(format!(
-            "the code of {name} can't be paired with the baseline's without the binary of {lacking}"
+            "the code of {name} can't be paired with the baseline's without the binary of \
+             {lacking}"
         ))
     };
     after.modules(None).filter_map(warning).collect()

@@ -195,7 +195,9 @@ pub struct PlaceMetrics {
 
 impl PlaceMetrics {
     /// How to read the values.
-    pub const ABOUT: &str = "Each ± is the 95% interval that sampling leaves, and a dash stands for too few samples. Events that had to share the counters are understated, unless they were one group.";
+    pub const ABOUT: &str = "Each ± is the 95% interval that sampling leaves, and a dash stands \
+                             for too few samples. Events that had to share the counters are \
+                             understated, unless they were one group.";
 
     /// Those of the `chosen` metrics, or of all, that have a value for the whole recording.
     pub fn new(weights: &EventWeights, graph: Arc<Graph>, chosen: Option<Vec<MetricId>>) -> Self {

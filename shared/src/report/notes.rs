@@ -26,8 +26,9 @@ pub fn stack_notes(symbolized: &Symbolized) -> Vec<String> {
     let mut notes = event_notes(symbolized);
     if !symbolized.has_call_stacks() {
         notes.push(
-            "The recording has no call stacks, so a function's total lacks what it calls. Record them with \
-             `pmuscope record -g -- COMMAND`, or for code without frame pointers with `--call-graph dwarf`."
+            "The recording has no call stacks, so a function's total lacks what it calls. Record \
+             them with `pmuscope record -g -- COMMAND`, or for code without frame pointers with \
+             `--call-graph dwarf`."
                 .into(),
         );
     }
@@ -36,8 +37,8 @@ pub fn stack_notes(symbolized: &Symbolized) -> Vec<String> {
         if share >= MIN_NOTED_SHARE {
             let (cause, cure) = stacks::explain(end);
             notes.push(format!(
-                "At least {} of the weight is in stacks that end early, so their callers' totals are too low. \
-                 {cause} {cure}",
+                "At least {} of the weight is in stacks that end early, so their callers' totals \
+                 are too low. {cause} {cure}",
                 percent(share)
             ));
         }
@@ -112,11 +113,19 @@ fn event_notes(symbolized: &Symbolized) -> Vec<String> {
     for event in shown.events.iter().map(|id| &profile.events[id.0 as usize]) {
         let estimated = event.estimated as f64 / event.kept.period as f64;
         if estimated >= MIN_NOTED_SHARE {
-            notes.push(format!("The lengths of waits are exact, but for {} of the weight the stack is estimated, from the thread's other waits or from where it ran.", percent(estimated)));
+            notes.push(format!(
+                "The lengths of waits are exact, but for {} of the weight the stack is estimated, \
+                 from the thread's other waits or from where it ran.",
+                percent(estimated)
+            ));
         }
         let unplaced = event.unplaced as f64 / event.kept.period as f64;
         if unplaced >= MIN_NOTED_SHARE {
-            notes.push(format!("Waits with no stack have {} of the weight, under [unknown]. As root, `pmuscope record --off-cpu` gives each wait its stack.", percent(unplaced)));
+            notes.push(format!(
+                "Waits with no stack have {} of the weight, under [unknown]. As root, `pmuscope \
+                 record --off-cpu` gives each wait its stack.",
+                percent(unplaced)
+            ));
         }
         if event.idle_threads > 0 {
             notes.push(format!(
@@ -125,7 +134,11 @@ fn event_notes(symbolized: &Symbolized) -> Vec<String> {
             ));
         }
         if event.name == spelling::WALL_TIME && profile.waits.hides_kernel {
-            notes.push("The kernel was not sampled, so the time that threads ran in it is under [unknown].".into());
+            notes.push(
+                "The kernel was not sampled, so the time that threads ran in it is under \
+                 [unknown]."
+                    .into(),
+            );
         }
     }
     if !has_periods(symbolized) {

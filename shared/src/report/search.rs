@@ -13,7 +13,8 @@ pub(super) const MAX_SUGGESTIONS: usize = 8;
 #[derive(Debug, thiserror::Error)]
 pub enum FunctionError {
     #[error(
-        "no function that ran has `{0}` in its name or at that offset. `--show functions` lists them"
+        "no function that ran has `{0}` in its name or at that offset. `--show functions` lists \
+         them"
     )]
     Unknown(String),
     #[error("several functions match `{0}`; give more of the name, or an offset:\n{1}")]

@@ -87,7 +87,8 @@ impl Cause {
         use {Cause::*, Reader::*};
         match (self, reader) {
             (Absent, CommandLine) => {
-                "Give it with --binary or --symfs, set DEBUGINFOD_URLS, or run `pmuscope pack` where it ran."
+                "Give it with --binary or --symfs, set DEBUGINFOD_URLS, or run `pmuscope pack` \
+                 where it ran."
             }
             (Absent, Page) => "Drop it here, or run `pmuscope pack` on the recording where it ran.",
             (OtherBuild | Changed, CommandLine) => {
@@ -95,22 +96,25 @@ impl Cause {
             }
             (OtherBuild | Changed, Page) => "Drop the build that ran here, or record again.",
             (Stripped, CommandLine) => {
-                "Install its debug package, give its debug file with --binary, or set DEBUGINFOD_URLS."
+                "Install its debug package, give its debug file with --binary, or set \
+                 DEBUGINFOD_URLS."
             }
             (Stripped, Page) => "Drop its debug file here.",
             (HiddenKernel | Unmapped, _) => {
-                "Record and report as root, or after `sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`."
+                "Record and report as root, or after `sudo sysctl kernel.kptr_restrict=0 \
+                 kernel.perf_event_paranoid=1`."
             }
             (AbsentKernel, CommandLine) => {
                 "Give a copy of its /proc/kallsyms, or its vmlinux, with --binary."
             }
             (AbsentKernel, Page) => "Drop a copy of its /proc/kallsyms, or its vmlinux, here.",
             (JitCode, CommandLine) => {
-                "Have the runtime list it, as with `node --perf-prof`, `java -XX:+DumpPerfMapAtExit` or `python -X perf`."
+                "Have the runtime list it, as with `node --perf-prof`, `java \
+                 -XX:+DumpPerfMapAtExit` or `python -X perf`."
             }
             (JitCode, Page) => {
-                "Drop its perf-PID.map or jit-PID.dump here, which `node --perf-prof`, `java -XX:+DumpPerfMapAtExit` \
-                 and `python -X perf` write."
+                "Drop its perf-PID.map or jit-PID.dump here, which `node --perf-prof`, `java \
+                 -XX:+DumpPerfMapAtExit` and `python -X perf` write."
             }
         }
     }
@@ -188,7 +192,8 @@ fn missing_companions(symbolized: &Symbolized, reader: Reader) -> Option<String>
     };
     (!names.is_empty()).then(|| {
         format!(
-            "Some inlined functions are missing, since their debug information is absent or of another build: {}. {cure}",
+            "Some inlined functions are missing, since their debug information is absent or of \
+             another build: {}. {cure}",
             listed(&names, "and")
         )
     })

@@ -11,7 +11,8 @@ pub enum Error {
     #[error("this is not a pmuscope run: make one with `pmuscope stat -o FILE`")]
     NotARun,
     #[error(
-        "this run has format version {0}, and this pmuscope reads version {VERSION}: use a newer pmuscope"
+        "this run has format version {0}, and this pmuscope reads version {VERSION}: use a newer \
+         pmuscope"
     )]
     Version(u32),
     #[error("the run is damaged at byte {offset}: {fault}")]
@@ -24,7 +25,8 @@ pub enum Error {
     )]
     Cells { scopes: usize, columns: usize },
     #[error(
-        "the run is past the limit of {} for opening one: count with a longer -I, or with fewer scopes or events",
+        "the run is past the limit of {} for opening one: count with a longer -I, or with fewer \
+         scopes or events",
         bytes(Run::MAX_BYTES)
     )]
     TooLarge,

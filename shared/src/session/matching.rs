@@ -137,7 +137,8 @@ impl Candidates<'_> {
             None if !is_stale() => Ok((index, Evidence::Name)),
             _ if leniency.force => Ok((index, Evidence::Forced)),
             None => Err(Refusal::Doubt(format!(
-                "it is the debug information of another build of {}, whose debug link has another checksum",
+                "it is the debug information of another build of {}, whose debug link has another \
+                 checksum",
                 module.path
             ))),
             Some(recorded) => Err(Refusal::Mismatch(Mismatch::OtherBuild {
@@ -172,7 +173,8 @@ impl Candidates<'_> {
         match unverified[..] {
             [] => Ok(named.first().copied()),
             [first, second, ..] if !force => Err(Refusal::Doubt(format!(
-                "the recording has no build ids to tell whether it is {} or {}. Give it with its folder",
+                "the recording has no build ids to tell whether it is {} or {}. Give it with its \
+                 folder",
                 self.modules[first].path, self.modules[second].path
             ))),
             [first, ..] => Ok(Some(first)),

@@ -20,7 +20,8 @@ pub type Bytes = Rc<dyn AsRef<[u8]>>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "it is not an ELF file, a copy of /proc/kallsyms in UTF-8, or a JIT compiler's perf-PID.map or jit-PID.dump"
+        "it is not an ELF file, a copy of /proc/kallsyms in UTF-8, or a JIT compiler's \
+         perf-PID.map or jit-PID.dump"
     )]
     Unknown,
     #[error("the ELF file is damaged: {0}")]

@@ -81,7 +81,11 @@ pub fn diagnose(symbolized: &Symbolized, facts: &Facts) -> Option<Diagnosis> {
 
     let is_in_kernel = |it: &Finding| matches!(it.kind, Kind::SystemCalls | Kind::PageFaults);
     if waits.hides_kernel && findings.iter().any(is_in_kernel) {
-        notes.push("The kernel may not be sampled by this user, so its time is inferred from what the samples miss. Root sees it directly.".into());
+        notes.push(
+            "The kernel may not be sampled by this user, so its time is inferred from what the \
+             samples miss. Root sees it directly."
+                .into(),
+        );
     }
     if findings
         .iter()

@@ -136,7 +136,8 @@ impl Diagnosis {
     pub fn flatness(&self) -> Option<&'static str> {
         if self.seconds < MIN_SECONDS {
             return Some(
-                "It ended too soon for samples to tell where. Give it more work, or run it many times in a script.",
+                "It ended too soon for samples to tell where. Give it more work, or run it many \
+                 times in a script.",
             );
         }
         let stands_out = self

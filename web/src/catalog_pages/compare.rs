@@ -161,7 +161,8 @@ fn why_nothing(choices: &Choices) -> String {
     match choices.q.trim() {
         "" => format!("No {noun} was {state}."),
         name => format!(
-            "No {noun} that was {state} has `{name}` in its name. Clear the name filter to see the others."
+            "No {noun} that was {state} has `{name}` in its name. Clear the name filter to see \
+             the others."
         ),
     }
 }

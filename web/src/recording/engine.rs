@@ -148,7 +148,8 @@ impl Inner {
         let why = match self.backlog.borrow().is_some() {
             true => "The part of the page that reads recordings could not be loaded.",
             false => {
-                "Reading stopped, most likely for lack of memory. The command line has no such limit."
+                "Reading stopped, most likely for lack of memory. The command line has no such \
+                 limit."
             }
         };
         self.on_news.emit(News::Failure(why.into()));

@@ -89,7 +89,8 @@ fn Places(PlacesProps { weights }: &PlacesProps) -> Html {
     let events =
         html! { <p>{"From the samples of "}<span class="list">{for events}</span>{"."}</p> };
     let Some((rows, columns, first)) = (*table).clone() else {
-        let cure = "No metric can be had from these. `pmuscope record -M NAME` samples a metric's events; a filter by event leaves only one.";
+        let cure = "No metric can be had from these. `pmuscope record -M NAME` samples a metric's \
+                    events; a filter by event leaves only one.";
         return html! { <>{events}{info(cure)}</> };
     };
     let on_select = query.replace({

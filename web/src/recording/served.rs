@@ -35,7 +35,8 @@ pub fn Served(ServedProps { on_open }: &ServedProps) -> Html {
             html! { <p class="muted" role="status">{"Getting the recording and its files…"}</p> }
         }
         Some(Err(why)) => error(format!(
-            "The recording is not served here: {why}. Run `pmuscope report --open` again, and use the address that it prints."
+            "The recording is not served here: {why}. Run `pmuscope report --open` again, and use \
+             the address that it prints."
         )),
         Some(Ok(files)) => html! { <RecordingView files={files.clone()} {on_open} /> },
     }

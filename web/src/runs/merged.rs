@@ -52,7 +52,8 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
             let mut files = Vec::new();
             if runs.len() > MAX_RECORDINGS {
                 return Err(api::Error::Other(format!(
-                    "The page merges up to {}, and the filter finds {}. Narrow it, or run `pmuscope report --server`, which takes any number.",
+                    "The page merges up to {}, and the filter finds {}. Narrow it, or run \
+                     `pmuscope report --server`, which takes any number.",
                     counted(MAX_RECORDINGS, "recording"),
                     thousands(runs.len() as u64)
                 )));

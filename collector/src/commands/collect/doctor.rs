@@ -123,7 +123,8 @@ fn write_verifications(out: &mut impl Write, verifications: &[Verification]) -> 
     if failed > 0 {
         writeln!(
             out,
-            "Run it again on an idle machine. If a check still fails, please put all of this in a bug report."
+            "Run it again on an idle machine. If a check still fails, please put all of this in a \
+             bug report."
         )?;
     }
     Ok(())

@@ -84,7 +84,8 @@ impl Args {
 
         if assumed {
             terminal::note(
-                "without --sysfs, core PMUs are taken to have their usual layout; what depends on the machine is unknown",
+                "without --sysfs, core PMUs are taken to have their usual layout; what depends on \
+                 the machine is unknown",
             );
         }
         match self.format {

@@ -109,7 +109,8 @@ impl Args {
         let Description { name, labels, .. } = self.send.description()?;
         ensure!(
             destination.is_some() || (name.is_none() && labels.is_empty()),
-            "a perf.data has no place for --name or --label: give them with --upload, or later to `pmuscope upload`"
+            "a perf.data has no place for --name or --label: give them with --upload, or later to \
+             `pmuscope upload`"
         );
         self.check_call_graph()?;
         self.target.check_command()?;

@@ -134,7 +134,8 @@ impl Args {
 
         if !address.ip().is_loopback() {
             terminal::warn(
-                "tokens cross the network in the clear: outside a trusted one, put an HTTPS proxy in front",
+                "tokens cross the network in the clear: outside a trusted one, put an HTTPS proxy \
+                 in front",
             );
         }
         let places = match &self.storage.store {

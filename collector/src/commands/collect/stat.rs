@@ -85,7 +85,8 @@ impl Args {
             !self.hooks.are_given()
                 || self.repeat.is_some()
                 || (!self.target.command.is_empty() && self.interval.is_none() && !self.per_thread),
-            "--warmup, --prepare, --post and --cleanup need a command, and go with neither -I nor --per-thread"
+            "--warmup, --prepare, --post and --cleanup need a command, and go with neither -I nor \
+             --per-thread"
         );
         if self.dry_run && grouping == Grouping::All {
             self.target.assume_command();

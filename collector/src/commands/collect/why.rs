@@ -175,7 +175,10 @@ fn explain(path: &Path, facts: &Facts) -> Result<Diagnosis> {
     let profile = read_recordings(&paths, &PassOptions::new(Default::default()), &symbols)?;
     let mut explorer = Explorer::showing(profile, Some(WALL_TIME));
     symbols.attach(&mut explorer, &paths, None)?;
-    diagnose(explorer.symbolized(), facts).context("the recording does not tell when the program ran: it may have ended at once, or may not be read by this user")
+    diagnose(explorer.symbolized(), facts).context(
+        "the recording does not tell when the program ran: it may have ended at once, or may not \
+         be read by this user",
+    )
 }
 
 fn print(diagnosis: &Diagnosis) -> io::Result<()> {

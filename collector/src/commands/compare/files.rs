@@ -130,7 +130,8 @@ impl FileArgs {
         let side = |paths: &[PathBuf], stored: Option<Files>, flag: &str| match stored {
             Some(stored) => Ok(stored),
             None if paths.is_empty() => bail!(
-                "the side {flag} is missing: give two files, or --{flag} FILE, or --{flag}-label KEY=VALUE, or --split TIME, or --command twice"
+                "the side {flag} is missing: give two files, or --{flag} FILE, or --{flag}-label \
+                 KEY=VALUE, or --split TIME, or --command twice"
             ),
             None => Files::named(paths),
         };
@@ -208,7 +209,8 @@ pub fn compare(args: &Args) -> Result<Outcome> {
         selection.metrics.is_empty()
             && selection.topdown.is_none()
             && (selection.events.is_empty() || recordings.is_some()),
-        "-e, -M, -d and --topdown choose what --command counts. Of files, all that both sides have is compared"
+        "-e, -M, -d and --topdown choose what --command counts. Of files, all that both sides \
+         have is compared"
     );
     ensure!(
         selection.events.len() <= 1,

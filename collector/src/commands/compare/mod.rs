@@ -29,7 +29,8 @@ const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The exit status is 3 if a limit of --fail-if is broken, and 1 if a limit can't be judged."
+    after_help = "The exit status is 3 if a limit of --fail-if is broken, and 1 if a limit can't \
+                  be judged."
 )]
 pub struct Args {
     #[arg(long, value_enum, default_value_t)]

@@ -247,7 +247,8 @@ impl Race<'_> {
                     .is_some_and(|width| width * 100.0 <= flags.precision);
                 return Ok((!is_narrow).then(|| {
                     format!(
-                        "Time was up before the interval was within ±{}. --max-time allows more than {} s.",
+                        "Time was up before the interval was within ±{}. --max-time allows more \
+                         than {} s.",
                         percent_text(flags.precision / 100.0).trim_start_matches('+'),
                         text::number(flags.max_time.as_secs_f64())
                     )
@@ -378,7 +379,11 @@ impl Race<'_> {
                 }
             }
             if recorded.is_some() && whole.is_none() {
-                notes.insert("Rounds in which a command ended before its first sample are left out of the profiles.".into());
+                notes.insert(
+                    "Rounds in which a command ended before its first sample are left out of the \
+                     profiles."
+                        .into(),
+                );
             }
             bar.inc(1);
 

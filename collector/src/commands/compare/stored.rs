@@ -44,7 +44,8 @@ impl StoredSides {
     pub fn check(&self) -> Result<()> {
         ensure!(
             !self.both.are_given() || self.queries().iter().any(Option::is_some),
-            "tell the stored runs before from those after, by --before-label and --after-label or by --split TIME"
+            "tell the stored runs before from those after, by --before-label and --after-label or \
+             by --split TIME"
         );
         Ok(())
     }

@@ -83,7 +83,8 @@ pub fn check_flags(
     );
     ensure!(
         args.baseline.is_empty() || (is_tabular && args.function.is_none()),
-        "--baseline gives tables of changes, so it goes with --format table or json, and not with --function"
+        "--baseline gives tables of changes, so it goes with --format table or json, and not with \
+         --function"
     );
     Ok(())
 }
@@ -102,7 +103,8 @@ pub fn export(opened: &Opened, format: ExportFormat) -> Result<()> {
         // A terminal can't show such a name in a form that could be run.
         if commands.contains(char::is_control) {
             terminal::note(
-                "The commands that use this are left out, since the program's name has a control character.",
+                "The commands that use this are left out, since the program's name has a control \
+                 character.",
             );
         } else {
             terminal::note(format!("With this saved as FILE, run: {commands}"));
@@ -223,7 +225,8 @@ impl Args {
             > 1
         {
             terminal::note(
-                "`addresses` counts the records of all events together. `pmuscope report` keeps them apart",
+                "`addresses` counts the records of all events together. `pmuscope report` keeps \
+                 them apart",
             );
         }
 

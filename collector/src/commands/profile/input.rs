@@ -91,7 +91,8 @@ fn read_one(
     let kind = file.metadata()?.file_type();
     ensure!(
         !kind.is_dir(),
-        "this is a folder. If `perf record --threads` made it, join its parts with `perf inject -i FOLDER -o perf.data`"
+        "this is a folder. If `perf record --threads` made it, join its parts with `perf inject \
+         -i FOLDER -o perf.data`"
     );
     if kind.is_file() {
         read_file(&file, pass(Access::Random), progress)

@@ -181,7 +181,8 @@ impl ProfileArgs {
                 return Ok(inputs);
             }
             terminal::note(
-                "these flags need more than the server's summaries, so each recording is downloaded",
+                "these flags need more than the server's summaries, so each recording is \
+                 downloaded",
             );
         }
 
@@ -220,7 +221,8 @@ impl ProfileArgs {
     pub fn open(&self, mut inputs: Inputs, options: &PassOptions) -> Result<Opened> {
         ensure!(
             !self.symbols.maps_sources(),
-            "no table shows source text, so --source-map goes with `report --open` or `pack --source`"
+            "no table shows source text, so --source-map goes with `report --open` or `pack \
+             --source`"
         );
         let paths = &inputs.paths[..];
         let profile = match inputs.summed.take() {
@@ -247,7 +249,8 @@ impl ProfileArgs {
             );
             explorer.compare_with(baseline);
             terminal::note(
-                "--baseline compares shares, so twice the work can look the same. `pmuscope compare OLD NEW` compares weights, and tells a change from noise",
+                "--baseline compares shares, so twice the work can look the same. `pmuscope \
+                 compare OLD NEW` compares weights, and tells a change from noise",
             );
         }
 

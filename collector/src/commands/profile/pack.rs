@@ -62,7 +62,8 @@ pub fn pack(
     )?);
     ensure!(
         attachments::can_follow(&old),
-        "{} is a pipe's output, unfinished or cut short, so what is added to it would be read as records",
+        "{} is a pipe's output, unfinished or cut short, so what is added to it would be read as \
+         records",
         path.display()
     );
     let only = module

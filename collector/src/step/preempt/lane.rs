@@ -66,9 +66,12 @@ impl<'m> Lane<'m> {
             cpu: Some(cpu),
         };
         let owner = super::open_event(machine, &attr, place)?.context("can't open an event")?;
-        let ring = owner.map((RING_BYTES / kernel::page_size()).max(1)).context(
-            "can't lock a buffer for each CPU: end other recordings, or raise kernel.perf_event_mlock_kb",
-        )?;
+        let ring = owner
+            .map((RING_BYTES / kernel::page_size()).max(1))
+            .context(
+                "can't lock a buffer for each CPU: end other recordings, or raise \
+                 kernel.perf_event_mlock_kb",
+            )?;
 
         Ok(Lane {
             machine,

@@ -37,9 +37,10 @@ use crate::terminal;
 
 const USER_CODE_SEGMENT: u64 = 0x33;
 
-const WARNING: &str = "perf events are not allowed here, so threads are stopped with ptrace. As after \
-    Ctrl-Z, a long read or write can then return early with a part of its bytes, and a signal that the \
-    program ignores can interrupt a call. `pmuscope doctor` tells how to allow them";
+const WARNING: &str = "perf events are not allowed here, so threads are stopped with ptrace. As \
+                       after Ctrl-Z, a long read or write can then return early with a part of \
+                       its bytes, and a signal that the program ignores can interrupt a call. \
+                       `pmuscope doctor` tells how to allow them";
 const DENIED: &str =
     "ptrace is not allowed on it. It may be another user's, setuid or under a debugger";
 

@@ -133,7 +133,8 @@ impl Bucket {
                 .with_context(|| format!("{LAYOUT} in {url} is not that of a pmuscope store"))?;
         ensure!(
             version == LAYOUT_VERSION,
-            "the store in {url} has version {version}, and this pmuscope reads version {LAYOUT_VERSION}: use a newer pmuscope"
+            "the store in {url} has version {version}, and this pmuscope reads version \
+             {LAYOUT_VERSION}: use a newer pmuscope"
         );
 
         let snapshot = cache.snapshot().filter(|snapshot| snapshot.store_id == id);

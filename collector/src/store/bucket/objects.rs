@@ -42,7 +42,8 @@ pub struct Objects {
 impl Objects {
     /// The credentials and the endpoint come from each provider's usual variables.
     pub fn connect(url: &str) -> anyhow::Result<Self> {
-        const FORMS: &str = "--store takes s3://BUCKET/PREFIX, gs://BUCKET/PREFIX or az://CONTAINER/PREFIX. A local folder goes with --data";
+        const FORMS: &str = "--store takes s3://BUCKET/PREFIX, gs://BUCKET/PREFIX or \
+                             az://CONTAINER/PREFIX. A local folder goes with --data";
 
         // This fails only if a provider has been chosen already.
         let _ = crate::client::crypto_provider().install_default();

@@ -25,7 +25,8 @@ const USUAL: [(&str, &str); 20] = [
     ),
     (
         "retired branch mispredictions;branch prediction misses",
-        "br_misp_retired.all_branches ex_ret_brn_misp br_mis_pred_retired br_mis_pred branch-misses",
+        "br_misp_retired.all_branches ex_ret_brn_misp br_mis_pred_retired br_mis_pred \
+         branch-misses",
     ),
     (
         "retired memory loads",
@@ -33,7 +34,8 @@ const USUAL: [(&str, &str); 20] = [
     ),
     (
         "retired memory stores",
-        "mem_inst_retired.all_stores mem_uops_retired.all_stores ls_dispatch.store_dispatch st_spec",
+        "mem_inst_retired.all_stores mem_uops_retired.all_stores ls_dispatch.store_dispatch \
+         st_spec",
     ),
     (
         "l1 data cache load misses",
@@ -51,7 +53,8 @@ const USUAL: [(&str, &str); 20] = [
     ),
     (
         "l2 cache accesses",
-        "l2_rqsts.references l2_request.all l2_request_g1.all l2_request_g1.all_no_prefetch l2d_cache",
+        "l2_rqsts.references l2_request.all l2_request_g1.all l2_request_g1.all_no_prefetch \
+         l2d_cache",
     ),
     (
         "l3 cache misses;last level cache misses",
@@ -59,8 +62,7 @@ const USUAL: [(&str, &str); 20] = [
     ),
     (
         "l3 cache load misses;last level cache load misses",
-        "mem_load_retired.l3_miss mem_load_uops_retired.l3_miss \
-         ll_cache_miss_rd llc-load-misses",
+        "mem_load_retired.l3_miss mem_load_uops_retired.l3_miss ll_cache_miss_rd llc-load-misses",
     ),
     (
         "l3 cache accesses;last level cache accesses",
@@ -70,7 +72,8 @@ const USUAL: [(&str, &str); 20] = [
     (
         "l1 icache misses;l1 instruction cache misses",
         "icache.misses icache_64b.iftag_miss frontend_retired.l1i_miss \
-         ic_tag_hit_miss.instruction_cache_miss ic_fw32_miss l1i_cache_refill l1-icache-load-misses",
+         ic_tag_hit_miss.instruction_cache_miss ic_fw32_miss l1i_cache_refill \
+         l1-icache-load-misses",
     ),
     (
         "dtlb load misses;data tlb load misses;page walks",
@@ -88,8 +91,8 @@ const USUAL: [(&str, &str); 20] = [
     ),
     (
         "frontend stalls;front end stalls",
-        "idq_uops_not_delivered.core idq_bubbles.core de_no_dispatch_per_slot.no_ops_from_frontend \
-         stall_frontend",
+        "idq_uops_not_delivered.core idq_bubbles.core \
+         de_no_dispatch_per_slot.no_ops_from_frontend stall_frontend",
     ),
     ("page faults", "page-faults"),
 ];

@@ -29,7 +29,8 @@ pub fn warnings(sides: Sides) -> Vec<String> {
         let inputs = || side.inputs.iter();
         if let Some(status) = inputs().filter_map(|it| it.exit_status).find(|&it| it != 0) {
             warnings.push(format!(
-                "The command of the side {word} failed, with status {status}, so it may not have done its work."
+                "The command of the side {word} failed, with status {status}, so it may not have \
+                 done its work."
             ));
         }
         if inputs().any(|it| it.is_cut_short) {
@@ -51,22 +52,35 @@ pub fn notes(sides: Sides, is_interleaved: bool) -> Vec<String> {
         |side: &Side<Measurement>| matches!(&side.inputs[..], [only] if only.repeats() == Some(1));
     let mut notes: Vec<String> = match sides.map(is_single) {
         [true, true] => vec![
-            "One run a side can't tell a change from noise. Repeat both, with `stat -r 10` or `compare --command`.".into(),
+            "One run a side can't tell a change from noise. Repeat both, with `stat -r 10` or \
+             `compare --command`."
+                .into(),
         ],
         [false, false] if is_interleaved => vec![],
         [false, false] => vec![NOT_INTERLEAVED.into()],
         [is_before, _] => vec![
-            format!("The side {} has one run, and is taken to be as noisy as the other.", SIDES[usize::from(!is_before)]),
+            format!(
+                "The side {} has one run, and is taken to be as noisy as the other.",
+                SIDES[usize::from(!is_before)]
+            ),
             NOT_INTERLEAVED.into(),
         ],
     };
 
     let inputs = || sides.into_iter().flat_map(|side| &side.inputs);
     if inputs().any(|it| it.spread.is_some()) {
-        notes.push("Pasted means have lost their repeats, so a metric's interval is the widest that its counts allow.".into());
+        notes.push(
+            "Pasted means have lost their repeats, so a metric's interval is the widest that its \
+             counts allow."
+                .into(),
+        );
     }
     if inputs().any(|it| it.repeats().is_none()) {
-        notes.push("perf's -x and -j do not tell the number of repeats. Two are assumed, which gives the widest interval.".into());
+        notes.push(
+            "perf's -x and -j do not tell the number of repeats. Two are assumed, which gives the \
+             widest interval."
+                .into(),
+        );
     }
     notes
 }

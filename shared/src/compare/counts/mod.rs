@@ -190,7 +190,8 @@ fn other_modes(pairs: &[Pair]) -> Option<String> {
     let before: HashMap<_, _> = only_on(0).collect();
     let (old, new) = only_on(1).find_map(|(event, new)| Some((before.get(&event)?, new)))?;
     Some(format!(
-        "The sides counted in different modes, as in {old} before and {new} after. Such events are not paired, and their metrics differ for that reason too."
+        "The sides counted in different modes, as in {old} before and {new} after. Such events \
+         are not paired, and their metrics differ for that reason too."
     ))
 }
 
@@ -203,14 +204,16 @@ fn noise_warnings(pair: &Pair, is_interleaved: bool) -> Vec<String> {
         let far = outliers(&values);
         if far > 0 && pair.first().kind == Kind::Time {
             warnings.push(format!(
-                "The side {word} has {} in {name} among {}. Outliers stay in the mean, and widen the interval. A cold cache or another program may have caused them.",
+                "The side {word} has {} in {name} among {}. Outliers stay in the mean, and widen \
+                 the interval. A cold cache or another program may have caused them.",
                 counted(far, "outlier"),
                 counted(values.len(), "run"),
             ));
         }
         if pair.moments(side).1 && !is_interleaved {
             warnings.push(format!(
-                "The files of the side {word} differ in {name} by more than their own repeats do, so each file counts as one value."
+                "The files of the side {word} differ in {name} by more than their own repeats do, \
+                 so each file counts as one value."
             ));
         }
     }

@@ -70,7 +70,8 @@ impl ChangeFlame {
         let grey = if self.knows_noise {
             "grey is within the noise"
         } else {
-            "grey is within the error of sampling, and with one recording a side a colour may be noise"
+            "grey is within the error of sampling, and with one recording a side a colour may be \
+             noise"
         };
         let omitted = if self.omits_frames {
             " The narrowest frames are left out."

@@ -124,12 +124,14 @@ pub fn compare_profiles(
             .extend(omissions.into_iter().map(warning));
     }
     if basis == Basis::PerSecond && digests().any(|digest| digest.seconds.is_none()) {
-        let warning = "A recording's samples have no times, so the weights are in all, and not for each second.";
+        let warning = "A recording's samples have no times, so the weights are in all, and not \
+                       for each second.";
         comparison.warnings.push(warning.into());
         comparison.basis = Basis::Total;
     }
     if digests().any(|digest| !digest.has_periods) {
-        let warning = "A recording has no periods, so each sample weighs 1. The weights compare only if the sampling rates were the same.";
+        let warning = "A recording has no periods, so each sample weighs 1. The weights compare \
+                       only if the sampling rates were the same.";
         comparison.warnings.push(warning.into());
     }
     if !is_one_event {
@@ -226,17 +228,20 @@ fn basis_of_verdicts(recordings: [usize; 2], is_batched: bool) -> String {
     let correction = "Verdicts allow for the number of functions that were tested.";
     match recordings {
         [1, 1] => format!(
-            "With one recording a side, weights have no interval, and shares are judged by their spread over time. {correction}"
+            "With one recording a side, weights have no interval, and shares are judged by their \
+             spread over time. {correction}"
         ),
         [1, _] | [_, 1] => format!(
             "The side {} has one recording, and is taken to be as noisy as the other. {correction}",
             SIDES[usize::from(recordings[0] != 1)]
         ),
         [old, new] if is_batched => format!(
-            "Recordings that follow each other are summed in batches. The functions' intervals come from the spread between {old} batches before and {new} after. {correction}"
+            "Recordings that follow each other are summed in batches. The functions' intervals \
+             come from the spread between {old} batches before and {new} after. {correction}"
         ),
         [old, new] => format!(
-            "The functions' intervals come from the spread between {old} recordings before and {new} after. {correction}"
+            "The functions' intervals come from the spread between {old} recordings before and \
+             {new} after. {correction}"
         ),
     }
 }

@@ -96,7 +96,8 @@ impl<'a> Pairing<'a> {
         let warning = |(name, seen): (&&str, &Appearances)| {
             let side = SIDES[usize::from(!seen.lacks_file[0])];
             format!(
-                "{name} is compared only as a whole, since the binary of its build {side} is missing."
+                "{name} is compared only as a whole, since the binary of its build {side} is \
+                 missing."
             )
         };
         lopsided.map(warning).collect()

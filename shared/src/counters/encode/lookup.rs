@@ -276,8 +276,8 @@ fn takes_no_fields(spec: &Spec, field: &str) -> Error {
     let before = text.rfind(field).map_or("", |at| &text[..at]);
     Error::Syntax {
         at: before.chars().count() + 1,
-        expected: "no such term, since sysfs does not tell this generic event's code. Use the CPU's \
-                   own event, which `pmuscope list` shows",
+        expected: "no such term, since sysfs does not tell this generic event's code. Use the \
+                   CPU's own event, which `pmuscope list` shows",
         text,
     }
 }

@@ -42,7 +42,8 @@ pub enum SummaryError {
     #[error("the summary is damaged, or unpacks to more than {}", text::bytes(MAX_SECTION_BYTES as u64))]
     Damaged,
     #[error(
-        "the summary has version {0}, and this pmuscope reads version {VERSION}: use a newer pmuscope"
+        "the summary has version {0}, and this pmuscope reads version {VERSION}: use a newer \
+         pmuscope"
     )]
     Version(u32),
     #[error("the summary is not of a recording")]

@@ -78,7 +78,8 @@ impl Parameter {
             "source_count" => "the number of uncore boxes that were summed into each count",
             "aggr_nr" => "the number of CPUs that were summed into each count",
             "duration_time" => {
-                "the seconds of the run, or of an excerpt's first interval, which the counts do not tell"
+                "the seconds of the run, or of an excerpt's first interval, which the counts do \
+                 not tell"
             }
             "ebs_mode" => "1 if the counts are of one thread of a core at a time, else 0",
             _ => "a parameter of the formula",

@@ -197,8 +197,8 @@ impl Sheet {
         let at = self.find(&graph[first].name)?;
         let (_, column) = translator.formulas[at]?;
         let message = format!(
-            "the metrics' dependencies add up to more than the limit of {}, \
-             so this metric and those below it are unknown",
+            "the metrics' dependencies add up to more than the limit of {}, so this metric and \
+             those below it are unknown",
             text::thousands(MAX_DEPENDENCIES as u64)
         );
         Some(self.rows[at].problem(column, &message))

@@ -86,7 +86,8 @@ pub enum SheetError {
     #[error("the sheet has no row {0}")]
     NoSuchRow(usize),
     #[error(
-        "the header in row {0} names no CPU between its levels and `Locate-with`; name the CPU columns if they are elsewhere"
+        "the header in row {0} names no CPU between its levels and `Locate-with`; name the CPU \
+         columns if they are elsewhere"
     )]
     NoCpus(usize),
     #[error("the sheet has no metrics below its header in row {0}")]

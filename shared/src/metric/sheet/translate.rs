@@ -87,8 +87,8 @@ impl<'a> Translator<'a> {
         self.spent.set(self.spent.get().saturating_add(bytes));
         if self.is_exhausted() {
             return Err(format!(
-                "the sheet expands past the limit of {} MiB for one CPU, \
-                 so this metric and those below it are unknown",
+                "the sheet expands past the limit of {} MiB for one CPU, so this metric and those \
+                 below it are unknown",
                 MAX_EXPANSION >> 20
             ));
         }

@@ -359,7 +359,11 @@ impl Accumulator {
         let lacks_cpus =
             |event: &EventState| event.sums.recorded.samples > 0 && !event.sums.has_cpus;
         if !self.options.cpus.is_empty() && self.events.iter().any(lacks_cpus) {
-            warnings.push("the samples don't tell their CPUs, so none passes a filter by CPU: record with `--sample-cpu`".into());
+            warnings.push(
+                "the samples don't tell their CPUs, so none passes a filter by CPU: record with \
+                 `--sample-cpu`"
+                    .into(),
+            );
         }
         if self.options.filter.time.is_some() && self.records > 0 && self.times.is_none() {
             warnings.push(

@@ -50,7 +50,8 @@ pub(crate) fn named_event(filter: &Filter) -> Option<&'static str> {
 pub(crate) fn choose_event(profile: &mut Profile, name: &str) {
     if profile.events.iter().all(|event| event.name != name) {
         let warning = format!(
-            "there is no {name}, since the recording has no context switches: record with --off-cpu"
+            "there is no {name}, since the recording has no context switches: record with \
+             --off-cpu"
         );
         profile.summary.warnings.push(warning);
         profile.summary.dropped.filtered_samples += profile.summary.samples_used();

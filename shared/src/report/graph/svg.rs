@@ -19,11 +19,11 @@ impl Graph {
         let drawing = self.lay_out();
         let Size { width, height } = drawing.size;
         let mut out = format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" \
-             viewBox=\"0 0 {width:.0} {height:.0}\" role=\"img\" \
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" \
+             height=\"{height:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\" role=\"img\" \
              aria-label=\"Control flow of {}\" font-size=\"{FONT_SIZE}\" \
-             font-family=\"ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace\">\n\
-             <rect class=\"paper\" width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
+             font-family=\"ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace\">\n<rect \
+             class=\"paper\" width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
             xml_escaped(&self.title)
         );
 
@@ -81,9 +81,9 @@ impl GraphNode {
         }
 
         format!(
-            "<g class=\"{class}\" data-offset=\"{}\" transform=\"translate({x:.1} {y:.1})\">\
-             <rect width=\"{width:.1}\" height=\"{height}\" rx=\"4\" fill=\"{}\" \
-             fill-opacity=\"{:.2}\" stroke=\"{}\"{dashes}/>{text}</g>\n",
+            "<g class=\"{class}\" data-offset=\"{}\" transform=\"translate({x:.1} {y:.1})\"><rect \
+             width=\"{width:.1}\" height=\"{height}\" rx=\"4\" fill=\"{}\" fill-opacity=\"{:.2}\" \
+             stroke=\"{}\"{dashes}/>{text}</g>\n",
             self.offset,
             colours::HEAT,
             0.55 * self.heat.unwrap_or(0.0),
@@ -107,10 +107,9 @@ impl Arrow {
         };
 
         format!(
-            "<g class=\"arrow {class}\" color=\"{}\"><title>{}</title>\
-             <path d=\"{shaft}\" fill=\"none\" stroke=\"currentColor\" \
-             stroke-width=\"{:.1}\"{dashes}/>\
-             <path d=\"{head}\" fill=\"currentColor\"/></g>\n",
+            "<g class=\"arrow {class}\" color=\"{}\"><title>{}</title><path d=\"{shaft}\" \
+             fill=\"none\" stroke=\"currentColor\" stroke-width=\"{:.1}\"{dashes}/><path \
+             d=\"{head}\" fill=\"currentColor\"/></g>\n",
             self.colour(),
             xml_escaped(&self.description()),
             self.width(),
@@ -156,9 +155,9 @@ fn head_path(tip: Point, length: f64) -> String {
 fn odds_label(odds: &str, Point { x, y }: Point) -> String {
     let width = odds.len() as f64 * ODDS_CHARACTER_WIDTH + 4.0;
     format!(
-        "<g class=\"odds\" transform=\"translate({x:.1} {y:.0})\">\
-         <rect x=\"-{:.1}\" y=\"3\" width=\"{width:.1}\" height=\"12\" fill=\"#fff\"/>\
-         <text y=\"13\" font-size=\"10\" text-anchor=\"middle\">{}</text></g>\n",
+        "<g class=\"odds\" transform=\"translate({x:.1} {y:.0})\"><rect x=\"-{:.1}\" y=\"3\" \
+         width=\"{width:.1}\" height=\"12\" fill=\"#fff\"/><text y=\"13\" font-size=\"10\" \
+         text-anchor=\"middle\">{}</text></g>\n",
         width / 2.0,
         xml_escaped(odds)
     )

@@ -203,10 +203,12 @@ pub(crate) fn explain(end: StackEnd) -> (&'static str, &'static str) {
         ),
         StackEnd::NoUnwindInformation => (
             "The code has no unwind information that leads to its caller.",
-            "Build with `-fasynchronous-unwind-tables`, or have a JIT compiler keep frame pointers.",
+            "Build with `-fasynchronous-unwind-tables`, or have a JIT compiler keep frame \
+             pointers.",
         ),
         StackEnd::NoUserStack => (
-            "The kernel could not read or deferred their user-mode part, or it is not 64-bit x86 or Arm code.",
+            "The kernel could not read or deferred their user-mode part, or it is not 64-bit x86 \
+             or Arm code.",
             "If they are many, record with `--call-graph fp`.",
         ),
     }

@@ -50,7 +50,8 @@ impl StackView {
             StackView::Functions => Description {
                 name: "functions",
                 title: "Functions",
-                about: "Self is the weight that was sampled in a function. Total adds what it called, and counts a sample once.",
+                about: "Self is the weight that was sampled in a function. Total adds what it \
+                        called, and counts a sample once.",
             },
             StackView::Tree => Description {
                 name: "tree",

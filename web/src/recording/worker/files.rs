@@ -118,7 +118,8 @@ impl Others {
         } else {
             let limit = text::bytes(MAX_SOURCE);
             Err(format!(
-                "it is not a perf.data, an ELF file, a list of symbols, or source text of at most {limit}"
+                "it is not a perf.data, an ELF file, a list of symbols, or source text of at most \
+                 {limit}"
             )
             .into())
         }

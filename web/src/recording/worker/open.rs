@@ -25,8 +25,8 @@ use crate::recording::protocol::{Download, FileUse, Opened, Options, Remark};
 /// The threads that get a timeline of their own.
 const MAX_TIMELINES: usize = 60;
 
-const NO_RECORDING: &str = "There is no recording among these files, and a folder is not searched for one. \
-    They are kept: drop the perf.data that they are for.";
+const NO_RECORDING: &str = "There is no recording among these files, and a folder is not searched \
+                            for one. They are kept: drop the perf.data that they are for.";
 
 pub struct Session {
     pub explorer: Explorer,

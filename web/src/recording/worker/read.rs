@@ -116,7 +116,8 @@ pub async fn is_recording(file: &Blob) -> bool {
         .is_ok_and(|start| perfdata::is_recording(&start) || fleet::is_summary(&start))
 }
 
-const UNREADABLE: &str = "the browser could not read it. Is it a folder, or was it changed or removed since it was opened?";
+const UNREADABLE: &str = "the browser could not read it. Is it a folder, or was it changed or \
+                          removed since it was opened?";
 
 /// A file from some offset on. Reading into one buffer over and over is three times as fast as
 /// asking for slices, each of which gets fresh pages from the system.

@@ -28,7 +28,8 @@ pub fn print(before: &Evaluated, after: &Evaluated, format: Format) -> Result<()
         terminal::warn(why);
     }
     terminal::note(
-        "--against has no idea of the noise. `pmuscope compare OLD NEW` gives intervals, and the times and counts too",
+        "--against has no idea of the noise. `pmuscope compare OLD NEW` gives intervals, and the \
+         times and counts too",
     );
 
     if format == Format::Json {

@@ -189,7 +189,8 @@ impl<'a> Evaluator<'a> {
             ModelChoice::Ambiguous(models) => {
                 let ids: Vec<&str> = models.iter().map(|model| model.id.as_str()).collect();
                 bail!(
-                    "the counts do not say which CPU they are from. Give --cpu with one of those that have these events:\n  {}",
+                    "the counts do not say which CPU they are from. Give --cpu with one of those \
+                     that have these events:\n  {}",
                     ids.join("\n  ")
                 );
             }
@@ -308,7 +309,8 @@ impl Evaluated<'_> {
         if metrics.is_empty() {
             let cpu = self.model.map_or("any CPU", |model| &model.id);
             notes.push(format!(
-                "no metric of {cpu} has all of its events among these counts; try `perf stat -M TopdownL1`"
+                "no metric of {cpu} has all of its events among these counts; try `perf stat -M \
+                 TopdownL1`"
             ));
         } else if (1..=12).contains(&lacking.len()) {
             let commands = counting_commands(

@@ -181,7 +181,8 @@ impl Args {
         );
         ensure!(
             !(self.profile.no_ip && self.is_of_stacks()),
-            "--no-ip leaves the samples out, so it goes only with the tables and formats of branches"
+            "--no-ip leaves the samples out, so it goes only with the tables and formats of \
+             branches"
         );
         ensure!(
             self.format != Format::Pprof || !io::stdout().is_terminal(),
