@@ -200,6 +200,7 @@ pub fn ComparePage() -> Html {
                     state(change) == show
                 }
             };
+            let is_of_kind = |change: &&Row| kind.is_none_or(|kind| kind == change.hit().kind());
             let is_named = |change: &&Row| {
                 let name = change.hit().name().to_ascii_lowercase();
                 name.contains(query.trim())
