@@ -1,6 +1,5 @@
 //! Making a run's summary as it arrives, and reading it back.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -10,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use pmuscope_shared::catalog::Catalog;
 use pmuscope_shared::compare::Measurement;
 use pmuscope_shared::fleet::{Figure, RunSummary, SummaryError};
-use pmuscope_shared::metric::Graph;
+use pmuscope_shared::metric::{Graph, GraphCache};
 use pmuscope_shared::perfdata::{Access, BuildId};
 use pmuscope_shared::profile::{FindImage, Pass, PassOptions, Profile};
 use pmuscope_shared::run::Run;
@@ -30,8 +29,7 @@ const CHUNK: usize = 256 << 10;
 
 pub struct Summarizer {
     catalog: Option<Arc<Catalog>>,
-    /// The formulas of each CPU model, by its index.
-    graphs: Mutex<HashMap<Option<u16>, Arc<Graph>>>,
+    graphs: GraphCache,
     /// A pass can take gigabytes, so only one small file and one large one are read at a time.
     turns: [Mutex<()>; 2],
 }
@@ -45,7 +43,7 @@ impl Summarizer {
     pub fn new(catalog: Option<Arc<Catalog>>) -> Self {
         Summarizer {
             catalog,
-            graphs: Mutex::default(),
+            graphs: GraphCache::default(),
             turns: Default::default(),
         }
     }
@@ -62,14 +60,7 @@ impl Summarizer {
             return Ok(Graph::generic().into());
         };
         let model = cpu_id.and_then(|id| catalog.model_for_id(id).ok());
-        let key = model.map(|model| model.index);
-        let mut graphs = self.graphs.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(graph) = graphs.get(&key) {
-            return Ok(graph.clone());
-        }
-        let graph = Arc::new(Graph::of_model(catalog, model)?);
-        graphs.insert(key, graph.clone());
-        Ok(graph)
+        Ok(self.graphs.of_model(catalog, model)?)
     }
 }
 

@@ -23,7 +23,9 @@ pub use analysis::{Analysis, Explanation, Flag, Missing, Report, Source, Step, V
 pub use definition::{Definition, GENERIC_GROUP, TreePosition};
 pub use dot::dot;
 pub use formula::{MAX_LENGTH, MAX_NESTING};
-pub use graph::{Facts, Graph, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, Target};
+pub use graph::{
+    Facts, Graph, GraphCache, MetricId, Needs, Parameter, Piece, Problem, ProblemKind, Target,
+};
 pub use models::{could_come_from, fitting_models};
 pub use sheet::{
     Layout, Overrides, Sheet, SheetCpu, SheetError, SheetMetric, SheetMetrics, SheetProblem,

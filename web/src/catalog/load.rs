@@ -1,13 +1,12 @@
 //! Fetches the catalog, once, when a view first needs it.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
 use std::error::Error;
 use std::sync::Arc;
 
 use gloo_net::http::Request;
 use pmuscope_shared::catalog::{Catalog, CatalogError, Model};
-use pmuscope_shared::metric::Graph;
+use pmuscope_shared::metric::{Graph, GraphCache};
 use yew::prelude::*;
 
 use crate::widgets;
@@ -17,7 +16,7 @@ const FILE: &str = "pmuscope.catalog";
 
 thread_local! {
     static CATALOG: Cell<Option<&'static Catalog>> = const { Cell::new(None) };
-    static GRAPHS: RefCell<HashMap<Option<u16>, Arc<Graph>>> = RefCell::default();
+    static GRAPHS: GraphCache = GraphCache::default();
 }
 
 /// The catalog. Only views inside [`WithCatalog`] may call this.
@@ -27,13 +26,7 @@ pub fn catalog() -> &'static Catalog {
 
 /// The metrics of a model, parsed once.
 pub fn graph(model: Option<&Model>) -> Result<Arc<Graph>, CatalogError> {
-    let key = model.map(|model| model.index);
-    if let Some(graph) = GRAPHS.with_borrow(|graphs| graphs.get(&key).cloned()) {
-        return Ok(graph);
-    }
-    let graph = Arc::new(Graph::of_model(catalog(), model)?);
-    GRAPHS.with_borrow_mut(|graphs| graphs.insert(key, graph.clone()));
-    Ok(graph)
+    GRAPHS.with(|graphs| graphs.of_model(catalog(), model))
 }
 
 async fn fetch() -> Result<(), Box<dyn Error>> {

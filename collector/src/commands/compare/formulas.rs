@@ -1,12 +1,12 @@
 //! The formulas for each side's counts.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use pmuscope_shared::catalog::{Catalog, Model, ModelChoice};
 use pmuscope_shared::counters::Counts;
-use pmuscope_shared::metric::{Graph, fitting_models};
+use pmuscope_shared::metric::{Graph, GraphCache, fitting_models};
 
 use crate::commands::CatalogArgs;
 use crate::commands::collect::optional_catalog;
@@ -36,8 +36,7 @@ pub struct Formulas<'a> {
     args: &'a FormulaArgs,
     catalog: Option<&'a Catalog>,
     named: Option<&'a Model>,
-    /// By the index of the model.
-    graphs: HashMap<Option<u16>, Arc<Graph>>,
+    graphs: GraphCache,
     /// Why some counts have only the generic metrics.
     pub notes: BTreeSet<String>,
 }
@@ -53,7 +52,7 @@ impl<'a> Formulas<'a> {
             args,
             catalog,
             named: args.cpu.as_ref().map(find).transpose()?,
-            graphs: HashMap::new(),
+            graphs: GraphCache::default(),
             notes: BTreeSet::new(),
         })
     }
@@ -71,7 +70,7 @@ impl<'a> Formulas<'a> {
         })
     }
 
-    fn try_graph(&mut self, counts: &Counts) -> Result<Arc<Graph>> {
+    fn try_graph(&self, counts: &Counts) -> Result<Arc<Graph>> {
         let Some(catalog) = self.catalog else {
             return Ok(Graph::generic().into());
         };
@@ -95,12 +94,6 @@ impl<'a> Formulas<'a> {
             choice => choice.model(),
         };
 
-        let key = model.map(|model| model.index);
-        if let Some(graph) = self.graphs.get(&key) {
-            return Ok(graph.clone());
-        }
-        let graph = Arc::new(Graph::of_model(catalog, model)?);
-        self.graphs.insert(key, graph.clone());
-        Ok(graph)
+        Ok(self.graphs.of_model(catalog, model)?)
     }
 }

@@ -1,6 +1,7 @@
 //! The metrics of one CPU as one graph over events, constants and parameters.
 
 mod build;
+mod cache;
 mod core_types;
 mod needs;
 mod pieces;
@@ -10,6 +11,7 @@ mod select;
 
 use std::ops::Range;
 
+pub use cache::GraphCache;
 pub(super) use core_types::{core_pmus, core_types};
 pub(super) use needs::Asked;
 pub use needs::{Facts, Needs, Parameter};
