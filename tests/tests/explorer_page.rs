@@ -224,3 +224,34 @@ async fn files_dropped_later_add_symbols_and_source_which_go_along_into_a_compar
     browser.click(".recording .tabs a", "Graph").await;
     browser.find_text(".function h2", "choose").await;
 }
+
+#[tokio::test]
+async fn a_clicked_line_is_not_marked_in_another_source_file() {
+    let Some(browser) = Browser::start().await else {
+        return;
+    };
+    let folder = TempDir::new().unwrap();
+    let program = build(folder.path(), "two_files", &[]);
+    let recording = record(&program);
+    let source = root().join("tests/tests/programs/two_files.c");
+    let header = source.with_extension("h");
+    browser
+        .open(&format!("{}#/recording", static_host().await))
+        .await;
+    browser
+        .drop_files(".drop", &[&recording, &program, &source, &header])
+        .await;
+    browser.click(".recording .tabs a", "Graph").await;
+
+    let file = ".source select[name=File]";
+    browser.choose(file, source.to_str().unwrap()).await;
+    browser.click(".source .line", "One hot function").await;
+    browser
+        .find_text(".source .line.chosen", "One hot function")
+        .await;
+
+    browser.choose(file, header.to_str().unwrap()).await;
+    browser
+        .find_text(".source .line:not(.chosen)", "inlined from another file")
+        .await;
+}
