@@ -20,7 +20,9 @@ pub fn App() -> Html {
     html! {
         <HashRouter>
             <Header />
-            <main><Switch<Route> render={page} /></main>
+            <main>
+                <Switch<Route> render={page} />
+            </main>
         </HashRouter>
     }
 }
@@ -28,13 +30,41 @@ pub fn App() -> Html {
 fn page(route: Route) -> Html {
     match route {
         Route::Home => html! { <HomePage /> },
-        Route::Catalog => html! { <WithCatalog><CatalogPage /></WithCatalog> },
-        Route::Event => html! { <WithCatalog><EventPage /></WithCatalog> },
-        Route::Metric => html! { <WithCatalog><MetricPage /></WithCatalog> },
-        Route::TopDown => html! { <WithCatalog><TopDownPage /></WithCatalog> },
-        Route::Compare => html! { <WithCatalog><ComparePage /></WithCatalog> },
-        Route::Sheet => html! { <WithCatalog><SheetPage /></WithCatalog> },
-        Route::Counts => html! { <WithCatalog><CountsPage /></WithCatalog> },
+        Route::Catalog => html! {
+            <WithCatalog>
+                <CatalogPage />
+            </WithCatalog>
+        },
+        Route::Event => html! {
+            <WithCatalog>
+                <EventPage />
+            </WithCatalog>
+        },
+        Route::Metric => html! {
+            <WithCatalog>
+                <MetricPage />
+            </WithCatalog>
+        },
+        Route::TopDown => html! {
+            <WithCatalog>
+                <TopDownPage />
+            </WithCatalog>
+        },
+        Route::Compare => html! {
+            <WithCatalog>
+                <ComparePage />
+            </WithCatalog>
+        },
+        Route::Sheet => html! {
+            <WithCatalog>
+                <SheetPage />
+            </WithCatalog>
+        },
+        Route::Counts => html! {
+            <WithCatalog>
+                <CountsPage />
+            </WithCatalog>
+        },
         Route::Recording => html! { <RecordingPage /> },
         Route::Changes => html! { <ChangesPage /> },
         Route::Runs => html! { <RunsPage /> },
@@ -44,7 +74,9 @@ fn page(route: Route) -> Html {
         Route::NotFound => html! {
             <>
                 <h1>{"No such page"}</h1>
-                <p><a href={Route::Home.href()}>{"Go to the start page"}</a></p>
+                <p>
+                    <a href={Route::Home.href()}>{"Go to the start page"}</a>
+                </p>
             </>
         },
     }
@@ -95,7 +127,10 @@ fn Header() -> Html {
 
     html! {
         <header class="top">
-            <a class="brand" href={Route::Home.href()}>{"pmu"}<span>{"scope"}</span></a>
+            <a class="brand" href={Route::Home.href()}>
+                {"pmu"}
+                <span>{"scope"}</span>
+            </a>
             <nav class="tabs" aria-label="Sections">{for tabs.into_iter().map(tab)}</nav>
             <ThemeButton />
         </header>

@@ -10,7 +10,11 @@ pub fn HomePage() -> Html {
     use_title("");
     let card = |question: &str, answer: &str, links: &[(String, &str)]| {
         let link = |(at, (href, title)): (usize, &(String, &str))| {
-            html! { <a class={classes!("button", (at == 0).then_some("primary"))} href={href.clone()}>{*title}</a> }
+            html! {
+                <a class={classes!("button", (at == 0).then_some("primary"))} href={href.clone()}>
+                    {*title}
+                </a>
+            }
         };
         html! {
             <section class="panel">
@@ -23,7 +27,9 @@ pub fn HomePage() -> Html {
     html! {
         <div class="home">
             <h1>{"Linux CPU performance counters, in a browser"}</h1>
-            <p class="muted">{"What you paste or drop is read here, in this page, and is sent nowhere."}</p>
+            <p class="muted">
+                {"What you paste or drop is read here, in this page, and is sent nowhere."}
+            </p>
             <div class="columns">
                 {card(
                     "What can this CPU count?",

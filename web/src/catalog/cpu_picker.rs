@@ -35,13 +35,24 @@ pub fn CpuSelect(props: &CpuSelectProps) -> Html {
         html! {
             for ((_, vendor), models) in vendors {
                 <optgroup label={vendor}>
-                    for model in models { <option value={model.id.clone()}>{model.title()}</option> }
+                    for model in models {
+                        <option value={model.id.clone()}>{model.title()}</option>
+                    }
                 </optgroup>
             }
         }
     });
     let none = vec![(String::new(), props.none.to_string())];
-    html! { <Select label={&props.label} options={none} value={&props.value} on_change={&props.on_change}>{(*options).clone()}</Select> }
+    html! {
+        <Select
+            label={&props.label}
+            options={none}
+            value={&props.value}
+            on_change={&props.on_change}
+        >
+            {(*options).clone()}
+        </Select>
+    }
 }
 
 #[derive(PartialEq, Properties)]
@@ -66,17 +77,25 @@ pub fn Identify(props: &IdentifyProps) -> Html {
     let outcome = |(id, model): (String, Result<&'static Model, String>)| match model {
         Ok(model) => {
             let choose = props.on_change.reform(|_| model.id.clone());
-            widgets::info(
-                html! { <><code>{id}</code>{" is "}<button class="link" onclick={choose}>{model.title()}</button></> },
-            )
+            widgets::info(html! {
+                <>
+                    <code>{id}</code>
+                    {" is "}
+                    <button class="link" onclick={choose}>{model.title()}</button>
+                </>
+            })
         }
         Err(problem) => widgets::warning(problem),
     };
     html! {
         <div class="panel identify">
             <label for="identify">
-                {"Type a CPU id, such as "}<code>{"GenuineIntel-6-55-7"}</code>{" or "}<code>{"0x00000000414fd0c1"}</code>
-                {", or paste "}<code>{"/proc/cpuinfo"}</code>
+                {"Type a CPU id, such as "}
+                <code>{"GenuineIntel-6-55-7"}</code>
+                {" or "}
+                <code>{"0x00000000414fd0c1"}</code>
+                {", or paste "}
+                <code>{"/proc/cpuinfo"}</code>
             </label>
             <textarea id="identify" rows="3" spellcheck="false" value={(*typed).clone()} {oninput} />
             {for identify(&typed).into_iter().map(outcome)}

@@ -29,7 +29,12 @@ pub fn Tabs() -> Html {
     html! {
         <nav class="tabs" aria-label="Views of the catalog">
             for (route, title) in tabs {
-                <a href={route.href_with(&*cpu)} aria-current={(current.as_ref() == Some(&route)).then_some("page")}>{title}</a>
+                <a
+                    href={route.href_with(&*cpu)}
+                    aria-current={(current.as_ref() == Some(&route)).then_some("page")}
+                >
+                    {title}
+                </a>
             }
         </nav>
     }
@@ -48,7 +53,9 @@ pub fn notice() -> Html {
 pub fn crumbs(cpu: &str, title: &str) -> Html {
     html! {
         <p class="crumbs">
-            <a href={Route::Catalog.href()}>{"Catalog"}</a>{" / "}<a href={Route::Catalog.href_with(&Cpu { cpu: cpu.into() })}>{title}</a>
+            <a href={Route::Catalog.href()}>{"Catalog"}</a>
+            {" / "}
+            <a href={Route::Catalog.href_with(&Cpu { cpu: cpu.into() })}>{title}</a>
         </p>
     }
 }

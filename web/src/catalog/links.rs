@@ -37,7 +37,9 @@ pub fn item_href(kind: Kind, cpu: &str, pmu: &str, name: &str) -> String {
 }
 
 pub fn hit_link(hit: &Hit, cpu: &str) -> Html {
-    html! { <a class="mono" href={item_href(hit.kind(), cpu, hit.pmu(), hit.name())}>{hit.name()}</a> }
+    html! {
+        <a class="mono" href={item_href(hit.kind(), cpu, hit.pmu(), hit.name())}>{hit.name()}</a>
+    }
 }
 
 /// A link to the catalog for an event as perf spells it, such as `cpu_core/A.B,cmask=1/u`. Raw

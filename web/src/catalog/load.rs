@@ -79,9 +79,14 @@ pub fn WithCatalog(props: &WithCatalogProps) -> Html {
         (None, Some(Err(error))) => {
             let message = format!("The catalog could not be loaded: {error}. ");
             let outcome = outcome.setter();
-            widgets::error(
-                html! { <>{message}<button class="small" onclick={move |_| outcome.set(None)}>{"Try again"}</button></> },
-            )
+            widgets::error(html! {
+                <>
+                    {message}
+                    <button class="small" onclick={move |_| outcome.set(None)}>
+                        {"Try again"}
+                    </button>
+                </>
+            })
         }
         (None, _) => html! { <p class="muted" role="status">{"Loading the catalog…"}</p> },
     }

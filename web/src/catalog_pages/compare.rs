@@ -52,7 +52,11 @@ fn columns(before: &'static Model, after: &'static Model) -> Vec<Column<Row>> {
             .into_iter()
             .zip(STATES)
             .find(|(_, it)| *it == state(change));
-        html! { <span class={classes!("badge", tone.and_then(|(tone, _)| tone))}>{state(change)}</span> }
+        html! {
+            <span class={classes!("badge", tone.and_then(|(tone, _)| tone))}>
+                {state(change)}
+            </span>
+        }
     };
     let link = move |change: &Row| {
         links::hit_link(
@@ -137,7 +141,9 @@ fn in_full(change: &Row, (before, after): (&Model, &Model)) -> Html {
     html! {
         <>
             <h2 class="mono">{change.hit().name()}</h2>
-            if change.differences.is_empty() { <p>{change.hit().summary().unwrap_or_default()}</p> }
+            if change.differences.is_empty() {
+                <p>{change.hit().summary().unwrap_or_default()}</p>
+            }
             for it in &change.differences {
                 <h3>{it.field}</h3>
                 {widgets::facts([(before.as_str(), marked(&it.before, &it.after)), (after.as_str(), marked(&it.after, &it.before))])}
@@ -231,7 +237,11 @@ pub fn ComparePage() -> Html {
             text::counted(count(Kind::Event), "event"),
             text::counted(count(Kind::Metric), "metric")
         );
-        html! { <button aria-pressed={(choices.show == wanted).to_string()} onclick={toggle}>{label}</button> }
+        html! {
+            <button aria-pressed={(choices.show == wanted).to_string()} onclick={toggle}>
+                {label}
+            </button>
+        }
     };
 
     let key = |change: &Row| format!("{}/{}", change.hit().pmu(), change.hit().name());
@@ -247,10 +257,26 @@ pub fn ComparePage() -> Html {
             <h1 class="unseen">{"Compare CPUs"}</h1>
             <Tabs />
             <div class="toolbar">
-                <CpuSelect label="From" value={id(before)} none="Choose…" on_change={choices.push(|choices, cpu| choices.cpu = cpu)} />
-                <CpuSelect label="To" value={id(after)} none="Choose…" on_change={choices.push(|choices, cpu| choices.to = cpu)} />
-                <input class="grow" type="search" aria-label="Filter by name" placeholder="Filter by name" value={choices.q.clone()}
-                       oninput={on_text(choices.replace(|choices, text| choices.q = text))} />
+                <CpuSelect
+                    label="From"
+                    value={id(before)}
+                    none="Choose…"
+                    on_change={choices.push(|choices, cpu| choices.cpu = cpu)}
+                />
+                <CpuSelect
+                    label="To"
+                    value={id(after)}
+                    none="Choose…"
+                    on_change={choices.push(|choices, cpu| choices.to = cpu)}
+                />
+                <input
+                    class="grow"
+                    type="search"
+                    aria-label="Filter by name"
+                    placeholder="Filter by name"
+                    value={choices.q.clone()}
+                    oninput={on_text(choices.replace(|choices, text| choices.q = text))}
+                />
                 {kind_select(&choices.kind, choices.push(|choices, kind| choices.kind = kind))}
             </div>
             if let Err(error) = &*changes {
@@ -262,7 +288,15 @@ pub fn ComparePage() -> Html {
                 if rows.is_empty() {
                     {widgets::info(why_nothing(&choices))}
                 } else {
-                    <Table<Row> name="differences" rows={rows.clone()} {columns} {selected} {on_select} remembers_place=true height={if selected.is_some() { "40vh" } else { "max(260px, calc(100vh - 262px))" }} />
+                    <Table<Row>
+                        name="differences"
+                        rows={rows.clone()}
+                        {columns}
+                        {selected}
+                        {on_select}
+                        remembers_place=true
+                        height={if selected.is_some() { "40vh" } else { "max(260px, calc(100vh - 262px))" }}
+                    />
                     {for selected.zip(pair).map(|(at, pair)| in_full(&rows[at], pair))}
                 }
             }

@@ -66,8 +66,14 @@ pub fn not_found(name: &str) -> Html {
     html! {
         <>
             <h1 class="mono">{name}</h1>
-            <p>{"No CPU's tables have this name. The kernel has events of its own, which it lists under /sys/bus/event_source/devices."}</p>
-            <p><a href={Route::Catalog.href_with(&[("q", name)])}>{"Search the catalog for it"}</a></p>
+            <p>
+                {"No CPU's tables have this name. The kernel has events of its own, which it lists under /sys/bus/event_source/devices."}
+            </p>
+            <p>
+                <a href={Route::Catalog.href_with(&[("q", name)])}>
+                    {"Search the catalog for it"}
+                </a>
+            </p>
         </>
     }
 }
@@ -163,7 +169,12 @@ pub fn marked(text: &str, other: &str) -> Html {
         return html! { <mark>{if text.is_empty() { "none" } else { text }}</mark> };
     }
     let part = |part: &str| match part.trim_end_matches(is_gap) {
-        word if is_new(&word) => html! { <><mark>{word}</mark>{&part[word.len()..]}</> },
+        word if is_new(&word) => html! {
+            <>
+                <mark>{word}</mark>
+                {&part[word.len()..]}
+            </>
+        },
         _ => part.into(),
     };
     text.split_inclusive(is_gap).map(part).collect()

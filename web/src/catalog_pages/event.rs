@@ -44,11 +44,21 @@ fn page(item: &Query<Item>) -> Result<Html, CatalogError> {
             {frame::crumbs(&model.id, &model.title())}
             <h1 class="item">{event.name}</h1>
             {word}
-            if !description.starts_with(summary) { <p>{summary}</p> }
-            if !description.is_empty() { <p>{&*description}</p> }
+            if !description.starts_with(summary) {
+                <p>{summary}</p>
+            }
+            if !description.is_empty() {
+                <p>{&*description}</p>
+            }
             <div class="columns">
-                <section><h2>{"Definition"}</h2>{definition(&event, model)}</section>
-                <section><h2>{"Commands"}</h2>{for commands(&event, model).into_iter().map(|text| html! { <CommandLine {text} /> })}</section>
+                <section>
+                    <h2>{"Definition"}</h2>
+                    {definition(&event, model)}
+                </section>
+                <section>
+                    <h2>{"Commands"}</h2>
+                    {for commands(&event, model).into_iter().map(|text| html! { <CommandLine {text} /> })}
+                </section>
             </div>
             {users(&event, model)?}
             {elsewhere::table(&uses, shown)?}
@@ -58,13 +68,24 @@ fn page(item: &Query<Item>) -> Result<Html, CatalogError> {
 }
 
 fn definition(event: &Event, model: &Model) -> Html {
-    let code = |text: &str| html! { <code>{text}</code> };
+    let code = |text: &str| {
+        html! { <code>{text}</code> }
+    };
     let filled = |text: &str| (!text.is_empty()).then(|| Html::from(text));
     let or_muted = |text: &str, instead: &str| {
-        filled(text).unwrap_or_else(|| html! { <span class="muted">{instead}</span> })
+        filled(text).unwrap_or_else(|| {
+            html! { <span class="muted">{instead}</span> }
+        })
     };
     let raw = raw_code(event, model).map(|(raw, is_whole)| {
-        html! { <>{code(&format!("r{raw:x}"))}if !is_whole { {", with an extra register"} }</> }
+        html! {
+            <>
+                {code(&format!("r{raw:x}"))}
+                if !is_whole {
+                    {", with an extra register"}
+                }
+            </>
+        }
     });
     let counters = or_muted(&event.counters.replace(',', ", "), "not stated");
     let period = event.period.map(|period| text::thousands(period).into());
@@ -158,7 +179,12 @@ fn users(event: &Event, model: &'static Model) -> Result<Html, CatalogError> {
             if rows.is_empty() {
                 <p class="muted">{"No metric of this CPU uses it."}</p>
             } else {
-                <Table<Row> name="metrics" rows={Rc::new(rows)} columns={Rc::new(columns)} height="290px" />
+                <Table<Row>
+                    name="metrics"
+                    rows={Rc::new(rows)}
+                    columns={Rc::new(columns)}
+                    height="290px"
+                />
             }
         </>
     })

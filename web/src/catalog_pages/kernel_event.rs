@@ -29,8 +29,14 @@ pub fn page(item: &Query<Item>, model: Option<&Model>) -> Result<Option<Html>, C
             {frame::crumbs(cpu, &model.map_or("All CPUs".into(), Model::title))}
             <h1 class="item">{name}</h1>
             <div class="toolbar">
-                <CpuSelect value={cpu.to_owned()} none="Any CPU" on_change={item.push(|item, cpu| item.cpu = cpu)} />
-                <span class="muted">{"The kernel names this event itself. What it counts is given as of Linux 6.12."}</span>
+                <CpuSelect
+                    value={cpu.to_owned()}
+                    none="Any CPU"
+                    on_change={item.push(|item, cpu| item.cpu = cpu)}
+                />
+                <span class="muted">
+                    {"The kernel names this event itself. What it counts is given as of Linux 6.12."}
+                </span>
             </div>
             {sections}
         </>
@@ -38,7 +44,9 @@ pub fn page(item: &Query<Item>, model: Option<&Model>) -> Result<Option<Html>, C
 }
 
 fn on_one_pmu(event: &Event, kernel: &KernelEvent, cpu: &str) -> Result<Html, CatalogError> {
-    let code = |text: &str| html! { <code>{text}</code> };
+    let code = |text: &str| {
+        html! { <code>{text}</code> }
+    };
     let mut facts = vec![("PMU", code(&event.pmu))];
     facts.extend(kernel.names().skip(1).map(|alias| ("Alias", code(alias))));
     if let Some(name) = &kernel.counts_as {
@@ -51,11 +59,17 @@ fn on_one_pmu(event: &Event, kernel: &KernelEvent, cpu: &str) -> Result<Html, Ca
 
     Ok(html! {
         <div class="columns">
-            <section><h2>{"Definition"}</h2><p>{event.summary()?}</p>{widgets::facts(facts)}</section>
+            <section>
+                <h2>{"Definition"}</h2>
+                <p>{event.summary()?}</p>
+                {widgets::facts(facts)}
+            </section>
             if kernel.supported != Some(false) {
                 <section>
                     <h2>{"Commands"}</h2>
-                    <CommandLine text={format!("pmuscope stat -e {} -- COMMAND", perf_event(event))} />
+                    <CommandLine
+                        text={format!("pmuscope stat -e {} -- COMMAND", perf_event(event))}
+                    />
                 </section>
             }
         </div>

@@ -60,8 +60,13 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
                 <h2>{"Threshold"}</h2>
                 <div class="panel">{formula(&graph.threshold(id), &model.id, &href)}</div>
             }
-            <div class="columns">
-                <section><h2>{"Definition"}</h2>{definition(&graph, id, model, &href)}</section>
+            <div
+                class="columns"
+            >
+                <section>
+                    <h2>{"Definition"}</h2>
+                    {definition(&graph, id, model, &href)}
+                </section>
                 <section>
                     <h2>{"Commands"}</h2>
                     {for [commands.pmuscope, commands.perf].into_iter().chain(sampling_command(&graph, id)).map(|text| html! { <CommandLine {text} /> })}
@@ -87,10 +92,13 @@ fn definition(
     let needs = graph.needs(&[id], &Facts::NONE).remove(0);
 
     let list = |items: Vec<Html>| {
-        (!items.is_empty()).then(|| html! { <span class="list">{for items}</span> })
+        (!items.is_empty()).then(|| {
+            html! { <span class="list">{for items}</span> }
+        })
     };
-    let link =
-        |other: MetricId| html! { <a class="mono" href={href(other)}>{&graph[other].name}</a> };
+    let link = |other: MetricId| {
+        html! { <a class="mono" href={href(other)}>{&graph[other].name}</a> }
+    };
     let group = |group: &String| {
         let href = Route::Catalog.href_with(&[
             ("cpu", model.id.as_str()),
@@ -127,8 +135,9 @@ fn definition(
     let parameters = needs.parameters.iter().map(|parameter| {
         html! { <code title={parameter.help()}>{parameter.to_string()}</code> }
     });
-    let grouping =
-        (!metric.constraint.is_empty()).then(|| html! { <code>{&metric.constraint}</code> });
+    let grouping = (!metric.constraint.is_empty()).then(|| {
+        html! { <code>{&metric.constraint}</code> }
+    });
 
     let facts = [
         ("PMU", Some(html! { <code>{&metric.pmu}</code> })),

@@ -122,7 +122,9 @@ fn columns(model: Option<&'static Model>) -> Vec<Column<Row>> {
                 .or(row.hit().models().first().copied())
                 .map_or("", |model| &model.id),
         );
-        let badge = |class: &'static str, text: &'static str| html! { <span {class}>{text}</span> };
+        let badge = |class: &'static str, text: &'static str| {
+            html! { <span {class}>{text}</span> }
+        };
         let badge = match (row.hit(), row.hit().kernel()) {
             (Hit::Metric(_), _) => badge("badge", "metric"),
             (_, Some(event)) if event.supported == Some(false) => {
@@ -201,12 +203,22 @@ pub fn CatalogPage() -> Html {
             <h1 class="unseen">{"Catalog"}</h1>
             <Tabs />
             <div class="toolbar">
-                <CpuSelect value={model.map_or("", |model| &model.id)} none="All CPUs" on_change={&choose} />
-                <button aria-expanded={identifying.to_string()} onclick={toggle}>{"Find by id or /proc/cpuinfo"}</button>
+                <CpuSelect
+                    value={model.map_or("", |model| &model.id)}
+                    none="All CPUs"
+                    on_change={&choose}
+                />
+                <button aria-expanded={identifying.to_string()} onclick={toggle}>
+                    {"Find by id or /proc/cpuinfo"}
+                </button>
                 <span class="muted">{about(model)}</span>
             </div>
-            if *identifying { <Identify on_change={choose} /> }
-            if let Err(error) = chosen { {widgets::warning(format!("{error}. All CPUs are shown."))} }
+            if *identifying {
+                <Identify on_change={choose} />
+            }
+            if let Err(error) = chosen {
+                {widgets::warning(format!("{error}. All CPUs are shown."))}
+            }
             {widgets::or_error(searchable.map(|searchable| filters(&search, &searchable)))}
             if let Some(corrected) = corrected {
                 {widgets::info(format!("Nothing matches as it was typed. These are the matches for `{corrected}`."))}
@@ -214,7 +226,13 @@ pub fn CatalogPage() -> Html {
             if rows.is_empty() {
                 {nothing(&search, model)}
             } else {
-                <Table<Row> name="events and metrics" {rows} {columns} remembers_place=true height="max(260px, calc(100vh - 262px))" />
+                <Table<Row>
+                    name="events and metrics"
+                    {rows}
+                    {columns}
+                    remembers_place=true
+                    height="max(260px, calc(100vh - 262px))"
+                />
             }
             {frame::notice()}
         </>
@@ -251,12 +269,31 @@ fn filters(search: &Query<Search>, searchable: &Searchable) -> Html {
     };
     html! {
         <div class="toolbar filters">
-            <input class="grow" type="search" name="search" aria-label="Search" autofocus=true spellcheck="false" autocomplete="off"
-                   placeholder="Search for L2 misses, cache-misses, r20c4 or event=0xc4" value={search.q.clone()}
-                   oninput={on_text(search.replace(|search, text| search.q = text))} />
+            <input
+                class="grow"
+                type="search"
+                name="search"
+                aria-label="Search"
+                autofocus=true
+                spellcheck="false"
+                autocomplete="off"
+                placeholder="Search for L2 misses, cache-misses, r20c4 or event=0xc4"
+                value={search.q.clone()}
+                oninput={on_text(search.replace(|search, text| search.q = text))}
+            />
             {kind_select(&search.kind, search.push(|search, kind| (search.kind, search.topic) = (kind, String::new())))}
-            <Select label="PMU" options={options(&searchable.pmus)} value={search.pmu.clone()} on_change={search.push(|search, pmu| search.pmu = pmu)} />
-            <Select {label} options={options(topics)} value={search.topic.clone()} on_change={search.push(|search, topic| search.topic = topic)} />
+            <Select
+                label="PMU"
+                options={options(&searchable.pmus)}
+                value={search.pmu.clone()}
+                on_change={search.push(|search, pmu| search.pmu = pmu)}
+            />
+            <Select
+                {label}
+                options={options(topics)}
+                value={search.topic.clone()}
+                on_change={search.push(|search, topic| search.topic = topic)}
+            />
         </div>
     }
 }
@@ -281,8 +318,13 @@ fn nothing(search: &Query<Search>, model: Option<&Model>) -> Html {
     widgets::info(html! {
         <>
             {model.map_or("Nothing matches. ".into(), |model| format!("Nothing of {} matches. ", model.title()))}
-            if is_filtered { <a href={search.href(unfiltered)}>{"Clear the filters"}</a>{" "} }
-            if model.is_some() { <a href={search.href(everywhere)}>{"Search all CPUs"}</a> }
+            if is_filtered {
+                <a href={search.href(unfiltered)}>{"Clear the filters"}</a>
+                {" "}
+            }
+            if model.is_some() {
+                <a href={search.href(everywhere)}>{"Search all CPUs"}</a>
+            }
         </>
     })
 }

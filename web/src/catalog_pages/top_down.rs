@@ -33,7 +33,11 @@ pub fn TopDownPage() -> Html {
             <h1 class="unseen">{"Top-down tree"}</h1>
             <Tabs />
             <div class="toolbar">
-                <CpuSelect value={model.map_or("", |model| &model.id)} none="Choose…" on_change={query.push(|query, cpu| query.cpu = cpu)} />
+                <CpuSelect
+                    value={model.map_or("", |model| &model.id)}
+                    none="Choose…"
+                    on_change={query.push(|query, cpu| query.cpu = cpu)}
+                />
             </div>
             {model.map_or(widgets::info("Choose a CPU to see how its pipeline slots are divided, level by level."), |model| widgets::or_error(trees(model, &query)))}
             {frame::notice()}
@@ -71,7 +75,12 @@ fn trees(model: &'static Model, query: &Query<Choices>) -> Result<Html, CatalogE
             {for graph.trees().iter().map(|tree| table(&graph, tree, model))}
             <h2>{"How it is counted"}</h2>
             <div class="toolbar">
-                <Select label="Down to level" {options} value={level.to_string()} on_change={query.push(|it, level: String| it.level = level.parse().ok())} />
+                <Select
+                    label="Down to level"
+                    {options}
+                    value={level.to_string()}
+                    on_change={query.push(|it, level: String| it.level = level.parse().ok())}
+                />
             </div>
             <CommandLine text={format!("pmuscope stat --topdown={level} -- COMMAND")} />
             <MetricPlan cpu={model.id.clone()} metrics={metrics.join(",")} />
@@ -118,9 +127,15 @@ fn table(graph: &Graph, tree: &Tree, model: &'static Model) -> Html {
 
     html! {
         <>
-            if !tree.core().is_empty() { <h2>{tree.core()}</h2> }
+            if !tree.core().is_empty() {
+                <h2>{tree.core()}</h2>
+            }
             {for tree.stand_in.map(widgets::info)}
-            <Table<Row> name={format!("top-down {}", tree.pmu)} rows={Rc::new(rows)} columns={Rc::new(columns)} />
+            <Table<Row>
+                name={format!("top-down {}", tree.pmu)}
+                rows={Rc::new(rows)}
+                columns={Rc::new(columns)}
+            />
         </>
     }
 }

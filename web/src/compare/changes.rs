@@ -52,8 +52,15 @@ pub fn Changes(
             <div class={classes!("headline", verdict)}>
                 <p role="status">{with_code(&comparison.headline())}</p>
                 <p class="muted">
-                    {"Before: "}<b>{&comparison.before.name}</b>{", "}{comparison.before.repeats_text(noun)}
-                    {". After: "}<b>{&comparison.after.name}</b>{", "}{comparison.after.repeats_text(noun)}{"."}
+                    {"Before: "}
+                    <b>{&comparison.before.name}</b>
+                    {", "}
+                    {comparison.before.repeats_text(noun)}
+                    {". After: "}
+                    <b>{&comparison.after.name}</b>
+                    {", "}
+                    {comparison.after.repeats_text(noun)}
+                    {"."}
                 </p>
                 <button class="small" onclick={save}>{"Save Markdown"}</button>
             </div>
@@ -63,8 +70,12 @@ pub fn Changes(
                 <h2>{"Times, counts and metrics"}{comparison.basis.suffix()}</h2>
                 <Table<Change> name="comparison" rows={Rc::clone(&rows)} {columns} height="60vh" />
             }
-            <ul class="notes muted">
-                for note in unpaired.iter().chain(&comparison.notes).chain(of_profile) { <li>{with_code(note)}</li> }
+            <ul
+                class="notes muted"
+            >
+                for note in unpaired.iter().chain(&comparison.notes).chain(of_profile) {
+                    <li>{with_code(note)}</li>
+                }
             </ul>
         </section>
     }
@@ -73,7 +84,11 @@ pub fn Changes(
 fn columns() -> Vec<Column<Change>> {
     let name = |change: &Change| {
         let depth = change.level.unwrap_or(1) - 1;
-        html! { <span style={format!("padding-left:{}px", u32::from(depth) * 14)}>{&change.name}</span> }
+        html! {
+            <span style={format!("padding-left:{}px", u32::from(depth) * 14)}>
+                {&change.name}
+            </span>
+        }
     };
     // A saved file has the values in the unit of its column, and people see a handier one.
     let side = |title: &'static str, value: fn(&Change) -> f64| {

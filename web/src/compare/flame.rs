@@ -44,8 +44,17 @@ pub fn flame(profile: &ProfileChanges, choices: &Query<Choices>, save: Html) -> 
         let is_zoomed = choices.zoom == Some(at);
         let onclick = (!is_zoomed).then(|| zoom.reform(move |_| Some(at)));
         frames.push(html! {
-            <button key={at} {style} aria-label={title.clone()} {title} tabindex={(!is_labelled).then_some("-1")} {onclick}>
-                if is_labelled { {&graph.names[frame.name].0} }
+            <button
+                key={at}
+                {style}
+                aria-label={title.clone()}
+                {title}
+                tabindex={(!is_labelled).then_some("-1")}
+                {onclick}
+            >
+                if is_labelled {
+                    {&graph.names[frame.name].0}
+                }
             </button>
         });
     }
@@ -54,11 +63,19 @@ pub fn flame(profile: &ProfileChanges, choices: &Query<Choices>, save: Html) -> 
         <>
             <div class="toolbar">
                 <span class="muted grow">{graph.caption()}{" A click zooms in."}</span>
-                if zoomed.is_some() { <button onclick={zoom.reform(|_| None)}>{"Show all"}</button> }
+                if zoomed.is_some() {
+                    <button onclick={zoom.reform(|_| None)}>{"Show all"}</button>
+                }
                 {save}
             </div>
-            if let Some(frame) = zoomed { <p class="mono zoomed">{profile.describe(frame)}</p> }
-            <div class="change-flame" role="group" aria-label="Differential flame graph">
+            if let Some(frame) = zoomed {
+                <p class="mono zoomed">{profile.describe(frame)}</p>
+            }
+            <div
+                class="change-flame"
+                role="group"
+                aria-label="Differential flame graph"
+            >
                 <div style={format!("height:{}px", levels * ROW_HEIGHT)}>{for frames}</div>
             </div>
         </>

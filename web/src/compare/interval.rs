@@ -44,8 +44,13 @@ fn picture(
     let point = format!("left:{:.1}%", position(change.unwrap_or(LARGEST)));
     html! {
         <span class={classes!("interval", verdict.name())} aria-hidden="true">
-            if let Some(style) = range { <span class="range" {style} /> }
-            <span class="point" style={point} />
+            if let Some(style) = range {
+                <span class="range" {style} />
+            }
+            <span
+                class="point"
+                style={point}
+            />
         </span>
     }
 }

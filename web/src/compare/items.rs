@@ -61,7 +61,17 @@ pub fn Items(
             it.module.clone_from(&rows[at].module);
         })
     });
-    html! { <Table<ItemChange> key={name} name={format!("changed {name}")} {rows} {columns} {on_select} selected={*selected} height="40vh" /> }
+    html! {
+        <Table<ItemChange>
+            key={name}
+            name={format!("changed {name}")}
+            {rows}
+            {columns}
+            {on_select}
+            selected={*selected}
+            height="40vh"
+        />
+    }
 }
 
 /// The columns that every table has after its amounts.

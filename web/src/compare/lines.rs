@@ -37,10 +37,17 @@ pub fn Lines(props: &LinesProps) -> Html {
         let name = line.file.rsplit('/').next().unwrap_or_default();
         html! {
             <tr>
-                <td class="number weight" style={format!("--heat:{:.0}%", line.weight / props.heaviest * 100.0)}>
-                    {props.unit.write(line.weight, false)}{" "}{&props.unit.name}
+                <td
+                    class="number weight"
+                    style={format!("--heat:{:.0}%", line.weight / props.heaviest * 100.0)}
+                >
+                    {props.unit.write(line.weight, false)}
+                    {" "}
+                    {&props.unit.name}
                 </td>
-                <td class="mono muted" title={line.file.clone()}>{format!("{name}:{}", line.line)}</td>
+                <td class="mono muted" title={line.file.clone()}>
+                    {format!("{name}:{}", line.line)}
+                </td>
                 <td class="mono text">{text}</td>
             </tr>
         }
@@ -57,8 +64,14 @@ pub fn Lines(props: &LinesProps) -> Html {
     html! {
         <div class="panel hot-lines" data-side={title}>
             <h3>{title}</h3>
-            if !lines.is_empty() { <table><tbody>{for lines.iter().enumerate().map(row)}</tbody></table> }
-            if !note.is_empty() { <p class="muted">{note}</p> }
+            if !lines.is_empty() {
+                <table>
+                    <tbody>{for lines.iter().enumerate().map(row)}</tbody>
+                </table>
+            }
+            if !note.is_empty() {
+                <p class="muted">{note}</p>
+            }
         </div>
     }
 }

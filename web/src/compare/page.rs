@@ -50,12 +50,19 @@ pub fn ChangesPage() -> Html {
             <div class="toolbar">
                 <h1 class="grow">{"Did it get slower?"}</h1>
                 if filled != [true; 2] {
-                    <FileDrop compact=true multiple=true whole_page=true on_files={choices.push(deal)}>
+                    <FileDrop
+                        compact=true
+                        multiple=true
+                        whole_page=true
+                        on_files={choices.push(deal)}
+                    >
                         {if filled == [false; 2] { "Drop or pick both files…" } else { "Drop or pick the other…" }}
                     </FileDrop>
                 }
                 if filled != [false; 2] {
-                    <button onclick={choices.push(|it, _: MouseEvent| it.swap())}>{"Swap sides"}</button>
+                    <button onclick={choices.push(|it, _: MouseEvent| it.swap())}>
+                        {"Swap sides"}
+                    </button>
                 }
             </div>
             <div class="columns sides">
@@ -83,10 +90,16 @@ fn deal(choices: &mut Choices, mut files: Vec<File>) {
 fn introduction() -> Html {
     html! {
         <>
-            <p>{"Each side takes saved runs, the output of perf stat, or perf.data files with their binaries and sources. \
-                 Several files on a side are its repeats. What you paste or drop stays in the browser."}</p>
-            <p>{"Only repeats tell a change from noise. This interleaves the runs of two commands, and leaves a folder to drop on each side:"}</p>
-            <CommandLine text="pmuscope compare --command ./old --command ./new --profile --save result" />
+            <p>
+                {"Each side takes saved runs, the output of perf stat, or perf.data files with their binaries and sources. \
+                 Several files on a side are its repeats. What you paste or drop stays in the browser."}
+            </p>
+            <p>
+                {"Only repeats tell a change from noise. This interleaves the runs of two commands, and leaves a folder to drop on each side:"}
+            </p>
+            <CommandLine
+                text="pmuscope compare --command ./old --command ./new --profile --save result"
+            />
         </>
     }
 }
@@ -115,11 +128,21 @@ fn result(sides: &Sides, choices: &Query<Choices>) -> Html {
             "Give the units of work, such as requests, that one run did on each side.",
         ),
         Some(basis) if has_counts => {
-            html! { <WithCatalog><Counted sides={sides.clone()} {basis} /></WithCatalog> }
+            html! {
+                <WithCatalog>
+                    <Counted sides={sides.clone()} {basis} />
+                </WithCatalog>
+            }
         }
         Some(basis) => html! { <Profiles sides={sides.clone()} {basis} /> },
     };
-    html! { <>{for left_out}<div class="toolbar">{basis_choice(choices)}{scope_choice(sides, choices)}</div>{body}</> }
+    html! {
+        <>
+            {for left_out}
+            <div class="toolbar">{basis_choice(choices)}{scope_choice(sides, choices)}</div>
+            {body}
+        </>
+    }
 }
 
 fn basis_choice(choices: &Query<Choices>) -> Html {
@@ -144,7 +167,12 @@ fn basis_choice(choices: &Query<Choices>) -> Html {
         html! {
             <label>
                 <span class="muted">{title}</span>
-                <input class="units" inputmode="decimal" value={typed.clone()} oninput={on_text(choices.replace(set))} />
+                <input
+                    class="units"
+                    inputmode="decimal"
+                    value={typed.clone()}
+                    oninput={on_text(choices.replace(set))}
+                />
             </label>
         }
     };
@@ -181,7 +209,14 @@ fn scope_choice(sides: &Sides, choices: &Query<Choices>) -> Html {
     );
     let on_change = choices.push(|it, scope| it.scope = Some(scope));
     html! {
-        if options.len() > 1 { <Select label="Scope" {options} value={choices.scope.clone().unwrap_or_default()} {on_change} /> }
+        if options.len() > 1 {
+            <Select
+                label="Scope"
+                {options}
+                value={choices.scope.clone().unwrap_or_default()}
+                {on_change}
+            />
+        }
     }
 }
 
@@ -208,7 +243,9 @@ fn Counted(CountedProps { sides, basis }: &CountedProps) -> Html {
 
     html! {
         <>
-            if let Err(problem) = &*measured { {widgets::error(problem.as_str())} }
+            if let Err(problem) = &*measured {
+                {widgets::error(problem.as_str())}
+            }
             if let Some(counts) = counts {
                 if sides.iter().all(|side| !side.recordings.is_empty()) {
                     <Profiles sides={sides.clone()} basis={*basis} {counts} />
@@ -216,7 +253,9 @@ fn Counted(CountedProps { sides, basis }: &CountedProps) -> Html {
                     <Changes comparison={counts} />
                 }
             }
-            if first.cpu_id.is_none() { <FormulaChoices counts={Same(Rc::new(first.total()))} /> }
+            if first.cpu_id.is_none() {
+                <FormulaChoices counts={Same(Rc::new(first.total()))} />
+            }
         </>
     }
 }

@@ -163,7 +163,12 @@ fn Answered(
             <Changes comparison={comparison.clone()}>
                 <nav class="tabs" aria-label="Views of the change">
                     for &(other, title, ..) in &tabs {
-                        <a href={choices.href(|it| it.show = Some(other))} aria-current={(other == tab).then_some("page")}>{title}</a>
+                        <a
+                            href={choices.href(|it| it.show = Some(other))}
+                            aria-current={(other == tab).then_some("page")}
+                        >
+                            {title}
+                        </a>
                     }
                 </nav>
                 if rows < total {
@@ -203,7 +208,9 @@ fn view(
         <>
             <p class="muted">{about}</p>
             <Items comparison={comparison.clone()} {tab} {selected} />
-            if let Some(function) = selected.and_then(|at| functions.get(at)) { {lines(function, profile, engine)} }
+            if let Some(function) = selected.and_then(|at| functions.get(at)) {
+                {lines(function, profile, engine)}
+            }
         </>
     }
 }
@@ -217,10 +224,20 @@ fn lines(function: &ItemChange, profile: &ProfileChanges, engine: &Engine) -> Ht
     ];
     html! {
         <>
-            <h2>{"The hottest lines of "}<code>{&function.name}</code></h2>
+            <h2>
+                {"The hottest lines of "}
+                <code>{&function.name}</code>
+            </h2>
             <div class="columns">
                 for (side, (lines, weight)) in sides.into_iter().enumerate() {
-                    <Lines engine={engine.clone()} {side} lines={lines.clone()} {weight} {heaviest} unit={profile.readable_unit()} />
+                    <Lines
+                        engine={engine.clone()}
+                        {side}
+                        lines={lines.clone()}
+                        {weight}
+                        {heaviest}
+                        unit={profile.readable_unit()}
+                    />
                 }
             </div>
         </>

@@ -52,15 +52,30 @@ pub fn SidePanel(
         html! {
             <li>
                 <span class="name">{&item.name}</span>
-                <button class="small" aria-label={format!("Remove {}", item.name)} onclick={remove}>{"Remove"}</button>
-                if let Some(error) = &item.problem { <Trouble error={error.clone()} {retry} /> }
+                <button
+                    class="small"
+                    aria-label={format!("Remove {}", item.name)}
+                    onclick={remove}
+                >
+                    {"Remove"}
+                </button>
+                if let Some(error) = &item.problem {
+                    <Trouble error={error.clone()} {retry} />
+                }
             </li>
         }
     };
-    let open = files.as_ref().filter(|files| !files.recordings.is_empty()).map(|files| {
-        let all = [&files.recordings[..], &files.others].concat();
-        html! { <button onclick={move |_| open_files(&navigator, all.clone())}>{"Open its profile"}</button> }
-    });
+    let open = files
+        .as_ref()
+        .filter(|files| !files.recordings.is_empty())
+        .map(|files| {
+            let all = [&files.recordings[..], &files.others].concat();
+            html! {
+                <button onclick={move |_| open_files(&navigator, all.clone())}>
+                    {"Open its profile"}
+                </button>
+            }
+        });
 
     let title = SIDES[side];
     let is_empty = choices.ids(side).is_empty();
@@ -77,16 +92,24 @@ pub fn SidePanel(
                 <p class="muted" role="status">{"Loading…"}</p>
             }
             <div class="toolbar">
-                <FileDrop compact=true multiple=true on_files={add.reform(keep)}>{"Add files"}</FileDrop>
+                <FileDrop compact=true multiple=true on_files={add.reform(keep)}>
+                    {"Add files"}
+                </FileDrop>
                 if !stored.is_empty() {
                     <Select label="Add stored" options={options(stored)} value="" on_change={&add} />
                 }
                 {open}
             </div>
-            <textarea rows={if is_empty { "5" } else { "1" }} wrap="off" spellcheck="false" value=""
-                      aria-label={format!("The output of perf stat, {}", title.to_lowercase())}
-                      placeholder="Or paste the output of perf stat"
-                      onpaste={pasted(paste.clone())} onchange={on_text(Callback::from(move |text| _ = paste.emit(text)))} />
+            <textarea
+                rows={if is_empty { "5" } else { "1" }}
+                wrap="off"
+                spellcheck="false"
+                value=""
+                aria-label={format!("The output of perf stat, {}", title.to_lowercase())}
+                placeholder="Or paste the output of perf stat"
+                onpaste={pasted(paste.clone())}
+                onchange={on_text(Callback::from(move |text| _ = paste.emit(text)))}
+            />
         </section>
     }
 }

@@ -71,5 +71,10 @@ pub struct FormulaChoicesProps {
 pub fn FormulaChoices(FormulaChoicesProps { counts }: &FormulaChoicesProps) -> Html {
     let choices = use_query::<Choices>();
     let source = Source::new(counts, &choices, None);
-    html! { <>{source.offer(&choices)}<div class="toolbar">{source.selects(&choices)}</div></> }
+    html! {
+        <>
+            {source.offer(&choices)}
+            <div class="toolbar">{source.selects(&choices)}</div>
+        </>
+    }
 }

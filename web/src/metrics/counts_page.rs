@@ -114,22 +114,40 @@ pub fn CountsPage() -> Html {
     html! {
         <>
             <h1 class={(!is_empty).then_some("unseen")}>{"What holds my program back?"}</h1>
-            <textarea class="paste" name="counts" aria-label="The output of perf stat" rows={if is_empty { "12" } else { "3" }} wrap="off" spellcheck="false"
-                      placeholder="Paste the output of perf stat here: as text, -x or -j, with whatever was printed around it."
-                      value={input.text.clone()} oninput={on_text(give.reform(Input::pasted))} />
+            <textarea
+                class="paste"
+                name="counts"
+                aria-label="The output of perf stat"
+                rows={if is_empty { "12" } else { "3" }}
+                wrap="off"
+                spellcheck="false"
+                placeholder="Paste the output of perf stat here: as text, -x or -j, with whatever was printed around it."
+                value={input.text.clone()}
+                oninput={on_text(give.reform(Input::pasted))}
+            />
             <div class="toolbar">
-                <FileDrop compact=true multiple=true whole_page=true {on_files}>{"Drop or pick files…"}</FileDrop>
+                <FileDrop compact=true multiple=true whole_page=true {on_files}>
+                    {"Drop or pick files…"}
+                </FileDrop>
                 if !is_empty || !input.problems.is_empty() {
                     <button onclick={clear}>{"Clear"}</button>
                 }
                 if is_empty {
-                    <a class="button" href={Route::Counts.href_with(&SAMPLE_QUERY)}>{"Try a made-up sample"}</a>
+                    <a class="button" href={Route::Counts.href_with(&SAMPLE_QUERY)}>
+                        {"Try a made-up sample"}
+                    </a>
                 }
-                <span class="muted">{"Give two runs to compare them. Nothing leaves the browser."}</span>
+                <span class="muted">
+                    {"Give two runs to compare them. Nothing leaves the browser."}
+                </span>
             </div>
             {input_notices(&input)}
             if is_empty {
-                <p>{"This takes the first level of a top-down analysis on most Intel and Arm CPUs. On AMD the group is "}<code>{"PipelineL1"}</code>{"."}</p>
+                <p>
+                    {"This takes the first level of a top-down analysis on most Intel and Arm CPUs. On AMD the group is "}
+                    <code>{"PipelineL1"}</code>
+                    {"."}
+                </p>
                 <CommandLine text="perf stat -M TopdownL1 -- COMMAND" />
             } else {
                 <Runs input={Same(input.clone())} />
@@ -182,7 +200,9 @@ fn remarks(what: &str, remarks: &Remarks) -> Html {
             <>
                 <p>{format!("{what}: {heading}.")}</p>
                 <ul class="unused mono">
-                    for line in &remarks.unused { <li>{line.to_string()}</li> }
+                    for line in &remarks.unused {
+                        <li>{line.to_string()}</li>
+                    }
                 </ul>
             </>
         })

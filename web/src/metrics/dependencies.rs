@@ -84,17 +84,29 @@ pub fn dependency_graph(
     let shape = |(node, corner): (&Piece, &Point)| {
         let is_metric = matches!(node.target, Some(Target::Metric(_)));
         let drawn = html! {
-            <g class={if is_metric { "metric" } else { "event" }} transform={format!("translate({})", turned(corner))}>
-                <rect width={width(node).to_string()} height={HEIGHT.to_string()} rx={if is_metric { "7" } else { "0" }} />
+            <g
+                class={if is_metric { "metric" } else { "event" }}
+                transform={format!("translate({})", turned(corner))}
+            >
+                <rect
+                    width={width(node).to_string()}
+                    height={HEIGHT.to_string()}
+                    rx={if is_metric { "7" } else { "0" }}
+                />
                 <text x="7" y="14">{&node.text}</text>
             </g>
         };
-        href(node, cpu, metric_href).map_or(drawn.clone(), |href| html! { <a {href}>{drawn}</a> })
+        href(node, cpu, metric_href).map_or(drawn.clone(), |href| {
+            html! { <a {href}>{drawn}</a> }
+        })
     };
 
     html! {
         <div class="dependencies" tabindex="0" role="group" aria-label="Dependency graph">
-            <svg width={drawing.size.height.to_string()} height={(drawing.size.width * SQUEEZE).to_string()}>
+            <svg
+                width={drawing.size.height.to_string()}
+                height={(drawing.size.width * SQUEEZE).to_string()}
+            >
                 {for drawing.edges.iter().map(edge)}
                 {for nodes.iter().zip(&drawing.nodes).map(shape)}
             </svg>

@@ -25,9 +25,15 @@ pub fn explanation(
     let equation = |title: Html, pieces: &[Piece], result: String| {
         html! {
             <div class="step">
-                <div class="mono">{title}{" = "}<b>{result}</b></div>
+                <div class="mono">
+                    {title}
+                    {" = "}
+                    <b>{result}</b>
+                </div>
                 {formula(pieces, &shown.cpu, href)}
-                if pieces.len() > 1 && pieces.iter().any(|piece| piece.value.is_some()) { {filled_in(pieces)} }
+                if pieces.len() > 1 && pieces.iter().any(|piece| piece.value.is_some()) {
+                    {filled_in(pieces)}
+                }
             </div>
         }
     };
@@ -47,26 +53,58 @@ pub fn explanation(
     html! {
         <>
             <h2 class="mono">{metric.qualified_name()}</h2>
-            <p class="value">{text::measured(report.value, report.estimate)}{" "}<span class="muted">{report.unit}</span></p>
+            <p class="value">
+                {text::measured(report.value, report.estimate)}
+                {" "}
+                <span class="muted">{report.unit}</span>
+            </p>
             {for flags(shown, id).iter().map(|flag| if flag.is_impossible() { widgets::error(sentence(flag)) } else { widgets::warning(sentence(flag)) })}
             if !report.missing.is_empty() {
                 {widgets::warning(format!("Unknown: {}.", report.missing.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")))}
             }
-            if !shown.analysis.covers(id) { <p>{"Either of these measures it:"}</p>{shown.commands(&[id])} }
-            <p>{&metric.description}{" "}if in_catalog { <a href={item_href(Kind::Metric, &shown.cpu, &metric.pmu, &metric.name)}>{"In the catalog"}</a> }</p>
+            if !shown.analysis.covers(id) {
+                <p>{"Either of these measures it:"}</p>
+                {shown.commands(&[id])}
+            }
+            <p>
+                {&metric.description}
+                {" "}
+                if in_catalog {
+                    <a href={item_href(Kind::Metric, &shown.cpu, &metric.pmu, &metric.name)}>
+                        {"In the catalog"}
+                    </a>
+                }
+            </p>
             {chart}
             <h3>{"Formula"}</h3>
-            if metric.scale() != 1.0 { <p class="muted">{format!("The value above is this × {}.", text::precise(metric.scale()))}</p> }
+            if metric.scale() != 1.0 {
+                <p class="muted">
+                    {format!("The value above is this × {}.", text::precise(metric.scale()))}
+                </p>
+            }
             {for explanation.steps.iter().map(step)}
-            if !explanation.threshold.is_empty() { {equation("threshold".into(), &explanation.threshold, is_over.into())} }
+            if !explanation.threshold.is_empty() {
+                {equation("threshold".into(), &explanation.threshold, is_over.into())}
+            }
             if !explanation.sources.is_empty() {
                 <h3>{"Counts"}</h3>
                 <table class="counts">
-                    <thead><tr><th>{"Event"}</th><th class="number">{"Value"}</th><th class="number">{"Ran"}</th></tr></thead>
-                    <tbody>{for explanation.sources.iter().map(|it| source(it, &shown.cpu))}</tbody>
+                    <thead>
+                        <tr>
+                            <th>{"Event"}</th>
+                            <th class="number">{"Value"}</th>
+                            <th class="number">{"Ran"}</th>
+                        </tr>
+                    </thead>
+                    <tbody>
+                        {for explanation.sources.iter().map(|it| source(it, &shown.cpu))}
+                    </tbody>
                 </table>
             }
-            if let Some(command) = sampling_command(graph, id) { <h3>{"To find it in the code"}</h3><CommandLine text={command} /> }
+            if let Some(command) = sampling_command(graph, id) {
+                <h3>{"To find it in the code"}</h3>
+                <CommandLine text={command} />
+            }
         </>
     }
 }
@@ -95,7 +133,11 @@ fn source(source: &Source, cpu: &str) -> Html {
     };
     html! {
         <tr>
-            <td><span class="mono">{name}</span>{" "}<span class="muted">{source.origin()}</span></td>
+            <td>
+                <span class="mono">{name}</span>
+                {" "}
+                <span class="muted">{source.origin()}</span>
+            </td>
             <td class="number">{source.value.map_or(text::UNKNOWN.into(), text::precise)}</td>
             <td class="number">{source.count.running().map(text::percent)}</td>
         </tr>

@@ -56,5 +56,9 @@ fn written(pieces: &[Piece], name: impl Fn(&Piece) -> Html) -> Html {
         }
         Html::from(out)
     };
-    html! { <code class="formula">{for pieces.iter().map(|piece| if piece.target.is_some() { name(piece) } else { plain(&piece.text) })}</code> }
+    html! {
+        <code class="formula">
+            {for pieces.iter().map(|piece| if piece.target.is_some() { name(piece) } else { plain(&piece.text) })}
+        </code>
+    }
 }

@@ -83,7 +83,17 @@ fn columns() -> Vec<Column<Row>> {
             .collect::<Vec<_>>()
             .join("; ")
     };
-    let view = |row: &Row| html! { <>{badges(row.over_threshold, &row.flags)}{" "}<span class="muted">{if row.missing.is_empty() { &row.summary } else { &row.missing }}</span></> };
+    let view = |row: &Row| {
+        html! {
+            <>
+                {badges(row.over_threshold, &row.flags)}
+                {" "}
+                <span class="muted">
+                    {if row.missing.is_empty() { &row.summary } else { &row.missing }}
+                </span>
+            </>
+        }
+    };
     vec![
         Column::text("Metric", |row: &Row| row.name.clone())
             .mono()
@@ -132,10 +142,23 @@ pub fn Listing(
         <section class="listing">
             <div class="toolbar">
                 <h2 class="grow">{"Other metrics"}</h2>
-                <input type="search" aria-label="Filter the metrics" placeholder="Name or group" value={(*filter).clone()} {oninput} />
+                <input
+                    type="search"
+                    aria-label="Filter the metrics"
+                    placeholder="Name or group"
+                    value={(*filter).clone()}
+                    {oninput}
+                />
             </div>
             if !rows.is_empty() {
-                <Table<Row> name="metrics" {rows} {columns} {selected} {on_select} keep_scroll=true />
+                <Table<Row>
+                    name="metrics"
+                    {rows}
+                    {columns}
+                    {selected}
+                    {on_select}
+                    keep_scroll=true
+                />
             } else {
                 {widgets::info(if filter.is_empty() { "No other metric has all of its events among these counts." } else { "No metric matches." })}
             }

@@ -37,7 +37,11 @@ impl Outline<'_> {
                     .is_none_or(|parent| visible[parent] && (self.is_open)(parent)),
             );
         }
-        html! { <ul class="outline">{for (0..visible.len()).filter(|&at| visible[at]).map(|at| self.line(at))}</ul> }
+        html! {
+            <ul class="outline">
+                {for (0..visible.len()).filter(|&at| visible[at]).map(|at| self.line(at))}
+            </ul>
+        }
     }
 
     fn line(&self, at: usize) -> Html {
@@ -63,28 +67,53 @@ impl Outline<'_> {
             <li key={at} {class} {style} data-name={report.name.to_owned()}>
                 <span class="name">
                     if self.tree.children(Some(at)).next().is_some() {
-                        <button class="toggle" aria-expanded={open.to_string()} aria-label={format!("Below {}", report.name)}
-                                onclick={self.on_toggle.reform(move |_| (at, !open))} />
+                        <button
+                            class="toggle"
+                            aria-expanded={open.to_string()}
+                            aria-label={format!("Below {}", report.name)}
+                            onclick={self.on_toggle.reform(move |_| (at, !open))}
+                        />
                     } else {
                         <span class="toggle" />
                     }
-                    <button class="link mono" title={graph[id].summary().to_owned()} onclick={self.on_select.reform(move |_| id)}>{report.name}</button>
+                    <button
+                        class="link mono"
+                        title={graph[id].summary().to_owned()}
+                        onclick={self.on_select.reform(move |_| id)}
+                    >
+                        {report.name}
+                    </button>
                 </span>
-                <span class="number">{text::measured(report.value, report.estimate)}if is_percent && is_known { {"%"} }</span>
+                <span class="number">
+                    {text::measured(report.value, report.estimate)}
+                    if is_percent && is_known {
+                        {"%"}
+                    }
+                </span>
                 if is_percent || self.tree.stand_in.is_none() {
                     // The bar stops at its track's ends. The number beside it is never clamped.
                     <span class="track">
-                        if let Some(share) = self.verdict.shares[at] { <span style={format!("width:{:.2}%", (share * 100.0).clamp(0.0, 100.0))} /> }
+                        if let Some(share) = self.verdict.shares[at] {
+                            <span
+                                style={format!("width:{:.2}%", (share * 100.0).clamp(0.0, 100.0))}
+                            />
+                        }
                     </span>
                 } else {
                     <span class="muted unit">{report.unit}</span>
                 }
                 <span class="notes">
-                    if self.verdict.path.last() == Some(&at) { <span class="badge main">{"bottleneck"}</span> }
+                    if self.verdict.path.last() == Some(&at) {
+                        <span class="badge main">{"bottleneck"}</span>
+                    }
                     {badges(report.over_threshold, &self.verdict.flags[at])}
-                    if node.of_parent && report.value.is_some() { <span class="muted">{"of its parent"}</span> }
+                    if node.of_parent && report.value.is_some() {
+                        <span class="muted">{"of its parent"}</span>
+                    }
                     if let Some(missing) = report.missing.first() {
-                        <span class="muted">{if self.shown.analysis.covers(id) { missing.to_string() } else { "not measured".into() }}</span>
+                        <span class="muted">
+                            {if self.shown.analysis.covers(id) { missing.to_string() } else { "not measured".into() }}
+                        </span>
                     }
                 </span>
             </li>

@@ -101,7 +101,12 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
                 text::measured(interval.values[at].value, interval.values[at].estimate)
             )
         });
-        html! { <span class="key" style={format!("--series:var(--series-{})", colours[at])}>{&analysis.graph()[*id].name}<b>{value}</b></span> }
+        html! {
+            <span class="key" style={format!("--series:var(--series-{})", colours[at])}>
+                {&analysis.graph()[*id].name}
+                <b>{value}</b>
+            </span>
+        }
     };
     let band = |it: &Interval| {
         let x = |time: f64| (time - start) / seconds * inner;
@@ -114,14 +119,27 @@ pub fn OverTime(props: &OverTimeProps) -> Html {
 
     html! {
         <figure class="over-time">
-            <div class="plot" ref={plot} tabindex="0" role="img" aria-label="Over time. The arrow keys choose an interval." {onkeydown}
-                 onclick={props.on_pick.reform(under.clone())} onmousemove={hover.reform(move |it| Some(under(it)))} onmouseleave={hover.reform(|_| None)}>
+            <div
+                class="plot"
+                ref={plot}
+                tabindex="0"
+                role="img"
+                aria-label="Over time. The arrow keys choose an interval."
+                {onkeydown}
+                onclick={props.on_pick.reform(under.clone())}
+                onmousemove={hover.reform(move |it| Some(under(it)))}
+                onmouseleave={hover.reform(|_| None)}
+            >
                 <div>{(*svg).clone()}</div>
-                if let Some(interval) = current { <div class="band" style={band(interval)} /> }
+                if let Some(interval) = current {
+                    <div class="band" style={band(interval)} />
+                }
             </div>
             <figcaption>
                 {for metrics.iter().enumerate().map(key)}
-                <span class="muted">{current.map_or("Click an interval to see it alone.".into(), |it| format!("at {} s", text::number(it.time.end)))}</span>
+                <span class="muted">
+                    {current.map_or("Click an interval to see it alone.".into(), |it| format!("at {} s", text::number(it.time.end)))}
+                </span>
             </figcaption>
         </figure>
     }

@@ -65,8 +65,12 @@ impl Answers {
         all.dedup();
         html! {
             if !all.is_empty() {
-                <div class={classes!("notice", "parameters", (!open.is_empty()).then_some("warning"))}>
-                    <p>{if open.is_empty() { "What you have said of the machine:" } else { "Some metrics need facts that the counts do not tell:" }}</p>
+                <div
+                    class={classes!("notice", "parameters", (!open.is_empty()).then_some("warning"))}
+                >
+                    <p>
+                        {if open.is_empty() { "What you have said of the machine:" } else { "Some metrics need facts that the counts do not tell:" }}
+                    </p>
                     {for all.iter().map(|parameter| self.field(parameter, on_change))}
                 </div>
             }
@@ -100,10 +104,15 @@ impl Answers {
                 if YES_OR_NO.contains(&name.as_str()) {
                     <Select label={name} {options} {value} {on_change} />
                 } else {
-                    <label><span class="muted">{&name}</span><input {name} size="12" {value} oninput={on_text(on_change)} /></label>
+                    <label>
+                        <span class="muted">{&name}</span>
+                        <input {name} size="12" {value} oninput={on_text(on_change)} />
+                    </label>
                 }
                 <span>{parameter.help()}</span>
-                if is_unreadable { <span class="badge bad">{"not a plain number"}</span> }
+                if is_unreadable {
+                    <span class="badge bad">{"not a plain number"}</span>
+                }
             </div>
         }
     }

@@ -111,20 +111,44 @@ pub fn Runs(RunsProps { input }: &RunsProps) -> Html {
             if runs.len() > 1 || scopes.len() > 1 {
                 <div class="toolbar runs">
                     if runs.len() > 1 {
-                        <Select label="Run" options={runs} value={(at + 1).to_string()} on_change={choices.push(|it, run: String| it.run = run.parse().ok())} />
-                        <Select label="Compare with" options={others} value={other.map_or(0, |at| at + 1).to_string()}
-                                on_change={choices.push(|it, run: String| it.against = run.parse().ok())} />
-                        if let Some(onclick) = swap { <button {onclick}>{"Swap sides"}</button> }
+                        <Select
+                            label="Run"
+                            options={runs}
+                            value={(at + 1).to_string()}
+                            on_change={choices.push(|it, run: String| it.run = run.parse().ok())}
+                        />
+                        <Select
+                            label="Compare with"
+                            options={others}
+                            value={other.map_or(0, |at| at + 1).to_string()}
+                            on_change={choices.push(|it, run: String| it.against = run.parse().ok())}
+                        />
+                        if let Some(onclick) = swap {
+                            <button {onclick}>{"Swap sides"}</button>
+                        }
                     }
                     if scopes.len() > 1 {
-                        <Select label="Scope" options={all_scopes} value={choices.scope.clone()} on_change={choices.push(|it, scope| it.scope = scope)} />
+                        <Select
+                            label="Scope"
+                            options={all_scopes}
+                            value={choices.scope.clone()}
+                            on_change={choices.push(|it, scope| it.scope = scope)}
+                        />
                     }
                 </div>
             }
-            if let Some(Err(problem)) = &*compared { {widgets::error(problem.as_str())} }
-            <MetricsView total={total.clone()} {over_time} compared={(*compared).clone().and_then(Result::ok)} />
+            if let Some(Err(problem)) = &*compared {
+                {widgets::error(problem.as_str())}
+            }
+            <MetricsView
+                total={total.clone()}
+                {over_time}
+                compared={(*compared).clone().and_then(Result::ok)}
+            />
             <h2>{"The counts that were read"}</h2>
-            if let Some(spread) = &spread { <p class="muted">{spread.heading()}{"."}</p> }
+            if let Some(spread) = &spread {
+                <p class="muted">{spread.heading()}{"."}</p>
+            }
             {counts_table(&total, spread.as_ref(), cpu)}
         </>
     }
@@ -167,5 +191,15 @@ fn counts_table(total: &Counts, spread: Option<&Spread>, cpu: String) -> Html {
         columns
             .push(Column::number("Spread", text::spread, |(.., spread): &Row| *spread).width(90));
     }
-    html! { <div class="read"><Table<Row> name="counts" rows={Rc::new(rows)} columns={Rc::new(columns)} height="40vh" keep_scroll=true /></div> }
+    html! {
+        <div class="read">
+            <Table<Row>
+                name="counts"
+                rows={Rc::new(rows)}
+                columns={Rc::new(columns)}
+                height="40vh"
+                keep_scroll=true
+            />
+        </div>
+    }
 }

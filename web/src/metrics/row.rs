@@ -44,14 +44,35 @@ impl Evaluated {
             &Facts::of(&self.counts),
             self.sheet.as_deref(),
         );
-        html! { <><CommandLine text={pmuscope} /><CommandLine text={perf} /></> }
+        html! {
+            <>
+                <CommandLine text={pmuscope} />
+                <CommandLine text={perf} />
+            </>
+        }
     }
 }
 
 /// What qualifies a value, in a word or two each.
 pub fn badges(over_threshold: Option<bool>, flags: &[Flag]) -> Html {
-    let badge = |flag: &Flag| html! { <span class={classes!("badge", flag.is_impossible().then_some("bad"))} title={flag.to_string()}>{flag.label()}</span> };
+    let badge = |flag: &Flag| {
+        html! {
+            <span
+                class={classes!("badge", flag.is_impossible().then_some("bad"))}
+                title={flag.to_string()}
+            >
+                {flag.label()}
+            </span>
+        }
+    };
     let mut flags = flags.to_vec();
     flags.dedup_by_key(|flag| flag.label());
-    html! { <>if over_threshold == Some(true) { <span class="badge warn">{"over threshold"}</span> }{for flags.iter().map(badge)}</> }
+    html! {
+        <>
+            if over_threshold == Some(true) {
+                <span class="badge warn">{"over threshold"}</span>
+            }
+            {for flags.iter().map(badge)}
+        </>
+    }
 }

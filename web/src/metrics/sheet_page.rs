@@ -120,15 +120,23 @@ pub fn SheetPage() -> Html {
             if let Some(Ok(read)) = &*read {
                 <div class="toolbar">
                     <b>{file.map(|file| file.name.clone())}</b>
-                    <span class="muted">{"TMA "}{read.sheet.version.as_deref().unwrap_or("of unknown version")}</span>
-                    <FileDrop compact=true whole_page=true {on_files}>{"Another sheet…"}</FileDrop>
+                    <span class="muted">
+                        {"TMA "}
+                        {read.sheet.version.as_deref().unwrap_or("of unknown version")}
+                    </span>
+                    <FileDrop compact=true whole_page=true {on_files}>
+                        {"Another sheet…"}
+                    </FileDrop>
                     <a href={Route::Counts.href()}>{"Use it on counts"}</a>
                 </div>
                 {controls(read, &choices)}
             } else {
                 <FileDrop whole_page=true {on_files}>
-                    <b>{"Drop a TMA_Metrics sheet, saved as CSV, or pick one"}</b><br />
-                    <span class="muted">{"Intel publishes them in its perfmon repository. The file stays in this browser."}</span>
+                    <b>{"Drop a TMA_Metrics sheet, saved as CSV, or pick one"}</b>
+                    <br />
+                    <span class="muted">
+                        {"Intel publishes them in its perfmon repository. The file stays in this browser."}
+                    </span>
                 </FileDrop>
             }
             if let Some(read) = &*read {
@@ -173,10 +181,30 @@ fn controls(read: &Rc<Read>, choices: &Query<Choices>) -> Html {
 
     html! {
         <div class="toolbar">
-            <Select label="CPU" options={cpus} value={read.cpu.cpu.clone()} on_change={choices.push(|it, name| (it.column, it.model) = (name, String::new()))} />
-            <CpuSelect label="Events of" value={read.cpu.model.clone().unwrap_or_default()} none="Its own model" on_change={choices.push(|it, id| it.model = id)} />
-            <Select label="From level" options={levels.clone()} value={level(choices.first)} on_change={choices.push(|it, level: String| it.first = level.parse().ok())} />
-            <Select label="To level" options={levels} value={level(choices.last)} on_change={choices.push(|it, level: String| it.last = level.parse().ok())} />
+            <Select
+                label="CPU"
+                options={cpus}
+                value={read.cpu.cpu.clone()}
+                on_change={choices.push(|it, name| (it.column, it.model) = (name, String::new()))}
+            />
+            <CpuSelect
+                label="Events of"
+                value={read.cpu.model.clone().unwrap_or_default()}
+                none="Its own model"
+                on_change={choices.push(|it, id| it.model = id)}
+            />
+            <Select
+                label="From level"
+                options={levels.clone()}
+                value={level(choices.first)}
+                on_change={choices.push(|it, level: String| it.first = level.parse().ok())}
+            />
+            <Select
+                label="To level"
+                options={levels}
+                value={level(choices.last)}
+                on_change={choices.push(|it, level: String| it.last = level.parse().ok())}
+            />
             {save("Save JSON", "json", |read| serde_json::json!({"version": read.sheet.version, "metrics": read.cpu.metrics}).to_string())}
             {save("Save Graphviz", "dot", |read| dot(std::slice::from_ref(&read.cpu)))}
         </div>
@@ -186,7 +214,15 @@ fn controls(read: &Rc<Read>, choices: &Query<Choices>) -> Html {
 fn layout(read: Option<&Read>, choices: &Query<Choices>) -> Html {
     let field = |label: &'static str, value: &String, set: fn(&mut Choices, String)| {
         html! {
-            <label><span class="muted">{label}</span><input size="7" placeholder="detect" value={value.clone()} onchange={on_text(choices.push(set))} /></label>
+            <label>
+                <span class="muted">{label}</span>
+                <input
+                    size="7"
+                    placeholder="detect"
+                    value={value.clone()}
+                    onchange={on_text(choices.push(set))}
+                />
+            </label>
         }
     };
     html! {
@@ -267,15 +303,26 @@ fn metrics(read: &Read, choices: &Query<Choices>) -> Html {
             if rows.is_empty() {
                 {widgets::info("The sheet has no metric for this CPU at those levels.")}
             } else {
-                <Table<SheetMetric> name="sheet" selected={rows.iter().position(|row| Some(row.id) == chosen)} {rows} columns={Rc::new(columns)} {on_select}
-                                    height={if chosen.is_some() { "32vh" } else { "62vh" }} />
+                <Table<SheetMetric>
+                    name="sheet"
+                    selected={rows.iter().position(|row| Some(row.id) == chosen)}
+                    {rows}
+                    columns={Rc::new(columns)}
+                    {on_select}
+                    height={if chosen.is_some() { "32vh" } else { "62vh" }}
+                />
             }
             if let Some(id) = chosen {
                 <h2 class="mono">{&graph[id].name}</h2>
                 <p>{&graph[id].description}</p>
                 <div class="panel">{formula(&graph.formula(id), cpu, &href)}</div>
-                if !graph[id].sample_with.is_empty() { <h3>{"Locate with"}</h3><p class="mono">{graph[id].sample_with.join(", ")}</p> }
-                <h3>{"Dependencies"}</h3>
+                if !graph[id].sample_with.is_empty() {
+                    <h3>{"Locate with"}</h3>
+                    <p class="mono">{graph[id].sample_with.join(", ")}</p>
+                }
+                <h3>
+                    {"Dependencies"}
+                </h3>
                 {dependency_graph(graph, id, cpu, &href)}
             }
         </>

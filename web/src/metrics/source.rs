@@ -72,9 +72,18 @@ impl Source {
             .collect();
         html! {
             <>
-                <CpuSelect value={self.model.map_or("", |model| &model.id)} none="Not known" on_change={choices.push(|it, cpu| it.cpu = cpu)} />
+                <CpuSelect
+                    value={self.model.map_or("", |model| &model.id)}
+                    none="Not known"
+                    on_change={choices.push(|it, cpu| it.cpu = cpu)}
+                />
                 if !names.is_empty() {
-                    <Select label="In the sheet" {options} value={chosen.clone()} on_change={choices.push(|it, cpu| it.sheet_cpu = cpu)} />
+                    <Select
+                        label="In the sheet"
+                        {options}
+                        value={chosen.clone()}
+                        on_change={choices.push(|it, cpu| it.sheet_cpu = cpu)}
+                    />
                 }
             </>
         }
@@ -93,9 +102,18 @@ impl Source {
             ),
             None => "The text does not say which CPU it is from. These have its events:".into(),
         };
-        let button = |model: &&'static Model| html! { <a class="button" href={choices.href(|it| it.cpu = model.id.clone())}>{model.title()}</a> };
-        widgets::warning(
-            html! { <><p>{lead}</p><div class="toolbar">{for self.fitting.iter().map(button)}</div></> },
-        )
+        let button = |model: &&'static Model| {
+            html! {
+                <a class="button" href={choices.href(|it| it.cpu = model.id.clone())}>
+                    {model.title()}
+                </a>
+            }
+        };
+        widgets::warning(html! {
+            <>
+                <p>{lead}</p>
+                <div class="toolbar">{for self.fitting.iter().map(button)}</div>
+            </>
+        })
     }
 }

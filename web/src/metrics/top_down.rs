@@ -64,7 +64,15 @@ pub fn TopDown(props: &TopDownProps) -> Html {
             .map(|node| node.level < level)
             .enumerate()
             .collect::<BTreeMap<_, _>>();
-        html! { <button class="small" aria-label={format!("Open down to level {level}")} onclick={move |_| toggled.set(open.clone())}>{level}</button> }
+        html! {
+            <button
+                class="small"
+                aria-label={format!("Open down to level {level}")}
+                onclick={move |_| toggled.set(open.clone())}
+            >
+                {level}
+            </button>
+        }
     };
 
     let save = {
@@ -92,8 +100,15 @@ pub fn TopDown(props: &TopDownProps) -> Html {
         <section class="top-down">
             <div class="toolbar">
                 <h2 class="grow">{title}</h2>
-                if is_measured && depth > 1 { <span class="levels"><span class="muted">{"Levels"}</span>{for (1..=depth).map(level_button)}</span> }
-                if is_measured { <button class="small" onclick={save}>{"Save CSV"}</button> }
+                if is_measured && depth > 1 {
+                    <span class="levels">
+                        <span class="muted">{"Levels"}</span>
+                        {for (1..=depth).map(level_button)}
+                    </span>
+                }
+                if is_measured {
+                    <button class="small" onclick={save}>{"Save CSV"}</button>
+                }
             </div>
             {for stand_in.map(widgets::info)}
             if is_measured {
@@ -148,7 +163,19 @@ fn advice(
     let graph = shown.graph();
     let step = |(at, &node): (usize, &usize)| {
         let id = tree.nodes[node].metric;
-        html! { <>if at > 0 { {" › "} }<button class="link mono" onclick={on_select.reform(move |_| id)}>{&graph[id].name}</button></> }
+        html! {
+            <>
+                if at > 0 {
+                    {" › "}
+                }
+                <button
+                    class="link mono"
+                    onclick={on_select.reform(move |_| id)}
+                >
+                    {&graph[id].name}
+                </button>
+            </>
+        }
     };
     let bottleneck = verdict.path.last().map(|&at| tree.nodes[at].metric);
     let is_calm = bottleneck.is_none()
@@ -166,16 +193,33 @@ fn advice(
         <div class="panel advice">
             if let Some(id) = bottleneck {
                 <h3>{"Main bottleneck: "}{for verdict.path.iter().enumerate().map(step)}</h3>
-                if verdict.partial { <p class="muted">{"That is among the nodes that were measured. Some beside it were not."}</p> }
-                <p>{&graph[id].description}</p>
+                if verdict.partial {
+                    <p class="muted">
+                        {"That is among the nodes that were measured. Some beside it were not."}
+                    </p>
+                }
+                <p>
+                    {&graph[id].description}
+                </p>
                 if let Some(command) = sampling_command(graph, id) {
-                    <p>{"To find it in the code, sample "}<span class="list">{for graph[id].sample_with.iter().map(|it| event_link(&shown.cpu, it))}</span></p>
+                    <p>
+                        {"To find it in the code, sample "}
+                        <span class="list">
+                            {for graph[id].sample_with.iter().map(|it| event_link(&shown.cpu, it))}
+                        </span>
+                    </p>
                     <CommandLine text={command} />
                 }
             }
-            if is_calm { <p>{"No node is over its threshold."}</p> }
+            if is_calm {
+                <p>{"No node is over its threshold."}</p>
+            }
             if let Some((what, metrics)) = next {
-                <p>{"The counts do not cover all of "}{what}{". Either of these measures it:"}</p>
+                <p>
+                    {"The counts do not cover all of "}
+                    {what}
+                    {". Either of these measures it:"}
+                </p>
                 {shown.commands(&metrics)}
             }
         </div>

@@ -50,7 +50,11 @@ pub struct MetricsViewProps {
 
 #[component]
 pub fn MetricsView(props: &MetricsViewProps) -> Html {
-    html! { <WithCatalog><Metrics ..props.clone() /></WithCatalog> }
+    html! {
+        <WithCatalog>
+            <Metrics ..props.clone() />
+        </WithCatalog>
+    }
 }
 
 /// `counts` with the user's answers, bound to `graph`.
@@ -121,9 +125,14 @@ fn Metrics(
             <div class="toolbar">
                 {source.selects(&choices)}
                 if let Some(sheet) = &sheet {
-                    <button onclick={take_sheet.reform(|_| Vec::new())}>{"Stop using "}{&sheet.name}</button>
+                    <button onclick={take_sheet.reform(|_| Vec::new())}>
+                        {"Stop using "}
+                        {&sheet.name}
+                    </button>
                 } else {
-                    <FileDrop compact=true on_files={take_sheet}>{"Use a TMA sheet's formulas…"}</FileDrop>
+                    <FileDrop compact=true on_files={take_sheet}>
+                        {"Use a TMA sheet's formulas…"}
+                    </FileDrop>
                 }
                 {interval_button(&choices, over_time)}
             </div>
@@ -131,10 +140,14 @@ fn Metrics(
             {source.offer(&choices)}
             if let Some(shown) = &*shown {
                 {answers.form(&shown.analysis.open_parameters(&shown.analysis.covered()), &choices.replace(|it, set| it.set = set))}
-                if shown.analysis.is_user_only() { {widgets::info("These counts are of user mode only, so the metrics leave out the kernel.")} }
+                if shown.analysis.is_user_only() {
+                    {widgets::info("These counts are of user mode only, so the metrics leave out the kernel.")}
+                }
                 if let Some(comparison) = comparison {
                     <Changes {comparison}>
-                        if choices.interval.is_some() { {widgets::info("This compares the whole runs. The chosen interval is shown further down.")} }
+                        if choices.interval.is_some() {
+                            {widgets::info("This compares the whole runs. The chosen interval is shown further down.")}
+                        }
                     </Changes>
                 }
                 {results(shown, over_time, &choices)}
@@ -153,7 +166,9 @@ fn interval_button(choices: &Query<Choices>, over_time: &Counts) -> Html {
     html! {
         <>
             <span class="badge warn">{format!("The interval that ends at {time:.3} s")}</span>
-            <a class="button" href={choices.href(|it| it.interval = None)}>{"Show the whole run"}</a>
+            <a class="button" href={choices.href(|it| it.interval = None)}>
+                {"Show the whole run"}
+            </a>
         </>
     }
 }
@@ -170,13 +185,31 @@ fn results(shown: &Same<Evaluated>, over_time: &Same<Counts>, choices: &Query<Ch
     let chart = |metrics: Vec<MetricId>| {
         let on_pick = choices.replace(|it, at: usize| it.interval = Some(at + 1));
         let picked = choices.interval.and_then(|number| number.checked_sub(1));
-        html! { if over_time.rows.len() > 1 { <OverTime analysis={Same(shown.analysis.clone())} counts={over_time.clone()} {metrics} {picked} {on_pick} /> } }
+        html! {
+            if over_time.rows.len() > 1 {
+                <OverTime
+                    analysis={Same(shown.analysis.clone())}
+                    counts={over_time.clone()}
+                    {metrics}
+                    {picked}
+                    {on_pick}
+                />
+            }
+        }
     };
     let tree = |(at, tree): (usize, &Tree)| {
         let layers = shown.analysis.layers(tree, &shown.values, selected);
         html! {
-            <TopDown key={format!("{} {}", shown.cpu, tree.pmu)} shown={shown.clone()} tree={at} {selected} on_select={&select}>
-                if !layers.is_empty() { {chart(layers)} }
+            <TopDown
+                key={format!("{} {}", shown.cpu, tree.pmu)}
+                shown={shown.clone()}
+                tree={at}
+                {selected}
+                on_select={&select}
+            >
+                if !layers.is_empty() {
+                    {chart(layers)}
+                }
             </TopDown>
         }
     };
@@ -189,7 +222,9 @@ fn results(shown: &Same<Evaluated>, over_time: &Same<Counts>, choices: &Query<Ch
             </div>
             if let Some(id) = selected {
                 <aside class="panel explanation" aria-label="Explanation" tabindex="0">
-                    <a class="button small close" href={choices.href(|it| it.metric.clear())}>{"Close"}</a>
+                    <a class="button small close" href={choices.href(|it| it.metric.clear())}>
+                        {"Close"}
+                    </a>
                     {explanation(shown, id, &href, if shown.analysis.covers(id) { chart(vec![id]) } else { Html::default() })}
                 </aside>
             }

@@ -75,7 +75,9 @@ pub fn Fetch(FetchProps { label, wanted }: &FetchProps) -> Html {
     };
     html! {
         <div class="fetch">
-            <button {onclick} disabled={*is_busy}>{if *is_busy { "Asking debuginfod…" } else { label.as_str() }}</button>
+            <button {onclick} disabled={*is_busy}>
+                {if *is_busy { "Asking debuginfod…" } else { label.as_str() }}
+            </button>
             if !failure.is_empty() {
                 {warning(html! { <p class="lines">{failure.trim_end()}</p> })}
             }

@@ -157,7 +157,10 @@ pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
             if warnings.len() > MAX_WARNINGS {
                 {warning(format!("There are {} warnings in all.", thousands(warnings.len() as u64)))}
             }
-            <nav class="tabs" aria-label="Views">
+            <nav
+                class="tabs"
+                aria-label="Views"
+            >
                 {for tabs.iter().map(|tab| link(tab.title, tab.destinations[0], tab.destinations.contains(&here)))}
             </nav>
             {for notes.iter().map(|note| info(note.as_str()))}
@@ -167,7 +170,9 @@ pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
             if !(is_empty && here.is_of_stacks()) {
                 {view(here, engine, opened, &query)}
             }
-            <div class="name-notes">{for opened.name_notes.iter().map(|note| info(note.as_str()))}</div>
+            <div class="name-notes">
+                {for opened.name_notes.iter().map(|note| info(note.as_str()))}
+            </div>
         </>
     }
 }
@@ -185,7 +190,14 @@ fn view(here: Destination, engine: &Engine, opened: &Rc<Opened>, query: &Query<C
             html! { <FlamePage {engine} {module} has_call_stacks={opened.has_call_stacks} /> }
         }
         Destination::Page(Page::Graph) => {
-            html! { <FunctionPage {engine} spot={query.spot(opened)} {module} on_spot={query.push(Choices::show)} /> }
+            html! {
+                <FunctionPage
+                    {engine}
+                    spot={query.spot(opened)}
+                    {module}
+                    on_spot={query.push(Choices::show)}
+                />
+            }
         }
         Destination::Page(Page::Findings) => html! { <Findings opened={opened.clone()} /> },
         Destination::Page(Page::Counts) => html! { <CountedRun opened={opened.clone()} /> },
@@ -218,7 +230,9 @@ fn table(view: AnyView, engine: Engine, module: Option<ModuleId>, query: &Query<
     let on_spot = match view {
         Stacks(tree @ (StackView::Tree | StackView::Inverted)) => {
             let key = format!("{} {module:?}", tree.name());
-            return html! { <TreePage {key} {engine} {module} is_inverted={tree == StackView::Inverted} /> };
+            return html! {
+                <TreePage {key} {engine} {module} is_inverted={tree == StackView::Inverted} />
+            };
         }
         Branches(View::Modules) | Stacks(StackView::Modules) => {
             Some(query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module))))

@@ -14,7 +14,11 @@ pub fn file_list(uses: &[FileUse], files: &[File], on_remove: &Callback<Vec<File
             <li class={(!used.is_used).then_some("unused")}>
                 <code>{&used.name}</code>
                 <span class="muted">{&used.purpose}</span>
-                <button class="small" aria-label={format!("Remove {}", used.name)} onclick={on_remove.reform(move |_| own.clone())}>
+                <button
+                    class="small"
+                    aria-label={format!("Remove {}", used.name)}
+                    onclick={on_remove.reform(move |_| own.clone())}
+                >
                     {"Remove"}
                 </button>
             </li>

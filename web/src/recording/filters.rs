@@ -25,7 +25,17 @@ pub fn filters(query: &Query<Choices>, opened: &Opened, actions: Html) -> Html {
     let chosen = |value: Option<u32>| value.map(|value| value.to_string()).unwrap_or_default();
     let second = |label: &'static str, value: Option<f64>, placeholder: String, change| {
         let value = value.map(|value| value.to_string()).unwrap_or_default();
-        html! { <input type="number" min="0" step="any" aria-label={label} {value} {placeholder} onchange={on_text(refilter(change))} /> }
+        html! {
+            <input
+                type="number"
+                min="0"
+                step="any"
+                aria-label={label}
+                {value}
+                {placeholder}
+                onchange={on_text(refilter(change))}
+            />
+        }
     };
 
     let modules = with_all(
@@ -45,24 +55,46 @@ pub fn filters(query: &Query<Choices>, opened: &Opened, actions: Html) -> Html {
     html! {
         <div class="toolbar filters">
             if events.len() > 1 {
-                <Select label="Event" options={events} value={query.event.clone().unwrap_or_else(|| opened.event.clone())}
-                        on_change={refilter(|choices, value| choices.event = Some(value))} />
+                <Select
+                    label="Event"
+                    options={events}
+                    value={query.event.clone().unwrap_or_else(|| opened.event.clone())}
+                    on_change={refilter(|choices, value| choices.event = Some(value))}
+                />
             }
-            <Select label="Module" options={modules} value={chosen(query.module)}
-                    on_change={query.push(|choices, value: String| choices.choose_module(value.parse().ok()))} />
+            <Select
+                label="Module"
+                options={modules}
+                value={chosen(query.module)}
+                on_change={query.push(|choices, value: String| choices.choose_module(value.parse().ok()))}
+            />
             if processes.len() > 2 || query.pid.is_some() {
-                <Select label="Process" options={processes} value={chosen(query.pid)} on_change={choose_process} />
+                <Select
+                    label="Process"
+                    options={processes}
+                    value={chosen(query.pid)}
+                    on_change={choose_process}
+                />
             }
             if let Some(tid) = query.tid {
-                <button aria-pressed="true" title="Show all threads" onclick={refilter(|choices, _| choices.tid = None).reform(|_| String::new())}>
+                <button
+                    aria-pressed="true"
+                    title="Show all threads"
+                    onclick={refilter(|choices, _| choices.tid = None).reform(|_| String::new())}
+                >
                     {format!("Thread {tid} ×")}
                 </button>
             }
             if opened.has_cpus || query.cpus.is_some() {
                 <label>
                     <span class="muted">{"CPUs"}</span>
-                    <input name="cpus" placeholder="All" title="As in 0-3,8" value={query.cpus.clone().unwrap_or_default()}
-                           onchange={on_text(refilter(|choices, value| choices.cpus = Some(value)))} />
+                    <input
+                        name="cpus"
+                        placeholder="All"
+                        title="As in 0-3,8"
+                        value={query.cpus.clone().unwrap_or_default()}
+                        onchange={on_text(refilter(|choices, value| choices.cpus = Some(value)))}
+                    />
                 </label>
             }
             if let Some(seconds) = opened.summary.seconds {

@@ -43,22 +43,41 @@ pub fn Findings(FindingsProps { opened }: &FindingsProps) -> Html {
             .unwrap_or(MAX_PARTS - 1);
         format!("--series:var(--series-{series})")
     };
-    let bar = |part: &&Part| html! { <span style={format!("{};flex-grow:{}", colour(part.kind), part.share)} /> };
-    let key = |part: &&Part| html! { <span class="key" style={colour(part.kind)}>{percent(part.share)}{" "}{part.kind.title()}</span> };
+    let bar = |part: &&Part| {
+        html! { <span style={format!("{};flex-grow:{}", colour(part.kind), part.share)} /> }
+    };
+    let key = |part: &&Part| {
+        html! {
+            <span class="key" style={colour(part.kind)}>
+                {percent(part.share)}
+                {" "}
+                {part.kind.title()}
+            </span>
+        }
+    };
 
     html! {
         <div class="findings">
-            <h2><code>{&diagnosis.subject}</code>{format!(" took {} s", pmuscope_shared::text::number(diagnosis.seconds))}</h2>
+            <h2>
+                <code>{&diagnosis.subject}</code>
+                {format!(" took {} s", pmuscope_shared::text::number(diagnosis.seconds))}
+            </h2>
             <div class="split" aria-hidden="true">{for parts.iter().map(bar)}</div>
             <p class="keys">{for parts.iter().map(key)}</p>
-            if query.is_filtered() { {info("The findings are of the whole run, whatever the filters.")} }
+            if query.is_filtered() {
+                {info("The findings are of the whole run, whatever the filters.")}
+            }
             {diagnosis.flatness().map(info)}
             <ol>
                 for finding in &diagnosis.findings {
                     <li class="panel" style={colour(finding.kind)}>{view(finding, &query)}</li>
                 }
             </ol>
-            <ul class="muted">for note in &diagnosis.notes { <li>{with_code(note)}</li> }</ul>
+            <ul class="muted">
+                for note in &diagnosis.notes {
+                    <li>{with_code(note)}</li>
+                }
+            </ul>
         </div>
     }
 }
@@ -87,16 +106,33 @@ fn view(finding: &Finding, query: &Query<Choices>) -> Html {
     html! {
         <>
             <h3>
-                <span class="share">{finding.share_text()}</span>{" "}{finding.kind.title()}
-                if let Some(function) = &finding.function { {", in "}<code>{function}</code> }
-                if let Some(place) = finding.short_place() { {" "}<span class="muted mono" title={finding.source.clone()}>{place}</span> }
+                <span class="share">{finding.share_text()}</span>
+                {" "}
+                {finding.kind.title()}
+                if let Some(function) = &finding.function {
+                    {", in "}
+                    <code>{function}</code>
+                }
+                if let Some(place) = finding.short_place() {
+                    {" "}
+                    <span class="muted mono" title={finding.source.clone()}>{place}</span>
+                }
             </h3>
             <p>{with_code(&finding.evidence)}</p>
             <p class="muted">{with_code(&finding.advice)}</p>
             <div class="toolbar">
-                if finding.offset.is_some() { <a class="button small" href={source}>{"Source"}</a> }
-                <a class="button small" href={flame}>{"Flame graph"}</a>
-                if finding.metric.is_some() { <a class="button small" href={tree}>{"Top-down tree"}</a> }
+                if finding.offset.is_some() {
+                    <a class="button small" href={source}>{"Source"}</a>
+                }
+                <a
+                    class="button small"
+                    href={flame}
+                >
+                    {"Flame graph"}
+                </a>
+                if finding.metric.is_some() {
+                    <a class="button small" href={tree}>{"Top-down tree"}</a>
+                }
             </div>
         </>
     }

@@ -61,8 +61,12 @@ pub fn Heading(
     html! {
         <div class="toolbar heading">
             <h1>{title}</h1>
-            <span class="muted grow">{text::bytes(files.iter().map(|file| file.size() as u64).sum())}</span>
-            <FileDrop {on_files} multiple=true compact=true whole_page=true>{"Open other files"}</FileDrop>
+            <span class="muted grow">
+                {text::bytes(files.iter().map(|file| file.size() as u64).sum())}
+            </span>
+            <FileDrop {on_files} multiple=true compact=true whole_page=true>
+                {"Open other files"}
+            </FileDrop>
             <button onclick={on_open.reform(|_| Vec::new())}>{"Close"}</button>
         </div>
     }

@@ -11,6 +11,13 @@ pub fn class(rate: Option<f64>) -> String {
 }
 
 pub fn legend() -> Html {
-    let step = |(step, (_, label)): (usize, &(f64, &str))| html! { <span class={format!("key miss-{step}")}>{*label}</span> };
-    html! { <span class="legend">{"Mispredicted"}{for MISPREDICT_STEPS.iter().enumerate().map(step)}</span> }
+    let step = |(step, (_, label)): (usize, &(f64, &str))| {
+        html! { <span class={format!("key miss-{step}")}>{*label}</span> }
+    };
+    html! {
+        <span class="legend">
+            {"Mispredicted"}
+            {for MISPREDICT_STEPS.iter().enumerate().map(step)}
+        </span>
+    }
 }

@@ -66,16 +66,26 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
 
     let actions = html! {
         <>
-            <FileDrop on_files={&add} multiple=true compact=true whole_page={on_open.is_none()}>{"Add binary or source"}</FileDrop>
-            <FileDrop on_files={&add} multiple=true compact=true picks_folder=true>{"Add folder"}</FileDrop>
-            <FileDrop on_files={compare} multiple=true compact=true>{"Compare with an older one…"}</FileDrop>
+            <FileDrop on_files={&add} multiple=true compact=true whole_page={on_open.is_none()}>
+                {"Add binary or source"}
+            </FileDrop>
+            <FileDrop on_files={&add} multiple=true compact=true picks_folder=true>
+                {"Add folder"}
+            </FileDrop>
+            <FileDrop on_files={compare} multiple=true compact=true>
+                {"Compare with an older one…"}
+            </FileDrop>
         </>
     };
     let remark = |Remark { text, can_force }: &Remark| {
         warning(html! {
             <>
                 <p class="lines">{text}</p>
-                if *can_force { <button onclick={on_click(|extras, _| extras.force = true)}>{"Use it anyway"}</button> }
+                if *can_force {
+                    <button onclick={on_click(|extras, _| extras.force = true)}>
+                        {"Use it anyway"}
+                    </button>
+                }
             </>
         })
     };
@@ -101,12 +111,17 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             <>
                 <p class="lines">{crate::widgets::with_code(why)}</p>
                 if extras != Extras::default() {
-                    <button onclick={on_click(|extras, _| *extras = Extras::default())}>{"Remove the added files"}</button>
+                    <button onclick={on_click(|extras, _| *extras = Extras::default())}>
+                        {"Remove the added files"}
+                    </button>
                 }
             </>
         }),
         State::Open(engine, opened) => html! {
-            <>{for opened.remarks.iter().take(MAX_REMARKS).map(remark)}<Explorer engine={engine.clone()} opened={opened.clone()} /></>
+            <>
+                {for opened.remarks.iter().take(MAX_REMARKS).map(remark)}
+                <Explorer engine={engine.clone()} opened={opened.clone()} />
+            </>
         },
     };
 
@@ -118,7 +133,10 @@ pub fn RecordingView(RecordingViewProps { files, on_open }: &RecordingViewProps)
             <ContextProvider<Recipient> {context}>
                 {body}
                 if !wanted.is_empty() {
-                    <Fetch label="Get the missing programs and debug information from debuginfod" {wanted} />
+                    <Fetch
+                        label="Get the missing programs and debug information from debuginfod"
+                        {wanted}
+                    />
                 }
             </ContextProvider<Recipient>>
         },

@@ -32,12 +32,19 @@ pub fn Overview(
 ) -> Html {
     let query = use_query::<Choices>();
     let summary = &opened.summary;
-    let table = |view: View,
-                 module: Option<ModuleId>,
-                 height: &'static str,
-                 on_spot: Callback<Spot>| {
-        html! { <Answers key={view.name()} engine={engine.clone()} view={AnyView::Branches(view)} {module} {height} {on_spot} /> }
-    };
+    let table =
+        |view: View, module: Option<ModuleId>, height: &'static str, on_spot: Callback<Spot>| {
+            html! {
+                <Answers
+                    key={view.name()}
+                    engine={engine.clone()}
+                    view={AnyView::Branches(view)}
+                    {module}
+                    {height}
+                    {on_spot}
+                />
+            }
+        };
     let choose_module = query.push(|choices, spot: Spot| choices.choose_module(Some(spot.module)));
     let show = query.push(Choices::show);
     let shown = module.unwrap_or(0);
@@ -52,11 +59,17 @@ pub fn Overview(
                 <section>
                     <h2>{View::Dropped.title()}</h2>
                     if summary.dropped.reasons().is_empty() {
-                        <p class="muted">{"Nothing: every sample, entry and range was counted."}</p>
+                        <p class="muted">
+                            {"Nothing: every sample, entry and range was counted."}
+                        </p>
                     } else {
                         <ul class="dropped">
                             for (count, what, why, _) in summary.dropped.reasons() {
-                                <li><strong>{thousands(count)}{" "}{what}</strong>{": "}{crate::widgets::with_code(why)}</li>
+                                <li>
+                                    <strong>{thousands(count)}{" "}{what}</strong>
+                                    {": "}
+                                    {crate::widgets::with_code(why)}
+                                </li>
                             }
                         </ul>
                     }

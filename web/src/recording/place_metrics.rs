@@ -39,7 +39,10 @@ pub fn MetricsPage(MetricsPageProps { engine, module }: &MetricsPageProps) -> Ht
     };
     html! {
         <>
-            <nav class="pills" aria-label="Places">{pill("Functions", false)}{pill("Lines", true)}</nav>
+            <nav class="pills" aria-label="Places">
+                {pill("Functions", false)}
+                {pill("Lines", true)}
+            </nav>
             {when_answered(answer, |weights| html! { <WithCatalog><Places weights={Same(weights)} /></WithCatalog> })}
         </>
     }
@@ -82,12 +85,16 @@ fn Places(PlacesProps { weights }: &PlacesProps) -> Html {
         Some(Same(Rc::new(weights.counts(&weights.places[(*selected)?]))))
     });
 
-    let events = weights
-        .events
-        .iter()
-        .map(|(name, _)| html! { <span>{event_link(&cpu, name)}</span> });
-    let events =
-        html! { <p>{"From the samples of "}<span class="list">{for events}</span>{"."}</p> };
+    let events = weights.events.iter().map(|(name, _)| {
+        html! { <span>{event_link(&cpu, name)}</span> }
+    });
+    let events = html! {
+        <p>
+            {"From the samples of "}
+            <span class="list">{for events}</span>
+            {"."}
+        </p>
+    };
     let Some((rows, columns, first)) = (*table).clone() else {
         let cure = "No metric can be had from these. `pmuscope record -M NAME` samples a metric's \
                     events; a filter by event leaves only one.";
@@ -103,15 +110,34 @@ fn Places(PlacesProps { weights }: &PlacesProps) -> Html {
     html! {
         <>
             {events}
-            <p class="muted about">{PlaceMetrics::ABOUT}{" Choose a row to see how its values come about."}</p>
-            <Table<Row> name="metrics of places" {rows} {columns} {on_select} {selected} height="44vh" />
+            <p class="muted about">
+                {PlaceMetrics::ABOUT}
+                {" Choose a row to see how its values come about."}
+            </p>
+            <Table<Row>
+                name="metrics of places"
+                {rows}
+                {columns}
+                {on_select}
+                {selected}
+                height="44vh"
+            />
             if weights.places.len() < weights.total {
-                <p class="muted">{format!("These are the first {MAX_PLACES} of {} places. The command gives all.", thousands(weights.total as u64))}</p>
+                <p class="muted">
+                    {format!("These are the first {MAX_PLACES} of {} places. The command gives all.", thousands(weights.total as u64))}
+                </p>
             }
             if let Some((at, counts)) = selected.zip((*counts).clone()) {
                 <div class="toolbar">
-                    <h2><code>{&weights.places[at].name}</code></h2>
-                    <a class="button small" href={query.href(|choices| choices.show(weights.places[at].spot))}>{"Show its code"}</a>
+                    <h2>
+                        <code>{&weights.places[at].name}</code>
+                    </h2>
+                    <a
+                        class="button small"
+                        href={query.href(|choices| choices.show(weights.places[at].spot))}
+                    >
+                        {"Show its code"}
+                    </a>
                 </div>
                 <MetricsView total={counts.clone()} over_time={counts} />
             }

@@ -49,7 +49,12 @@ impl<T> Session<T> {
                 </div>
             },
             State::Stopped(None) => info(html! { <>{"Reading was cancelled. "}{restart}</> }),
-            State::Stopped(Some(why)) => error(html! { <><p class="lines">{why}</p>{restart}</> }),
+            State::Stopped(Some(why)) => error(html! {
+                <>
+                    <p class="lines">{why}</p>
+                    {restart}
+                </>
+            }),
             State::Open(..) | State::Refused(_) => Html::default(),
         }
     }

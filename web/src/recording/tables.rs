@@ -76,7 +76,14 @@ pub fn Answers(
         let selected = table.rows.iter().position(is_chosen);
         html! {
             <>
-                <Rows empty={view.why_empty()} name={view.name()} table={table.clone()} {height} on_spot={on_spot.clone()} {selected} />
+                <Rows
+                    empty={view.why_empty()}
+                    name={view.name()}
+                    table={table.clone()}
+                    {height}
+                    on_spot={on_spot.clone()}
+                    {selected}
+                />
                 if table.rows.len() < table.total {
                     <p class="muted">
                         {format!("These are the first {} of {}. ", thousands(MAX_ROWS as u64), thousands(table.total as u64))}
@@ -154,7 +161,16 @@ pub fn Rows(
         if rows.is_empty() {
             <p class="muted">{empty}</p>
         } else {
-            <Table<Row> {name} {rows} {columns} {height} {on_select} {order} {on_order} selected={*selected} />
+            <Table<Row>
+                {name}
+                {rows}
+                {columns}
+                {height}
+                {on_select}
+                {order}
+                {on_order}
+                selected={*selected}
+            />
         }
     }
 }

@@ -110,7 +110,10 @@ pub fn Threads(ThreadsProps { opened }: &ThreadsProps) -> Html {
         html! {
             <>
                 <div class="shade before" style={format!("width:{}%", start.min(1.0) * 100.0)} />
-                <div class="shade after" style={format!("width:{}%", (1.0 - end).max(0.0) * 100.0)} />
+                <div
+                    class="shade after"
+                    style={format!("width:{}%", (1.0 - end).max(0.0) * 100.0)}
+                />
             </>
         }
     });
@@ -123,7 +126,12 @@ pub fn Threads(ThreadsProps { opened }: &ThreadsProps) -> Html {
             choices.choose_module(None);
         });
         html! {
-            <button {onclick} disabled={tid.is_none()} aria-pressed={is_chosen.to_string()} title={thread.name.clone()}>
+            <button
+                {onclick}
+                disabled={tid.is_none()}
+                aria-pressed={is_chosen.to_string()}
+                title={thread.name.clone()}
+            >
                 <span class="name">{&thread.name}</span>
                 <span class="muted">{tid}</span>
                 <span class="share">{percent(thread.share)}</span>
@@ -132,7 +140,9 @@ pub fn Threads(ThreadsProps { opened }: &ThreadsProps) -> Html {
     };
     let track = |(thread, picture): (&ThreadTimeline, &Html)| {
         let is_dimmed = query.tid.is_some() && query.tid != thread.tid;
-        html! { <div class={classes!("track", is_dimmed.then_some("dimmed"))}>{picture.clone()}</div> }
+        html! {
+            <div class={classes!("track", is_dimmed.then_some("dimmed"))}>{picture.clone()}</div>
+        }
     };
     let clear = query.push(|choices, _: MouseEvent| {
         choices.start = None;
@@ -152,14 +162,23 @@ pub fn Threads(ThreadsProps { opened }: &ThreadsProps) -> Html {
             </div>
             <div class="threads">
                 <div class="names">{for timeline.threads.iter().map(name)}</div>
-                <div class="tracks" ref={tracks} {onpointerdown} {onpointermove} {onpointerup} {onpointercancel}>
+                <div
+                    class="tracks"
+                    ref={tracks}
+                    {onpointerdown}
+                    {onpointermove}
+                    {onpointerup}
+                    {onpointercancel}
+                >
                     {for timeline.threads.iter().zip(pictures.iter()).map(track)}
                     {shades}
                 </div>
             </div>
             if timeline.has_states() {
                 <div class="states">
-                    <span>{"running, which the shares are of"}</span><span class="runnable">{"waiting for a CPU"}</span><span class="blocked">{"blocked"}</span>
+                    <span>{"running, which the shares are of"}</span>
+                    <span class="runnable">{"waiting for a CPU"}</span>
+                    <span class="blocked">{"blocked"}</span>
                 </div>
             }
         </section>
@@ -237,7 +256,13 @@ fn pictures(timeline: &Timeline) -> Vec<Html> {
             }
         };
         html! {
-            <svg viewBox={format!("0 0 {} {TRACK_HEIGHT}", timeline.buckets)} preserveAspectRatio="none" aria-hidden="true">{areas}</svg>
+            <svg
+                viewBox={format!("0 0 {} {TRACK_HEIGHT}", timeline.buckets)}
+                preserveAspectRatio="none"
+                aria-hidden="true"
+            >
+                {areas}
+            </svg>
         }
     };
     timeline.threads.iter().map(picture).collect()
@@ -255,5 +280,9 @@ fn ticks(seconds: f64) -> impl Iterator<Item = Html> {
     let times = (0..)
         .map(move |tick| f64::from(tick) * step)
         .take_while(move |time| *time < seconds * 0.95);
-    times.map(move |time| html! { <span style={format!("left:{}%", time / seconds * 100.0)}>{precise(time)}{" s"}</span> })
+    times.map(move |time| {
+        html! {
+            <span style={format!("left:{}%", time / seconds * 100.0)}>{precise(time)}{" s"}</span>
+        }
+    })
 }

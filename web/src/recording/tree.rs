@@ -89,7 +89,9 @@ fn Tree(TreeProps { tree, is_inverted }: &TreeProps) -> Html {
             toggled.set(changed);
         }
     };
-    html! { <Table<Shown> name="calls" {rows} {columns} height="62vh" {on_select} keep_scroll=true /> }
+    html! {
+        <Table<Shown> name="calls" {rows} {columns} height="62vh" {on_select} keep_scroll=true />
+    }
 }
 
 fn shown_rows(tree: &CallTree, toggled: &BTreeSet<usize>, is_inverted: bool) -> Vec<Shown> {
@@ -131,7 +133,10 @@ fn columns(tree: &Rc<CallTree>, query: &Query<Choices>, is_inverted: bool) -> Ve
 
     let deepest = tree.rows.iter().map(|row| row.depth).max().unwrap_or(0);
     let step = (MAX_INDENT / f64::from(deepest + 1)).clamp(1.0, 14.0);
-    let function = text("Function", |tree, at| tree.functions[tree.rows[at].function as usize].label()).view({
+    let function = text("Function", |tree, at| {
+        tree.functions[tree.rows[at].function as usize].label()
+    })
+    .view({
         let tree = tree.clone();
         let query = query.clone();
         move |shown: &Shown| {
@@ -143,11 +148,16 @@ fn columns(tree: &Rc<CallTree>, query: &Query<Choices>, is_inverted: bool) -> Ve
                 None => ("", "leaf"),
             };
             html! {
-                <span class="tree-row" style={format!("padding-left:{:.0}px", f64::from(row.depth) * step)}>
+                <span
+                    class="tree-row"
+                    style={format!("padding-left:{:.0}px", f64::from(row.depth) * step)}
+                >
                     <span class="mark" role="img" aria-label={state}>{mark}</span>
                     {function.label()}
                     if let Some(spot) = function.spot {
-                        <a class="code" href={query.href(|choices| choices.show(spot))}>{"code"}</a>
+                        <a class="code" href={query.href(|choices| choices.show(spot))}>
+                            {"code"}
+                        </a>
                     }
                 </span>
             }

@@ -28,13 +28,17 @@ pub fn Welcome(props: &WelcomeProps) -> Html {
         <div class="welcome">
             <h1>{"Where does the time go, in the code?"}</h1>
             <FileDrop on_files={&props.on_files} multiple=true whole_page=true>
-                <strong>{"Drop a perf.data here, or click to pick one"}</strong><br />
+                <strong>{"Drop a perf.data here, or click to pick one"}</strong>
+                <br />
                 <span class="muted">
-                    {"Add the program and its source files, or their folder, for names and lines. Several recordings are summed."}<br />
+                    {"Add the program and its source files, or their folder, for names and lines. Several recordings are summed."}
+                    <br />
                     {"They are read in this page and sent nowhere."}
                 </span>
             </FileDrop>
-            <p><a class="button primary" href={sample_href()}>{"Open the sample"}</a></p>
+            <p>
+                <a class="button primary" href={sample_href()}>{"Open the sample"}</a>
+            </p>
             <h2>{"Record call stacks, with the programs and their sources inside the file"}</h2>
             <CommandLine text="pmuscope record --call-graph dwarf --pack -- ./program" />
             <h2>{"Record branches, with the CPU's branch records"}</h2>

@@ -143,13 +143,32 @@ fn Chart(props: &ChartProps) -> Html {
     };
 
     html! {
-        <figure class="chart" style={format!("--series:var(--series-{})", props.series % 8)} data-name={name.clone()}>
-            <figcaption><span class="title">{title.clone()}</span><span class="muted">{&readout}</span></figcaption>
-            <div class="plot" ref={plot} role="img" tabindex="0" aria-label={format!("{} over time: {readout}", name)} {onpointermove} {onkeydown}
-                 onpointerleave={props.on_cursor.reform(|_| None)} onblur={props.on_cursor.reform(|_| None)}>
+        <figure
+            class="chart"
+            style={format!("--series:var(--series-{})", props.series % 8)}
+            data-name={name.clone()}
+        >
+            <figcaption>
+                <span class="title">{title.clone()}</span>
+                <span class="muted">{&readout}</span>
+            </figcaption>
+            <div
+                class="plot"
+                ref={plot}
+                role="img"
+                tabindex="0"
+                aria-label={format!("{} over time: {readout}", name)}
+                {onpointermove}
+                {onkeydown}
+                onpointerleave={props.on_cursor.reform(|_| None)}
+                onblur={props.on_cursor.reform(|_| None)}
+            >
                 <div>{(*svg).clone()}</div>
                 if let Some(time) = props.cursor {
-                    <div class="cursor" style={format!("left:{:.1}px", f64::from(LEFT) + time / span * inner)} />
+                    <div
+                        class="cursor"
+                        style={format!("left:{:.1}px", f64::from(LEFT) + time / span * inner)}
+                    />
                 }
             </div>
         </figure>

@@ -73,7 +73,9 @@ fn shown(count: Count) -> Html {
 fn left_out(max_shown: usize, found: usize) -> Html {
     html! {
         if found > max_shown {
-            <p class="muted">{format!("These are the first {max_shown} of {}. Search for the others by name.", text::counted(found, "event"))}</p>
+            <p class="muted">
+                {format!("These are the first {max_shown} of {}. Search for the others by name.", text::counted(found, "event"))}
+            </p>
         }
     }
 }
@@ -90,7 +92,12 @@ pub fn EventCharts(props: &CountsProps) -> Html {
             .map(|&(at, column)| chart(counts, at, column));
         (Same(Rc::new(charts.collect::<Vec<_>>())), columns.len())
     });
-    html! { <><Charts charts={drawn.0.clone()} />{left_out(MAX_CHARTS, drawn.1)}</> }
+    html! {
+        <>
+            <Charts charts={drawn.0.clone()} />
+            {left_out(MAX_CHARTS, drawn.1)}
+        </>
+    }
 }
 
 /// A column's rate in each interval, or its value if it is a level.
@@ -173,7 +180,11 @@ pub fn Totals(props: &CountsProps) -> Html {
             .width(76),
         ]
     });
-    html! { <div class="totals"><Table<Total> name="totals" {rows} {columns} keep_scroll=true /></div> }
+    html! {
+        <div class="totals">
+            <Table<Total> name="totals" {rows} {columns} keep_scroll=true />
+        </div>
+    }
 }
 
 /// A table of every row of `counts`, with a column for each event. The rows are intervals if they
@@ -251,7 +262,12 @@ pub fn Rows(props: &CountsProps) -> Html {
         )
     });
     let name = if timed { "intervals" } else { "scopes" };
-    html! { <><Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />{left_out(MAX_COLUMNS, columns.1)}</> }
+    html! {
+        <>
+            <Table<Row> key={name} {name} {rows} columns={columns.0.clone()} keep_scroll=true />
+            {left_out(MAX_COLUMNS, columns.1)}
+        </>
+    }
 }
 
 /// The width in pixels of a column that holds this many characters.

@@ -71,8 +71,14 @@ pub fn Heading(props: &HeadingProps) -> Html {
                 {badges(entry.label_texts())}
                 <span class="actions">
                     <button ref={&focused} onclick={click(Mode::Renaming)}>{"Rename"}</button>
-                    if let Some(url) = &*url { <a class="button" href={url.to_string()} download={entry.file_name()}>{"Download"}</a> }
-                    <PinButton id={entry.id.clone()} />
+                    if let Some(url) = &*url {
+                        <a class="button" href={url.to_string()} download={entry.file_name()}>
+                            {"Download"}
+                        </a>
+                    }
+                    <PinButton
+                        id={entry.id.clone()}
+                    />
                     <button onclick={click(Mode::Deleting)}>{"Delete"}</button>
                 </span>
             </div>
@@ -92,8 +98,16 @@ pub fn Heading(props: &HeadingProps) -> Html {
             html! {
                 <form class="toolbar" key="renaming" onsubmit={on_submit(save)} {onkeydown}>
                     <h1 class="unseen">{"Rename "}{&entry.name}</h1>
-                    <input ref={&focused} class="grow" name="name" aria-label="Name" required=true maxlength={MAX_TEXT.to_string()}
-                           value={(*typed).clone()} oninput={on_text((move |name| on_input.set(name)).into())} />
+                    <input
+                        ref={&focused}
+                        class="grow"
+                        name="name"
+                        aria-label="Name"
+                        required=true
+                        maxlength={MAX_TEXT.to_string()}
+                        value={(*typed).clone()}
+                        oninput={on_text((move |name| on_input.set(name)).into())}
+                    />
                     <span class="actions">
                         <button class="primary">{"Save"}</button>
                         <button type="button" onclick={click(Mode::Showing)}>{"Cancel"}</button>
@@ -121,5 +135,10 @@ pub fn Heading(props: &HeadingProps) -> Html {
         }
     };
 
-    html! { <><>{bar}</>{action.notice()}</> }
+    html! {
+        <>
+            <>{bar}</>
+            {action.notice()}
+        </>
+    }
 }

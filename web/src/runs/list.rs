@@ -70,12 +70,18 @@ pub fn RunsPage() -> Html {
                 <h1>{"Runs"}</h1>
                 if connected {
                     <span class="actions">
-                        <FileDrop on_files={&open} compact=true whole_page=true>{"Open a run file"}</FileDrop>
-                        <FileDrop on_files={store} compact=true multiple=true>{"Upload files"}</FileDrop>
+                        <FileDrop on_files={&open} compact=true whole_page=true>
+                            {"Open a run file"}
+                        </FileDrop>
+                        <FileDrop on_files={store} compact=true multiple=true>
+                            {"Upload files"}
+                        </FileDrop>
                     </span>
                 }
             </div>
-            if action.is_busy() { {loading("Working", None)} }
+            if action.is_busy() {
+                {loading("Working", None)}
+            }
             {action.notice()}
             {for duplicates.iter().map(duplicate_notice)}
             if connected && token::was_link_refused() {
@@ -103,9 +109,15 @@ pub fn RunsPage() -> Html {
 
 fn duplicate_notice((name, id): &(String, String)) -> Html {
     let link = html! { <a href={Route::Run { id: id.clone() }.href()}>{"that run"}</a> };
-    widgets::info(
-        html! { <>{"The server had "}{name}{" already, and "}{link}{" keeps its name and labels."}</> },
-    )
+    widgets::info(html! {
+        <>
+            {"The server had "}
+            {name}
+            {" already, and "}
+            {link}
+            {" keeps its name and labels."}
+        </>
+    })
 }
 
 fn about(file: &File, error: api::Error) -> api::Error {
@@ -117,7 +129,9 @@ fn no_runs() -> Html {
     html! {
         <>
             {widgets::info(html! { <>{"No runs yet. "}<a href={Route::Live.href()}>{"Count this machine live"}</a>{", or send a run from any machine, with the token that the server printed:"}</> })}
-            <CommandLine text={format!("pmuscope stat -I 100 --upload {} -- ./program", shell_word(&url))} />
+            <CommandLine
+                text={format!("pmuscope stat -I 100 --upload {} -- ./program", shell_word(&url))}
+            />
             <CommandLine text={format!("pmuscope upload perf.data {}", shell_word(&url))} />
         </>
     }

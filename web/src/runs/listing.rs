@@ -161,14 +161,24 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
             .chain(values)
             .collect();
         let on_change = filter.push(move |filter, value| *place(filter) = value);
-        html! { if options.len() > 1 { <Select {label} {options} {value} {on_change} /> } }
+        html! {
+            if options.len() > 1 {
+                <Select {label} {options} {value} {on_change} />
+            }
+        }
     };
 
     html! {
         <>
             <div class="toolbar run-filters">
-                <input class="grow" type="search" aria-label="Search the runs" placeholder="Search names, hosts and labels"
-                       value={filter.q.clone()} oninput={on_text(filter.replace(|filter, text| filter.q = text))} />
+                <input
+                    class="grow"
+                    type="search"
+                    aria-label="Search the runs"
+                    placeholder="Search names, hosts and labels"
+                    value={filter.q.clone()}
+                    oninput={on_text(filter.replace(|filter, text| filter.q = text))}
+                />
                 {for FACTS.iter().zip(&index.options).map(choice)}
             </div>
             if rows.is_empty() {
@@ -177,9 +187,15 @@ pub fn RunTable(RunTableProps { index }: &RunTableProps) -> Html {
                 <Table<Rc<Line>> name="runs" rows={Rc::clone(&rows)} {columns} keep_scroll=true />
                 <div class="toolbar">
                     if recordings > 1 {
-                        <a class="button" href={merged::route(&filter).href()}>{format!("Open these {} merged", text::counted(recordings, "recording"))}</a>
+                        <a class="button" href={merged::route(&filter).href()}>
+                            {format!("Open these {} merged", text::counted(recordings, "recording"))}
+                        </a>
                     }
-                    if rows.len() > 1 { <a class="button" href={Route::Trends.href_with(&*filter)}>{"Show their trends"}</a> }
+                    if rows.len() > 1 {
+                        <a class="button" href={Route::Trends.href_with(&*filter)}>
+                            {"Show their trends"}
+                        </a>
+                    }
                 </div>
             }
         </>
@@ -206,7 +222,9 @@ fn columns() -> Vec<Column<Rc<Line>>> {
     let number = |title, format, read: fn(&Entry) -> Option<f64>| {
         Column::number(title, format, move |line: &Rc<Line>| read(&line.entry))
     };
-    let link = |line: &Rc<Line>| html! { <a href={Route::Run { id: line.entry.id.clone() }.href()}>{&line.entry.name}</a> };
+    let link = |line: &Rc<Line>| {
+        html! { <a href={Route::Run { id: line.entry.id.clone() }.href()}>{&line.entry.name}</a> }
+    };
     vec![
         words("Name", |it| it.name.clone()).view(link),
         words("Kind", |it| {

@@ -65,8 +65,18 @@ pub fn LivePage() -> Html {
     let state = last_good.borrow().clone();
 
     match (state, error) {
-        (None, None) => html! { <><h1>{"Live"}</h1>{loading("Loading", None)}</> },
-        (None, Some(error)) => html! { <><h1>{"Live"}</h1><Trouble {error} retry={reload} /></> },
+        (None, None) => html! {
+            <>
+                <h1>{"Live"}</h1>
+                {loading("Loading", None)}
+            </>
+        },
+        (None, Some(error)) => html! {
+            <>
+                <h1>{"Live"}</h1>
+                <Trouble {error} retry={reload} />
+            </>
+        },
         (Some(state), error) => html! { <Connected {state} {error} {reload} /> },
     }
 }
@@ -148,25 +158,48 @@ fn Connected(props: &ConnectedProps) -> Html {
             <div class="toolbar">
                 <h1>{"Live on "}{&host.hostname}</h1>
                 <span class="muted">{&host.cpu}{", Linux "}{&host.kernel}</span>
-                if running && props.error.is_none() { <span class="badge good" role="status">{"counting"}</span> }
+                if running && props.error.is_none() {
+                    <span class="badge good" role="status">{"counting"}</span>
+                }
             </div>
             <div class="panel live">
-                <LiveForm request={(*request).clone()} cpu={host.cpu_id.clone()} {running}
-                          on_change={move |request| change.set(request)} {on_toggle} hardware={no_pmu.is_none()} />
-                <RecordForm pid={request.pid} hardware={no_pmu.is_none()} steps={matches!(host.arch.as_str(), "x86_64" | "aarch64")} />
+                <LiveForm
+                    request={(*request).clone()}
+                    cpu={host.cpu_id.clone()}
+                    {running}
+                    on_change={move |request| change.set(request)}
+                    {on_toggle}
+                    hardware={no_pmu.is_none()}
+                />
+                <RecordForm
+                    pid={request.pid}
+                    hardware={no_pmu.is_none()}
+                    steps={matches!(host.arch.as_str(), "x86_64" | "aarch64")}
+                />
             </div>
             // Notices go below the form, so that no button moves under the pointer.
             <div>
-                if let (Some(why), None) = (no_pmu, collection) { {widgets::info(sentence(&format!("{why}. Software events still work")))} }
-                if let Some(error) = &props.error { <Trouble error={from_server(error)} retry={reload} /> }
+                if let (Some(why), None) = (no_pmu, collection) {
+                    {widgets::info(sentence(&format!("{why}. Software events still work")))}
+                }
+                if let Some(error) = &props.error {
+                    <Trouble error={from_server(error)} retry={reload} />
+                }
                 {action.notice()}
-                if would_lose && *in_question == serial { {question(&start, &ask.reform(|()| None))} }
+                if would_lose && *in_question == serial {
+                    {question(&start, &ask.reform(|()| None))}
+                }
                 {for remarks(state)}
             </div>
             if let (Some(collection), Some(run)) = (collection, &state.run) {
                 <div key={collection.serial}>
-                    if !running { <Keep serial={collection.serial} kept_as={state.server.kept_as.clone()} /> }
-                    <RunView run={run.clone()} growing={running} />
+                    if !running {
+                        <Keep serial={collection.serial} kept_as={state.server.kept_as.clone()} />
+                    }
+                    <RunView
+                        run={run.clone()}
+                        growing={running}
+                    />
                 </div>
             }
         </>

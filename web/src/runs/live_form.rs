@@ -126,30 +126,67 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
     html! {
         <form onsubmit={on_submit(on_toggle)}>
             <fieldset class="toolbar" disabled={props.running}>
-                <Select label="Top-down" options={levels} value={request.topdown.unwrap_or(0).to_string()}
-                        on_change={edit(|it, text| it.topdown = text.parse().ok().filter(|&level| level > 0))} />
+                <Select
+                    label="Top-down"
+                    options={levels}
+                    value={request.topdown.unwrap_or(0).to_string()}
+                    on_change={edit(|it, text| it.topdown = text.parse().ok().filter(|&level| level > 0))}
+                />
                 <label class="grow">
                     <span class="muted">{"Metrics"}</span>
-                    <input class="grow mono" name="metrics" list="metric-names" autocomplete="off" placeholder={metric_example} spellcheck="false" value={request.metrics.join(",")}
-                           oninput={on_text(edit(|it, text| it.metrics = list(text)))} />
+                    <input
+                        class="grow mono"
+                        name="metrics"
+                        list="metric-names"
+                        autocomplete="off"
+                        placeholder={metric_example}
+                        spellcheck="false"
+                        value={request.metrics.join(",")}
+                        oninput={on_text(edit(|it, text| it.metrics = list(text)))}
+                    />
                 </label>
                 <label class="grow">
                     <span class="muted">{"Events"}</span>
-                    <input class="grow mono" name="events" list="event-names" autocomplete="off" placeholder={event_example} spellcheck="false" value={request.events.join(",")}
-                           oninput={on_text(edit(|it, text| it.events = list(text)))} />
+                    <input
+                        class="grow mono"
+                        name="events"
+                        list="event-names"
+                        autocomplete="off"
+                        placeholder={event_example}
+                        spellcheck="false"
+                        value={request.events.join(",")}
+                        oninput={on_text(edit(|it, text| it.events = list(text)))}
+                    />
                 </label>
             </fieldset>
             <div class="toolbar">
                 <fieldset class="toolbar" disabled={props.running}>
                     <Select label="Measure" options={targets} value={target} on_change={on_target} />
-                    <Select label="Every" options={intervals} value={request.interval_ms.unwrap_or(1000).to_string()} on_change={edit(|it, text| it.interval_ms = text.parse().ok())} />
+                    <Select
+                        label="Every"
+                        options={intervals}
+                        value={request.interval_ms.unwrap_or(1000).to_string()}
+                        on_change={edit(|it, text| it.interval_ms = text.parse().ok())}
+                    />
                 </fieldset>
-                <button class="primary" ref={toggle} onclick={only_once}>{if props.running { "Stop" } else { "Start" }}</button>
+                <button class="primary" ref={toggle} onclick={only_once}>
+                    {if props.running { "Stop" } else { "Start" }}
+                </button>
             </div>
             <div hidden=true>
                 <WithCatalog>
-                    <Completions id="metric-names" cpu={&props.cpu} metrics=true typed={request.metrics.join(",")} />
-                    <Completions id="event-names" cpu={&props.cpu} metrics=false typed={request.events.join(",")} />
+                    <Completions
+                        id="metric-names"
+                        cpu={&props.cpu}
+                        metrics=true
+                        typed={request.metrics.join(",")}
+                    />
+                    <Completions
+                        id="event-names"
+                        cpu={&props.cpu}
+                        metrics=false
+                        typed={request.events.join(",")}
+                    />
                 </WithCatalog>
             </div>
         </form>

@@ -23,7 +23,13 @@ pub fn Keep(KeepProps { serial, kept_as }: &KeepProps) -> Html {
     let open_run = use_open_run();
     if let Some(id) = kept_as.clone() {
         let href = Route::Run { id }.href();
-        return html! { <p class="kept">{"This collection has been kept as "}<a {href}>{"a run"}</a>{"."}</p> };
+        return html! {
+            <p class="kept">
+                {"This collection has been kept as "}
+                <a {href}>{"a run"}</a>
+                {"."}
+            </p>
+        };
     }
 
     let path = format!("live/keep?serial={serial}");
@@ -40,7 +46,13 @@ pub fn Keep(KeepProps { serial, kept_as }: &KeepProps) -> Html {
     html! {
         <>
             <form class="toolbar" onsubmit={on_submit(keep)}>
-                <input name="name" aria-label="Name of the run" placeholder="Name (optional)" value={(*name).clone()} oninput={on_text((move |name| typed.set(name)).into())} />
+                <input
+                    name="name"
+                    aria-label="Name of the run"
+                    placeholder="Name (optional)"
+                    value={(*name).clone()}
+                    oninput={on_text((move |name| typed.set(name)).into())}
+                />
                 <button class="primary">{"Keep this run"}</button>
                 <span class="muted">{"The server holds one collection at a time."}</span>
             </form>

@@ -56,12 +56,24 @@ pub fn RecordForm(
     html! {
         <>
             <form class="toolbar record" onsubmit={on_submit(record)}>
-                <Select label="Or record" options={kinds} value={request.branches.to_string()} on_change={edit(|it, text| RecordRequest { branches: text == "true", ..*it })} />
-                <Select label="for" options={lengths} value={request.seconds.to_string()} on_change={edit(|it, text| RecordRequest { seconds: text.parse().unwrap_or(it.seconds), ..*it })} />
+                <Select
+                    label="Or record"
+                    options={kinds}
+                    value={request.branches.to_string()}
+                    on_change={edit(|it, text| RecordRequest { branches: text == "true", ..*it })}
+                />
+                <Select
+                    label="for"
+                    options={lengths}
+                    value={request.seconds.to_string()}
+                    on_change={edit(|it, text| RecordRequest { seconds: text.parse().unwrap_or(it.seconds), ..*it })}
+                />
                 <button>{if action.is_busy() { "Recording…" } else { "Record" }}</button>
             </form>
             {action.notice()}
-            if steps && request.branches && (!hardware || action.has_failed()) { {stepping(pid, request.seconds)} }
+            if steps && request.branches && (!hardware || action.has_failed()) {
+                {stepping(pid, request.seconds)}
+            }
         </>
     }
 }
@@ -73,8 +85,12 @@ fn stepping(pid: Option<i32>, seconds: f64) -> Html {
     let url = format!("{}?token=TOKEN", api::server_url());
     html! {
         <div class="stepping">
-            <p class="muted">{"Without branch records, stepping gets branch stacks. Run this on the machine, with the server's token:"}</p>
-            <CommandLine text={format!("pmuscope record --step --duration {seconds} --upload {} {target}", shell_word(&url))} />
+            <p class="muted">
+                {"Without branch records, stepping gets branch stacks. Run this on the machine, with the server's token:"}
+            </p>
+            <CommandLine
+                text={format!("pmuscope record --step --duration {seconds} --upload {} {target}", shell_word(&url))}
+            />
         </div>
     }
 }

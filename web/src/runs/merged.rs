@@ -73,7 +73,9 @@ pub fn Merged(RunProps { id }: &RunProps) -> Html {
         <>
             <div class="toolbar">
                 <h1>{"Merged recordings"}</h1>
-                <a class="actions" href={Route::Runs.href_with(&filter.unwrap_or_default())}>{"Show them in the list"}</a>
+                <a class="actions" href={Route::Runs.href_with(&filter.unwrap_or_default())}>
+                    {"Show them in the list"}
+                </a>
             </div>
             {match loaded {
                 None => loading("Loading the recordings", *progress),

@@ -107,15 +107,30 @@ pub fn RunMetrics(props: &RunMetricsProps) -> Html {
             <div class="toolbar run-filters">
                 {props.children.clone()}
                 if options.len() > 1 {
-                    <Select label="Compare with" {options} value={choices.against.clone()} on_change={choices.push(|it, id| it.against = id)} />
+                    <Select
+                        label="Compare with"
+                        {options}
+                        value={choices.against.clone()}
+                        on_change={choices.push(|it, id| it.against = id)}
+                    />
                 }
-                if let Some(href) = in_full { <a class="button" {href}>{"Open in Compare"}</a> }
+                if let Some(href) = in_full {
+                    <a class="button" {href}>{"Open in Compare"}</a>
+                }
             </div>
             if !header.metrics.is_empty() && header.interval_ms.is_some() {
-                <WithCatalog><Asked ..props.clone() /></WithCatalog>
+                <WithCatalog>
+                    <Asked ..props.clone() />
+                </WithCatalog>
             }
-            if let Some(Err(error)) = &*compared { {widgets::error(sentence(&error.to_string()))} }
-            <MetricsView total={props.total.clone()} over_time={props.over_time.clone()} compared={(*compared).clone().and_then(Result::ok)} />
+            if let Some(Err(error)) = &*compared {
+                {widgets::error(sentence(&error.to_string()))}
+            }
+            <MetricsView
+                total={props.total.clone()}
+                over_time={props.over_time.clone()}
+                compared={(*compared).clone().and_then(Result::ok)}
+            />
         </>
     }
 }
@@ -165,7 +180,11 @@ fn Asked(RunMetricsProps { run, over_time, .. }: &RunMetricsProps) -> Html {
         let drawn = |(id, steps): (MetricId, Vec<Step>)| {
             let metric = &graph[id];
             let name = graph[id].qualified_name();
-            let title = html! { <a class="mono" href={item_href(ItemKind::Metric, cpu, &metric.pmu, &metric.name)}>{&name}</a> };
+            let title = html! {
+                <a class="mono" href={item_href(ItemKind::Metric, cpu, &metric.pmu, &metric.name)}>
+                    {&name}
+                </a>
+            };
             Drawn {
                 name,
                 title,

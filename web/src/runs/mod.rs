@@ -61,6 +61,8 @@ pub fn entry_text(entry: &Entry) -> String {
 }
 
 fn badges(labels: impl Iterator<Item = String>) -> Html {
-    let badge = |label: String| html! { <span class="badge" title={label.clone()}>{label}</span> };
+    let badge = |label: String| {
+        html! { <span class="badge" title={label.clone()}>{label}</span> }
+    };
     html! { <span class="labels">{for labels.map(badge)}</span> }
 }

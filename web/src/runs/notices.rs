@@ -17,8 +17,11 @@ pub fn sentence(message: &str) -> Html {
 pub fn loading(what: &str, done: Option<f64>) -> Html {
     html! {
         <p class="muted" role="status">
-            {what}{"… "}
-            if let Some(share) = done { <progress aria-label={what.to_string()} value={share.to_string()} /> }
+            {what}
+            {"… "}
+            if let Some(share) = done {
+                <progress aria-label={what.to_string()} value={share.to_string()} />
+            }
         </p>
     }
 }
@@ -55,16 +58,33 @@ pub fn Trouble(TroubleProps { error, retry }: &TroubleProps) -> Html {
         Error::Token(message) => html! {
             <form class="panel token" onsubmit={on_submit(submit)}>
                 <h2>{"This server needs its token"}</h2>
-                <p class="muted">{sentence(message)}{" The token is also in the file "}<code>{"token"}</code>{" of its data directory."}</p>
+                <p class="muted">
+                    {sentence(message)}
+                    {" The token is also in the file "}
+                    <code>{"token"}</code>
+                    {" of its data directory."}
+                </p>
                 <div class="toolbar">
-                    <input ref={field} class="grow" type="password" name="token" aria-label="Token" placeholder="Token or URL" required=true />
+                    <input
+                        ref={field}
+                        class="grow"
+                        type="password"
+                        name="token"
+                        aria-label="Token"
+                        placeholder="Token or URL"
+                        required=true
+                    />
                     <button class="primary">{"Connect"}</button>
                 </div>
                 {action.notice()}
             </form>
         },
-        Error::Other(message) => widgets::error(
-            html! { <>{sentence(message)}{" "}<button class="small" onclick={retry.reform(|_| ())}>{"Try again"}</button></> },
-        ),
+        Error::Other(message) => widgets::error(html! {
+            <>
+                {sentence(message)}
+                {" "}
+                <button class="small" onclick={retry.reform(|_| ())}>{"Try again"}</button>
+            </>
+        }),
     }
 }

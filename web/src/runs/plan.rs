@@ -44,8 +44,12 @@ pub fn MetricPlan(MetricPlanProps { cpu, metrics }: &MetricPlanProps) -> Html {
         Err(error) => widgets::error(error.to_string()),
         Ok((plan, missing)) => html! {
             <>
-                if !missing.is_empty() { {widgets::warning(format!("The catalog alone can't place {}.", missing.join(", ")))} }
-                if !plan.groups.is_empty() { <PlanView plan={plan.clone()} {cpu} /> }
+                if !missing.is_empty() {
+                    {widgets::warning(format!("The catalog alone can't place {}.", missing.join(", ")))}
+                }
+                if !plan.groups.is_empty() {
+                    <PlanView plan={plan.clone()} {cpu} />
+                }
             </>
         },
     }
@@ -89,11 +93,22 @@ fn PlanView(PlanViewProps { plan, cpu }: &PlanViewProps) -> Html {
     let names = plan.split.join(", ");
     html! {
         <div class="totals">
-            <p>{plan.summary()}{" "}<span class="muted">{"The plan assumes that the NMI watchdog holds a counter, and that SMT is on."}</span></p>
+            <p>
+                {plan.summary()}
+                {" "}
+                <span class="muted">
+                    {"The plan assumes that the NMI watchdog holds a counter, and that SMT is on."}
+                </span>
+            </p>
             if !plan.split.is_empty() {
                 {widgets::warning(format!("No one group holds the events of {}, so these mix counts of different times: {names}.", counted(plan.split.len(), "metric")))}
             }
-            <Table<Line> name="plan" {rows} {columns} height="50vh" />
+            <Table<Line>
+                name="plan"
+                {rows}
+                {columns}
+                height="50vh"
+            />
         </div>
     }
 }

@@ -84,7 +84,9 @@ impl Action {
 
     /// The last failure, if there was one.
     pub fn notice(&self) -> Html {
-        let lines = |error: &Error| html! { <span class="lines">{widgets::with_code(&error.to_string())}</span> };
+        let lines = |error: &Error| {
+            html! { <span class="lines">{widgets::with_code(&error.to_string())}</span> }
+        };
         self.0
             .1
             .as_ref()

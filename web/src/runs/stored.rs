@@ -64,7 +64,12 @@ struct DroppedProps {
 #[component]
 fn Dropped(DroppedProps { run }: &DroppedProps) -> Html {
     use_title(run.header.title());
-    html! { <><h1>{run.header.title()}</h1><RunView run={run.clone()} /></> }
+    html! {
+        <>
+            <h1>{run.header.title()}</h1>
+            <RunView run={run.clone()} />
+        </>
+    }
 }
 
 struct Fetched {
@@ -105,9 +110,22 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
 
     let entry = match entry {
         Ok(Some(entry)) => entry,
-        Ok(None) => return html! { <><h1>{"Run"}</h1>{loading("Loading", None)}</> },
+        Ok(None) => {
+            return html! {
+                <>
+                    <h1>{"Run"}</h1>
+                    {loading("Loading", None)}
+                </>
+            };
+        }
         Err(error) => {
-            return html! { <><h1>{"Run"}</h1><Trouble {error} {retry} /><a href={Route::Runs.href()}>{"All runs"}</a></> };
+            return html! {
+                <>
+                    <h1>{"Run"}</h1>
+                    <Trouble {error} {retry} />
+                    <a href={Route::Runs.href()}>{"All runs"}</a>
+                </>
+            };
         }
     };
     let file = fetched

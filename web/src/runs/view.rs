@@ -53,7 +53,9 @@ pub fn RunView(RunViewProps { run, growing }: &RunViewProps) -> Html {
         <>
             {facts(run)}
             {for notes.iter().take(MAX_NOTES).map(|note| widgets::warning(sentence(note)))}
-            if notes.len() > MAX_NOTES { {widgets::warning(format!("The run has {} in all.", counted(notes.len(), "warning")))} }
+            if notes.len() > MAX_NOTES {
+                {widgets::warning(format!("The run has {} in all.", counted(notes.len(), "warning")))}
+            }
             if run.ending.is_none() && !growing {
                 {widgets::warning("The run was cut short: its collector did not finish it. The intervals shown are whole.")}
             }
@@ -138,7 +140,9 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
         .collect();
     let on_change = choices.push(|choices, name| choices.scope = name);
     let scope_choice = html! {
-        if scoped && tab != Tab::Scopes { <Select label="Scope" {options} value={scope.clone().unwrap_or_default()} {on_change} /> }
+        if scoped && tab != Tab::Scopes {
+            <Select label="Scope" {options} value={scope.clone().unwrap_or_default()} {on_change} />
+        }
     };
     let searched = header.columns.len() > MAX_CHARTS || !choices.events.is_empty();
     let run = run.clone();
@@ -148,15 +152,25 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
         <>
             <nav class="tabs" aria-label="Views of the run">
                 for (it, title, _) in tabs {
-                    <a href={choices.href(|choices| choices.show = Some(it))} aria-current={(it == tab).then_some("true")}>{title}</a>
+                    <a
+                        href={choices.href(|choices| choices.show = Some(it))}
+                        aria-current={(it == tab).then_some("true")}
+                    >
+                        {title}
+                    </a>
                 }
             </nav>
             if tab != Tab::Metrics {
                 <div class="toolbar run-choices">
                     {scope_choice.clone()}
                     if searched {
-                        <input type="search" aria-label="Search the events" placeholder="Search the events" value={&search}
-                               oninput={on_text(choices.replace(|choices, text| choices.events = text))} />
+                        <input
+                            type="search"
+                            aria-label="Search the events"
+                            placeholder="Search the events"
+                            value={&search}
+                            oninput={on_text(choices.replace(|choices, text| choices.events = text))}
+                        />
                     }
                 </div>
             }
@@ -218,10 +232,17 @@ fn facts(run: &Run) -> Html {
         fact("Linux ", &host.kernel),
         fact("catalog of Linux ", &host.catalog),
     ]);
-    let command = header
-        .command
-        .as_ref()
-        .map(|command| ("Command", html! { <><code>{command}</code>{status}</> }));
+    let command = header.command.as_ref().map(|command| {
+        (
+            "Command",
+            html! {
+                <>
+                    <code>{command}</code>
+                    {status}
+                </>
+            },
+        )
+    });
     let facts = [
         fact("", &header.target).map(|target| ("Measured", target.into())),
         command,

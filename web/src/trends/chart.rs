@@ -122,16 +122,37 @@ pub fn TrendChart(TrendChartProps { trend, links }: &TrendChartProps) -> Html {
     html! {
         <figure class="chart trend">
             <figcaption>
-                <span class="title"><code>{&quantity.name}</code>{" "}<span class="muted">{&quantity.unit}</span></span>
-                <span class="muted readout" role="status">{pointed.map(|at| readout(quantity, &points[at]))}</span>
+                <span class="title">
+                    <code>{&quantity.name}</code>
+                    {" "}
+                    <span class="muted">{&quantity.unit}</span>
+                </span>
+                <span class="muted readout" role="status">
+                    {pointed.map(|at| readout(quantity, &points[at]))}
+                </span>
             </figcaption>
-            <div class="plot" ref={plot} role="group" tabindex="0" {onpointermove} {onkeydown}
-                 aria-label={format!("{} in {}. The arrow keys move along them", quantity.name, counted(points.len(), "point"))}>
+            <div
+                class="plot"
+                ref={plot}
+                role="group"
+                tabindex="0"
+                {onpointermove}
+                {onkeydown}
+                aria-label={format!("{} in {}. The arrow keys move along them", quantity.name, counted(points.len(), "point"))}
+            >
                 {picture(quantity, points, &scale, width)}
-                if let Some(at) = pointed { <div class="cursor" style={format!("left:{:.1}px", scale.xs[at])} /> }
+                if let Some(at) = pointed {
+                    <div class="cursor" style={format!("left:{:.1}px", scale.xs[at])} />
+                }
                 for (shift, href) in quantity.shifts.iter().zip(links) {
-                    <a class="shift" href={href.clone()} title="Compare before and after"
-                       style={format!("left:{:.1}px", scale.x_before(shift.point))}><span>{change_text(shift)}</span></a>
+                    <a
+                        class="shift"
+                        href={href.clone()}
+                        title="Compare before and after"
+                        style={format!("left:{:.1}px", scale.x_before(shift.point))}
+                    >
+                        <span>{change_text(shift)}</span>
+                    </a>
                 }
             </div>
         </figure>
@@ -163,7 +184,9 @@ fn picture(quantity: &Quantity, points: &[Point], scale: &Scale, width: f64) -> 
         );
     };
     let label = |x: f64, y: f64, anchor: &'static str, text: String| {
-        html! { <text x={format!("{x:.1}")} y={format!("{y:.1}")} text-anchor={anchor}>{text}</text> }
+        html! {
+            <text x={format!("{x:.1}")} y={format!("{y:.1}")} text-anchor={anchor}>{text}</text>
+        }
     };
 
     let mut grid = String::new();
@@ -228,7 +251,9 @@ fn picture(quantity: &Quantity, points: &[Point], scale: &Scale, width: f64) -> 
     ];
     html! {
         <svg width={width.to_string()} height={HEIGHT.to_string()} aria-hidden="true">
-            for (class, d) in paths { <path {class} {d} /> }
+            for (class, d) in paths {
+                <path {class} {d} />
+            }
             {for labels.into_iter()}
         </svg>
     }

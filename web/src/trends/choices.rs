@@ -86,10 +86,16 @@ pub fn controls(choices: &Query<Choices>, trend: Option<&Trend>) -> Html {
         <div class="toolbar run-filters">
             {select("Runs of", "since", spans.into(), get(choices, "since"))}
             {select("Over", "by", offered("time", trend.map(|it| &it.label_keys)), get(choices, "by"))}
-            if let Some((_, value, _)) = per { {select("Values", "per", bases.into(), value)} }
+            if let Some((_, value, _)) = per {
+                {select("Values", "per", bases.into(), value)}
+            }
             if labels.len() > 1 {
-                <Select label="Only with" options={labels} value=""
-                        on_change={choices.push(|it, label: String| add_label(it, &label))} />
+                <Select
+                    label="Only with"
+                    options={labels}
+                    value=""
+                    on_change={choices.push(|it, label: String| add_label(it, &label))}
+                />
             }
             {filter_buttons(choices)}
         </div>
@@ -111,7 +117,14 @@ fn filter_buttons(choices: &Query<Choices>) -> Html {
                 format!("{name}: {part}")
             };
             buttons.push(html! {
-                <button class="small filter" aria-label={format!("Remove the filter {text}")} {onclick}>{&text}{" ✕"}</button>
+                <button
+                    class="small filter"
+                    aria-label={format!("Remove the filter {text}")}
+                    {onclick}
+                >
+                    {&text}
+                    {" ✕"}
+                </button>
             });
         }
     }

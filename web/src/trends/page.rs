@@ -37,20 +37,30 @@ pub fn TrendsPage() -> Html {
         <div class="trends" aria-busy={loaded.is_none().to_string()}>
             <div class="toolbar">
                 <h1>{"Trends"}</h1>
-                if loaded.is_none() { {loading("Reading the runs' summaries", None)} }
+                if loaded.is_none() {
+                    {loading("Reading the runs' summaries", None)}
+                }
             </div>
             if !matches!(loaded, Some(Err(api::Error::NoServer | api::Error::Token(_)))) {
                 {choices::controls(&choices, shown.as_ref().map(|(trend, _)| &**trend))}
             }
-            if let Some(Err(error)) = loaded { <Trouble {error} {retry} /> }
-            if let Some((trend, asked)) = shown { <div class="result">{result(&trend, &asked, &choices)}</div> }
+            if let Some(Err(error)) = loaded {
+                <Trouble {error} {retry} />
+            }
+            if let Some((trend, asked)) = shown {
+                <div class="result">{result(&trend, &asked, &choices)}</div>
+            }
         </div>
     }
 }
 
 /// `asked` has the choices that `trend` is the answer to.
 fn result(trend: &Same<Trend>, asked: &Choices, choices: &Query<Choices>) -> Html {
-    let notes = html! { for note in &trend.notes { <p class="muted">{note}</p> } };
+    let notes = html! {
+        for note in &trend.notes {
+            <p class="muted">{note}</p>
+        }
+    };
     if trend.quantities.is_empty() {
         return html! { <>{nothing(trend, asked)}{notes}</> };
     }
@@ -79,8 +89,13 @@ fn result(trend: &Same<Trend>, asked: &Choices, choices: &Query<Choices>) -> Htm
     html! {
         <>
             {chart.unwrap_or_else(absent)}
-            <h2>{format!("In {}, {changed} of {} changed", counted(trend.runs, "run"), trend.quantities.len())}</h2>
-            <Quantities trend={trend.clone()} on_choose={choices.push(|it, key| choices::set(it, "of", key))} />
+            <h2>
+                {format!("In {}, {changed} of {} changed", counted(trend.runs, "run"), trend.quantities.len())}
+            </h2>
+            <Quantities
+                trend={trend.clone()}
+                on_choose={choices.push(|it, key| choices::set(it, "of", key))}
+            />
             {notes}
         </>
     }
@@ -91,9 +106,12 @@ fn nothing(trend: &Trend, asked: &Choices) -> Html {
         return widgets::info("None of the runs can be drawn.");
     }
     if choices::has_filter(asked) {
-        return widgets::info(
-            html! { <>{"No run matches. "}<a href={Route::Trends.href()}>{"Show all"}</a></> },
-        );
+        return widgets::info(html! {
+            <>
+                {"No run matches. "}
+                <a href={Route::Trends.href()}>{"Show all"}</a>
+            </>
+        });
     }
     let url = format!("{}?token=TOKEN", api::server_url());
     let url = shell_word(&url);
@@ -101,7 +119,9 @@ fn nothing(trend: &Trend, asked: &Choices) -> Html {
         <>
             {widgets::info("No runs yet. An agent on each host sends some every few minutes, and a benchmark can send one for each build:")}
             <CommandLine text={format!("pmuscope agent --server {url} --label service=api")} />
-            <CommandLine text={format!("pmuscope stat -r 5 --label build=42 --upload {url} -- ./benchmark")} />
+            <CommandLine
+                text={format!("pmuscope stat -r 5 --label build=42 --upload {url} -- ./benchmark")}
+            />
         </>
     }
 }

@@ -37,7 +37,17 @@ pub fn Quantities(QuantitiesProps { trend, on_choose }: &QuantitiesProps) -> Htm
         let rows = Rc::clone(&rows);
         move |row: usize| rows[row].key()
     });
-    html! { <Table<Quantity> name="trends" {rows} {columns} {selected} {on_select} keep_scroll=true height="50vh" /> }
+    html! {
+        <Table<Quantity>
+            name="trends"
+            {rows}
+            {columns}
+            {selected}
+            {on_select}
+            keep_scroll=true
+            height="50vh"
+        />
+    }
 }
 
 fn columns() -> Vec<Column<Quantity>> {

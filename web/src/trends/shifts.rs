@@ -79,15 +79,26 @@ pub fn shift_list(
         });
         html! {
             <li>
-                <strong>{change_text(shift)}</strong>{interval.unwrap_or_default()}
-                {format!(" at {}, from {before} to {after} {}", place_text(shift), quantity.unit).trim_end()}{". "}
+                <strong>{change_text(shift)}</strong>
+                {interval.unwrap_or_default()}
+                {format!(" at {}, from {before} to {after} {}", place_text(shift), quantity.unit).trim_end()}
+                {". "}
                 for (at, (function, own)) in behind.iter().enumerate() {
                     {if at == 0 { "Functions that changed with it: " } else { ", " }}
-                    <a href={choices.href(|it| choices::set(it, "of", function.key()))}><code>{&function.name}</code></a>
-                    {" "}{change_text(own)}
+                    <a href={choices.href(|it| choices::set(it, "of", function.key()))}>
+                        <code>{&function.name}</code>
+                    </a>
+                    {" "}
+                    {change_text(own)}
                 }
-                if !behind.is_empty() { {". "} }
-                <a href={comparison_href(trend, shift, asked)}>{"Compare before and after"}</a>
+                if !behind.is_empty() {
+                    {". "}
+                }
+                <a
+                    href={comparison_href(trend, shift, asked)}
+                >
+                    {"Compare before and after"}
+                </a>
             </li>
         }
     };

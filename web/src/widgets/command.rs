@@ -29,7 +29,10 @@ pub fn CommandLine(props: &CommandLineProps) -> Html {
         }
     };
     html! {
-        <div class="command"><code ref={code}>{&props.text}</code><button class="small" {onclick}>{label}</button></div>
+        <div class="command">
+            <code ref={code}>{&props.text}</code>
+            <button class="small" {onclick}>{label}</button>
+        </div>
     }
 }
 

@@ -97,8 +97,17 @@ pub fn FileDrop(props: &FileDropProps) -> Html {
     };
 
     html! {
-        <label ref={label} class={classes!("drop", props.compact.then_some("compact"), over.then_some("over"))}>
-            <input type="file" class="unseen" multiple={props.multiple} webkitdirectory={props.picks_folder} {onchange} />
+        <label
+            ref={label}
+            class={classes!("drop", props.compact.then_some("compact"), over.then_some("over"))}
+        >
+            <input
+                type="file"
+                class="unseen"
+                multiple={props.multiple}
+                webkitdirectory={props.picks_folder}
+                {onchange}
+            />
             {props.children.clone()}
         </label>
     }

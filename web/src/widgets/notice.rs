@@ -24,7 +24,11 @@ pub fn info(message: impl Into<Html>) -> Html {
 
 /// Names and values in two columns.
 pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, Html)>) -> Html {
-    html! { <dl class="facts">{for facts.into_iter().map(|(name, value)| html! { <><dt>{name}</dt><dd>{value}</dd></> })}</dl> }
+    html! {
+        <dl class="facts">
+            {for facts.into_iter().map(|(name, value)| html! { <><dt>{name}</dt><dd>{value}</dd></> })}
+        </dl>
+    }
 }
 
 /// A message that was written for a terminal too, with what it has between backticks set as code.

@@ -26,5 +26,10 @@ pub fn ThemeButton() -> Html {
             let _ = storage.set_item(KEY, theme);
         }
     });
-    html! { <button class="small" onclick={move |_| chosen.set((*chosen + 1) % THEMES.len())}>{"Theme: "}{theme}</button> }
+    html! {
+        <button class="small" onclick={move |_| chosen.set((*chosen + 1) % THEMES.len())}>
+            {"Theme: "}
+            {theme}
+        </button>
+    }
 }

@@ -97,7 +97,16 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
         move |event: MouseEvent| zoom_in_at(position.emit(event.client_x()))
     });
     let button = |label: &'static str, sign: &'static str, part: (f64, f64)| {
-        html! { <button class="small" aria-label={label} title={label} onclick={show.reform(move |_| part)}>{sign}</button> }
+        html! {
+            <button
+                class="small"
+                aria-label={label}
+                title={label}
+                onclick={show.reform(move |_| part)}
+            >
+                {sign}
+            </button>
+        }
     };
 
     // Zooming in closes on the hottest edge in view, since the middle of a module is mostly empty.
@@ -108,7 +117,11 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
         .find(in_view)
         .unwrap_or(0.5);
     let tick = |address: u64| {
-        html! { <span style={format!("left:{:.2}%", window.position(address) * 100.0)}>{format!("{address:#x}")}</span> }
+        html! {
+            <span style={format!("left:{:.2}%", window.position(address) * 100.0)}>
+                {format!("{address:#x}")}
+            </span>
+        }
     };
 
     html! {
@@ -123,15 +136,32 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
                     <span class="extent">{text::bytes(window.size)}</span>
                     {" of code. Forward branches are above the axis, backward ones below. Drag across a part to zoom."}
                 </span>
-                if arcs.iter().any(|arc| arc.weight.mispredicts.is_some()) { {heat::legend()} }
+                if arcs.iter().any(|arc| arc.weight.mispredicts.is_some()) {
+                    {heat::legend()}
+                }
             </div>
-            <div class="frame" ref={frame} {ondblclick} {onpointerup} onpointerdown={pointer(|_, x| Some((x, x)))}
-                 onpointermove={pointer(|drag, x| drag.map(|(start, _)| (start, x)))} onpointerleave={pointer(|_, _| None)}>
+            <div
+                class="frame"
+                ref={frame}
+                {ondblclick}
+                {onpointerup}
+                onpointerdown={pointer(|_, x| Some((x, x)))}
+                onpointermove={pointer(|drag, x| drag.map(|(start, _)| (start, x)))}
+                onpointerleave={pointer(|_, _| None)}
+            >
                 {(*drawing).clone()}
                 if let Some((a, b)) = *dragged {
-                    <div class="brush" style={format!("left:{}%;width:{}%", a.min(b) * 100.0, (a - b).abs() * 100.0)} />
+                    <div
+                        class="brush"
+                        style={format!("left:{}%;width:{}%", a.min(b) * 100.0, (a - b).abs() * 100.0)}
+                    />
                 }
-                <div class="ticks mono" aria-hidden="true">{for window.ticks().map(tick)}</div>
+                <div
+                    class="ticks mono"
+                    aria-hidden="true"
+                >
+                    {for window.ticks().map(tick)}
+                </div>
             </div>
         </figure>
     }
@@ -168,15 +198,23 @@ fn draw(arcs: &[BranchArc], window: Window) -> Html {
                 .map(|cycles| format!("\n{} cycles", text::number(cycles))),
         );
         html! {
-            <path class={heat::class(weight.mispredict_rate())} d={format!("M{start:.2} 0C{start:.2} {bend:.1} {end:.2} {bend:.1} {end:.2} 0")}
-                  stroke-width={format!("{:.1}", 0.8 + 4.5 * heat)} stroke-opacity={format!("{:.2}", 0.35 + 0.6 * heat)}>
+            <path
+                class={heat::class(weight.mispredict_rate())}
+                d={format!("M{start:.2} 0C{start:.2} {bend:.1} {end:.2} {bend:.1} {end:.2} 0")}
+                stroke-width={format!("{:.1}", 0.8 + 4.5 * heat)}
+                stroke-opacity={format!("{:.2}", 0.35 + 0.6 * heat)}
+            >
                 <title>{title}</title>
             </path>
         }
     };
     html! {
-        <svg viewBox={format!("0 -{HALF_HEIGHT} {WIDTH} {}", 2.0 * HALF_HEIGHT)} preserveAspectRatio="none" role="img"
-             aria-label={format!("The {} hottest edges in view, as arcs", drawn.len())}>
+        <svg
+            viewBox={format!("0 -{HALF_HEIGHT} {WIDTH} {}", 2.0 * HALF_HEIGHT)}
+            preserveAspectRatio="none"
+            role="img"
+            aria-label={format!("The {} hottest edges in view, as arcs", drawn.len())}
+        >
             <line x1="0" x2={WIDTH.to_string()} y1="0" y2="0" />
             {for drawn.into_iter().rev().map(path)}
         </svg>

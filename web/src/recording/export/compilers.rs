@@ -83,7 +83,9 @@ pub fn CompilerExports(
             <section class="panel" data-format={extension}>
                 <div class="toolbar">
                     <h3 class="grow">{title}</h3>
-                    <button class="primary" aria-label={format!("Download: {title}")} {onclick}>{"Download"}</button>
+                    <button class="primary" aria-label={format!("Download: {title}")} {onclick}>
+                        {"Download"}
+                    </button>
                 </div>
                 {steps}
                 {match outcome.as_ref().filter(|(of, _)| *of == (format, module)) {

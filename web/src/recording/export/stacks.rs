@@ -94,7 +94,14 @@ pub fn StackExports(
                 <div class="toolbar">
                     <h3>{title}</h3>
                     <span class="muted grow">{with_code(about)}</span>
-                    <button class="primary" aria-label={format!("Download: {title}")} disabled={is_busy} {onclick}>{"Download"}</button>
+                    <button
+                        class="primary"
+                        aria-label={format!("Download: {title}")}
+                        disabled={is_busy}
+                        {onclick}
+                    >
+                        {"Download"}
+                    </button>
                 </div>
                 {outcome}
             </section>
@@ -104,7 +111,11 @@ pub fn StackExports(
     let sampled_in = module.and_then(|module| opened.modules.get(module as usize));
     html! {
         <>
-            <h2>{"For other viewers: the samples of "}{&opened.event}{sampled_in.map(|name| format!(" in {name}"))}</h2>
+            <h2>
+                {"For other viewers: the samples of "}
+                {&opened.event}
+                {sampled_in.map(|name| format!(" in {name}"))}
+            </h2>
             {for OFFERS.map(card)}
         </>
     }

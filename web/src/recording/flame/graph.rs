@@ -157,14 +157,31 @@ pub(super) fn Graph(
         .filter(|cursor| cursor.position.level == 0 || layout.row_at(cursor.position).is_some());
     html! {
         <div class="flame-graph">
-            <div class="scroll" ref={scroller} tabindex="0" role="application" aria-label="Flame graph" aria-describedby="flame-keys"
-                 {onscroll} {onkeydown} onblur={forget_cursor.reform(drop)}>
+            <div
+                class="scroll"
+                ref={scroller}
+                tabindex="0"
+                role="application"
+                aria-label="Flame graph"
+                aria-describedby="flame-keys"
+                {onscroll}
+                {onkeydown}
+                onblur={forget_cursor.reform(drop)}
+            >
                 <div class="frames" style={format!("height:{}px", layout.height())}>
-                    <canvas ref={canvas} {onmousemove} {onclick} {ontransitionend} onmouseleave={forget_cursor.reform(drop)} />
+                    <canvas
+                        ref={canvas}
+                        {onmousemove}
+                        {onclick}
+                        {ontransitionend}
+                        onmouseleave={forget_cursor.reform(drop)}
+                    />
                     {shown.map(|cursor| outline(&layout, cursor.position))}
                 </div>
             </div>
-            <div aria-live="polite">{shown.map(|cursor| tooltip(&layout, cursor, f64::from(*top), *is_inverted))}</div>
+            <div aria-live="polite">
+                {shown.map(|cursor| tooltip(&layout, cursor, f64::from(*top), *is_inverted))}
+            </div>
             <p id="flame-keys" class="foot muted">
                 {if *is_inverted { "Callers are below, " } else { "Callees are below, " }}
                 {format!("in {}. ", counted(layout.depth(), "level"))}
@@ -193,14 +210,27 @@ fn span_of(layout: &Layout, position: Position) -> (f64, f64) {
 fn outline(layout: &Layout, position: Position) -> Html {
     let (left, width) = span_of(layout, position);
     let top = position.level as f64 * ROW_HEIGHT;
-    html! { <div class="cursor" style={format!("left:{}%;width:{}%;top:{top}px", left * 100.0, width * 100.0)} /> }
+    html! {
+        <div
+            class="cursor"
+            style={format!("left:{}%;width:{}%;top:{top}px", left * 100.0, width * 100.0)}
+        />
+    }
 }
 
 fn tooltip(layout: &Layout, cursor: FocusedFrame, top: f64, is_inverted: bool) -> Html {
     let tree = &layout.tree;
     let weight = |title: &str, sum: pmuscope_shared::profile::SampleSum| {
         let samples = counted(sum.samples as usize, "sample");
-        html! { <div>{title}{" "}<strong>{percent(sum.share_of(tree.whole))}</strong>{" "}<span class="muted">{samples}</span></div> }
+        html! {
+            <div>
+                {title}
+                {" "}
+                <strong>{percent(sum.share_of(tree.whole))}</strong>
+                {" "}
+                <span class="muted">{samples}</span>
+            </div>
+        }
     };
 
     // It begins at the pointer on the left, and ends there on the right, so that it stays on the
@@ -216,7 +246,9 @@ fn tooltip(layout: &Layout, cursor: FocusedFrame, top: f64, is_inverted: bool) -
                 <div class="mono name">{layout.function(row).label()}</div>
                 <div class="muted">{layout.function(row).module_name.clone()}</div>
                 {weight("Total", row.total)}
-                if !is_inverted { {weight("Self", row.own)} }
+                if !is_inverted {
+                    {weight("Self", row.own)}
+                }
             } else {
                 {weight("All", tree.total)}
             }

@@ -69,11 +69,24 @@ pub fn FlamePage(
     html! {
         <div class="flame">
             <div class="toolbar">
-                <input type="search" name="find" aria-label="Find functions" placeholder="Find functions" value={search} {oninput} />
-                <button aria-pressed={is_inverted.to_string()} onclick={invert} title="Start at the sampled functions, and go on to their callers">
+                <input
+                    type="search"
+                    name="find"
+                    aria-label="Find functions"
+                    placeholder="Find functions"
+                    value={search}
+                    {oninput}
+                />
+                <button
+                    aria-pressed={is_inverted.to_string()}
+                    onclick={invert}
+                    title="Start at the sampled functions, and go on to their callers"
+                >
                     {"Inverted"}
                 </button>
-                <button disabled={query.zoom.is_none()} onclick={on_zoom.reform(|_| Vec::new())}>{"Reset zoom"}</button>
+                <button disabled={query.zoom.is_none()} onclick={on_zoom.reform(|_| Vec::new())}>
+                    {"Reset zoom"}
+                </button>
                 <span class="matched grow" role="status">{matched}</span>
                 {tree.as_deref().map(legend)}
             </div>
@@ -98,7 +111,11 @@ fn legend(tree: &CallTree) -> Html {
         .filter(|&kind| tree.functions.iter().any(|function| function.kind == kind));
     let key = |kind: CodeKind| {
         let [light, dark] = [false, true].map(|is_dark| colour(kind as usize, "", false, is_dark));
-        html! { <span class="key" style={format!("--miss:light-dark({light}, {dark})")}>{kind.name()}</span> }
+        html! {
+            <span class="key" style={format!("--miss:light-dark({light}, {dark})")}>
+                {kind.name()}
+            </span>
+        }
     };
     html! { <span class="legend">{for kinds.map(key)}</span> }
 }
@@ -129,11 +146,19 @@ fn Chosen(
                         <h2 class="mono">{calls.function.label()}</h2>
                         <span class="muted">{calls.standing(*has_call_stacks)}</span>
                         if let Some(spot) = calls.function.spot {
-                            <a class="button primary" href={query.href(|choices| choices.show(spot))}>{"Source and instructions"}</a>
+                            <a
+                                class="button primary"
+                                href={query.href(|choices| choices.show(spot))}
+                            >
+                                {"Source and instructions"}
+                            </a>
                         }
                     </div>
                     if *has_call_stacks {
-                        <CallTables calls={Same(calls.clone())} on_spot={query.push(Choices::show)} />
+                        <CallTables
+                            calls={Same(calls.clone())}
+                            on_spot={query.push(Choices::show)}
+                        />
                     }
                 </section>
             }

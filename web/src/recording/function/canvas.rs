@@ -130,10 +130,21 @@ pub fn Canvas(
 
     html! {
         <>
-            <div class="canvas" ref={frame} tabindex="0" role="group" aria-label="Control-flow graph" {onclick} {onkeydown} {onpointermove}>
+            <div
+                class="canvas"
+                ref={frame}
+                tabindex="0"
+                role="group"
+                aria-label="Control-flow graph"
+                {onclick}
+                {onkeydown}
+                {onpointermove}
+            >
                 {(*svg).clone()}
             </div>
-            <p class="keys muted">{"j and k choose a block, + and − zoom, and the arrows scroll."}</p>
+            <p class="keys muted">
+                {"j and k choose a block, + and − zoom, and the arrows scroll."}
+            </p>
         </>
     }
 }

@@ -61,18 +61,21 @@ pub fn Graph(
         };
         html! { <button class="small" aria-label={label} title={label} {onclick}>{sign}</button> }
     };
-    let save_button = |title: &'static str,
-                       extension: &'static str,
-                       text: fn(&Picture) -> &String| {
-        let drawn = drawn.clone();
-        let file = file_name(name, extension);
-        let onclick = move |_| {
-            if let Some(Some(picture)) = drawn.as_deref() {
-                save_file(&file, "application/octet-stream", text(picture).as_bytes());
+    let save_button =
+        |title: &'static str, extension: &'static str, text: fn(&Picture) -> &String| {
+            let drawn = drawn.clone();
+            let file = file_name(name, extension);
+            let onclick = move |_| {
+                if let Some(Some(picture)) = drawn.as_deref() {
+                    save_file(&file, "application/octet-stream", text(picture).as_bytes());
+                }
+            };
+            html! {
+                <button class="small" aria-label={format!("Save as {title}")} {onclick}>
+                    {title}
+                </button>
             }
         };
-        html! { <button class="small" aria-label={format!("Save as {title}")} {onclick}>{title}</button> }
-    };
 
     html! {
         <section class="pane graph">
@@ -80,8 +83,12 @@ pub fn Graph(
                 {zoom_button("Zoom in", "+", Some(ZOOM_STEP))}
                 {zoom_button("Zoom out", "−", Some(1.0 / ZOOM_STEP))}
                 {zoom_button("Fit the whole graph", "Fit", None)}
-                <Select label="Fold" options={FOLDS.map(|(share, text)| (share.to_string(), text.to_owned())).to_vec()}
-                        value={cold.to_string()} on_change={query.replace(|choices, share: String| choices.fold = share.parse().ok())} />
+                <Select
+                    label="Fold"
+                    options={FOLDS.map(|(share, text)| (share.to_string(), text.to_owned())).to_vec()}
+                    value={cold.to_string()}
+                    on_change={query.replace(|choices, share: String| choices.fold = share.parse().ok())}
+                />
                 <span class="spacer muted">{"Save"}</span>
                 {save_button("SVG", "svg", |picture| &picture.svg)}
                 {save_button("Graphviz", "dot", |picture| &picture.dot)}
@@ -89,11 +96,15 @@ pub fn Graph(
             {when_answered(answer, |picture| html! { <Canvas {picture} frame={frame.clone()} chosen={chosen.clone()} {on_block} /> })}
             <div class="toolbar foot">
                 if picture.is_some_and(|picture| !picture.has_predictions) {
-                    <span class="legend"><span class="key miss-unknown">{"taken"}</span></span>
+                    <span class="legend">
+                        <span class="key miss-unknown">{"taken"}</span>
+                    </span>
                 } else {
                     {heat::legend()}
                 }
-                <span class="legend"><span class="key plain">{"falls through"}</span></span>
+                <span class="legend">
+                    <span class="key plain">{"falls through"}</span>
+                </span>
                 <span class="muted">{picture.and_then(|picture| picture.omissions.clone())}</span>
             </div>
         </section>

@@ -91,8 +91,14 @@ pub fn Lines(
     let line = |line: usize| {
         let is_chosen = chosen.contains(&line);
         html! {
-            <div key={line} id={id(line)} role="option" aria-selected={is_chosen.to_string()}
-                 class={classes!("line", is_chosen.then_some("chosen"))} onclick={on_choose.reform(move |_| line)}>
+            <div
+                key={line}
+                id={id(line)}
+                role="option"
+                aria-selected={is_chosen.to_string()}
+                class={classes!("line", is_chosen.then_some("chosen"))}
+                onclick={on_choose.reform(move |_| line)}
+            >
                 {cells.emit(line)}
             </div>
         }
@@ -103,8 +109,17 @@ pub fn Lines(
         .map(|&line| id(line));
 
     html! {
-        <div class="lines-of-code mono" ref={frame} tabindex="0" role="listbox" aria-label={label}
-             aria-multiselectable="true" aria-activedescendant={active} {onscroll} {onkeydown}>
+        <div
+            class="lines-of-code mono"
+            ref={frame}
+            tabindex="0"
+            role="listbox"
+            aria-label={label}
+            aria-multiselectable="true"
+            aria-activedescendant={active}
+            {onscroll}
+            {onkeydown}
+        >
             <div class="line heading" aria-hidden="true">{heading.clone()}</div>
             <div {style}>{for drawn.map(line)}</div>
         </div>

@@ -43,12 +43,24 @@ pub(super) fn Listing(
         html! {
             <>
                 {columns.cells(line_heat)}
-                if has_counts { <span class="share">{line.taken.map(percent)}</span> }
-                if has_predictions { <span class={classes!("share", "missed", heat::class(line.mispredicted))}>{line.mispredicted.map(percent)}</span> }
+                if has_counts {
+                    <span class="share">{line.taken.map(percent)}</span>
+                }
+                if has_predictions {
+                    <span class={classes!("share", "missed", heat::class(line.mispredicted))}>
+                        {line.mispredicted.map(percent)}
+                    </span>
+                }
                 <span class="address muted">{line.shown_address()}</span>
-                <span class={classes!("text", line_heat.is_cold().then_some("muted"))} title={line.text.clone()}>{&line.text}</span>
+                <span
+                    class={classes!("text", line_heat.is_cold().then_some("muted"))}
+                    title={line.text.clone()}
+                >
+                    {&line.text}
+                </span>
                 <span class="origin muted" title={frames.join("\ninlined into ")}>
-                    {inlined.map(|name| format!("{name} "))}{line.frames.first().and_then(Frame::short_line)}
+                    {inlined.map(|name| format!("{name} "))}
+                    {line.frames.first().and_then(Frame::short_line)}
                 </span>
             </>
         }
@@ -56,8 +68,14 @@ pub(super) fn Listing(
     let heading = html! {
         <>
             {columns.heading()}
-            if has_counts { <span class="share">{"Taken"}</span> }
-            if has_predictions { <span class="share" title="Mispredicted, of the times that it was taken">{"Missed"}</span> }
+            if has_counts {
+                <span class="share">{"Taken"}</span>
+            }
+            if has_predictions {
+                <span class="share" title="Mispredicted, of the times that it was taken">
+                    {"Missed"}
+                </span>
+            }
         </>
     };
 
@@ -76,13 +94,23 @@ pub(super) fn Listing(
             <div class="toolbar">
                 <h3>{"Instructions"}</h3>
                 <span class="muted hint">
-                    if lines.iter().all(|line| line.address.is_none()) { {"Drop the program's file here to see them disassembled."} }
-                    if function.detail.is_cut { {"The function is too long to be listed whole."} }
+                    if lines.iter().all(|line| line.address.is_none()) {
+                        {"Drop the program's file here to see them disassembled."}
+                    }
+                    if function.detail.is_cut {
+                        {"The function is too long to be listed whole."}
+                    }
                 </span>
                 <button class="small" onclick={save}>{"Save CSV"}</button>
             </div>
-            <Lines label="Instructions" count={lines.len()} {heading} cells={Callback::from(cells)}
-                   chosen={selection.to_vec()} on_choose={on_select.reform(|line| vec![line])} />
+            <Lines
+                label="Instructions"
+                count={lines.len()}
+                {heading}
+                cells={Callback::from(cells)}
+                chosen={selection.to_vec()}
+                on_choose={on_select.reform(|line| vec![line])}
+            />
         </section>
     }
 }

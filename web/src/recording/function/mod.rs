@@ -140,13 +140,31 @@ fn Panes(
             </div>
             <div class="panes">
                 if detail.listing.iter().any(|line| line.block.is_some()) {
-                    <Graph engine={engine.clone()} spot={detail.spot} name={detail.name.clone()} chosen={blocks} on_block={select_block} />
+                    <Graph
+                        engine={engine.clone()}
+                        spot={detail.spot}
+                        name={detail.name.clone()}
+                        chosen={blocks}
+                        on_block={select_block}
+                    />
                 }
-                <div class="code">
+                <div
+                    class="code"
+                >
                     if has_lines {
-                        <Source engine={engine.clone()} function={function.clone()} {first_file} selection={selection.clone()} on_select={&select} />
+                        <Source
+                            engine={engine.clone()}
+                            function={function.clone()}
+                            {first_file}
+                            selection={selection.clone()}
+                            on_select={&select}
+                        />
                     }
-                    <Listing function={function.clone()} selection={selection.clone()} on_select={&select} />
+                    <Listing
+                        function={function.clone()}
+                        selection={selection.clone()}
+                        on_select={&select}
+                    />
                 </div>
             </div>
             if let Some(calls) = calls.as_ref() {
@@ -158,7 +176,9 @@ fn Panes(
                     {section("branch callees", "Callees in the branch stacks", callees, "None were seen.", on_spot)}
                 </div>
             } else if function.instructions.iter().all(|weight| weight.total.is_none()) {
-                <p class="muted">{"Its callers and callees are unknown without call stacks or branch stacks."}</p>
+                <p class="muted">
+                    {"Its callers and callees are unknown without call stacks or branch stacks."}
+                </p>
             }
         </div>
     }

@@ -161,7 +161,9 @@ pub(super) fn Source(
             <>
                 {columns.cells(heat.unwrap_or_default())}
                 <span class="share muted">{at + 1}</span>
-                <span class={classes!("text", heat.is_none().then_some("muted"))}>{&lines[at]}</span>
+                <span class={classes!("text", heat.is_none().then_some("muted"))}>
+                    {&lines[at]}
+                </span>
             </>
         }
     };
@@ -182,8 +184,12 @@ pub(super) fn Source(
             <div class="toolbar">
                 <h3>{"Source"}</h3>
                 if files.len() > 1 {
-                    <Select label="File" options={files.iter().map(|file| (file.clone(), name(file))).collect::<Vec<_>>()}
-                            value={file.clone()} on_change={query.replace(|choices, file: String| choices.file = Some(file))} />
+                    <Select
+                        label="File"
+                        options={files.iter().map(|file| (file.clone(), name(file))).collect::<Vec<_>>()}
+                        value={file.clone()}
+                        on_change={query.replace(|choices, file: String| choices.file = Some(file))}
+                    />
                 } else {
                     <span class="muted" title={file.clone()}>{name(&file)}</span>
                 }
@@ -212,7 +218,11 @@ fn why_not_shown(text: &SourceText, path: &str, on_candidate: &Callback<usize>) 
     match text {
         SourceText::Ambiguous(names) => html! {
             <div class="source-doubt">
-                <p>{"The names alone don't tell whether one of your files is "}<code>{path}</code>{". Drop its folder, or choose:"}</p>
+                <p>
+                    {"The names alone don't tell whether one of your files is "}
+                    <code>{path}</code>
+                    {". Drop its folder, or choose:"}
+                </p>
                 {for names.iter().enumerate().map(|(index, name)| button(index, format!("Use {name}")))}
             </div>
         },
@@ -227,7 +237,13 @@ fn why_not_shown(text: &SourceText, path: &str, on_candidate: &Callback<usize>) 
             </div>
         },
         _ => {
-            html! { <p class="muted">{"Drop "}<code>{path}</code>{" or its folder here to see it."}</p> }
+            html! {
+                <p class="muted">
+                    {"Drop "}
+                    <code>{path}</code>
+                    {" or its folder here to see it."}
+                </p>
+            }
         }
     }
 }

@@ -57,10 +57,20 @@ impl HeatColumns {
                 if self.max_runs.is_some() {
                     <span class="count">{"Count"}</span>
                 } else {
-                    <span class="count narrow" title="The share of all weight that was sampled here">{"Self"}</span>
+                    <span
+                        class="count narrow"
+                        title="The share of all weight that was sampled here"
+                    >
+                        {"Self"}
+                    </span>
                 }
                 if self.has_totals {
-                    <span class="count narrow" title="The share of all weight that was sampled here or in what was called here">{"Total"}</span>
+                    <span
+                        class="count narrow"
+                        title="The share of all weight that was sampled here or in what was called here"
+                    >
+                        {"Total"}
+                    </span>
                 }
             </>
         }
@@ -78,11 +88,15 @@ impl HeatColumns {
         html! {
             <>
                 if let Some(max) = self.max_runs {
-                    <span class="count" style={bar(heat.runs, max)}>{(heat.runs > 0).then(|| thousands(heat.runs))}</span>
+                    <span class="count" style={bar(heat.runs, max)}>
+                        {(heat.runs > 0).then(|| thousands(heat.runs))}
+                    </span>
                 } else {
                     {share(heat.own)}
                 }
-                if self.has_totals { {share(heat.total.unwrap_or_default())} }
+                if self.has_totals {
+                    {share(heat.total.unwrap_or_default())}
+                }
             </>
         }
     }

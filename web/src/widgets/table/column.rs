@@ -102,7 +102,11 @@ impl<T> Column<T> {
             self.is_numeric().then_some("number"),
             self.mono.then_some("mono")
         );
-        html! { <td {class} {title}>{self.view.as_ref().map_or_else(|| text.into(), |view| view(row))}</td> }
+        html! {
+            <td {class} {title}>
+                {self.view.as_ref().map_or_else(|| text.into(), |view| view(row))}
+            </td>
+        }
     }
 
     pub(super) fn saved_titles(&self) -> Vec<String> {

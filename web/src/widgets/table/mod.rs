@@ -154,7 +154,12 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
         });
         let style = column.width.map(|_| format!("width:{}", on_screen(column)));
         html! {
-            <th scope="col" class={column.is_numeric().then_some("number")} aria-sort={direction} {style}>
+            <th
+                scope="col"
+                class={column.is_numeric().then_some("number")}
+                aria-sort={direction}
+                {style}
+            >
                 <button title={&column.title} {onclick}>{&column.title}</button>
             </th>
         }
@@ -207,10 +212,22 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
     let least: Vec<String> = columns.iter().map(on_screen).collect();
     html! {
         <div class="table" data-name={name} onkeydown={keys::steer}>
-            <div class="scroll" ref={scroller} tabindex="0" role="group" aria-label={name} {onscroll}
-                 style={format!("max-height:{}", props.height)}>
-                <table aria-rowcount={(rows.len() + 1).to_string()} style={format!("min-width:calc({})", least.join(" + "))}>
-                    <thead><tr aria-rowindex="1">{for columns.iter().enumerate().map(heading)}</tr></thead>
+            <div
+                class="scroll"
+                ref={scroller}
+                tabindex="0"
+                role="group"
+                aria-label={name}
+                {onscroll}
+                style={format!("max-height:{}", props.height)}
+            >
+                <table
+                    aria-rowcount={(rows.len() + 1).to_string()}
+                    style={format!("min-width:calc({})", least.join(" + "))}
+                >
+                    <thead>
+                        <tr aria-rowindex="1">{for columns.iter().enumerate().map(heading)}</tr>
+                    </thead>
                     <tbody>
                         {spacer(window.above)}
                         <>{for window.rows.map(row)}</>
@@ -219,7 +236,10 @@ pub fn Table<T: 'static>(props: &TableProps<T>) -> Html {
                 </table>
             </div>
             <div class="foot">
-                <span>{text::counted(rows.len(), "row")}<span class="keys">{" · ↑ ↓ move between rows, Tab goes on"}</span></span>
+                <span>
+                    {text::counted(rows.len(), "row")}
+                    <span class="keys">{" · ↑ ↓ move between rows, Tab goes on"}</span>
+                </span>
                 <button class="small" onclick={save}>{"Save CSV"}</button>
             </div>
         </div>
@@ -261,13 +281,25 @@ fn row_view(
     });
     let tabindex = onclick.is_some().then_some("0");
     html! {
-        <tr key={position} aria-rowindex={(position + 2).to_string()} class={selected.then_some("selected")}
-            {tabindex} {onclick} {onkeydown}>
+        <tr
+            key={position}
+            aria-rowindex={(position + 2).to_string()}
+            class={selected.then_some("selected")}
+            {tabindex}
+            {onclick}
+            {onkeydown}
+        >
             {cells}
         </tr>
     }
 }
 
 fn spacer(height: f64) -> Html {
-    html! { if height > 0.0 { <tr class="spacer" aria-hidden="true" style={format!("height:{height}px")}><td /></tr> } }
+    html! {
+        if height > 0.0 {
+            <tr class="spacer" aria-hidden="true" style={format!("height:{height}px")}>
+                <td />
+            </tr>
+        }
+    }
 }
