@@ -146,7 +146,10 @@ fn in_full(change: &Row, (before, after): (&Model, &Model)) -> Html {
             }
             for it in &change.differences {
                 <h3>{it.field}</h3>
-                {widgets::facts([(before.as_str(), marked(&it.before, &it.after)), (after.as_str(), marked(&it.after, &it.before))])}
+                {widgets::facts([
+                    (before.as_str(), marked(&it.before, &it.after)),
+                    (after.as_str(), marked(&it.after, &it.before)),
+                ])}
             }
         </>
     }

@@ -45,6 +45,9 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
         .problems()
         .iter()
         .filter(|problem| problem.metric == metric.name && problem.pmu == metric.pmu);
+    let commands = [commands.pmuscope, commands.perf]
+        .into_iter()
+        .chain(sampling_command(&graph, id));
 
     Ok(html! {
         <>
@@ -60,16 +63,14 @@ fn page(item: &Item) -> Result<Html, CatalogError> {
                 <h2>{"Threshold"}</h2>
                 <div class="panel">{formula(&graph.threshold(id), &model.id, &href)}</div>
             }
-            <div
-                class="columns"
-            >
+            <div class="columns">
                 <section>
                     <h2>{"Definition"}</h2>
                     {definition(&graph, id, model, &href)}
                 </section>
                 <section>
                     <h2>{"Commands"}</h2>
-                    {for [commands.pmuscope, commands.perf].into_iter().chain(sampling_command(&graph, id)).map(|text| html! { <CommandLine {text} /> })}
+                    {for commands.map(|text| html! { <CommandLine {text} /> })}
                 </section>
             </div>
             <h2>{"Dependencies"}</h2>

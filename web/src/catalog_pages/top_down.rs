@@ -28,6 +28,13 @@ pub fn TopDownPage() -> Html {
     let query = use_query::<Choices>();
     let model = catalog().model(&query.cpu).ok();
     use_title("Top-down tree");
+    let body = match model {
+        Some(model) => widgets::or_error(trees(model, &query)),
+        None => {
+            widgets::info("Choose a CPU to see how its pipeline slots are divided, level by level.")
+        }
+    };
+
     html! {
         <>
             <h1 class="unseen">{"Top-down tree"}</h1>
@@ -39,7 +46,7 @@ pub fn TopDownPage() -> Html {
                     on_change={query.push(|query, cpu| query.cpu = cpu)}
                 />
             </div>
-            {model.map_or(widgets::info("Choose a CPU to see how its pipeline slots are divided, level by level."), |model| widgets::or_error(trees(model, &query)))}
+            {body}
             {frame::notice()}
         </>
     }

@@ -70,9 +70,7 @@ pub fn Changes(
                 <h2>{"Times, counts and metrics"}{comparison.basis.suffix()}</h2>
                 <Table<Change> name="comparison" rows={Rc::clone(&rows)} {columns} height="60vh" />
             }
-            <ul
-                class="notes muted"
-            >
+            <ul class="notes muted">
                 for note in unpaired.iter().chain(&comparison.notes).chain(of_profile) {
                     <li>{with_code(note)}</li>
                 }

@@ -47,10 +47,7 @@ fn picture(
             if let Some(style) = range {
                 <span class="range" {style} />
             }
-            <span
-                class="point"
-                style={point}
-            />
+            <span class="point" style={point} />
         </span>
     }
 }

@@ -48,7 +48,15 @@ pub fn explanation(
     let is_over = report
         .over_threshold
         .map_or("unknown", |over| if over { "over" } else { "not over" });
-    let sentence = |flag: &Flag| format!("Take care: {flag}.");
+    let caution = |flag: &Flag| {
+        let sentence = format!("Take care: {flag}.");
+        if flag.is_impossible() {
+            widgets::error(sentence)
+        } else {
+            widgets::warning(sentence)
+        }
+    };
+    let missing = Vec::from_iter(report.missing.iter().map(ToString::to_string));
 
     html! {
         <>
@@ -58,9 +66,9 @@ pub fn explanation(
                 {" "}
                 <span class="muted">{report.unit}</span>
             </p>
-            {for flags(shown, id).iter().map(|flag| if flag.is_impossible() { widgets::error(sentence(flag)) } else { widgets::warning(sentence(flag)) })}
+            {for flags(shown, id).iter().map(caution)}
             if !report.missing.is_empty() {
-                {widgets::warning(format!("Unknown: {}.", report.missing.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")))}
+                {widgets::warning(format!("Unknown: {}.", missing.join(", ")))}
             }
             if !shown.analysis.covers(id) {
                 <p>{"Either of these measures it:"}</p>

@@ -178,6 +178,10 @@ fn controls(read: &Rc<Read>, choices: &Query<Choices>) -> Html {
         };
         html! { <button {onclick}>{label}</button> }
     };
+    let json = |read: &Read| {
+        let version = &read.sheet.version;
+        serde_json::json!({"version": version, "metrics": read.cpu.metrics}).to_string()
+    };
 
     html! {
         <div class="toolbar">
@@ -205,7 +209,7 @@ fn controls(read: &Rc<Read>, choices: &Query<Choices>) -> Html {
                 value={level(choices.last)}
                 on_change={choices.push(|it, level: String| it.last = level.parse().ok())}
             />
-            {save("Save JSON", "json", |read| serde_json::json!({"version": read.sheet.version, "metrics": read.cpu.metrics}).to_string())}
+            {save("Save JSON", "json", json)}
             {save("Save Graphviz", "dot", |read| dot(std::slice::from_ref(&read.cpu)))}
         </div>
     }
@@ -225,10 +229,15 @@ fn layout(read: Option<&Read>, choices: &Query<Choices>) -> Html {
             </label>
         }
     };
+    let places = |read: &Read| {
+        let facts = read.sheet.layout.facts().into_iter();
+        widgets::facts(facts.map(|(what, place)| (what, place.into())))
+    };
+
     html! {
         <details class="detected">
             <summary>{"Where the sheet's parts are"}</summary>
-            {for read.map(|read| widgets::facts(read.sheet.layout.facts().into_iter().map(|(what, place)| (what, place.into()))))}
+            {for read.map(places)}
             <div class="toolbar">
                 {field("Header row", &choices.header_row, |it, text| it.header_row = text)}
                 {field("Server row", &choices.server_row, |it, text| it.server_row = text)}

@@ -95,6 +95,15 @@ pub fn TopDown(props: &TopDownProps) -> Html {
     if !is_measured && shown.cpu.is_empty() && shown.sheet.is_none() {
         return Html::default();
     }
+    let outline = Outline {
+        shown,
+        tree,
+        verdict: &verdict,
+        selected: props.selected,
+        on_select: &props.on_select,
+        is_open: &is_open,
+        on_toggle: &on_toggle,
+    };
 
     html! {
         <section class="top-down">
@@ -112,7 +121,7 @@ pub fn TopDown(props: &TopDownProps) -> Html {
             </div>
             {for stand_in.map(widgets::info)}
             if is_measured {
-                {Outline { shown, tree, verdict: &verdict, selected: props.selected, on_select: &props.on_select, is_open: &is_open, on_toggle: &on_toggle }.view()}
+                {outline.view()}
                 {props.children.clone()}
             }
             {advice(shown, tree, &verdict, &props.on_select)}
@@ -168,10 +177,7 @@ fn advice(
                 if at > 0 {
                     {" › "}
                 }
-                <button
-                    class="link mono"
-                    onclick={on_select.reform(move |_| id)}
-                >
+                <button class="link mono" onclick={on_select.reform(move |_| id)}>
                     {&graph[id].name}
                 </button>
             </>

@@ -119,6 +119,10 @@ fn Metrics(
         |_| evaluate(&source, total, choices.interval),
     );
     let comparison = use_compared_counts(compared.clone(), Basis::Total, sheet.clone());
+    let parameters_form = |analysis: &Analysis| {
+        let open = analysis.open_parameters(&analysis.covered());
+        answers.form(&open, &choices.replace(|it, set| it.set = set))
+    };
 
     html! {
         <>
@@ -139,7 +143,7 @@ fn Metrics(
             {for dropped.refusal.into_iter().chain(source.graph.clone().err()).map(widgets::error)}
             {source.offer(&choices)}
             if let Some(shown) = &*shown {
-                {answers.form(&shown.analysis.open_parameters(&shown.analysis.covered()), &choices.replace(|it, set| it.set = set))}
+                {parameters_form(&shown.analysis)}
                 if shown.analysis.is_user_only() {
                     {widgets::info("These counts are of user mode only, so the metrics leave out the kernel.")}
                 }
@@ -213,6 +217,13 @@ fn results(shown: &Same<Evaluated>, over_time: &Same<Counts>, choices: &Query<Ch
             </TopDown>
         }
     };
+    let chart_if_measured = |id| {
+        if shown.analysis.covers(id) {
+            chart(vec![id])
+        } else {
+            Html::default()
+        }
+    };
 
     html! {
         <div class={classes!("analysis", selected.is_some().then_some("explaining"))}>
@@ -225,7 +236,7 @@ fn results(shown: &Same<Evaluated>, over_time: &Same<Counts>, choices: &Query<Ch
                     <a class="button small close" href={choices.href(|it| it.metric.clear())}>
                         {"Close"}
                     </a>
-                    {explanation(shown, id, &href, if shown.analysis.covers(id) { chart(vec![id]) } else { Html::default() })}
+                    {explanation(shown, id, &href, chart_if_measured(id))}
                 </aside>
             }
         </div>

@@ -157,10 +157,7 @@ pub fn Explorer(ExplorerProps { engine, opened }: &ExplorerProps) -> Html {
             if warnings.len() > MAX_WARNINGS {
                 {warning(format!("There are {} warnings in all.", thousands(warnings.len() as u64)))}
             }
-            <nav
-                class="tabs"
-                aria-label="Views"
-            >
+            <nav class="tabs" aria-label="Views">
                 {for tabs.iter().map(|tab| link(tab.title, tab.destinations[0], tab.destinations.contains(&here)))}
             </nav>
             {for notes.iter().map(|note| info(note.as_str()))}

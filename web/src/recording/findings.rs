@@ -124,10 +124,7 @@ fn view(finding: &Finding, query: &Query<Choices>) -> Html {
                 if finding.offset.is_some() {
                     <a class="button small" href={source}>{"Source"}</a>
                 }
-                <a
-                    class="button small"
-                    href={flame}
-                >
+                <a class="button small" href={flame}>
                     {"Flame graph"}
                 </a>
                 if finding.metric.is_some() {

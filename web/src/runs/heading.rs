@@ -76,9 +76,7 @@ pub fn Heading(props: &HeadingProps) -> Html {
                             {"Download"}
                         </a>
                     }
-                    <PinButton
-                        id={entry.id.clone()}
-                    />
+                    <PinButton id={entry.id.clone()} />
                     <button onclick={click(Mode::Deleting)}>{"Delete"}</button>
                 </span>
             </div>

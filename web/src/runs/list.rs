@@ -126,9 +126,17 @@ fn about(file: &File, error: api::Error) -> api::Error {
 
 fn no_runs() -> Html {
     let url = format!("{}?token=TOKEN", api::server_url());
+    let advice = html! {
+        <>
+            {"No runs yet. "}
+            <a href={Route::Live.href()}>{"Count this machine live"}</a>
+            {", or send a run from any machine, with the token that the server printed:"}
+        </>
+    };
+
     html! {
         <>
-            {widgets::info(html! { <>{"No runs yet. "}<a href={Route::Live.href()}>{"Count this machine live"}</a>{", or send a run from any machine, with the token that the server printed:"}</> })}
+            {widgets::info(advice)}
             <CommandLine
                 text={format!("pmuscope stat -I 100 --upload {} -- ./program", shell_word(&url))}
             />

@@ -196,10 +196,7 @@ fn Connected(props: &ConnectedProps) -> Html {
                     if !running {
                         <Keep serial={collection.serial} kept_as={state.server.kept_as.clone()} />
                     }
-                    <RunView
-                        run={run.clone()}
-                        growing={running}
-                    />
+                    <RunView run={run.clone()} growing={running} />
                 </div>
             }
         </>

@@ -33,10 +33,7 @@ pub fn PinButton(RunProps { id }: &RunProps) -> Html {
     });
     html! {
         <>
-            <button
-                {onclick}
-                title="The server's limits on age and size never remove a pinned run"
-            >
+            <button {onclick} title="The server's limits on age and size never remove a pinned run">
                 {if pinned { "Unpin" } else { "Pin" }}
             </button>
             {action.notice()}

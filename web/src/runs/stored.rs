@@ -139,7 +139,10 @@ fn Stored(RunProps { id }: &RunProps) -> Html {
                 Some(Err(error)) => html! { <Trouble {error} retry={refetch} /> },
                 Some(Ok(fetched)) => match &fetched.run {
                     Some(run) => html! { <RunView run={run.clone()} /> },
-                    None => html! { <RecordingView files={Vec::from_iter([&fetched.file].into_iter().chain(&fetched.binaries).cloned())} /> },
+                    None => {
+                        let files = [&fetched.file].into_iter().chain(&fetched.binaries);
+                        html! { <RecordingView files={Vec::from_iter(files.cloned())} /> }
+                    }
                 },
             }}
         </>

@@ -181,7 +181,13 @@ fn Tabs(RunViewProps { run, .. }: &RunViewProps) -> Html {
                     <>
                         if timed { <EventCharts run={run.clone()} counts={over_time} search={&search} /> }
                         <Totals {run} counts={total} {search} />
-                        if !timed { <p class="muted">{"The run was read once, at its end. With "}<code>{"stat -I 100"}</code>{" it is drawn over time."}</p> }
+                        if !timed {
+                            <p class="muted">
+                                {"The run was read once, at its end. With "}
+                                <code>{"stat -I 100"}</code>
+                                {" it is drawn over time."}
+                            </p>
+                        }
                     </>
                 },
                 Tab::Metrics => html! { <RunMetrics {run} {total} {over_time} {scope}>{scope_choice}</RunMetrics> },

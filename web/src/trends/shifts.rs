@@ -94,9 +94,7 @@ pub fn shift_list(
                 if !behind.is_empty() {
                     {". "}
                 }
-                <a
-                    href={comparison_href(trend, shift, asked)}
-                >
+                <a href={comparison_href(trend, shift, asked)}>
                     {"Compare before and after"}
                 </a>
             </li>

@@ -156,10 +156,7 @@ fn Picture(PictureProps { arcs, whole }: &PictureProps) -> Html {
                         style={format!("left:{}%;width:{}%", a.min(b) * 100.0, (a - b).abs() * 100.0)}
                     />
                 }
-                <div
-                    class="ticks mono"
-                    aria-hidden="true"
-                >
+                <div class="ticks mono" aria-hidden="true">
                     {for window.ticks().map(tick)}
                 </div>
             </div>

@@ -148,9 +148,7 @@ fn Panes(
                         on_block={select_block}
                     />
                 }
-                <div
-                    class="code"
-                >
+                <div class="code">
                     if has_lines {
                         <Source
                             engine={engine.clone()}
