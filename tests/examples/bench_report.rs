@@ -7,7 +7,8 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use pmuscope_tests::{Cost, best_of, have, pmuscope, root, skipped, succeeds};
 
@@ -76,14 +77,36 @@ fn large_debug_information(recording: &Path) {
         ours.seconds,
         ours.mebibytes
     );
-    for (flags, runs) in [("--stdio", 1), ("--stdio --no-inline -g none", 3)] {
-        let mut perf = Command::new("perf");
-        perf.arg("report").args(flags.split(' '));
-        let Cost { seconds, mebibytes } = best_of(runs, perf.arg("-i").arg(recording));
-        let ratio = seconds / ours.seconds;
-        println!(
-            "  perf report {flags}: {seconds:.2} s in {mebibytes} MiB, {ratio:.1} times as long"
-        );
+
+    let mut flat = Command::new("perf");
+    flat.args(["report", "--stdio", "--no-inline", "-g", "none", "-i"]);
+    let Cost { seconds, mebibytes } = best_of(3, flat.arg(recording));
+    let ratio = seconds / ours.seconds;
+    println!(
+        "  perf report --no-inline -g none: {seconds:.2} s in {mebibytes} MiB, \
+         {ratio:.1} times as long"
+    );
+    perf_with_inlining(recording, ours.seconds);
+}
+
+/// perf asks addr2line about every address, which can take far longer than all other benchmarks.
+fn perf_with_inlining(recording: &Path, our_seconds: f64) {
+    const PATIENCE_SECONDS: &str = "60";
+    /// The exit status of `timeout` when it has stopped its command.
+    const STOPPED: i32 = 124;
+
+    let mut perf = Command::new("timeout");
+    perf.args([PATIENCE_SECONDS, "perf", "report", "--stdio", "-i"]);
+    perf.arg(recording).stdin(Stdio::null());
+    let start = Instant::now();
+    let status = perf.output().expect("timeout starts").status;
+    let seconds = start.elapsed().as_secs_f64();
+
+    let ratio = seconds / our_seconds;
+    match status.code() {
+        Some(0) => println!("  perf report: {seconds:.1} s, {ratio:.1} times as long"),
+        Some(STOPPED) => println!("  perf report: stopped after {seconds:.0} s, {ratio:.0} times"),
+        _ => panic!("perf report failed with {status}"),
     }
 }
 
