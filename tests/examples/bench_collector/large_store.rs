@@ -89,7 +89,8 @@ pub async fn measure(runs: u64, recordings: u64) {
         ),
         async |browser| {
             browser.click("a", "merged").await;
-            wait_long(browser, ".facts").await;
+            wait_long(browser, ".recording .tabs").await;
+            browser.click(".recording .tabs a", "Overview").await;
             browser.find_text(".facts", &thousands(recordings)).await;
         },
     )

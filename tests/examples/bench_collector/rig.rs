@@ -48,7 +48,8 @@ impl Page {
 /// the wait too.
 pub async fn wait_long(browser: &Browser, css: &str) {
     let script = "return !document.querySelector(arguments[0] + ', .notice.error')";
-    while browser.run(script, vec![css.into()]).await == true {
+    let deadline = Instant::now() + Duration::from_secs(300);
+    while Instant::now() < deadline && browser.run(script, vec![css.into()]).await == true {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     browser.find(css).await;
