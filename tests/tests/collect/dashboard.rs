@@ -139,6 +139,7 @@ async fn the_list_asks_for_the_token_filters_and_opens_a_recording() {
             .await
             .contains("Recordings\n2\n")
     );
+    browser.find(".filters .time input[placeholder=end]").await;
 }
 
 #[tokio::test]

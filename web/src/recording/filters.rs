@@ -51,6 +51,14 @@ pub fn filters(query: &Query<Choices>, opened: &Opened, actions: Html) -> Html {
         choices.pid = value.parse().ok();
         choices.tid = None;
     });
+    // Merged recordings each begin at 0, so the sum of their durations is not where they end.
+    let end = opened
+        .summary
+        .seconds
+        .map(|seconds| match opened.summary.recordings {
+            0 | 1 => text::number(seconds),
+            _ => "end".into(),
+        });
 
     html! {
         <div class="toolbar filters">
@@ -97,12 +105,12 @@ pub fn filters(query: &Query<Choices>, opened: &Opened, actions: Html) -> Html {
                     />
                 </label>
             }
-            if let Some(seconds) = opened.summary.seconds {
+            if let Some(end) = end {
                 <span class="time" role="group" aria-label="Time">
                     <span class="muted">{"Seconds"}</span>
                     {second("From second", query.start, "0".into(), |choices, value| choices.start = value.parse().ok())}
                     <span class="muted">{"to"}</span>
-                    {second("To second", query.end, text::number(seconds), |choices, value| choices.end = value.parse().ok())}
+                    {second("To second", query.end, end, |choices, value| choices.end = value.parse().ok())}
                 </span>
             }
             <span class="actions">{actions}</span>
