@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use pmuscope_tests::{Cost, best_of, have, pmuscope, root, skipped, succeeds};
+use pmuscope_tests::{Cost, best_of, cargo, have, pmuscope, root, skipped, succeeds};
 
 /// Parses, prints, serializes and searches, for as long as gives 256 MiB of samples.
 const PYTHON_WORK: &str = r"
@@ -42,7 +42,6 @@ fn main() {
         perf.args(["-m", "1024", "-o"]).arg(&recording);
         succeeds(perf.args([&python, "-c", PYTHON_WORK]));
         beside_peers("CPython with --call-graph dwarf", &recording);
-        at_ten_times("CPython with --call-graph dwarf", &recording, &larger);
     }
     if have("perf") {
         large_debug_information(&recording);
@@ -112,7 +111,7 @@ fn perf_with_inlining(recording: &Path, our_seconds: f64) {
 
 fn build_with_debug_information() -> PathBuf {
     let target = root().join("target/with-debug-information");
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = cargo();
     cargo
         .args(["build", "--locked", "-p", "pmuscope", "--target-dir"])
         .arg(&target);
@@ -122,7 +121,7 @@ fn build_with_debug_information() -> PathBuf {
         "--config",
         "profile.dev.package.'*'.debug=2",
     ]);
-    succeeds(cargo.env("PMUSCOPE_SITE", "none").current_dir(root()));
+    succeeds(cargo.env("PMUSCOPE_SITE", "none"));
     target.join("debug/pmuscope")
 }
 

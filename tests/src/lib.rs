@@ -11,6 +11,8 @@ mod static_host;
 pub use browser::Browser;
 pub use cost::{Cost, best_of, capped, median, seconds};
 pub use drivers::is_firefox;
-pub use process::{Background, binary, fails, have, json, pmuscope, root, skipped, succeeds};
+pub use process::{
+    Background, binary, cargo, fails, have, json, pmuscope, root, skipped, succeeds,
+};
 pub use seaweed::{Seaweed, lasting_port};
 pub use static_host::static_host;

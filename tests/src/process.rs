@@ -27,6 +27,20 @@ pub fn binary() -> PathBuf {
     path
 }
 
+/// Cargo, in the workspace. It does not inherit the variables that describe this package, because
+/// build scripts that watch them would run again, now and in the next `make build`.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo.current_dir(root());
+    cargo
+}
+
 /// A command for the binary that sees none of the user's settings or data.
 pub fn pmuscope() -> Command {
     let mut command = Command::new(binary());

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use pmuscope_tests::{Background, have, median, pmuscope, root, seconds, succeeds};
+use pmuscope_tests::{Background, cargo, have, median, pmuscope, seconds, succeeds};
 
 pub fn measure() {
     if have("perf") {
@@ -50,7 +50,7 @@ fn describing_processes() {
         Command::new("perf").args(["stat", "-e", "dummy:u", "sh", "-c", "echo; sleep 600"]),
         |_| Some(()),
     );
-    let mut example = Command::new(env!("CARGO"));
+    let mut example = cargo();
     example
         .args("run -q --release --locked -p pmuscope --example describe_process".split(' '))
         .arg(perf.id().to_string());
@@ -64,11 +64,7 @@ fn describing_processes() {
                 .split(' ')
                 .next()
         });
-        for (at, (ours, theirs)) in succeeds(example.current_dir(root()))
-            .lines()
-            .zip(theirs)
-            .enumerate()
-        {
+        for (at, (ours, theirs)) in succeeds(&mut example).lines().zip(theirs).enumerate() {
             let [ours, theirs] = [ours, theirs].map(|time| time.parse::<f64>().expect("a number"));
             best[at] = [best[at][0].min(ours), best[at][1].min(theirs)];
         }
