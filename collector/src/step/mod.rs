@@ -33,7 +33,11 @@ use crate::target::{Target, Watch};
 /// The name of the event in a stepped recording.
 pub const EVENT: &str = "cpu-clock:u";
 /// Samples for each CPU second. It is a prime, so as not to fall in step with a program's timers.
-const DEFAULT_FREQUENCY: u64 = 43;
+///
+/// Its period is also a little over a whole number of the kernel's ticks. At a tick, an idle CPU
+/// can take the held thread, which ends its path and starts its next period. A period just short of
+/// a whole number would then put every following sample right before a tick too.
+const DEFAULT_FREQUENCY: u64 = 41;
 
 const DENIED: &str = "its memory may not be read. It may be another user's, or setuid; a process \
                       that pmuscope did not start also needs kernel.yama.ptrace_scope=0 or \
@@ -142,5 +146,22 @@ impl Job<'_> {
             ids: vec![encoder.id],
         };
         Output::create(machine, self.path, vec![event], encoder, false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::DEFAULT_FREQUENCY;
+
+    #[test]
+    fn a_period_that_starts_at_a_tick_ends_long_before_another() {
+        // These are the choices of the kernel's CONFIG_HZ.
+        for ticks_per_second in [100, 250, 300, 1000] {
+            let ticks = f64::from(ticks_per_second) / DEFAULT_FREQUENCY as f64;
+            assert!(
+                ticks.fract() < 0.5,
+                "{ticks} ticks at {ticks_per_second} Hz"
+            );
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::side_by_side::side_by_side;
 use crate::{command, quantile, record, step, workloads};
 
 const PAIRS: usize = 7;
-const DEFAULT_FREQUENCY: f64 = 43.0;
+const DEFAULT_FREQUENCY: f64 = 41.0;
 
 /// The program's CPU seconds in user mode, by the timer's count.
 fn sampled_seconds(paths: &Value) -> f64 {
