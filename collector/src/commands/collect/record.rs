@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,
     /// Take this many samples a second, or max for the kernel's limit [default: 4000; with --step,
-    /// 43]
+    /// 41]
     #[arg(short = 'F', long, value_name = "HZ", conflicts_with = "count", value_parser = frequency)]
     freq: Option<u64>,
     /// Record call chains, by frame pointers
