@@ -125,7 +125,7 @@ async fn the_list_asks_for_the_token_filters_and_opens_a_recording() {
             pmuscope()
                 .args(["record", "-e", "cpu-clock", "--upload", &server.url])
                 .args(flags.split(' '))
-                .arg("true")
+                .args(["--", "./work", "spin", "100"])
                 .current_dir(&bench.folder),
         );
     }
