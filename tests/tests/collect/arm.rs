@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use pmuscope_tests::{have, root, succeeds};
+use pmuscope_tests::{cargo, have, root, succeeds};
 use serde_json::Value;
 
 use crate::programs::split::{DWARF, EVERY_FAULT, assert_known_stacks};
@@ -30,8 +30,8 @@ fn kernel(cache: &Path) -> PathBuf {
 
 /// Has cargo build one program of the collector's package, and gives its path.
 fn cross_build(command: &[&str]) -> String {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(command).current_dir(root());
+    let mut cargo = cargo();
+    cargo.args(command);
     cargo.args([
         "--locked",
         "-p",
