@@ -1,7 +1,6 @@
 //! A headless browser, through WebDriver.
 
 use std::path::Path;
-
 use std::time::{Duration, Instant};
 
 use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
@@ -190,6 +189,19 @@ impl Browser {
             .await
             .as_u64()
             .expect("it is a count")
+    }
+
+    /// Has the page pause between drawing and running its effects, until it is reloaded.
+    ///
+    /// Yew hands control back to the browser once it has worked for 16 ms, so on a slow machine a
+    /// user can act on what is drawn before the effects have run. This makes that moment long
+    /// enough for a test to act in.
+    pub async fn delay_effects(&self) {
+        let script = "const now = Date.now, later = setTimeout;
+            let ahead = 0;
+            Date.now = () => now() + (ahead += 17);
+            window.setTimeout = (task, delay) => later(task, delay || 100)";
+        self.run(script, vec![]).await;
     }
 
     /// Runs a script in the page, and gives what it returns.

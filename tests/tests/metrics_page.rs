@@ -87,6 +87,72 @@ async fn a_typed_duration_lasts_as_long_as_its_paste() {
 }
 
 #[tokio::test]
+async fn a_duration_that_is_typed_at_once_is_kept() {
+    let Some(browser) = open().await else {
+        return;
+    };
+    browser.find("[name=counts]").await;
+    browser.delay_effects().await;
+    browser.paste("[name=counts]", WITHOUT_TIME).await;
+    browser.paste("input[name=duration_time]", "2").await;
+
+    let names_input = async || Some(address(&browser).await).filter(|it| it.contains("input="));
+    let address = browser.until("the paste's address", names_input).await;
+    assert!(address.contains("duration_time"), "{address}");
+    shows_cpus_utilized(&browser, "0.250").await;
+}
+
+#[tokio::test]
+async fn a_paste_is_never_drawn_with_the_duration_of_another() {
+    let Some(browser) = open().await else {
+        return;
+    };
+    browser.paste("[name=counts]", WITHOUT_TIME).await;
+    browser.paste("input[name=duration_time]", "2").await;
+    browser.click(".outline button", "CPUs_utilized").await;
+    shows_cpus_utilized(&browser, "0.250").await;
+
+    browser.delay_effects().await;
+    let watch = "window.drawn = '';
+        const note = () => drawn += document.querySelector('.outline')?.textContent;
+        new MutationObserver(note)
+            .observe(document.body, {subtree: true, childList: true, characterData: true})";
+    browser.run(watch, vec![]).await;
+    let next = WITHOUT_TIME.replace("500", "900");
+    browser.paste("[name=counts]", &next).await;
+    shows_cpus_utilized(&browser, "needs duration_time").await;
+    browser.client.back().await.unwrap();
+    let is_renewed = async || {
+        let address = address(&browser).await;
+        (!address.contains("metric=") && !address.contains("duration_time")).then_some(())
+    };
+    browser.until("the page before", is_renewed).await;
+    shows_cpus_utilized(&browser, "needs duration_time").await;
+
+    let drawn = browser.run("return drawn", vec![]).await;
+    let drawn = drawn.as_str().unwrap();
+    assert!(drawn.contains("needs duration_time"), "{drawn}");
+    assert!(!drawn.contains("0.450"), "{drawn}");
+}
+
+#[tokio::test]
+async fn two_choices_in_one_moment_both_hold() {
+    let Some(browser) = open().await else {
+        return;
+    };
+    browser.paste("[name=counts]", WITHOUT_TIME).await;
+    browser.find("input[name=duration_time]").await;
+    let script = "const field = document.querySelector('input[name=duration_time]');
+        field.value = '2';
+        field.dispatchEvent(new InputEvent('input', {bubbles: true}));
+        document.querySelector('.outline [data-name=CPUs_utilized] button').click()";
+    browser.run(script, vec![]).await;
+    browser.find(".explanation").await;
+    let both = address(&browser).await;
+    assert!(both.contains("duration_time"), "{both}");
+}
+
+#[tokio::test]
 async fn a_typed_duration_gives_way_to_an_elapsed_time() {
     let Some(browser) = open().await else {
         return;

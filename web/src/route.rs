@@ -1,9 +1,12 @@
 //! The address of each view. All of it follows the `#`, so the site works on any static host, under
 //! any path.
 
+use std::fmt::Debug;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use yew::prelude::*;
+use yew_router::history::{HashHistory, History};
 use yew_router::prelude::*;
 
 /// A page. Its choices (CPU, search, tab) are in the query: see [`use_query`].
@@ -76,7 +79,20 @@ impl<Q> std::ops::Deref for Query<Q> {
     }
 }
 
-impl<Q: Clone + Serialize + 'static> Query<Q> {
+impl<Q: Default + DeserializeOwned + Serialize> Query<Q> {
+    fn at(location: &Location, navigator: Navigator) -> Self {
+        let value = location.query::<Q>().unwrap_or_default();
+        let all = location.query::<Pairs>().unwrap_or_default();
+        Query {
+            others: without(all, &pairs(&value)),
+            value,
+            route: Route::recognize(location.path()).unwrap_or(Route::Home),
+            navigator,
+        }
+    }
+}
+
+impl<Q: Clone + Default + DeserializeOwned + Serialize + 'static> Query<Q> {
     /// The `href` of this page after `change`.
     pub fn href(&self, change: impl FnOnce(&mut Q)) -> String {
         self.route.href_with(&self.changed(change))
@@ -84,23 +100,33 @@ impl<Q: Clone + Serialize + 'static> Query<Q> {
 
     /// A callback that changes the query as a step that Back undoes.
     pub fn push<T: 'static>(&self, change: impl Fn(&mut Q, T) + 'static) -> Callback<T> {
-        let this = self.clone();
-        Callback::from(move |input| {
-            let query = this.changed(|query| change(query, input));
-            this.navigator
-                .push_with_query(&this.route, &query)
-                .expect("a query is a flat struct");
+        self.callback(change, |navigator, route, query| {
+            navigator.push_with_query(route, query)
         })
     }
 
     /// A callback that changes the query in place, for keystrokes.
     pub fn replace<T: 'static>(&self, change: impl Fn(&mut Q, T) + 'static) -> Callback<T> {
-        let this = self.clone();
+        self.callback(change, |navigator, route, query| {
+            navigator.replace_with_query(route, query)
+        })
+    }
+
+    /// The address may have changed since the view was drawn, so the callback reads it again.
+    /// Otherwise it would undo that change, or bring back a page that the user has left.
+    fn callback<T: 'static, E: Debug + 'static>(
+        &self,
+        change: impl Fn(&mut Q, T) + 'static,
+        navigate: fn(&Navigator, &Route, &Pairs) -> Result<(), E>,
+    ) -> Callback<T> {
+        let route = self.route.clone();
+        let navigator = self.navigator.clone();
         Callback::from(move |input| {
-            let query = this.changed(|query| change(query, input));
-            this.navigator
-                .replace_with_query(&this.route, &query)
-                .expect("a query is a flat struct");
+            let now = Self::at(&HashHistory::new().location(), navigator.clone());
+            if now.route == route {
+                let query = now.changed(|query| change(query, input));
+                navigate(&navigator, &route, &query).expect("a query is a flat struct");
+            }
         })
     }
 
@@ -130,24 +156,9 @@ fn without(mut all: Pairs, own: &Pairs) -> Pairs {
 /// Reads the query of the current address. Give `Q` `#[serde(default)]`.
 #[hook]
 pub fn use_query<Q: Default + DeserializeOwned + Serialize + 'static>() -> Query<Q> {
-    let location = use_location();
-    let value = location
-        .as_ref()
-        .and_then(|location| location.query::<Q>().ok())
-        .unwrap_or_default();
-    let others = without(
-        location
-            .and_then(|location| location.query::<Pairs>().ok())
-            .unwrap_or_default(),
-        &pairs(&value),
-    );
-    let route = use_route().unwrap_or(Route::Home);
-    Query {
-        value,
-        others,
-        route,
-        navigator: use_navigator().expect("pages are inside the router"),
-    }
+    let location = use_location().expect("pages are inside the router");
+    let navigator = use_navigator().expect("pages are inside the router");
+    Query::at(&location, navigator)
 }
 
 /// Names the browser's tab and history entry.

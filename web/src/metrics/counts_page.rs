@@ -39,6 +39,19 @@ struct Choices {
     interval: String,
 }
 
+impl Choices {
+    /// Makes these the choices for the input that has `fingerprint`.
+    fn renew(&mut self, fingerprint: String) {
+        if self.input == fingerprint {
+            return;
+        }
+        self.input = fingerprint;
+        // A duration is a fact of one run, unlike the other answers, which are facts of a machine.
+        self.set = Answers::read(&self.set).without("duration_time");
+        self.interval.clear();
+    }
+}
+
 #[component]
 pub fn CountsPage() -> Html {
     use_title("Metrics");
@@ -49,16 +62,16 @@ pub fn CountsPage() -> Html {
     let own = use_state(kept);
     let input = if is_sample { sample } else { (*own).clone() };
 
-    // A duration is a fact of one run, unlike the other answers, which are facts of a machine.
+    // A link or Back may lead to choices that were made for another input. The results wait until
+    // those are dropped, or they would be drawn with a wrong duration first.
     let is_stale = !is_sample && !input.runs.is_empty() && choices.input != input.fingerprint;
-    let renew = choices.replace(|it, fingerprint| {
-        it.input = fingerprint;
-        it.set = Answers::read(&it.set).without("duration_time");
-        it.interval.clear();
-    });
-    use_effect_with(is_stale.then(|| input.fingerprint.clone()), move |stale| {
-        if let Some(fingerprint) = stale {
-            renew.emit(fingerprint.clone());
+    let renew = choices.replace(Choices::renew);
+    use_effect_with((is_stale, Same(input.clone()), (*choices).clone()), {
+        let renew = renew.clone();
+        move |(is_stale, input, _)| {
+            if *is_stale {
+                renew.emit(input.fingerprint.clone());
+            }
         }
     });
 
@@ -68,10 +81,14 @@ pub fn CountsPage() -> Html {
         // Several events may come before the page is drawn again, and Back must undo one step.
         let shows_sample = Cell::new(is_sample);
         move |given: Input| {
-            own.set(keep(given));
+            let given = keep(given);
             if shows_sample.take() {
                 navigator.push(&Route::Counts);
             }
+            if !given.runs.is_empty() {
+                renew.emit(given.fingerprint.clone());
+            }
+            own.set(given);
         }
     });
 
@@ -149,7 +166,7 @@ pub fn CountsPage() -> Html {
                     {"."}
                 </p>
                 <CommandLine text="perf stat -M TopdownL1 -- COMMAND" />
-            } else {
+            } else if !is_stale {
                 <Runs input={Same(input.clone())} />
             }
         </>
