@@ -28,43 +28,16 @@ pub fn App() -> Html {
 }
 
 fn page(route: Route) -> Html {
+    let with_catalog = |page: Html| html! { <WithCatalog>{page}</WithCatalog> };
     match route {
         Route::Home => html! { <HomePage /> },
-        Route::Catalog => html! {
-            <WithCatalog>
-                <CatalogPage />
-            </WithCatalog>
-        },
-        Route::Event => html! {
-            <WithCatalog>
-                <EventPage />
-            </WithCatalog>
-        },
-        Route::Metric => html! {
-            <WithCatalog>
-                <MetricPage />
-            </WithCatalog>
-        },
-        Route::TopDown => html! {
-            <WithCatalog>
-                <TopDownPage />
-            </WithCatalog>
-        },
-        Route::Compare => html! {
-            <WithCatalog>
-                <ComparePage />
-            </WithCatalog>
-        },
-        Route::Sheet => html! {
-            <WithCatalog>
-                <SheetPage />
-            </WithCatalog>
-        },
-        Route::Counts => html! {
-            <WithCatalog>
-                <CountsPage />
-            </WithCatalog>
-        },
+        Route::Catalog => with_catalog(html! { <CatalogPage /> }),
+        Route::Event => with_catalog(html! { <EventPage /> }),
+        Route::Metric => with_catalog(html! { <MetricPage /> }),
+        Route::TopDown => with_catalog(html! { <TopDownPage /> }),
+        Route::Compare => with_catalog(html! { <ComparePage /> }),
+        Route::Sheet => with_catalog(html! { <SheetPage /> }),
+        Route::Counts => with_catalog(html! { <CountsPage /> }),
         Route::Recording => html! { <RecordingPage /> },
         Route::Changes => html! { <ChangesPage /> },
         Route::Runs => html! { <RunsPage /> },

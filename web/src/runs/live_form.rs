@@ -132,32 +132,20 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
                     value={request.topdown.unwrap_or(0).to_string()}
                     on_change={edit(|it, text| it.topdown = text.parse().ok().filter(|&level| level > 0))}
                 />
-                <label class="grow">
-                    <span class="muted">{"Metrics"}</span>
-                    <input
-                        class="grow mono"
-                        name="metrics"
-                        list="metric-names"
-                        autocomplete="off"
-                        placeholder={metric_example}
-                        spellcheck="false"
-                        value={request.metrics.join(",")}
-                        oninput={on_text(edit(|it, text| it.metrics = list(text)))}
-                    />
-                </label>
-                <label class="grow">
-                    <span class="muted">{"Events"}</span>
-                    <input
-                        class="grow mono"
-                        name="events"
-                        list="event-names"
-                        autocomplete="off"
-                        placeholder={event_example}
-                        spellcheck="false"
-                        value={request.events.join(",")}
-                        oninput={on_text(edit(|it, text| it.events = list(text)))}
-                    />
-                </label>
+                <NamesField
+                    label="Metrics"
+                    completions="metric-names"
+                    example={metric_example}
+                    names={request.metrics.join(",")}
+                    on_change={edit(|it, text| it.metrics = list(text))}
+                />
+                <NamesField
+                    label="Events"
+                    completions="event-names"
+                    example={event_example}
+                    names={request.events.join(",")}
+                    on_change={edit(|it, text| it.events = list(text))}
+                />
             </fieldset>
             <div class="toolbar">
                 <fieldset class="toolbar" disabled={props.running}>
@@ -190,6 +178,36 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
                 </WithCatalog>
             </div>
         </form>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct NamesFieldProps {
+    label: &'static str,
+    /// The id of the list that completes a name.
+    completions: &'static str,
+    example: &'static str,
+    names: AttrValue,
+    on_change: Callback<String>,
+}
+
+/// A field for names that are separated by commas.
+#[component]
+fn NamesField(props: &NamesFieldProps) -> Html {
+    html! {
+        <label class="grow">
+            <span class="muted">{props.label}</span>
+            <input
+                class="grow mono"
+                name={props.label.to_lowercase()}
+                list={props.completions}
+                autocomplete="off"
+                placeholder={props.example}
+                spellcheck="false"
+                value={&props.names}
+                oninput={on_text(props.on_change.clone())}
+            />
+        </label>
     }
 }
 
