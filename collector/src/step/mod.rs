@@ -113,7 +113,7 @@ impl Job<'_> {
     }
 
     /// The nanoseconds of CPU time from one sample to the next.
-    fn period(&self) -> u64 {
+    pub fn period(&self) -> u64 {
         (1_000_000_000 / self.frequency.unwrap_or(DEFAULT_FREQUENCY)).max(1)
     }
 

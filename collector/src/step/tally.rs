@@ -59,14 +59,19 @@ impl Tally {
         self.branches
     }
 
-    /// The ends come commonest first.
-    pub fn to_json(&self) -> Value {
+    /// `period` is the nanoseconds of CPU time for each sample. The ends come commonest first.
+    pub fn to_json(&self, period: u64) -> Value {
         let mut ends: Vec<_> = self.ends.iter().collect();
         ends.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let ends = ends.into_iter().map(|((reason, instruction), count)| {
             json!({"reason": reason, "instruction": instruction, "count": count})
         });
-        json!({"branches": self.branches, "missed": self.misses, "ends": Vec::from_iter(ends)})
+        json!({
+            "branches": self.branches,
+            "period": period,
+            "missed": self.misses,
+            "ends": Vec::from_iter(ends),
+        })
     }
 
     /// What the user should be warned of.

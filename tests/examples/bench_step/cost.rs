@@ -9,7 +9,6 @@ use crate::side_by_side::side_by_side;
 use crate::{command, quantile, record, step, workloads};
 
 const PAIRS: usize = 7;
-const DEFAULT_FREQUENCY: f64 = 41.0;
 
 /// The program's CPU seconds in user mode, by the timer's count.
 fn sampled_seconds(paths: &Value) -> f64 {
@@ -19,7 +18,8 @@ fn sampled_seconds(paths: &Value) -> f64 {
         .iter()
         .map(|end| &end["count"]);
     let missed = paths["missed"].as_object().expect("a map").values();
-    ends.chain(missed).filter_map(Value::as_f64).sum::<f64>() / DEFAULT_FREQUENCY
+    let samples: f64 = ends.chain(missed).filter_map(Value::as_f64).sum();
+    samples * paths["period"].as_f64().expect("nanoseconds") / 1e9
 }
 
 /// The percentage of paths that end at something that the interpreter does not know.

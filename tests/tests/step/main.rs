@@ -98,6 +98,7 @@ fn samples_have_call_stacks_with_perf_events_and_without() {
     for command in [plain, confined] {
         let (paths, _) = paths_of(command, &[odds.to_str().unwrap(), "30000"]);
         assert_eq!(paths["ends"][0]["reason"], "complete", "{paths}");
+        assert_eq!(paths["period"], 2_000_000, "{paths}");
         let stacks = succeeds(report(&recording).args(["--format", "folded"]));
         assert!(stacks.contains(";main;choose;next "), "{stacks}");
         assert!(!table(&mut branches(&recording), "edges").is_empty());

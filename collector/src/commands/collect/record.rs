@@ -139,9 +139,10 @@ impl Args {
                 path: &self.output,
                 command: self.command_line(),
             };
+            let period = job.period();
             let outcome = step::record(&machine, &mut start()?, job)?;
             let branches = text::thousands(outcome.tally.branches());
-            paths = Some(outcome.tally.to_json());
+            paths = Some(outcome.tally.to_json(period));
             (
                 format!("stepped branches, {branches} in all,"),
                 (outcome.summary, outcome.status),
