@@ -110,6 +110,50 @@ impl Page {
         let script = "return !!document.querySelector(arguments[0])";
         self.browser.run(script, vec![css.into()]).await == true
     }
+
+    async fn until_gone(&self, css: &str) {
+        let is_gone = async || (!self.has(css).await).then_some(());
+        self.browser.until(&format!("`{css}` to go"), is_gone).await;
+    }
+}
+
+/// When the page is busy, the browser hands it the waiting keystrokes before it is drawn again.
+#[tokio::test]
+async fn a_form_sends_what_was_typed_a_moment_before_and_only_once() {
+    let Some(page) = Page::open().await else {
+        return;
+    };
+    let browser = &page.browser;
+    let type_and_submit_twice = async |fields: Value| {
+        let script = "let field;
+            for (const [name, value] of Object.entries(arguments[0])) {
+                field = Object.assign(document.querySelector(`input[name=${name}]`), {value});
+                field.dispatchEvent(new InputEvent('input', {bubbles: true}));
+            }
+            field.form.requestSubmit();
+            field.form.requestSubmit()";
+        browser.run(script, vec![fields]).await;
+    };
+
+    let count_posts = "const realFetch = window.fetch;
+        window.posts = 0;
+        window.fetch = request => (window.posts += request.method == 'POST', realFetch(request))";
+    browser.run(count_posts, vec![]).await;
+    type_and_submit_twice(json!({"events": "minor-faults", "metrics": "cs_per_second"})).await;
+    browser.find(RUN_TABS).await;
+    assert_eq!(browser.run("return window.posts", vec![]).await, 1);
+    let request = &page.collection()["request"];
+    assert_eq!(request["events"], json!(["minor-faults"]));
+    assert_eq!(request["metrics"], json!(["cs_per_second"]));
+
+    browser.click("button", "Stop").await;
+    browser.find_text("button", "Keep this run").await;
+    type_and_submit_twice(json!({"name": "first"})).await;
+    browser.find_text("h1", "first").await;
+    browser.click("button", "Rename").await;
+    browser.find("input[aria-label=Name]").await;
+    type_and_submit_twice(json!({"name": "second"})).await;
+    browser.find_text("h1", "second").await;
 }
 
 #[tokio::test]
@@ -131,7 +175,7 @@ async fn a_collection_that_was_not_kept_is_replaced_only_after_asking() {
 
     browser.click("button", "Start").await;
     browser.click(".question button", "Cancel").await;
-    assert!(!page.has(".question").await);
+    page.until_gone(".question").await;
     assert_eq!(page.collection()["serial"], serial);
 
     browser.click("button", "Start").await;
@@ -187,8 +231,7 @@ async fn a_failed_poll_leaves_the_form_as_it_is() {
     browser.find_text(".error", "can't be reached").await;
 
     page.fail_requests(None).await;
-    let is_back = async || (!page.has(".error").await).then_some(());
-    browser.until("the next poll", is_back).await;
+    page.until_gone(".error").await;
     page.start().await;
     let request = &page.collection()["request"];
     assert_eq!(request["events"], json!(["minor-faults"]));

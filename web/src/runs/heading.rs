@@ -82,13 +82,14 @@ pub fn Heading(props: &HeadingProps) -> Html {
             </div>
         },
         Mode::Renaming => {
-            let rename = Rename {
-                name: (*typed).clone(),
-            };
+            let name = typed.clone();
             let on_input = typed.setter();
             let renamed = entry.setter();
             let done = enter(Mode::Showing);
             let save = action.callback(async move |()| {
+                let rename = Rename {
+                    name: (*name).clone(),
+                };
                 renamed.set(api::patch(&path, &rename).await?);
                 done.emit(());
                 Ok(())

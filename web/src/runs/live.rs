@@ -7,7 +7,7 @@ use pmuscope_shared::run::api::{Live, LiveRequest, LiveState};
 use yew::prelude::*;
 
 use super::api::{self, Error};
-use super::live_form::LiveForm;
+use super::live_form::{Edit, LiveForm};
 use super::live_keep::Keep;
 use super::live_record::RecordForm;
 use super::notices::{Trouble, loading, sentence};
@@ -118,13 +118,13 @@ fn Connected(props: &ConnectedProps) -> Html {
     let action = use_action();
 
     let start = action.callback({
-        let request = LiveRequest::clone(&request);
+        let request = request.clone();
         let in_question = in_question.setter();
         let reload = reload.clone();
         async move |()| {
             in_question.set(None);
             let path = format!("live?replaces={}", serial.unwrap_or(0));
-            api::post::<Live>(&path, &request).await?;
+            api::post::<Live>(&path, &*request).await?;
             reload.emit(());
             Ok(())
         }
@@ -151,7 +151,14 @@ fn Connected(props: &ConnectedProps) -> Html {
         (false, true) => ask.reform(move |()| serial),
         (false, false) => start.clone(),
     };
-    let change = request.setter();
+    let on_edit = Callback::from({
+        let request = request.clone();
+        move |(edit, text): (Edit, String)| {
+            let mut edited = LiveRequest::clone(&request);
+            edit(&mut edited, text);
+            request.set(edited);
+        }
+    });
 
     html! {
         <>
@@ -167,7 +174,7 @@ fn Connected(props: &ConnectedProps) -> Html {
                     request={(*request).clone()}
                     cpu={host.cpu_id.clone()}
                     {running}
-                    on_change={move |request| change.set(request)}
+                    {on_edit}
                     {on_toggle}
                     hardware={no_pmu.is_none()}
                 />

@@ -15,6 +15,9 @@ use crate::widgets::{Select, on_text};
 const INTERVALS_MS: [u64; 5] = [100, 250, 1000, 5000, 30_000];
 const EACH_CPU: &str = "cpus";
 
+/// Puts the text of one field into a request.
+pub type Edit = fn(&mut LiveRequest, String);
+
 #[derive(PartialEq, Properties)]
 pub struct LiveFormProps {
     pub request: LiveRequest,
@@ -23,7 +26,8 @@ pub struct LiveFormProps {
     pub running: bool,
     /// Whether the machine has hardware counters.
     pub hardware: bool,
-    pub on_change: Callback<LiveRequest>,
+    /// Gets a field's edit, and its new text.
+    pub on_edit: Callback<(Edit, String)>,
     /// Starts the collection, or stops it if it is running.
     pub on_toggle: Callback<()>,
 }
@@ -45,14 +49,7 @@ pub fn LiveForm(props: &LiveFormProps) -> Html {
         Ok(Some(list).filter(|list| last != Some(list)))
     });
 
-    let edit = |change: fn(&mut LiveRequest, String)| {
-        let request = request.clone();
-        props.on_change.reform(move |text| {
-            let mut request = request.clone();
-            change(&mut request, text);
-            request
-        })
-    };
+    let edit = |edit: Edit| props.on_edit.reform(move |text| (edit, text));
 
     let processes = processes.and_then(Result::ok);
     let processes = processes.as_deref().map_or(&[][..], Vec::as_slice);

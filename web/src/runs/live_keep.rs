@@ -33,13 +33,16 @@ pub fn Keep(KeepProps { serial, kept_as }: &KeepProps) -> Html {
     }
 
     let path = format!("live/keep?serial={serial}");
-    let rename = Rename {
-        name: (*name).clone(),
-    };
-    let keep = action.callback(async move |()| {
-        let Receipt { id, .. } = api::post(&path, &rename).await?;
-        open_run.emit(id);
-        Ok(())
+    let keep = action.callback({
+        let name = name.clone();
+        async move |()| {
+            let rename = Rename {
+                name: (*name).clone(),
+            };
+            let Receipt { id, .. } = api::post(&path, &rename).await?;
+            open_run.emit(id);
+            Ok(())
+        }
     });
     let typed = name.setter();
 

@@ -33,11 +33,14 @@ pub fn RecordForm(
     });
     let action = use_action();
     let open_run = use_open_run();
-    let wanted = RecordRequest { pid, ..*request };
-    let record = action.callback(async move |()| {
-        let Receipt { id, .. } = api::post("record", &wanted).await?;
-        open_run.emit(id);
-        Ok(())
+    let record = action.callback({
+        let request = request.clone();
+        async move |()| {
+            let wanted = RecordRequest { pid, ..*request };
+            let Receipt { id, .. } = api::post("record", &wanted).await?;
+            open_run.emit(id);
+            Ok(())
+        }
     });
 
     let edit = |change: fn(&RecordRequest, String) -> RecordRequest| {

@@ -96,18 +96,20 @@ impl Action {
 
     /// A callback that does `work`, unless the action is busy. The button is not disabled instead,
     /// because it would then lose the focus.
+    ///
+    /// `work` should read a form's state when it is called. The last keystroke before Enter may not
+    /// have been drawn yet.
     pub fn callback<E: 'static>(
         &self,
         work: impl AsyncFn(E) -> Result<(), Error> + 'static,
     ) -> Callback<E> {
-        let state = self.0.setter();
+        let action = self.clone();
         let work = Rc::new(work);
-        let busy = self.is_busy();
         Callback::from(move |event| {
-            if busy {
+            if action.is_busy() {
                 return;
             }
-            let state = state.clone();
+            let state = action.0.setter();
             let work = work.clone();
             state.set((true, None));
             spawn_local(async move { state.set((false, work(event).await.err())) });
