@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
 use fantoccini::elements::Element;
+use fantoccini::error::CmdError;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::Value;
@@ -14,6 +15,28 @@ use crate::{Background, drivers};
 
 /// How long a page may take to show something. It is generous because a test never measures time.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Defines `atRest`, which waits until Yew has no work left.
+///
+/// Once Yew has worked for 16 ms, it leaves the rest to a timer without delay. A command that
+/// waited for the busy page comes before that timer, and would find its effects not yet run.
+const AT_REST: &str = "const atRest = async () => {
+    // A timer that was set without delay fires before this one, even if it is nested.
+    const tick = () => new Promise(done => window.setTimeout(done, 5));
+    if (window.pauses === undefined) {
+        const later = window.setTimeout;
+        window.pauses = 0;
+        window.setTimeout = (task, delay) => {
+            if (delay !== 0) return later(task, delay);
+            window.pauses += 1;
+            return later(() => { window.pauses -= 1; task(); }, 0);
+        };
+        await tick();
+    }
+    // On a slow machine, a live chart may never rest.
+    const deadline = performance.now() + 1000;
+    while (window.pauses > 0 && performance.now() < deadline) await tick();
+};";
 
 /// A browser with one tab. Each step waits until the page is ready for it, and panics with the
 /// page's text if it never is.
@@ -57,8 +80,7 @@ impl Browser {
             .findIndex(element => (element.innerText ?? element.textContent).includes(arguments[1]))";
         let attempt = async || {
             let at = self
-                .client
-                .execute(script, vec![css.into(), text.into()])
+                .try_run(script, vec![css.into(), text.into()])
                 .await
                 .ok()?
                 .as_u64()?;
@@ -133,8 +155,10 @@ impl Browser {
             if (!field) return false;
             field.focus(); field.select(); document.execCommand('insertText', false, arguments[1]);
             return true";
-        let attempt =
-            async || (self.run(script, vec![css.into(), text.into()]).await == true).then_some(());
+        let attempt = async || {
+            let is_filled = self.try_run(script, vec![css.into(), text.into()]).await;
+            (is_filled.ok()? == true).then_some(())
+        };
         self.until(&format!("the field `{css}`"), attempt).await;
     }
 
@@ -191,25 +215,25 @@ impl Browser {
             .expect("it is a count")
     }
 
-    /// Has the page pause between drawing and running its effects, until it is reloaded.
-    ///
-    /// Yew hands control back to the browser once it has worked for 16 ms, so on a slow machine a
-    /// user can act on what is drawn before the effects have run. This makes that moment long
-    /// enough for a test to act in.
+    /// Has the page pause between drawing and running its effects, until it is reloaded. The steps
+    /// do not wait for these pauses, so they act in them, as a user on a slow machine can.
     pub async fn delay_effects(&self) {
-        let script = "const now = Date.now, later = setTimeout;
+        let script = "const now = Date.now, later = window.setTimeout;
             let ahead = 0;
-            Date.now = () => now() + (ahead += 17);
+            window.Date.now = () => now() + (ahead += 17);
             window.setTimeout = (task, delay) => later(task, delay || 100)";
         self.run(script, vec![]).await;
     }
 
-    /// Runs a script in the page, and gives what it returns.
+    /// Runs a script once the page is at rest, and gives what it returns.
     pub async fn run(&self, script: &str, arguments: Vec<Value>) -> Value {
-        self.client
-            .execute(script, arguments)
-            .await
-            .expect("the script runs")
+        let result = self.try_run(script, arguments).await;
+        result.expect("the script runs")
+    }
+
+    async fn try_run(&self, script: &str, arguments: Vec<Value>) -> Result<Value, CmdError> {
+        let script = format!("{AT_REST} return atRest().then(() => {{ {script}\n}})");
+        self.client.execute(&script, arguments).await
     }
 
     /// Repeats `attempt` until it gives something.

@@ -48,6 +48,7 @@ async fn an_event_is_found_and_read() {
         .await;
 
     browser.client.back().await.unwrap();
+    browser.find("[name=search]").await;
     browser.click("button", "Save CSV").await;
     let saved = String::from_utf8(browser.downloaded("events-and-metrics.csv").await).unwrap();
     assert!(

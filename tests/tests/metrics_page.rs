@@ -114,7 +114,7 @@ async fn a_paste_is_never_drawn_with_the_duration_of_another() {
 
     browser.delay_effects().await;
     let watch = "window.drawn = '';
-        const note = () => drawn += document.querySelector('.outline')?.textContent;
+        const note = () => window.drawn += document.querySelector('.outline')?.textContent;
         new MutationObserver(note)
             .observe(document.body, {subtree: true, childList: true, characterData: true})";
     browser.run(watch, vec![]).await;
@@ -129,7 +129,7 @@ async fn a_paste_is_never_drawn_with_the_duration_of_another() {
     browser.until("the page before", is_renewed).await;
     shows_cpus_utilized(&browser, "needs duration_time").await;
 
-    let drawn = browser.run("return drawn", vec![]).await;
+    let drawn = browser.run("return window.drawn", vec![]).await;
     let drawn = drawn.as_str().unwrap();
     assert!(drawn.contains("needs duration_time"), "{drawn}");
     assert!(!drawn.contains("0.450"), "{drawn}");

@@ -91,7 +91,8 @@ async fn a_link_leads_to_the_top_of_its_page_and_back_to_its_place() {
         .click("[data-name='other CPUs'] a", "Cascade Lake")
         .await;
     browser.find_text(".crumbs", "Cascade Lake").await;
-    assert_eq!(scrolled().await, 0.0);
+    let is_at_top = async || (scrolled().await == 0.0).then_some(());
+    browser.until("the top of the page", is_at_top).await;
     browser.client.back().await.unwrap();
     browser
         .until("the place that was left", async || {

@@ -94,6 +94,7 @@ async fn a_click_on_the_change_opens_the_comparison_that_names_the_function() {
     browser.find_text("h2", "The hottest lines of parse").await;
 
     browser.client.back().await.unwrap();
+    browser.find_text("h2", "In 60 runs").await;
     browser.click("tbody tr", "eval").await;
     browser.find_text(".trend figcaption", "eval").await;
     browser.find_text(".notice", "has not changed").await;
