@@ -57,7 +57,7 @@ fn eval_reads_back_every_form_that_stat_prints() {
         "--append -o text",
     ] {
         for (flags, scope) in scopes {
-            for interval in ["", " -I 20"] {
+            for interval in ["", " -I 50"] {
                 let _ = fs::remove_file(bench.path("text"));
                 let flags = format!(
                     "{form}{flags}{interval} -e page-faults,task-clock -- ./work faults 20000"

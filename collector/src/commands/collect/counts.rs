@@ -225,7 +225,9 @@ fn write_table(
     let mut table = Table::new(&titles);
 
     for (row_index, row) in rows.iter().enumerate() {
-        let time = row.time.map(|time| format!("{time:.3}"));
+        // The last interval may be far shorter than a millisecond, and `eval` tells the intervals
+        // apart by their times.
+        let time = row.time.map(|time| format!("{time:.6}"));
         for (index, (column, &count)) in columns.iter().zip(&row.counts).enumerate() {
             let is_estimate = count.is_estimate();
             let value = match count {
@@ -256,4 +258,37 @@ fn write_table(
     }
 
     table.write(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use pmuscope_shared::perfstat;
+
+    use super::*;
+
+    #[test]
+    fn a_very_short_last_interval_is_read_back_as_an_interval() {
+        let columns = [Column {
+            name: "page-faults".into(),
+            ..Column::default()
+        }];
+        let mut printed = Vec::new();
+        for (time, value) in [(0.02, 500.0), (0.04, 400.0), (0.0402, 3.0)] {
+            let row = Row {
+                time: Some(time),
+                counts: vec![Count::Counted {
+                    value,
+                    running: 1.0,
+                }],
+                ..Row::default()
+            };
+            write_table(&mut printed, &columns, &[row], None).unwrap();
+        }
+
+        let runs = perfstat::parse(str::from_utf8(&printed).unwrap()).unwrap();
+        let rows = &runs[0].counts.rows;
+        assert_eq!((runs.len(), rows.len()), (1, 3));
+        assert_eq!(rows[2].time, Some(0.0402));
+        assert_eq!(rows[2].counts[0].value(), Some(3.0));
+    }
 }
