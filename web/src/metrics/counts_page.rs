@@ -66,11 +66,12 @@ pub fn CountsPage() -> Html {
     // those are dropped, or they would be drawn with a wrong duration first.
     let is_stale = !is_sample && !input.runs.is_empty() && choices.input != input.fingerprint;
     let renew = choices.replace(Choices::renew);
-    use_effect_with((is_stale, Same(input.clone()), (*choices).clone()), {
+    use_effect({
         let renew = renew.clone();
-        move |(is_stale, input, _)| {
-            if *is_stale {
-                renew.emit(input.fingerprint.clone());
+        let fingerprint = input.fingerprint.clone();
+        move || {
+            if is_stale {
+                renew.emit(fingerprint);
             }
         }
     });
